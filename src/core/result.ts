@@ -1,0 +1,189 @@
+import type { BetaMessageParam, BetaStopDetails } from '@anthropic-ai/sdk/resources/beta';
+import type { Usage } from './usage.js';
+
+export type AbortReason = 'max_continuations' | 'wall_budget' | 'max_cost' | 'max_total_tokens';
+
+export type TruncationReason =
+  | 'max_tokens'
+  | 'context_window'
+  | 'empty_response'
+  | 'schema'
+  | 'unknown_stop_reason';
+
+/** How a run stopped. */
+export type Ending =
+  | { status: 'completed' }
+  | { status: 'aborted'; reason: AbortReason }
+  | { status: 'truncated'; reason: TruncationReason }
+  | { status: 'needs_approval' }
+  | { status: 'cancelled' }
+  | { status: 'refused' }
+  | { status: 'failed'; reason: string; error: string };
+
+export type Status = Ending['status'];
+
+/** `interrupted`: not ended, and no worker is there to carry it on. */
+export type LiveStatus = 'running' | 'interrupted';
+
+/** Attempts whose stream began and gave no segment. */
+export interface Lost {
+  attempts: number;
+  /** What the broken streams had reported, which is a lower bound. */
+  usage: Usage;
+  costUsd: number;
+  /** What limits and budgets count instead: each at the run's dearest segment, or its report if more. */
+  estimatedCostUsd: number;
+}
+
+export interface Totals {
+  /** The run's id, which is also its workflow id. */
+  id: string;
+  /** The last raw `stop_reason`. */
+  stopReason: string | null;
+  stopSequence: string | null;
+  segments: number;
+  continuations: number;
+  /** Time from the start to the last record of each execution, summed. */
+  elapsedMs: number;
+  usage: Usage;
+  /** All segments, and what lost attempts had reported. */
+  costUsd: number;
+  lost: Lost;
+}
+
+/** A result without its text: what a workflow returns, and what the store keeps for each stop. */
+export type Outcome = Ending & Totals;
+
+export interface Source {
+  url: string;
+  title: string;
+}
+
+/** A client tool call that waits for `approve` or `deny`. */
+export interface PendingCall {
+  name: string;
+  input: unknown;
+}
+
+interface Findings extends Totals {
+  /** Cited or fetched, each once. Reference `[n]` in `markdown` is `sources[n - 1]`. */
+  sources: Source[];
+  /** What code execution produced. */
+  files: { name: string; bytes: number }[];
+  warnings: string[];
+}
+
+export interface CompletedResult<Output = unknown> extends Findings {
+  status: 'completed';
+  /** The text after the last tool call or result. */
+  answer: string;
+  /** All text of the run, with a blank line where tools ran. */
+  text: string;
+  /** The answer with numbered references and its sources. */
+  markdown: string;
+  /** The validated value, if the job gave a schema. */
+  output: Output;
+}
+
+export type UnfinishedResult = Findings & {
+  /** All text so far, or the write-up of a job with `wrapUp`. */
+  partial: string;
+  /** `partial` with numbered references and its sources. */
+  partialMarkdown: string;
+} & (
+    | Exclude<Ending, { status: 'completed' | 'refused' | 'needs_approval' }>
+    | { status: 'needs_approval'; pending: PendingCall[] }
+  );
+
+export interface RefusedResult extends Findings {
+  status: 'refused';
+  message: string;
+}
+
+/** Only `completed` has an `answer`, so a half answer cannot be read as a whole one. */
+export type RunResult<Output = unknown> = CompletedResult<Output> | UnfinishedResult | RefusedResult;
+
+/** One line of `ls`. */
+export interface Overview {
+  id: string;
+  kind: 'run' | 'batch';
+  title: string;
+  status: Status | LiveStatus;
+  reason: string | null;
+  costUsd: number;
+  /** Null for a batch. */
+  continuations: number | null;
+  startedAt: string;
+  /** The batch that a run belongs to. */
+  batch: string | null;
+}
+
+export interface AttemptDetails {
+  /** The number of the segment that it asked for, from 1. */
+  segment: number;
+  startedAt: string;
+  durationMs: number | null;
+  /** `rejected` is unbilled; `duplicate` arrived whole after another attempt had been stored. */
+  outcome: 'stored' | 'rejected' | 'lost' | 'duplicate' | 'in_flight';
+  error: string | null;
+  costUsd: number;
+  requestId: string | null;
+}
+
+export interface SegmentDetails {
+  number: number;
+  stopReason: string;
+  startedAt: string;
+  durationMs: number;
+  usage: Usage;
+  costUsd: number;
+  requestId: string | null;
+  /** Server tool calls, such as `search: battery passport`. */
+  queries: string[];
+  /** The client tool calls that followed it. */
+  tools: { name: string; outcome: 'ok' | 'error' | 'not_run' }[];
+}
+
+/** A search, fetch or other server tool call that the API answered with an error. */
+export interface FailedLookup {
+  query: string;
+  errorCode: string;
+}
+
+/** All that the store knows of a run: what `show` and the report print. */
+export interface RunDetails extends Overview {
+  model: string;
+  totals: Totals;
+  /** Null until the run has ended. */
+  result: RunResult | null;
+  segments: SegmentDetails[];
+  attempts: AttemptDetails[];
+  sources: Source[];
+  failedLookups: FailedLookup[];
+  /** `savedUsd` is net of the surcharge on cache writes, so it can be negative. */
+  cache: { hitRate: number; savedUsd: number };
+  refusal: { input: BetaMessageParam[]; details: BetaStopDetails | null } | null;
+  /** The shell command that carries the run on, if one can. */
+  nextCommand: string | null;
+  /** The run's page in the Temporal UI, if its address is known. */
+  url: string | null;
+}
+
+export type JobStatus = Status | LiveStatus | 'not_started';
+
+export interface BatchJobResult {
+  key: string;
+  id: string;
+  status: JobStatus;
+  reason: string | null;
+  costUsd: number;
+}
+
+export interface BatchResult {
+  id: string;
+  costUsd: number;
+  budgetUsd: number | null;
+  counts: Partial<Record<JobStatus, number>>;
+  jobs: BatchJobResult[];
+  warnings: string[];
+}

@@ -1,0 +1,50 @@
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  webSearchRequests: number;
+  webFetchRequests: number;
+}
+
+export const NO_USAGE: Usage = {
+  inputTokens: 0,
+  outputTokens: 0,
+  cacheReadTokens: 0,
+  cacheWriteTokens: 0,
+  webSearchRequests: 0,
+  webFetchRequests: 0,
+};
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  return {
+    inputTokens: a.inputTokens + b.inputTokens,
+    outputTokens: a.outputTokens + b.outputTokens,
+    cacheReadTokens: a.cacheReadTokens + b.cacheReadTokens,
+    cacheWriteTokens: a.cacheWriteTokens + b.cacheWriteTokens,
+    webSearchRequests: a.webSearchRequests + b.webSearchRequests,
+    webFetchRequests: a.webFetchRequests + b.webFetchRequests,
+  };
+}
+
+/** The API's three input counters are disjoint, so their sum is all that the model read. */
+export function promptTokens(usage: Usage): number {
+  return usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
+}
+
+export function totalTokens(usage: Usage): number {
+  return promptTokens(usage) + usage.outputTokens;
+}
+
+export function cacheHitRate(usage: Usage): number {
+  return usage.cacheReadTokens / (promptTokens(usage) || 1);
+}
+
+/** Money is summed in whole micro-dollars, so that totals are exact, and shown in dollars. */
+export function toUsd(micros: number): number {
+  return micros / 1e6;
+}
+
+export function toMicros(usd: number): number {
+  return Math.round(usd * 1e6);
+}
