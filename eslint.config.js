@@ -21,7 +21,11 @@ const noTemporal = { regex: '^@temporalio/', message: 'This layer knows nothing 
 const packageRules = {
   core: [
     { regex: '^(?!\\.|@anthropic-ai/sdk)', message: 'The core is pure.' },
-    { regex: '^@anthropic-ai/sdk', allowTypeImports: true, message: 'The core takes only types from the SDK.' },
+    {
+      regex: '^@anthropic-ai/sdk',
+      allowTypeImports: true,
+      message: 'The core takes only types from the SDK.',
+    },
   ],
   workflows: [{ regex: '^(?!\\.|@temporalio/(workflow|common)$)', message: 'Workflows run in a sandbox.' }],
   jobs: [noTemporal],
@@ -71,7 +75,10 @@ export default defineConfig(
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
-      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+      '@typescript-eslint/switch-exhaustiveness-check': [
+        'error',
+        { considerDefaultExhaustiveForUnions: true },
+      ],
     },
   },
   Object.entries(layers).map(layerRules),

@@ -4,11 +4,7 @@ import type { Usage } from './usage.js';
 export type AbortReason = 'max_continuations' | 'wall_budget' | 'max_cost' | 'max_total_tokens';
 
 export type TruncationReason =
-  | 'max_tokens'
-  | 'context_window'
-  | 'empty_response'
-  | 'schema'
-  | 'unknown_stop_reason';
+  'max_tokens' | 'context_window' | 'empty_response' | 'schema' | 'unknown_stop_reason';
 
 /** How a run stopped. */
 export type Ending =

@@ -1,0 +1,74 @@
+import type {
+  BetaMessageParam,
+  BetaTextBlockParam,
+  BetaToolUnion,
+  MessageCreateParamsNonStreaming,
+} from '@anthropic-ai/sdk/resources/beta/messages/messages';
+import type { LimitOptions } from './limits.js';
+
+export type RequestParams = MessageCreateParamsNonStreaming;
+export type JsonSchema = Record<string, unknown>;
+export type ServerToolName = 'web_search' | 'web_fetch' | 'code_execution';
+
+/** What the user asks for. A job file holds the same keys. Give `prompt` or `messages`. */
+export interface Job {
+  prompt?: string;
+  messages?: BetaMessageParam[];
+  system?: string | BetaTextBlockParam[];
+  /** @default 'claude-sonnet-5-6' */
+  model?: string;
+  /** @default 32000 */
+  maxTokens?: number;
+  /** @default ['web_search', 'web_fetch'] */
+  serverTools?: (ServerToolName | BetaToolUnion)[];
+  /** Which of the worker's own tools the model may call. @default all of them */
+  tools?: string[];
+  /** Paths of text, PDF or image files, read when the run starts. */
+  attachments?: string[];
+  /** Gives the result a validated `output`. */
+  outputSchema?: JsonSchema;
+  /** @default 'continue' */
+  onMaxTokens?: 'continue' | 'stop';
+  /** How long the prompt cache lives. @default '5m', and '1h' for economy runs */
+  cache?: '5m' | '1h' | 'none';
+  /** Continue cuts and pauses by the API's resumption token. */
+  resumption?: boolean;
+  /** Let the API summarise the conversation when it grows past `triggerTokens`. */
+  compaction?: boolean | { triggerTokens: number };
+  /** Write up the findings in one last call when a continuation, token or cost limit stops the run. */
+  wrapUp?: boolean;
+  /** False keeps the prompt, queries and text previews out of Temporal. @default true */
+  preview?: boolean;
+  limits?: LimitOptions;
+  /** Any other Messages API parameter, passed on as written. */
+  request?: Partial<Omit<RequestParams, 'model' | 'messages' | 'system' | 'max_tokens' | 'tools' | 'stream'>>;
+}
+
+/** A job in a batch. Its prompt may hold `{{date}}`, and `{{name}}` for each of its `vars`. */
+export interface BatchJob extends Job {
+  /** The job's key in results and file names. @default its position, from 1 */
+  id?: string;
+  vars?: Record<string, string>;
+}
+
+/** The settings that steer the loop. They are small, and hold no text. */
+export interface Policy {
+  onMaxTokens: 'continue' | 'stop';
+  /** `direct`: every request carries the schema. `last_call`: one more call formats the answer. */
+  output: 'none' | 'direct' | 'last_call';
+  wrapUp: boolean;
+}
+
+/** A job with every default, file and date filled in, so that no upgrade or edit can change its requests. */
+export interface FrozenJob {
+  title: string;
+  /** The first request, without the worker's tools. */
+  params: RequestParams;
+  tools: string[] | null;
+  outputSchema: JsonSchema | null;
+  cache: '5m' | '1h' | 'none';
+  resumption: boolean;
+  compaction: { triggerTokens: number } | null;
+  preview: boolean;
+  policy: Policy;
+}

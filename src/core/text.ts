@@ -1,0 +1,45 @@
+/** The first `length` characters on one line, never ending in half a surrogate pair. */
+export function excerpt(text: string, length: number): string {
+  const line = text
+    .trimStart()
+    .slice(0, length * 4)
+    .replace(/\s+/g, ' ')
+    .trim();
+  return line.length <= length ? line : `${line.slice(0, length - 1).replace(/\p{Surrogate}$/u, '')}…`;
+}
+
+export function isBlank(text: string): boolean {
+  return !/\S/.test(text);
+}
+
+/** A deep copy without lone surrogates, which the API refuses as invalid JSON. */
+export function wellFormed<T>(value: T): T {
+  const mend = (_: string, item: unknown): unknown => (typeof item === 'string' ? item.toWellFormed() : item);
+  return JSON.parse(JSON.stringify(value, mend)) as T;
+}
+
+/** Text that stays text where Markdown is rendered: no link, image, emphasis or HTML survives. */
+export function escapeMarkdown(text: string): string {
+  return text.replace(/[\\`*_[\]<>!&~|]/g, '\\$&');
+}
+
+export function plural(count: number, noun: string, nouns = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : nouns}`;
+}
+
+/** Cents, or four decimals for the small amounts that cents would hide. */
+export function dollars(usd: number): string {
+  const size = Math.abs(usd);
+  return `${usd < 0 ? '-' : ''}$${size.toFixed(size > 0 && size < 0.1 ? 4 : 2)}`;
+}
+
+/** The two largest units, such as `1h 5m`. */
+export function duration(ms: number): string {
+  const seconds = Math.round(ms / 1000);
+  if (ms < 9950) return `${(ms / 1000).toFixed(1)}s`;
+  if (seconds < 60) return `${seconds}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
+  const hours = Math.floor(seconds / 3600);
+  if (hours < 48) return `${hours}h ${Math.floor(seconds / 60) % 60}m`;
+  return `${Math.floor(hours / 24)}d ${hours % 24}h`;
+}

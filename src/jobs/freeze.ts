@@ -1,0 +1,109 @@
+import type {
+  BetaContentBlockParam,
+  BetaMessageParam,
+  BetaToolUnion,
+} from '@anthropic-ai/sdk/resources/beta';
+import type { FrozenJob, Policy, RequestParams } from '../core/job.js';
+import { excerpt, isBlank } from '../core/text.js';
+import { attachmentBlock, type PinnedJob } from './attachments.js';
+import { DEFAULT_MODEL, traitsOf } from './models.js';
+
+const MCP_CONNECTOR_BETA = 'mcp-client-2026-11-21';
+
+export interface FreezeOptions {
+  /** The day the run starts, as YYYY-MM-DD. */
+  date: string;
+  economy: boolean;
+  readAttachment: (sha256: string) => Promise<Buffer | undefined> | Buffer | undefined;
+}
+
+export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise<FrozenJob> {
+  const { model = DEFAULT_MODEL, request = {} } = job;
+  const tools = serverTools(job, model);
+  const output = outputMode(job, tools);
+  const params: RequestParams = {
+    model,
+    max_tokens: job.maxTokens ?? 32_000,
+    system: withHouseRules(job.system, options.date),
+    messages: await openingMessages(job, options, output !== 'direct'),
+    tools,
+    ...request,
+  };
+  if (request.mcp_servers?.length && !request.betas?.some((beta) => beta.startsWith('mcp-client-'))) {
+    params.betas = [...(request.betas ?? []), MCP_CONNECTOR_BETA];
+  }
+  return {
+    title: titleOf(job),
+    params,
+    tools: job.tools ?? null,
+    outputSchema: job.outputSchema ?? null,
+    cache: job.cache ?? (options.economy ? '1h' : '5m'),
+    resumption: job.resumption ?? false,
+    compaction: job.compaction === true ? { triggerTokens: 150_000 } : job.compaction || null,
+    preview: job.preview ?? true,
+    policy: { onMaxTokens: job.onMaxTokens ?? 'continue', output, wrapUp: job.wrapUp ?? false },
+  };
+}
+
+export function titleOf(job: Pick<PinnedJob, 'prompt' | 'messages'>): string {
+  const texts = blocksOf(job.messages?.[0]?.content ?? []).map((block) =>
+    block.type === 'text' ? block.text : '',
+  );
+  return excerpt(job.prompt ?? texts.join(' '), 120);
+}
+
+/** A day as YYYY-MM-DD, in the given time zone or this machine's. */
+export function dateOf(moment: Date, timeZone?: string): string {
+  return moment.toLocaleDateString('sv-SE', { timeZone });
+}
+
+function serverTools(job: PinnedJob, model: string): BetaToolUnion[] {
+  const tools = (job.serverTools ?? ['web_search', 'web_fetch']).map((tool) =>
+    typeof tool === 'string' ? traitsOf(model).serverTools[tool] : tool,
+  );
+  // The API wants exactly one toolset for each server of its MCP connector.
+  const toolsets = (job.request?.mcp_servers ?? [])
+    .filter(({ name }) => !tools.some((tool) => 'mcp_server_name' in tool && tool.mcp_server_name === name))
+    .map(({ name }): BetaToolUnion => ({ type: 'mcp_toolset', mcp_server_name: name }));
+  return [...tools, ...toolsets];
+}
+
+/** The API refuses citations together with an output format, and web tools cite. */
+function outputMode(job: PinnedJob, tools: BetaToolUnion[]): Policy['output'] {
+  if (!job.outputSchema) return 'none';
+  const cites =
+    tools.some((tool) => tool.type?.startsWith('web_')) ||
+    job.messages?.some(({ content }) => blocksOf(content).some((block) => 'citations' in block));
+  return cites ? 'last_call' : 'direct';
+}
+
+function withHouseRules(system: PinnedJob['system'], date: string): RequestParams['system'] {
+  const rules =
+    `Today's date is ${date}. Nobody is there to answer questions. ` +
+    'Write your whole answer after your last tool call, because only that part is delivered.';
+  if (Array.isArray(system)) return [...system, { type: 'text', text: rules }];
+  return system === undefined || isBlank(system) ? rules : `${system}\n\n${rules}`;
+}
+
+async function openingMessages(
+  job: PinnedJob,
+  options: FreezeOptions,
+  cite: boolean,
+): Promise<BetaMessageParam[]> {
+  const files: BetaContentBlockParam[] = [];
+  for (const { name, sha256 } of job.attachments ?? []) {
+    const content = await options.readAttachment(sha256);
+    if (!content) throw new Error(`The attachment ${name} is missing from the store.`);
+    files.push(attachmentBlock(name, content, cite));
+  }
+  const messages: BetaMessageParam[] = job.messages ?? [{ role: 'user', content: job.prompt ?? '' }];
+  // Always blocks, so that a cache mark can be added later without changing a message's shape.
+  return messages.map((message, index) => ({
+    ...message,
+    content: [...(index === 0 ? files : []), ...blocksOf(message.content)],
+  }));
+}
+
+function blocksOf(content: BetaMessageParam['content']): BetaContentBlockParam[] {
+  return typeof content === 'string' ? [{ type: 'text', text: content }] : content;
+}

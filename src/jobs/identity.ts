@@ -1,0 +1,42 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { LonghaulError } from '../core/errors.js';
+import type { PinnedJob } from './attachments.js';
+
+const ID = /^[A-Za-z0-9][\w.:-]{0,119}$/;
+
+export function checkId(id: string): string {
+  if (ID.test(id)) return id;
+  throw new LonghaulError(
+    `${JSON.stringify(id)} cannot be an id. Use up to 120 letters, digits and . _ - : and begin with a letter or digit.`,
+  );
+}
+
+/** A few words of the title, then enough randomness that two stores on one server never collide. */
+export function newId(title: string): string {
+  return `${slugOf(title) || 'run'}-${randomBytes(4).toString('hex')}`;
+}
+
+export function slugOf(text: string): string {
+  const words =
+    text
+      .normalize('NFKD')
+      .replace(/\p{M}/gu, '')
+      .toLowerCase()
+      .match(/[a-z0-9]+/g) ?? [];
+  return words.slice(0, 5).join('-').slice(0, 32).replace(/-$/, '');
+}
+
+/**
+ * Recognises a command by what the user wrote. Limits are left out, so that raising one carries the run on.
+ * Stored runs are found by this value: it must never change for the same input.
+ */
+export function fingerprintOf(jobs: PinnedJob[], toolsModule: string | undefined): string {
+  const hash = createHash('sha256').update(JSON.stringify(toolsModule ?? null));
+  for (const { limits, ...job } of jobs) hash.update(JSON.stringify(job, sortKeys));
+  return hash.digest('hex').slice(0, 32);
+}
+
+function sortKeys(_: string, value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}

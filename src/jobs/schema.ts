@@ -1,0 +1,127 @@
+import { z } from 'zod';
+import { LonghaulError } from '../core/errors.js';
+import type { Job } from '../core/job.js';
+import type { LimitOptions, Limits } from '../core/limits.js';
+import { isBlank, wellFormed } from '../core/text.js';
+import { DURATION_HINT, durationMs, isDuration } from './duration.js';
+import { schemaProblem } from './output-schema.js';
+import { refusedSettings } from './refused-settings.js';
+
+/** About a million tokens, the largest context window. */
+const MAX_PROMPT_CHARACTERS = 4_000_000;
+
+const text = z.string('must be text (put it in quotes)');
+const filledText = text.refine((value) => !isBlank(value), 'is empty');
+const flag = z.boolean('must be true or false');
+const count = (least: number): z.ZodInt => {
+  const hint = `must be a whole number, ${least} or more`;
+  return z.int(hint).min(least, hint);
+};
+const list = <T extends z.ZodType>(item: T): z.ZodArray<T> => z.array(item, 'must be a list');
+const anyObject = z.record(z.string(), z.unknown(), 'must be a mapping of keys to values');
+const blocks = z.array(z.looseObject({ type: z.string() })).min(1);
+const DOLLARS_HINT = 'must be a number of dollars above 0, such as 2.5';
+
+const limitsSchema = z
+  .strictObject(
+    {
+      maxContinuations: count(0),
+      wallBudget: z
+        .string(DURATION_HINT)
+        .refine((value) => isDuration(value) && durationMs(value, 'wallBudget') > 0, DURATION_HINT),
+      maxCostUsd: z.number(DOLLARS_HINT).positive(DOLLARS_HINT).max(1e9, DOLLARS_HINT),
+      maxTotalTokens: count(1),
+    },
+    'must be a mapping, such as { maxCostUsd: 5 }',
+  )
+  .partial();
+
+const jobSchema = z
+  .strictObject(
+    {
+      prompt: filledText.max(MAX_PROMPT_CHARACTERS, `is longer than ${MAX_PROMPT_CHARACTERS} characters`),
+      messages: list(
+        z.looseObject({
+          role: z.enum(['user', 'assistant', 'system'], 'must be user, assistant or system'),
+          content: z.union([filledText, blocks], 'must be text or a list of content blocks'),
+        }),
+      ).min(1, 'is empty'),
+      system: z.union([text, blocks], 'must be text or a list of text blocks'),
+      model: text.trim().regex(/^\S+$/, 'must be a model id, such as claude-sonnet-5-6'),
+      maxTokens: count(1),
+      serverTools: list(
+        z.union(
+          [z.enum(['web_search', 'web_fetch', 'code_execution']), z.looseObject({ type: z.string() })],
+          'must be web_search, web_fetch, code_execution, or an API tool object with a type',
+        ),
+      ),
+      tools: list(filledText),
+      attachments: list(filledText),
+      outputSchema: anyObject.superRefine((schema, context) => {
+        const problem = schemaProblem(schema);
+        if (problem) context.addIssue(problem);
+      }),
+      onMaxTokens: z.enum(['continue', 'stop'], 'must be continue or stop'),
+      cache: z.enum(['5m', '1h', 'none'], 'must be 5m, 1h or none'),
+      resumption: flag,
+      compaction: z.union(
+        [flag, z.strictObject({ triggerTokens: count(50_000) })],
+        'must be true, false or { triggerTokens: N }, with N at least 50000',
+      ),
+      wrapUp: flag,
+      preview: flag,
+      limits: limitsSchema,
+      request: z.looseObject(
+        { mcp_servers: list(anyObject).optional(), betas: list(text).optional() },
+        'must be a mapping of API parameters',
+      ),
+    },
+    'must be a mapping with at least a "prompt" key',
+  )
+  .partial();
+
+export const JOB_KEYS = Object.keys(jobSchema.shape);
+export const LIMIT_KEYS = Object.keys(limitsSchema.shape);
+
+/** Checks a job as the user wrote it, and fills in nothing. `where` names its place in messages. */
+export function checkJob(input: unknown, where = 'The job'): Job {
+  const job = wellFormed(parse(jobSchema, input, where)) as Job;
+  if ((job.prompt === undefined) === (job.messages === undefined)) {
+    const problem = job.prompt
+      ? 'has both "prompt" and "messages"; keep one'
+      : 'needs a prompt (or "messages")';
+    throw new LonghaulError(`${where} ${problem}.`);
+  }
+  const refused = [...refusedSettings(job)];
+  if (refused.length > 0) throw new LonghaulError(`${where}: ${refused.join('; ')}.`);
+  // How an editor ends lines must not make a different job.
+  return job.prompt === undefined ? job : { ...job, prompt: job.prompt.replace(/\r\n?/g, '\n').trim() };
+}
+
+/** The limits that were given, checked and in the units that the workflow uses. */
+export function checkLimits(input: LimitOptions = {}): Partial<Limits> {
+  const { wallBudget, ...rest } = wellFormed(parse(limitsSchema, input, 'The limits'));
+  return wallBudget === undefined ? rest : { ...rest, wallBudgetMs: durationMs(wallBudget, 'wallBudget') };
+}
+
+function parse<T>(schema: z.ZodType<T>, input: unknown, where: string): T {
+  const parsed = schema.safeParse(input);
+  if (parsed.success) return parsed.data;
+  throw new LonghaulError(`${where}: ${parsed.error.issues.slice(0, 5).map(describe).join('; ')}.`);
+}
+
+function describe(issue: z.core.$ZodIssue): string {
+  const path = z.core.toDotPath(issue.path);
+  if (issue.code !== 'unrecognized_keys') return `${path || 'it'} ${issue.message}`;
+  return issue.keys
+    .map((key) => `unknown key "${path ? `${path}.` : ''}${key}" (${adviceFor(key, path)})`)
+    .join('; ');
+}
+
+function adviceFor(key: string, path: string): string {
+  const squash = (name: string): string => name.toLowerCase().replace(/[^a-z]/g, '');
+  const alike = (name: string): boolean => squash(key).length > 3 && squash(name).startsWith(squash(key));
+  const known = path === 'limits' ? LIMIT_KEYS : JOB_KEYS;
+  const meant = known.find(alike) ?? LIMIT_KEYS.filter(alike).map((name) => `limits.${name}`)[0];
+  return meant ? `did you mean "${meant}"?` : `the keys are ${known.join(', ')}`;
+}
