@@ -1,0 +1,100 @@
+import { extname } from 'node:path';
+import { LonghaulError } from '../../core/errors.js';
+import type { BatchJob, Job } from '../../core/job.js';
+import { checkBatch, isMapping, looseName, variablesIn } from '../batch.js';
+import { withAbsoluteAttachments } from './job-file.js';
+import { readJsonLines, readPromptLines } from './lines.js';
+import type { Listing, Reading } from './listing.js';
+import { readTable } from './table.js';
+import { errorAt, placeOf, readText } from './text-file.js';
+import { readYamlList } from './yaml-list.js';
+import { MAX_YAML_MEGABYTES } from './yaml.js';
+
+type Mapping = Record<string, unknown>;
+
+interface Format {
+  extensions: string[];
+  maxMegabytes: number;
+  read: (text: string, reading: Reading) => Listing;
+}
+
+const FORMATS: Format[] = [
+  { extensions: ['.yaml', '.yml', '.json'], maxMegabytes: MAX_YAML_MEGABYTES, read: readYamlList },
+  { extensions: ['.jsonl', '.ndjson'], maxMegabytes: 100, read: readJsonLines },
+  { extensions: ['.csv', '.tsv'], maxMegabytes: 100, read: readTable },
+  { extensions: ['.txt'], maxMegabytes: 100, read: readPromptLines },
+];
+
+/** Every job gets its own copy of the defaults, so a small file can make a huge batch. */
+const MAX_EXPANDED_MEGABYTES = 400;
+
+export interface BatchFileOptions {
+  /** Settings under the file's own defaults. */
+  defaults?: Job;
+  /** The prompt of every job, filled from its columns or `vars`. A job's own prompt is `{{prompt}}`. */
+  template?: string;
+  /** Told of columns that nothing uses. */
+  warn?: (message: string) => void;
+}
+
+/** Reads and checks a whole batch file. Every job comes back with its key as `id`. */
+export async function readBatchFile(path: string, options: BatchFileOptions = {}): Promise<BatchJob[]> {
+  const { template, warn = () => undefined } = options;
+  const { read, maxMegabytes } = formatOf(path);
+  const text = await readText(path, maxMegabytes);
+  const listing = read(text, { path, template: template ?? options.defaults?.prompt, warn });
+  if (listing.entries.length === 0) throw new LonghaulError(`${path} has no jobs.`);
+
+  const shared = overlay({ ...options.defaults }, withAbsoluteAttachments(listing.defaults ?? {}, path));
+  const defaults = template === undefined ? shared : overlay(shared, { prompt: template });
+  let characters = 0;
+  const jobs = listing.entries.map(({ item, line }) => {
+    const own = typeof item === 'string' ? { prompt: item } : item;
+    if (!isMapping(own)) return own;
+    const job = withDefaults(withAbsoluteAttachments(own, path), defaults);
+    if (template !== undefined && job.prompt !== template)
+      throw errorAt(path, line, 'this job has its own prompt, but the template has no {{prompt}} for it');
+    characters += JSON.stringify(job).length;
+    if (characters > MAX_EXPANDED_MEGABYTES * 1e6)
+      throw errorAt(
+        path,
+        line,
+        `with their defaults, the jobs pass ${MAX_EXPANDED_MEGABYTES} MB. Split the batch`,
+      );
+    return job;
+  });
+
+  const where = (index: number): string => placeOf(path, listing.entries[index]?.line ?? 1);
+  return checkBatch(jobs, where).map(({ key, job, vars }) => ({ id: key, ...job, ...(vars && { vars }) }));
+}
+
+function formatOf(path: string): Format {
+  const extension = extname(path).toLowerCase();
+  const format = FORMATS.find(({ extensions }) => extensions.includes(extension));
+  if (format) return format;
+  if (/^\.(xls[xmb]?|ods|numbers)$/.test(extension))
+    throw new LonghaulError(`${path} is a spreadsheet. Save it as "CSV UTF-8", and give that file.`);
+  const known = FORMATS.flatMap(({ extensions }) => extensions).join(', ');
+  throw new LonghaulError(`Cannot tell the format of ${path}. Its name must end in one of ${known}.`);
+}
+
+function withDefaults(own: Mapping, defaults: Mapping): Mapping {
+  const variables = typeof defaults.prompt === 'string' ? variablesIn(defaults.prompt).map(looseName) : [];
+  const { prompt, ...rest } = own;
+  const wrapsPrompt = variables.includes('prompt');
+  if (variables.length === 0 || 'messages' in own || (prompt !== undefined && !wrapsPrompt))
+    return overlay(defaults, own);
+  // A job that takes the template always has vars, so that a missing value is an error.
+  const vars = { ...(variables.includes('id') && { id: own.id }), ...(wrapsPrompt && { prompt }) };
+  return overlay(overlay({ vars }, defaults), rest);
+}
+
+function overlay(under: Mapping, over: Mapping): Mapping {
+  const { prompt, messages, ...settings } = under;
+  const merged = { ...('prompt' in over || 'messages' in over ? settings : under), ...over };
+  for (const key of ['limits', 'request', 'vars']) {
+    const [below, above] = [under[key], over[key]];
+    if (isMapping(below) && isMapping(above)) merged[key] = { ...below, ...above };
+  }
+  return merged;
+}

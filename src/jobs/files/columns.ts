@@ -1,0 +1,83 @@
+import { looseName } from '../batch.js';
+import { JOB_KEYS, LIMIT_KEYS } from '../schema.js';
+
+/** A cell's text as a job's value. What cannot be read stays text, and `checkJob` says what is wanted. */
+type CellReader = (cell: string) => unknown;
+
+export interface Setting {
+  key: string;
+  isLimit: boolean;
+  read: CellReader;
+}
+
+const asText: CellReader = (cell) => cell;
+const asWord: CellReader = (cell) => cell.toLowerCase();
+const asList: CellReader = (cell) =>
+  cell.toLowerCase() === 'none' ? [] : cell.split(/[,;\n]/).flatMap((item) => item.trim() || []);
+const asFlag: CellReader = (cell) =>
+  /^(true|yes|y|1)$/i.test(cell) ? true : /^(false|no|n|0)$/i.test(cell) ? false : cell;
+
+const asNumber: CellReader = (cell) => {
+  if (/^[1-9]\d{0,2}[.,]\d{3}$/.test(cell))
+    throw new Error('may or may not have a thousands separator. Write it like 1500 or 1.5');
+  return /^\d*[.,]?\d+(e[+-]?\d+)?$/i.test(cell) ? Number(cell.replace(',', '.')) : cell;
+};
+const asDollars: CellReader = (cell) => asNumber(cell.replace(/^(US\$|USD|\$)\s*|\s*(USD|\$)$/i, ''));
+// Nobody means 32 tokens by 32,000 or 32.000.
+const asTokens: CellReader = (cell) =>
+  asNumber(/^\d{1,3}(,\d\d)*([.,'’\s]\d{3})+$/.test(cell) ? cell.replace(/\D/g, '') : cell);
+
+const READERS: Record<string, CellReader> = {
+  id: asText,
+  prompt: asText,
+  system: asText,
+  model: asText,
+  maxTokens: asTokens,
+  serverTools: asList,
+  tools: asList,
+  attachments: asList,
+  onMaxTokens: asWord,
+  cache: asWord,
+  resumption: asFlag,
+  compaction: asFlag,
+  wrapUp: asFlag,
+  preview: asFlag,
+  maxContinuations: asNumber,
+  wallBudget: asText,
+  maxCostUsd: asDollars,
+  maxTotalTokens: asTokens,
+};
+
+const SETTINGS = Object.entries(READERS).map(([key, read]) => ({
+  key,
+  read,
+  isLimit: LIMIT_KEYS.includes(key),
+}));
+
+export function settingNamed(column: string): Setting | undefined {
+  // "max cost" is how the command line spells it.
+  const name = looseName(column)
+    .replace(/^limits(?=.)/, '')
+    .replace(/^maxcost\$?$/, 'maxcostusd');
+  return SETTINGS.find(({ key }) => looseName(key) === name);
+}
+
+/** What to do about a column that seems meant as a setting, which must not be passed over like a note. */
+export function adviceOnNearSetting(column: string): string | undefined {
+  const name = looseName(column);
+  const near = SETTINGS.find(({ key }) => key.length > 4 && oneSlipApart(looseName(key), name));
+  if (near) return `Did you mean "${near.key}"?`;
+  if (JOB_KEYS.some((key) => looseName(key) === name))
+    return 'It does not fit in a cell; set it with --file.';
+  if (/^max|limit|budget|timeout|continuation|tokens|cost.*(usd|cap)|^systemprompt$/.test(name))
+    return `The settings are ${SETTINGS.map(({ key }) => key).join(', ')}.`;
+  return undefined;
+}
+
+/** A letter added, dropped, changed or moved. */
+function oneSlipApart(a: string, b: string): boolean {
+  if (Math.abs(a.length - b.length) > 1) return false;
+  const shortened = (word: string): string[] =>
+    Array.from({ length: word.length + 1 }, (_, index) => word.slice(0, index) + word.slice(index + 1));
+  return shortened(a).some((word) => shortened(b).includes(word));
+}

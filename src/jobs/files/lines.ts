@@ -1,0 +1,39 @@
+import { messageOf } from '../../core/errors.js';
+import { looseName, MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
+import type { Listing, Reading } from './listing.js';
+import { readTable } from './table.js';
+import { errorAt } from './text-file.js';
+
+/** "# Monday" is a comment, and "#1 in sales" is a prompt. */
+const COMMENT = /^#+(\s|$)/;
+
+export function readJsonLines(text: string, { path }: Reading): Listing {
+  const entries = filledLines(text, path).map(({ line, content }) => {
+    try {
+      return { line, item: JSON.parse(content) as unknown };
+    } catch (error) {
+      const problem = `this is not JSON (${messageOf(error)}). Write each job whole on one line, with straight quotes`;
+      throw errorAt(path, line, problem);
+    }
+  });
+  return { entries };
+}
+
+export function readPromptLines(text: string, reading: Reading): Listing {
+  // Spreadsheets give tab-separated tables the extension .txt.
+  const firstCells = /\S.*/.exec(text)?.[0].split(/[\t,;]/) ?? [];
+  if (firstCells.some((cell) => looseName(cell) === 'prompt')) return readTable(text, reading);
+  return { entries: filledLines(text, reading.path).map(({ line, content }) => ({ line, item: content })) };
+}
+
+function filledLines(text: string, path: string): { line: number; content: string }[] {
+  const lines = [];
+  let line = 1;
+  for (const [match] of text.matchAll(/[^\n]+|\n/g)) {
+    const content = match.trim();
+    if (match === '\n') line++;
+    else if (content !== '' && !COMMENT.test(content)) lines.push({ line, content });
+    if (lines.length > MAX_BATCH_JOBS) throw tooManyJobs(path);
+  }
+  return lines;
+}
