@@ -1,0 +1,97 @@
+// The embedded Temporal server: one for each home, shared by every command, and running until it is stopped.
+// Finding a running one reads two small files; whatever starting one needs is loaded on demand.
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { codeOf, LonghaulError } from '../core/errors.js';
+import {
+  isRunning,
+  LOOPBACK,
+  readState,
+  serverFolder,
+  type ServerState,
+  terminate,
+  unusableFolder,
+  USUAL_PORTS,
+  writeState,
+} from './state.js';
+
+export interface EmbeddedServer {
+  address: string;
+  uiUrl: string;
+  pid: number;
+}
+
+export interface EmbeddedOptions {
+  home: string;
+  /** The `temporal` binary. Without it, one is looked for and, failing that, installed. */
+  cliPath?: string;
+  /** Where an installed binary is kept. @default `bin` under the home */
+  installDir?: string;
+  /** Told of anything slow, such as an install. */
+  onNotice?: (message: string) => void;
+}
+
+/** The home's server, which is started if it is not running. */
+export async function ensureServer(options: EmbeddedOptions): Promise<EmbeddedServer> {
+  const running = await findServer(options.home);
+  if (running) return running;
+
+  const { findTemporalCli } = await import('./binary.js');
+  const cli = await findTemporalCli(options);
+  const { launch } = await import('./launch.js');
+  const folder = serverFolder(options.home);
+  return withLock(folder, async () => {
+    const last = await readState(folder);
+    if (last?.ready && isRunning(last)) return describe(last);
+    // A command that was killed while it started the server leaves one that is not set up.
+    if (last) await terminate(last, ['SIGKILL']);
+    return describe(await launch({ cli, folder, lastPorts: last?.ports ?? USUAL_PORTS }));
+  });
+}
+
+/** The home's server, if it is running. */
+export async function findServer(home: string): Promise<EmbeddedServer | undefined> {
+  const state = await readState(serverFolder(home));
+  return state?.ready && isRunning(state) ? describe(state) : undefined;
+}
+
+/** Stops the home's server, and says whether one was running. Its database stays. */
+export async function stopServer(home: string): Promise<boolean> {
+  const folder = serverFolder(home);
+  if (!(await readState(folder))) return false;
+  return withLock(folder, async () => {
+    const state = await readState(folder);
+    if (!state || !isRunning(state)) return false;
+    // A server that is shutting down must not be handed to another command.
+    await writeState(folder, { ...state, ready: false });
+    await terminate(state, ['SIGTERM', 'SIGKILL']);
+    return true;
+  });
+}
+
+function describe({ ports, process: { pid } }: ServerState): EmbeddedServer {
+  return { address: `${LOOPBACK}:${ports.grpc}`, uiUrl: `http://${LOOPBACK}:${ports.ui}`, pid };
+}
+
+async function withLock<T>(folder: string, action: () => Promise<T>): Promise<T> {
+  const { lock } = await import('proper-lockfile');
+  try {
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    const release = await lock(folder, {
+      lockfilePath: join(folder, 'lock'),
+      retries: { retries: 1_200, factor: 1, minTimeout: 100 },
+      // The default throws from a timer, which would crash a command that was merely suspended.
+      onCompromised: () => undefined,
+    });
+    return await action().finally(() => release().catch(() => undefined));
+  } catch (cause) {
+    if (cause instanceof LonghaulError) throw cause;
+    if (codeOf(cause) !== 'ELOCKED') throw unusableFolder(folder, cause);
+    throw new LonghaulError(
+      'Another command is still starting or stopping Temporal. End it, and try again.',
+      {
+        cause,
+      },
+    );
+  }
+}
