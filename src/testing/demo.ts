@@ -1,0 +1,150 @@
+/** Made-up research runs for `--demo`. A run's place comes from its conversation, so it survives a restart. */
+import { blocks } from './blocks.js';
+import { hash } from './digest.js';
+import { exampleFor, type Schema } from './schema-example.js';
+import type { Block, Reply, SimulatedRequest, Step } from './types.js';
+
+const NOTICE = '**This is made-up demo content: no model was called and no source was read.**';
+const EVENT_DELAY_MS = 35;
+
+const OVERVIEW = { url: 'https://example.com/overview', title: 'An overview of the field' };
+const REPORT = { url: 'https://example.org/annual-report', title: 'Annual report' };
+const SURVEY = { url: 'https://example.com/survey', title: 'A survey of practitioners' };
+const CRITIQUE = { url: 'https://example.org/second-look', title: 'A second look at the numbers' };
+const ANGLES = [
+  'overview',
+  'latest changes',
+  'official figures',
+  'criticism',
+  'case studies',
+  'outlook',
+  'costs',
+];
+
+const overloadedPrompts = new Set<string>();
+
+export function demoScript(request: SimulatedRequest): Step {
+  const { prompt, turn, body } = request;
+  const play = /\(demo: ([a-z ]+)\)/.exec(prompt)?.[1];
+  const seed = Number.parseInt(hash(prompt).slice(0, 6), 16);
+  const topic = topicOf(prompt);
+  const lookupsFail = play === 'failed lookups';
+  const reply = (content: Reply['content'], stop: string): Reply => ({
+    content,
+    stop,
+    delayMs: EVENT_DELAY_MS,
+    usage: usageOf(request, seed, stop),
+  });
+
+  if (play === 'error') return { error: 400, message: 'This demo job was scripted to be rejected.' };
+  if (body.tool_choice?.type === 'none') return reply(formatted(request) ?? writeUp(topic), 'end_turn');
+  if (turn === 1 && !overloadedPrompts.has(prompt)) {
+    overloadedPrompts.add(prompt);
+    return { error: 529, message: 'Overloaded', retryAfter: 0 };
+  }
+  if (turn >= 1 && play === 'refusal') {
+    const stopDetails = {
+      category: 'general_harms',
+      explanation: 'This demo job was scripted to be refused.',
+    };
+    return { ...reply([], 'refusal'), stopDetails };
+  }
+  if (turn < pausesOf(play, seed)) return reply(research(topic, turn, lookupsFail), 'pause_turn');
+  return reply(formatted(request) ?? (lookupsFail ? unsourcedAnswer(topic) : answer(topic)), 'end_turn');
+}
+
+function topicOf(prompt: string): string {
+  const words = prompt
+    .replace(/\(demo: [a-z ]+\)/, '')
+    .trim()
+    .split(/\s+/);
+  return words.slice(0, 12).join(' ').slice(0, 120).toWellFormed() + (words.length > 12 ? '…' : '');
+}
+
+function pausesOf(play: string | undefined, seed: number): number {
+  if (play === 'runaway') return Infinity;
+  if (play === 'long') return 8;
+  return seed % 4 === 0 ? 3 : 2;
+}
+
+function usageOf({ turn, body }: SimulatedRequest, seed: number, stop: string): Reply['usage'] {
+  const scale = 0.7 + (seed % 83) / 100;
+  const pageTokens = Math.round(14_000 * scale);
+  const finishing = stop !== 'pause_turn';
+  return {
+    inputTokens: Math.round((finishing ? 3_000 : 21_000) * scale),
+    outputTokens: stop === 'refusal' ? 0 : Math.round((finishing ? 2_600 : 900) * scale),
+    cacheReadTokens: pageTokens * turn,
+    cacheWriteTokens: body.tool_choice?.type === 'none' ? 0 : pageTokens,
+  };
+}
+
+function research(topic: string, turn: number, lookupsFail: boolean): Reply['content'] {
+  const search = (offset: number, results: (typeof OVERVIEW)[]): Block[] =>
+    blocks.search(`${topic} ${ANGLES[(2 * turn + offset) % ANGLES.length] ?? ''}`, {
+      results,
+      bytes: 2_000,
+      error: lookupsFail ? 'unavailable' : undefined,
+    });
+  if (turn === 0) {
+    return [
+      blocks.thinking('Start broad, then check the main claims against a primary source.'),
+      blocks.text('I will start with a broad search, then read the most promising source.'),
+      search(0, [OVERVIEW, REPORT]),
+      search(1, [SURVEY]),
+    ];
+  }
+  const { url, title } = turn % 2 === 1 ? REPORT : CRITIQUE;
+  return [
+    blocks.text(
+      lookupsFail
+        ? 'That lookup failed, so I will try another way.'
+        : 'The sources disagree on one figure, so I will check it at its origin.',
+    ),
+    blocks.fetch(url, {
+      title,
+      text: 'A made-up page.',
+      error: lookupsFail ? 'url_not_accessible' : undefined,
+    }),
+    search(0, [CRITIQUE, SURVEY]),
+  ];
+}
+
+function answer(topic: string): Block[] {
+  return [
+    blocks.text(
+      `${NOTICE}\n\n# ${topic}\n\nThe field changed more this year than in the three before it.\n\n## Findings\n\n- `,
+    ),
+    blocks.text('New rules took effect in March, with a grace period of 18 months.', [OVERVIEW]),
+    blocks.text('\n- '),
+    blocks.text('Reported adoption rose from 31% to 44% in a year.', [REPORT]),
+    blocks.text('\n- '),
+    blocks.text('Two practitioners in three name cost as the main obstacle.', [SURVEY]),
+    blocks.text('\n\n## What is uncertain\n\n'),
+    blocks.text('One review puts adoption nearer 38%, because the official count includes pilots.', [
+      CRITIQUE,
+    ]),
+    blocks.text(' Treat the higher figure as an upper bound until the next report settles it.'),
+  ];
+}
+
+function unsourcedAnswer(topic: string): Block[] {
+  return [
+    blocks.text(
+      `${NOTICE}\n\n# ${topic}\n\nEvery search and fetch failed, so I could not check anything against a source.`,
+    ),
+  ];
+}
+
+function writeUp(topic: string): Block[] {
+  return [
+    blocks.text(`${NOTICE}\n\n# ${topic}\n\nThe research stopped early. What it found so far: `),
+    blocks.text('reported adoption rose from 31% to 44% in a year.', [REPORT]),
+    blocks.text(' That figure is still unconfirmed.'),
+  ];
+}
+
+function formatted({ body }: SimulatedRequest): Block[] | undefined {
+  const schema = body.output_config?.format?.schema as Schema | undefined;
+  return schema && [blocks.text(JSON.stringify(exampleFor(schema)))];
+}

@@ -1,0 +1,14 @@
+export { blocks } from './blocks.js';
+export { startSimulator } from './server.js';
+export type {
+  Bill,
+  Block,
+  ErrorStep,
+  RawStep,
+  Reply,
+  Script,
+  SimulatedRequest,
+  Simulator,
+  SimulatorOptions,
+  Step,
+} from './types.js';
