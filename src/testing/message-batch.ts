@@ -10,7 +10,7 @@ import type { SimulatedRequest } from './types.js';
 
 const DAY_MS = 86_400_000;
 
-export interface BatchBody {
+interface BatchBody {
   requests?: { custom_id: string; params: MessageCreateParams }[];
 }
 

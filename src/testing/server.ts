@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { deliver, sendJson } from './deliver.js';
 import { randomId } from './digest.js';
 import { asRejection, errorBody, Rejection } from './errors.js';
-import { type BatchBody, MessageBatch } from './message-batch.js';
+import { MessageBatch } from './message-batch.js';
 import { Model, refuse, settle } from './model.js';
 import type { Simulator, SimulatorOptions } from './types.js';
 import { sumBills } from './usage.js';
