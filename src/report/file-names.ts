@@ -33,15 +33,18 @@ function safeParts(name: string): { stem: string; extension: string } {
     .replace(/[\p{Cc}\p{Cn}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, '_')
     .normalize();
   // An unfinished answer must keep its mark, however its name is cut or numbered.
-  const extension = /(\.partial)?\.[\p{L}\p{N}]{1,10}$/u.exec(visible)?.[0] ?? '';
-  const stem = filenamify(visible.slice(0, visible.length - extension.length), {
+  const extension = /(\.partial)?\.(?!partial$)[\p{L}\p{N}]{1,10}$/iu.exec(visible)?.[0] ?? '';
+  const legal = filenamify(visible.slice(0, visible.length - extension.length), {
     replacement: '_',
     maxLength: Infinity,
-  })
-    .replace(/^[\s.~-]+/, '')
+  });
+  const stem = cutToBytes(legal.normalize().replace(/^[\s.~-]+/, ''))
+    .replace(/[\s.]+$/, '')
+    // With ".md" added, "a.partial" would pass for the unfinished answer of "a".
+    .replace(/\.(partial)$/i, '_$1')
     // Windows reserves these whatever follows the first dot.
     .replace(/^(con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³])(?= *(\.|$))/i, '$1_');
-  return { stem: cutToBytes(stem).replace(/[\s.]+$/, '') || 'file', extension };
+  return { stem: stem || 'file', extension };
 }
 
 function cutToBytes(text: string): string {

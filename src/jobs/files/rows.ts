@@ -1,5 +1,4 @@
 import { CsvError, type Options, parse } from 'csv-parse/sync';
-import { LonghaulError } from '../../core/errors.js';
 import { MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
 import { errorAt } from './text-file.js';
 
@@ -12,6 +11,7 @@ const DELIMITERS = [',', ';', '\t', '|'];
 /** No text holds this, so a table of one column keeps its commas. */
 const NO_DELIMITER = '\0';
 const LINES_ABOVE_HEADER = 50;
+const MAX_HEADER_CHARACTERS = 100_000;
 const OPEN_QUOTE = 'a cell begins with a quote that is never closed. Inside a quoted cell, write " as ""';
 
 /**
@@ -27,7 +27,11 @@ export function splitTable(
   const top = text.split('\n', LINES_ABOVE_HEADER + 1);
   const [found] = (declared ? [declared] : DELIMITERS)
     .flatMap((delimiter) =>
-      top.map((content, index) => ({ delimiter, line: index + 1, cells: cellsOf(content, delimiter) })),
+      top.map((content, index) => ({
+        delimiter,
+        line: index + 1,
+        cells: cellsOf(content.slice(0, MAX_HEADER_CHARACTERS), delimiter),
+      })),
     )
     .filter(({ cells }) => isHeader(cells))
     .sort((a, b) => width(b.cells) - width(a.cells) || b.cells.length - a.cells.length || a.line - b.line);
@@ -42,10 +46,14 @@ function rowsOf(body: string, table: { path: string; delimiter: string; header: 
   const { path, delimiter, header } = table;
   const rows: Row[] = [];
   let line = header.line + 1;
+  let checkedUpTo = 0;
   const collect = (record: string[], { lines }: { lines: number }): null => {
-    // Lenient quoting keeps the opening quote of a cell that ran on into other rows.
-    if (record.some((cell) => cell.startsWith('"') && cell.includes('\n') && !body.includes(quoted(cell))))
-      throw errorAt(path, line, OPEN_QUOTE);
+    // Lenient quoting keeps the opening quote of a cell that ran on into other rows. Such a cell was not
+    // written the way that it would be quoted.
+    for (const cell of record.filter((text) => text.startsWith('"') && text.includes('\n'))) {
+      checkedUpTo = body.indexOf(quoted(cell), checkedUpTo);
+      if (checkedUpTo < 0) throw errorAt(path, line, OPEN_QUOTE);
+    }
     const cells = record.map((cell) => cell.trim());
     const isComment = width(cells) === 1 && /^#+(\s|$)/.test(cells[0] ?? '');
     const repeatsHeader = header.cells.every((name, index) => name === cells[index]);
@@ -59,9 +67,7 @@ function rowsOf(body: string, table: { path: string; delimiter: string; header: 
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     if (error.code === 'CSV_QUOTE_NOT_CLOSED') throw errorAt(path, line, OPEN_QUOTE);
-    throw new LonghaulError(`${path}, line ${line}: this is not valid CSV (${error.code}).`, {
-      cause: error,
-    });
+    throw errorAt(path, line, `this is not valid CSV (${error.code})`);
   }
   return rows;
 }

@@ -1,0 +1,140 @@
+import type { SegmentDetails } from '../../core/result.js';
+import { dollars, excerpt } from '../../core/text.js';
+import { promptTokens } from '../../core/usage.js';
+import { medianOf } from '../attention.js';
+import { compact, count, share, type Tone, TONES } from './format.js';
+import type { ReportJob } from './report.js';
+
+/** Up to this many jobs each get a bar. More become a histogram, with bars for the highest few. */
+const MOST_BARS = 16;
+const HIGHEST_BARS = 5;
+const MOST_BINS = 20;
+
+export interface Chart {
+  title: string;
+  note: string;
+  plot: Plot | null;
+  bars: { label: string; anchor: string | undefined; value: string; width: string; tone: Tone }[];
+}
+
+interface Plot {
+  peak: string;
+  columns: { x: string; y: string; width: string; height: string; tip: string }[];
+  ticks: { x: string; label: string; anchor: 'start' | 'middle' | 'end' }[];
+}
+
+interface Measure<T> {
+  title: string;
+  of: (subject: T) => number;
+  format: (value: number) => string;
+}
+
+type JobMeasure = Measure<ReportJob> & { smallestStep: number };
+
+const JOB_MEASURES: JobMeasure[] = [
+  { title: 'Cost per job', of: (job) => job.costUsd, format: dollars, smallestStep: 0.01 },
+  {
+    title: 'Continuations per job',
+    of: (job) => job.details?.totals.continuations ?? 0,
+    format: count,
+    smallestStep: 1,
+  },
+];
+
+const SEGMENT_MEASURES: Measure<SegmentDetails>[] = [
+  { title: 'Cost per segment', of: (segment) => segment.costUsd, format: dollars },
+  { title: 'Tokens read per segment', of: (segment) => promptTokens(segment.usage), format: compact },
+];
+
+/** Several jobs are compared with each other, and a lone job's continuations with each other. */
+export function chartsOf(jobs: ReportJob[], anchors: Map<ReportJob, string>): Chart[] {
+  const started = jobs.filter(({ details }) => details !== null);
+  if (started.length > 1) return JOB_MEASURES.map((measure) => jobChart(started, measure, anchors));
+  const segments = started[0]?.details?.segments ?? [];
+  return segments.length > 0 ? SEGMENT_MEASURES.map((measure) => segmentChart(segments, measure)) : [];
+}
+
+function jobChart(jobs: ReportJob[], measure: JobMeasure, anchors: Map<ReportJob, string>): Chart {
+  const ranked = jobs.toSorted((a, b) => measure.of(b) - measure.of(a));
+  const values = ranked.map(measure.of);
+  const isCrowded = jobs.length > MOST_BARS;
+  return {
+    title: measure.title,
+    note: `median ${measure.format(medianOf(values))}`,
+    plot: isCrowded ? histogram(values, measure) : null,
+    bars: ranked.slice(0, isCrowded ? HIGHEST_BARS : MOST_BARS).map((job) => ({
+      // A key that is only a position says nothing by itself.
+      label: /^\d+$/.test(job.key) ? `${job.key} · ${excerpt(job.title, 40)}` : job.key,
+      anchor: anchors.get(job),
+      value: measure.format(measure.of(job)),
+      width: share(measure.of(job), values[0] ?? 0),
+      tone: TONES[job.status],
+    })),
+  };
+}
+
+function histogram(descending: number[], { format, smallestStep }: JobMeasure): Plot {
+  // The last bin takes the highest jobs, so that one runaway does not squeeze the rest into the first.
+  const usualTop = descending[Math.ceil(descending.length / 50)] ?? 0;
+  const step = roundStep(Math.max(usualTop / MOST_BINS, smallestStep));
+  const binOf = (value: number): number => Math.floor(value / step + 1e-9);
+  const last = Math.max(binOf(usualTop) + 1, 5);
+  const labelOf = (bin: number): string => `${format(bin * step)}${bin === last ? '+' : ''}`;
+  const bins = Array.from({ length: last + 1 }, (_, bin) => {
+    const { length } = descending.filter((value) => Math.min(binOf(value), last) === bin);
+    return { value: length, label: labelOf(bin), tip: `From ${format(bin * step)}: ${jobCount(length)}` };
+  });
+  return plotOf(bins, jobCount);
+}
+
+function segmentChart(segments: SegmentDetails[], { title, of, format }: Measure<SegmentDetails>): Chart {
+  const columns = segments.map((segment) => ({
+    value: of(segment),
+    label: String(segment.number),
+    tip: `Segment ${segment.number}: ${format(of(segment))}`,
+  }));
+  return {
+    title,
+    note: `median ${format(medianOf(segments.map(of)))}`,
+    plot: plotOf(columns, format),
+    bars: [],
+  };
+}
+
+function plotOf(
+  items: { value: number; label: string; tip: string }[],
+  format: (value: number) => string,
+): Plot {
+  const peak = Math.max(...items.map(({ value }) => value));
+  const slots = Math.max(items.length, 6);
+  const columns = items.map(({ value, tip }, index) => {
+    // One job among thousands must still show.
+    const height = value > 0 ? Math.max(value, peak / 50) : 0;
+    return {
+      x: share(index + 0.08, slots),
+      width: share(0.84, slots),
+      y: share(peak - height, peak),
+      height: share(height, peak),
+      tip,
+    };
+  });
+  const last = items.length - 1;
+  const every = items.length <= 6 ? 1 : Math.ceil(last / 4);
+  const ticks = items.flatMap(({ label }, index): Plot['ticks'] => {
+    if (slots > 12 && index === 0) return [{ x: '0%', label, anchor: 'start' }];
+    if (slots > 12 && index === last) return [{ x: '100%', label, anchor: 'end' }];
+    const isLabelled = index === last || (index % every === 0 && last - index >= every * 0.7);
+    return isLabelled ? [{ x: share(index + 0.5, slots), label, anchor: 'middle' }] : [];
+  });
+  return { peak: format(peak), columns, ticks };
+}
+
+/** The next of 1, 2, 5, 10, 20… at any scale. */
+function roundStep(least: number): number {
+  const magnitude = 10 ** Math.floor(Math.log10(least));
+  return magnitude * ([1, 2, 5].find((factor) => factor * magnitude >= least) ?? 10);
+}
+
+function jobCount(jobs: number): string {
+  return `${count(jobs)} ${jobs === 1 ? 'job' : 'jobs'}`;
+}

@@ -1,0 +1,54 @@
+import type { JobStatus } from '../../core/result.js';
+
+/** A class in the style sheet. */
+export type Tone = 'good' | 'warn' | 'bad' | 'live' | 'idle';
+
+export const TONES: Record<JobStatus, Tone> = {
+  completed: 'good',
+  running: 'live',
+  aborted: 'warn',
+  truncated: 'warn',
+  needs_approval: 'warn',
+  cancelled: 'warn',
+  interrupted: 'warn',
+  refused: 'bad',
+  failed: 'bad',
+  not_started: 'idle',
+};
+
+const WHOLE = new Intl.NumberFormat('en');
+const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+
+export function count(value: number): string {
+  return WHOLE.format(value);
+}
+
+export function compact(value: number): string {
+  return COMPACT.format(value);
+}
+
+export function words(code: string): string {
+  return code.replaceAll('_', ' ');
+}
+
+/** In this machine's time zone, which the text names. */
+export function moment(iso: string): string {
+  return new Date(iso).toLocaleString('en-GB', {
+    day: 'numeric',
+    month: 'short',
+    year: 'numeric',
+    hour: '2-digit',
+    minute: '2-digit',
+    timeZoneName: 'short',
+  });
+}
+
+/** An SVG length. Percentages let a chart fit any screen while its text keeps its size. */
+export function share(part: number, whole: number): string {
+  return `${whole > 0 ? Number((Math.min(Math.max(part / whole, 0), 1) * 100).toFixed(2)) : 0}%`;
+}
+
+/** The only addresses that the page links to. */
+export function webUrl(url: string | null | undefined): string | undefined {
+  return url && /^https?:\/\//i.test(url) ? url : undefined;
+}
