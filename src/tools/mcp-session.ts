@@ -1,0 +1,83 @@
+import { createRequire } from 'node:module';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type CallToolRequestParams,
+  type CallToolResult,
+  Client,
+  StreamableHTTPClientTransport,
+  type Tool,
+} from '@modelcontextprotocol/client';
+import { LonghaulError, messageOf } from '../core/errors.js';
+import type { McpServer } from './mcp-config.js';
+import { redact } from './mcp-secrets.js';
+import { createTransport } from './mcp-transport.js';
+
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+
+/** The longest delay that a timer takes. The caller's signal is what limits a call. */
+const NO_TIMEOUT = 2 ** 31 - 1;
+const GOODBYE_MS = 2_000;
+
+/** One stdio process or one HTTP session, which is not reopened. */
+export interface McpSession {
+  tools: Tool[];
+  isOpen(): boolean;
+  call(params: CallToolRequestParams, signal?: AbortSignal): Promise<CallToolResult>;
+  /** Takes no more calls, and closes once those under way have their answers. */
+  retire(): void;
+  close(): Promise<void>;
+}
+
+export async function openSession(name: string, server: McpServer): Promise<McpSession> {
+  let stderr = '';
+  const transport = createTransport(server, (text) => (stderr = (stderr + text).slice(-16_000)));
+  const client = new Client({ name: 'longhaul', version });
+  const calls = new Set<Promise<unknown>>();
+  let open = true;
+  client.onclose = () => (open = false);
+
+  async function close(): Promise<void> {
+    if (open && transport instanceof StreamableHTTPClientTransport) {
+      const goodbye = transport.terminateSession().catch(() => undefined);
+      await Promise.race([goodbye, sleep(GOODBYE_MS, undefined, { ref: false })]);
+    }
+    await client.close();
+  }
+
+  const tools = await client
+    .connect(transport)
+    .then(async () => (await client.listTools()).tools)
+    .catch(async (error: unknown) => {
+      await close();
+      const output = redact(stderr, server).trim().slice(-1_000);
+      // No cause is kept, since it may quote a secret.
+      throw new LonghaulError(
+        `Cannot connect to the MCP server "${name}" (${reasonOf(error, server)}). ` +
+          ('url' in server
+            ? 'Check its url and headers, and that it is up.'
+            : 'Check its command, cwd and env.') +
+          (output && ` It wrote:\n${output}`),
+      );
+    });
+
+  return {
+    tools,
+    close,
+    isOpen: () => open,
+    call: (params, signal) => {
+      const call = client.callTool(params, { signal, timeout: NO_TIMEOUT });
+      calls.add(call);
+      return call.finally(() => calls.delete(call));
+    },
+    retire: () => {
+      open = false;
+      void Promise.allSettled(calls).then(close);
+    },
+  };
+}
+
+/** What went wrong, without secrets. `fetch` keeps its reason in `cause`. */
+export function reasonOf(error: unknown, server: McpServer): string {
+  const cause = error instanceof TypeError ? error.cause : undefined;
+  return redact(messageOf(cause ?? '') || messageOf(error), server).slice(0, 1_000);
+}
