@@ -2,13 +2,12 @@ import { messageOf } from '../../core/errors.js';
 import { looseName, MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
 import type { Listing, Reading } from './listing.js';
 import { readTable } from './table.js';
-import { errorAt } from './text-file.js';
-
-/** "# Monday" is a comment, and "#1 in sales" is a prompt. */
-const COMMENT = /^#+(\s|$)/;
+import { COMMENT, errorAt } from './text-file.js';
 
 export function readJsonLines(text: string, { path }: Reading): Listing {
   const entries = filledLines(text, path).map(({ line, content }) => {
+    if (content.startsWith('['))
+      throw errorAt(path, line, 'a JSON list begins here. Rename the file to .json');
     try {
       return { line, item: JSON.parse(content) as unknown };
     } catch (error) {

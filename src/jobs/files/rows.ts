@@ -1,6 +1,6 @@
 import { CsvError, type Options, parse } from 'csv-parse/sync';
 import { MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
-import { errorAt } from './text-file.js';
+import { COMMENT, errorAt } from './text-file.js';
 
 export interface Row {
   line: number;
@@ -55,7 +55,7 @@ function rowsOf(body: string, table: { path: string; delimiter: string; header: 
       if (checkedUpTo < 0) throw errorAt(path, line, OPEN_QUOTE);
     }
     const cells = record.map((cell) => cell.trim());
-    const isComment = width(cells) === 1 && /^#+(\s|$)/.test(cells[0] ?? '');
+    const isComment = width(cells) === 1 && COMMENT.test(cells[0] ?? '');
     const repeatsHeader = header.cells.every((name, index) => name === cells[index]);
     if (width(cells) > 0 && !isComment && !repeatsHeader) rows.push({ line, cells });
     if (rows.length > MAX_BATCH_JOBS) throw tooManyJobs(path);

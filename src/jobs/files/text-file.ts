@@ -1,13 +1,16 @@
 import { readFile, stat } from 'node:fs/promises';
 import { codeOf, LonghaulError, messageOf } from '../../core/errors.js';
 
+/** "# Monday" is a comment, but "#1 in sales" is a prompt, and so is Markdown of several lines. */
+export const COMMENT = /^#+([ \t].*)?$/;
+
 /** A file's text, with every line ending as `\n`. */
 export async function readText(path: string, maxMegabytes: number): Promise<string> {
   const bytes = await readBytes(path, maxMegabytes);
   try {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
     if (text.includes('\0')) throw new Error('It holds NUL bytes.');
-    return text.replace(/\r\n?/g, '\n');
+    return withoutFence(text.replace(/\r\n?/g, '\n'));
   } catch (cause) {
     throw new LonghaulError(
       `${path} is not UTF-8 text. Save it as UTF-8 (from a spreadsheet, as "CSV UTF-8").`,
@@ -22,6 +25,13 @@ export function placeOf(path: string, line: number): string {
 
 export function errorAt(path: string, line: number, problem: string): LonghaulError {
   return new LonghaulError(`${placeOf(path, line)}: ${problem}.`);
+}
+
+/** Text copied from a chat comes in a Markdown code fence. Its lines stay, empty, so that numbers hold. */
+function withoutFence(text: string): string {
+  const trimmed = text.trimEnd();
+  const isFenced = /^\s*```\w*\n/.test(trimmed) && trimmed.endsWith('\n```');
+  return isFenced ? trimmed.slice(0, -3).replace(/```\w*/, '') : text;
 }
 
 async function readBytes(path: string, maxMegabytes: number): Promise<Buffer> {

@@ -22,9 +22,13 @@ interface Trap {
 
 const QUOTE_IT = 'Put the whole text in straight quotes';
 const CURLY_QUOTES = 'curly quotes are not quotes here. Retype them as straight ones (")';
+const NO_BREAK_SPACE = 'it has a no-break space, as text from a web page can. Retype its spaces';
+const SLASH_COMMENT = '"//" does not begin a comment in YAML or JSON. Remove the line';
 
 export function explainSyntaxError(error: YAMLError, line: string): string {
   if (error.code === 'TAB_AS_INDENT' || /^ *\t/.test(line)) return 'it is indented with a tab. Use spaces';
+  if (/(^ *|[:-])\u00a0/.test(line)) return NO_BREAK_SPACE;
+  if (/^\s*\/\//.test(line)) return SLASH_COMMENT;
   if (/(^|[:,[{-])\s*[“„‘]/.test(line)) return CURLY_QUOTES;
   if (error.code === 'BLOCK_AS_IMPLICIT_KEY' && /:\s.*:(\s|$)/.test(line))
     return `YAML reads the second ":" as the end of a key. ${QUOTE_IT}`;
@@ -81,6 +85,8 @@ function keyPath(ancestors: Ancestors): string {
 function textProblem(node: Scalar, path: string, text: string): string | undefined {
   if (node.type !== 'PLAIN' || !node.range) return undefined;
   const written = node.source ?? '';
+  if (path === '' && written.startsWith('//')) return SLASH_COMMENT;
+  if (path === '' && /^(-|\w+:)?\u00a0/.test(written)) return NO_BREAK_SPACE;
   if (/^[“„‘][^“”]*[”“’]$/.test(written)) return CURLY_QUOTES;
 
   const isProse = /^(|prompt|system|messages\.content)$/.test(path);
@@ -102,6 +108,7 @@ function badKey(map: YAMLMap, path: string): { key: unknown; problem: string } |
       return { key, problem: `the key "${excerpt(name, 40)}" appears twice${hint}` };
     }
     seen.add(name);
+    if (key.type === 'PLAIN' && name.startsWith('//')) return { key, problem: SLASH_COMMENT };
     if (path === '' && key.type === 'PLAIN' && name.includes(' ') && !/^(max|wall|server) /i.test(name)) {
       const problem = `YAML reads "${excerpt(name, 40)}" as a key. If it is part of a prompt, put the prompt in quotes`;
       return { key, problem };

@@ -1,4 +1,14 @@
-import { Composer, type CST, type Document, isNode, Lexer, LineCounter, Parser } from 'yaml';
+import {
+  Composer,
+  type CST,
+  type Document,
+  isNode,
+  Lexer,
+  LineCounter,
+  type Node,
+  Parser,
+  visit,
+} from 'yaml';
 import { LonghaulError, messageOf } from '../../core/errors.js';
 import { MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
 import { errorAt } from './text-file.js';
@@ -37,6 +47,7 @@ export function parseYaml(text: string, path: string): ParsedYaml {
   const trap = findTrap(document, text);
   if (trap) throw errorAt(path, lineAt(trap.offset), trap.problem);
   keepTextAsWritten(document);
+  inlineAliases(document, text, path);
 
   return {
     value: valueOf(document, path),
@@ -66,10 +77,27 @@ function hasContent({ contents }: Document.Parsed): boolean {
   return contents !== null && contents.range[1] > contents.range[0];
 }
 
+/** The library searches the document for each alias, which is quadratic when every job uses one. */
+function inlineAliases(document: Document, text: string, path: string): void {
+  const anchors = new Map<string, Node>();
+  let valuesLeft = Math.min(100_000 + 20 * text.length, 20_000_000);
+  visit(document, {
+    Alias: (_, alias) => anchors.get(alias.source),
+    Value: (_, node) => {
+      if (--valuesLeft < 0)
+        throw new LonghaulError(
+          `${path}: its aliases repeat too much. Put shared settings under "defaults:".`,
+        );
+      if (node.anchor) anchors.set(node.anchor, node);
+      // An inlined node is visited again, and must not take its name back from a later anchor.
+      delete node.anchor;
+    },
+  });
+}
+
 function valueOf(document: Document, path: string): unknown {
   try {
-    // Enough for every job to use an anchor, and too few for aliases that multiply.
-    return document.toJS({ maxAliasCount: MAX_BATCH_JOBS + 1 });
+    return document.toJS();
   } catch (cause) {
     throw new LonghaulError(`${path}: ${messageOf(cause)}.`, { cause });
   }
