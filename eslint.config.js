@@ -13,8 +13,9 @@ const layers = {
   report: ['core'],
   local: ['core'],
   testing: [],
-  activities: ['core', 'jobs', 'store', 'claude', 'tools', 'report'],
-  client: ['core', 'config', 'jobs', 'store', 'local', 'report'],
+  results: ['core', 'jobs', 'store', 'report'],
+  activities: ['core', 'jobs', 'store', 'claude', 'tools', 'report', 'results'],
+  client: ['core', 'config', 'jobs', 'store', 'local', 'report', 'results'],
 };
 
 const noTemporal = { regex: '^@temporalio/', message: 'This layer knows nothing of Temporal.' };
@@ -33,6 +34,7 @@ const packageRules = {
   claude: [noTemporal],
   tools: [noTemporal],
   report: [noTemporal],
+  results: [noTemporal],
   client: [{ regex: '^@temporalio/worker', message: 'The client never loads the native worker.' }],
 };
 

@@ -51,6 +51,14 @@ export interface BatchJob extends Job {
   vars?: Record<string, string>;
 }
 
+export interface Attachment {
+  name: string;
+  sha256: string;
+}
+
+/** A checked job that names its attachments by content, so that it no longer depends on the user's disk. */
+export type PinnedJob = Omit<Job, 'attachments'> & { attachments?: Attachment[] };
+
 /** The settings that steer the loop. They are small, and hold no text. */
 export interface Policy {
   onMaxTokens: 'continue' | 'stop';

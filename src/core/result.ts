@@ -104,7 +104,8 @@ export interface Overview {
   id: string;
   kind: 'run' | 'batch';
   title: string;
-  status: Status | LiveStatus;
+  /** `incomplete`: a batch has ended, and not all of its jobs completed. */
+  status: Status | LiveStatus | 'incomplete';
   reason: string | null;
   costUsd: number;
   /** Null for a batch. */
@@ -148,6 +149,7 @@ export interface FailedLookup {
 
 /** All that the store knows of a run: what `show` and the report print. */
 export interface RunDetails extends Overview {
+  status: Status | LiveStatus;
   model: string;
   totals: Totals;
   /** Null until the run has ended. */

@@ -23,6 +23,15 @@ export function escapeMarkdown(text: string): string {
   return text.replace(/[\\`*_[\]<>!&~|]/g, '\\$&');
 }
 
+/** One line that both people and log tools can read, such as `id=a-1 stop_reason=end_turn`. */
+export function logfmt(fields: Record<string, unknown>): string {
+  const pair = ([name, value]: [string, unknown]): string => {
+    const key = name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+    return `${key}=${typeof value === 'string' && /^[\w.:-]+$/.test(value) ? value : JSON.stringify(value)}`;
+  };
+  return Object.entries(fields).map(pair).join(' ');
+}
+
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : nouns}`;
 }

@@ -4,7 +4,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { basename, extname } from 'node:path';
 import type { BetaContentBlockParam } from '@anthropic-ai/sdk/resources/beta';
 import { LonghaulError, messageOf } from '../core/errors.js';
-import type { Job } from '../core/job.js';
+import type { Attachment, Job, PinnedJob } from '../core/job.js';
 import { isBlank } from '../core/text.js';
 
 /** Base64 adds a third, and a request holds 32 MB with everything that the run adds later. */
@@ -18,14 +18,6 @@ const IMAGE_TYPES = {
   '.gif': 'image/gif',
   '.webp': 'image/webp',
 } as const;
-
-export interface Attachment {
-  name: string;
-  sha256: string;
-}
-
-/** A checked job that names its attachments by content, so that it no longer depends on the user's disk. */
-export type PinnedJob = Omit<Job, 'attachments'> & { attachments?: Attachment[] };
 
 /** Reads attachments, each path once however many jobs name it. */
 export class AttachmentReader {

@@ -3,9 +3,9 @@ import type {
   BetaMessageParam,
   BetaToolUnion,
 } from '@anthropic-ai/sdk/resources/beta';
-import type { FrozenJob, Policy, RequestParams } from '../core/job.js';
+import type { FrozenJob, PinnedJob, Policy, RequestParams } from '../core/job.js';
 import { excerpt, isBlank } from '../core/text.js';
-import { attachmentBlock, type PinnedJob } from './attachments.js';
+import { attachmentBlock } from './attachments.js';
 import { DEFAULT_MODEL, traitsOf } from './models.js';
 
 const MCP_CONNECTOR_BETA = 'mcp-client-2026-11-21';
@@ -46,7 +46,7 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
 }
 
 export function titleOf(job: Pick<PinnedJob, 'prompt' | 'messages'>): string {
-  const texts = blocksOf(job.messages?.[0]?.content ?? []).map((block) =>
+  const texts = blocksOf(job.messages?.[0]?.content).map((block) =>
     block.type === 'text' ? block.text : '',
   );
   return excerpt(job.prompt ?? texts.join(' '), 120);
@@ -98,12 +98,16 @@ async function openingMessages(
   }
   const messages: BetaMessageParam[] = job.messages ?? [{ role: 'user', content: job.prompt ?? '' }];
   // Always blocks, so that a cache mark can be added later without changing a message's shape.
-  return messages.map((message, index) => ({
-    ...message,
-    content: [...(index === 0 ? files : []), ...blocksOf(message.content)],
-  }));
+  const first = messages.findIndex(({ role }) => role === 'user');
+  return messages.map((message, index) =>
+    message.role === 'system'
+      ? message
+      : { ...message, content: [...(index === first ? files : []), ...blocksOf(message.content)] },
+  );
 }
 
-function blocksOf(content: BetaMessageParam['content']): BetaContentBlockParam[] {
-  return typeof content === 'string' ? [{ type: 'text', text: content }] : content;
+function blocksOf(content: BetaMessageParam['content'] = []): BetaContentBlockParam[] {
+  return typeof content === 'string'
+    ? [{ type: 'text', text: content }]
+    : (content as BetaContentBlockParam[]);
 }

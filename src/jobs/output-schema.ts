@@ -1,3 +1,4 @@
+import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema';
 import { Ajv, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { LRUCache } from 'lru-cache';
@@ -19,9 +20,10 @@ export function schemaProblem(schema: JsonSchema): string | undefined {
   if (schema.type !== 'object') return 'must have "type: object" at its top';
   try {
     validators.memo(JSON.stringify(schema));
+    transformJSONSchema(schema);
     return undefined;
   } catch (error) {
-    return `is not a valid JSON Schema (${messageOf(error)})`;
+    return `is not a JSON Schema that the API takes (${messageOf(error)})`;
   }
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
 import type { Job } from '../core/job.js';
-import type { LimitOptions, Limits } from '../core/limits.js';
+import { defaultLimits, type LimitOptions, type Limits } from '../core/limits.js';
 import { isBlank, wellFormed } from '../core/text.js';
 import { DURATION_HINT, durationMs, isDuration } from './duration.js';
 import { schemaProblem } from './output-schema.js';
@@ -102,6 +102,14 @@ export function checkJob(input: unknown, where = 'The job'): Job {
 export function checkLimits(input: LimitOptions = {}): Partial<Limits> {
   const { wallBudget, ...rest } = wellFormed(parse(limitsSchema, input, 'The limits'));
   return wallBudget === undefined ? rest : { ...rest, wallBudgetMs: durationMs(wallBudget, 'wallBudget') };
+}
+
+/** A job's limits: the defaults, then its own, then those that a batch sets for all its jobs. */
+export function limitsIn(
+  terms: { economy: boolean; limits?: Partial<Limits> },
+  job: Pick<Job, 'limits'>,
+): Limits {
+  return { ...defaultLimits(terms.economy), ...checkLimits(job.limits), ...terms.limits };
 }
 
 function parse<T>(schema: z.ZodType<T>, input: unknown, where: string): T {

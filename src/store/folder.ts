@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, open, readdir, readFile, rm, unlink, writeFile } from 'node:fs/promises';
+import { link, mkdir, open, readdir, readFile, rename, rm, unlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, messageOf, StoreError } from '../core/errors.js';
 import type { Storage } from './storage.js';
@@ -34,7 +34,7 @@ export function folderStorage(root: string): Storage {
       const names = await at(folder, 'read', (path) => readdir(path), { ENOENT: [] });
       return names.filter((name) => !name.startsWith('.')).sort();
     },
-    remove: (folder) => at(folder, 'delete from', (path) => rm(path, { recursive: true, force: true })),
+    remove: (folder) => at(folder, 'delete from', removeFolder, { ENOENT: undefined }),
   };
 }
 
@@ -54,6 +54,13 @@ async function createFile(path: string, content: Buffer): Promise<boolean> {
   }
   await syncFolder(folder);
   return true;
+}
+
+/** Hides the folder first, so that a crash cannot leave half a log behind. */
+async function removeFolder(path: string): Promise<void> {
+  const hidden = join(dirname(path), `.${randomUUID()}`);
+  await rename(path, hidden);
+  await rm(hidden, { recursive: true });
 }
 
 async function makeFolder(folder: string): Promise<void> {

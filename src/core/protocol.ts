@@ -1,0 +1,156 @@
+/**
+ * What clients, workflows and activities pass to each other. All of it is written into Temporal's history, so it
+ * stays small, and a field can be added but never changed (docs/upgrading.md).
+ */
+import type { Job, Policy } from './job.js';
+import type { Limits, Spend } from './limits.js';
+import type { AbortReason, Outcome } from './result.js';
+import type { Tally, Turn } from './tally.js';
+
+export const DEFAULT_TASK_QUEUE = 'longhaul';
+
+/** The memo field that ties a workflow to its execution record. */
+export const EXECUTION_MEMO = 'longhaulExecution';
+
+/** Where the job comes from, for a run that no client has stored. */
+export type Origin =
+  { job: Job; economy?: boolean } | { batch: string; index: number; maxCostMicros: number };
+
+export interface ResearchInput {
+  /** The token of the execution record. @default the id of the workflow's first run */
+  execution?: string;
+  origin?: Origin;
+  /** Carried through continue-as-new, in epoch milliseconds. */
+  deadline?: number;
+  /** Only withdraw the open Message Batch, and end as cancelled. */
+  cancel?: true;
+}
+
+/** Names a log, and the execution on whose behalf an activity may write to it. */
+export interface Ref {
+  id: string;
+  execution: string;
+}
+
+/** The waits and thresholds of a workflow. They come from an activity, so that changing them never breaks replay. */
+export interface Pace {
+  heartbeatTimeoutMs: number;
+  firstRetryMs: number;
+  longestRetryMs: number;
+  /** The first and the longest wait between looks at a Message Batch. */
+  firstLookMs: number;
+  longestLookMs: number;
+  /** How long to wait for a cancelled Message Batch to end. */
+  withdrawalMs: number;
+  /** A timer that is seen this late ran out while no worker was there. */
+  outageMs: number;
+  /** The least time between two updates of a running workflow's search attributes. */
+  indexEveryMs: number;
+  /** When to continue as new. */
+  eventsPerExecution: number;
+  jobsPerExecution: number;
+}
+
+export interface OpenedRun {
+  /** The run needs no more work, and this is how it ended. */
+  stored?: Outcome;
+  tally: Tally;
+  policy: Policy;
+  limits: Limits;
+  economy: boolean;
+  clockStartedAt?: number;
+  /** A Message Batch is open. */
+  ordered: boolean;
+  /** The server has our search attributes. */
+  searchable: boolean;
+  pace: Pace;
+}
+
+/** What came of asking for a segment. `lost` is the run's total so far. */
+export type Step =
+  | { outcome: 'segment'; turn: Turn; lost: Spend; requestId?: string; queries?: string[]; preview?: string }
+  | { outcome: 'limit'; reason: AbortReason; lost: Spend }
+  | { outcome: 'waiting'; messageBatchId?: string }
+  | { outcome: 'withdrawn' };
+
+export type ToolOutcome = 'ok' | 'error' | 'needs_approval';
+
+/** A text block or server call of a response that is still streaming. */
+export interface LiveBlock {
+  index: number;
+  type: 'text' | 'query';
+  /** Possibly only the end of it; `length` is that of the whole. */
+  text: string;
+  length: number;
+}
+
+/** A model call's heartbeat. */
+export interface LiveCall {
+  id: string;
+  attempt?: string;
+  blocks?: LiveBlock[];
+  /** Trouble that cannot be written to the store. */
+  problem?: string;
+}
+
+/** The diagnostics channel on which a worker shows `LiveCall`s to clients in its own process. */
+export const LIVE_CHANNEL = 'longhaul:live';
+
+/** A batch's money, and what has become of its jobs in this execution. */
+export interface BatchLedger {
+  /** The position of the next job to consider. */
+  next: number;
+  done: number;
+  spentMicros: number;
+  /** The jobs that have run, for the average cost of one. */
+  jobsRun: number;
+  accountFailures: number;
+  warnings: string[];
+}
+
+export interface BatchInput {
+  execution?: string;
+  /** The stored template of a schedule, from which this night's batch is made. */
+  schedule?: string;
+  /** Carried through continue-as-new. */
+  ledger?: BatchLedger;
+}
+
+export interface OpenedBatch {
+  jobs: number;
+  budgetMicros: number | null;
+  concurrency: number;
+  spentMicros: number;
+  jobsRun: number;
+  hasOut: boolean;
+  hasWebhook: boolean;
+  pace: Pace;
+}
+
+/** A job that has work left. */
+export interface PlannedJob {
+  index: number;
+  id: string;
+  label: string;
+  limitMicros: number;
+  /** By earlier executions. */
+  spentMicros: number;
+}
+
+/** How an execution of a batch ends. Without a `status`, its jobs decide. */
+export interface BatchEnd extends Ref {
+  status?: 'cancelled' | 'failed';
+  warnings: string[];
+}
+
+export const PROGRESS_QUERY = 'progress';
+
+export interface BatchProgress {
+  jobs: number;
+  done: number;
+  /** The ids of the runs in flight. */
+  running: string[];
+  spentUsd: number;
+  budgetUsd: number | null;
+  warnings: string[];
+}

@@ -1,0 +1,204 @@
+/**
+ * The records of a run's log: the store's format. Users keep these for good, so a change here is either an
+ * optional field or a new format version (docs/upgrading.md).
+ */
+import type { BetaMessage, BetaToolResultBlockParam, BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
+import type { FrozenJob } from './job.js';
+import type { Limits, Spend } from './limits.js';
+import type { Outcome, Overview } from './result.js';
+import type { Ask } from './tally.js';
+import type { Usage } from './usage.js';
+
+export const FORMAT_VERSION = 1;
+
+/** A record as it is stored: with its format version and the time it was written. */
+export type Stamped<R> = R & { v: number; at: string };
+
+/** What a foreground command was given, so that `resume` can do as it did. */
+export interface WorkerSetup {
+  toolsModule?: string;
+  mcpConfig?: string;
+  allowEnv?: string[];
+  demo?: boolean;
+  out?: string;
+}
+
+/** Where an execution runs. */
+export interface Placement {
+  taskQueue: string;
+  /** The one process that serves a private queue. Standing workers have none. */
+  owner?: { host: string; pid: number; startedAt: string };
+  setup?: WorkerSetup;
+  /** The list of workflows in the Temporal UI, if its address is known. */
+  workflowsUrl?: string;
+}
+
+/** A user's decision to start or carry on. Only the newest execution may spend. */
+export interface Execution extends Placement {
+  type: 'execution';
+  token: string;
+  economy: boolean;
+}
+
+export interface RunExecution extends Execution {
+  limits: Limits;
+  /** Set when it takes over an interrupted execution's wall clock, in epoch milliseconds. */
+  clockStartedAt?: number;
+}
+
+export interface JobRecord {
+  type: 'job';
+  fingerprint: string;
+  job: FrozenJob;
+  batch?: string;
+}
+
+/** The worker's tools as the run first saw them. */
+export interface ToolsRecord {
+  type: 'tools';
+  definitions: (BetaToolUnion & { name: string })[];
+  needApproval: string[];
+}
+
+/** What a request adds to the conversation. With the earlier records, this rebuilds it exactly. */
+export interface Sent {
+  ask: Ask;
+  /** The user text that was appended, after a repair of the open turn. */
+  note?: string;
+  byToken?: true;
+  container?: string;
+}
+
+export interface AttemptRecord extends Sent {
+  type: 'attempt';
+  attempt: string;
+  segment: number;
+}
+
+export interface Bill {
+  usage: Usage;
+  micros: number;
+  /** What caching saved, net of the surcharge on writes. */
+  savedMicros: number;
+  /** Models that had no price, and were charged at the dearest rates. */
+  unpriced?: string[];
+}
+
+/** What a slow stream reported when it began, in case its worker dies before the end. */
+export interface BeganRecord {
+  type: 'began';
+  attempt: string;
+  bill: Bill;
+}
+
+/** The attempt went to the Message Batches API, where it outlives any crash. */
+export interface OrderRecord {
+  type: 'order';
+  attempt: string;
+  messageBatchId: string;
+}
+
+/** An optional part of the request that the API refused, and that later requests do without. */
+export type Concession = 'container' | 'token' | 'resumption' | 'compaction';
+
+/** The end of an attempt that gave no segment. */
+export interface FailureRecord {
+  type: 'failure';
+  attempt: string;
+  outcome: 'rejected' | 'lost' | 'duplicate';
+  errorClass: string;
+  error: string;
+  requestId?: string;
+  bill?: Bill;
+  /** What had streamed when a limit or the user stopped the call. */
+  text?: string;
+  concession?: Concession;
+}
+
+/** The end of an attempt that gave a segment. */
+export interface SegmentRecord {
+  type: 'segment';
+  attempt: string;
+  requestId?: string;
+  bill: Bill;
+  reserve?: Spend;
+  /** How the text fails the job's output schema. */
+  outputProblem?: string;
+  message: BetaMessage;
+}
+
+/** A client call is known by its segment and its position there. */
+export interface CallKey {
+  segment: number;
+  index: number;
+}
+
+export interface ToolStartRecord extends CallKey {
+  type: 'tool_start';
+}
+
+export interface ToolOutput {
+  content: NonNullable<BetaToolResultBlockParam['content']>;
+  isError: boolean;
+}
+
+export interface ToolResultRecord extends CallKey, ToolOutput {
+  type: 'tool_result';
+}
+
+/** Covers every call of the segment that needs approval. */
+export interface ApprovalRecord {
+  type: 'approval';
+  segment: number;
+  approved: boolean;
+  reason?: string;
+}
+
+export interface FileRecord {
+  type: 'file';
+  fileId: string;
+  name: string;
+  bytes: number;
+}
+
+/** The end of an execution. Its text is not repeated here, but read from the segments. */
+export interface ResultRecord {
+  type: 'result';
+  outcome: Outcome;
+  /** Lets `ls` read this one record instead of the whole log. */
+  overview: Overview;
+  warnings: string[];
+}
+
+export type RunRecord =
+  | JobRecord
+  | RunExecution
+  | ToolsRecord
+  | AttemptRecord
+  | BeganRecord
+  | OrderRecord
+  | FailureRecord
+  | SegmentRecord
+  | ToolStartRecord
+  | ToolResultRecord
+  | ApprovalRecord
+  | FileRecord
+  | ResultRecord;
+
+/** What the logs of runs and of batches have in common. */
+export interface Executed {
+  id: string;
+  header: Stamped<{ fingerprint: string; batch?: string }> | undefined;
+  executions: Stamped<Execution>[];
+  execution: Stamped<Execution> | undefined;
+  result: { overview: Overview } | undefined;
+}
+
+/** Whether this execution is the newest, and has not ended. */
+export function isOpen(state: Executed, token: string): boolean {
+  return state.execution?.token === token && !state.result;
+}
+
+export function hasExecution(state: Executed, token: unknown): boolean {
+  return state.executions.some((execution) => execution.token === token);
+}

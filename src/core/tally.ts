@@ -1,0 +1,88 @@
+/** The small state that the workflow carries from one segment to the next. It holds no text. */
+import { addSpend, limitReached, type Limits, type Spend } from './limits.js';
+import type { AbortReason } from './result.js';
+import { addUsage, NO_USAGE, totalTokens, type Usage } from './usage.js';
+
+/** Why a segment is requested. */
+export type Ask = 'open' | 'carry_on' | 'tool_results' | 'go_on' | 'nudge' | 'format' | 'wrap_up';
+
+/** What the loop needs to know about one segment. Facts that do not apply are left out of the history. */
+export interface Turn {
+  ask: Ask;
+  stopReason: string;
+  usage: Usage;
+  micros: number;
+  /** The client tools to run, by name, in call order. */
+  calls?: string[];
+  /** The answer would be blank if the run ended here. */
+  blank?: true;
+  /** The response did not move the run forward. */
+  setback?: 'empty_cut' | 'cut_call' | 'schema';
+  resumable?: true;
+  invalidOutput?: true;
+  /** What a wrap-up call after this segment would take, for jobs that want one. */
+  reserve?: Spend;
+}
+
+export interface Tally {
+  segments: number;
+  wrapUps: number;
+  usage: Usage;
+  micros: number;
+  /** Lost attempts, at their estimate. */
+  lost: Spend;
+  /** The last segment that was no wrap-up. */
+  last?: Turn;
+  /** How many segments in a row have had the last one's setback. */
+  streak: number;
+  /** The run's one nudge is spent. */
+  nudged: boolean;
+  /** The user has resumed a run that had given up on the last segment. */
+  pardoned: boolean;
+  /** A wrap-up has been written since the last segment. */
+  wrappedUp: boolean;
+}
+
+export const NO_SPEND: Spend = { micros: 0, tokens: 0 };
+
+export const EMPTY_TALLY: Tally = {
+  segments: 0,
+  wrapUps: 0,
+  usage: NO_USAGE,
+  micros: 0,
+  lost: NO_SPEND,
+  streak: 0,
+  nudged: false,
+  pardoned: false,
+  wrappedUp: false,
+};
+
+export function addTurn(tally: Tally, turn: Turn): Tally {
+  const counted = {
+    ...tally,
+    segments: tally.segments + 1,
+    usage: addUsage(tally.usage, turn.usage),
+    micros: tally.micros + turn.micros,
+  };
+  // A wrap-up is paid for, but the run goes on later as if it had not been made.
+  if (turn.ask === 'wrap_up') return { ...counted, wrapUps: tally.wrapUps + 1, wrappedUp: true };
+  return {
+    ...counted,
+    last: turn,
+    streak: turn.setback ? (turn.setback === tally.last?.setback ? tally.streak + 1 : 1) : 0,
+    nudged: tally.nudged || turn.ask === 'nudge',
+    pardoned: false,
+    wrappedUp: false,
+  };
+}
+
+/** What limits and budgets count: every segment, and every lost attempt at its estimate. */
+export function spendOf(tally: Tally): Spend {
+  return addSpend({ micros: tally.micros, tokens: totalTokens(tally.usage) }, tally.lost);
+}
+
+/** The limit that forbids the next request, with the cost of a wrap-up held back. */
+export function limitAhead(tally: Tally, limits: Limits): AbortReason | undefined {
+  const spend = addSpend(spendOf(tally), tally.last?.reserve ?? NO_SPEND);
+  return limitReached(limits, tally.segments - tally.wrapUps, spend);
+}

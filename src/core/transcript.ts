@@ -1,0 +1,136 @@
+import type { BetaContentBlock, BetaMessage, BetaTextCitation } from '@anthropic-ai/sdk/resources/beta';
+import { cutText, isCall, isCut, isResult, textOf } from './blocks.js';
+import { OVERLAP_WINDOW, overlapLength } from './overlap.js';
+import type { Sent } from './records.js';
+import type { Source } from './result.js';
+import { isBlank } from './text.js';
+
+/** One text block, and the URLs that it cites. */
+export interface Span {
+  text: string;
+  cites: string[];
+}
+
+/** The text between two uses of tools. */
+export type Passage = Span[];
+
+/** The readable text of a run, joined across its segments. */
+export class Transcript {
+  /** By URL, in order of first appearance. */
+  readonly sources = new Map<string, Source>();
+  readonly #earlier: Passage[] = [];
+  #current: Passage = [];
+  /** Cut text that the API will send again if the turn is resumed by token. */
+  #provisional: Passage = [];
+  readonly #fetchedByTitle = new Map<string, Source>();
+
+  /** Adds a segment, and says whether it brought new text or a tool result. */
+  add(message: BetaMessage, sent: Sent): boolean {
+    if (!sent.byToken) this.#current.push(...this.#provisional);
+    let repeated =
+      sent.note === undefined ? 0 : overlapLength(this.tail(OVERLAP_WINDOW), leadingText(message));
+    let progressed = false;
+
+    for (const block of message.content) {
+      if (block.type === 'text') {
+        const text = block.text.slice(repeated);
+        repeated = Math.max(0, repeated - block.text.length);
+        progressed ||= !isBlank(text);
+        this.#current.push(this.#span(text, block.citations));
+      } else if (isResult(block) || (isCall(block) && !isCut(message))) {
+        // The calls of a cut response are dropped, so they divide nothing.
+        this.#noteFetch(block);
+        this.#endPassage();
+        progressed = true;
+      }
+    }
+    if (message.stop_reason === 'tool_use') this.#endPassage();
+    this.#provisional = cutText(message).map((block) => this.#span(block.text, block.citations));
+    return progressed;
+  }
+
+  /** What was written before the last tool call or result. */
+  get earlier(): readonly Passage[] {
+    return this.#earlier;
+  }
+
+  /** What was written after it. */
+  get answer(): Passage {
+    return [...this.#current, ...this.#provisional];
+  }
+
+  get isBlank(): boolean {
+    return this.#current.every(isBlankSpan) && this.#provisional.every(isBlankSpan);
+  }
+
+  /** The last `length` characters of the answer. */
+  tail(length: number): string {
+    const spans = this.answer;
+    let tail = '';
+    while (tail.length < length && spans.length > 0) tail = (spans.pop()?.text.slice(-length) ?? '') + tail;
+    return tail.slice(-length);
+  }
+
+  #endPassage(): void {
+    if (!this.#current.every(isBlankSpan)) this.#earlier.push(this.#current);
+    this.#current = [];
+  }
+
+  #span(text: string, citations: BetaTextCitation[] | null): Span {
+    const sources = (citations ?? []).flatMap((citation) => this.#sourceOf(citation) ?? []);
+    return { text, cites: [...new Set(sources.map((source) => this.#remember(source)))] };
+  }
+
+  #sourceOf(citation: BetaTextCitation): Source | undefined {
+    if (citation.type === 'web_search_result_location')
+      return { url: citation.url, title: citation.title ?? citation.url };
+    if (citation.type === 'search_result_location')
+      return { url: citation.source, title: citation.title ?? citation.source };
+    // A document citation has no URL. Its title leads to a fetched page, or else names an attachment.
+    const title = citation.document_title ?? '';
+    const attachment = title ? { url: `attachment:${title}`, title } : undefined;
+    return this.#fetchedByTitle.get(title) ?? attachment;
+  }
+
+  #noteFetch(block: BetaContentBlock): void {
+    if (block.type !== 'web_fetch_tool_result' || block.content.type !== 'web_fetch_result') return;
+    const { url, content } = block.content;
+    const source = { url, title: content.title || url };
+    this.#fetchedByTitle.set(content.title ?? '', source);
+    this.#remember(source);
+  }
+
+  #remember(source: Source): string {
+    if (!this.sources.has(source.url)) this.sources.set(source.url, source);
+    return source.url;
+  }
+}
+
+/** All text of one response, which may be unfinished. */
+export function readableText(message: BetaMessage): string {
+  const transcript = new Transcript();
+  transcript.add(message, { ask: 'open' });
+  return joinPassages([...transcript.earlier, transcript.answer].map(plainText));
+}
+
+export function plainText(passage: Passage): string {
+  return passage.map((span) => span.text).join('');
+}
+
+/** Joins passages with exactly one blank line where tools ran. */
+export function joinPassages(texts: string[]): string {
+  const filled = texts.filter((text) => !isBlank(text));
+  return filled
+    .map((text, index) => (index > 0 ? text.replace(/^\n+/, '') : text))
+    .map((text, index) => (index < filled.length - 1 ? text.trimEnd() : text))
+    .join('\n\n');
+}
+
+function isBlankSpan(span: Span): boolean {
+  return isBlank(span.text);
+}
+
+function leadingText({ content }: BetaMessage): string {
+  const firstTool = content.findIndex((block) => isCall(block) || isResult(block));
+  return textOf(firstTool < 0 ? content : content.slice(0, firstTool)).slice(0, 2 * OVERLAP_WINDOW);
+}
