@@ -1,0 +1,113 @@
+/** Sorts whatever can go wrong with a request into a class, and says whether another try can help. */
+import { messageOf } from '../core/errors.js';
+import { excerpt } from '../core/text.js';
+
+export interface Fault {
+  /** A short code. It becomes the run's `reason` if the fault ends it. */
+  errorClass: string;
+  message: string;
+  retry: boolean;
+  retryAfterMs?: number;
+  requestId?: string;
+  /** The API's own `error_code`. */
+  code?: string;
+  /** The API said no, as opposed to the connection or the stream breaking. */
+  answered: boolean;
+}
+
+/** The parts of the SDK's `APIError` that matter. A user's own client may come from another copy of the SDK. */
+export interface ApiErrorLike {
+  status?: number;
+  type?: string | null;
+  errorCode?: string | null;
+  apiMessage?: string | null;
+  requestID?: string | null;
+  headers?: Headers;
+}
+
+/** Errors inside a stream or a Message Batch have a type and no status. */
+const STATUS_OF_TYPE: Record<string, number> = {
+  invalid_request_error: 400,
+  authentication_error: 401,
+  billing_error: 402,
+  permission_error: 403,
+  not_found_error: 404,
+  request_too_large: 413,
+  rate_limit_error: 429,
+  overloaded_error: 529,
+};
+
+const CLASS_OF_STATUS: Record<number, string> = {
+  401: 'authentication',
+  402: 'billing',
+  403: 'permission',
+  404: 'not_found',
+  408: 'timeout',
+  409: 'conflict',
+  413: 'request_too_large',
+  429: 'rate_limit',
+  529: 'overloaded',
+};
+
+const RETRIED = new Set(['timeout', 'conflict', 'rate_limit', 'overloaded', 'server_error']);
+
+const ADVICE: Record<string, string> = {
+  authentication: 'Check ANTHROPIC_API_KEY where the worker runs, then resume the run.',
+  billing: "Check the account's credit, then resume the run.",
+  spend_limit: "The account's spend limit is reached. Raise it or wait until it resets, then resume the run.",
+  permission: 'Check that the key may use this model and these tools, then resume the run.',
+  not_found: "Check the job's model, and ANTHROPIC_BASE_URL if it is set.",
+  request_too_large:
+    'The request has outgrown what the API takes. Start a new run with less input, or with "compaction: true".',
+  invalid_request: 'The API refused the request as it stands. Correct the job and run it again.',
+};
+
+export function classify(error: unknown, streamBegan = false): Fault {
+  const api = (error ?? {}) as ApiErrorLike;
+  const status = api.status ?? (api.type ? (STATUS_OF_TYPE[api.type] ?? 500) : undefined);
+  if (status === undefined) {
+    const errorClass = streamBegan ? 'broken_stream' : 'connection';
+    return { errorClass, message: excerpt(withCauses(error), 300), retry: true, answered: false };
+  }
+  const text = excerpt(api.apiMessage ?? messageOf(error), 500);
+  const errorClass = classOf(status, api.errorCode ?? '', text);
+  return {
+    errorClass,
+    message: `${api.status ?? 'Error'} ${api.type ?? errorClass}: ${text}`,
+    retry: RETRIED.has(errorClass) || (streamBegan && errorClass !== 'spend_limit'),
+    retryAfterMs: retryAfterMs(api.headers),
+    requestId: api.requestID ?? undefined,
+    code: api.errorCode ?? undefined,
+    answered: true,
+  };
+}
+
+export function withAdvice({ errorClass, message }: Fault): string {
+  return `${message.replace(/\.?$/, '.')} ${ADVICE[errorClass] ?? 'Resume the run to try again.'}`;
+}
+
+function classOf(status: number, code: string, text: string): string {
+  if (code.endsWith('spend_limit_reached')) return 'spend_limit';
+  if (code === 'request_body_timeout') return 'timeout';
+  if (status === 400) {
+    // These have no error code, so their wording is all there is to go by.
+    if (/usage limits/i.test(text)) return 'spend_limit';
+    if (/credit balance/i.test(text)) return 'billing';
+    if (/prompt is too long/i.test(text) || code.endsWith('_limit_exceeded')) return 'request_too_large';
+  }
+  return CLASS_OF_STATUS[status] ?? (status >= 500 ? 'server_error' : 'invalid_request');
+}
+
+function retryAfterMs(headers: Headers | undefined): number | undefined {
+  const after = headers?.get('retry-after') ?? '';
+  const readings = [Number(headers?.get('retry-after-ms')), Number(after) * 1000];
+  return [...readings, Number.isNaN(Number(after)) ? Date.parse(after) - Date.now() : 0].find((ms) => ms > 0);
+}
+
+/** `fetch` hides the useful part, such as ECONNREFUSED, two causes down. */
+function withCauses(error: unknown): string {
+  let root = error;
+  while (root instanceof Error && root.cause instanceof Error) root = root.cause;
+  const detail = root === error ? '' : messageOf(root);
+  return detail ? `${messageOf(error).replace(/\.$/, '')} (${detail})` : messageOf(error);
+}

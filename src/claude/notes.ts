@@ -1,0 +1,34 @@
+/** What Longhaul itself says to the model. Each note is stored with its request, so these can be reworded freely. */
+import { wasCutInCall } from '../core/blocks.js';
+import type { RunState } from '../core/run-state.js';
+
+const QUOTED_CHARACTERS = 200;
+
+export const NUDGE = 'Your last response had no answer in it. Write your whole answer now.';
+
+export const WRAP_UP =
+  'This job has reached its limit, so no more tools can be used. Write up what you have found so far, ' +
+  'with sources, and say clearly what is still open or unchecked.';
+
+export const SANDBOX_GONE =
+  'The code sandbox has expired, with its files and the call that was running in it. Redo what you still need, and go on.';
+
+export const FORMAT_SYSTEM =
+  'You turn a finished piece of research into JSON. Use only what it says, and add nothing of your own.';
+
+export function goOn(run: RunState): string {
+  const last = run.conversation.at(-1)?.message;
+  const tail = run.transcript.isBlank ? '' : run.transcript.tail(QUOTED_CHARACTERS).toWellFormed();
+  const calls =
+    last && wasCutInCall(last)
+      ? ' It was cut inside a tool call, and none of its unanswered calls ran. Make them again, with shorter input.'
+      : '';
+  const place = tail
+    ? ` Its text ended with:\n\n<tail>${tail}</tail>\n\nWrite exactly what follows, from the very next character, with no preamble and no repetition.`
+    : ' Go on from where you were, and think more briefly.';
+  return `Your last response was cut off.${calls}${place}`;
+}
+
+export function formatRequest(task: string, findings: string): string {
+  return `<task>\n${task}\n</task>\n\n<research>\n${findings}\n</research>\n\nGive the result of the task as JSON.`;
+}

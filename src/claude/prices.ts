@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { LonghaulError } from '../core/errors.js';
+
+/** Dollars per million tokens, which is also micro-dollars per token. */
+export interface Rates {
+  input: number;
+  output: number;
+  cacheRead: number;
+  /** @default 1.25 times `input` */
+  cacheWrite5m?: number;
+  /** @default 2 times `input` */
+  cacheWrite1h?: number;
+}
+
+export interface ModelPrice extends Rates {
+  /** Other rates for a model call whose prompt, cached tokens included, is above this size. */
+  longContext?: Rates & { aboveTokens: number };
+}
+
+/** By exact model id. */
+export type Prices = Record<string, ModelPrice>;
+
+export const WEB_SEARCH_MICROS = 10_000;
+export const MULTIPLIERS = { batch: 0.5, usOnly: 1.1, fast: 2 };
+
+const each = (models: string[], price: ModelPrice): Prices =>
+  Object.fromEntries(models.map((model) => [`claude-${model}`, price]));
+
+/** Anthropic's list prices on 2026-12-25. The cache rates of the 5.6 models are as resellers quote them. */
+export const LIST_PRICES: Prices = {
+  ...each(['opus-5-6', 'opus-5-5'], { input: 4, output: 20, cacheRead: 0.2 }),
+  ...each(['sonnet-5-6', 'sonnet-5-5'], { input: 2, output: 10, cacheRead: 0.1 }),
+  ...each(['fable-5-2', 'mythos-5-2'], { input: 8, output: 40, cacheRead: 0.2 }),
+  ...each(['fable-5-1', 'mythos-5-1'], { input: 10, output: 50, cacheRead: 0.25 }),
+  ...each(['fable-5', 'mythos-5'], { input: 10, output: 50, cacheRead: 1 }),
+  ...each(['opus-5', 'opus-4-8', 'opus-4-7', 'opus-4-6', 'opus-4-5', 'opus-4-5-20251101'], {
+    input: 5,
+    output: 25,
+    cacheRead: 0.5,
+  }),
+  ...each(['sonnet-5'], { input: 2, output: 10, cacheRead: 0.2 }),
+  ...each(['sonnet-4-6'], { input: 3, output: 15, cacheRead: 0.3 }),
+  ...each(['haiku-4-5', 'haiku-4-5-20251001'], { input: 1, output: 5, cacheRead: 0.1 }),
+  ...each(['haiku-5-5'], {
+    input: 0.1,
+    output: 0.5,
+    cacheRead: 0.01,
+    longContext: { aboveTokens: 100_000, input: 0.5, output: 2.5, cacheRead: 0.05 },
+  }),
+};
+
+const rate = z.number().nonnegative();
+const rates = {
+  input: rate,
+  output: rate,
+  cacheRead: rate,
+  cacheWrite5m: rate.optional(),
+  cacheWrite1h: rate.optional(),
+};
+const pricesSchema = z.record(
+  z.string(),
+  z.strictObject({ ...rates, longContext: z.strictObject({ ...rates, aboveTokens: rate }).optional() }),
+);
+
+/** The list prices, with the user's own on top. */
+export function pricesWith(overrides: unknown = {}): Prices {
+  const parsed = pricesSchema.safeParse(overrides);
+  if (!parsed.success) throw new LonghaulError(`The prices are not valid:\n${z.prettifyError(parsed.error)}`);
+  return { ...LIST_PRICES, ...parsed.data };
+}
