@@ -1,0 +1,45 @@
+import type { ToolOutput } from '../core/records.js';
+import { isBlank, wellFormed } from '../core/text.js';
+
+/** A result is sent again with every later request, so one large result can cost more than a whole run. */
+const MAX_TEXT_CHARACTERS = 250_000;
+const MAX_OTHER_BYTES = 5_000_000;
+
+type Blocks = Exclude<ToolOutput['content'], string>;
+
+/** Whatever a tool returned, as result content within the limits. A cut says so. */
+export function fitted(value: unknown): ToolOutput['content'] {
+  if (isBlocks(value)) return wellFormed(fittedBlocks(value));
+  const text = typeof value === 'string' ? value : value === undefined ? '' : JSON.stringify(value);
+  return isBlank(text) ? '' : cut(text, MAX_TEXT_CHARACTERS).toWellFormed();
+}
+
+function isBlocks(value: unknown): value is Blocks {
+  const types = ['text', 'image', 'document', 'search_result', 'tool_reference', 'browser_state'];
+  return (
+    Array.isArray(value) && value.every((item: { type?: string } | null) => types.includes(item?.type ?? ''))
+  );
+}
+
+function fittedBlocks(blocks: Blocks): Blocks {
+  let characters = MAX_TEXT_CHARACTERS;
+  let bytes = MAX_OTHER_BYTES;
+  return blocks.flatMap((block): Blocks => {
+    if (block.type === 'text') {
+      if (isBlank(block.text) || characters < 0) return [];
+      const text = cut(block.text, characters);
+      characters -= block.text.length;
+      return [{ ...block, text }];
+    }
+    const size = JSON.stringify(block).length;
+    if (size > bytes)
+      return [{ type: 'text', text: `[A block of type ${block.type} was cut: a result may hold 5 MB.]` }];
+    bytes -= size;
+    return [block];
+  });
+}
+
+function cut(text: string, room: number): string {
+  if (text.length <= room) return text;
+  return `${text.slice(0, room)}\n[The result was cut here: it may hold ${MAX_TEXT_CHARACTERS} characters.]`;
+}
