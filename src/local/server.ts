@@ -55,6 +55,14 @@ export async function findServer(home: string): Promise<EmbeddedServer | undefin
   return state?.ready && isRunning(state) ? describe(state) : undefined;
 }
 
+/** Starts the home's server again if it has died. One that was stopped on purpose stays down. */
+export async function reviveServer(options: EmbeddedOptions): Promise<void> {
+  const state = await readState(serverFolder(options.home));
+  if (!state?.ready || isRunning(state)) return;
+  options.onNotice?.('The embedded Temporal server has died. Starting it again.');
+  await ensureServer(options);
+}
+
 /** Stops the home's server, and says whether one was running. Its database stays. */
 export async function stopServer(home: string): Promise<boolean> {
   const folder = serverFolder(home);

@@ -1,0 +1,106 @@
+/** One attempt at one segment. It looks in the log first, so a stored response is never bought again. */
+import { randomUUID } from 'node:crypto';
+import { ApplicationFailure, cancellationSignal, cancelled } from '@temporalio/activity';
+import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta';
+import { billOf } from '../claude/bill.js';
+import { reasonToGiveUp } from '../claude/recovery.js';
+import { planRequest } from '../claude/request.js';
+import { type Reply, streamMessage } from '../claude/stream.js';
+import { liveBlocks } from '../core/blocks.js';
+import type { RequestParams } from '../core/job.js';
+import type { Ref, Step } from '../core/protocol.js';
+import type { Bill } from '../core/records.js';
+import { resolveSecret, type Secrets } from '../core/secrets.js';
+import { type Ask, limitAhead } from '../core/tally.js';
+import type { RunLog } from '../store/store.js';
+import type { Dependencies } from './dependencies.js';
+import type { OrderDesk } from './order-desk.js';
+import type { Pulse } from './pulse.js';
+import { assertOpen } from './run-logs.js';
+import { freezeTools } from './run-tool.js';
+import { type Call, segmentStep, settle } from './settle.js';
+
+export interface CallInput extends Ref {
+  segment: number;
+  ask: Ask;
+}
+
+export async function callModel(
+  deps: Dependencies,
+  desk: OrderDesk,
+  input: CallInput,
+  pulse: Pulse,
+): Promise<Step> {
+  const log = await deps.logs.open(input);
+  const { state: run } = log;
+  const { segment, ask } = input;
+
+  // Goes round again only if another worker writes to the log between the checks and the claim.
+  for (;;) {
+    const stored = run.segments[segment - 1];
+    if (stored) return segmentStep(run, stored);
+    assertOpen(run, input);
+    if (run.openOrder) return desk.collect({ log, pulse, attempt: run.openOrder.attempt });
+    await freezeTools(log, deps.toolbox);
+
+    const seen = log.length;
+    const { tally, execution } = run;
+    const reason = ask === 'wrap_up' || !execution ? undefined : limitAhead(tally, execution.limits);
+    if (reason) return { outcome: 'limit', reason, lost: tally.lost };
+    const hopeless = reasonToGiveUp(run);
+    if (hopeless) throw ApplicationFailure.nonRetryable(hopeless.error, hopeless.reason);
+    if (execution?.economy && !desk.admits()) return { outcome: 'waiting' };
+
+    const { params, sent, awaitsCode } = planRequest(run, ask);
+    const request = withSecrets(params, deps.secrets);
+    const call: Call = { log, pulse, attempt: randomUUID(), awaitsCode };
+    if (cancellationSignal().aborted) return cancelled();
+    if (
+      await log.append(() =>
+        log.length === seen ? { type: 'attempt', attempt: call.attempt, segment, ...sent } : undefined,
+      )
+    ) {
+      return execution?.economy
+        ? desk.place(call, request)
+        : settle(deps, call, await stream(deps, call, request));
+    }
+  }
+}
+
+function stream(
+  { anthropic, prices, timings }: Dependencies,
+  { log, pulse, attempt }: Call,
+  request: RequestParams,
+): Promise<Reply> {
+  let latest: { message: BetaMessage; inBlock: boolean } | undefined;
+  let hasNotedStart = false;
+  pulse.watch = () => {
+    if (latest && !hasNotedStart) noteStart(log, attempt, billOf(latest.message, prices, false));
+    hasNotedStart = latest !== undefined;
+    return {
+      attempt,
+      preview: log.state.job.preview,
+      blocks: latest && liveBlocks(latest.message.content, latest.inBlock),
+    };
+  };
+  return streamMessage(anthropic, request, {
+    signal: cancellationSignal(),
+    idleMs: timings.streamIdleMs,
+    pingsOnlyMs: timings.pingsOnlyMs,
+    onSnapshot: (message, inBlock) => (latest = { message, inBlock }),
+  });
+}
+
+/** Only a lower bound on a lost attempt's cost depends on this, so the stream does not wait for it. */
+function noteStart(log: RunLog, attempt: string, bill: Bill): void {
+  const isStillOpen = (): boolean =>
+    log.state.fruitless.has(attempt) && !log.state.fruitless.get(attempt)?.failure;
+  log.append(() => (isStillOpen() ? { type: 'began', attempt, bill } : undefined)).catch(() => undefined);
+}
+
+function withSecrets(params: RequestParams, secrets: Secrets): RequestParams {
+  const servers = params.mcp_servers?.map(({ authorization_token: token, ...server }) =>
+    token ? { ...server, authorization_token: resolveSecret(token, secrets) } : server,
+  );
+  return { ...params, mcp_servers: servers };
+}

@@ -1,0 +1,81 @@
+import { ApplicationFailure, log as logger } from '@temporalio/activity';
+import { fileIdsOf } from '../core/blocks.js';
+import { messageOf } from '../core/errors.js';
+import { endingFields, RUN_ENDED, resultRecord } from '../core/outcome.js';
+import type { Ref } from '../core/protocol.js';
+import { isOpen } from '../core/records.js';
+import type { Ending, Outcome, RunResult } from '../core/result.js';
+import { resultOf } from '../report/result.js';
+import type { RunLog } from '../store/store.js';
+import type { Dependencies } from './dependencies.js';
+import { countRun } from './metrics.js';
+import { superseded, wrongStore } from './run-logs.js';
+import { redacted } from './settle.js';
+
+const MAX_FILE_BYTES = 200_000_000;
+/** Under Temporal's 2 MB limit on a payload. */
+const MAX_RESULT_BYTES = 1_900_000;
+
+export async function finishRun(deps: Dependencies, input: Ref & { ending: Ending }): Promise<Outcome> {
+  const log = await deps.logs.open(input);
+  const { state: run } = log;
+  const warnings = isOpen(run, input.execution) ? await saveFiles(deps, log) : [];
+  const hasEndedNow = await log.append(() =>
+    isOpen(run, input.execution) ? resultRecord(run, input.ending, warnings) : undefined,
+  );
+  deps.logs.forget();
+  if (!run.result) throw superseded(input);
+
+  const { outcome } = run.result;
+  if (hasEndedNow) {
+    logger.info(RUN_ENDED, endingFields(outcome));
+    countRun(outcome.status);
+  }
+  return outcome;
+}
+
+/** A result with its text, for a user's own workflow. */
+export async function readRunResult({ store }: Dependencies, id: string): Promise<RunResult> {
+  const { state: run } = await store.run(id).sync();
+  if (!run.result) throw wrongStore(id, store);
+  const result = resultOf(run, run.result.outcome);
+  if (Buffer.byteLength(JSON.stringify(result)) <= MAX_RESULT_BYTES) return result;
+  throw ApplicationFailure.nonRetryable(
+    `The result of ${id} is too large for a workflow's history. Read it in an activity, with getRun(id).result().`,
+    'result_too_large',
+  );
+}
+
+/** Keeps what code execution produced. A file that cannot be had is a warning: the answer is worth more. */
+async function saveFiles(deps: Dependencies, log: RunLog): Promise<string[]> {
+  const { store, anthropic } = deps;
+  const { id, conversation, files } = log.state;
+  const warnings: string[] = [];
+  for (const fileId of conversation.flatMap(({ message }) => fileIdsOf(message.content))) {
+    const isSaved = (): boolean => files.some((file) => file.fileId === fileId);
+    if (isSaved()) continue;
+    try {
+      // Downloads are free, so the SDK's own retries do no harm here.
+      const options = { maxRetries: 3 };
+      const { filename: name, size_bytes: size } = await anthropic.beta.files.retrieveMetadata(
+        fileId,
+        {},
+        options,
+      );
+      if (size > MAX_FILE_BYTES) throw new Error('it is larger than 200 MB');
+      const content = Buffer.from(
+        await (await anthropic.beta.files.download(fileId, {}, options)).arrayBuffer(),
+      );
+      await store.storage.create(store.fileKey(id, fileId), content);
+      await log.append(() => (isSaved() ? undefined : { type: 'file', fileId, name, bytes: content.length }));
+    } catch (error) {
+      warnings.push(
+        redacted(
+          deps,
+          `The file ${fileId} was not saved (${messageOf(error)}). The Files API may still have it.`,
+        ),
+      );
+    }
+  }
+  return warnings;
+}

@@ -1,0 +1,37 @@
+import { LRUCache } from 'lru-cache';
+import { finishBatch, openBatch, planJobs } from './batch.js';
+import { type CallInput, callModel } from './call-model.js';
+import { callWebhook, writeOut } from './deliver.js';
+import type { Dependencies } from './dependencies.js';
+import { finishRun, readRunResult } from './finish-run.js';
+import { hasSearchAttributes, openRun } from './open-run.js';
+import { OrderDesk } from './order-desk.js';
+import { activity, type Pulse } from './pulse.js';
+import { runTool } from './run-tool.js';
+
+/** The names here are in every history, so they are kept for good. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is inferred from it.
+export function activitiesFor(deps: Dependencies) {
+  const desk = new OrderDesk(deps);
+  const searchable = new LRUCache<'', boolean>({ max: 1, ttl: 600_000, fetchMethod: hasSearchAttributes });
+  const isSearchable = (): Promise<boolean> => searchable.forceFetch('');
+  const using = <Input, Output>(
+    perform: (deps: Dependencies, input: Input, pulse: Pulse) => Promise<Output>,
+  ): ((input: Input) => Promise<Output>) => activity((input: Input, pulse) => perform(deps, input, pulse));
+
+  return {
+    openRun: activity((input: Parameters<typeof openRun>[2]) => openRun(deps, isSearchable, input)),
+    callModel: activity((input: CallInput, pulse) => callModel(deps, desk, input, pulse)),
+    withdrawOrder: activity(desk.withdraw.bind(desk)),
+    runTool: using(runTool),
+    finishRun: using(finishRun),
+    readRunResult: using(readRunResult),
+    openBatch: using(openBatch),
+    planJobs: using(planJobs),
+    finishBatch: using(finishBatch),
+    writeOut: using(writeOut),
+    callWebhook: using(callWebhook),
+  };
+}
+
+export type Activities = ReturnType<typeof activitiesFor>;

@@ -1,0 +1,129 @@
+/** Folds a run's log into the state that its workflow starts from, whether it is new, resumed or continued. */
+import { activityInfo, getClient } from '@temporalio/activity';
+import { assertSameJob, hasWorkLeft, inheritedClock } from '../core/carry-on.js';
+import { LonghaulError } from '../core/errors.js';
+import type { PinnedJob } from '../core/job.js';
+import type { Limits } from '../core/limits.js';
+import type { OpenedRun, Origin, Ref } from '../core/protocol.js';
+import { hasExecution, type Placement } from '../core/records.js';
+import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
+import { toUsd } from '../core/usage.js';
+import { fillPrompt } from '../jobs/batch.js';
+import { dateOf, freezeJob, type FreezeOptions } from '../jobs/freeze.js';
+import { fingerprintOf } from '../jobs/identity.js';
+import { checkJob, limitsIn } from '../jobs/schema.js';
+import type { RunLog, Store } from '../store/store.js';
+import { type Dependencies, paceOf } from './dependencies.js';
+import { assertInStore, assertOpen } from './run-logs.js';
+
+/** A run that a workflow starts, and no client has stored. */
+interface Start extends FreezeOptions {
+  job: PinnedJob;
+  limits: Limits;
+  placement: Placement;
+  batch?: string;
+  resumed: boolean;
+}
+
+export async function openRun(
+  deps: Dependencies,
+  isSearchable: () => Promise<boolean>,
+  input: Ref & { origin?: Origin },
+): Promise<OpenedRun> {
+  const { store, logs, timings } = deps;
+  const log = await logs.load(input.id);
+  const { state: run } = log;
+  const { origin } = input;
+  if (origin && !hasExecution(run, input.execution)) {
+    await begin(
+      log,
+      input.execution,
+      'job' in origin ? inlineStart(origin) : await batchStart(store, input, origin),
+    );
+  }
+  if (!origin) assertInStore(run, input, store);
+  if (!run.execution) throw new Error(`The log of ${run.id} has no execution.`);
+
+  const { limits, economy, clockStartedAt } = run.execution;
+  return {
+    stored: run.result?.outcome,
+    tally: run.tally,
+    policy: run.job.policy,
+    limits,
+    economy,
+    clockStartedAt,
+    ordered: run.openOrder !== undefined,
+    searchable: await isSearchable(),
+    pace: paceOf(timings),
+  };
+}
+
+async function begin(log: RunLog, token: string, start: Start): Promise<void> {
+  const { job, limits, placement, economy, batch, resumed } = start;
+  const fingerprint = fingerprintOf([job], undefined);
+  const frozen = await freezeJob(job, start);
+  await log.append((run) => (run.header ? undefined : { type: 'job', fingerprint, batch, job: frozen }));
+  assertSameJob(log.state, fingerprint);
+  await log.append((run) =>
+    hasExecution(run, token) || !hasWorkLeft(run, limits, resumed)
+      ? undefined
+      : { type: 'execution', token, ...placement, economy, limits, ...inheritedClock(run, limits) },
+  );
+}
+
+function inlineStart(origin: Extract<Origin, { job: unknown }>): Start {
+  const { attachments, ...job } = checkJob(origin.job);
+  // Otherwise anyone who can start a workflow could read the worker's files.
+  if (attachments?.length)
+    throw new LonghaulError('A job from a workflow cannot attach files. Put their content in "messages".');
+  const economy = origin.economy ?? false;
+  return {
+    job,
+    economy,
+    date: dateOf(new Date()),
+    readAttachment: () => undefined,
+    limits: limitsIn({ economy }, job),
+    placement: { taskQueue: activityInfo().taskQueue },
+    resumed: false,
+  };
+}
+
+async function batchStart(
+  store: Store,
+  { execution }: Ref,
+  origin: Extract<Origin, { batch: string }>,
+): Promise<Start> {
+  const log = await store.batch(origin.batch).sync();
+  const ref = { id: origin.batch, execution };
+  assertInStore(log.state, ref, store);
+  assertOpen(log.state, ref);
+  const { plan } = log.state;
+  const { date, economy, resumed, taskQueue, owner, setup, workflowsUrl } = plan;
+  const manifest = store.manifestOf(log);
+  for await (const { job, vars } of manifest.entries(origin.index, origin.index + 1)) {
+    return {
+      ...{ date, economy, resumed, batch: origin.batch },
+      job: { ...job, prompt: job.prompt && fillPrompt(job.prompt, vars, date) },
+      readAttachment: (sha256) => manifest.readAttachment(sha256),
+      limits: { ...limitsIn(plan, job), maxCostUsd: toUsd(origin.maxCostMicros) },
+      placement: { taskQueue, owner, setup, workflowsUrl },
+    };
+  }
+  throw new Error(`The batch ${origin.batch} has no job ${origin.index}.`);
+}
+
+/**
+ * Whether the server knows our search attributes. Setting one that it does not know would block the workflow.
+ * A query finds out without the operator's rights that listing them takes.
+ */
+export async function hasSearchAttributes(): Promise<boolean> {
+  const query = Object.entries(SEARCH_ATTRIBUTES).map(
+    ([name, type]) => `${name} = ${type === 'Keyword' ? "'none'" : -1}`,
+  );
+  return getClient()
+    .workflow.count(query.join(' AND '))
+    .then(
+      () => true,
+      () => false,
+    );
+}

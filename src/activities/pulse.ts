@@ -1,0 +1,85 @@
+/** What every activity shares: heartbeats on a timer, and errors in the form that Temporal acts on. */
+import { channel } from 'node:diagnostics_channel';
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import { TemporalFailure } from '@temporalio/common';
+import { LonghaulError, messageOf, StoreError } from '../core/errors.js';
+import { LIVE_CHANNEL, type LiveCall } from '../core/protocol.js';
+
+const HEARTBEAT_TEXT_CHARACTERS = 600;
+const HEARTBEAT_BLOCKS = 8;
+
+const live = channel(LIVE_CHANNEL);
+let activitiesInFlight = 0;
+
+/** An activity's window on what it is doing. Both fields are read at each beat. */
+export interface Pulse {
+  watch?: () => Omit<LiveCall, 'id'> & { preview: boolean };
+  problem?: string;
+}
+
+export function activity<Input, Output>(
+  perform: (input: Input, pulse: Pulse) => Promise<Output>,
+): (input: Input) => Promise<Output> {
+  return async (input) => {
+    const context = Context.current();
+    const pulse: Pulse = {};
+    const beat = (): void => {
+      report(context, pulse);
+      timer = setTimeout(beat, beatInterval(context));
+    };
+    // A stream can be silent for minutes, so its events cannot drive the heartbeat.
+    let timer = setTimeout(beat, beatInterval(context));
+    activitiesInFlight += 1;
+    try {
+      return await perform(input, pulse);
+    } catch (error) {
+      if (error instanceof StoreError) report(context, { problem: error.message });
+      throw toFailure(error);
+    } finally {
+      activitiesInFlight -= 1;
+      clearTimeout(timer);
+    }
+  };
+}
+
+/** Cancellation arrives only in the reply to a heartbeat, so they are as frequent as the load allows. */
+function beatInterval({ info }: Context): number {
+  return Math.min(Math.max(150, activitiesInFlight * 10), (info.heartbeatTimeoutMs || Infinity) / 3);
+}
+
+function report(context: Context, { watch, problem }: Pulse): void {
+  const { preview, blocks, attempt } = watch?.() ?? {};
+  const call: LiveCall = { id: context.info.workflowExecution?.workflowId ?? '', attempt, problem };
+  live.publish({ ...call, blocks });
+  const shortened = blocks
+    ?.slice(-HEARTBEAT_BLOCKS)
+    .map((block) => ({ ...block, text: block.text.slice(-HEARTBEAT_TEXT_CHARACTERS) }));
+  context.heartbeat({ ...call, blocks: preview ? shortened : undefined });
+}
+
+function toFailure(error: unknown): unknown {
+  if (error instanceof TemporalFailure) return error;
+  // Someone may free the disk, or the bucket may come back.
+  if (error instanceof StoreError) return ApplicationFailure.retryable(error.message, 'store');
+  const failure = ApplicationFailure.nonRetryable(
+    messageOf(error),
+    error instanceof LonghaulError ? 'setup' : 'internal',
+  );
+  if (error instanceof Error) failure.stack = error.stack;
+  return failure;
+}
+
+/** Saves what has been paid for or done, however long the store takes to accept it. */
+export async function persist<T>(pulse: Pulse, save: () => Promise<T>): Promise<T> {
+  for (let waitMs = 100; ; waitMs = Math.min(waitMs * 2, 5000)) {
+    try {
+      const saved = await save();
+      pulse.problem = undefined;
+      return saved;
+    } catch (error) {
+      if (!(error instanceof StoreError)) throw error;
+      pulse.problem = `${error.message} What was paid for is held in memory until it can be saved.`;
+      await Context.current().sleep(waitMs);
+    }
+  }
+}

@@ -1,0 +1,106 @@
+/** One client tool call. A finished call never runs again, and an interrupted one only if that is safe. */
+import { ApplicationFailure, cancellationSignal, cancelled } from '@temporalio/activity';
+import type { Ref, ToolOutcome } from '../core/protocol.js';
+import type { CallKey, ToolOutput } from '../core/records.js';
+import type { Call, RunState, Segment } from '../core/run-state.js';
+import type { RunLog } from '../store/store.js';
+import { errorOutput, invoke } from '../tools/invoke.js';
+import type { Toolbox } from '../tools/toolbox.js';
+import type { Dependencies } from './dependencies.js';
+import { persist, type Pulse } from './pulse.js';
+import { assertOpen } from './run-logs.js';
+
+/** A call that keeps killing its worker must not do so for ever. */
+const MAX_STARTS = 5;
+
+export interface ToolInput extends Ref {
+  /** The segment that the result is for. */
+  next: number;
+  index: number;
+}
+
+export async function runTool(
+  { logs, toolbox }: Dependencies,
+  input: ToolInput,
+  pulse: Pulse,
+): Promise<ToolOutcome> {
+  const log = await logs.open(input);
+  const segment = log.state.conversation.findLast(({ number }) => number < input.next);
+  const call = segment?.calls[input.index];
+  if (!segment || !call)
+    throw new Error(`The log of ${input.id} has no call ${input.index} before segment ${input.next}.`);
+
+  if (!call.output) {
+    assertOpen(log.state, input);
+    assertHasTools(toolbox, frozenNames(log.state));
+    const key = { segment: segment.number, index: input.index };
+    const output = await outputOf({ log, toolbox, segment, call, key });
+    if (!output) return 'needs_approval';
+    await persist(pulse, () =>
+      log.append(() => (call.output ? undefined : { type: 'tool_result', ...key, ...output })),
+    );
+  }
+  return call.output?.isError ? 'error' : 'ok';
+}
+
+interface Task {
+  log: RunLog;
+  toolbox: Toolbox;
+  segment: Segment;
+  call: Call;
+  key: CallKey;
+}
+
+/** Undefined while the call waits for approval. */
+async function outputOf({ log, toolbox, segment, call, key }: Task): Promise<ToolOutput | undefined> {
+  const { state: run } = log;
+  const { name, id } = call.block;
+  const tool = frozenNames(run).includes(name) ? toolbox.get(name) : undefined;
+  if (!tool) return errorOutput(`There is no tool named "${name}".`);
+
+  if (tool.durability?.approval || run.tools?.needApproval.includes(name)) {
+    if (!segment.approval) return undefined;
+    const { approved, reason = '' } = segment.approval;
+    if (!approved) return errorOutput(`The user denied this call, and it did not run. ${reason}`.trim());
+  }
+
+  const allowedStarts = tool.durability?.idempotent ? MAX_STARTS : 1;
+  if (
+    !(await log.append(() =>
+      call.starts < allowedStarts && !call.output ? { type: 'tool_start', ...key } : undefined,
+    ))
+  ) {
+    return errorOutput(
+      'The call was interrupted and its outcome is unknown: it may have taken effect. It was not run again.',
+    );
+  }
+  const context = { idempotencyKey: `${run.id}:${key.segment}:${id}`, signal: cancellationSignal() };
+  return invoke(tool, call.block, context).catch((error: unknown) => {
+    if (context.signal.aborted) return cancelled();
+    throw error;
+  });
+}
+
+/** Fixes the run's tools before its first request, and checks before every request that this worker has them. */
+export async function freezeTools(log: RunLog, toolbox: Toolbox): Promise<void> {
+  await log.append((run) => {
+    if (run.tools || run.segments.length + run.fruitless.size > 0) return undefined;
+    assertHasTools(toolbox, run.job.tools ?? []);
+    const record = toolbox.freeze(run.job.tools);
+    return record.definitions.length > 0 ? record : undefined;
+  });
+  assertHasTools(toolbox, frozenNames(log.state));
+}
+
+function frozenNames(run: RunState): string[] {
+  return run.tools?.definitions.map(({ name }) => name) ?? [];
+}
+
+function assertHasTools(toolbox: Toolbox, names: string[]): void {
+  const missing = toolbox.missing(names);
+  if (missing.length === 0) return;
+  throw ApplicationFailure.nonRetryable(
+    `The worker lacks tools that this run needs: ${missing.join(', ')}. Give it the right --tools or --mcp, then resume the run.`,
+    'missing_tool',
+  );
+}

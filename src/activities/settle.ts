@@ -1,0 +1,171 @@
+/** Writes the end of an attempt into the log, and tells Temporal what to do next. */
+import {
+  activityInfo,
+  ApplicationFailure,
+  cancellationDetails,
+  cancellationSignal,
+  cancelled,
+} from '@temporalio/activity';
+import { billOf, wrapUpReserve } from '../claude/bill.js';
+import { type Fault, withAdvice } from '../claude/errors.js';
+import { concessionFor, reasonToGiveUp } from '../claude/recovery.js';
+import type { Reply } from '../claude/stream.js';
+import { queriesOf, textAfterTools, textOf } from '../core/blocks.js';
+import type { Step } from '../core/protocol.js';
+import type { FailureRecord, SegmentRecord } from '../core/records.js';
+import type { Attempt, RunState, Segment } from '../core/run-state.js';
+import { redact } from '../core/secrets.js';
+import { excerpt, isBlank } from '../core/text.js';
+import { readableText } from '../core/transcript.js';
+import { outputProblem } from '../jobs/output-schema.js';
+import type { RunLog } from '../store/store.js';
+import type { Dependencies } from './dependencies.js';
+import { countAttempt, countSegment } from './metrics.js';
+import { persist, type Pulse } from './pulse.js';
+
+const PREVIEW_CHARACTERS = 120;
+const PREVIEW_QUERIES = 6;
+
+/** An attempt that has been claimed in the log. */
+export interface Call {
+  log: RunLog;
+  pulse: Pulse;
+  attempt: string;
+  awaitsCode?: boolean;
+}
+
+export async function settle(deps: Dependencies, call: Call, reply: Reply): Promise<Step> {
+  const { state: run } = call.log;
+  const attempt = await record(deps, call, reply);
+
+  // Of two overlapping attempts, the loser returns the winner's response.
+  const stored = run.segments[attempt.segment - 1];
+  if (stored) return segmentStep(run, stored);
+  if (cancellationSignal().aborted || !reply.fault) return cancelled();
+  if (attempt.failure?.concession) {
+    throw ApplicationFailure.create({
+      message: attempt.failure.error,
+      type: reply.fault.errorClass,
+      nextRetryDelay: 1,
+    });
+  }
+  const hopeless = reasonToGiveUp(run);
+  throw hopeless
+    ? ApplicationFailure.nonRetryable(hopeless.error, hopeless.reason)
+    : faultFailure(deps, reply.fault);
+}
+
+export async function record(deps: Dependencies, call: Call, reply: Reply): Promise<Attempt> {
+  const { state: run } = call.log;
+  const attempt =
+    run.fruitless.get(call.attempt) ?? run.segments.find(({ sent }) => sent.attempt === call.attempt)?.sent;
+  if (!attempt) throw new Error(`The log of ${run.id} has no attempt ${call.attempt}.`);
+
+  let end = reply.fault
+    ? failureRecord(deps, call, attempt, reply)
+    : segmentRecord(deps, run, attempt, reply);
+  const propose = (): typeof end | undefined => {
+    // Two workers can collect one Message Batch.
+    if (attempt.failure || !run.fruitless.has(attempt.attempt)) return undefined;
+    if (end.type === 'segment' && run.segments.length >= attempt.segment) end = duplicateOf(end);
+    return end;
+  };
+  if (await persist(call.pulse, () => call.log.append(propose))) count(end);
+  return attempt;
+}
+
+/** A segment as the history shows it. */
+export function segmentStep(run: RunState, { turn, requestId, message }: Segment): Step {
+  const step = { outcome: 'segment', turn, lost: run.tally.lost, requestId } as const;
+  if (!run.job.preview || turn.stopReason === 'refusal') return step;
+  const queries = queriesOf(message.content).slice(0, PREVIEW_QUERIES);
+  const preview = excerpt(textAfterTools(message.content) || textOf(message.content), PREVIEW_CHARACTERS);
+  return { ...step, queries: queries.map((query) => excerpt(query, 64)), preview };
+}
+
+export function faultFailure(deps: Dependencies, fault: Fault): ApplicationFailure {
+  if (!fault.retry)
+    return ApplicationFailure.nonRetryable(redacted(deps, withAdvice(fault)), fault.errorClass);
+  const { firstRetryMs, longestRetryMs } = deps.timings;
+  const backoffMs = Math.min(firstRetryMs * 2 ** (activityInfo().attempt - 1), longestRetryMs);
+  // Runs that were turned away together must not all come back together.
+  const jitterMs = Math.random() * backoffMs;
+  const isCrowded =
+    fault.retryAfterMs !== undefined || ['rate_limit', 'overloaded'].includes(fault.errorClass);
+  return ApplicationFailure.create({
+    message: redacted(deps, fault.message),
+    type: fault.errorClass,
+    nextRetryDelay: isCrowded
+      ? Math.ceil(Math.max(fault.retryAfterMs ?? 0, backoffMs / 2) + jitterMs)
+      : undefined,
+  });
+}
+
+export function redacted({ anthropic, secrets }: Dependencies, text: string): string {
+  return redact(text, [anthropic.apiKey, anthropic.authToken, ...Object.values(secrets)]);
+}
+
+function segmentRecord(
+  { prices }: Dependencies,
+  { job }: RunState,
+  attempt: Attempt,
+  reply: Exclude<Reply, { fault: Fault }>,
+): SegmentRecord {
+  const { message, requestId } = reply;
+  const viaBatch = attempt.messageBatchId !== undefined;
+  const text = textAfterTools(message.content);
+  const isOutput = attempt.ask === 'format' || (job.policy.output === 'direct' && attempt.ask !== 'wrap_up');
+  // A blank turn is nudged first; a blank format call has simply failed.
+  const isJudged =
+    message.stop_reason === 'stop_sequence' ||
+    (message.stop_reason === 'end_turn' && (attempt.ask === 'format' || !isBlank(text)));
+  return {
+    type: 'segment',
+    attempt: attempt.attempt,
+    requestId,
+    bill: billOf(message, prices, viaBatch),
+    reserve: job.policy.wrapUp ? wrapUpReserve(message, prices, viaBatch) : undefined,
+    outputProblem:
+      job.outputSchema && isOutput && isJudged ? outputProblem(job.outputSchema, text) : undefined,
+    message,
+  };
+}
+
+function failureRecord(
+  deps: Dependencies,
+  call: Call,
+  attempt: Attempt,
+  reply: Extract<Reply, { fault: Fault }>,
+): FailureRecord {
+  const { fault, lost, partial } = reply;
+  const base = {
+    type: 'failure',
+    attempt: attempt.attempt,
+    outcome: lost ? 'lost' : 'rejected',
+    requestId: fault.requestId,
+    bill: partial && billOf(partial, deps.prices, false),
+  } as const;
+  if (!cancellationSignal().aborted) {
+    const concession = concessionFor(call.log.state, attempt, fault, call.awaitsCode ?? false);
+    return { ...base, errorClass: fault.errorClass, error: redacted(deps, fault.message), concession };
+  }
+  const isStop = cancellationDetails()?.cancelRequested;
+  return {
+    ...base,
+    errorClass: 'cancelled',
+    error: isStop
+      ? 'The call was stopped by the wall budget or by a cancel'
+      : 'The worker lost the call, or shut down',
+    text: isStop && partial ? readableText(partial) : undefined,
+  };
+}
+
+function duplicateOf({ attempt, requestId, bill }: SegmentRecord): FailureRecord {
+  const error = 'Another attempt was stored first';
+  return { type: 'failure', attempt, outcome: 'duplicate', errorClass: 'duplicate', error, requestId, bill };
+}
+
+function count(end: FailureRecord | SegmentRecord): void {
+  countAttempt(end.type === 'segment' ? 'none' : end.errorClass, end.bill);
+  if (end.type === 'segment') countSegment(String(end.message.stop_reason));
+}

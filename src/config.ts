@@ -1,0 +1,51 @@
+/** The one reader of Longhaul's environment variables. */
+import { join, resolve } from 'node:path';
+import envPaths from 'env-paths';
+
+export type Environment = Record<string, string | undefined>;
+
+/** Where clients and workers find each other. Give both the same. */
+export interface Settings {
+  /** All local state. @default `LONGHAUL_HOME`, or the platform's data folder */
+  home?: string;
+  /** A folder or `s3://bucket/prefix`. @default `LONGHAUL_STORE`, or `store` under the home */
+  store?: string;
+  /** Where variables are read from, Temporal's and Anthropic's included. @default process.env */
+  env?: Environment;
+  /** Hears of slow or surprising things, such as installing Temporal or joining a run. */
+  onNotice?: (message: string) => void;
+}
+
+export interface Config extends Required<Settings> {
+  /** Demo runs are kept apart from real ones. */
+  demoStore: string;
+  usesEmbeddedServer: boolean;
+  temporalCliPath: string | undefined;
+  uiUrl: string | undefined;
+  pricesFile: string | undefined;
+  apiKey: string | undefined;
+  authToken: string | undefined;
+  baseUrl: string | undefined;
+}
+
+export function readConfig(settings: Settings = {}): Config {
+  const { env = process.env, onNotice = () => undefined } = settings;
+  // A variable that is set to nothing, as in a compose file or a cron table, is not set.
+  const read = (name: string): string | undefined => env[name]?.trim() || undefined;
+  const home = resolve(settings.home ?? read('LONGHAUL_HOME') ?? envPaths('longhaul', { suffix: '' }).data);
+  const store = settings.store ?? read('LONGHAUL_STORE') ?? join(home, 'store');
+  return {
+    env,
+    onNotice,
+    home,
+    store: store.includes('://') ? store : resolve(store),
+    demoStore: join(home, 'demo-store'),
+    usesEmbeddedServer: !['TEMPORAL_ADDRESS', 'TEMPORAL_PROFILE', 'TEMPORAL_CONFIG_FILE'].some(read),
+    temporalCliPath: read('TEMPORAL_CLI_PATH'),
+    uiUrl: read('LONGHAUL_UI_URL')?.replace(/\/+$/, ''),
+    pricesFile: read('LONGHAUL_PRICES'),
+    apiKey: read('ANTHROPIC_API_KEY'),
+    authToken: read('ANTHROPIC_AUTH_TOKEN'),
+    baseUrl: read('ANTHROPIC_BASE_URL'),
+  };
+}

@@ -1,0 +1,62 @@
+import { isCut } from '../core/blocks.js';
+import type { Concession } from '../core/records.js';
+import type { Outcome } from '../core/result.js';
+import type { RunState } from '../core/run-state.js';
+import { dollars, plural } from '../core/text.js';
+import { plainText, type Transcript } from '../core/transcript.js';
+
+const CONCESSIONS: Record<Concession, string> = {
+  container: 'The code container had expired or kept failing, so the run went on without it and its files',
+  token: 'A resumption token was refused, so a plain continuation was used',
+  resumption: 'The API refused resumption, so the run went on without it',
+  compaction: 'The API refused compaction, so the run went on without it',
+};
+
+/** Far more was written before the last tool call than after it, so the answer alone may miss the point. */
+export function isLopsided({ earlier, answer }: Transcript): boolean {
+  const before = earlier.reduce((length, passage) => length + plainText(passage).length, 0);
+  return before >= 500 && before > 3 * plainText(answer).length;
+}
+
+/** All that a reader should know before trusting the result. */
+export function* warningsOf(run: RunState, outcome: Outcome): Generator<string> {
+  const { segments, conversation, transcript } = run;
+  if (outcome.status === 'completed' && isLopsided(transcript)) {
+    yield 'Far more text was written before the last tool call than after it. "text" and the Markdown hold all of it.';
+  }
+
+  const cuts = conversation.filter(
+    ({ message }, index) => isCut(message) && conversation[index + 1]?.sent.note,
+  );
+  if (cuts.length > 0) {
+    const reasons = [...new Set(cuts.map(({ turn }) => turn.stopReason))].join(' and ');
+    yield `The response was cut by ${reasons} ${plural(cuts.length, 'time')} and continued. Check the joins.`;
+  }
+
+  const { attempts, estimatedCostUsd } = outcome.lost;
+  if (attempts > 0) {
+    yield `${plural(attempts, 'attempt')} gave no segment and may have been billed. Limits count ${dollars(estimatedCostUsd)} for that.`;
+  }
+  for (const { failure } of run.fruitless.values()) {
+    if (failure?.concession) yield `${CONCESSIONS[failure.concession]} (${failure.error}).`;
+  }
+  const lastError = run.attemptsAtNext.findLast(
+    ({ failure }) => failure && failure.errorClass !== 'cancelled',
+  );
+  if (lastError?.failure && outcome.status !== 'failed') {
+    yield `The last ${lastError.ask === 'wrap_up' ? 'wrap-up call' : 'request'} failed: ${lastError.failure.error}`;
+  }
+  if (run.openOrder) {
+    yield `The Message Batch ${run.openOrder.messageBatchId ?? ''} may still be running. Resuming the run collects it.`;
+  }
+
+  for (const model of new Set(segments.flatMap(({ bill }) => bill.unpriced ?? []))) {
+    yield `There is no price for the model ${model}, so it was charged at the dearest known rates. See LONGHAUL_PRICES.`;
+  }
+  const last = segments.at(-1);
+  if (last?.outputProblem !== undefined) yield `The output does not match the schema: ${last.outputProblem}.`;
+  if (last?.sent.ask === 'wrap_up' && last.turn.stopReason !== 'end_turn') {
+    yield `The wrap-up call stopped with ${last.turn.stopReason}, so its write-up is not whole.`;
+  }
+  yield* run.result?.warnings ?? [];
+}

@@ -1,0 +1,100 @@
+/** `longhaul/worker`: the side that holds the API key, calls the model and runs the tools. */
+import { randomBytes } from 'node:crypto';
+import { fileURLToPath } from 'node:url';
+import { NativeConnection, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
+import type { LocalWorker } from './client/context.js';
+import { keepServerUp, locateServer, unreachable } from './client/server.js';
+import { readConfig, type Settings } from './config.js';
+import { DEFAULT_TASK_QUEUE } from './core/protocol.js';
+import { identifyProcess } from './local/process.js';
+import { type ActivityOptions, createActivities } from './worker/equipment.js';
+
+export type { ModelPrice, Prices } from './claude/prices.js';
+export { type ActivityOptions, createActivities, type Equipment } from './worker/equipment.js';
+
+const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', import.meta.url));
+
+export interface WorkerOptions extends ActivityOptions {
+  /** @default 'longhaul' */
+  taskQueue?: string;
+  /** The most model and tool calls in flight at once. @default 100 */
+  concurrency?: number;
+  /** Passed on to Temporal's `Worker.create`: your own `workflowsPath` and `activities`, for example. */
+  temporal?: Partial<Omit<TemporalOptions, 'connection' | 'namespace' | 'taskQueue'>>;
+}
+
+export interface LonghaulWorker {
+  readonly taskQueue: string;
+  /** Works until `stop`, or until the process gets SIGINT or SIGTERM. */
+  run(): Promise<void>;
+  /** Takes no new work, and resolves when the calls in flight have been stored. */
+  stop(): Promise<void>;
+}
+
+/** A standing worker: it serves a task queue, for any client of the same server and store. */
+export async function createWorker(options: WorkerOptions = {}): Promise<LonghaulWorker> {
+  const { taskQueue = DEFAULT_TASK_QUEUE, concurrency = 100, temporal = {} } = options;
+  const equipment = await createActivities(options);
+  const config = readConfig(options);
+  const released = new AbortController();
+  let connection: NativeConnection | undefined;
+  const release = async (): Promise<void> => {
+    released.abort();
+    await Promise.all([equipment.close(), connection?.close()]);
+  };
+
+  try {
+    const server = await locateServer(config);
+    try {
+      connection = await NativeConnection.connect(server.connection);
+      await connection.workflowService.describeNamespace({ namespace: server.namespace });
+    } catch (error) {
+      throw unreachable(server, error);
+    }
+    const worker = await Worker.create({
+      ...(temporal.workflowsPath === undefined && { workflowBundle: { codePath: WORKFLOW_BUNDLE } }),
+      maxConcurrentActivityTaskExecutions: concurrency,
+      // A call that is cut off is billed all the same, so a stopping worker lets it finish.
+      shutdownGraceTime: '1 hour',
+      maxHeartbeatThrottleInterval: '500 milliseconds',
+      // How long a run waits for the worker that had it cached, if that one has died.
+      stickyQueueScheduleToStartTimeout: '2 seconds',
+      ...temporal,
+      activities: { ...equipment.activities, ...temporal.activities },
+      connection,
+      namespace: server.namespace,
+      taskQueue,
+    });
+
+    void keepServerUp(config, released.signal);
+
+    let running: Promise<void> | undefined;
+    const run = (): Promise<void> => (running ??= worker.run().finally(release));
+    const stop = (): Promise<void> => {
+      // Temporal's worker lets go of its connection only by running to its end.
+      const stopped = run();
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return stopped;
+    };
+    return { taskQueue, run, stop };
+  } catch (error) {
+    await release();
+    throw error;
+  }
+}
+
+/**
+ * A worker in this process, for `connect({ worker })`. It starts when first needed, on a task queue of its own, so
+ * no other process's key or tools serve its runs, and stops with the client.
+ */
+export function localWorker(options: Omit<WorkerOptions, keyof Settings | 'taskQueue'> = {}): LocalWorker {
+  return async (settings) => {
+    const taskQueue = `longhaul-${randomBytes(6).toString('hex')}`;
+    const worker = await createWorker({ ...options, ...settings, taskQueue });
+    return {
+      placement: { taskQueue, owner: identifyProcess() },
+      stopped: worker.run(),
+      stop: () => worker.stop(),
+    };
+  };
+}

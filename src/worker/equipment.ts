@@ -1,0 +1,105 @@
+/** Builds what activities need from a worker's options, and checks all of it before anything is spent. */
+import { readFile } from 'node:fs/promises';
+import Anthropic from '@anthropic-ai/sdk';
+import { DEFAULT_TIMINGS, type Timings } from '../activities/dependencies.js';
+import { activitiesFor } from '../activities/index.js';
+import { RunLogs } from '../activities/run-logs.js';
+import { type Prices, pricesWith } from '../claude/prices.js';
+import { type Config, readConfig, type Settings } from '../config.js';
+import { LonghaulError, messageOf } from '../core/errors.js';
+import { openStore } from '../store/store.js';
+import type { Tool } from '../tools/durable.js';
+import { Toolbox } from '../tools/toolbox.js';
+
+export interface ActivityOptions extends Settings {
+  tools?: readonly Tool[];
+  /** The path of a JSON file with `mcpServers`, whose tools are offered too. */
+  mcpConfig?: string;
+  /** Your own client. Its retries are switched off for model calls. @default one made from the environment */
+  anthropic?: Anthropic;
+  /** The variables that jobs may name as `${NAME}` in credential fields. */
+  allowEnv?: readonly string[];
+  /** Rates by model id, on top of the list prices. @default the file that `LONGHAUL_PRICES` names */
+  prices?: Prices;
+  /** @internal */
+  timings?: Partial<Timings>;
+}
+
+export interface Equipment {
+  /** Pass these to Temporal's `Worker.create`, beside your own. */
+  activities: object;
+  /** Stops the MCP servers, and closes the tools. */
+  close(): Promise<void>;
+}
+
+/** Longhaul's activities, for a Temporal worker that you create yourself. */
+export async function createActivities(options: ActivityOptions = {}): Promise<Equipment> {
+  const config = readConfig(options);
+  const anthropic = options.anthropic ?? anthropicFrom(config);
+  const prices = pricesWith(options.prices ?? (await readPrices(config)));
+  const store = await openStore(config.store);
+  const secrets = Object.fromEntries((options.allowEnv ?? []).map((name) => [name, config.env[name]]));
+  const timings = { ...DEFAULT_TIMINGS, ...options.timings };
+
+  const mcp =
+    options.mcpConfig === undefined ? undefined : await connectMcpServers(options.mcpConfig, config);
+  const tools = options.tools ?? [];
+  try {
+    const toolbox = new Toolbox([...tools, ...(mcp?.tools ?? [])]);
+    return {
+      activities: activitiesFor({
+        store,
+        logs: new RunLogs(store),
+        anthropic,
+        toolbox,
+        prices,
+        secrets,
+        timings,
+      }),
+      close: async () => {
+        await Promise.allSettled([mcp?.close(), ...tools.map(async (tool) => tool.close?.())]);
+      },
+    };
+  } catch (error) {
+    await mcp?.close();
+    throw error;
+  }
+}
+
+function anthropicFrom({ apiKey, authToken, baseUrl }: Config): Anthropic {
+  if (apiKey === undefined && authToken === undefined) {
+    throw new LonghaulError(
+      'ANTHROPIC_API_KEY is not set. Set it, or try `longhaul run --demo`, which needs no key.',
+    );
+  }
+  if (/[^\x21-\x7e]/.test(apiKey ?? ''))
+    throw new LonghaulError('ANTHROPIC_API_KEY has a space or another stray character in it.');
+  if (baseUrl !== undefined && !(/^https?:/.test(baseUrl) && URL.canParse(baseUrl))) {
+    throw new LonghaulError('ANTHROPIC_BASE_URL must be a URL that begins with https:// or http://.');
+  }
+  // Null keeps the SDK from looking in `process.env` when another environment was given.
+  return new Anthropic({
+    apiKey: apiKey ?? null,
+    authToken: authToken ?? null,
+    baseURL: baseUrl ?? null,
+    maxRetries: 0,
+  });
+}
+
+async function readPrices({ pricesFile }: Config): Promise<unknown> {
+  try {
+    return pricesFile === undefined ? {} : JSON.parse(new TextDecoder().decode(await readFile(pricesFile)));
+  } catch (cause) {
+    throw new LonghaulError(`Cannot read the JSON file that LONGHAUL_PRICES names: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
+}
+
+async function connectMcpServers(
+  path: string,
+  { env }: Config,
+): Promise<{ tools: Tool[]; close(): Promise<void> }> {
+  const { connectMcp, readMcpConfig } = await import('../tools/mcp.js');
+  return connectMcp(await readMcpConfig(path, env));
+}

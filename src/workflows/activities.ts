@@ -1,0 +1,31 @@
+/** How the workflows call activities. Temporal's retry policy is the only one there is. */
+import { ActivityCancellationType, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import type { Activities } from '../activities/index.js';
+import type { Pace, Ref } from '../core/protocol.js';
+
+/** Model and tool calls. They retry until the wall timer cancels them, unless they say that it cannot help. */
+export function work(pace: Pace, summary: string): Activities {
+  return proxyActivities<Activities>({
+    summary,
+    startToCloseTimeout: '30 days',
+    heartbeatTimeout: pace.heartbeatTimeoutMs,
+    retry: { initialInterval: pace.firstRetryMs, maximumInterval: pace.longestRetryMs },
+    // A cancelled call still has its usage and text to record.
+    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+  });
+}
+
+/** Steps outside the wall timer, which therefore need an end of their own: about two minutes of retries. */
+export function bookkeeping(summary: string): Activities {
+  return proxyActivities<Activities>({
+    summary,
+    startToCloseTimeout: '1 hour',
+    heartbeatTimeout: '15 seconds',
+    retry: { maximumAttempts: 8, maximumInterval: '1 minute' },
+  });
+}
+
+export function refOf(execution: string | undefined): Ref {
+  const { workflowId, firstExecutionRunId } = workflowInfo();
+  return { id: workflowId, execution: execution ?? firstExecutionRunId };
+}

@@ -1,0 +1,46 @@
+import { executeChild, uuid4, workflowInfo } from '@temporalio/workflow';
+import type { Job } from '../core/job.js';
+import { EXECUTION_MEMO, type Origin, type Ref } from '../core/protocol.js';
+import type { Outcome, RunResult } from '../core/result.js';
+import { bookkeeping } from './activities.js';
+import { outcomeIn } from './failures.js';
+import { research } from './research.js';
+
+/** Runs a job as a child workflow. A run that failed is an outcome like any other. */
+export async function executeRun(
+  { id, execution }: Ref,
+  origin: Origin,
+  staticSummary?: string,
+): Promise<Outcome> {
+  try {
+    return await executeChild(research, {
+      staticSummary,
+      workflowId: id,
+      args: [{ execution, origin }],
+      memo: { [EXECUTION_MEMO]: execution },
+    });
+  } catch (error) {
+    const outcome = outcomeIn(error);
+    if (outcome) return outcome;
+    throw error;
+  }
+}
+
+export interface ResearchOptions {
+  /** The run's id. A finished run with this id and job is not paid for again. @default a new one */
+  id?: string;
+  economy?: boolean;
+}
+
+/**
+ * Runs a job from inside your own workflow, as a child on the same task queue. The job and the result's text pass
+ * through your workflow's history, so each must stay under Temporal's 2 MB limit on a payload.
+ */
+export async function runResearch<Output = unknown>(
+  job: Job,
+  options: ResearchOptions = {},
+): Promise<RunResult<Output>> {
+  const { id = `${workflowInfo().workflowId}.${uuid4().slice(0, 8)}`, economy } = options;
+  await executeRun({ id, execution: uuid4() }, { job, economy });
+  return (await bookkeeping('Read the result').readRunResult(id)) as RunResult<Output>;
+}

@@ -1,0 +1,32 @@
+import {
+  ApplicationFailure,
+  CancellationScope,
+  ChildWorkflowFailure,
+  isCancellation,
+  rootCause,
+  TemporalFailure,
+} from '@temporalio/workflow';
+import type { Ending, Outcome } from '../core/result.js';
+
+/** How a thrown error ends a run. Anything but a Temporal failure is a bug or a hand-over, and passes through. */
+export function endingFrom(error: unknown, outOfTime: boolean): Ending {
+  if (!(error instanceof TemporalFailure)) throw error;
+  // A call whose worker has died answers a cancellation with a timeout.
+  if (outOfTime) return { status: 'aborted', reason: 'wall_budget' };
+  if (isCancellation(error) || CancellationScope.current().consideredCancelled)
+    return { status: 'cancelled' };
+  const reason = error.cause instanceof ApplicationFailure ? error.cause.type : undefined;
+  return { status: 'failed', reason: reason ?? 'internal', error: rootCause(error) ?? error.message };
+}
+
+/** Guards and refusals complete the workflow. Only a real error fails it, once its result is stored. */
+export function failIfFailed(outcome: Outcome): Outcome {
+  if (outcome.status !== 'failed') return outcome;
+  throw ApplicationFailure.nonRetryable(outcome.error, outcome.reason, outcome);
+}
+
+/** The outcome that `failIfFailed` put into a child's failure, if the child got that far. */
+export function outcomeIn(error: unknown): Outcome | undefined {
+  const cause = error instanceof ChildWorkflowFailure ? error.cause : undefined;
+  return cause instanceof ApplicationFailure ? (cause.details?.[0] as Outcome | undefined) : undefined;
+}

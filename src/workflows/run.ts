@@ -1,0 +1,126 @@
+import {
+  ActivityFailure,
+  CancellationScope,
+  isCancellation,
+  sleep,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { OpenedRun, Ref, ResearchInput, Step, ToolOutcome } from '../core/protocol.js';
+import type { AbortReason, Ending, Outcome } from '../core/result.js';
+import { addTurn, type Ask, type Tally } from '../core/tally.js';
+import { bookkeeping, refOf, work } from './activities.js';
+import { Signboard } from './signboard.js';
+
+const PURPOSES: Record<Ask, string> = {
+  open: 'start',
+  carry_on: 'continue after a pause',
+  tool_results: 'send tool results',
+  go_on: 'continue after a cut',
+  nudge: 'ask again for an answer',
+  format: 'format the output',
+  wrap_up: 'wrap up',
+};
+
+/** A run as its workflow sees it: the accumulated usage, and the steps that add to it. */
+export class Run {
+  tally: Tally;
+  /** A Message Batch may be open. */
+  #ordered: boolean;
+  readonly #signboard: Signboard;
+
+  private constructor(
+    readonly ref: Ref,
+    readonly settings: OpenedRun,
+  ) {
+    this.tally = settings.tally;
+    this.#ordered = settings.ordered;
+    this.#signboard = new Signboard(settings);
+    this.#signboard.show(settings.stored?.status ?? 'running', this.tally, settings.stored);
+  }
+
+  static async open({ execution, origin }: ResearchInput): Promise<Run> {
+    const ref = refOf(execution);
+    return new Run(ref, await bookkeeping('Read the log').openRun({ ...ref, origin }));
+  }
+
+  /** Continuing as new would drop a cancellation that has just arrived. */
+  get historyIsLong(): boolean {
+    const isLong = workflowInfo().historyLength >= this.settings.pace.eventsPerExecution;
+    return isLong && !CancellationScope.current().consideredCancelled;
+  }
+
+  /** One activity a call, side by side. All of them end before a failure of one is passed on. */
+  async runTools(names: string[]): Promise<ToolOutcome[]> {
+    const calls = names.map((name, index) =>
+      work(this.settings.pace, `Tool: ${name.slice(0, 64)}`).runTool({
+        ...this.ref,
+        next: this.tally.segments + 1,
+        index,
+      }),
+    );
+    await Promise.allSettled(calls);
+    return Promise.all(calls);
+  }
+
+  /** Gets the next segment, or the limit that forbade it. A Message Batch is awaited on timers. */
+  async request(ask: Ask): Promise<AbortReason | undefined> {
+    const { firstLookMs, longestLookMs } = this.settings.pace;
+    let step = await this.#callModel(ask, PURPOSES[ask]);
+    for (let waitMs = firstLookMs; step.outcome === 'waiting'; waitMs = Math.min(waitMs * 2, longestLookMs)) {
+      // Jitter keeps the runs of one night from all looking at once.
+      await sleep(Math.ceil(waitMs * (0.75 + Math.random() / 2)));
+      step = await this.#callModel(ask, 'look at the Message Batch');
+    }
+    return step.outcome === 'limit' ? step.reason : undefined;
+  }
+
+  /** A wrap-up that fails leaves the run as it was. The result's warnings say why. */
+  async wrapUp(): Promise<void> {
+    if (this.tally.last && !this.tally.wrappedUp) await this.request('wrap_up').catch(ignoreFailure);
+  }
+
+  async finish(ending: Ending): Promise<Outcome> {
+    await this.#withdraw().catch(ignoreFailure);
+    const outcome = await bookkeeping(`Store the result: ${ending.status}`).finishRun({
+      ...this.ref,
+      ending,
+    });
+    this.#signboard.show(outcome.status, this.tally, outcome);
+    return outcome;
+  }
+
+  /** Cancels an open Message Batch and waits for its end, because it may have been billed all the same. */
+  async #withdraw(): Promise<void> {
+    const { firstLookMs, withdrawalMs } = this.settings.pace;
+    const deadline = Date.now() + withdrawalMs;
+    for (let waitMs = firstLookMs; this.#ordered && Date.now() < deadline; waitMs *= 1.5) {
+      const segment = this.tally.segments + 1;
+      const step = await bookkeeping('Cancel the Message Batch').withdrawOrder({ ...this.ref, segment });
+      this.#count(step);
+      if (step.outcome === 'waiting') await sleep(Math.ceil(waitMs));
+    }
+  }
+
+  async #callModel(ask: Ask, purpose: string): Promise<Step> {
+    const segment = this.tally.segments + 1;
+    this.#ordered ||= this.settings.economy;
+    const step = await work(this.settings.pace, `Segment ${segment}: ${purpose}`).callModel({
+      ...this.ref,
+      segment,
+      ask,
+    });
+    this.#count(step);
+    return step;
+  }
+
+  #count(step: Step): void {
+    this.#ordered = step.outcome === 'waiting';
+    if (step.outcome === 'segment') this.tally = addTurn(this.tally, step.turn);
+    if ('lost' in step) this.tally = { ...this.tally, lost: step.lost };
+    this.#signboard.show('running', this.tally);
+  }
+}
+
+function ignoreFailure(error: unknown): void {
+  if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
+}

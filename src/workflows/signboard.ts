@@ -1,0 +1,45 @@
+import { defineSearchAttributeKey } from '@temporalio/common';
+import { setCurrentDetails, upsertSearchAttributes } from '@temporalio/workflow';
+import type { OpenedRun } from '../core/protocol.js';
+import type { Outcome, Status } from '../core/result.js';
+import type { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
+import type { Tally } from '../core/tally.js';
+import { dollars } from '../core/text.js';
+import { promptTokens, toUsd } from '../core/usage.js';
+
+type Name = keyof typeof SEARCH_ATTRIBUTES;
+const STATUS = defineSearchAttributeKey('LonghaulStatus' satisfies Name, 'KEYWORD');
+const STOP_REASON = defineSearchAttributeKey('LonghaulStopReason' satisfies Name, 'KEYWORD');
+const COST = defineSearchAttributeKey('LonghaulCostUsd' satisfies Name, 'DOUBLE');
+
+/** What the Temporal UI shows of a run: its live details, and the attributes by which it is found. */
+export class Signboard {
+  #indexedAt = -Infinity;
+
+  constructor(private readonly settings: OpenedRun) {}
+
+  show(status: Status | 'running', tally: Tally, outcome?: Outcome): void {
+    const { limits, pace, searchable } = this.settings;
+    const costUsd = outcome?.costUsd ?? toUsd(tally.micros);
+    const stopReason = outcome?.stopReason ?? tally.last?.stopReason ?? null;
+    const reason = outcome && 'reason' in outcome ? ` (${outcome.reason})` : '';
+    setCurrentDetails(
+      [
+        `**${status}**${reason}`,
+        `segment ${tally.segments} of at most ${limits.maxContinuations + 1}`,
+        `${dollars(costUsd)} of ${dollars(limits.maxCostUsd)}`,
+        `${promptTokens(tally.usage)} tokens in, ${tally.usage.outputTokens} out`,
+        `${tally.usage.webSearchRequests} searches`,
+      ].join(' · '),
+    );
+
+    // Details are free, but each update of the index is an event and a database write.
+    if (!searchable || (!outcome && Date.now() - this.#indexedAt < pace.indexEveryMs)) return;
+    this.#indexedAt = Date.now();
+    upsertSearchAttributes([
+      { key: STATUS, value: status },
+      { key: COST, value: costUsd },
+      ...(stopReason === null ? [] : [{ key: STOP_REASON, value: stopReason }]),
+    ]);
+  }
+}
