@@ -1,0 +1,80 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { type BatchProgress, PROGRESS_QUERY } from '../core/protocol.js';
+import type { BatchResult, LiveStatus } from '../core/result.js';
+import { toUsd } from '../core/usage.js';
+import { urlOf } from '../report/details.js';
+import type { Report } from '../report/html/page.js';
+import { batchResultOf, standings } from '../results/batch.js';
+import { exportReport } from '../results/export.js';
+import { batchReport } from '../results/report.js';
+import type { BatchLog, RunLog } from '../store/store.js';
+import { type BatchResumeOptions, batchSubject, cancelBatch, resumeBatch } from './batches.js';
+import type { Context } from './context.js';
+import { awaitEnd } from './follow.js';
+import { liveStatus, promptly } from './liveness.js';
+
+const PROGRESS_EVERY_MS = 500;
+
+export interface BatchHandle {
+  readonly id: string;
+  /** The batch's page in the Temporal UI, if its address is known. */
+  readonly url: string | null;
+  /** Waits for the batch to end. Each job's text is in its own run: `getRun(job.id)`. */
+  result(): Promise<BatchResult>;
+  /** Snapshots, about two a second, until the batch ends. */
+  progress(): AsyncIterable<BatchProgress>;
+  cancel(): Promise<BatchResult>;
+  /** Carries on every job that can go on. Settings that are not given stay as they were. */
+  resume(options?: BatchResumeOptions): Promise<void>;
+  /** Writes `report.html`, `results.jsonl` and a Markdown file for each job. Returns the page's path. */
+  report(folder: string): Promise<string>;
+  /** @internal */
+  gather(): Promise<Report>;
+}
+
+export function batchHandle(context: Context, log: BatchLog): BatchHandle {
+  const { store } = context;
+  const status = async (): Promise<LiveStatus> => liveStatus(context, 'batch', (await log.sync()).state);
+  const gather = async (): Promise<Report> => batchReport(store, log, await status());
+  const result = async (): Promise<BatchResult> => {
+    await awaitEnd(context, batchSubject(context, log));
+    return batchResultOf(log, await standings(store, log, 'interrupted'));
+  };
+  return {
+    id: log.state.id,
+    get url() {
+      return urlOf(log.state);
+    },
+    result,
+    progress: () => progressOf(context, log),
+    cancel: () => cancelBatch(context, log).then(result),
+    resume: (options = {}) => resumeBatch(context, log, options),
+    report: async (folder) => exportReport(store, await gather(), folder),
+    gather,
+  };
+}
+
+/** The workflow knows what finished jobs cost. What the running ones have added since is read from their logs. */
+async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<BatchProgress> {
+  let followed = new Map<string, RunLog>();
+  while (!(await log.sync()).state.result && !context.closed.aborted) {
+    const { client } = await context.temporal();
+    const query = (): Promise<BatchProgress> =>
+      client.workflow.getHandle(log.state.id).query<BatchProgress>(PROGRESS_QUERY);
+    // A query needs a worker, and there may be none for a while.
+    const progress = await promptly(client, query).catch(() => undefined);
+    if (progress) {
+      followed = new Map(progress.running.map((id) => [id, followed.get(id) ?? context.store.run(id)]));
+      const runs = await Promise.all([...followed.values()].map((run) => run.sync()));
+      const token = log.state.execution?.token;
+      const segments = runs.flatMap(({ state }) =>
+        state.segments.filter(({ sent }) => sent.execution === token),
+      );
+      yield {
+        ...progress,
+        spentUsd: progress.spentUsd + toUsd(segments.reduce((sum, { bill }) => sum + bill.micros, 0)),
+      };
+    }
+    await delay(PROGRESS_EVERY_MS);
+  }
+}

@@ -1,0 +1,82 @@
+import { toJSONSchema, type ZodType } from 'zod';
+import { LonghaulError, messageOf } from '../core/errors.js';
+import type { BatchJob, Job, JsonSchema } from '../core/job.js';
+import type { Overview, RunResult } from '../core/result.js';
+import { type BatchHandle, batchHandle } from './batch-handle.js';
+import { type BatchOptions, startBatch } from './batches.js';
+import { type ConnectOptions, Context } from './context.js';
+import { kindOf, list, notFound } from './inventory.js';
+import { prune, type PruneOptions } from './prune.js';
+import { type RunHandle, runHandle } from './run-handle.js';
+import { type RunOptions, startRun } from './runs.js';
+import { type Schedules, schedulesOf } from './schedules.js';
+
+/** A job whose `outputSchema` may also be a zod schema, which then types the result's `output`. */
+export interface TypedJob<Output> extends Omit<Job, 'outputSchema'> {
+  outputSchema?: ZodType<Output> | JsonSchema;
+}
+
+export interface Longhaul {
+  /** Starts a job, or carries on the run that it already has. */
+  start<Output = unknown>(job: TypedJob<Output>, options?: RunOptions): Promise<RunHandle<Output>>;
+  /** `start`, then `result`. */
+  run<Output = unknown>(job: TypedJob<Output>, options?: RunOptions): Promise<RunResult<Output>>;
+  getRun(id: string): Promise<RunHandle>;
+  /** Starts many jobs under one budget, or carries on the batch that they already have. */
+  batch(jobs: readonly BatchJob[], options?: BatchOptions): Promise<BatchHandle>;
+  getBatch(id: string): Promise<BatchHandle>;
+  /** The runs and batches in the store, newest first. */
+  list(filter?: { status?: Overview['status'] }): Promise<Overview[]>;
+  /** Deletes finished runs and batches, and returns them. */
+  prune(options: PruneOptions): Promise<Overview[]>;
+  readonly schedules: Schedules;
+  /** Lets the calls in flight on the client's own worker finish, and disconnects. It cancels nothing. */
+  close(): Promise<void>;
+}
+
+/** Opens the store. Temporal is reached, and the embedded server started, when something first needs it. */
+export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
+  const context = await Context.open(options);
+  const { store } = context;
+  const expect = async (kind: 'run' | 'batch', id: string): Promise<string> => {
+    if ((await kindOf(store, id)) !== kind) throw notFound(store, `${kind} ${id}`);
+    return id;
+  };
+
+  async function start<Output>(
+    job: TypedJob<Output>,
+    runOptions: RunOptions = {},
+  ): Promise<RunHandle<Output>> {
+    const schema = isZod(job.outputSchema) ? job.outputSchema : undefined;
+    const plain = schema ? { ...job, outputSchema: jsonSchemaOf(schema) } : (job as Job);
+    return runHandle(context, await startRun(context, plain, runOptions), schema);
+  }
+
+  return {
+    start,
+    run: async (job, runOptions) => (await start(job, runOptions)).result(),
+    getRun: async (id) => runHandle(context, await store.run(await expect('run', id)).sync()),
+    batch: async (jobs, batchOptions = {}) =>
+      batchHandle(context, await startBatch(context, jobs, batchOptions)),
+    getBatch: async (id) => batchHandle(context, await store.batch(await expect('batch', id)).sync()),
+    list: (filter) => list(context, filter),
+    prune: (pruneOptions) => prune(context, pruneOptions),
+    schedules: schedulesOf(context),
+    close: () => context.close(),
+  };
+}
+
+function isZod<Output>(schema: TypedJob<Output>['outputSchema']): schema is ZodType<Output> {
+  return typeof schema?.safeParseAsync === 'function';
+}
+
+function jsonSchemaOf(schema: ZodType): JsonSchema {
+  try {
+    return toJSONSchema(schema, { io: 'input' });
+  } catch (cause) {
+    throw new LonghaulError(
+      `outputSchema must be a Zod 4 schema that JSON Schema can express: ${messageOf(cause)}`,
+      { cause },
+    );
+  }
+}

@@ -1,0 +1,145 @@
+import { setMaxListeners } from 'node:events';
+import type { Client } from '@temporalio/client';
+import { type Config, readConfig, type Settings } from '../config.js';
+import { LonghaulError, messageOf } from '../core/errors.js';
+import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
+import type { Execution, Placement } from '../core/records.js';
+import { findServer } from '../local/server.js';
+import { openStore, type Store } from '../store/store.js';
+import { locateServer, type Server, unreachable } from './server.js';
+
+interface StartedWorker {
+  placement: Placement;
+  stopped: Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Made by `localWorker` in `longhaul/worker`. */
+export type LocalWorker = (settings: Settings) => Promise<StartedWorker>;
+
+export interface ConnectOptions extends Settings {
+  /** Carries out, in this process, every run that names no task queue. */
+  worker?: LocalWorker;
+}
+
+export interface Temporal {
+  client: Client;
+  server: Server;
+}
+
+/** What a client holds. The server and the worker are brought up on first use, so reading the store needs neither. */
+export class Context {
+  /** Fires, with the reason, when the client is closed or its own worker stops. */
+  readonly closed: AbortSignal;
+  /** The store keys that will mark this client's unfinished executions as having no worker, by id. */
+  readonly releases = new Map<string, string>();
+  readonly #noted = new Set<string>();
+  readonly #closing = new AbortController();
+  #temporal: Promise<Temporal> | undefined;
+  #worker: Promise<StartedWorker> | undefined;
+  #ownQueue: string | undefined;
+
+  private constructor(
+    readonly config: Config,
+    readonly store: Store,
+    private readonly startWorker: LocalWorker | undefined,
+  ) {
+    this.closed = this.#closing.signal;
+    // Every run that is being awaited listens.
+    setMaxListeners(0, this.closed);
+  }
+
+  static async open(options: ConnectOptions): Promise<Context> {
+    const config = readConfig(options);
+    return new Context(config, await openStore(config.store), options.worker);
+  }
+
+  get hasWorker(): boolean {
+    return this.startWorker !== undefined;
+  }
+
+  /** The standing queue that work goes to, or undefined for this client's own worker. */
+  queueFor(taskQueue: string | undefined): string | undefined {
+    return taskQueue ?? (this.hasWorker ? undefined : DEFAULT_TASK_QUEUE);
+  }
+
+  /** For what stays true while it is checked again and again. */
+  noteOnce(message: string): void {
+    if (!this.#noted.has(message)) this.config.onNotice(message);
+    this.#noted.add(message);
+  }
+
+  owns({ taskQueue }: Execution): boolean {
+    return taskQueue === this.#ownQueue;
+  }
+
+  async place(taskQueue: string | undefined): Promise<Placement> {
+    this.closed.throwIfAborted();
+    const standing = this.queueFor(taskQueue);
+    // The worker goes first: a missing key should be reported before a server is installed.
+    const placement = standing === undefined ? (await this.#ownWorker()).placement : { taskQueue: standing };
+    return { ...placement, workflowsUrl: (await this.temporal()).server.workflowsUrl };
+  }
+
+  temporal(): Promise<Temporal> {
+    return (this.#temporal ??= connectTo(this.config).catch((error: unknown) => {
+      this.#temporal = undefined;
+      throw error;
+    }));
+  }
+
+  /** For looking only: it never starts the embedded server. */
+  async temporalIfUp(): Promise<Temporal | undefined> {
+    return this.config.usesEmbeddedServer && !(await findServer(this.config.home))
+      ? undefined
+      : this.temporal();
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(
+      new LonghaulError('The client is closed. An unfinished run carries on when it is started again.'),
+    );
+    await this.#worker?.then((worker) => worker.stop()).catch(() => undefined);
+    await Promise.allSettled(
+      [...this.releases.values()].map((key) => this.store.storage.create(key, Buffer.alloc(0))),
+    );
+    await this.#temporal?.then(({ client }) => client.connection.close()).catch(() => undefined);
+  }
+
+  #ownWorker(): Promise<StartedWorker> {
+    const start = async (): Promise<StartedWorker> => {
+      const { home, store, env, onNotice } = this.config;
+      if (!this.startWorker) throw new Error('The client has no worker.');
+      const worker = await this.startWorker({ home, store, env, onNotice });
+      this.#ownQueue = worker.placement.taskQueue;
+      const onStop = (cause?: unknown): void => {
+        const why = cause === undefined ? '' : ` (${messageOf(cause)})`;
+        this.#closing.abort(
+          new LonghaulError(`The worker has stopped${why}. Start the run again to carry on.`, { cause }),
+        );
+      };
+      worker.stopped.then(onStop, onStop);
+      return worker;
+    };
+    return (this.#worker ??= start().catch((error: unknown) => {
+      this.#worker = undefined;
+      throw error;
+    }));
+  }
+}
+
+async function connectTo(config: Config): Promise<Temporal> {
+  const [{ Client, Connection }, server] = await Promise.all([
+    import('@temporalio/client'),
+    locateServer(config),
+  ]);
+  const connection = Connection.lazy({ ...server.connection, connectTimeout: '5 seconds' });
+  try {
+    await connection.ensureConnected();
+    await connection.workflowService.describeNamespace({ namespace: server.namespace });
+  } catch (error) {
+    await connection.close();
+    throw unreachable(server, error);
+  }
+  return { client: new Client({ connection, namespace: server.namespace }), server };
+}

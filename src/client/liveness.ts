@@ -1,0 +1,99 @@
+/** Whether anything is there to carry an execution on. */
+import type { Client } from '@temporalio/client';
+import { EXECUTION_MEMO } from '../core/protocol.js';
+import type { Executed, Execution, Placement } from '../core/records.js';
+import type { LiveStatus } from '../core/result.js';
+import { identifyProcess, isAlive } from '../local/process.js';
+import { folderOf } from '../store/store.js';
+import type { Context } from './context.js';
+
+/** A worker renews its poll at least once a minute. */
+const POLLER_FRESH_MS = 75_000;
+const RPC_TIMEOUT_MS = 10_000;
+
+export interface Workflow {
+  runId: string;
+  isRunning: boolean;
+  /** The execution record that it serves. */
+  token: unknown;
+}
+
+export async function describeWorkflow(client: Client, id: string): Promise<Workflow | undefined> {
+  try {
+    const { runId, status, memo, raw } = await promptly(client, () =>
+      client.workflow.getHandle(id).describe(),
+    );
+    return {
+      runId,
+      isRunning: status.name === 'RUNNING',
+      token: memo?.[EXECUTION_MEMO] ?? raw.workflowExecutionInfo?.firstRunId,
+    };
+  } catch (error) {
+    if (error instanceof Error && error.name === 'WorkflowNotFoundError') return undefined;
+    throw error;
+  }
+}
+
+/** Temporal's client would otherwise retry for a long time against a server that is down. */
+export function promptly<T>(client: Client, call: () => Promise<T>): Promise<T> {
+  return client.withAbortSignal(AbortSignal.timeout(RPC_TIMEOUT_MS), call);
+}
+
+export async function isQueueServed(client: Client, taskQueue: string): Promise<boolean> {
+  const { pollers } = await promptly(client, () =>
+    client.workflowService.describeTaskQueue({
+      namespace: client.options.namespace,
+      taskQueue: { name: taskQueue },
+    }),
+  );
+  return pollers.some(({ identity, lastAccessTime }) => {
+    const isFresh = Date.now() - Number(lastAccessTime?.seconds ?? 0) * 1000 < POLLER_FRESH_MS;
+    return isFresh && !hasExitedHere(identity ?? '');
+  });
+}
+
+export async function warnIfUnserved(context: Context, { taskQueue, owner }: Placement): Promise<void> {
+  if (owner || (await isQueueServed((await context.temporal()).client, taskQueue))) return;
+  context.noteOnce(
+    `No worker is polling the task queue "${taskQueue}", so work on it waits. Start one: longhaul worker --task-queue ${taskQueue}`,
+  );
+}
+
+/** The server lists a poller for minutes after its death. On its own machine we can know better. */
+function hasExitedHere(identity: string): boolean {
+  const [, pid, host] = /^(\d+)@(.+)$/.exec(identity) ?? [];
+  if (pid === undefined) return false;
+  const here = identifyProcess(Number(pid));
+  return here.host === host && here.startedAt === '';
+}
+
+/** Where a client that closes, while its process lives on, marks an execution as having no worker. */
+export function releaseKey(kind: 'run' | 'batch', { id, header }: Executed, { token }: Execution): string {
+  const batch = kind === 'batch' ? id : header?.batch;
+  return folderOf(
+    `${batch === undefined ? folderOf('runs', id) : folderOf('batches', batch)}/released`,
+    token,
+  );
+}
+
+/** A foreground run on this machine is judged without asking Temporal. */
+export async function liveStatus(
+  context: Context,
+  kind: 'run' | 'batch',
+  state: Executed,
+): Promise<LiveStatus> {
+  const { execution } = state;
+  if (!execution || state.result) return 'interrupted';
+  const ownerLives = execution.owner && isAlive(execution.owner);
+  if (ownerLives !== undefined) {
+    return ownerLives && !(await context.store.storage.read(releaseKey(kind, state, execution)))
+      ? 'running'
+      : 'interrupted';
+  }
+  const client = (await context.temporalIfUp())?.client;
+  const isServed =
+    client &&
+    (await describeWorkflow(client, state.id))?.isRunning &&
+    (await isQueueServed(client, execution.taskQueue));
+  return isServed ? 'running' : 'interrupted';
+}

@@ -1,0 +1,120 @@
+/** A run's progress: what is stored comes from its log, and what is still streaming from its heartbeat. */
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import { setTimeout as delay } from 'node:timers/promises';
+import { liveBlocks } from '../core/blocks.js';
+import { totalsOf } from '../core/outcome.js';
+import { LIVE_CHANNEL, type LiveBlock, type LiveCall } from '../core/protocol.js';
+import type { RunState } from '../core/run-state.js';
+import { toMicros, toUsd } from '../core/usage.js';
+import type { Context } from './context.js';
+import { promptly } from './liveness.js';
+
+const OWN_WORKER_MS = 100;
+const OTHER_WORKER_MS = 500;
+
+export type Progress =
+  /** Text as it streams. It is for watching: a `retry` discards it, and only the result is the answer. */
+  | { type: 'text'; text: string }
+  /** A server tool call, such as `search: battery passport`. */
+  | { type: 'query'; query: string }
+  | { type: 'tool'; name: string; isError: boolean }
+  /** `costUsd` is the run's total so far. */
+  | { type: 'segment'; segment: number; stopReason: string; costUsd: number }
+  | { type: 'retry'; error: string }
+  | { type: 'waiting'; messageBatchId: string };
+
+/** Begins at the start of the current execution, and ends when the run has a result. */
+export async function* progressOf(context: Context, id: string): AsyncGenerator<Progress> {
+  const log = await context.store.run(id).sync();
+  const { state: run } = log;
+  const narrator = new Narrator(run);
+  let ownCall: LiveCall | undefined;
+  const listen = (message: unknown): void => {
+    if ((message as LiveCall).id === id) ownCall = message as LiveCall;
+  };
+  subscribe(LIVE_CHANNEL, listen);
+  try {
+    for (;;) {
+      yield* narrator.stored();
+      if (run.result || !run.execution) return;
+      const isOwn = context.owns(run.execution);
+      const call = isOwn ? ownCall : await heartbeatOf(context, id).catch(() => undefined);
+      if (call) yield* narrator.live(call);
+      await delay(isOwn ? OWN_WORKER_MS : OTHER_WORKER_MS);
+      if (context.closed.aborted) return;
+      await log.sync();
+    }
+  } finally {
+    unsubscribe(LIVE_CHANNEL, listen);
+  }
+}
+
+async function heartbeatOf(context: Context, id: string): Promise<LiveCall | undefined> {
+  const { client } = await context.temporal();
+  const { raw } = await promptly(client, () => client.workflow.getHandle(id).describe());
+  const payload = raw.pendingActivities?.[0]?.heartbeatDetails?.payloads?.[0];
+  return payload && client.options.loadedDataConverter.payloadConverter.fromPayload<LiveCall>(payload);
+}
+
+/** Turns snapshots that overlap into events that do not. */
+class Narrator {
+  /** How much of each thing has been told. */
+  readonly #told = new Map<string, number>();
+  #segments: number;
+
+  constructor(private readonly run: RunState) {
+    const token = run.execution?.token;
+    this.#segments = run.segments.filter(({ sent }) => sent.execution !== token).length;
+    for (const attempt of run.fruitless.values())
+      if (attempt.execution !== token) this.#isNew(`${attempt.attempt} failed`);
+  }
+
+  *stored(): Generator<Progress> {
+    const { run } = this;
+    for (;;) {
+      for (const { block, output } of run.segments[this.#segments - 1]?.calls ?? []) {
+        if (output && this.#isNew(`${this.#segments} ${block.id}`))
+          yield { type: 'tool', name: block.name, isError: output.isError };
+      }
+      for (const { segment, attempt, failure, messageBatchId } of run.fruitless.values()) {
+        if (segment > this.#segments + 1) continue;
+        if (messageBatchId && !failure && this.#isNew(messageBatchId))
+          yield { type: 'waiting', messageBatchId };
+        const isRetried = failure && !['cancelled', 'duplicate'].includes(failure.errorClass);
+        if (isRetried && this.#isNew(`${attempt} failed`)) yield { type: 'retry', error: failure.error };
+      }
+      const segment = run.segments[this.#segments];
+      if (!segment) return;
+      this.#segments += 1;
+      const { stopReason } = segment.turn;
+      if (stopReason !== 'refusal') yield* this.#blocks(segment.attempt, liveBlocks(segment.message.content));
+      const laterMicros = run.segments.slice(this.#segments).reduce((sum, { bill }) => sum + bill.micros, 0);
+      yield {
+        type: 'segment',
+        segment: segment.number,
+        stopReason,
+        costUsd: toUsd(toMicros(totalsOf(run).costUsd) - laterMicros),
+      };
+    }
+  }
+
+  *live({ attempt = '', blocks = [], problem }: LiveCall): Generator<Progress> {
+    if (problem !== undefined && this.#isNew(problem)) yield { type: 'retry', error: problem };
+    const pending = this.run.fruitless.get(attempt);
+    if (pending && !pending.failure) yield* this.#blocks(attempt, blocks);
+  }
+
+  *#blocks(attempt: string, blocks: LiveBlock[]): Generator<Progress> {
+    for (const { index, type, text, length } of blocks) {
+      const key = `${attempt} ${index}`;
+      const untold = length - (this.#told.get(key) ?? 0);
+      if (untold <= 0) continue;
+      this.#told.set(key, length);
+      yield type === 'query' ? { type, query: text } : { type, text: text.slice(-untold) };
+    }
+  }
+
+  #isNew(key: string): boolean {
+    return !this.#told.has(key) && this.#told.set(key, 1).size > 0;
+  }
+}

@@ -1,0 +1,86 @@
+import type { ZodType } from 'zod';
+import type { LiveStatus, RunDetails, RunResult } from '../core/result.js';
+import { detailsOf, urlOf } from '../report/details.js';
+import { resultOf } from '../report/result.js';
+import { exportFiles, exportReport } from '../results/export.js';
+import { runReport } from '../results/report.js';
+import type { RunLog } from '../store/store.js';
+import type { Context } from './context.js';
+import { awaitEnd } from './follow.js';
+import { liveStatus } from './liveness.js';
+import { type Progress, progressOf } from './progress.js';
+import { cancelRun, decideOnCalls, type ResumeOptions, resumeRun, runSubject } from './runs.js';
+
+export interface RunHandle<Output = unknown> {
+  readonly id: string;
+  /** The run's page in the Temporal UI, if its address is known. */
+  readonly url: string | null;
+  /** Waits for the run to stop. Every way of stopping is a result, not an exception. */
+  result(): Promise<RunResult<Output>>;
+  progress(): AsyncIterable<Progress>;
+  /** All that the store knows, without waiting. */
+  details(): Promise<RunDetails>;
+  /** Works whether or not a worker is alive. */
+  cancel(): Promise<RunResult<Output>>;
+  /** Carries on where that can help. Await `result` for what comes of it. */
+  resume(options?: ResumeOptions): Promise<void>;
+  /** Lets the pending calls run, and carries on. */
+  approve(options?: ResumeOptions): Promise<void>;
+  /** Tells the model that the pending calls were denied, and carries on. */
+  deny(options?: ResumeOptions & { reason?: string }): Promise<void>;
+  /** Writes the files that code execution produced, and returns their paths. */
+  saveFiles(folder: string): Promise<string[]>;
+  /** Writes `report.html`, `results.jsonl`, the answer and the files. Returns the page's path. */
+  report(folder: string): Promise<string>;
+}
+
+export function runHandle<Output>(
+  context: Context,
+  log: RunLog,
+  schema?: ZodType<Output>,
+): RunHandle<Output> {
+  const { state: run } = log;
+  const status = async (): Promise<LiveStatus> => liveStatus(context, 'run', (await log.sync()).state);
+  const result = async (): Promise<RunResult<Output>> => {
+    await awaitEnd(context, runSubject(context, log));
+    // Someone has resumed it in this very instant.
+    if (!run.result) return result();
+    const stored = resultOf(run, run.result.outcome);
+    return schema ? parsedBy(schema, stored) : (stored as RunResult<Output>);
+  };
+
+  return {
+    id: run.id,
+    get url() {
+      return urlOf(run);
+    },
+    result,
+    progress: () => progressOf(context, run.id),
+    details: async () => detailsOf(run, await status()),
+    cancel: () => cancelRun(context, log).then(result),
+    resume: (options = {}) => resumeRun(context, log, options),
+    approve: (options = {}) => decideOnCalls(context, log, { approved: true }, options),
+    deny: (options = {}) => decideOnCalls(context, log, { approved: false, reason: options.reason }, options),
+    saveFiles: (folder) => exportFiles(context.store, run.id, folder),
+    report: async (folder) => exportReport(context.store, runReport(run, await status()), folder),
+  };
+}
+
+/** The worker checks the JSON Schema. Refinements and transforms exist only here, in the caller's process. */
+async function parsedBy<Output>(schema: ZodType<Output>, result: RunResult): Promise<RunResult<Output>> {
+  if (result.status !== 'completed') return result;
+  const parsed = await schema.safeParseAsync(result.output);
+  if (parsed.success) return { ...result, output: parsed.data };
+  const { answer, text, markdown, output, warnings, ...rest } = result;
+  const problems = parsed.error.issues.map(
+    ({ path, message }) => `${['output', ...path.map(String)].join('.')}: ${message}`,
+  );
+  return {
+    ...rest,
+    status: 'truncated',
+    reason: 'schema',
+    partial: text,
+    partialMarkdown: markdown,
+    warnings: [...warnings, `The output does not match the schema: ${problems.join('; ')}.`],
+  };
+}

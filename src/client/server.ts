@@ -1,0 +1,59 @@
+/** Finds the Temporal server that the configuration names. */
+import { setTimeout as delay } from 'node:timers/promises';
+import type { ClientConnectConfig } from '@temporalio/envconfig';
+import type { Config } from '../config.js';
+import { LonghaulError, messageOf } from '../core/errors.js';
+import { excerpt } from '../core/text.js';
+import { ensureServer, reviveServer } from '../local/server.js';
+
+const REVIVE_EVERY_MS = 2000;
+
+export interface Server {
+  connection: ClientConnectConfig['connectionOptions'];
+  namespace: string;
+  workflowsUrl: string | undefined;
+}
+
+/** Starts the embedded server, if that is the one to use and it is not running. */
+export async function locateServer(config: Config): Promise<Server> {
+  if (config.usesEmbeddedServer) {
+    const { home, temporalCliPath: cliPath, onNotice } = config;
+    const { address, uiUrl } = await ensureServer({ home, cliPath, onNotice });
+    return { connection: { address }, namespace: 'default', workflowsUrl: workflowsUrl(uiUrl, 'default') };
+  }
+  const { connectionOptions: connection, namespace = 'default' } = await readTemporalVariables(config);
+  const isCloud = /\.(tmprl\.cloud|api\.temporal\.io):\d+$/.test(connection.address ?? '');
+  const uiUrl = config.uiUrl ?? (isCloud ? 'https://cloud.temporal.io' : undefined);
+  return { connection, namespace, workflowsUrl: uiUrl && workflowsUrl(uiUrl, namespace) };
+}
+
+/** Nobody else is awake to restart the embedded server, so its workers do, until `signal` fires. */
+export async function keepServerUp(config: Config, signal: AbortSignal): Promise<void> {
+  const { home, temporalCliPath: cliPath, onNotice } = config;
+  while (config.usesEmbeddedServer && !signal.aborted) {
+    await reviveServer({ home, cliPath, onNotice }).catch((error: unknown) => onNotice(messageOf(error)));
+    await delay(REVIVE_EVERY_MS, undefined, { signal, ref: false }).catch(() => undefined);
+  }
+}
+
+export function unreachable({ connection, namespace }: Server, cause: unknown): LonghaulError {
+  return new LonghaulError(
+    `Cannot reach the namespace "${namespace}" on the Temporal server at ${connection.address ?? 'localhost:7233'} (${excerpt(messageOf(cause), 160)}). ` +
+      'Start it, correct the TEMPORAL_ variables, or unset TEMPORAL_ADDRESS to use the embedded server.',
+    { cause },
+  );
+}
+
+async function readTemporalVariables({ env }: Config): Promise<ClientConnectConfig> {
+  const { loadClientConnectConfig } = await import('@temporalio/envconfig');
+  const variables = Object.entries(env).filter((entry): entry is [string, string] => Boolean(entry[1]));
+  try {
+    return loadClientConnectConfig({ overrideEnvVars: Object.fromEntries(variables) });
+  } catch (cause) {
+    throw new LonghaulError(`The TEMPORAL_ variables cannot be used: ${messageOf(cause)}`, { cause });
+  }
+}
+
+function workflowsUrl(uiUrl: string, namespace: string): string {
+  return `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows`;
+}

@@ -1,0 +1,26 @@
+/** `longhaul`: the client and its types. Importing it does not load Temporal's native worker. */
+export type { BatchHandle } from './client/batch-handle.js';
+export type { BatchOptions, BatchResumeOptions } from './client/batches.js';
+export { connect, type Longhaul, type TypedJob } from './client/connect.js';
+export type { ConnectOptions } from './client/context.js';
+export type { Progress } from './client/progress.js';
+export type { RunHandle } from './client/run-handle.js';
+export type { ResumeOptions, RunOptions } from './client/runs.js';
+export type { Schedule, ScheduleOptions } from './client/schedules.js';
+export { LonghaulError } from './core/errors.js';
+export type { BatchJob, Job } from './core/job.js';
+export type { LimitOptions } from './core/limits.js';
+export type { BatchProgress } from './core/protocol.js';
+export type {
+  BatchResult,
+  CompletedResult,
+  Overview,
+  RefusedResult,
+  RunDetails,
+  RunResult,
+  Source,
+  Status,
+  UnfinishedResult,
+} from './core/result.js';
+export type { Usage } from './core/usage.js';
+export { type CallContext, callContext, type Durability, durable, type Tool } from './tools/durable.js';
