@@ -1,0 +1,25 @@
+import type { RunHandle } from '../../client/run-handle.js';
+import type { ResumeOptions } from '../../client/runs.js';
+import { locate } from '../locate.js';
+import { followRun } from '../views/run.js';
+import { asItWasStarted, type ResumeFlags } from './resume.js';
+
+export function approve(id: string, flags: ResumeFlags): Promise<number> {
+  return decide(id, flags, (handle, options) => handle.approve(options));
+}
+
+export function deny(id: string, flags: ResumeFlags & { reason?: string }): Promise<number> {
+  return decide(id, flags, (handle, options) => handle.deny({ ...options, reason: flags.reason }));
+}
+
+async function decide(
+  id: string,
+  flags: ResumeFlags,
+  record: (handle: RunHandle, options: ResumeOptions) => Promise<void>,
+): Promise<number> {
+  return asItWasStarted(await locate(id), flags, async ({ longhaul, options }) => {
+    const handle = await longhaul.getRun(id);
+    await record(handle, options);
+    return followRun(handle, flags);
+  });
+}

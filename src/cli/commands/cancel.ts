@@ -1,0 +1,19 @@
+import { EXIT } from '../exit-codes.js';
+import { locate } from '../locate.js';
+import { withSession } from '../session.js';
+import { printJson, say } from '../terminal.js';
+import { batchLine } from '../views/batch.js';
+
+export async function cancel(id: string, flags: { json?: boolean }): Promise<number> {
+  const { kind, demo } = await locate(id);
+  return withSession({ demo }, async (longhaul) => {
+    const result = await (kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id)).cancel();
+    for (const warning of result.warnings) say(`warning: ${warning}`);
+    if ('jobs' in result) say(batchLine(result));
+    else if (result.status === 'cancelled')
+      say(`${id} is cancelled, and keeps what it had. To carry on: longhaul resume ${id}`);
+    else say(`${id} had already ended as ${result.status}.`);
+    if (flags.json) printJson(result);
+    return EXIT.ok;
+  });
+}

@@ -1,0 +1,134 @@
+import type { BatchResumeOptions } from '../../client/batches.js';
+import type { Longhaul } from '../../client/connect.js';
+import { LonghaulError, messageOf } from '../../core/errors.js';
+import type { BatchResult, Overview, RunResult } from '../../core/result.js';
+import { EXIT, exitCodeOf } from '../exit-codes.js';
+import {
+  type BatchFlags,
+  batchTermsOf,
+  type FollowFlags,
+  type LimitFlags,
+  setupOf,
+  type ToolFlags,
+} from '../flags.js';
+import { locate, type Located } from '../locate.js';
+import { nowFollowing, withSession } from '../session.js';
+import { print, printJson, say } from '../terminal.js';
+import { batchLine, followBatch } from '../views/batch.js';
+import { followRun, printAnswer, summarise } from '../views/run.js';
+
+export interface ResumeFlags extends LimitFlags, ToolFlags, FollowFlags, BatchFlags {
+  all?: boolean;
+  here?: boolean;
+  economy?: boolean;
+}
+
+interface Resumption {
+  longhaul: Longhaul;
+  options: BatchResumeOptions;
+  out: string | undefined;
+  isStanding: boolean;
+}
+
+export async function resume(id: string | undefined, flags: ResumeFlags): Promise<number> {
+  if ((id === undefined) === (flags.all === undefined))
+    throw new LonghaulError('Give either an id or --all. `longhaul ls` lists the ids.');
+  if (id === undefined) return resumeAll(flags);
+  const found = await locate(id);
+  if (
+    found.kind === 'run' &&
+    (flags.budget ?? flags.concurrency ?? flags.out ?? flags.webhook) !== undefined
+  ) {
+    throw new LonghaulError(
+      `${id} is a run. --budget, --concurrency, --out and --webhook are for a batch; a run has --max-cost.`,
+    );
+  }
+  return asItWasStarted(found, flags, async ({ longhaul, options, out }) => {
+    if (found.kind === 'run') {
+      const handle = await longhaul.getRun(id);
+      await handle.resume(options);
+      return followRun(handle, flags);
+    }
+    const handle = await longhaul.getBatch(id);
+    await handle.resume(options);
+    return followBatch(handle, { ...flags, out });
+  });
+}
+
+/** Opens a session with the queue, or the tools, that a run or batch last had, unless the flags say otherwise. */
+export function asItWasStarted<T>(
+  found: Located,
+  flags: ResumeFlags,
+  use: (resumption: Resumption) => Promise<T>,
+): Promise<T> {
+  const { execution, demo, kind } = found;
+  const isHere = flags.here ?? (flags.tools ?? flags.mcp ?? flags.allowEnv) !== undefined;
+  const taskQueue = flags.taskQueue ?? (isHere || execution?.owner ? undefined : execution?.taskQueue);
+  const isStanding = taskQueue !== undefined;
+  if (isStanding && (isHere || demo))
+    throw new LonghaulError(
+      'A demo, --here, --tools, --mcp and --allow-env run in this process. Leave out --task-queue.',
+    );
+  if (flags.detach && !isStanding)
+    throw new LonghaulError('--detach needs --task-queue, because this was run in the foreground.');
+
+  const setup = { ...execution?.setup, ...setupOf(flags), demo: demo || undefined };
+  const options = {
+    ...batchTermsOf(flags),
+    out: flags.detach ? flags.out : undefined,
+    taskQueue: taskQueue ?? null,
+  };
+  return withSession({ ...setup, standing: isStanding, logEndings: kind === 'batch' }, (longhaul) =>
+    use({ longhaul, options, out: setup.out, isStanding }),
+  );
+}
+
+/** Each gets a worker of its own, since each may have had other tools. */
+async function resumeAll(flags: ResumeFlags): Promise<number> {
+  const all = await withSession({ standing: true }, (longhaul) => longhaul.list());
+  const openBatches = new Set(
+    all
+      .filter(({ kind, status }) => kind === 'batch' && ['running', 'interrupted'].includes(status))
+      .map(({ id }) => id),
+  );
+  const interrupted = all.filter(
+    ({ status, batch }) => status === 'interrupted' && !openBatches.has(batch ?? ''),
+  );
+  if (interrupted.length === 0) say('Nothing is interrupted.');
+
+  const results = await Promise.all(
+    interrupted.map((overview) =>
+      resumeQuietly(overview, flags).catch((error: unknown) => {
+        say(`error: ${overview.id}: ${messageOf(error)}`);
+        return 'error' as const;
+      }),
+    ),
+  );
+  const ended = results.filter((result) => typeof result === 'object');
+  if (flags.json) printJson(ended);
+  if (results.includes('error')) return EXIT.failed;
+  return ended.every((result) => exitCodeOf(result) === EXIT.ok) ? EXIT.ok : EXIT.unfinished;
+}
+
+/** Work on a standing queue is put back there, and not waited for. */
+async function resumeQuietly(
+  { id, kind }: Overview,
+  flags: ResumeFlags,
+): Promise<RunResult | BatchResult | 'handed over'> {
+  return asItWasStarted(await locate(id), flags, async ({ longhaul, options, out, isStanding }) => {
+    const handle = kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id);
+    await handle.resume(options);
+    if (isStanding) return 'handed over';
+    nowFollowing(id);
+    const result = await handle.result();
+    if ('jobs' in result) {
+      if (out !== undefined) say(`Report: ${await handle.report(out)}`);
+      say(batchLine(result));
+    } else {
+      if (!flags.json && result.status === 'completed') print(`# ${id}\n`);
+      if (!flags.json) printAnswer(result);
+      await summarise(await longhaul.getRun(id), result);
+    }
+    return result;
+  });
+}

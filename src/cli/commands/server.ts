@@ -1,0 +1,22 @@
+import { readConfig } from '../../config.js';
+import { ensureServer, stopServer } from '../../local/server.js';
+import { EXIT } from '../exit-codes.js';
+import { print, say } from '../terminal.js';
+
+export async function up(): Promise<number> {
+  const { home, temporalCliPath: cliPath, usesEmbeddedServer } = readConfig();
+  const { address, uiUrl, pid } = await ensureServer({ home, cliPath, onNotice: say });
+  print(`Temporal is up at ${address} (process ${pid}). Its UI is at ${uiUrl}`);
+  if (!usesEmbeddedServer)
+    say('The TEMPORAL_ variables name another server, which the other commands use instead.');
+  return EXIT.ok;
+}
+
+export async function down(): Promise<number> {
+  print(
+    (await stopServer(readConfig().home))
+      ? 'Temporal has stopped. Its histories are kept.'
+      : 'Temporal was not running.',
+  );
+  return EXIT.ok;
+}

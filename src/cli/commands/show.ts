@@ -1,0 +1,139 @@
+import type { RunDetails } from '../../core/result.js';
+import { dollars, duration, excerpt, isBlank, plural } from '../../core/text.js';
+import { promptTokens } from '../../core/usage.js';
+import type { Report } from '../../report/html/page.js';
+import { countsOf } from '../../results/batch.js';
+import { EXIT } from '../exit-codes.js';
+import { locate } from '../locate.js';
+import { withSession } from '../session.js';
+import { print, printJson, table } from '../terminal.js';
+import { attentionLines, jobTable } from '../views/batch.js';
+import { statusOf } from '../views/overviews.js';
+
+export async function show(id: string, flags: { json?: boolean }): Promise<number> {
+  const { kind, demo } = await locate(id);
+  await withSession({ demo, standing: true }, async (longhaul) => {
+    if (kind === 'run') {
+      const details = await (await longhaul.getRun(id)).details();
+      return flags.json ? printJson(details) : print(sections(runSections(details)));
+    }
+    const report = await (await longhaul.getBatch(id)).gather();
+    const jobs = report.jobs.map(({ details, ...job }) => job);
+    return flags.json
+      ? printJson({ ...report, counts: countsOf(jobs), jobs })
+      : print(sections(batchSections(report)));
+  });
+  return EXIT.ok;
+}
+
+type Section = [heading: string, lines: (string | false | null | undefined)[]];
+
+function sections(parts: Section[]): string {
+  const filled = parts
+    .map(([heading, lines]) => [heading, lines.filter(Boolean).join('\n')] as const)
+    .filter(([, body]) => body);
+  return filled
+    .map(([heading, body]) => (heading ? `${heading}\n${body.replace(/^(?=.)/gm, '  ')}` : body))
+    .join('\n\n');
+}
+
+function runSections(details: RunDetails): Section[] {
+  const { result, totals, cache, refusal, segments } = details;
+  const { usage, lost } = totals;
+  const facts = [
+    ['run', details.id],
+    ['job', details.title],
+    ['status', statusOf(details)],
+    ['model', details.model],
+    ['started', `${details.startedAt}, and ran for ${duration(totals.elapsedMs)}`],
+    [
+      'cost',
+      dollars(totals.costUsd) +
+        (lost.attempts > 0
+          ? `; limits count ${dollars(lost.estimatedCostUsd)} for ${plural(lost.attempts, 'lost attempt')}`
+          : ''),
+    ],
+    [
+      'usage',
+      `${promptTokens(usage)} tokens in, ${usage.outputTokens} out, ${plural(usage.webSearchRequests, 'search', 'searches')}, ${plural(usage.webFetchRequests, 'fetch', 'fetches')}`,
+    ],
+    ['cache', `${Math.round(cache.hitRate * 100)}% hit rate, ${dollars(cache.savedUsd)} saved`],
+    ...(details.url === null ? [] : [['temporal', details.url]]),
+  ];
+  const calls = segments.flatMap(({ number, queries, tools }) =>
+    [...queries, ...tools.map(({ name, outcome }) => `tool: ${name} (${outcome.replace('_', ' ')})`)].map(
+      (call) => [number, call],
+    ),
+  );
+  return [
+    ['', [table(facts)]],
+    ['Segments and attempts', [details.attempts.length > 0 && attemptTable(details)]],
+    ['Calls', [table(calls)]],
+    [
+      'Failed searches and fetches',
+      details.failedLookups.map(({ query, errorCode }) => `${query}: ${errorCode}`),
+    ],
+    [
+      'Sources',
+      details.sources.map(
+        ({ url, title }, index) => `${index + 1}. ${excerpt(title, 100)}  ${excerpt(url, 2000)}`,
+      ),
+    ],
+    ['Files', result?.files.map(({ name, bytes }) => `${excerpt(name, 200)} (${bytes} bytes)`) ?? []],
+    ['Refused input', [refusal && JSON.stringify(refusal.input, withoutFileData, 2)]],
+    ["The API's details of the refusal", [refusal && JSON.stringify(refusal.details, null, 2)]],
+    ['Answer', [result?.status === 'completed' && result.answer]],
+    ['Output', [result?.status === 'completed' && JSON.stringify(result.output, null, 2)]],
+    ['Unfinished text', [result && 'partial' in result && !isBlank(result.partial) && result.partial]],
+    [
+      'Waiting for approval',
+      result?.status === 'needs_approval'
+        ? result.pending.map(({ name, input }) => `${name} ${JSON.stringify(input)}`)
+        : [],
+    ],
+    ['Warnings', result?.warnings ?? []],
+    ['Error', [result?.status === 'failed' && result.error]],
+    ['To carry on', [details.nextCommand]],
+  ];
+}
+
+function attemptTable({ attempts, segments }: RunDetails): string {
+  const rows = attempts.map(({ segment, startedAt, durationMs, outcome, error, costUsd, requestId }) => {
+    const stored = outcome === 'stored' ? segments[segment - 1] : undefined;
+    return [
+      segment,
+      startedAt.slice(11, 19),
+      durationMs === null ? '' : duration(durationMs),
+      stored?.stopReason ?? outcome.replace('_', ' '),
+      stored ? `${promptTokens(stored.usage)}/${stored.usage.outputTokens}` : '',
+      dollars(costUsd),
+      requestId ?? '',
+      error ?? '',
+    ];
+  });
+  return table([['#', 'UTC', 'TOOK', 'RESULT', 'IN/OUT', 'COST', 'REQUEST', ''], ...rows]);
+}
+
+function withoutFileData(key: string, value: unknown): unknown {
+  return key === 'data' && typeof value === 'string' ? excerpt(value, 200) : value;
+}
+
+function batchSections(report: Report): Section[] {
+  const { id, title, status, startedAt, costUsd, budgetUsd, url } = report;
+  const cost = dollars(costUsd) + (budgetUsd === null ? ', with no budget' : ` of ${dollars(budgetUsd)}`);
+  const facts = [
+    ['batch', id],
+    ['jobs', title],
+    ['status', status],
+    ['started', startedAt],
+    ['cost', cost],
+    ...(url === null ? [] : [['temporal', url]]),
+  ];
+  return [
+    ['', [table(facts)]],
+    ['Jobs', [jobTable(report)]],
+    ['', attentionLines(report)],
+    ['Warnings', report.warnings],
+    ['To carry on', [report.nextCommand]],
+  ];
+}

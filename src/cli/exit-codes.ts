@@ -1,0 +1,18 @@
+import type { BatchResult, Status } from '../core/result.js';
+
+export const EXIT = { ok: 0, failed: 1, usage: 2, unfinished: 3, refused: 4, interrupted: 130 } as const;
+
+const BY_STATUS: Record<Status, number> = {
+  completed: EXIT.ok,
+  failed: EXIT.failed,
+  aborted: EXIT.unfinished,
+  truncated: EXIT.unfinished,
+  needs_approval: EXIT.unfinished,
+  cancelled: EXIT.unfinished,
+  refused: EXIT.refused,
+};
+
+export function exitCodeOf(result: { status: Status } | BatchResult): number {
+  if ('status' in result) return BY_STATUS[result.status];
+  return result.counts.completed === result.jobs.length ? EXIT.ok : EXIT.unfinished;
+}

@@ -1,0 +1,157 @@
+/** The flags that several commands share, and the checks on their values. */
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError } from 'commander';
+import type { BatchTerms } from '../client/batch-plan.js';
+import type { LimitOptions } from '../core/limits.js';
+import type { WorkerSetup } from '../core/records.js';
+import { DURATION_HINT, isDuration } from '../jobs/duration.js';
+
+export interface LimitFlags {
+  maxContinuations?: number;
+  wallBudget?: string;
+  maxCost?: number;
+  maxTotalTokens?: number;
+}
+
+export interface ToolFlags {
+  tools?: string;
+  mcp?: string;
+  allowEnv?: string[];
+}
+
+export interface FollowFlags {
+  taskQueue?: string;
+  detach?: boolean;
+  json?: boolean;
+}
+
+export interface JobFlags extends LimitFlags {
+  file?: string;
+  model?: string;
+  economy?: boolean;
+  preview: boolean;
+}
+
+export interface StartFlags extends JobFlags, ToolFlags, FollowFlags {
+  id?: string;
+  again?: boolean;
+  demo?: boolean;
+}
+
+export interface BatchFlags {
+  budget?: number;
+  concurrency?: number;
+  out?: string;
+  webhook?: string;
+}
+
+function checked<T>(hint: string, read: (text: string) => T | false): (text: string) => T {
+  return (text) => {
+    const value = read(text.trim());
+    if (value === false) throw new InvalidArgumentError(`It ${hint}.`);
+    return value;
+  };
+}
+
+export const whole = (least: number): ((text: string) => number) =>
+  checked(
+    `must be a whole number, ${least} or more`,
+    (text) => /^\d{1,15}$/.test(text) && Number(text) >= least && Number(text),
+  );
+export const positive = checked(
+  'must be a number above 0, such as 2.5',
+  (text) => /^\d*\.?\d+$/.test(text) && Number(text) > 0 && Number(text),
+);
+export const duration = checked(DURATION_HINT, (text) => isDuration(text) && text);
+export const filled = checked('must not be empty', (text) => text !== '' && text);
+export const path = (text: string): string => resolve(filled(text));
+
+export function withLimits(command: Command): Command {
+  return command
+    .option('--max-continuations <n>', 'stop after this many continuations (default: 50)', whole(0))
+    .option(
+      '--wall-budget <duration>',
+      'stop after this long: 90s, 20m, 1h (default: 1h; 48h with --economy)',
+      duration,
+    )
+    .option('--max-cost <usd>', 'send no request once this much is spent (default: 5)', positive)
+    .option('--max-total-tokens <n>', 'send no request once this many tokens are used', whole(1));
+}
+
+export function withTools(command: Command): Command {
+  return command
+    .option(
+      '--tools <module>',
+      'a JavaScript or TypeScript module that default-exports an array of tools',
+      path,
+    )
+    .option('--mcp <file>', 'a JSON file with mcpServers', path)
+    .option(
+      '--allow-env <names>',
+      'variables that jobs may name as ${NAME}, separated by commas',
+      (text, names: string[] = []) => [...names, ...text.split(/[\s,]+/)],
+    );
+}
+
+export function withFollowing(command: Command): Command {
+  return command
+    .option('--task-queue <queue>', 'hand the work to the standing workers on this queue', filled)
+    .option('--detach', 'print the id and leave (needs standing workers)')
+    .option('--json', 'print the result as one JSON object');
+}
+
+export function withJob(command: Command, fileHelp: string): Command {
+  return withLimits(
+    command
+      .option('--file <job>', fileHelp, filled)
+      .option('--model <model>', 'the model (default: claude-sonnet-5-6)'),
+  )
+    .option('--economy', 'use the Message Batches API: half the token price, and slow')
+    .option('--no-preview', 'keep the prompt, queries and text previews out of Temporal');
+}
+
+export function withStart(command: Command): Command {
+  return withFollowing(
+    withTools(command)
+      .option('--id <id>', 'name it; the same id always means the same job')
+      .option('--again', 'start anew although the same command ended in the last 12 hours')
+      .option('--demo', 'run against a built-in simulator, with made-up content and no key'),
+  );
+}
+
+export function withBatch(command: Command): Command {
+  return command
+    .option('--budget <usd>', 'the most that all jobs may spend together', positive)
+    .option('--concurrency <n>', 'jobs at a time (default: 8)', whole(1))
+    .option('--out <dir>', 'write the report and the answers here', path)
+    .option('--webhook <url>', 'POST a summary here at the end; ${NAME} reads a variable on the worker');
+}
+
+export function limitsOf({
+  maxContinuations,
+  wallBudget,
+  maxCost,
+  maxTotalTokens,
+}: LimitFlags): LimitOptions {
+  return given({ maxContinuations, wallBudget, maxCostUsd: maxCost, maxTotalTokens });
+}
+
+export function batchTermsOf(flags: BatchFlags & LimitFlags & { economy?: boolean }): BatchTerms {
+  const { budget: budgetUsd, concurrency, out, webhook, economy } = flags;
+  return { budgetUsd, concurrency, out, webhook, economy, limits: limitsOf(flags) };
+}
+
+export function setupOf({
+  tools,
+  mcp,
+  allowEnv,
+  demo,
+  out,
+}: ToolFlags & { demo?: boolean; out?: string }): WorkerSetup {
+  return given({ toolsModule: tools, mcpConfig: mcp, allowEnv, demo, out });
+}
+
+/** Without the fields that are undefined, so that spreading it overrides only what the user gave. */
+export function given<T extends object>(fields: T): Partial<T> {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<T>;
+}

@@ -1,0 +1,65 @@
+/** A command's client, with a worker of its own that starts if the command turns out to need one. */
+import { connect, type Longhaul } from '../client/connect.js';
+import type { LocalWorker } from '../client/context.js';
+import type { WorkerSetup } from '../core/records.js';
+import { EXIT } from './exit-codes.js';
+import { storeFor } from './locate.js';
+import { onSignals } from './signals.js';
+import { exit, say } from './terminal.js';
+
+const sessions = new Set<Longhaul>();
+/** The ids that this process is following, for the advice on how to carry on. */
+const following = new Set<string>();
+let interrupted: Promise<never> | undefined;
+
+export interface SessionOptions extends WorkerSetup {
+  /** Leaves all work to standing workers. */
+  standing?: boolean;
+  /** Logs a line for every run that ends, where nothing else would. */
+  logEndings?: boolean;
+}
+
+export async function withSession<T>(
+  options: SessionOptions,
+  use: (longhaul: Longhaul) => Promise<T>,
+): Promise<T> {
+  const { standing, logEndings = false, ...setup } = options;
+  const worker: LocalWorker = async (settings) =>
+    (await import('./foreground.js')).foreground(settings, setup, logEndings);
+  const longhaul = await connect({
+    store: storeFor(setup.demo),
+    worker: standing ? undefined : worker,
+    onNotice: say,
+  });
+  if (process.listenerCount('SIGTERM') === 0) onSignals(drain, adviseOnCarryingOn);
+  sessions.add(longhaul);
+  try {
+    return await use(longhaul);
+  } finally {
+    // After a signal, whatever the command has come to is replaced by the way out.
+    await (interrupted ?? longhaul.close());
+    sessions.delete(longhaul);
+  }
+}
+
+/** From here on money may have been spent, so an error is no longer bad usage. */
+export function nowFollowing(id: string): void {
+  following.add(id);
+  process.exitCode = EXIT.failed;
+}
+
+function drain(): void {
+  say('Stopping: any call in flight here will finish and be stored. Press Ctrl-C again to leave at once.');
+  interrupted = Promise.all([...sessions].map((longhaul) => longhaul.close())).then(() => {
+    adviseOnCarryingOn();
+    return exit(EXIT.interrupted);
+  });
+}
+
+function adviseOnCarryingOn(): void {
+  const [id] = following;
+  if (id === undefined) return;
+  say(
+    `Nothing was cancelled. To carry on, run the same command again, or: longhaul resume ${following.size > 1 ? '--all' : id}`,
+  );
+}

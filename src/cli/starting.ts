@@ -1,0 +1,53 @@
+/** What `run`, `batch` and `schedule` do with their flags before they start anything. */
+import { basename } from 'node:path';
+import type { RunOptions } from '../client/runs.js';
+import { LonghaulError } from '../core/errors.js';
+import type { BatchJob, Job } from '../core/job.js';
+import { loadTools } from '../tools/load.js';
+import { given, type JobFlags, type StartFlags } from './flags.js';
+import { say } from './terminal.js';
+
+export async function runOptionsOf(flags: StartFlags): Promise<RunOptions> {
+  const { id, again, economy, taskQueue, demo, tools } = flags;
+  if (flags.detach && taskQueue === undefined) {
+    throw new LonghaulError(
+      '--detach needs --task-queue, because only a standing worker (`longhaul worker`) outlives this command.',
+    );
+  }
+  if (demo && taskQueue !== undefined)
+    throw new LonghaulError('--demo runs in this process. Leave out --task-queue.');
+  if (taskQueue !== undefined && (flags.mcp ?? flags.allowEnv)) {
+    throw new LonghaulError('With --task-queue, give --mcp and --allow-env to `longhaul worker` instead.');
+  }
+  if (demo)
+    say(
+      'Demo: a simulator stands in for the API. Its content, sources and costs are made up, and no key is used.',
+    );
+  // Standing workers load their own tools, so the module only says which ones they must have.
+  const toolNames =
+    tools !== undefined && taskQueue !== undefined
+      ? (await loadTools(tools)).map(({ name }) => name)
+      : undefined;
+  return { id, again, economy, taskQueue, toolNames, toolsModule: tools, label: demo ? 'demo' : undefined };
+}
+
+export function jobOverridesOf({ model, preview }: JobFlags): Job {
+  return given({ model, preview: preview ? undefined : false });
+}
+
+export async function readJob(path: string | undefined): Promise<Job> {
+  return path === undefined ? {} : (await import('../jobs/files/job-file.js')).readJobFile(path);
+}
+
+export async function readBatch(
+  path: string,
+  flags: JobFlags & { template?: string },
+): Promise<{ jobs: BatchJob[]; title: string }> {
+  const { readBatchFile } = await import('../jobs/files/batch-file.js');
+  const jobs = await readBatchFile(path, {
+    defaults: await readJob(flags.file),
+    template: flags.template,
+    warn: say,
+  });
+  return { jobs: jobs.map((job) => ({ ...job, ...jobOverridesOf(flags) })), title: basename(path) };
+}

@@ -1,0 +1,19 @@
+import type { Overview } from '../../core/result.js';
+import { dollars, duration, excerpt } from '../../core/text.js';
+import { table } from '../terminal.js';
+
+export function statusOf({ status, reason }: { status: string; reason: string | null }): string {
+  return reason ? `${status} (${reason})` : status;
+}
+
+export function overviewTable(overviews: Overview[]): string {
+  const rows = overviews.map((overview) => [
+    overview.id,
+    statusOf(overview),
+    dollars(overview.costUsd),
+    overview.continuations ?? 'batch',
+    duration(Date.now() - Date.parse(overview.startedAt)),
+    excerpt(overview.title, 48),
+  ]);
+  return table([['ID', 'STATUS', 'COST', 'CONT.', 'AGE', 'JOB'], ...rows]);
+}

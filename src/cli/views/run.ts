@@ -1,0 +1,120 @@
+/** Follows a run on standard error, and prints its result. */
+import type { Progress } from '../../client/progress.js';
+import type { RunHandle } from '../../client/run-handle.js';
+import { endingFields } from '../../core/outcome.js';
+import type { RunResult } from '../../core/result.js';
+import { dollars, duration, excerpt, isBlank, logfmt, plural } from '../../core/text.js';
+import { exitCodeOf } from '../exit-codes.js';
+import type { FollowFlags } from '../flags.js';
+import { nowFollowing } from '../session.js';
+import { print, printJson, say } from '../terminal.js';
+import { detach } from './detach.js';
+import { isTerminal, withLiveLines } from './live.js';
+
+export async function followRun(handle: RunHandle, flags: FollowFlags): Promise<number> {
+  if (flags.detach) return detach(handle, flags);
+  nowFollowing(handle.id);
+  const ending = handle.result();
+  say(`Run ${handle.id}`);
+  const view = new RunView();
+  await withLiveLines(
+    () => view.lines(),
+    async () => {
+      // Whatever breaks progress breaks the result too, and is reported there.
+      await Promise.all([ending, view.watch(handle.progress()).catch(() => undefined)]);
+    },
+  );
+  const result = await ending;
+  if (flags.json) printJson(result);
+  else printAnswer(result);
+  await summarise(handle, result);
+  return exitCodeOf(result);
+}
+
+export function printAnswer(result: RunResult): void {
+  if (result.status !== 'completed') return;
+  if (result.output === undefined) print(result.markdown);
+  else printJson(result.output);
+}
+
+/** Why it stopped and what to do, then one summary line and the link. */
+export async function summarise(handle: RunHandle, result: RunResult): Promise<void> {
+  for (const warning of result.warnings) say(`warning: ${warning}`);
+  if (result.status === 'failed') say(`error: ${result.error}`);
+  if (result.status === 'refused') say(result.message);
+  if (result.status === 'needs_approval') {
+    for (const { name, input } of result.pending)
+      say(`Waiting for approval: ${name} ${JSON.stringify(input)}`);
+    say(`To refuse: longhaul deny ${result.id}`);
+  }
+  if ('partial' in result) {
+    const { nextCommand } = await handle.details();
+    if (!isBlank(result.partial))
+      say(`The answer is unfinished, so it is not printed. To read it: longhaul show ${result.id}`);
+    if (nextCommand !== null) say(`To carry on: ${nextCommand}`);
+  }
+  if (result.files.length > 0)
+    say(`To export ${plural(result.files.length, 'file')}: longhaul report ${result.id}`);
+  say(logfmt({ ...endingFields(result), elapsed: duration(result.elapsedMs).replace(' ', '') }));
+  if (handle.url !== null) say(handle.url);
+}
+
+class RunView {
+  readonly #startedAt = Date.now();
+  #segments = 0;
+  #costUsd = 0;
+  /** Streamed text that has not been written as a line. */
+  #text = '';
+
+  async watch(events: AsyncIterable<Progress>): Promise<void> {
+    for await (const event of events) {
+      if (event.type === 'text') this.#stream(event.text);
+      else this.#note(event);
+    }
+  }
+
+  lines(): string[] {
+    const status = `segment ${this.#segments + 1} · ${dollars(this.#costUsd)} · ${this.#elapsed()}`;
+    const tail = this.#text
+      .replace(/\s+/g, ' ')
+      .slice(-2 * (process.stderr.columns - 4))
+      .trim();
+    return tail ? [`  ${tail.toWellFormed()}`, status] : [status];
+  }
+
+  /** A terminal shows only the end of the text, since the answer is printed whole. A log gets every line. */
+  #stream(text: string): void {
+    this.#text = isTerminal ? (this.#text + text).slice(-1000) : this.#text + text;
+    if (!isTerminal) this.#flush(this.#text.lastIndexOf('\n') + 1);
+  }
+
+  #flush(length: number): void {
+    const lines = this.#text.slice(0, length).split('\n');
+    this.#text = this.#text.slice(length);
+    if (!isTerminal) for (const line of lines) if (!isBlank(line)) say(`  | ${excerpt(line, 400)}`);
+  }
+
+  #note(event: Exclude<Progress, { type: 'text' }>): void {
+    this.#flush(this.#text.length);
+    switch (event.type) {
+      case 'query':
+        return say(`  ${event.query}`);
+      case 'tool':
+        return say(`  tool: ${excerpt(event.name, 64)}${event.isError ? ' (error)' : ''}`);
+      case 'retry':
+        return say(`  failed: ${event.error}`);
+      case 'waiting':
+        return say(`  waiting for the Message Batch ${event.messageBatchId}`);
+      case 'segment':
+        this.#segments = event.segment;
+        this.#costUsd = event.costUsd;
+        return say(
+          `segment ${event.segment}: ${event.stopReason} · ${dollars(event.costUsd)} so far · ${this.#elapsed()}`,
+        );
+    }
+  }
+
+  #elapsed(): string {
+    return duration(Date.now() - this.#startedAt);
+  }
+}
