@@ -1,8 +1,11 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+/** Slow or file-writing jobs that use the test harness, each run by `--mode`. */
+const TASKS = { package: 'test/tasks/package.ts', golden: 'test/tasks/golden.ts' };
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.ts'],
+    include: [TASKS[mode] ?? 'test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/environment.ts',
     // Most of a test's time is spent waiting for another process.
@@ -11,4 +14,4 @@ export default defineConfig({
     hookTimeout: 120_000,
     expect: { requireAssertions: true },
   },
-});
+}));

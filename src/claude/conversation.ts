@@ -54,7 +54,8 @@ export class Conversation {
   get isPlainPause(): boolean {
     const type = this.#entries.at(-1)?.block.type ?? '';
     const awaitsClient = [...this.#unanswered.values()].some(({ block }) => block.type === 'tool_use');
-    return !awaitsClient && /_tool_(use|result)$|^compaction$/.test(type);
+    const isMidBlock = Boolean(this.#last?.message.incomplete_content?.length);
+    return !awaitsClient && !isMidBlock && /_tool_(use|result)$|^compaction$/.test(type);
   }
 
   /** Adds what a request brings to the conversation before the model answers. */

@@ -16,17 +16,20 @@ export const SANDBOX_GONE =
 export const FORMAT_SYSTEM =
   'You turn a finished piece of research into JSON. Use only what it says, and add nothing of your own.';
 
-export function goOn(run: RunState): string {
-  const last = run.conversation.at(-1)?.message;
-  const tail = run.transcript.isBlank ? '' : run.transcript.tail(QUOTED_CHARACTERS).toWellFormed();
-  const calls =
-    last && wasCutInCall(last)
-      ? ' It was cut inside a tool call, and none of its unanswered calls ran. Make them again, with shorter input.'
-      : '';
-  const place = tail
-    ? ` Its text ended with:\n\n<tail>${tail}</tail>\n\nWrite exactly what follows, from the very next character, with no preamble and no repetition.`
-    : ' Go on from where you were, and think more briefly.';
-  return `Your last response was cut off.${calls}${place}`;
+const CUT_IN_CALL =
+  'Your last response was cut off inside a tool call, and none of its unanswered calls ran. ' +
+  'Make those you still need again, with shorter input. Then write your whole answer, from its beginning.';
+
+const CUT_BEFORE_TEXT = 'Your last response was cut off. Go on from where you were, and think more briefly.';
+
+export function goOn({ conversation, transcript }: RunState): string {
+  const last = conversation.at(-1)?.message;
+  if (last && wasCutInCall(last)) return CUT_IN_CALL;
+  if (transcript.isBlank) return CUT_BEFORE_TEXT;
+  return (
+    `Your last response was cut off. Its text ended with:\n\n<tail>${transcript.tail(QUOTED_CHARACTERS).toWellFormed()}</tail>\n\n` +
+    'Write exactly what follows, from the very next character, with no preamble and no repetition.'
+  );
 }
 
 export function formatRequest(task: string, findings: string): string {

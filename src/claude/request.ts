@@ -36,7 +36,9 @@ export function planRequest(run: RunState, ask: Ask): PlannedRequest {
   const { awaitsCode } = conversation;
   const { container, isGone } = containerOf(run);
   const lostSandbox = isGone && awaitsCode && (ask === 'carry_on' || ask === 'tool_results');
-  const token = resumes && !lostSandbox && (ask === 'carry_on' || ask === 'go_on') ? tokenOf(run) : undefined;
+  // A request with a token may not differ from the one before, so it cannot be compacted. A plain pause needs none.
+  const wantsToken = ask === 'go_on' || (ask === 'carry_on' && !(compacts && conversation.isPlainPause));
+  const token = resumes && wantsToken && !lostSandbox ? tokenOf(run) : undefined;
   const note = lostSandbox ? notes.SANDBOX_GONE : token ? undefined : noteFor(run, ask, conversation);
   const sent: Sent = { ask, note, container, ...(token && { byToken: true }) };
   conversation.prepare(sent);

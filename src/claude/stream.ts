@@ -71,7 +71,7 @@ export async function streamMessage(
 function settled(message: BetaMessage): BetaMessage {
   for (const block of message.content) {
     try {
-      if ('input' in block) void block.input;
+      Reflect.get(block, 'input');
     } catch {
       Object.defineProperty(block, 'input', { value: {}, enumerable: true });
     }

@@ -89,7 +89,7 @@ export function withTools(command: Command): Command {
     .option(
       '--allow-env <names>',
       'variables that jobs may name as ${NAME}, separated by commas',
-      (text, names: string[] = []) => [...names, ...text.split(/[\s,]+/)],
+      (text, names?: string[]) => [...(names ?? []), ...text.split(/[\s,]+/)],
     );
 }
 

@@ -18,9 +18,9 @@ export function wellFormed<T>(value: T): T {
   return JSON.parse(JSON.stringify(value, mend)) as T;
 }
 
-/** Text that stays text where Markdown is rendered: no link, image, emphasis or HTML survives. */
+/** Text that stays text where Markdown is rendered: no link, image, emphasis, maths or HTML survives. */
 export function escapeMarkdown(text: string): string {
-  return text.replace(/[\\`*_[\]<>!&~|]/g, '\\$&');
+  return text.replace(/[\\`*_[\]<>!&~|$]/g, '\\$&');
 }
 
 /** One line that both people and log tools can read, such as `id=a-1 stop_reason=end_turn`. */

@@ -1,5 +1,5 @@
 import type { BetaContentBlock, BetaMessage, BetaTextCitation } from '@anthropic-ai/sdk/resources/beta';
-import { cutText, isCall, isCut, isResult, textOf } from './blocks.js';
+import { cutText, isCall, isResult, textOf, wasCutInCall } from './blocks.js';
 import { OVERLAP_WINDOW, overlapLength } from './overlap.js';
 import type { Sent } from './records.js';
 import type { Source } from './result.js';
@@ -37,14 +37,14 @@ export class Transcript {
         repeated = Math.max(0, repeated - block.text.length);
         progressed ||= !isBlank(text);
         this.#current.push(this.#span(text, block.citations));
-      } else if (isResult(block) || (isCall(block) && !isCut(message))) {
-        // The calls of a cut response are dropped, so they divide nothing.
+      } else if (isResult(block) || isCall(block)) {
         this.#noteFetch(block);
         this.#endPassage();
-        progressed = true;
+        progressed ||= isResult(block);
       }
     }
-    if (message.stop_reason === 'tool_use') this.#endPassage();
+    // Text that leads up to a call is narration, even if the call is then cut.
+    if (message.stop_reason === 'tool_use' || wasCutInCall(message)) this.#endPassage();
     this.#provisional = cutText(message).map((block) => this.#span(block.text, block.citations));
     return progressed;
   }

@@ -75,6 +75,8 @@ export class Model {
 
   #accept(request: SimulatedRequest): Accepted {
     const { body } = request;
+    // First, so that a test can tell whose request was refused.
+    if (Array.isArray(body.messages)) request.prompt = firstUserText(body);
     const betas = String(request.headers['anthropic-beta'] ?? '').split(/\s*,\s*/);
     rejectIf(request.via === 'batch' && body.stream, '`stream` is not supported in a Message Batch');
     rejectIf(
@@ -84,7 +86,7 @@ export class Model {
     checkParameters(body, betas);
 
     const conversation = readConversation(body);
-    request.prompt = this.#history.compactedPrompt(conversation) ?? firstUserText(body);
+    request.prompt = this.#history.compactedPrompt(conversation) ?? request.prompt;
     request.turn = this.#history.turnOf(conversation);
     const checkpoint = this.tokens.redeem({ body, betas }, conversation.end);
     if (checkpoint) request.turn = checkpoint.turn + 1;

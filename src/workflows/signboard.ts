@@ -4,7 +4,7 @@ import type { OpenedRun } from '../core/protocol.js';
 import type { Outcome, Status } from '../core/result.js';
 import type { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
 import type { Tally } from '../core/tally.js';
-import { dollars } from '../core/text.js';
+import { dollars, escapeMarkdown } from '../core/text.js';
 import { promptTokens, toUsd } from '../core/usage.js';
 
 type Name = keyof typeof SEARCH_ATTRIBUTES;
@@ -27,7 +27,7 @@ export class Signboard {
       [
         `**${status}**${reason}`,
         `segment ${tally.segments} of at most ${limits.maxContinuations + 1}`,
-        `${dollars(costUsd)} of ${dollars(limits.maxCostUsd)}`,
+        escapeMarkdown(`${dollars(costUsd)} of ${dollars(limits.maxCostUsd)}`),
         `${promptTokens(tally.usage)} tokens in, ${tally.usage.outputTokens} out`,
         `${tally.usage.webSearchRequests} searches`,
       ].join(' · '),

@@ -1,5 +1,5 @@
 import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { findTemporalCli } from '../../src/local/binary.js';
 import { ensureServer, stopServer } from '../../src/local/server.js';
@@ -15,6 +15,7 @@ export default async function setup(project) {
     onNotice: console.log,
   });
   project.provide('scratch', scratch);
+  project.provide('realHome', homedir());
   project.provide('temporalCli', cliPath);
   project.provide('temporal', await ensureServer({ home, cliPath }));
   return async () => {

@@ -57,8 +57,9 @@ export async function library({ timings = {}, simulator = {}, env = {}, ...worke
   };
   const longhaul = await open();
   afterAll(async () => {
-    await Promise.all(clients.map((client) => client.close()));
+    // The simulator goes first, so that a stream which a failed test left open cannot hold up the workers.
     await world.api.close();
+    await Promise.all(clients.map((client) => client.close()));
   });
 
   async function start(script, job = {}, options = {}) {

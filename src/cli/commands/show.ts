@@ -12,7 +12,7 @@ import { statusOf } from '../views/overviews.js';
 
 export async function show(id: string, flags: { json?: boolean }): Promise<number> {
   const { kind, demo } = await locate(id);
-  await withSession({ demo, standing: true }, async (longhaul) => {
+  await withSession({ demo, standing: true }, async (longhaul): Promise<void> => {
     if (kind === 'run') {
       const details = await (await longhaul.getRun(id)).details();
       return flags.json ? printJson(details) : print(sections(runSections(details)));

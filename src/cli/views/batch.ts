@@ -26,7 +26,10 @@ export async function followBatch(
   const ending = handle.result();
   const said = new Set<string>();
   const warn = (warnings: string[]): void => {
-    for (const warning of warnings) if (!said.has(warning) && said.add(warning)) say(`warning: ${warning}`);
+    for (const warning of warnings) {
+      if (!said.has(warning)) say(`warning: ${warning}`);
+      said.add(warning);
+    }
   };
 
   let bar = '';

@@ -1,0 +1,277 @@
+import { once } from 'node:events';
+import { readdirSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { connect } from '../src/index.js';
+import { localWorker } from '../src/worker.js';
+import { eventually } from './support/cli.js';
+import { historiesOf, library, QUICK } from './support/library.js';
+import { answer, costing, gate, pause, tempFolder } from './support/world.js';
+
+const { longhaul, play, open, notices, env } = await library();
+const jobOf = (script, more = {}) => {
+  const { prompt, requests } = play(script);
+  return Object.defineProperty({ prompt, ...more }, 'requests', { value: requests });
+};
+const many = (count, script, more) => Array.from({ length: count }, () => jobOf(script, more));
+const runBatch = async (jobs, options, client = longhaul) => (await client.batch(jobs, options)).result();
+const statuses = ({ jobs }) => jobs.map(({ status }) => status);
+const requestCounts = (jobs) => jobs.map((job) => job.requests().length);
+
+/** A script that notes how many of its requests are open at once. */
+function crowd(step) {
+  const seen = { now: 0, most: 0 };
+  const midStream = async () => {
+    seen.most = Math.max(seen.most, ++seen.now);
+    await new Promise((resolve) => setTimeout(resolve, 150));
+    seen.now -= 1;
+  };
+  return { seen, script: [{ ...step, midStream }] };
+}
+
+describe('a batch', () => {
+  it('goes on past a runaway, a refusal and a failure, and pays only for what is left when run again', async () => {
+    const jobs = [
+      jobOf([pause(costing(0.1)), pause(costing(0.1)), answer('At last.', costing(0.1))], {
+        id: 'Runaway №1',
+        limits: { maxContinuations: 1 },
+      }),
+      jobOf([answer('', { stop: 'refusal', ...costing(0.1) })]),
+      jobOf([{ error: 400 }, answer('Mended.', costing(0.1))]),
+      jobOf([answer('Cut', { cut: true, ...costing(0.1) })], { onMaxTokens: 'stop' }),
+      jobOf([answer('Fine.', costing(0.1))]),
+    ];
+    const first = await runBatch(jobs);
+    expect(first).toMatchObject({
+      costUsd: 0.5,
+      counts: { aborted: 1, refused: 1, failed: 1, truncated: 1, completed: 1 },
+    });
+    expect(first.jobs[0]).toEqual({
+      key: 'Runaway №1',
+      id: `${first.id}.1-runaway-no1`,
+      status: 'aborted',
+      reason: 'max_continuations',
+      costUsd: 0.2,
+    });
+
+    const second = await runBatch(jobs.with(0, { ...jobs[0], limits: { maxContinuations: 2 } }));
+    expect([second.id, second.costUsd, statuses(second)]).toEqual([
+      first.id,
+      0.7,
+      ['completed', 'refused', 'completed', 'truncated', 'completed'],
+    ]);
+    expect(requestCounts(jobs)).toEqual([3, 1, 2, 1, 1]);
+    expect(await runBatch(jobs)).toEqual(second);
+    expect(notices.at(-1)).toContain('stored result');
+  });
+
+  it('runs as many jobs at a time as it is told to', async () => {
+    const held = gate();
+    const jobs = many(5, [answer('Hi.', { midStream: held.midStream })]);
+    const handle = await longhaul.batch(jobs, { concurrency: 3, budgetUsd: 100 });
+    await eventually(() => expect(requestCounts(jobs)).toEqual([1, 1, 1, 0, 0]));
+    for await (const progress of handle.progress()) {
+      expect(progress).toMatchObject({ jobs: 5, done: 0, running: { length: 3 }, budgetUsd: 100 });
+      break;
+    }
+    held.open();
+    expect((await handle.result()).counts).toEqual({ completed: 5 });
+  });
+
+  it('stops starting jobs after repeated billing failures, and says so', async () => {
+    const result = await runBatch(many(6, [{ error: 402 }]), { concurrency: 1 });
+    expect(result).toMatchObject({
+      counts: { failed: 3, not_started: 3 },
+      warnings: [expect.stringContaining('3 billing failures in a row')],
+    });
+  });
+
+  it('spreads the retries of runs that were turned away together', async () => {
+    const patient = await open({ timings: { firstRetryMs: 1000, longestRetryMs: 1000 } });
+    const jobs = many(8, [{ error: 429, retryAfter: 1 }, answer()]);
+    await runBatch(jobs, {}, patient);
+    const waits = jobs.map((job) => job.requests()[1].at - job.requests()[0].at);
+    expect(Math.min(...waits)).toBeGreaterThanOrEqual(1000);
+    expect(Math.max(...waits) - Math.min(...waits)).toBeGreaterThan(150);
+  });
+
+  it('keeps its budget through continue-as-new', async () => {
+    const client = await open({ timings: { ...QUICK, jobsPerExecution: 3 } });
+    const result = await runBatch(
+      many(10, [answer('Hi.', costing(1))], { limits: { maxCostUsd: 1 } }),
+      { budgetUsd: 8 },
+      client,
+    );
+    expect(result).toMatchObject({ costUsd: 8, counts: { completed: 8, not_started: 2 } });
+    expect(await historiesOf(result.id)).toHaveLength(4);
+  });
+
+  it('is cancelled whole, stays so, and carries on by `resume`', async () => {
+    const jobs = [jobOf([answer()]), jobOf([answer('x', { fault: 'pings' }), answer()]), jobOf([answer()])];
+    const handle = await longhaul.batch(jobs, { concurrency: 1 });
+    await eventually(() => expect(requestCounts(jobs)).toEqual([1, 1, 0]));
+    const cancelled = await handle.cancel();
+    expect(statuses(cancelled)).toEqual(['completed', 'cancelled', 'not_started']);
+    expect(await runBatch(jobs, { concurrency: 1 })).toEqual(cancelled);
+    await handle.resume();
+    expect([(await handle.result()).counts, requestCounts(jobs)]).toEqual([{ completed: 3 }, [1, 2, 1]]);
+  });
+
+  it('fills in variables and the date, once', async () => {
+    const { prompt, requests } = play([answer()]);
+    await runBatch([{ prompt: `${prompt} {{name}} on {{date}}`, vars: { name: '{{date}}' } }]);
+    expect(requests()[0].prompt).toBe(`${prompt} {{date}} on ${new Date().toLocaleDateString('sv-SE')}`);
+  });
+});
+
+describe('the budget', () => {
+  it('is reserved before it is spent, returned when unused, and says when it holds concurrency down', async () => {
+    const { seen, script } = crowd(answer('Hi.', costing(0.1)));
+    const result = await runBatch(many(6, script, { limits: { maxCostUsd: 1 } }), { budgetUsd: 2.5 });
+    expect(seen.most).toBeLessThanOrEqual(2);
+    expect(result).toMatchObject({
+      counts: { completed: 6 },
+      costUsd: 0.6,
+      warnings: [expect.stringContaining('held concurrency down')],
+    });
+  });
+
+  it('gives the remainder to the next job if that covers an average one, and a larger budget carries on', async () => {
+    const steps = () => [pause(costing(0.5)), answer('Hi.', costing(0.5))];
+    const jobs = [
+      jobOf(steps()),
+      jobOf([...Array(3).fill(pause(costing(0.5))), answer('Hi.', costing(0.5))]),
+      jobOf(steps()),
+    ];
+    const first = await runBatch(jobs, { budgetUsd: 2.4 });
+    expect(first.jobs.map(({ status, costUsd }) => [status, costUsd])).toEqual([
+      ['completed', 1],
+      ['aborted', 1.5],
+      ['not_started', 0],
+    ]);
+    expect(await runBatch(jobs, { budgetUsd: 2.4 })).toMatchObject({ jobs: first.jobs });
+    expect(await runBatch(jobs, { budgetUsd: 20 })).toMatchObject({
+      id: first.id,
+      costUsd: 4,
+      counts: { completed: 3 },
+    });
+  });
+
+  it('passes over a job that will never fit, for a later one that does', async () => {
+    const step = (usd) => [answer('Hi.', costing(usd))];
+    const jobs = [
+      jobOf(step(2), { limits: { maxCostUsd: 2 } }),
+      jobOf(step(2)),
+      jobOf(step(0.1), { limits: { maxCostUsd: 0.5 } }),
+    ];
+    expect(statuses(await runBatch(jobs, { budgetUsd: 3 }))).toEqual([
+      'completed',
+      'not_started',
+      'completed',
+    ]);
+  });
+
+  it('is charged for lost attempts at their estimate', async () => {
+    const lossy = jobOf([pause(costing(1)), answer('x', { fault: 'reset' }), answer('Hi.', costing(0.5))]);
+    expect(statuses(await runBatch([lossy, jobOf([answer()])], { budgetUsd: 4.5 }))).toEqual([
+      'completed',
+      'not_started',
+    ]);
+  });
+});
+
+describe('when a batch ends', () => {
+  it('its folder holds the report, the results, and one safe file a job', async () => {
+    const out = join(tempFolder(), 'out');
+    const jobs = [
+      jobOf([answer('Whole.')], { id: '../a' }),
+      jobOf([answer('Half', { stop: 'pause_turn' }), answer('.')], {
+        id: 'b',
+        limits: { maxContinuations: 0 },
+      }),
+      jobOf([answer('No', { stop: 'refusal' })], { id: 'c' }),
+    ];
+    const handle = await longhaul.batch(jobs, { out });
+    await handle.result();
+    expect(
+      readdirSync(out)
+        .map((name) => name.replace(/^.*a\.md$/, 'a.md'))
+        .sort(),
+    ).toEqual(['a.md', 'b.partial.md', 'report.html', 'results.jsonl']);
+    expect(readFileSync(join(out, 'b.partial.md'), 'utf8')).toMatch(/^> Unfinished \(aborted\).*\n\nHalf\n$/);
+    expect(readFileSync(join(out, 'results.jsonl'), 'utf8').trim().split('\n').map(JSON.parse)).toMatchObject(
+      [
+        { key: '../a', answer: 'Whole.' },
+        { key: 'b', partial: 'Half' },
+        { key: 'c', status: 'refused' },
+      ],
+    );
+
+    await handle.resume({ limits: { maxContinuations: 1 } });
+    await handle.result();
+    expect(readdirSync(out).filter((name) => name.startsWith('b'))).toEqual(['b.md']);
+  });
+
+  async function webhook(...codes) {
+    const posts = [];
+    const server = createServer(async (request, response) => {
+      posts.push(await json(request));
+      response.writeHead(codes.shift()).end();
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    return { posts, url: `http://127.0.0.1:${server.address().port}/secret-path` };
+  }
+
+  it('its webhook gets the summary, with retries', async () => {
+    const { posts, url } = await webhook(503, 200);
+    const { id, warnings } = await runBatch([jobOf([answer()]), jobOf([{ error: 400 }], { id: 'bad' })], {
+      webhook: url,
+    });
+    expect([posts.length, warnings]).toEqual([2, []]);
+    expect(posts[1]).toMatchObject({
+      id,
+      status: 'incomplete',
+      counts: { completed: 1, failed: 1 },
+      attention: [{ key: 'bad' }],
+    });
+  });
+
+  it('a webhook that refuses is a warning, which does not quote its URL', async () => {
+    const { url } = await webhook(404);
+    expect(await runBatch([jobOf([answer()])], { webhook: url })).toMatchObject({
+      counts: { completed: 1 },
+      warnings: ['The webhook answered 404.'],
+    });
+  });
+});
+
+describe('prune', () => {
+  it('removes whole finished runs and batches, and never a live one', async () => {
+    const store = tempFolder();
+    const client = await connect({ env, store, worker: localWorker() });
+    onTestFinished(() => client.close());
+    const held = gate();
+    const finishedJob = jobOf([answer()]);
+    const finished = await client.run(finishedJob);
+    const batch = await runBatch(many(2, [answer()]), {}, client);
+    const live = await client.batch(
+      [jobOf([answer()]), jobOf([answer('Hi.', { midStream: held.midStream })])],
+      { concurrency: 1 },
+    );
+    await held.reached;
+    const prunedIds = async (options) => (await client.prune(options)).map(({ id }) => id).sort();
+
+    expect(await prunedIds({ olderThan: '1h' })).toEqual([]);
+    expect(await prunedIds({ olderThan: '0s', dryRun: true })).toEqual([batch.id, finished.id].sort());
+    expect(await client.list()).toHaveLength(7);
+    expect(await prunedIds({ olderThan: '0s' })).toEqual([batch.id, finished.id].sort());
+    expect(readdirSync(join(store, 'runs'))).toEqual([`${live.id}.1`, `${live.id}.2`]);
+
+    held.open();
+    expect((await live.result()).counts).toEqual({ completed: 2 });
+    expect((await client.run(finishedJob)).id).not.toBe(finished.id);
+  });
+});

@@ -1,0 +1,67 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import Anthropic from '@anthropic-ai/sdk';
+import { describe, expect, it } from 'vitest';
+import { addUsage, NO_USAGE } from '../src/core/usage.js';
+import { startSimulator } from '../src/testing/index.js';
+import { library } from './support/library.js';
+import { API_KEY } from './support/world.js';
+
+const FOLDER = resolve('../shared/recordings');
+const names = existsSync(FOLDER) ? readdirSync(FOLDER).filter((name) => name.endsWith('.json')) : [];
+if (names.length === 0)
+  console.warn(`Skipping the recordings of real API traffic: there are none in ${FOLDER}.`);
+
+const { run, longhaul, play } = await library();
+const read = (name) => JSON.parse(readFileSync(resolve(FOLDER, name), 'utf8'));
+const stepOf = ({ status, events, message }) => ({ status, events, message });
+
+/** The recordings whose last run does not complete. Those that end on a call or a cut have no next exchange. */
+const ENDINGS = {
+  'empty-end-turn-after-tool-result.json': 'aborted',
+  'error-400-orphan-tool-result.json': 'failed',
+  'error-400-prompt-too-long.json': 'failed',
+  'max-tokens-text-stream.json': 'aborted',
+  'max-tokens-truncated-tool-use-stream.json': 'aborted',
+  'refusal-empty-content.json': 'refused',
+};
+
+describe.skipIf(names.length === 0)('real API traffic', () => {
+  it.each(names)('%s replays with exactly its usage and stop reasons', async (name) => {
+    const {
+      exchanges,
+      expect: { stopReasons, ...usage },
+    } = read(name);
+    const left = [...exchanges];
+    const runs = [];
+    while (left.length > 0) {
+      const { prompt } = play(() => stepOf(left.shift()));
+      const endsInError = left.at(-1).status !== 200;
+      const limits = { maxContinuations: left.length - (endsInError ? 0 : 1), maxCostUsd: 100 };
+      const handle = await longhaul.start({ prompt, limits });
+      await handle.result();
+      runs.push(await handle.details());
+    }
+    expect(runs.flatMap(({ segments }) => segments.map(({ stopReason }) => stopReason))).toEqual(stopReasons);
+    expect(runs.map(({ result }) => result.usage).reduce(addUsage, NO_USAGE)).toEqual(usage);
+    expect(runs.at(-1).status).toBe(ENDINGS[name] ?? 'completed');
+  });
+
+  it('continues the real pause with its content untouched', async () => {
+    const steps = read('pause-turn-web-search-stream.json').exchanges.map(stepOf);
+    const api = await startSimulator({ script: steps });
+    const sdk = new Anthropic({ apiKey: API_KEY, baseURL: api.url });
+    const paused = await sdk.beta.messages
+      .stream({ model: 'claude-sonnet-5-6', max_tokens: 100, messages: [{ role: 'user', content: 'Hi' }] })
+      .finalMessage();
+    await api.close();
+
+    const { result, bodies } = await run(steps, { limits: { maxCostUsd: 100 } });
+    expect(bodies[1].messages).toHaveLength(2);
+    expect(JSON.stringify(bodies[1].messages[1])).toBe(
+      JSON.stringify({ role: 'assistant', content: paused.content }),
+    );
+    expect(result.status).toBe('completed');
+    expect(result.sources.length).toBeGreaterThan(0);
+  });
+});

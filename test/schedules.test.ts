@@ -1,0 +1,90 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { eventually, terminal } from './support/cli.js';
+import { temporal } from './support/library.js';
+import { answer, gate, uniqueId } from './support/world.js';
+
+it('makes each night a new batch, with its own date and folder, and never doubles one', async () => {
+  const { cli, worker, file, play, cwd } = await terminal();
+  const [name, queue] = [uniqueId('nightly'), uniqueId('queue')];
+  const held = gate();
+  const { prompt, requests } = play([answer('News.', { midStream: held.midStream })]);
+  const zone = 'Pacific/Kiritimati';
+  const added = await cli([
+    'schedule',
+    'add',
+    name,
+    file('jobs.txt', `${prompt} for {{date}}`),
+    '--cron',
+    '0 2 29 2 *',
+    '--time-zone',
+    zone,
+    '--budget',
+    '9',
+    '--out',
+    'nights',
+    '--task-queue',
+    queue,
+  ]);
+  expect(added).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('No worker is polling'),
+    stdout: expect.stringContaining('02-29 02:00'),
+  });
+  const schedule = temporal.schedule.getHandle(name);
+  expect((await schedule.describe()).policies).toMatchObject({
+    overlap: 'SKIP',
+    catchupWindow: 6 * 3_600_000,
+  });
+
+  await worker(['--task-queue', queue]);
+  await cli(['schedule', 'trigger', name]);
+  await held.reached;
+  expect((await cli(['schedule', 'trigger', name])).stderr).toContain('is still running');
+  await eventually(async () => expect((await schedule.describe()).info.numActionsSkippedOverlap).toBe(1));
+  held.open();
+  const batches = async () =>
+    (await cli(['ls', '--json', '--status', 'completed'])).json().filter(({ kind }) => kind === 'batch');
+  await eventually(async () => expect(await batches()).toHaveLength(1));
+  expect(requests().map((request) => request.prompt)).toEqual([
+    `${prompt} for ${new Date().toLocaleDateString('sv-SE', { timeZone: zone })}`,
+  ]);
+
+  const updated = await cli(['schedule', 'update', name, '--cron', '30 3 29 2 *', '--json']);
+  expect(updated.json()).toMatchObject({
+    cron: '30 3 29 2 *',
+    timeZone: zone,
+    budgetUsd: 9,
+    jobs: 1,
+    taskQueue: queue,
+    hasWorker: true,
+  });
+  await cli(['schedule', 'trigger', name]);
+  await eventually(async () => expect(await batches()).toHaveLength(2));
+  expect(readdirSync(join(cwd, 'nights')).map((night) => readdirSync(join(cwd, 'nights', night)))).toEqual(
+    Array(2).fill(['1.md', 'report.html', 'results.jsonl']),
+  );
+
+  await cli(['schedule', 'pause', name]);
+  expect((await cli(['schedule', 'ls', '--json'])).json()).toMatchObject([
+    { name, paused: true, nextAt: null },
+  ]);
+  await cli(['schedule', 'unpause', name]);
+  expect((await schedule.describe()).state.paused).toBe(false);
+  await cli(['schedule', 'rm', name]);
+  await expect(schedule.describe()).rejects.toThrow();
+  expect((await cli(['report', (await batches())[0].id])).code).toBe(0);
+});
+
+it.for([
+  [['--cron', '0 0 2 * * *'], 'five fields'],
+  [['--cron', '61 2 * * *'], 'Temporal refused the schedule'],
+  [['--cron', '0 2 * * *', '--time-zone', 'Mars/Base'], 'IANA name'],
+])('refuses %j', async ([flags, message]) => {
+  const { cli, file } = await terminal();
+  expect(await cli(['schedule', 'add', uniqueId('bad'), file('jobs.txt', 'Hello'), ...flags])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(message),
+  });
+});

@@ -1,0 +1,75 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { connect } from '../src/index.js';
+import { library } from './support/library.js';
+import { answer, filesUnder, gate, pause, tempFolder } from './support/world.js';
+
+const { run, start, longhaul, store, env, notices } = await library();
+const folderOf = ({ id }) => join(store, 'runs', id);
+
+describe('the store', () => {
+  it('that cannot be written is an error before any call', async () => {
+    const file = join(tempFolder(), 'a-file');
+    writeFileSync(file, '');
+    const client = await connect({ env, store: file });
+    await expect(client.start({ prompt: 'Hi' })).rejects.toThrow(
+      /Cannot (read|write to) the store at .*LONGHAUL_STORE/,
+    );
+    await client.close();
+  });
+
+  it('that fails after a response has arrived is tried again, and the response is not bought twice', async () => {
+    const held = gate();
+    const { handle, requests } = await start([answer('Paid for.', { midStream: held.midStream })]);
+    await held.reached;
+    const problems = [];
+    const listen = ({ problem }) => problem && problems.push(problem);
+    subscribe('longhaul:live', listen);
+
+    // A file in the folder's place stops even root from writing there.
+    renameSync(folderOf(handle), `${folderOf(handle)}.away`);
+    writeFileSync(folderOf(handle), '');
+    held.open();
+    await expect
+      .poll(() => problems.at(-1), { timeout: 30_000 })
+      .toMatch(/Cannot write to the store .* held in memory/);
+    unsubscribe('longhaul:live', listen);
+    rmSync(folderOf(handle));
+    renameSync(`${folderOf(handle)}.away`, folderOf(handle));
+
+    expect(await handle.result()).toMatchObject({ answer: 'Paid for.', lost: { attempts: 0 } });
+    expect(requests()).toHaveLength(1);
+  });
+
+  it('is private to its user', async () => {
+    await run([answer()]);
+    expect([
+      ...new Set(filesUnder(store).map((path) => statSync(path).mode & 0o777)),
+      statSync(store).mode & 0o777,
+    ]).toEqual([0o600, 0o700]);
+  });
+
+  it.each([
+    [
+      'newer',
+      (path) => writeFileSync(path, readFileSync(path, 'utf8').replace('"v":1', '"v":99')),
+      'format version 99',
+    ],
+    ['cut short', (path) => writeFileSync(path, '{"v":1,'), 'is not JSON'],
+  ])('with a record that is %s names it, and still lists the other runs', async (_, damage, message) => {
+    const [{ result }, healthy] = await Promise.all([run([answer()]), run([answer()])]);
+    damage(filesUnder(folderOf(result)).sort().at(-1));
+    await expect(longhaul.getRun(result.id)).rejects.toThrow(message);
+    const ids = (await longhaul.list()).map(({ id }) => id);
+    expect([ids.includes(result.id), ids.includes(healthy.result.id)]).toEqual([false, true]);
+    expect(notices).toContainEqual(expect.stringMatching(`${result.id} is left out.*${message}`));
+  });
+
+  it('with a hole in a log refuses to go on, instead of paying again', async () => {
+    const { result } = await run([pause(), answer()]);
+    rmSync(join(folderOf(result), '000002.json'));
+    await expect(longhaul.getRun(result.id)).rejects.toThrow('000002.json is missing');
+  });
+});

@@ -1,0 +1,132 @@
+// `npm run golden`: records what this version stores, for every later version to open (docs/upgrading.md).
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { historyToJSON } from '@temporalio/common/proto-utils';
+import { expect, it } from 'vitest';
+import { connect } from '../../src/index.js';
+import { blocks } from '../../src/testing/index.js';
+import { createWorker } from '../../src/worker.js';
+import { eventually } from '../support/cli.js';
+import { GOLDEN_TOOLS } from '../support/golden.js';
+import { historiesOf, QUICK, temporal } from '../support/library.js';
+import { answer, call, costing, createWorld, pause } from '../support/world.js';
+
+const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+const folder = join('test/golden', version);
+const cited = {
+  content: [
+    blocks.thinking('hm'),
+    blocks.text('It changed.', [{ url: 'https://example.com', title: 'Example' }]),
+  ],
+};
+const hanging = answer('So far', { fault: 'pings' });
+const outputSchema = { type: 'object', properties: { ok: { type: 'boolean' } }, required: ['ok'] };
+
+/** By id: the script, the job and the options. */
+const RUNS = {
+  completed: [
+    [
+      pause(),
+      { error: 529 },
+      call('echo'),
+      answer('Lost', { fault: 'reset' }),
+      answer('Well. ', { cut: true }),
+      cited,
+    ],
+  ],
+  'completed-stop-sequence': [[answer('Done', { stopSequence: 'END' })]],
+  'completed-output': [[cited, answer('{"ok":true}')], { outputSchema }],
+  'completed-economy': [[pause(), { error: 'expired' }, cited], {}, { economy: true }],
+  'completed-continued-as-new': [[...Array(14).fill(pause()), cited], { compaction: true }],
+  'aborted-max-continuations': [[pause()], { wrapUp: true, limits: { maxContinuations: 1 } }],
+  'aborted-max-cost': [[pause(costing(1)), answer('x', { fault: 'eof' })], { limits: { maxCostUsd: 1.5 } }],
+  'aborted-max-total-tokens': [[call('echo')], { limits: { maxTotalTokens: 1 } }],
+  'aborted-wall-budget': [[pause(), hanging], { limits: { wallBudget: '2s' } }],
+  'aborted-economy': [() => new Promise(() => {}), { limits: { wallBudget: '1s' } }, { economy: true }],
+  'truncated-max-tokens': [[answer('Half', { cut: true })], { onMaxTokens: 'stop', resumption: true }],
+  'truncated-context-window': [[answer('Full', { stop: 'model_context_window_exceeded' })]],
+  'truncated-empty-response': [[{ content: [] }]],
+  'truncated-schema': [[answer('Bad', { stop: 'schema_enforcement_failed' })]],
+  'truncated-unknown-stop-reason': [[answer('Odd', { stop: 'brand_new' })]],
+  'needs-approval': [[call('send')]],
+  cancelled: [[pause(), hanging]],
+  refused: [[answer('No', { stop: 'refusal' })]],
+  failed: [[pause(), { error: 401 }]],
+};
+
+/** Without the names and paths of the machine that made it. */
+function anonymous(history) {
+  const scrub = (key, value) => (['identity', 'stackTrace'].includes(key) ? undefined : value);
+  return JSON.stringify(JSON.parse(historyToJSON(history)), scrub);
+}
+
+it(`records the histories and the store of ${version}`, async () => {
+  expect(existsSync(folder), `${folder} exists. A released one is never made again: raise the version.`).toBe(
+    false,
+  );
+  const { env, api, play, store } = await createWorld();
+  const settings = { env: { ...env, LONGHAUL_UI_URL: 'http://localhost:8233' } };
+  const timings = { ...QUICK, firstLookMs: 200, eventsPerExecution: 60, jobsPerExecution: 2 };
+  const worker = await createWorker({
+    ...settings,
+    tools: GOLDEN_TOOLS,
+    timings,
+    temporal: { identity: 'golden' },
+  });
+  void worker.run();
+  const longhaul = await connect(settings);
+
+  for (const [id, [script, job, options]] of Object.entries(RUNS)) {
+    const { prompt, requests } = play(script);
+    const handle = await longhaul.start({ prompt, ...job }, { id, ...options });
+    if (id === 'cancelled') await eventually(() => expect(requests()).toHaveLength(2)).then(handle.cancel);
+    const { status, reason = '' } = await handle.result();
+    expect(`${status}-${reason}`.replaceAll('_', '-')).toContain(id.split('-')[0]);
+  }
+
+  const jobs = (...scripts) =>
+    scripts.map((script) => ({ prompt: play(script).prompt, limits: { maxCostUsd: 1 } }));
+  await (
+    await longhaul.batch(
+      jobs([answer('One.', costing(1))], [{ error: 400 }], [answer('Two.', costing(1))], [cited]),
+      { id: 'batch', budgetUsd: 2 },
+    )
+  ).result();
+  const cancelled = await longhaul.batch(jobs([hanging], [cited]), { id: 'batch-cancelled', concurrency: 1 });
+  await eventually(async () =>
+    expect((await (await longhaul.getRun('batch-cancelled.1')).details()).attempts).toHaveLength(1),
+  );
+  await cancelled.cancel();
+  await longhaul.schedules.add('nightly', {
+    jobs: jobs([cited]),
+    cron: '0 2 29 2 *',
+    timeZone: 'UTC',
+    budgetUsd: 3,
+  });
+  await longhaul.schedules.trigger('nightly');
+  await eventually(async () =>
+    expect((await longhaul.list({ status: 'completed' })).map(({ kind }) => kind)).toContain('batch'),
+  );
+  const { action } = await temporal.schedule.getHandle('nightly').describe();
+  await worker.stop();
+
+  mkdirSync(join(folder, 'histories'), { recursive: true });
+  const results = {};
+  for (const { id, kind } of await longhaul.list()) {
+    results[id] = await (await (kind === 'run' ? longhaul.getRun(id) : longhaul.getBatch(id))).result();
+    // A colon cannot be in a file name on Windows.
+    for (const [index, history] of (await historiesOf(id)).entries()) {
+      writeFileSync(
+        join(folder, 'histories', `${encodeURIComponent(id)}~${index + 1}.json`),
+        anonymous(history),
+      );
+    }
+  }
+  writeFileSync(join(folder, 'results.json'), JSON.stringify(results, null, 1));
+  writeFileSync(
+    join(folder, 'schedule.json'),
+    JSON.stringify({ workflowType: action.workflowType, args: action.args }),
+  );
+  cpSync(store, join(folder, 'store'), { recursive: true });
+  await Promise.all([longhaul.close(), api.close()]);
+});
