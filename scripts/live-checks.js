@@ -1,0 +1,109 @@
+// `npm run test:live -- --yes`: cheap checks of what a simulator cannot prove. It spends real money.
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import Anthropic from '@anthropic-ai/sdk';
+import { DefaultLogger, Runtime } from '@temporalio/worker';
+import { connect } from 'longhaul';
+import { localWorker } from 'longhaul/worker';
+
+const LIMITS = { maxCostUsd: 0.1, maxContinuations: 12, wallBudget: '10m' };
+const COUNT = 'Count from 1 to 300 in digits, separated by single spaces, and write nothing else.';
+const USE_TOOL = 'Call get_code, then tell me the code.';
+const SHORT = { serverTools: [], maxTokens: 256, request: { thinking: { type: 'disabled' } } };
+const filler = (lines) =>
+  Array.from({ length: lines }, (_, line) => `Note ${line}: nothing of interest happened.`).join('\n');
+const counted = ({ answer }) =>
+  answer.trim() === Array.from({ length: 300 }, (_, index) => index + 1).join(' ');
+
+/** By name: the job, what must hold of its result and requests, and the options. */
+const CHECKS = {
+  search: [
+    { prompt: 'Search the web once: what is the newest Node.js release? Cite a source.' },
+    (result) => result.sources.length > 0,
+  ],
+  cut: [{ ...SHORT, prompt: COUNT }, (result) => result.continuations > 0 && counted(result)],
+  tool: [
+    { prompt: USE_TOOL, serverTools: [], system: filler(200) },
+    (result) => result.answer.includes('7391') && result.usage.cacheReadTokens > 0,
+  ],
+  output: [
+    {
+      prompt: 'What is 6 times 7?',
+      outputSchema: { type: 'object', properties: { product: { type: 'number' } }, required: ['product'] },
+    },
+    (result) => result.output.product === 42,
+  ],
+  resumption: [
+    { ...SHORT, prompt: COUNT, resumption: true },
+    (result, bodies) =>
+      counted(result) && result.warnings.length === 0 && bodies.some((body) => body.resumption?.token),
+  ],
+  compaction: [
+    { prompt: `${filler(6000)}\n\n${USE_TOOL}`, serverTools: [], compaction: { triggerTokens: 50_000 } },
+    (result, bodies) =>
+      result.warnings.length === 0 && bodies.at(-1).messages[0].content[0].type === 'compaction',
+  ],
+  wrapUp: [
+    { prompt: USE_TOOL, serverTools: [], wrapUp: true, limits: { ...LIMITS, maxContinuations: 0 } },
+    (result) => result.segments === 2 && result.partial !== '' && result.warnings.length === 0,
+    { status: 'aborted' },
+  ],
+  economy: [
+    { prompt: USE_TOOL, serverTools: [], limits: { ...LIMITS, wallBudget: '2h' } },
+    (result) => result.answer.includes('7391'),
+    { economy: true },
+  ],
+};
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { yes: { type: 'boolean' }, model: { type: 'string', default: 'claude-haiku-5-5' } },
+});
+const names = positionals.length > 0 ? positionals : Object.keys(CHECKS);
+if (!values.yes || !process.env.ANTHROPIC_API_KEY || !names.every((name) => name in CHECKS)) {
+  console.error(
+    `These checks use ANTHROPIC_API_KEY, and each may spend $${LIMITS.maxCostUsd} plus one request. To run them:`,
+  );
+  console.error(`  npm run test:live -- --yes [--model M] [${Object.keys(CHECKS).join('|')}]...`);
+  process.exit(2);
+}
+
+Runtime.install({ logger: new DefaultLogger('ERROR') });
+let bodies = [];
+const anthropic = new Anthropic({
+  fetch: (url, init) => {
+    if (typeof init.body === 'string') bodies.push(JSON.parse(init.body));
+    return fetch(url, init);
+  },
+});
+const getCode = {
+  name: 'get_code',
+  description: 'Returns the code.',
+  input_schema: { type: 'object' },
+  run: () => '7391',
+};
+const store = await mkdtemp(join(tmpdir(), 'longhaul-live-'));
+const longhaul = await connect({
+  store,
+  worker: localWorker({ anthropic, tools: [getCode] }),
+  onNotice: console.error,
+});
+
+let failures = 0;
+for (const name of names) {
+  const [job, holds, { status = 'completed', economy } = {}] = CHECKS[name];
+  bodies = [];
+  const result = await longhaul.run({ model: values.model, limits: LIMITS, ...job }, { economy });
+  const passed = result.status === status && holds(result, bodies);
+  console.log(`${passed ? 'ok    ' : 'FAILED'} ${name}: ${result.status}, $${result.costUsd}`);
+  if (!passed)
+    console.log(
+      `       ${[result.error, ...result.warnings].filter(Boolean).join(' ')} LONGHAUL_STORE=${store} longhaul show ${result.id}`,
+    );
+  if (!passed) failures += 1;
+}
+await longhaul.close();
+if (failures === 0) await rm(store, { recursive: true });
+process.exit(failures === 0 ? 0 : 1);
