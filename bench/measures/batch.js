@@ -1,0 +1,39 @@
+// How many segments a second a batch gets through, when the model takes no time.
+import { startBare, startLonghaul } from '../contenders.js';
+import { atLeast, duration, figure, spread, table, times } from '../markdown.js';
+import { interleave, median, metered } from '../sampling.js';
+import { jobsOf, promptFor } from '../simulator/prompts.js';
+
+const SEGMENTS = 5;
+
+export async function batch(lab) {
+  const { jobs, concurrency, repeats } = lab.quick
+    ? { jobs: 20, concurrency: 10, repeats: 1 }
+    : { jobs: 100, concurrency: 50, repeats: 3 };
+  const [longhaul, bare] = await Promise.all([startLonghaul(lab), startBare(lab)]);
+  const ours = (length) =>
+    longhaul.batch(jobsOf(promptFor('pauses', { steps: SEGMENTS - 1 }), length), concurrency);
+
+  // These two are also the warm-up.
+  const activities = await lab.activitiesOf((await ours(concurrency)).jobs[0].id);
+  const floor = (children) => bare.execute('parent', { children, concurrency, activities });
+  await floor(concurrency);
+
+  const trials = [() => metered(longhaul, () => ours(jobs)), () => metered(bare, () => floor(jobs))];
+  const samples = await interleave(trials, { warmUps: 0, repeats });
+  const rates = samples.map((runs) => runs.map(({ ms }) => (jobs * SEGMENTS * 1000) / ms));
+  const ratios = rates.map((values) => median(values) / median(rates[1]));
+  return {
+    title: `A batch of ${jobs} jobs of ${SEGMENTS} segments, ${concurrency} at a time`,
+    body: table(
+      ['Contender', 'Segments a second', 'Against bare workflows', 'Worker CPU a job'],
+      [longhaul.name, `Bare children of ${activities} empty activities`].map((name, index) => [
+        name,
+        spread(rates[index], figure),
+        times(ratios[index]),
+        duration(median(samples[index].map(({ cpuMs }) => cpuMs / jobs))),
+      ]),
+    ),
+    targets: [atLeast('Batch throughput, against bare workflows', ratios[0], 0.8, times)],
+  };
+}

@@ -1,0 +1,62 @@
+// Many runs on one worker, each with a transcript behind it and a stream open.
+import { setTimeout as delay } from 'node:timers/promises';
+import { startLonghaul, startSdkLoop } from '../contenders.js';
+import { atLeast, atMost, count, duration, size, table } from '../markdown.js';
+import { metered, watch } from '../sampling.js';
+import { jobsOf, promptFor } from '../simulator/prompts.js';
+
+const KILOBYTES = 200;
+const REQUESTS_A_RUN = 2;
+const PATIENCE_MS = 240_000;
+
+export async function crowd(lab) {
+  const sizes = lab.quick ? { runs: 50, holdMs: 1000 } : { runs: 1000, holdMs: 10_000 };
+  const { runs } = sizes;
+  const ours = await gather(lab, await startLonghaul(lab, { concurrency: runs }), sizes);
+  const plain = await gather(lab, await startSdkLoop(lab), sizes);
+  const title = `${count(runs)} runs streaming at once, ${KILOBYTES} KB of transcript each`;
+  return {
+    title,
+    body: table(
+      ['Contender', 'Open at once', 'Completed', 'Requests repeated', 'Peak RSS', 'Time', 'Worker CPU'],
+      [ours, plain].map(({ name, open, completed, repeated, peakRss, ms, cpuMs }) => [
+        name,
+        ...[open, completed, repeated].map(count),
+        size(peakRss),
+        duration(ms),
+        duration(cpuMs),
+      ]),
+    ),
+    targets: [
+      atLeast(`${title}: streams open at once`, ours.open, runs, count),
+      atMost('The same: peak RSS', ours.peakRss, 1.5e9, size),
+      atMost('The same: runs or attempts lost', runs - ours.completed + ours.repeated, 0, count),
+    ],
+  };
+}
+
+async function gather(lab, contender, { runs, holdMs }) {
+  const prompt = promptFor('crowd', { kilobytes: KILOBYTES });
+  let completed = 0;
+  let open;
+  const reading = await metered(contender, async () => {
+    const all = Promise.allSettled(
+      jobsOf(prompt, runs).map(async (job) => {
+        const { claimsSuccess } = await contender.run(job);
+        if (claimsSuccess) completed += 1;
+      }),
+    );
+    const until = (isDone) => {
+      const deadline = Date.now() + PATIENCE_MS;
+      return watch(all, async () => Date.now() > deadline || (await isDone()));
+    };
+    await until(async () => (await lab.traffic(prompt)).held === runs);
+    await delay(holdMs);
+    open = (await lab.traffic(prompt)).held;
+    // Again and again, because a repeated request is held too.
+    await until(() => lab.simulator.call('release', prompt));
+  });
+  await contender.stop();
+  const repeated = Math.max(0, (await lab.traffic(prompt)).requests - runs * REQUESTS_A_RUN);
+  return { ...reading, name: contender.name, open, completed, repeated };
+}

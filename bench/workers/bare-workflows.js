@@ -1,0 +1,20 @@
+import { executeChild, proxyActivities } from '@temporalio/workflow';
+
+const { nothing, request } = proxyActivities({ startToCloseTimeout: '1 minute' });
+
+/** Empty activities in a row. Given a prompt, every second one asks the model, until it has answered. */
+export async function sequence({ activities, prompt }) {
+  let isAsking = prompt !== undefined;
+  for (let index = 0; index < activities; index += 1) {
+    if (isAsking && index % 2 === 1) isAsking = await request(prompt);
+    else await nothing();
+  }
+}
+
+export async function parent({ children, concurrency, activities }) {
+  let started = 0;
+  const lane = async () => {
+    while (started++ < children) await executeChild(sequence, { args: [{ activities }] });
+  };
+  await Promise.all(Array.from({ length: concurrency }, lane));
+}
