@@ -1,24 +1,34 @@
+/**
+ * Storage in a local or mounted folder, readable by its owner alone.
+ *
+ * Writes wait asynchronously only for the disk. The calls around that take microseconds, and sending each of them
+ * through the thread pool would cost several times as much.
+ */
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, open, readdir, readFile, rename, rm, unlink, writeFile } from 'node:fs/promises';
+import {
+  closeSync,
+  fsync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  statSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { readdir, readFile, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
 import { codeOf, messageOf, StoreError } from '../core/errors.js';
 import type { Storage } from './storage.js';
 
-/** Storage in a local or mounted folder, readable by its owner alone. */
+const flush = promisify(fsync);
+
 export function folderStorage(root: string): Storage {
-  /** Runs a file operation; `expected` maps the error codes that are answers, not failures. */
-  async function at<T>(
-    key: string,
-    verb: string,
-    operation: (path: string) => Promise<T>,
-    expected: Record<string, T> = {},
-  ): Promise<T> {
+  async function at<T>(key: string, verb: string, operation: (path: string) => Promise<T>): Promise<T> {
     try {
       return await operation(join(root, key));
     } catch (cause) {
-      const code = String(codeOf(cause));
-      if (code in expected) return expected[code] as T;
-      const advice = code === 'ENOSPC' ? 'Free some space' : 'Check the folder and its permissions';
+      const advice = codeOf(cause) === 'ENOSPC' ? 'Free some space' : 'Check the folder and its permissions';
       throw new StoreError(
         `Cannot ${verb} the store at ${root} (${messageOf(cause)}). ${advice}, or set LONGHAUL_STORE.`,
         { cause },
@@ -29,13 +39,22 @@ export function folderStorage(root: string): Storage {
   return {
     location: root,
     create: (key, content) => at(key, 'write to', (path) => createFile(path, content)),
-    read: (key) => at<Buffer | undefined>(key, 'read', (path) => readFile(path), { ENOENT: undefined }),
+    read: (key) => at(key, 'read', (path) => ifPresent<Buffer>(path, readFile)),
     list: async (folder) => {
-      const names = await at(folder, 'read', (path) => readdir(path), { ENOENT: [] });
-      return names.filter((name) => !name.startsWith('.')).sort();
+      const names = await at(folder, 'read', (path) => ifPresent<string[]>(path, readdir));
+      return (names ?? []).filter((name) => !name.startsWith('.')).sort();
     },
-    remove: (folder) => at(folder, 'delete from', removeFolder, { ENOENT: undefined }),
+    remove: (folder) => at(folder, 'delete from', (path) => ifPresent(path, removeFolder)),
   };
+}
+
+/** Most looks at a log find nothing new, so that case is the cheap one. */
+async function ifPresent<T>(path: string, use: (path: string) => Promise<T>): Promise<T | undefined> {
+  if (!statSync(path, { throwIfNoEntry: false })) return undefined;
+  return use(path).catch((error: unknown) => {
+    if (codeOf(error) !== 'ENOENT') throw error;
+    return undefined;
+  });
 }
 
 /** A hard link publishes a finished file atomically and, unlike a rename, never replaces one. */
@@ -43,16 +62,19 @@ async function createFile(path: string, content: Buffer): Promise<boolean> {
   const folder = dirname(path);
   const draft = join(folder, `.${randomUUID()}`);
   await makeFolder(folder);
+  const file = openSync(draft, 'wx', 0o600);
   try {
-    await writeFile(draft, content, { mode: 0o600, flush: true });
-    await link(draft, path);
+    writeFileSync(file, content);
+    await flush(file);
+    linkSync(draft, path);
   } catch (error) {
     if (codeOf(error) === 'EEXIST') return false;
     throw error;
   } finally {
-    await unlink(draft).catch(() => undefined);
+    closeSync(file);
+    unlinkSync(draft);
   }
-  await syncFolder(folder);
+  await flushFolder(folder);
   return true;
 }
 
@@ -64,15 +86,15 @@ async function removeFolder(path: string): Promise<void> {
 }
 
 async function makeFolder(folder: string): Promise<void> {
-  const first = await mkdir(folder, { recursive: true, mode: 0o700 });
+  const first = mkdirSync(folder, { recursive: true, mode: 0o700 });
   for (let made = folder; first && made.length >= first.length; made = dirname(made)) {
-    await syncFolder(dirname(made));
+    await flushFolder(dirname(made));
   }
 }
 
 /** A new name survives a power cut only once its folder is flushed. Windows neither needs nor allows that. */
-async function syncFolder(folder: string): Promise<void> {
+async function flushFolder(folder: string): Promise<void> {
   if (process.platform === 'win32') return;
-  const handle = await open(folder, 'r');
-  await handle.sync().finally(() => handle.close());
+  const handle = openSync(folder, 'r');
+  await flush(handle).finally(() => closeSync(handle));
 }
