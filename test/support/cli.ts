@@ -10,7 +10,7 @@ export const BIN = resolve('dist/cli/main.js');
 export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
 
 /** The built CLI as a real process, which is killed when the test ends. */
-export function spawnCli(args, { env, cwd }) {
+export function spawnCli(args, { env, cwd, onFinished = onTestFinished }) {
   const child = spawn(process.execPath, [BIN, ...args], { env, cwd, stdio: ['ignore', 'pipe', 'pipe'] });
   const running = { child, stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text) => (running.stdout += text));
@@ -22,7 +22,7 @@ export function spawnCli(args, { env, cwd }) {
     json: () => JSON.parse(running.stdout),
   }));
   const kill = (signal = 'SIGKILL') => (child.kill(signal), done);
-  onTestFinished(() => kill());
+  onFinished(() => kill());
   const says = (text) =>
     eventually(() => {
       if (!running.stderr.includes(text)) throw new Error(`"${text}" is not in:\n${running.stderr}`);
@@ -30,12 +30,13 @@ export function spawnCli(args, { env, cwd }) {
   return Object.assign(running, { done, kill, says });
 }
 
-/** A user's terminal, for one test. */
-export async function terminal(extraEnv = {}, simulatorOptions = {}) {
+/** A user's terminal, for one test. A concurrent test must pass the `onTestFinished` of its own context. */
+export async function terminal(extraEnv = {}, simulatorOptions = {}, onFinished = onTestFinished) {
   const world = await createWorld(simulatorOptions);
-  onTestFinished(() => world.api.close());
+  onFinished(() => world.api.close());
   const cwd = tempFolder();
-  const start = (args, env = {}) => spawnCli(args, { env: { ...world.env, ...extraEnv, ...env }, cwd });
+  const start = (args, env = {}) =>
+    spawnCli(args, { env: { ...world.env, ...extraEnv, ...env }, cwd, onFinished });
   return {
     ...world,
     cwd,
