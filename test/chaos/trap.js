@@ -1,0 +1,30 @@
+// Preloaded into a worker, which it kills at a point that cannot be seen from outside the process.
+// The file that CHAOS_TRAP names says where. It is deleted when the trap springs.
+import { existsSync, promises, readFileSync, unlinkSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
+
+const file = process.env.CHAOS_TRAP;
+
+function pass(point, subject) {
+  if (!existsSync(file)) return;
+  const trap = JSON.parse(readFileSync(file, 'utf8'));
+  if (trap.point !== point || !trap.needles.every((needle) => subject.includes(needle))) return;
+  unlinkSync(file);
+  process.kill(process.pid, 'SIGKILL');
+}
+
+const { fetch } = globalThis;
+globalThis.fetch = (url, init) => {
+  pass('send', String(init?.body));
+  return fetch(url, init);
+};
+
+// The folder store commits a record by linking its draft to its name.
+const { link } = promises;
+promises.link = async (draft, path) => {
+  const record = path + readFileSync(draft, 'utf8');
+  pass('commit', record);
+  await link(draft, path);
+  pass('complete', record);
+};
+syncBuiltinESMExports();
