@@ -332,6 +332,18 @@ describe('cancel', () => {
       await eventually(async () => expect(await workflowStatus(id)).not.toBe('RUNNING'));
     },
   );
+
+  test.concurrent(
+    'counts a request as lost if it had left, although no reply had begun',
+    async ({ user, expect }) => {
+      const held = gate();
+      const { prompt } = user.play(() => held.midStream());
+      const first = user.start(['run', prompt]);
+      await held.reached;
+      const cancelled = await user.cli(['cancel', await idOf(first), '--json']);
+      expect(cancelled.json()).toMatchObject({ status: 'cancelled', lost: { attempts: 1 } });
+    },
+  );
 });
 
 test.concurrent(

@@ -62,8 +62,10 @@ export async function streamMessage(
   // A response that reached its end is whole, even if the connection broke afterwards.
   if (seen.stopped && seen.snapshot?.stop_reason) return { message: settled(seen.snapshot), requestId };
   const fault = { requestId, ...classify(error, seen.connected) };
+  // If we hung up, the API may be at work, or its reply may be waiting unread for a process that was suspended.
+  const mayHaveBegun = seen.connected ?? signal.aborted;
   // An error event before the message began is a rejection like any other.
-  const lost = seen.snapshot !== undefined || (seen.connected === true && !fault.answered);
+  const lost = seen.snapshot !== undefined || (mayHaveBegun && !fault.answered);
   return { fault, lost, partial: seen.snapshot };
 }
 
