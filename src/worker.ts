@@ -51,7 +51,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
     } catch (error) {
       throw unreachable(server, error);
     }
-    const worker = await Worker.create({
+    const creating = Worker.create({
       ...(temporal.workflowsPath === undefined && { workflowBundle: { codePath: WORKFLOW_BUNDLE } }),
       maxConcurrentActivityTaskExecutions: concurrency,
       // A call that is cut off is billed all the same, so a stopping worker lets it finish.
@@ -66,6 +66,8 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
       taskQueue,
     });
 
+    // The workflow thread starts up on another core meanwhile.
+    const [worker] = await Promise.all([creating, equipment.warmUp()]);
     void keepServerUp(config, released.signal);
 
     let running: Promise<void> | undefined;

@@ -91,6 +91,14 @@ describe.concurrent('a stream that breaks', () => {
 });
 
 describe('lost attempts', () => {
+  it('include a request that we gave up on before its headers came', async () => {
+    const steps = [new Promise(() => {}), answer()];
+    expect((await run(() => steps.shift())).result).toMatchObject({
+      status: 'completed',
+      lost: { attempts: 1 },
+    });
+  });
+
   it('do not include a response whose connection broke after its end', async () => {
     const { result, requests } = await run([answer('Whole.', { fault: 'reset_after_stop' })]);
     expect(result).toMatchObject({ status: 'completed', answer: 'Whole.', lost: { attempts: 0 } });

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { encodeRequest } from '../src/claude/encode.js';
 import { blocks } from '../src/testing/index.js';
 import { historiesOf, library, temporal } from './support/library.js';
 import { answer, filesUnder } from './support/world.js';
@@ -37,6 +38,24 @@ it(
     expect(stored).toBeLessThanOrEqual(1.15 * 100 * 200_000);
   },
 );
+
+it('sends a large request as the same JSON that the SDK would', async () => {
+  const params = {
+    model: 'm',
+    betas: ['sent-as-a-header'],
+    messages: [
+      { role: 'system', content: 'Plain "text"' },
+      {
+        role: 'user',
+        content: ['é'.repeat(9000), 'small', '🔋'.repeat(9000)].map((text) => ({ type: 'text', text })),
+      },
+    ],
+  };
+  const { betas, ...body } = params;
+  for (const pass of ['fresh', 'cached']) {
+    expect(JSON.parse(Buffer.concat(encodeRequest(params))), pass).toEqual({ ...body, stream: true });
+  }
+});
 
 it('takes a response that is larger than any payload Temporal allows', async () => {
   const { handle, requests } = await start([answer('long '.repeat(600_000))]);

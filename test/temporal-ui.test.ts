@@ -87,7 +87,14 @@ describe('search attributes', () => {
 describe.skipIf(!chromiumPath)('the Temporal UI', () => {
   it('lets a stranger follow a run', async () => {
     const held = gate();
-    const slow = (usd) => ({ delayMs: 60, ...costing(usd) });
+    const slow = (usd) => ({
+      delayMs: 200,
+      usage: {
+        inputTokens: Math.round(usd * 400_000),
+        outputTokens: Math.round(usd * 20_000),
+        webSearchRequests: 0,
+      },
+    });
     const script = [
       searching('EU battery regulation 2026', slow(0.21)),
       { ...call('look_up_supplier'), ...slow(0.08) },
@@ -97,7 +104,7 @@ describe.skipIf(!chromiumPath)('the Temporal UI', () => {
     const { handle } = await start(script, {}, { id: uniqueId('eu-battery-rules') });
     const browser = await openBrowser();
     onTestFinished(() => browser.close());
-    const page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
+    const page = await browser.newPage({ viewport: { width: 1280, height: 1130 } });
     const { runId } = await temporal.workflow.getHandle(handle.id).describe();
     const shows = async (tab, ...texts) => {
       await page.goto(`${handle.url}/${runId}/${tab}`);

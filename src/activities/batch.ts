@@ -19,7 +19,7 @@ import { type Dependencies, paceOf } from './dependencies.js';
 import { assertInStore, superseded, wrongStore } from './run-logs.js';
 
 export async function openBatch(
-  { store, timings }: Dependencies,
+  { store, timings, isSearchable }: Dependencies,
   input: Ref & { schedule?: string; isContinued: boolean },
 ): Promise<OpenedBatch> {
   if (input.schedule !== undefined) await beginNight(store, input, input.schedule);
@@ -35,6 +35,7 @@ export async function openBatch(
     budgetMicros: budgetUsd === null ? null : toMicros(budgetUsd),
     spentMicros: spends.reduce((sum, micros) => sum + micros, 0),
     jobsRun: spends.filter((micros) => micros > 0).length,
+    searchable: await isSearchable(),
     hasOut: out !== null,
     hasWebhook: webhook !== null,
     pace: paceOf(timings),

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { ApplicationFailure, cancellationSignal, cancelled } from '@temporalio/activity';
 import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta';
 import { billOf } from '../claude/bill.js';
+import { encodeRequest } from '../claude/encode.js';
 import { reasonToGiveUp } from '../claude/recovery.js';
 import { planRequest } from '../claude/request.js';
 import { type Reply, streamMessage } from '../claude/stream.js';
@@ -19,6 +20,9 @@ import type { Pulse } from './pulse.js';
 import { assertOpen } from './run-logs.js';
 import { freezeTools } from './run-tool.js';
 import { type Call, segmentStep, settle } from './settle.js';
+
+/** Below this, encoding a request whole costs less than keeping its parts. */
+const LARGE_RUN_BYTES = 1_000_000;
 
 export interface CallInput extends Ref {
   segment: number;
@@ -67,8 +71,8 @@ export async function callModel(
   }
 }
 
-function stream(
-  { anthropic, prices, timings }: Dependencies,
+async function stream(
+  { claude, prices, timings }: Dependencies,
   { log, pulse, attempt }: Call,
   request: RequestParams,
 ): Promise<Reply> {
@@ -83,7 +87,8 @@ function stream(
       blocks: latest && liveBlocks(latest.message.content, latest.inBlock),
     };
   };
-  return streamMessage(anthropic, request, {
+  return streamMessage(await claude.client(), request, {
+    body: claude.isOurs && log.bytes > LARGE_RUN_BYTES ? encodeRequest(request) : undefined,
     signal: cancellationSignal(),
     idleMs: timings.streamIdleMs,
     pingsOnlyMs: timings.pingsOnlyMs,

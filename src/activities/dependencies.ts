@@ -35,12 +35,21 @@ export function paceOf({ streamIdleMs, pingsOnlyMs, ordersPerMinute, ...pace }: 
   return pace;
 }
 
+export interface ClaudeAccess {
+  client: () => Promise<Anthropic>;
+  /** To keep out of errors. */
+  credentials: (string | null | undefined)[];
+  /** Longhaul made the client. A user's own may rewrite requests, so it always gets them as objects. */
+  isOurs: boolean;
+}
+
 export interface Dependencies {
   store: Store;
   logs: RunLogs;
-  anthropic: Anthropic;
+  claude: ClaudeAccess;
   toolbox: Toolbox;
   prices: Prices;
   secrets: Secrets;
   timings: Timings;
+  isSearchable: () => Promise<boolean>;
 }

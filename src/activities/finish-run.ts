@@ -48,7 +48,7 @@ export async function readRunResult({ store }: Dependencies, id: string): Promis
 
 /** Keeps what code execution produced. A file that cannot be had is a warning: the answer is worth more. */
 async function saveFiles(deps: Dependencies, log: RunLog): Promise<string[]> {
-  const { store, anthropic } = deps;
+  const { store, claude } = deps;
   const { id, conversation, files } = log.state;
   const warnings: string[] = [];
   for (const fileId of conversation.flatMap(({ message }) => fileIdsOf(message.content))) {
@@ -57,15 +57,10 @@ async function saveFiles(deps: Dependencies, log: RunLog): Promise<string[]> {
     try {
       // Downloads are free, so the SDK's own retries do no harm here.
       const options = { maxRetries: 3 };
-      const { filename: name, size_bytes: size } = await anthropic.beta.files.retrieveMetadata(
-        fileId,
-        {},
-        options,
-      );
+      const api = (await claude.client()).beta.files;
+      const { filename: name, size_bytes: size } = await api.retrieveMetadata(fileId, {}, options);
       if (size > MAX_FILE_BYTES) throw new Error('it is larger than 200 MB');
-      const content = Buffer.from(
-        await (await anthropic.beta.files.download(fileId, {}, options)).arrayBuffer(),
-      );
+      const content = Buffer.from(await (await api.download(fileId, {}, options)).arrayBuffer());
       await store.storage.create(store.fileKey(id, fileId), content);
       await log.append(() => (isSaved() ? undefined : { type: 'file', fileId, name, bytes: content.length }));
     } catch (error) {

@@ -1,10 +1,9 @@
-import { LRUCache } from 'lru-cache';
 import { finishBatch, openBatch, planJobs } from './batch.js';
 import { type CallInput, callModel } from './call-model.js';
 import { callWebhook, writeOut } from './deliver.js';
 import type { Dependencies } from './dependencies.js';
 import { finishRun, readRunResult } from './finish-run.js';
-import { hasSearchAttributes, openRun } from './open-run.js';
+import { openRun } from './open-run.js';
 import { OrderDesk } from './order-desk.js';
 import { activity, type Pulse } from './pulse.js';
 import { runTool } from './run-tool.js';
@@ -13,14 +12,12 @@ import { runTool } from './run-tool.js';
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is inferred from it.
 export function activitiesFor(deps: Dependencies) {
   const desk = new OrderDesk(deps);
-  const searchable = new LRUCache<'', boolean>({ max: 1, ttl: 600_000, fetchMethod: hasSearchAttributes });
-  const isSearchable = (): Promise<boolean> => searchable.forceFetch('');
   const using = <Input, Output>(
     perform: (deps: Dependencies, input: Input, pulse: Pulse) => Promise<Output>,
   ): ((input: Input) => Promise<Output>) => activity((input: Input, pulse) => perform(deps, input, pulse));
 
   return {
-    openRun: activity((input: Parameters<typeof openRun>[2]) => openRun(deps, isSearchable, input)),
+    openRun: using(openRun),
     callModel: activity((input: CallInput, pulse) => callModel(deps, desk, input, pulse)),
     withdrawOrder: activity(desk.withdraw.bind(desk)),
     runTool: using(runTool),

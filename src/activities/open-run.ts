@@ -1,12 +1,11 @@
 /** Folds a run's log into the state that its workflow starts from, whether it is new, resumed or continued. */
-import { activityInfo, getClient } from '@temporalio/activity';
+import { activityInfo } from '@temporalio/activity';
 import { assertSameJob, hasWorkLeft, inheritedClock } from '../core/carry-on.js';
 import { LonghaulError } from '../core/errors.js';
 import type { PinnedJob } from '../core/job.js';
 import type { Limits } from '../core/limits.js';
 import type { OpenedRun, Origin, Ref } from '../core/protocol.js';
 import { hasExecution, type Placement } from '../core/records.js';
-import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
 import { toUsd } from '../core/usage.js';
 import { fillPrompt } from '../jobs/batch.js';
 import { dateOf, freezeJob, type FreezeOptions } from '../jobs/freeze.js';
@@ -25,12 +24,8 @@ interface Start extends FreezeOptions {
   resumed: boolean;
 }
 
-export async function openRun(
-  deps: Dependencies,
-  isSearchable: () => Promise<boolean>,
-  input: Ref & { origin?: Origin },
-): Promise<OpenedRun> {
-  const { store, logs, timings } = deps;
+export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin }): Promise<OpenedRun> {
+  const { store, logs, timings, isSearchable } = deps;
   const log = await logs.load(input.id);
   const { state: run } = log;
   const { origin } = input;
@@ -110,20 +105,4 @@ async function batchStart(
     };
   }
   throw new Error(`The batch ${origin.batch} has no job ${origin.index}.`);
-}
-
-/**
- * Whether the server knows our search attributes. Setting one that it does not know would block the workflow.
- * A query finds out without the operator's rights that listing them takes.
- */
-export async function hasSearchAttributes(): Promise<boolean> {
-  const query = Object.entries(SEARCH_ATTRIBUTES).map(
-    ([name, type]) => `${name} = ${type === 'Keyword' ? "'none'" : -1}`,
-  );
-  return getClient()
-    .workflow.count(query.join(' AND '))
-    .then(
-      () => true,
-      () => false,
-    );
 }

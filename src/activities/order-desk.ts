@@ -28,7 +28,7 @@ export class OrderDesk {
     const { log, pulse, attempt } = call;
     let messageBatchId: string;
     try {
-      messageBatchId = await placeOrder(this.deps.anthropic, attempt, request);
+      messageBatchId = await placeOrder(await this.deps.claude.client(), attempt, request);
     } catch (error) {
       const fault = classify(error);
       // An order whose receipt went missing may run, and be billed, all the same.
@@ -61,7 +61,7 @@ export class OrderDesk {
     const messageBatchId = run.fruitless.get(attempt)?.messageBatchId;
     if (messageBatchId === undefined || !this.admits()) return undefined;
     try {
-      return await collectOrder(this.deps.anthropic, {
+      return await collectOrder(await this.deps.claude.client(), {
         messageBatchId,
         workspaceId: run.job.params.workspace_id,
         withdraw,

@@ -101,8 +101,8 @@ export function faultFailure(deps: Dependencies, fault: Fault): ApplicationFailu
   });
 }
 
-export function redacted({ anthropic, secrets }: Dependencies, text: string): string {
-  return redact(text, [anthropic.apiKey, anthropic.authToken, ...Object.values(secrets)]);
+export function redacted({ claude, secrets }: Dependencies, text: string): string {
+  return redact(text, [...claude.credentials, ...Object.values(secrets)]);
 }
 
 function segmentRecord(

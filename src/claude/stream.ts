@@ -4,6 +4,9 @@ import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta';
 import type { RequestParams } from '../core/job.js';
 import { classify, type Fault } from './errors.js';
 
+/** Timers can fire a little before the clock says that they are due. */
+const TIMER_SLACK_MS = 1000;
+
 export type Reply =
   | { message: BetaMessage; requestId?: string; fault?: never }
   | {
@@ -16,6 +19,8 @@ export type Reply =
 
 export interface StreamOptions {
   signal: AbortSignal;
+  /** The request, if it is already encoded. */
+  body: Buffer[] | undefined;
   /** The longest wait for any byte, and for anything but pings. */
   idleMs: number;
   pingsOnlyMs: number;
@@ -28,13 +33,15 @@ export async function streamMessage(
   params: RequestParams,
   options: StreamOptions,
 ): Promise<Reply> {
-  const { signal, idleMs, pingsOnlyMs, onSnapshot } = options;
+  const { signal, body, idleMs, pingsOnlyMs, onSnapshot } = options;
   const seen: { connected?: true; snapshot?: BetaMessage; stopped?: true; stalled?: true } = {};
+  const givesUpAt = Date.now() + idleMs - TIMER_SLACK_MS;
   const stream = client.beta.messages.stream(params, {
     signal,
     maxRetries: 0,
     timeout: idleMs,
     streamIdleTimeout: idleMs,
+    ...(body && asBody(body)),
   });
   const watchdog = setTimeout(() => {
     seen.stalled = true;
@@ -63,10 +70,20 @@ export async function streamMessage(
   if (seen.stopped && seen.snapshot?.stop_reason) return { message: settled(seen.snapshot), requestId };
   const fault = { requestId, ...classify(error, seen.connected) };
   // If we hung up, the API may be at work, or its reply may be waiting unread for a process that was suspended.
-  const mayHaveBegun = seen.connected ?? signal.aborted;
+  const mayHaveBegun = seen.connected ?? (signal.aborted || Date.now() >= givesUpAt);
   // An error event before the message began is a rejection like any other.
   const lost = seen.snapshot !== undefined || (mayHaveBegun && !fault.answered);
   return { fault, lost, partial: seen.snapshot };
+}
+
+function asBody(chunks: Buffer[]): Anthropic.RequestOptions {
+  const length = chunks.reduce((sum, chunk) => sum + chunk.length, 0);
+  return {
+    body: chunks.values(),
+    headers: { 'content-type': 'application/json', 'content-length': String(length) },
+    // To be ready for a redirect, `fetch` would keep a copy of the body.
+    fetchOptions: { redirect: 'error' },
+  };
 }
 
 /** The SDK parses a tool's input when it is first read, which can throw if the input was cut. */

@@ -1,5 +1,5 @@
 /** The worker inside a foreground command. */
-import Anthropic from '@anthropic-ai/sdk';
+import type Anthropic from '@anthropic-ai/sdk';
 import { DefaultLogger, type LogEntry, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import type { LocalWorker } from '../client/context.js';
 import type { Settings } from '../config.js';
@@ -52,5 +52,6 @@ async function demoClient(): Promise<Anthropic> {
     import('../testing/demo.js'),
   ]);
   const { url } = await startSimulator({ script: demoScript, keepBodies: false });
-  return new Anthropic({ baseURL: url, apiKey: 'demo', authToken: null });
+  const sdk = await import('@anthropic-ai/sdk');
+  return new sdk.Anthropic({ baseURL: url, apiKey: 'demo', authToken: null });
 }

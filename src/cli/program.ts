@@ -132,7 +132,7 @@ withTools(program.command('worker'))
   .option('--concurrency <n>', 'model and tool calls at a time', whole(1), 100)
   .option(
     '--rate-limit <n>',
-    'the most calls that start each second, over all workers of the queue',
+    'the most activities (model calls, tools, bookkeeping) that start each second on the queue',
     positive,
   )
   .option('--health <[host:]port>', 'serve GET /healthz (default host: 127.0.0.1)')

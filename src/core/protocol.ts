@@ -122,6 +122,7 @@ export interface OpenedBatch {
   concurrency: number;
   spentMicros: number;
   jobsRun: number;
+  searchable: boolean;
   hasOut: boolean;
   hasWebhook: boolean;
   pace: Pace;

@@ -1,15 +1,17 @@
 /** Builds what activities need from a worker's options, and checks all of it before anything is spent. */
 import { readFile } from 'node:fs/promises';
-import Anthropic from '@anthropic-ai/sdk';
+import type Anthropic from '@anthropic-ai/sdk';
 import { DEFAULT_TIMINGS, type Timings } from '../activities/dependencies.js';
 import { activitiesFor } from '../activities/index.js';
 import { RunLogs } from '../activities/run-logs.js';
+import { searchableCheck } from '../activities/searchable.js';
 import { type Prices, pricesWith } from '../claude/prices.js';
 import { type Config, readConfig, type Settings } from '../config.js';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import { openStore } from '../store/store.js';
 import type { Tool } from '../tools/durable.js';
 import { Toolbox } from '../tools/toolbox.js';
+import { accessFrom, accessThrough } from './claude-access.js';
 
 export interface ActivityOptions extends Settings {
   tools?: readonly Tool[];
@@ -30,12 +32,14 @@ export interface Equipment {
   activities: object;
   /** Stops the MCP servers, and closes the tools. */
   close(): Promise<void>;
+  /** @internal Loads what the first model call will need. */
+  warmUp: () => Promise<unknown>;
 }
 
 /** Longhaul's activities, for a Temporal worker that you create yourself. */
 export async function createActivities(options: ActivityOptions = {}): Promise<Equipment> {
   const config = readConfig(options);
-  const anthropic = options.anthropic ?? anthropicFrom(config);
+  const claude = options.anthropic ? accessThrough(options.anthropic) : accessFrom(config);
   const prices = pricesWith(options.prices ?? (await readPrices(config)));
   const store = await openStore(config.store);
   const secrets = Object.fromEntries((options.allowEnv ?? []).map((name) => [name, config.env[name]]));
@@ -50,12 +54,14 @@ export async function createActivities(options: ActivityOptions = {}): Promise<E
       activities: activitiesFor({
         store,
         logs: new RunLogs(store),
-        anthropic,
+        claude,
         toolbox,
         prices,
         secrets,
         timings,
+        isSearchable: searchableCheck(),
       }),
+      warmUp: claude.client,
       close: async () => {
         await Promise.allSettled([mcp?.close(), ...tools.map(async (tool) => tool.close?.())]);
       },
@@ -64,26 +70,6 @@ export async function createActivities(options: ActivityOptions = {}): Promise<E
     await mcp?.close();
     throw error;
   }
-}
-
-function anthropicFrom({ apiKey, authToken, baseUrl }: Config): Anthropic {
-  if (apiKey === undefined && authToken === undefined) {
-    throw new LonghaulError(
-      'ANTHROPIC_API_KEY is not set. Set it, or try `longhaul run --demo`, which needs no key.',
-    );
-  }
-  if (/[^\x21-\x7e]/.test(apiKey ?? ''))
-    throw new LonghaulError('ANTHROPIC_API_KEY has a space or another stray character in it.');
-  if (baseUrl !== undefined && !(/^https?:/.test(baseUrl) && URL.canParse(baseUrl))) {
-    throw new LonghaulError('ANTHROPIC_BASE_URL must be a URL that begins with https:// or http://.');
-  }
-  // Null keeps the SDK from looking in `process.env` when another environment was given.
-  return new Anthropic({
-    apiKey: apiKey ?? null,
-    authToken: authToken ?? null,
-    baseURL: baseUrl ?? null,
-    maxRetries: 0,
-  });
 }
 
 async function readPrices({ pricesFile }: Config): Promise<unknown> {

@@ -1,4 +1,4 @@
-import { executeChild, uuid4, workflowInfo } from '@temporalio/workflow';
+import { type ChildWorkflowOptions, executeChild, uuid4, workflowInfo } from '@temporalio/workflow';
 import type { Job } from '../core/job.js';
 import { EXECUTION_MEMO, type Origin, type Ref } from '../core/protocol.js';
 import type { Outcome, RunResult } from '../core/result.js';
@@ -10,11 +10,11 @@ import { research } from './research.js';
 export async function executeRun(
   { id, execution }: Ref,
   origin: Origin,
-  staticSummary?: string,
+  options: Pick<ChildWorkflowOptions, 'staticSummary' | 'typedSearchAttributes'> = {},
 ): Promise<Outcome> {
   try {
     return await executeChild(research, {
-      staticSummary,
+      ...options,
       workflowId: id,
       args: [{ execution, origin }],
       memo: { [EXECUTION_MEMO]: execution },

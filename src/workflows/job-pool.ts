@@ -23,6 +23,7 @@ import type { Outcome } from '../core/result.js';
 import { dollars } from '../core/text.js';
 import { toUsd } from '../core/usage.js';
 import { executeRun } from './child-run.js';
+import { INDEXED_AS_RUNNING } from './signboard.js';
 
 const ACCOUNT_FAILURES = ['authentication', 'billing', 'spend_limit'];
 const MAX_ACCOUNT_FAILURES = 3;
@@ -95,9 +96,13 @@ export class JobPool {
   /** After a crash, Temporal takes a moment to end the children of the execution before this one. */
   async #execute({ id, index, label }: PlannedJob, maxCostMicros: number): Promise<Outcome> {
     const origin = { batch: this.ref.id, index, maxCostMicros };
+    const options = {
+      staticSummary: label,
+      typedSearchAttributes: this.settings.searchable ? INDEXED_AS_RUNNING : undefined,
+    };
     for (let tries = 1; ; tries += 1) {
       try {
-        return await executeRun({ id, execution: this.ref.execution }, origin, label);
+        return await executeRun({ id, execution: this.ref.execution }, origin, options);
       } catch (error) {
         if (!(error instanceof WorkflowExecutionAlreadyStartedError) || tries >= TRIES_AT_A_TAKEN_ID)
           throw error;

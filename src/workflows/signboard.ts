@@ -1,5 +1,5 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
-import { setCurrentDetails, upsertSearchAttributes } from '@temporalio/workflow';
+import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import type { OpenedRun } from '../core/protocol.js';
 import type { Outcome, Status } from '../core/result.js';
 import type { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
@@ -12,9 +12,12 @@ const STATUS = defineSearchAttributeKey('LonghaulStatus' satisfies Name, 'KEYWOR
 const STOP_REASON = defineSearchAttributeKey('LonghaulStopReason' satisfies Name, 'KEYWORD');
 const COST = defineSearchAttributeKey('LonghaulCostUsd' satisfies Name, 'DOUBLE');
 
+/** For a workflow's start, which is free, unlike a later update. */
+export const INDEXED_AS_RUNNING = [{ key: STATUS, value: 'running' }];
+
 /** What the Temporal UI shows of a run: its live details, and the attributes by which it is found. */
 export class Signboard {
-  #indexedAt = -Infinity;
+  #indexedAt = workflowInfo().typedSearchAttributes.get(STATUS) === 'running' ? Date.now() : -Infinity;
 
   constructor(private readonly settings: OpenedRun) {}
 

@@ -1,0 +1,40 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import type { ClaudeAccess } from '../activities/dependencies.js';
+import type { Config } from '../config.js';
+import { LonghaulError } from '../core/errors.js';
+
+export function accessThrough(client: Anthropic): ClaudeAccess {
+  return {
+    client: () => Promise.resolve(client),
+    credentials: [client.apiKey, client.authToken],
+    isOurs: false,
+  };
+}
+
+/** The settings are checked now. The SDK, which takes a while to load, is loaded when it is first asked for. */
+export function accessFrom({ apiKey, authToken, baseUrl }: Config): ClaudeAccess {
+  if (apiKey === undefined && authToken === undefined) {
+    throw new LonghaulError(
+      'ANTHROPIC_API_KEY is not set. Set it, or try `longhaul run --demo`, which needs no key.',
+    );
+  }
+  if (/[^\x21-\x7e]/.test(apiKey ?? '')) {
+    throw new LonghaulError('ANTHROPIC_API_KEY has a space or another stray character in it.');
+  }
+  if (baseUrl !== undefined && !(/^https?:/.test(baseUrl) && URL.canParse(baseUrl))) {
+    throw new LonghaulError('ANTHROPIC_BASE_URL must be a URL that begins with https:// or http://.');
+  }
+  // Null keeps the SDK from looking in `process.env` when another environment was given.
+  const options = {
+    apiKey: apiKey ?? null,
+    authToken: authToken ?? null,
+    baseURL: baseUrl ?? null,
+    maxRetries: 0,
+  };
+  let client: Promise<Anthropic> | undefined;
+  return {
+    client: () => (client ??= import('@anthropic-ai/sdk').then(({ Anthropic }) => new Anthropic(options))),
+    credentials: [apiKey, authToken],
+    isOurs: true,
+  };
+}
