@@ -64,8 +64,9 @@ it('takes a response that is larger than any payload Temporal allows', async () 
 });
 
 it('carries limits and usage through continue-as-new for 2,000 segments', { timeout: 600_000 }, async () => {
-  const small = { content: [blocks.text('.')], stop: 'pause_turn', usage };
-  const { handle, bill } = await start([...Array(1999).fill(small), answer('!', { usage })], {
+  // Most are empty, because the simulator checks every earlier block of every request.
+  const small = (_, index) => ({ content: index % 20 ? [] : [blocks.text('.')], stop: 'pause_turn', usage });
+  const { handle, bill } = await start([...Array.from({ length: 1999 }, small), answer('!', { usage })], {
     cache: 'none',
     limits: { maxContinuations: 1998 },
   });
@@ -78,7 +79,7 @@ it('carries limits and usage through continue-as-new for 2,000 segments', { time
   expect((await historiesOf(handle.id)).length).toBeGreaterThanOrEqual(3);
   await handle.resume({ limits: { maxContinuations: 1999 } });
   expect(await handle.result()).toMatchObject({
-    answer: `${'.'.repeat(1999)}!`,
+    answer: `${'.'.repeat(100)}!`,
     segments: 2000,
     usage: { inputTokens: 6000, outputTokens: 4000 },
   });
