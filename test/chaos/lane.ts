@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { onTestFinished } from 'vitest';
 import { connect } from '../../src/index.js';
-import { terminal } from '../support/cli.js';
+import { eventually, terminal } from '../support/cli.js';
 import { uniqueId } from '../support/world.js';
 import { ownServer } from './own-server.js';
 import { story } from './story.js';
@@ -43,8 +43,10 @@ export async function openLane({ hasOwnServer }) {
       return run;
     },
     async trapSprung() {
-      const { stderr } = await lane.worker.done;
-      if (existsSync(trapFile)) throw new Error(`The worker ended by itself:\n${stderr}`);
+      await eventually(() => {
+        if (existsSync(trapFile)) throw new Error(`The trap has not sprung:\n${lane.worker.stderr}`);
+      });
+      await lane.worker.done;
     },
   };
   await lane.replaceWorker();

@@ -1,6 +1,6 @@
 // Preloaded into a worker, which it kills at a point that cannot be seen from outside the process.
 // The file that CHAOS_TRAP names says where. It is deleted when the trap springs.
-import { existsSync, promises, readFileSync, unlinkSync } from 'node:fs';
+import fs, { existsSync, readFileSync, unlinkSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 
 const file = process.env.CHAOS_TRAP;
@@ -20,11 +20,11 @@ globalThis.fetch = (url, init) => {
 };
 
 // The folder store commits a record by linking its draft to its name.
-const { link } = promises;
-promises.link = async (draft, path) => {
+const { linkSync } = fs;
+fs.linkSync = (draft, path) => {
   const record = path + readFileSync(draft, 'utf8');
   pass('commit', record);
-  await link(draft, path);
+  linkSync(draft, path);
   pass('complete', record);
 };
 syncBuiltinESMExports();
