@@ -47,12 +47,9 @@ export async function awaitEnd(context: Context, subject: Subject): Promise<void
 async function lookAfter(context: Context, subject: Subject, execution: Execution): Promise<void> {
   const { state, kind } = subject;
   if (execution.owner && (await liveStatus(context, kind, state)) === 'interrupted') {
-    if (!context.hasWorker)
-      return context.noteOnce(
-        `The process that ran ${state.id} has gone. Waiting for: longhaul resume ${state.id}`,
-      );
-    context.noteOnce(`The process that ran ${state.id} has gone. Taking over.`);
-    await carryOn(context, subject, {});
+    const next = context.hasWorker ? 'Taking over.' : `Waiting for: longhaul resume ${state.id}`;
+    context.noteOnce(`The process that ran ${state.id} has gone. ${next}`);
+    if (context.hasWorker) await carryOn(context, subject, {});
     return;
   }
 

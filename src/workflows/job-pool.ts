@@ -55,7 +55,8 @@ export class JobPool {
       if (reserved !== undefined) return void this.#run(job, reserved);
       if (running === 0) {
         this.ledger.done += 1;
-        return this.#warn('The budget ran out before every job had run. Raise --budget to carry on.');
+        this.#warn('The budget ran out before every job had run. Raise --budget to carry on.');
+        return;
       }
       this.#warn(
         "The budget held concurrency down, because a job starts only when its whole cost limit fits. Lower the jobs' --max-cost or raise --budget.",

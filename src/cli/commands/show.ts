@@ -15,13 +15,14 @@ export async function show(id: string, flags: { json?: boolean }): Promise<numbe
   await withSession({ demo, standing: true }, async (longhaul): Promise<void> => {
     if (kind === 'run') {
       const details = await (await longhaul.getRun(id)).details();
-      return flags.json ? printJson(details) : print(sections(runSections(details)));
+      if (flags.json) printJson(details);
+      else print(sections(runSections(details)));
+    } else {
+      const report = await (await longhaul.getBatch(id)).gather();
+      const jobs = report.jobs.map(({ details, ...job }) => job);
+      if (flags.json) printJson({ ...report, counts: countsOf(jobs), jobs });
+      else print(sections(batchSections(report)));
     }
-    const report = await (await longhaul.getBatch(id)).gather();
-    const jobs = report.jobs.map(({ details, ...job }) => job);
-    return flags.json
-      ? printJson({ ...report, counts: countsOf(jobs), jobs })
-      : print(sections(batchSections(report)));
   });
   return EXIT.ok;
 }
