@@ -5,12 +5,13 @@ import { NativeConnection, Worker, type WorkerOptions as TemporalOptions } from 
 import type { LocalWorker } from './client/context.js';
 import { keepServerUp, locateServer, unreachable } from './client/server.js';
 import { readConfig, type Settings } from './config.js';
+import { LonghaulError } from './core/errors.js';
 import { DEFAULT_TASK_QUEUE } from './core/protocol.js';
 import { identifyProcess } from './local/process.js';
 import { type ActivityOptions, createActivities } from './worker/equipment.js';
 
 export type { ModelPrice, Prices } from './claude/prices.js';
-export { type ActivityOptions, createActivities, type Equipment } from './worker/equipment.js';
+export { type ActivityOptions, createActivities, type LonghaulActivities } from './worker/equipment.js';
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', import.meta.url));
 
@@ -44,6 +45,8 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
   };
 
   try {
+    const clash = Object.keys(temporal.activities ?? {}).find((name) => name in equipment.activities);
+    if (clash) throw new LonghaulError(`Longhaul has an activity named ${clash} too. Rename yours.`);
     const server = await locateServer(config);
     try {
       connection = await NativeConnection.connect(server.connection);

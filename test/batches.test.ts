@@ -67,6 +67,13 @@ describe('a batch', () => {
     expect(notices.at(-1)).toContain('stored result');
   });
 
+  it('carries its jobs on when it names other tools for its workers', async () => {
+    const jobs = [jobOf([pause(), answer()])];
+    await runBatch(jobs, { limits: { maxContinuations: 0 } });
+    expect(await runBatch(jobs, { toolNames: [] })).toMatchObject({ counts: { completed: 1 }, warnings: [] });
+    expect(requestCounts(jobs)).toEqual([2]);
+  });
+
   it('runs as many jobs at a time as it is told to', async () => {
     const held = gate();
     const jobs = many(5, [answer('Hi.', { midStream: held.midStream })]);
@@ -239,6 +246,15 @@ describe('when a batch ends', () => {
     });
   });
 
+  it('a webhook that could not be called is found before anything is spent', async () => {
+    const jobs = [jobOf([answer()])];
+    await expect(runBatch(jobs, { webhook: 'http://me:pw@127.0.0.1/' })).rejects.toThrow('no user name');
+    expect(await runBatch(jobs, { webhook: '${HOOK}' })).toMatchObject({
+      counts: { not_started: 1 },
+      warnings: [expect.stringContaining('--allow-env HOOK')],
+    });
+  });
+
   it('a webhook that refuses is a warning, which does not quote its URL', async () => {
     const { url } = await webhook(404);
     expect(await runBatch([jobOf([answer()])], { webhook: url })).toMatchObject({
@@ -264,6 +280,7 @@ describe('prune', () => {
     await held.reached;
     const prunedIds = async (options) => (await client.prune(options)).map(({ id }) => id).sort();
 
+    await expect(prunedIds({ olderThan: '6m' })).rejects.toThrow('minutes or months');
     expect(await prunedIds({ olderThan: '1h' })).toEqual([]);
     expect(await prunedIds({ olderThan: '0s', dryRun: true })).toEqual([batch.id, finished.id].sort());
     expect(await client.list()).toHaveLength(7);

@@ -104,14 +104,16 @@ describe('longhaul run', () => {
       'tools.ts',
       `const run = ({ to }: { to: string }): string => (console.log('noise'), 'sent to ' + to);\nexport default [{ name: 'send', input_schema: { type: 'object' }, run, durability: { approval: true } }];`,
     );
-    const { prompt, requests } = play([call('send', { to: 'ops' }), answer()]);
+    // A terminal would hide the second address.
+    const to = 'ops\u009b;other\u009c\u{e0041}';
+    const { prompt, requests } = play([call('send', { to }), answer()]);
     const id = uniqueId('approval');
     expect(await cli(['run', prompt, '--tools', tools, '--id', id])).toMatchObject({
       code: 3,
-      stderr: expect.stringContaining('Waiting for approval: send {"to":"ops"}'),
+      stderr: expect.stringContaining(String.raw`approval: send {"to":"ops\u009b;other\u009c\udb40\udc41"}`),
     });
     expect(await cli(['approve', id])).toMatchObject({ code: 0, stdout: 'The answer.\n' });
-    expect(requests()[1].body.messages.at(-1).content[0].content).toBe('sent to ops');
+    expect(requests()[1].body.messages.at(-1).content[0].content).toBe(`sent to ${to}`);
   });
 
   it('runs the demo on a server of its own, with no key, apart from real runs', async () => {
@@ -140,6 +142,12 @@ describe('bad input', () => {
 
   it.each([
     ['no key', () => ['run', 'Hi'], { ANTHROPIC_API_KEY: '' }, 'ANTHROPIC_API_KEY is not set'],
+    [
+      'a password in the base URL',
+      () => ['run', 'Hi'],
+      { ANTHROPIC_BASE_URL: 'http://me:pw@127.0.0.1:1' },
+      'no user name or password',
+    ],
     ['no prompt', () => ['run'], {}, 'Give a prompt'],
     ['an empty prompt', () => ['run', ' '], {}, 'prompt is empty'],
     ['an unquoted prompt', () => ['run', 'two', 'words'], {}, 'too many arguments'],

@@ -1,4 +1,5 @@
-import { describe, expect, it } from 'vitest';
+import Anthropic from '@anthropic-ai/sdk';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { eventually } from './support/cli.js';
 import { historiesOf, library, QUICK } from './support/library.js';
 import { answer, call, costing, gate, pause } from './support/world.js';
@@ -74,6 +75,28 @@ describe('an economy run', () => {
     await handle.resume({ economy: false });
     expect(await handle.result()).toMatchObject({ status: 'completed', costUsd: 1.5 });
     expect(requests().map(({ via }) => via)).toEqual(['batch', 'stream']);
+  });
+
+  it('waits for a Message Batch that takes minutes to cancel, and counts it', async () => {
+    let cancels = 0;
+    const ignoringCancels = (url, init) => {
+      if (!String(url).includes('/cancel')) return fetch(url, init);
+      cancels += 1;
+      return fetch(String(url).replace('/cancel', ''), { headers: init.headers });
+    };
+    const anthropic = new Anthropic({ apiKey: 'dummy', baseURL: api.url, fetch: ignoringCancels });
+    const held = gate();
+    const { prompt } = play(() => held.midStream().then(() => pause(costing(1))));
+    const handle = await (await open({ anthropic })).start({ prompt }, economy);
+    await held.reached;
+    const cancelling = handle.cancel();
+    await eventually(() => expect(cancels).toBeGreaterThan(0));
+
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 5 * 60_000, shouldAdvanceTime: true });
+    onTestFinished(() => vi.useRealTimers());
+    await new Promise((resolve) => setTimeout(resolve, 1500));
+    held.open();
+    expect(await cancelling).toMatchObject({ status: 'cancelled', costUsd: 0.5 });
   });
 
   it("stays within its worker's share of the API's request limit, however many runs wait", async () => {

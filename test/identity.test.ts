@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import getPort from 'get-port';
 import { describe, expect, it } from 'vitest';
 import { connect } from '../src/index.js';
 import { fingerprintOf } from '../src/jobs/identity.js';
@@ -123,6 +124,21 @@ describe('resume', () => {
     expect((await handle.result()).status).toBe('cancelled');
     await handle.resume();
     expect((await handle.result()).status).toBe('completed');
+  });
+});
+
+describe('the store', () => {
+  it('can be read while Temporal does not answer', async () => {
+    const settings = { env, store: tempFolder(), onNotice: (message) => notices.push(message) };
+    const online = await connect(settings);
+    const { id } = await online.start({ prompt: 'Hi' }, { taskQueue: uniqueId('nobody') });
+    await online.close();
+
+    const offline = await connect({ ...settings, env: { TEMPORAL_ADDRESS: `127.0.0.1:${await getPort()}` } });
+    expect(await offline.list()).toMatchObject([{ id, status: 'interrupted' }]);
+    expect(await (await offline.getRun(id)).details()).toMatchObject({ status: 'interrupted' });
+    expect(notices.at(-1)).toMatch(/may be running. Cannot reach/);
+    await offline.close();
   });
 });
 

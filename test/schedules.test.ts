@@ -65,6 +65,7 @@ it('makes each night a new batch, with its own date and folder, and never double
   expect(readdirSync(join(cwd, 'nights')).map((night) => readdirSync(join(cwd, 'nights', night)))).toEqual(
     Array(2).fill(['1.md', 'report.html', 'results.jsonl']),
   );
+  expect((await cli(['schedule', 'update', name, '--no-budget', '--json'])).json().budgetUsd).toBeNull();
 
   await cli(['schedule', 'pause', name]);
   expect((await cli(['schedule', 'ls', '--json'])).json()).toMatchObject([

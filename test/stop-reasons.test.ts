@@ -52,6 +52,11 @@ describe('a finished turn', () => {
     expect(bodies[0].stop_sequences).toEqual(['</a>']);
   });
 
+  it('warns when its stop sequence leaves the answer blank', async () => {
+    const { result } = await run([answer('', { stopSequence: 'NONE' })]);
+    expect(result).toMatchObject({ answer: '', warnings: [expect.stringContaining('answer is blank')] });
+  });
+
   it('warns, and prints everything, when the real answer came before the last tool call', async () => {
     const essay = 'A finding. '.repeat(100);
     const { result } = await run([{ content: [text(essay), search('check'), text('Confirmed.')] }]);
@@ -178,6 +183,30 @@ describe('a cut', () => {
       expect(result.warnings).toEqual([expect.stringContaining(stop)]);
     },
   );
+
+  it('that gets an empty continuation is asked for again, and never passes for a whole answer', async () => {
+    const half = cut(text('First, the passport; second, the'));
+    const mended = await run([half, { content: [] }, answer(' label.')]);
+    expect(mended.result.answer).toBe('First, the passport; second, the label.');
+    expect(mended.bodies[2].messages.at(-1).content.at(-1).text).toContain('second, the</tail>');
+
+    expect((await run([half, { content: [thinking('hm')] }])).result).toMatchObject({
+      status: 'truncated',
+      reason: 'empty_response',
+      partial: 'First, the passport; second, the',
+      segments: 3,
+    });
+  });
+
+  it('whose continuation uses a tool warns, and prints both parts', async () => {
+    const [first, second] = ['Part one. '.repeat(40), 'Part two. '.repeat(40)];
+    const { result } = await run([cut(text(first)), { content: [search('more'), text(second)] }]);
+    expect(result.markdown).toBe(`${first.trim()}\n\n${second.trim()}`);
+    expect(result.warnings).toContainEqual(expect.stringContaining('may lack its beginning'));
+
+    const narration = await run([cut(text('Let me loo')), { content: [search('more'), text('Done.')] }]);
+    expect(narration.result.markdown).toBe('Done.');
+  });
 
   it('inside a surrogate pair is joined whole, and never sent broken', async () => {
     const { result } = await run([cut(text('A battery \ud83d')), answer('\udd0b.')]);

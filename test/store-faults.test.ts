@@ -1,8 +1,9 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { connect } from '../src/index.js';
+import { openStore } from '../src/store/store.js';
 import { library } from './support/library.js';
 import { answer, filesUnder, gate, pause, tempFolder } from './support/world.js';
 
@@ -41,6 +42,15 @@ describe('the store', () => {
 
     expect(await handle.result()).toMatchObject({ answer: 'Paid for.', lost: { attempts: 0 } });
     expect(requests()).toHaveLength(1);
+  });
+
+  it('gives a place in a log to one writer, even if two write the same bytes', async () => {
+    vi.useFakeTimers({ toFake: ['Date'] });
+    onTestFinished(() => vi.useRealTimers());
+    const shared = await openStore(tempFolder());
+    const claim = (log) => log.append(() => (log.length === 0 ? { type: 'tool_start' } : undefined));
+    const won = await Promise.all([shared.run('race'), shared.run('race')].map(claim));
+    expect(won.sort()).toEqual([false, true]);
   });
 
   it('is private to its user', async () => {

@@ -75,6 +75,7 @@ describe('client tools', () => {
     const values = [
       { a: 1 },
       [1, 2],
+      [{ type: 'document', id: 7 }],
       ' ',
       undefined,
       [
@@ -86,6 +87,7 @@ describe('client tools', () => {
     expect(resultsIn(bodies[1])).toEqual([
       '{"a":1}',
       '[1,2]',
+      '[{"type":"document","id":7}]',
       undefined,
       undefined,
       [{ type: 'text', text: 'kept' }],
@@ -188,9 +190,16 @@ describe('MCP', () => {
       mcpConfig,
       JSON.stringify({ mcpServers: { demo: { ...everythingOverStdio, env: { TOKEN: '${MCP_TOKEN}' } } } }),
     );
-    const { prompt, requests } = play([call('demo__echo', { message: 'hello' }), answer()]);
+    const { prompt, requests } = play([
+      calls(['demo__echo', { message: 'hello' }], ['demo__echo'], ['demo__get-env']),
+      answer(),
+    ]);
     const result = await (await open({ mcpConfig })).run({ prompt });
-    expect(resultsIn(requests()[1].body)).toEqual([[{ type: 'text', text: 'Echo: hello' }]]);
+    expect(resultsIn(requests()[1].body)).toEqual([
+      [{ type: 'text', text: 'Echo: hello' }],
+      { error: expect.stringContaining('the tool did not run') },
+      [{ type: 'text', text: expect.stringContaining('"TOKEN": "[redacted]"') }],
+    ]);
     expect(textUnder(store)).toContain('demo__get-sum');
     expect(textUnder(store) + readable(await historiesOf(result.id))).not.toContain(SECRET);
   });

@@ -2,10 +2,12 @@ import { join } from 'node:path';
 import { activityInfo, log as logger } from '@temporalio/activity';
 import { type BatchOutcome, runIdOf, type ScheduleTemplate } from '../core/batch.js';
 import { hasWorkLeft } from '../core/carry-on.js';
+import { LonghaulError } from '../core/errors.js';
 import { countedMicros } from '../core/ledger.js';
 import { totalsOf } from '../core/outcome.js';
 import type { BatchEnd, OpenedBatch, PlannedJob, Ref } from '../core/protocol.js';
 import { hasExecution } from '../core/records.js';
+import { FETCHABLE_HINT, isFetchable, resolveSecret, type Secrets } from '../core/secrets.js';
 import { escapeMarkdown, excerpt } from '../core/text.js';
 import { toMicros } from '../core/usage.js';
 import { dateOf } from '../jobs/freeze.js';
@@ -16,15 +18,17 @@ import { readRecord } from '../store/journal.js';
 import { Manifest } from '../store/manifest.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { type Dependencies, paceOf } from './dependencies.js';
-import { assertInStore, superseded, wrongStore } from './run-logs.js';
+import { assertInStore, superseded, wrongStore } from './guards.js';
 
 export async function openBatch(
-  { store, timings, isSearchable }: Dependencies,
+  { store, timings, secrets, isSearchable }: Dependencies,
   input: Ref & { schedule?: string; isContinued: boolean },
 ): Promise<OpenedBatch> {
   if (input.schedule !== undefined) await beginNight(store, input, input.schedule);
   const log = await batchLog(store, input);
   const { jobs, budgetUsd, concurrency, out, webhook } = log.state.plan;
+  // Someone is there to mend this now. A scheduled night is worth more than its webhook.
+  if (webhook !== null && input.schedule === undefined && !input.isContinued) webhookUrl(webhook, secrets);
   // The budget is a total over all executions, and a continued one carries its own count.
   const spends = input.isContinued
     ? []
@@ -78,6 +82,12 @@ export async function batchLog(store: Store, ref: Ref): Promise<BatchLog> {
   const log = await store.batch(ref.id).sync();
   assertInStore(log.state, ref, store);
   return log;
+}
+
+export function webhookUrl(webhook: string, secrets: Secrets): string {
+  const url = resolveSecret(webhook, secrets);
+  if (isFetchable(url)) return url;
+  throw new LonghaulError(`The webhook must be ${FETCHABLE_HINT}.`);
 }
 
 /** Makes tonight's batch from its schedule's template, with its own date and output folder. */

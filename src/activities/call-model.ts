@@ -17,8 +17,8 @@ import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import type { OrderDesk } from './order-desk.js';
 import type { Pulse } from './pulse.js';
-import { assertOpen } from './run-logs.js';
-import { freezeTools } from './run-tool.js';
+import { assertOpen } from './guards.js';
+import { freezeTools } from './frozen-tools.js';
 import { type Call, segmentStep, settle } from './settle.js';
 
 /** Below this, encoding a request whole costs less than keeping its parts. */

@@ -1,16 +1,15 @@
 /** What leaves the store when a batch ends. Neither step can change its result. */
 import { ApplicationFailure } from '@temporalio/activity';
-import { messageOf } from '../core/errors.js';
+import { messageOf, rootOf } from '../core/errors.js';
 import type { BatchEnd } from '../core/protocol.js';
-import { resolveSecret } from '../core/secrets.js';
 import { dollars } from '../core/text.js';
 import { needsAttention } from '../report/attention.js';
-import type { Report } from '../report/html/page.js';
+import type { Report } from '../report/report.js';
 import { batchResultOf } from '../results/batch.js';
 import { exportReport } from '../results/export.js';
 import { batchReport } from '../results/report.js';
 import type { BatchLog } from '../store/store.js';
-import { batchLog } from './batch.js';
+import { batchLog, webhookUrl } from './batch.js';
 import type { Dependencies } from './dependencies.js';
 
 const WEBHOOK_TIMEOUT_MS = 30_000;
@@ -24,8 +23,7 @@ export async function writeOut({ store }: Dependencies, end: BatchEnd): Promise<
 /** A webhook's URL is often its password, so no error quotes it. */
 export async function callWebhook({ store, secrets }: Dependencies, end: BatchEnd): Promise<void> {
   const log = await batchLog(store, end);
-  const url = resolveSecret(log.state.plan.webhook ?? '', secrets);
-  if (!URL.canParse(url)) throw ApplicationFailure.nonRetryable('The webhook is not a URL.', 'webhook');
+  const url = webhookUrl(log.state.plan.webhook ?? '', secrets);
   const response = await fetch(url, {
     method: 'POST',
     headers: { 'content-type': 'application/json', 'idempotency-key': end.execution },
@@ -33,9 +31,8 @@ export async function callWebhook({ store, secrets }: Dependencies, end: BatchEn
     redirect: 'manual',
     signal: AbortSignal.timeout(WEBHOOK_TIMEOUT_MS),
   }).catch((error: unknown) => {
-    const cause = error instanceof Error ? (error.cause ?? error) : error;
     throw ApplicationFailure.retryable(
-      `The webhook could not be reached: ${messageOf(cause).replaceAll(url, 'its URL')}`,
+      `The webhook could not be reached: ${messageOf(rootOf(error)).replaceAll(url, 'its URL')}`,
       'webhook',
     );
   });

@@ -9,7 +9,7 @@ import { resultOf } from '../report/result.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { countRun } from './metrics.js';
-import { superseded, wrongStore } from './run-logs.js';
+import { superseded, wrongStore } from './guards.js';
 import { redacted } from './settle.js';
 
 const MAX_FILE_BYTES = 200_000_000;

@@ -9,15 +9,16 @@ import { hasExecution, type Placement } from '../core/records.js';
 import { toUsd } from '../core/usage.js';
 import { fillPrompt } from '../jobs/batch.js';
 import { dateOf, freezeJob, type FreezeOptions } from '../jobs/freeze.js';
-import { fingerprintOf } from '../jobs/identity.js';
+import { checkId, fingerprintOf } from '../jobs/identity.js';
 import { checkJob, limitsIn } from '../jobs/schema.js';
 import type { RunLog, Store } from '../store/store.js';
 import { type Dependencies, paceOf } from './dependencies.js';
-import { assertInStore, assertOpen } from './run-logs.js';
+import { assertInStore, assertOpen } from './guards.js';
 
 /** A run that a workflow starts, and no client has stored. */
 interface Start extends FreezeOptions {
   job: PinnedJob;
+  fingerprint: string;
   limits: Limits;
   placement: Placement;
   batch?: string;
@@ -33,7 +34,7 @@ export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin
     await begin(
       log,
       input.execution,
-      'job' in origin ? inlineStart(origin) : await batchStart(store, input, origin),
+      'job' in origin ? inlineStart(input, origin) : await batchStart(store, input, origin),
     );
   }
   if (!origin) assertInStore(run, input, store);
@@ -54,8 +55,7 @@ export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin
 }
 
 async function begin(log: RunLog, token: string, start: Start): Promise<void> {
-  const { job, limits, placement, economy, batch, resumed } = start;
-  const fingerprint = fingerprintOf([job], undefined);
+  const { job, fingerprint, limits, placement, economy, batch, resumed } = start;
   const frozen = await freezeJob(job, start);
   await log.append((run) => (run.header ? undefined : { type: 'job', fingerprint, batch, job: frozen }));
   assertSameJob(log.state, fingerprint);
@@ -66,7 +66,8 @@ async function begin(log: RunLog, token: string, start: Start): Promise<void> {
   );
 }
 
-function inlineStart(origin: Extract<Origin, { job: unknown }>): Start {
+function inlineStart({ id }: Ref, origin: Extract<Origin, { job: unknown }>): Start {
+  checkId(id);
   const { attachments, ...job } = checkJob(origin.job);
   // Otherwise anyone who can start a workflow could read the worker's files.
   if (attachments?.length)
@@ -74,6 +75,7 @@ function inlineStart(origin: Extract<Origin, { job: unknown }>): Start {
   const economy = origin.economy ?? false;
   return {
     job,
+    fingerprint: fingerprintOf([job], undefined),
     economy,
     date: dateOf(new Date()),
     readAttachment: () => undefined,
@@ -98,6 +100,8 @@ async function batchStart(
   for await (const { job, vars } of manifest.entries(origin.index, origin.index + 1)) {
     return {
       ...{ date, economy, resumed, batch: origin.batch },
+      // Not the job's own: the tools that a manifest names can differ between executions.
+      fingerprint: `${plan.fingerprint}.${origin.index}`,
       job: { ...job, prompt: job.prompt && fillPrompt(job.prompt, vars, date) },
       readAttachment: (sha256) => manifest.readAttachment(sha256),
       limits: { ...limitsIn(plan, job), maxCostUsd: toUsd(origin.maxCostMicros) },

@@ -1,8 +1,8 @@
-import { activityInfo, ApplicationFailure } from '@temporalio/activity';
+import { activityInfo } from '@temporalio/activity';
 import { LRUCache } from 'lru-cache';
 import type { Ref } from '../core/protocol.js';
-import { type Executed, hasExecution, isOpen } from '../core/records.js';
 import type { RunLog, Store } from '../store/store.js';
+import { assertInStore } from './guards.js';
 
 /** The logs of the runs in flight, so that a step reads only what is new. Any of them can be read again. */
 export class RunLogs {
@@ -10,6 +10,9 @@ export class RunLogs {
     max: 10_000,
     maxSize: 512e6,
     sizeCalculation: (log) => log.bytes + 1,
+    // In a fleet, only the worker that finishes a run hears of its end.
+    ttl: 20 * 60_000,
+    ttlAutopurge: true,
   });
 
   constructor(private readonly store: Store) {}
@@ -37,27 +40,4 @@ export class RunLogs {
 /** By workflow run, not by id: a pruned id can be used again. */
 function cacheKey(): string {
   return activityInfo().workflowExecution?.runId ?? '';
-}
-
-export function assertInStore(state: Executed, ref: Ref, store: Store): void {
-  if (!hasExecution(state, ref.execution)) throw wrongStore(ref.id, store);
-}
-
-export function wrongStore(id: string, store: Store): ApplicationFailure {
-  return ApplicationFailure.nonRetryable(
-    `A worker's store (${store.storage.location}) does not have ${id}. Give workers and clients the same LONGHAUL_STORE.`,
-    'wrong_store',
-  );
-}
-
-/** Keeps a worker that wakes up late from spending for an execution that is over. */
-export function assertOpen(state: Executed, ref: Ref): void {
-  if (!isOpen(state, ref.execution)) throw superseded(ref);
-}
-
-export function superseded({ id }: Ref): ApplicationFailure {
-  return ApplicationFailure.nonRetryable(
-    `This execution of ${id} has ended, or a newer one has taken over.`,
-    'superseded',
-  );
 }

@@ -1,14 +1,15 @@
 /** One client tool call. A finished call never runs again, and an interrupted one only if that is safe. */
-import { ApplicationFailure, cancellationSignal, cancelled } from '@temporalio/activity';
+import { cancellationSignal, cancelled } from '@temporalio/activity';
 import type { Ref, ToolOutcome } from '../core/protocol.js';
 import type { CallKey, ToolOutput } from '../core/records.js';
-import type { Call, RunState, Segment } from '../core/run-state.js';
+import type { Call, Segment } from '../core/run-state.js';
 import type { RunLog } from '../store/store.js';
 import { errorOutput, invoke } from '../tools/invoke.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { Dependencies } from './dependencies.js';
+import { assertHasTools, frozenNames } from './frozen-tools.js';
 import { persist, type Pulse } from './pulse.js';
-import { assertOpen } from './run-logs.js';
+import { assertOpen } from './guards.js';
 
 /** A call that keeps killing its worker must not do so for ever. */
 const MAX_STARTS = 5;
@@ -79,28 +80,4 @@ async function outputOf({ log, toolbox, segment, call, key }: Task): Promise<Too
     if (context.signal.aborted) return cancelled();
     throw error;
   });
-}
-
-/** Fixes the run's tools before its first request, and checks before every request that this worker has them. */
-export async function freezeTools(log: RunLog, toolbox: Toolbox): Promise<void> {
-  await log.append((run) => {
-    if (run.tools || run.segments.length + run.fruitless.size > 0) return undefined;
-    assertHasTools(toolbox, run.job.tools ?? []);
-    const record = toolbox.freeze(run.job.tools);
-    return record.definitions.length > 0 ? record : undefined;
-  });
-  assertHasTools(toolbox, frozenNames(log.state));
-}
-
-function frozenNames(run: RunState): string[] {
-  return run.tools?.definitions.map(({ name }) => name) ?? [];
-}
-
-function assertHasTools(toolbox: Toolbox, names: string[]): void {
-  const missing = toolbox.missing(names);
-  if (missing.length === 0) return;
-  throw ApplicationFailure.nonRetryable(
-    `The worker lacks tools that this run needs: ${missing.join(', ')}. Give it the right --tools or --mcp, then resume the run.`,
-    'missing_tool',
-  );
 }

@@ -1,5 +1,5 @@
 /** Sorts whatever can go wrong with a request into a class, and says whether another try can help. */
-import { messageOf } from '../core/errors.js';
+import { messageOf, rootOf } from '../core/errors.js';
 import { excerpt } from '../core/text.js';
 
 export interface Fault {
@@ -104,10 +104,8 @@ function retryAfterMs(headers: Headers | undefined): number | undefined {
   return [...readings, Number.isNaN(Number(after)) ? Date.parse(after) - Date.now() : 0].find((ms) => ms > 0);
 }
 
-/** `fetch` hides the useful part, such as ECONNREFUSED, two causes down. */
 function withCauses(error: unknown): string {
-  let root = error;
-  while (root instanceof Error && root.cause instanceof Error) root = root.cause;
+  const root = rootOf(error);
   const detail = root === error ? '' : messageOf(root);
   return detail ? `${messageOf(error).replace(/\.$/, '')} (${detail})` : messageOf(error);
 }

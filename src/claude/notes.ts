@@ -28,7 +28,8 @@ export function goOn({ conversation, transcript }: RunState): string {
   if (transcript.isBlank) return CUT_BEFORE_TEXT;
   return (
     `Your last response was cut off. Its text ended with:\n\n<tail>${transcript.tail(QUOTED_CHARACTERS).toWellFormed()}</tail>\n\n` +
-    'Write exactly what follows, from the very next character, with no preamble and no repetition.'
+    'Write exactly what follows, from the very next character, with no preamble and no repetition. ' +
+    'If you have to use a tool first, write your whole answer after it, from its beginning.'
   );
 }
 

@@ -67,7 +67,7 @@ export function planRequest(run: RunState, ask: Ask): PlannedRequest {
 }
 
 function noteFor(run: RunState, ask: Ask, conversation: Conversation): string | undefined {
-  if (ask === 'nudge') return notes.NUDGE;
+  if (ask === 'nudge') return run.transcript.isBlank ? notes.NUDGE : notes.goOn(run);
   if (ask === 'wrap_up') return notes.WRAP_UP;
   // With resumption on, a turn can pause anywhere, and not every such place can be continued without its token.
   const isStuckPause = ask === 'carry_on' && run.job.resumption && !conversation.isPlainPause;

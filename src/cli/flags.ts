@@ -39,10 +39,11 @@ export interface StartFlags extends JobFlags, ToolFlags, FollowFlags {
 }
 
 export interface BatchFlags {
-  budget?: number;
+  /** False is `--no-budget`. */
+  budget?: number | false;
   concurrency?: number;
   out?: string;
-  webhook?: string;
+  webhook?: string | false;
 }
 
 function checked<T>(hint: string, read: (text: string) => T | false): (text: string) => T {
@@ -137,8 +138,12 @@ export function limitsOf({
 }
 
 export function batchTermsOf(flags: BatchFlags & LimitFlags & { economy?: boolean }): BatchTerms {
-  const { budget: budgetUsd, concurrency, out, webhook, economy } = flags;
-  return { budgetUsd, concurrency, out, webhook, economy, limits: limitsOf(flags) };
+  const { budget, concurrency, out, webhook, economy } = flags;
+  return {
+    ...{ concurrency, out, economy, limits: limitsOf(flags) },
+    budgetUsd: budget === false ? null : budget,
+    webhook: webhook === false ? null : webhook,
+  };
 }
 
 export function setupOf({

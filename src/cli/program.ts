@@ -107,6 +107,8 @@ withSchedule(
   .description('schedule a batch file; its jobs are read now')
   .action(lazy(async () => (await schedules()).add));
 withSchedule(schedule.command('update <name> [file]').option('--cron <expression>', 'when'))
+  .option('--no-budget', 'remove the budget')
+  .option('--no-webhook', 'remove the webhook')
   .description('change its jobs or settings')
   .action(lazy(async () => (await schedules()).update));
 schedule

@@ -1,5 +1,6 @@
 /** All output goes through here, so that text from a model or the web can never steer a terminal. */
 import { stripVTControlCharacters } from 'node:util';
+import { visibleJson } from '../core/text.js';
 
 /** Control characters other than newline and tab, and the marks that reorder text. */
 const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
@@ -20,8 +21,7 @@ export function print(text: string): void {
 }
 
 export function printJson(value: unknown): void {
-  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  process.stdout.write(`${JSON.stringify(value).replace(UNPRINTABLE, escape)}\n`);
+  process.stdout.write(`${visibleJson(value)}\n`);
 }
 
 /** Progress and notices, on standard error. */

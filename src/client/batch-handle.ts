@@ -3,7 +3,7 @@ import { type BatchProgress, PROGRESS_QUERY } from '../core/protocol.js';
 import type { BatchResult, LiveStatus } from '../core/result.js';
 import { toUsd } from '../core/usage.js';
 import { urlOf } from '../report/details.js';
-import type { Report } from '../report/html/page.js';
+import type { Report } from '../report/report.js';
 import { batchResultOf, standings } from '../results/batch.js';
 import { exportReport } from '../results/export.js';
 import { batchReport } from '../results/report.js';
@@ -11,7 +11,7 @@ import type { BatchLog, RunLog } from '../store/store.js';
 import { type BatchResumeOptions, batchSubject, cancelBatch, resumeBatch } from './batches.js';
 import type { Context } from './context.js';
 import { awaitEnd } from './follow.js';
-import { liveStatus, promptly } from './liveness.js';
+import { apparentStatus, promptly } from './liveness.js';
 
 const PROGRESS_EVERY_MS = 500;
 
@@ -34,7 +34,7 @@ export interface BatchHandle {
 
 export function batchHandle(context: Context, log: BatchLog): BatchHandle {
   const { store } = context;
-  const status = async (): Promise<LiveStatus> => liveStatus(context, 'batch', (await log.sync()).state);
+  const status = async (): Promise<LiveStatus> => apparentStatus(context, 'batch', (await log.sync()).state);
   const gather = async (): Promise<Report> => batchReport(store, log, await status());
   const result = async (): Promise<BatchResult> => {
     await awaitEnd(context, batchSubject(context, log));

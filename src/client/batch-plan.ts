@@ -4,25 +4,26 @@ import type { BatchSettings, ManifestEntry } from '../core/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob } from '../core/job.js';
 import type { LimitOptions } from '../core/limits.js';
-import { SECRET_REFERENCE } from '../core/secrets.js';
+import { FETCHABLE_HINT, isFetchable, SECRET_REFERENCE } from '../core/secrets.js';
 import { plural } from '../core/text.js';
 import { AttachmentReader } from '../jobs/attachments.js';
 import { checkBatch } from '../jobs/batch.js';
 import { fingerprintOf, slugOf } from '../jobs/identity.js';
 import { checkLimits } from '../jobs/schema.js';
 
+/** Where a batch or a schedule already has a budget, a folder or a webhook, null removes it. */
 export interface BatchTerms {
   /** The most that all its jobs may spend together, over all executions. @default none */
-  budgetUsd?: number;
+  budgetUsd?: number | null;
   /** How many jobs run at a time, up to 1,000. @default 8 */
   concurrency?: number;
   /** These override each job's own limits. */
   limits?: LimitOptions;
   economy?: boolean;
   /** A folder on the worker, where it writes the report and the answers when the batch ends. */
-  out?: string;
+  out?: string | null;
   /** Gets a JSON summary when the batch ends: a URL, or `${NAME}` for a variable that the worker may read. */
-  webhook?: string;
+  webhook?: string | null;
 }
 
 export interface BatchPlan {
@@ -74,13 +75,9 @@ export function settingsFrom(terms: BatchTerms, before: BatchSettings = DEFAULT_
   if (!z.int().min(1).max(1000).safeParse(concurrency).success) {
     throw new LonghaulError('The concurrency must be a whole number from 1 to 1000.');
   }
-  if (
-    webhook !== null &&
-    !SECRET_REFERENCE.test(webhook) &&
-    !z.url({ protocol: /^https?$/ }).safeParse(webhook).success
-  ) {
+  if (webhook !== null && !SECRET_REFERENCE.test(webhook) && !isFetchable(webhook)) {
     throw new LonghaulError(
-      'The webhook must be an http(s) URL, or ${NAME} for a variable that the worker may read.',
+      `The webhook must be ${FETCHABLE_HINT}, or \${NAME} for a variable that the worker may read.`,
     );
   }
   return {

@@ -33,6 +33,8 @@ export class Context {
   readonly closed: AbortSignal;
   /** The store keys that will mark this client's unfinished executions as having no worker, by id. */
   readonly releases = new Map<string, string>();
+  /** When Temporal last failed to say whether something is running. */
+  unansweredAt = 0;
   readonly #noted = new Set<string>();
   readonly #closing = new AbortController();
   #temporal: Promise<Temporal> | undefined;

@@ -12,6 +12,8 @@ const FIRST_CHECK_MS = 1000;
 const LONGEST_CHECK_MS = 10_000;
 /** Longer than a heartbeat timeout, after which even a call on a dead worker has been given up. */
 const CANCEL_PATIENCE_MS = 60_000;
+/** Longer than a workflow waits for a cancelled Message Batch to end, and to be counted. */
+const ECONOMY_CANCEL_PATIENCE_MS = 20 * 60_000;
 
 export async function awaitEnd(context: Context, subject: Subject): Promise<void> {
   const { state } = subject;
@@ -96,9 +98,11 @@ async function workflowEnd(context: Context, client: Client, id: string, waitMs:
 /** Asks the workflow to stop. Where no worker would hear that, stores the result itself. */
 export async function cancel(context: Context, subject: Subject): Promise<void> {
   const { state, kind } = subject;
-  const deadline = Date.now() + CANCEL_PATIENCE_MS;
   await subject.sync();
+  const isEconomy = state.execution?.economy ?? false;
+  const deadline = Date.now() + (isEconomy ? ECONOMY_CANCEL_PATIENCE_MS : CANCEL_PATIENCE_MS);
   while (Date.now() < deadline && (await liveStatus(context, kind, state)) === 'running') {
+    if (isEconomy) context.noteOnce('A cancelled Message Batch can take some minutes to end.');
     const { client } = await context.temporal();
     await client.workflow.getHandle(state.id).cancel().catch(ignoreNotFound);
     await Promise.all([

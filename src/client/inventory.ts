@@ -6,7 +6,7 @@ import { batchOverview, batchResultOf, standings } from '../results/batch.js';
 import { mapInOrder } from '../results/in-order.js';
 import type { Store } from '../store/store.js';
 import type { Context } from './context.js';
-import { liveStatus } from './liveness.js';
+import { apparentStatus } from './liveness.js';
 
 /** Newest first. A log that cannot be read is reported, and does not hide the others. */
 export async function list(
@@ -46,7 +46,7 @@ async function runOverview(context: Context, id: string): Promise<Overview | und
   const last = await log.peek();
   if (!last || last.type === 'result') return last?.overview;
   const { state: run } = await log.sync();
-  return run.result?.overview ?? overviewOf(run, { status: await liveStatus(context, 'run', run) });
+  return run.result?.overview ?? overviewOf(run, { status: await apparentStatus(context, 'run', run) });
 }
 
 async function overviewOfBatch(context: Context, id: string): Promise<Overview | undefined> {
@@ -55,6 +55,6 @@ async function overviewOfBatch(context: Context, id: string): Promise<Overview |
   if (!state.execution) return undefined;
   if (state.result && state.result.overview.status !== 'incomplete') return state.result.overview;
   // The jobs of an incomplete batch may have been resumed or approved since.
-  const status = state.result ? undefined : await liveStatus(context, 'batch', state);
+  const status = state.result ? undefined : await apparentStatus(context, 'batch', state);
   return batchOverview(log, batchResultOf(log, await standings(context.store, log, 'interrupted')), status);
 }

@@ -1,5 +1,6 @@
 /** Whether anything is there to carry an execution on. */
 import type { Client } from '@temporalio/client';
+import { messageOf, StoreError } from '../core/errors.js';
 import { EXECUTION_MEMO } from '../core/protocol.js';
 import type { Executed, Execution, Placement } from '../core/records.js';
 import type { LiveStatus } from '../core/result.js';
@@ -96,4 +97,22 @@ export async function liveStatus(
     (await describeWorkflow(client, state.id))?.isRunning &&
     (await isQueueServed(client, execution.taskQueue));
   return isServed ? 'running' : 'interrupted';
+}
+
+/** For looking only: the store is worth reading even when Temporal does not answer. */
+export async function apparentStatus(
+  context: Context,
+  kind: 'run' | 'batch',
+  state: Executed,
+): Promise<LiveStatus> {
+  // A listing must not wait out a timeout for every run.
+  if (!state.execution?.owner && Date.now() - context.unansweredAt < RPC_TIMEOUT_MS) return 'interrupted';
+  return liveStatus(context, kind, state).catch((error: unknown) => {
+    if (error instanceof StoreError) throw error;
+    context.unansweredAt = Date.now();
+    context.noteOnce(
+      `Work on standing workers is shown as interrupted, but may be running. ${messageOf(error)}`,
+    );
+    return 'interrupted';
+  });
 }

@@ -1,4 +1,5 @@
 /** The only code that deletes a run. */
+import { LonghaulError } from '../core/errors.js';
 import type { Executed, Stamped } from '../core/records.js';
 import type { Overview } from '../core/result.js';
 import { durationMs } from '../jobs/duration.js';
@@ -24,6 +25,11 @@ export async function prune(
   { olderThan, dryRun = false }: PruneOptions,
 ): Promise<Overview[]> {
   const { store } = context;
+  if (/\d\s*m\b/i.test(olderThan)) {
+    throw new LonghaulError(
+      '"m" could mean minutes or months. Write minutes as 30min, and months as days, such as 180d.',
+    );
+  }
   const cutoff = Date.now() - durationMs(olderThan, 'The age');
   const isOld = ({ state: { result } }: Prunable): boolean =>
     result !== undefined && result.overview.status !== 'needs_approval' && Date.parse(result.at) <= cutoff;

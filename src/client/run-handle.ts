@@ -7,7 +7,7 @@ import { runReport } from '../results/report.js';
 import type { RunLog } from '../store/store.js';
 import type { Context } from './context.js';
 import { awaitEnd } from './follow.js';
-import { liveStatus } from './liveness.js';
+import { apparentStatus } from './liveness.js';
 import { type Progress, progressOf } from './progress.js';
 import { cancelRun, decideOnCalls, type ResumeOptions, resumeRun, runSubject } from './runs.js';
 
@@ -40,7 +40,7 @@ export function runHandle<Output>(
   schema?: ZodType<Output>,
 ): RunHandle<Output> {
   const { state: run } = log;
-  const status = async (): Promise<LiveStatus> => liveStatus(context, 'run', (await log.sync()).state);
+  const status = async (): Promise<LiveStatus> => apparentStatus(context, 'run', (await log.sync()).state);
   const result = async (): Promise<RunResult<Output>> => {
     await awaitEnd(context, runSubject(context, log));
     // Someone has resumed it in this very instant.

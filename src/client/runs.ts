@@ -166,6 +166,7 @@ async function takeUp(
     onNotice(
       `Carrying on ${run.id} (${result?.outcome.status ?? 'interrupted'}) after ${plural(run.segments.length, 'stored segment')}.`,
     );
+    if (run.header?.batch) onNotice("Its own limits bound it now, and its batch's budget does not.");
   }
 }
 

@@ -7,7 +7,7 @@ import type {
   ScheduleOptions as TemporalOptions,
 } from '@temporalio/client';
 import type { ScheduleTemplate } from '../core/batch.js';
-import { LonghaulError, messageOf } from '../core/errors.js';
+import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
 import type { BatchJob } from '../core/job.js';
 import { type BatchInput, DEFAULT_TASK_QUEUE } from '../core/protocol.js';
 import { escapeMarkdown } from '../core/text.js';
@@ -206,7 +206,6 @@ function explain(name: string): (error: unknown) => never {
         { cause },
       );
     }
-    const detail = messageOf(cause instanceof Error ? (cause.cause ?? cause) : cause);
-    throw new LonghaulError(`Temporal refused the schedule: ${detail}`, { cause });
+    throw new LonghaulError(`Temporal refused the schedule: ${messageOf(rootOf(cause))}`, { cause });
   };
 }

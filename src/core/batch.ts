@@ -5,7 +5,7 @@ import type { Limits } from './limits.js';
 import type { Execution, Stamped } from './records.js';
 import type { BatchResult, Overview } from './result.js';
 
-/** Jobs a manifest page. Pages keep memory and payloads flat however long the batch is. */
+/** Jobs a manifest page, which keeps memory and payloads flat. Stores and histories depend on this value. */
 export const PAGE_SIZE = 100;
 
 export interface ManifestEntry {

@@ -168,7 +168,7 @@ export class RunState {
     const { message, sent, turn } = segment;
     this.conversation.push(segment);
     const progressed = this.transcript.add(message, sent);
-    if (this.transcript.isBlank) turn.blank = true;
+    if (this.transcript.isBlank || (this.transcript.endsInCut && !isCut(message))) turn.blank = true;
 
     if (resumptionToken(message) !== undefined) turn.resumable = true;
     else if (isCut(message) && !progressed) turn.setback = 'empty_cut';

@@ -18,10 +18,27 @@ export function resolveSecret(text: string, secrets: Secrets): string {
   return value;
 }
 
+/** Hiding values such as `1` or `true` would garble a message and protect nothing. */
+const SHORTEST_SECRET = 5;
+
 /** Servers quote credentials back in their errors, and errors are stored and logged. */
 export function redact(text: string, secrets: (string | null | undefined)[]): string {
-  return secrets.reduce<string>(
-    (result, secret) => (secret && secret.length >= 8 ? result.replaceAll(secret, '[redacted]') : result),
-    text,
-  );
+  return secrets
+    .filter((secret): secret is string => (secret?.length ?? 0) >= SHORTEST_SECRET)
+    .flatMap((secret) => [
+      secret,
+      encodeURIComponent(secret.toWellFormed()),
+      JSON.stringify(secret).slice(1, -1),
+    ])
+    .sort((a, b) => b.length - a.length)
+    .reduce((cleared, secret) => cleared.replaceAll(secret, '[redacted]'), text);
+}
+
+export const FETCHABLE_HINT = 'an http:// or https:// URL with no user name or password';
+
+/** `fetch` refuses a URL with a password, and quotes it in the error. */
+export function isFetchable(url: string): boolean {
+  if (!URL.canParse(url)) return false;
+  const { protocol, username, password } = new URL(url);
+  return /^https?:$/.test(protocol) && !username && !password;
 }

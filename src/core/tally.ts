@@ -14,7 +14,7 @@ export interface Turn {
   micros: number;
   /** The client tools to run, by name, in call order. */
   calls?: string[];
-  /** The answer would be blank if the run ended here. */
+  /** If the run ended here, its answer would be blank, or would stop at an earlier cut. */
   blank?: true;
   /** The response did not move the run forward. */
   setback?: 'empty_cut' | 'cut_call' | 'schema';

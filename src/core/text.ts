@@ -18,6 +18,14 @@ export function wellFormed<T>(value: T): T {
   return JSON.parse(JSON.stringify(value, mend)) as T;
 }
 
+/** JSON in which every character can be seen: control and format characters are written as escapes. */
+export function visibleJson(value: unknown, indent?: number): string {
+  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(value, null, indent).replace(/[^\P{Cc}\n]|\p{Cf}/gu, (character) =>
+    character.split('').map(escape).join(''),
+  );
+}
+
 /** Text that stays text where Markdown is rendered: no link, image, emphasis, maths or HTML survives. */
 export function escapeMarkdown(text: string): string {
   return text.replace(/[\\`*_[\]<>!&~|$]/g, '\\$&');

@@ -1,5 +1,5 @@
 import type { BetaContentBlock, BetaMessage, BetaTextCitation } from '@anthropic-ai/sdk/resources/beta';
-import { cutText, isCall, isResult, textOf, wasCutInCall } from './blocks.js';
+import { cutText, isCall, isCut, isResult, textOf, wasCutInCall } from './blocks.js';
 import { OVERLAP_WINDOW, overlapLength } from './overlap.js';
 import type { Sent } from './records.js';
 import type { Source } from './result.js';
@@ -14,19 +14,30 @@ export interface Span {
 /** The text between two uses of tools. */
 export type Passage = Span[];
 
+/** Cut text that is shorter than this, and is followed by a tool call, is taken for narration. */
+const LONGEST_NARRATION = 200;
+
 /** The readable text of a run, joined across its segments. */
 export class Transcript {
   /** By URL, in order of first appearance. */
   readonly sources = new Map<string, Source>();
+  /** The answer stops where a response was cut, and nothing has followed. */
+  endsInCut = false;
+  /** Asked for the rest of a cut text, the model used a tool, so the answer may lack its beginning. */
+  isSplit = false;
   readonly #earlier: Passage[] = [];
   #current: Passage = [];
+  /** The model has been asked for the rest of the current passage. */
+  #isJoined = false;
   /** Cut text that the API will send again if the turn is resumed by token. */
   #provisional: Passage = [];
   readonly #fetchedByTitle = new Map<string, Source>();
 
   /** Adds a segment, and says whether it brought new text or a tool result. */
   add(message: BetaMessage, sent: Sent): boolean {
-    if (!sent.byToken) this.#current.push(...this.#provisional);
+    if (sent.byToken) this.endsInCut = false;
+    else this.#current.push(...this.#provisional);
+    this.#isJoined ||= this.endsInCut;
     let repeated =
       sent.note === undefined ? 0 : overlapLength(this.tail(OVERLAP_WINDOW), leadingText(message));
     let progressed = false;
@@ -46,6 +57,7 @@ export class Transcript {
     // Text that leads up to a call is narration, even if the call is then cut.
     if (message.stop_reason === 'tool_use' || wasCutInCall(message)) this.#endPassage();
     this.#provisional = cutText(message).map((block) => this.#span(block.text, block.citations));
+    this.endsInCut = !this.isBlank && (isCut(message) || (this.endsInCut && !progressed));
     return progressed;
   }
 
@@ -73,6 +85,8 @@ export class Transcript {
 
   #endPassage(): void {
     if (!this.#current.every(isBlankSpan)) this.#earlier.push(this.#current);
+    this.isSplit ||= this.#isJoined && plainText(this.#current).length > LONGEST_NARRATION;
+    this.#isJoined = false;
     this.#current = [];
   }
 

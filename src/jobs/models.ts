@@ -44,7 +44,7 @@ const TRAITS: [RegExp, Partial<ModelTraits>][] = [
     /^claude-\w+-4(-[015])?(-\d{8})?$/,
     { serverTools: DIRECT_TOOLS, maxOutputTokens: 64_000, takesPrefill: true, refusedThinking: ['adaptive'] },
   ],
-  [/^claude-\w+-4-6$/, { refusedThinking: [] }],
+  [/^claude-\w+-4-6$/, {}],
   [
     /^claude-((opus|sonnet)-5-[56]|fable-5-[12])$/,
     { takesForcedToolChoice: false, refusedThinking: ['enabled', 'disabled'] },

@@ -3,7 +3,7 @@ import { chmod, copyFile, mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import which from 'which';
-import { LonghaulError, messageOf } from '../core/errors.js';
+import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
 
 export const VERSION = '1.7.0';
 export const EXECUTABLE = process.platform === 'win32' ? 'temporal.exe' : 'temporal';
@@ -74,8 +74,8 @@ async function download(origin: string, folder: string): Promise<void> {
   await run('tar', ['-xf', 'archive', EXECUTABLE], { cwd: folder });
 }
 
-/** `fetch` keeps its reason in `cause`, and a failed command ends with its own. */
+/** A failed command's output ends with its reason. */
 function reasonOf(error: unknown): string {
-  const message = messageOf(error instanceof Error ? (error.cause ?? error) : error).trim();
+  const message = messageOf(rootOf(error)).trim();
   return message.slice(message.lastIndexOf('\n') + 1).trim();
 }

@@ -1,6 +1,6 @@
 import type { AbortReason, JobStatus, TruncationReason } from '../core/result.js';
 import { dollars, excerpt, plural } from '../core/text.js';
-import type { ReportJob } from './html/report.js';
+import type { ReportJob } from './report.js';
 
 export interface Attention {
   job: ReportJob;

@@ -5,7 +5,7 @@ import type { RunState } from '../core/run-state.js';
 import { isBlank } from '../core/text.js';
 import { joinPassages, type Passage, plainText } from '../core/transcript.js';
 import { toMarkdown } from './markdown.js';
-import { isLopsided, warningsOf } from './warnings.js';
+import { doubtAbout, warningsOf } from './warnings.js';
 
 const REFUSED = 'The model declined this request. It was not retried. Its input is kept for review';
 
@@ -25,7 +25,7 @@ export function resultOf(run: RunState, outcome: Outcome): RunResult {
       ...outcome,
       answer: plainText(answer),
       text: joinPassages(all.map(plainText)),
-      markdown: toMarkdown(isLopsided(run.transcript) ? all : [answer], sources),
+      markdown: toMarkdown(doubtAbout(run.transcript) ? all : [answer], sources),
       output: json === null ? undefined : (JSON.parse(json) as unknown),
       ...findings,
     };

@@ -12,17 +12,21 @@ const CONCESSIONS: Record<Concession, string> = {
   compaction: 'The API refused compaction, so the run went on without it',
 };
 
-/** Far more was written before the last tool call than after it, so the answer alone may miss the point. */
-export function isLopsided({ earlier, answer }: Transcript): boolean {
+/** Why the text after the last tool call may not be the whole answer, if there is a reason. */
+export function doubtAbout({ earlier, answer, isSplit }: Transcript): string | undefined {
+  if (isSplit) return 'The model used a tool after its text was cut, so "answer" may lack its beginning';
   const before = earlier.reduce((length, passage) => length + plainText(passage).length, 0);
-  return before >= 500 && before > 3 * plainText(answer).length;
+  const isLopsided = before >= 500 && before > 3 * plainText(answer).length;
+  return isLopsided ? 'Far more text was written before the last tool call than after it' : undefined;
 }
 
 /** All that a reader should know before trusting the result. */
 export function* warningsOf(run: RunState, outcome: Outcome): Generator<string> {
   const { segments, conversation, transcript } = run;
-  if (outcome.status === 'completed' && isLopsided(transcript)) {
-    yield 'Far more text was written before the last tool call than after it. "text" and the Markdown hold all of it.';
+  if (outcome.status === 'completed') {
+    const doubt = doubtAbout(transcript);
+    if (doubt) yield `${doubt}. "text" and the Markdown hold all of it.`;
+    if (transcript.isBlank) yield 'The stop sequence came before any answer, so the answer is blank.';
   }
 
   const cuts = conversation.filter(

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import type { RunResult } from '../core/result.js';
 import { distinctFileNames } from '../report/file-names.js';
-import type { Report } from '../report/html/page.js';
+import type { Report } from '../report/report.js';
 import type { Store } from '../store/store.js';
 
 /** Returns the path of the page. */

@@ -6,7 +6,7 @@ import type { RunState } from '../core/run-state.js';
 import { fillPrompt } from '../jobs/batch.js';
 import { titleOf } from '../jobs/freeze.js';
 import { detailsOf, urlOf } from '../report/details.js';
-import type { Report, ReportJob } from '../report/html/page.js';
+import type { Report, ReportJob } from '../report/report.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { batchOverview, batchResultOf } from './batch.js';
 import { mapInOrder } from './in-order.js';

@@ -44,8 +44,7 @@ export class Journal<R extends { type: string }, State extends Fold<R>> {
       for (let record = propose(this.state); record; record = propose(this.state)) {
         const key = this.#key(this.length + 1);
         const content = encodeRecord(record);
-        // A write that timed out and was repeated finds its own record.
-        if ((await this.storage.create(key, content)) || (await this.storage.read(key))?.equals(content)) {
+        if (await this.storage.create(key, content)) {
           this.#fold(key, content);
           return true;
         }

@@ -6,6 +6,7 @@ import {
   SdkHttpError,
   type Tool,
 } from '@modelcontextprotocol/client';
+import pRetry from 'p-retry';
 import { codeOf } from '../core/errors.js';
 import type { McpServer } from './mcp-config.js';
 import { type McpSession, openSession, reasonOf } from './mcp-session.js';
@@ -13,6 +14,8 @@ import { REPLY_LOST } from './mcp-transport.js';
 
 /** Enough to lose a call, then learn that the session is gone, and then succeed. */
 const ATTEMPTS = 3;
+/** A server that is being restarted gets about 15 seconds. */
+const RECONNECTING = { retries: 6, minTimeout: 250 };
 
 interface CallOptions {
   idempotent: boolean;
@@ -34,7 +37,7 @@ export async function connectServer(name: string, server: McpServer): Promise<Mc
   async function liveSession(): Promise<McpSession> {
     if (closed) throw new Error(`The connection to the MCP server "${name}" has been closed.`);
     if (session.isOpen()) return session;
-    reopening ??= openSession(name, server)
+    reopening ??= pRetry(() => openSession(name, server), { ...RECONNECTING, shouldRetry: () => !closed })
       .then((opened) => (session = opened))
       .finally(() => (reopening = undefined));
     return reopening;

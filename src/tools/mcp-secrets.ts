@@ -1,27 +1,29 @@
 import { unescape } from 'node:querystring';
+import { redact } from '../core/secrets.js';
 import type { McpServer } from './mcp-config.js';
 
-/** Hiding values such as `1` or `true` would garble a message and protect nothing. */
-const SHORTEST_SECRET = 5;
+const CREDENTIAL_NAME = /key|token|secret|passw|auth|credential|cookie/i;
 
-/** Clears a text of whatever in a server's settings may be a credential. */
-export function redact(text: string, server: McpServer): string {
-  const values = [...(server.secrets ?? []), ...settingsOf(server)];
-  return values
-    .filter((value) => value.length >= SHORTEST_SECRET)
-    .flatMap((value) => [value, encodeURIComponent(value.toWellFormed()), JSON.stringify(value).slice(1, -1)])
-    .sort((a, b) => b.length - a.length)
-    .reduce((cleared, secret) => cleared.replaceAll(secret, '[redacted]'), text);
+/** Clears an error of whatever in a server's settings may be a credential. */
+export function redactError(text: string, server: McpServer): string {
+  return redact(text, [...(server.secrets ?? []), ...namedValues(server, /./), ...urlParts(server)]);
 }
 
-function settingsOf(server: McpServer): string[] {
-  if ('command' in server) return Object.values(server.env ?? {});
+/** A result may rightly quote a setting such as a folder, so only what is named as a credential is cleared. */
+export function redactResult(text: string, server: McpServer): string {
+  return redact(text, namedValues(server, CREDENTIAL_NAME));
+}
+
+/** The variables or headers whose names match. A server may quote a token without its scheme, such as `Bearer`. */
+function namedValues(server: McpServer, names: RegExp): string[] {
+  return Object.entries(('command' in server ? server.env : server.headers) ?? {})
+    .filter(([name]) => names.test(name))
+    .flatMap(([, value]) => [value, value.replace(/^\S+\s+/, '')]);
+}
+
+function urlParts(server: McpServer): string[] {
+  if ('command' in server) return [];
   const { username, password, pathname, searchParams } = new URL(server.url);
-  const urlParts = [username, password, ...pathname.split('/')].flatMap((part) => [part, unescape(part)]);
-  // A server may quote the token without its scheme, such as `Bearer`.
-  const headers = Object.values(server.headers ?? {}).flatMap((value) => [
-    value,
-    value.replace(/^\S+\s+/, ''),
-  ]);
-  return [server.url, ...urlParts, ...searchParams.values(), ...headers];
+  const parts = [username, password, ...pathname.split('/')].flatMap((part) => [part, unescape(part)]);
+  return [server.url, ...parts, ...searchParams.values()];
 }

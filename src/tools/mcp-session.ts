@@ -7,9 +7,9 @@ import {
   StreamableHTTPClientTransport,
   type Tool,
 } from '@modelcontextprotocol/client';
-import { LonghaulError, messageOf } from '../core/errors.js';
+import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
 import type { McpServer } from './mcp-config.js';
-import { redact } from './mcp-secrets.js';
+import { redactError } from './mcp-secrets.js';
 import { createTransport } from './mcp-transport.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
@@ -49,7 +49,7 @@ export async function openSession(name: string, server: McpServer): Promise<McpS
     .then(async () => (await client.listTools()).tools)
     .catch(async (error: unknown) => {
       await close();
-      const output = redact(stderr, server).trim().slice(-1_000);
+      const output = redactError(stderr, server).trim().slice(-1_000);
       // No cause is kept, since it may quote a secret.
       throw new LonghaulError(
         `Cannot connect to the MCP server "${name}" (${reasonOf(error, server)}). ` +
@@ -76,8 +76,7 @@ export async function openSession(name: string, server: McpServer): Promise<McpS
   };
 }
 
-/** What went wrong, without secrets. `fetch` keeps its reason in `cause`. */
+/** What went wrong, without secrets. */
 export function reasonOf(error: unknown, server: McpServer): string {
-  const cause = error instanceof TypeError ? error.cause : undefined;
-  return redact(messageOf(cause ?? '') || messageOf(error), server).slice(0, 1_000);
+  return redactError(messageOf(rootOf(error)) || messageOf(error), server).slice(0, 1_000);
 }

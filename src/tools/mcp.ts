@@ -2,12 +2,11 @@ import { createHash } from 'node:crypto';
 import type { BetaRunnableTool, BetaToolRunContext } from '@anthropic-ai/sdk/lib/tools/BetaRunnableTool';
 import { ToolError } from '@anthropic-ai/sdk/lib/tools/ToolError';
 import type { Tool } from '@modelcontextprotocol/client';
-import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
 import type { McpServer, McpServers } from './mcp-config.js';
 import { connectServer, type McpConnection } from './mcp-connection.js';
 import { resultBlocks, resultText } from './mcp-content.js';
-import { redact } from './mcp-secrets.js';
+import { redactError, redactResult } from './mcp-secrets.js';
 
 export { type McpServers, readMcpConfig } from './mcp-config.js';
 
@@ -16,7 +15,6 @@ export type McpTool = BetaRunnableTool & {
 };
 
 const LONGEST_NAME = 64;
-const toolInput = z.record(z.string(), z.unknown());
 
 interface Source {
   name: string;
@@ -61,7 +59,7 @@ function runnable({ server, connection }: Source, tool: Tool, name: string): Mcp
     description: tool.description,
     input_schema: tool.inputSchema,
     durability: { idempotent, approval: selects(server.approval ?? false, tool), timeout: server.timeout },
-    parse: (input) => toolInput.parse(input),
+    parse: (input) => input,
     run: async (
       input: Record<string, unknown>,
       context?: BetaToolRunContext & { idempotencyKey?: string },
@@ -71,8 +69,10 @@ function runnable({ server, connection }: Source, tool: Tool, name: string): Mcp
         { name: tool.name, arguments: input, _meta: idempotencyKey ? { idempotencyKey } : undefined },
         { idempotent, signal: context?.signal ?? undefined },
       );
-      if (result.isError) throw new ToolError(redact(resultText(result), server));
-      return resultBlocks(result);
+      if (result.isError) throw new ToolError(redactError(resultText(result), server));
+      return resultBlocks(result).map((block) =>
+        block.type === 'text' ? { ...block, text: redactResult(block.text, server) } : block,
+      );
     },
   };
 }

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { ToolOutput } from '../core/records.js';
 import { isBlank, wellFormed } from '../core/text.js';
 
@@ -7,6 +8,17 @@ const MAX_OTHER_BYTES = 5_000_000;
 
 type Blocks = Exclude<ToolOutput['content'], string>;
 
+/** Enough to tell content blocks from rows of data that happen to have a `type`, which the API would refuse. */
+const BLOCKS = z.array(
+  z.discriminatedUnion('type', [
+    z.object({ type: z.literal('text'), text: z.string() }),
+    z.object({ type: z.literal(['image', 'document']), source: z.object({ type: z.string() }) }),
+    z.object({ type: z.literal('search_result'), source: z.string(), content: z.array(z.unknown()) }),
+    z.object({ type: z.literal('tool_reference'), tool_name: z.string() }),
+    z.object({ type: z.literal('browser_state') }),
+  ]),
+);
+
 /** Whatever a tool returned, as result content within the limits. A cut says so. */
 export function fitted(value: unknown): ToolOutput['content'] {
   if (isBlocks(value)) return wellFormed(fittedBlocks(value));
@@ -15,10 +27,7 @@ export function fitted(value: unknown): ToolOutput['content'] {
 }
 
 function isBlocks(value: unknown): value is Blocks {
-  const types = ['text', 'image', 'document', 'search_result', 'tool_reference', 'browser_state'];
-  return (
-    Array.isArray(value) && value.every((item: { type?: string } | null) => types.includes(item?.type ?? ''))
-  );
+  return BLOCKS.safeParse(value).success;
 }
 
 function fittedBlocks(blocks: Blocks): Blocks {

@@ -2,6 +2,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { ClaudeAccess } from '../activities/dependencies.js';
 import type { Config } from '../config.js';
 import { LonghaulError } from '../core/errors.js';
+import { FETCHABLE_HINT, isFetchable } from '../core/secrets.js';
 
 export function accessThrough(client: Anthropic): ClaudeAccess {
   return {
@@ -18,12 +19,15 @@ export function accessFrom({ apiKey, authToken, baseUrl }: Config): ClaudeAccess
       'ANTHROPIC_API_KEY is not set. Set it, or try `longhaul run --demo`, which needs no key.',
     );
   }
-  if (/[^\x21-\x7e]/.test(apiKey ?? '')) {
-    throw new LonghaulError('ANTHROPIC_API_KEY has a space or another stray character in it.');
+  for (const [name, value] of Object.entries({
+    ANTHROPIC_API_KEY: apiKey,
+    ANTHROPIC_AUTH_TOKEN: authToken,
+  })) {
+    if (/[^\x21-\x7e]/.test(value ?? ''))
+      throw new LonghaulError(`${name} has a space or another stray character in it.`);
   }
-  if (baseUrl !== undefined && !(/^https?:/.test(baseUrl) && URL.canParse(baseUrl))) {
-    throw new LonghaulError('ANTHROPIC_BASE_URL must be a URL that begins with https:// or http://.');
-  }
+  if (baseUrl !== undefined && !isFetchable(baseUrl))
+    throw new LonghaulError(`ANTHROPIC_BASE_URL must be ${FETCHABLE_HINT}.`);
   // Null keeps the SDK from looking in `process.env` when another environment was given.
   const options = {
     apiKey: apiKey ?? null,

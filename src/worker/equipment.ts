@@ -27,7 +27,7 @@ export interface ActivityOptions extends Settings {
   timings?: Partial<Timings>;
 }
 
-export interface Equipment {
+export interface LonghaulActivities {
   /** Pass these to Temporal's `Worker.create`, beside your own. */
   activities: object;
   /** Stops the MCP servers, and closes the tools. */
@@ -37,7 +37,7 @@ export interface Equipment {
 }
 
 /** Longhaul's activities, for a Temporal worker that you create yourself. */
-export async function createActivities(options: ActivityOptions = {}): Promise<Equipment> {
+export async function createActivities(options: ActivityOptions = {}): Promise<LonghaulActivities> {
   const config = readConfig(options);
   const claude = options.anthropic ? accessThrough(options.anthropic) : accessFrom(config);
   const prices = pricesWith(options.prices ?? (await readPrices(config)));

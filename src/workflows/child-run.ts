@@ -40,7 +40,13 @@ export async function runResearch<Output = unknown>(
   job: Job,
   options: ResearchOptions = {},
 ): Promise<RunResult<Output>> {
-  const { id = `${workflowInfo().workflowId}.${uuid4().slice(0, 8)}`, economy } = options;
+  const { id = idUnder(workflowInfo().workflowId), economy } = options;
   await executeRun({ id, execution: uuid4() }, { job, economy });
   return (await bookkeeping('Read the result').readRunResult(id)) as RunResult<Output>;
+}
+
+/** A workflow's id can be any text, but a run's id ends up in commands to paste. */
+function idUnder(parentId: string): string {
+  const stem = parentId.replace(/^[^a-z0-9]+/i, '').replace(/[^\w.:-]+/g, '-');
+  return `${stem.slice(0, 100) || 'run'}.${uuid4().slice(0, 8)}`;
 }

@@ -1,7 +1,7 @@
 import type { RunDetails } from '../../core/result.js';
-import { dollars, duration, excerpt, isBlank, plural } from '../../core/text.js';
+import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
-import type { Report } from '../../report/html/page.js';
+import type { Report } from '../../report/report.js';
 import { countsOf } from '../../results/batch.js';
 import { EXIT } from '../exit-codes.js';
 import { locate } from '../locate.js';
@@ -19,8 +19,7 @@ export async function show(id: string, flags: { json?: boolean }): Promise<numbe
       else print(sections(runSections(details)));
     } else {
       const report = await (await longhaul.getBatch(id)).gather();
-      const jobs = report.jobs.map(({ details, ...job }) => job);
-      if (flags.json) printJson({ ...report, counts: countsOf(jobs), jobs });
+      if (flags.json) printJson(batchJson(report));
       else print(sections(batchSections(report)));
     }
   });
@@ -84,12 +83,15 @@ function runSections(details: RunDetails): Section[] {
     ['Refused input', [refusal && JSON.stringify(refusal.input, withoutFileData, 2)]],
     ["The API's details of the refusal", [refusal && JSON.stringify(refusal.details, null, 2)]],
     ['Answer', [result?.status === 'completed' && result.answer]],
-    ['Output', [result?.status === 'completed' && JSON.stringify(result.output, null, 2)]],
+    [
+      'Output',
+      [result?.status === 'completed' && result.output !== undefined && visibleJson(result.output, 2)],
+    ],
     ['Unfinished text', [result && 'partial' in result && !isBlank(result.partial) && result.partial]],
     [
       'Waiting for approval',
       result?.status === 'needs_approval'
-        ? result.pending.map(({ name, input }) => `${name} ${JSON.stringify(input)}`)
+        ? result.pending.map(({ name, input }) => `${name} ${visibleJson(input)}`)
         : [],
     ],
     ['Warnings', result?.warnings ?? []],
@@ -117,6 +119,31 @@ function attemptTable({ attempts, segments }: RunDetails): string {
 
 function withoutFileData(key: string, value: unknown): unknown {
   return key === 'data' && typeof value === 'string' ? excerpt(value, 200) : value;
+}
+
+/** What `batch --json` prints, and the facts that `show` adds. */
+function batchJson(report: Report): object {
+  const { id, title, status, startedAt, costUsd, budgetUsd, warnings, nextCommand, url } = report;
+  const jobs = report.jobs.map(({ key, id, status, reason, costUsd }) => ({
+    key,
+    id,
+    status,
+    reason,
+    costUsd,
+  }));
+  return {
+    id,
+    title,
+    status,
+    startedAt,
+    costUsd,
+    budgetUsd,
+    counts: countsOf(jobs),
+    jobs,
+    warnings,
+    nextCommand,
+    url,
+  };
 }
 
 function batchSections(report: Report): Section[] {

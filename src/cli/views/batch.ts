@@ -4,7 +4,7 @@ import type { BatchProgress } from '../../core/protocol.js';
 import type { BatchResult } from '../../core/result.js';
 import { dollars, excerpt, logfmt } from '../../core/text.js';
 import { needsAttention } from '../../report/attention.js';
-import type { Report } from '../../report/html/page.js';
+import type { Report } from '../../report/report.js';
 import { exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { nowFollowing } from '../session.js';

@@ -3,7 +3,7 @@ import type { Progress } from '../../client/progress.js';
 import type { RunHandle } from '../../client/run-handle.js';
 import { endingFields } from '../../core/outcome.js';
 import type { RunResult } from '../../core/result.js';
-import { dollars, duration, excerpt, isBlank, logfmt, plural } from '../../core/text.js';
+import { dollars, duration, excerpt, isBlank, logfmt, plural, visibleJson } from '../../core/text.js';
 import { exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { nowFollowing } from '../session.js';
@@ -43,8 +43,7 @@ export async function summarise(handle: RunHandle, result: RunResult): Promise<v
   if (result.status === 'failed') say(`error: ${result.error}`);
   if (result.status === 'refused') say(result.message);
   if (result.status === 'needs_approval') {
-    for (const { name, input } of result.pending)
-      say(`Waiting for approval: ${name} ${JSON.stringify(input)}`);
+    for (const { name, input } of result.pending) say(`Waiting for approval: ${name} ${visibleJson(input)}`);
     say(`To refuse: longhaul deny ${result.id}`);
   }
   if ('partial' in result) {

@@ -3,7 +3,7 @@ import { dollars, excerpt } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
 import { medianOf } from '../attention.js';
 import { compact, count, share, type Tone, TONES } from './format.js';
-import type { ReportJob } from './report.js';
+import type { ReportJob } from '../report.js';
 
 /** Up to this many jobs each get a bar. More become a histogram, with bars for the highest few. */
 const MOST_BARS = 16;

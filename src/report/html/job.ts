@@ -1,10 +1,10 @@
 import type { FailedLookup, RunDetails, RunResult } from '../../core/result.js';
-import { dollars, duration, isBlank, plural } from '../../core/text.js';
+import { dollars, duration, isBlank, plural, visibleJson } from '../../core/text.js';
 import { totalTokens } from '../../core/usage.js';
 import { commandFor, whyUnfinished } from '../attention.js';
 import { compact, type Tone, TONES, webUrl, words } from './format.js';
 import { renderMarkdown } from './markdown.js';
-import type { ReportJob } from './report.js';
+import type { ReportJob } from '../report.js';
 import { timelineOf, type TimelineRow } from './timeline.js';
 
 export interface JobRow {
@@ -68,6 +68,6 @@ function dataOf(result: RunResult | null): JobBody['data'] {
   if (result?.status === 'completed' && result.output !== undefined)
     return { title: 'Output', json: JSON.stringify(result.output, null, 2) };
   if (result?.status === 'needs_approval')
-    return { title: 'Calls that wait for approval', json: JSON.stringify(result.pending, null, 2) };
+    return { title: 'Calls that wait for approval', json: visibleJson(result.pending, 2) };
   return null;
 }

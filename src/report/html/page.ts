@@ -6,10 +6,8 @@ import { type Attention, needsAttention } from '../attention.js';
 import { chartsOf } from './charts.js';
 import { count, moment, webUrl, words } from './format.js';
 import { jobBody, jobRow } from './job.js';
-import type { Report, ReportJob } from './report.js';
+import type { Report, ReportJob } from '../report.js';
 import { totalsView } from './totals.js';
-
-export type { Report, ReportJob } from './report.js';
 
 /** Ten thousand answers would make a page that no phone opens. The other jobs get one line each. */
 const MOST_FULL_JOBS = 1000;

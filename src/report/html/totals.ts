@@ -2,7 +2,7 @@ import type { JobStatus, RunDetails } from '../../core/result.js';
 import { dollars } from '../../core/text.js';
 import { addUsage, cacheHitRate, NO_USAGE, promptTokens, totalTokens } from '../../core/usage.js';
 import { compact, count, share, type Tone, TONES, words } from './format.js';
-import type { Report, ReportJob } from './report.js';
+import type { Report, ReportJob } from '../report.js';
 
 interface Tile {
   label: string;

@@ -1,4 +1,4 @@
-import type { BatchJobResult, RunDetails } from '../../core/result.js';
+import type { BatchJobResult, RunDetails } from '../core/result.js';
 
 export interface ReportJob extends BatchJobResult {
   title: string;
