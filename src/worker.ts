@@ -9,6 +9,7 @@ import { LonghaulError } from './core/errors.js';
 import { DEFAULT_TASK_QUEUE } from './core/protocol.js';
 import { identifyProcess } from './local/process.js';
 import { type ActivityOptions, createActivities } from './worker/equipment.js';
+import { installQuietRuntime } from './worker/quiet-runtime.js';
 
 export type { ModelPrice, Prices } from './claude/prices.js';
 export { type ActivityOptions, createActivities, type LonghaulActivities } from './worker/equipment.js';
@@ -94,6 +95,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
  */
 export function localWorker(options: Omit<WorkerOptions, keyof Settings | 'taskQueue'> = {}): LocalWorker {
   return async (settings) => {
+    installQuietRuntime(console.error);
     const taskQueue = `longhaul-${randomBytes(6).toString('hex')}`;
     const worker = await createWorker({ ...options, ...settings, taskQueue });
     return {

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
@@ -72,6 +72,15 @@ describe('a batch', () => {
     await runBatch(jobs, { limits: { maxContinuations: 0 } });
     expect(await runBatch(jobs, { toolNames: [] })).toMatchObject({ counts: { completed: 1 }, warnings: [] });
     expect(requestCounts(jobs)).toEqual([2]);
+  });
+
+  it('says when it drops its budget, and when edited jobs make it a new batch', async () => {
+    const jobs = [jobOf([{ error: 400 }])];
+    const { id } = await runBatch(jobs, { title: 'edited.csv', budgetUsd: 7 });
+    await runBatch(jobs, { title: 'edited.csv' });
+    expect(notices.at(-1)).toContain('Its budget of $7.00 no longer applies');
+    await runBatch([...jobs, jobOf([answer()])], { title: 'edited.csv' });
+    expect(notices.at(-1)).toContain(`differ from those of ${id}`);
   });
 
   it('runs as many jobs at a time as it is told to', async () => {
@@ -219,6 +228,14 @@ describe('when a batch ends', () => {
     await handle.resume({ limits: { maxContinuations: 1 } });
     await handle.result();
     expect(readdirSync(out).filter((name) => name.startsWith('b'))).toEqual(['b.md']);
+  });
+
+  it("a file that would pass for an unfinished job's answer is moved aside", async () => {
+    const out = tempFolder();
+    writeFileSync(join(out, 'notes.md'), 'Mine');
+    await runBatch([jobOf([{ error: 400 }], { id: 'notes' })], { out });
+    expect(readdirSync(out)).toEqual(['earlier', 'notes.partial.md', 'report.html', 'results.jsonl']);
+    expect(readFileSync(join(out, 'earlier/notes.md'), 'utf8')).toBe('Mine');
   });
 
   async function webhook(...codes) {

@@ -150,14 +150,14 @@ describe('bad input', () => {
     ],
     ['no prompt', () => ['run'], {}, 'Give a prompt'],
     ['an empty prompt', () => ['run', ' '], {}, 'prompt is empty'],
-    ['an unquoted prompt', () => ['run', 'two', 'words'], {}, 'too many arguments'],
+    ['an unquoted prompt', () => ['run', 'two', 'words'], {}, 'Put the prompt in quotes'],
     ['a duration without a unit', () => ['run', 'Hi', '--wall-budget', '90'], {}, '90s, 20m or 1h'],
     ['a negative cost', () => ['run', 'Hi', '--max-cost', '-1'], {}, 'above 0'],
     [
       'an unknown key',
       job('prompt: Hi\nmax_tokens: 5'),
       {},
-      'unknown key "max_tokens" (did you mean "maxTokens"?)',
+      'job.yaml: unknown key "max_tokens" (did you mean "maxTokens"?)',
     ],
     [
       'a refused parameter',
@@ -166,6 +166,13 @@ describe('bad input', () => {
       'request.temperature is refused',
     ],
     ['a missing tools module', () => ['run', 'Hi', '--tools', 'gone.js'], {}, 'Cannot load the tools module'],
+    [
+      'a tools module without its packages',
+      (file) => ['run', 'Hi', '--tools', file('tools.js', "import 'absent';")],
+      {},
+      'npm install',
+    ],
+    ['a number in quotes', job('prompt: Hi\nmaxTokens: "16000"'), {}, 'without quotes'],
     ['--detach alone', () => ['run', 'Hi', '--detach'], {}, '--detach needs --task-queue'],
     ['an unknown id', () => ['show', 'nothing'], {}, 'There is no run or batch nothing'],
     [
@@ -207,10 +214,14 @@ describe('longhaul batch', () => {
       `${prompt} {{city}}`,
     ];
 
-    const dry = await cli([...args, '--dry-run', '--max-cost', '2'], { ANTHROPIC_API_KEY: '' });
+    const dry = await cli([...args, '--dry-run', '--max-cost', '2', '--budget', '3'], {
+      ANTHROPIC_API_KEY: '',
+    });
     expect(dry).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(/2 jobs, all valid[^]*add up to \$4\.00[^]*2 requests could pass/),
+      stdout: expect.stringMatching(
+        /2 jobs, all valid[^]*add up to \$4\.00[^]*lets 1 job run at a time[^]*1 request could pass/,
+      ),
     });
 
     const { code, stderr, json } = await cli([...args, '--out', 'out', '--json']);
@@ -224,6 +235,9 @@ describe('longhaul batch', () => {
     ])
       expect(stderr).toContain(part);
     expect(readdirSync(join(cwd, 'out'))).toEqual(['be.partial.md', 'report.html', 'results.jsonl', 'zh.md']);
+    const listing = await cli(['ls']);
+    expect([listing.stdout.includes('.1-zh'), listing.stdout.includes('.2-be')]).toEqual([false, true]);
+    expect(listing.stderr).toContain('Not shown: 1 completed job');
     expect((await cli(['show', id, '--json'])).json()).toMatchObject({
       status: 'incomplete',
       jobs: [{ key: 'zh' }, { key: 'be' }],

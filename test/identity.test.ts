@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import getPort from 'get-port';
 import { describe, expect, it } from 'vitest';
 import { connect } from '../src/index.js';
-import { fingerprintOf } from '../src/jobs/identity.js';
+import { fingerprintOf, slugOf } from '../src/jobs/identity.js';
 import { library, temporal } from './support/library.js';
 import { answer, costing, gate, pause, tempFolder, uniqueId } from './support/world.js';
 
@@ -171,6 +171,10 @@ describe('an id', () => {
     ]);
     expect(ours.id).not.toBe(theirs.id);
     await Promise.all([ours.result(), theirs.cancel()]).finally(() => other.close());
+  });
+
+  it('is made of words in a way that no release may change', () => {
+    expect(slugOf('Ørsted, Łódź & Straße №1: one word more')).toBe('orsted-lodz-strasse-no1-one');
   });
 
   it('is found by a fingerprint that no release may change', () => {

@@ -1,5 +1,6 @@
 // Longhaul runs as children of your own workflow, on your own worker.
-//   npx --no longhaul up && npx --no jiti examples/fan-out/main.ts "First question" "Second question"
+// `npx --no longhaul up` prints the address:
+//   TEMPORAL_ADDRESS=127.0.0.1:7233 npx --no jiti examples/fan-out/main.ts "First question" "Second question"
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@temporalio/client';

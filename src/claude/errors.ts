@@ -59,7 +59,8 @@ const ADVICE: Record<string, string> = {
   not_found: "Check the job's model, and ANTHROPIC_BASE_URL if it is set.",
   request_too_large:
     'The request has outgrown what the API takes. Start a new run with less input, or with "compaction: true".',
-  invalid_request: 'The API refused the request as it stands. Correct the job and run it again.',
+  invalid_request:
+    'Resuming sends the same request. If the job is at fault, correct it and run it as a new one.',
 };
 
 export function classify(error: unknown, streamBegan = false): Fault {

@@ -108,7 +108,7 @@ export function withJob(command: Command, fileHelp: string): Command {
       .option('--model <model>', 'the model (default: claude-sonnet-5-6)'),
   )
     .option('--economy', 'use the Message Batches API: half the token price, and slow')
-    .option('--no-preview', 'keep the prompt, queries and text previews out of Temporal');
+    .option('--no-preview', 'keep the prompt, queries and text previews out of Temporal and the id');
 }
 
 export function withStart(command: Command): Command {

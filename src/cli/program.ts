@@ -23,6 +23,10 @@ const STATUSES =
 export const program = new Command('longhaul')
   .description('Long, unattended Claude research jobs on Temporal.')
   .version(version)
+  .configureOutput({
+    outputError: (text, write) =>
+      write(text.replace(/too many arguments for 'run'.*/, '$& Put the prompt in quotes.')),
+  })
   .exitOverride();
 
 /** An action from a module that is imported on use. What it returns is the exit code. */
@@ -61,6 +65,7 @@ program
   .command('ls')
   .description('list runs and batches')
   .addOption(new Option('--status <status>', 'only those with this status').choices(STATUSES.split(' ')))
+  .option('--all', 'also the completed jobs of batches, as --json and --status always do')
   .option('--demo', 'list demo runs instead')
   .option('--json', 'print a JSON array')
   .action(lazy(async () => (await import('./commands/ls.js')).ls));

@@ -4,13 +4,15 @@ import type { BatchHeader, BatchSettings } from '../core/batch.js';
 import { assertSameJob } from '../core/carry-on.js';
 import type { BatchJob } from '../core/job.js';
 import type { JobStatus } from '../core/result.js';
+import { dollars } from '../core/text.js';
 import { dateOf } from '../jobs/freeze.js';
+import { slugOf } from '../jobs/identity.js';
 import { endBatch, standings } from '../results/batch.js';
 import { mapInOrder } from '../results/in-order.js';
 import { Manifest } from '../store/manifest.js';
 import type { BatchLog } from '../store/store.js';
 import { type BatchTerms, planBatch, settingsFrom } from './batch-plan.js';
-import { chooseId } from './choose-id.js';
+import { chooseId, isRecent } from './choose-id.js';
 import type { Context } from './context.js';
 import { carryOn, type Subject } from './executions.js';
 import { cancel, tidyAfterCrash } from './follow.js';
@@ -48,6 +50,7 @@ export async function startBatch(
   );
   const log = await context.store.batch(id).sync();
   assertSameJob(log.state, fingerprint);
+  if (!log.state.header) await noteEditedFile(context, title, fingerprint);
 
   const store = async (): Promise<string> => {
     const header: BatchHeader = {
@@ -63,6 +66,26 @@ export async function startBatch(
   };
   await takeUp(context, log, { settings, resumed: false, store }, options.taskQueue);
   return log;
+}
+
+/** Someone who has mended one row may expect to pay for that row alone. */
+async function noteEditedFile({ store, config }: Context, title: string, fingerprint: string): Promise<void> {
+  const alike = (await store.ids('batches')).filter((id) => id.startsWith(slugOf(title)));
+  const batches = await mapInOrder(alike, (id) =>
+    store
+      .batch(id)
+      .sync()
+      .catch(() => undefined),
+  );
+  const edited = batches.find((log) => {
+    const header = log?.state.header;
+    return header?.title === title && header.fingerprint !== fingerprint && isRecent(header);
+  });
+  if (edited) {
+    config.onNotice(
+      `These jobs differ from those of ${edited.state.id}, so this is a new batch, and every job runs anew.`,
+    );
+  }
 }
 
 export async function resumeBatch(
@@ -126,6 +149,10 @@ async function takeUp(
     onNotice(`Joining ${id}, which is already under way${termsDiffer ? ' and keeps its own settings' : ''}.`);
   } else if (previous) {
     onNotice(`Carrying on ${id} (${result?.overview.status ?? 'interrupted'}). Finished jobs cost nothing.`);
+    if (previous.budgetUsd !== null && terms.settings.budgetUsd === null)
+      onNotice(
+        `Its budget of ${dollars(previous.budgetUsd)} no longer applies, because none was given this time.`,
+      );
   }
 }
 

@@ -8,6 +8,10 @@ import type { Context } from './context.js';
 /** Under a day, so that a nightly command never gets yesterday's answer. */
 const TAKE_UP_WITHIN_MS = 12 * 3_600_000;
 
+export function isRecent({ at }: { at: string }): boolean {
+  return Date.now() - Date.parse(at) < TAKE_UP_WITHIN_MS;
+}
+
 export interface IdOptions {
   /** Starting it again under this id carries it on, however old it is. @default made from the job */
   id?: string;
@@ -42,8 +46,7 @@ export async function chooseId(
   const latest = commands.state.id;
   if (latest !== undefined) {
     const { header, result } = await stateOf(latest);
-    if (!header || !result || (!again && Date.now() - Date.parse(header.at) < TAKE_UP_WITHIN_MS))
-      return latest;
+    if (!header || !result || (!again && isRecent(header))) return latest;
     const { status } = result.overview;
     if (status !== 'completed' && status !== 'refused') {
       config.onNotice(

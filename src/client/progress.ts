@@ -67,6 +67,9 @@ class Narrator {
     this.#segments = run.segments.filter(({ sent }) => sent.execution !== token).length;
     for (const attempt of run.fruitless.values())
       if (attempt.execution !== token) this.#isNew(`${attempt.attempt} failed`);
+    const last = run.segments[this.#segments - 1];
+    for (const { block, output } of last?.calls ?? [])
+      if (output) this.#isNew(`${this.#segments} ${block.id}`);
   }
 
   *stored(): Generator<Progress> {

@@ -16,12 +16,27 @@ export function newId(title: string): string {
   return `${slugOf(title) || 'run'}-${randomBytes(4).toString('hex')}`;
 }
 
+/** Letters that have no accent to take off. */
+const PLAIN: Record<string, string> = {
+  ø: 'o',
+  æ: 'ae',
+  œ: 'oe',
+  ß: 'ss',
+  ł: 'l',
+  đ: 'd',
+  ð: 'd',
+  þ: 'th',
+  ı: 'i',
+};
+
+/** A batch finds its stored jobs by ids made from this, so it must never change for the same input. */
 export function slugOf(text: string): string {
   const words =
     text
       .normalize('NFKD')
       .replace(/\p{M}/gu, '')
       .toLowerCase()
+      .replace(/\p{L}/gu, (letter) => PLAIN[letter] ?? letter)
       .match(/[a-z0-9]+/g) ?? [];
   return words.slice(0, 5).join('-').slice(0, 32).replace(/-$/, '');
 }

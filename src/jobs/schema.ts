@@ -113,14 +113,19 @@ export function limitsIn(
 }
 
 function parse<T>(schema: z.ZodType<T>, input: unknown, where: string): T {
-  const parsed = schema.safeParse(input);
+  const parsed = schema.safeParse(input, { reportInput: true });
   if (parsed.success) return parsed.data;
   throw new LonghaulError(`${where}: ${parsed.error.issues.slice(0, 5).map(describe).join('; ')}.`);
 }
 
 function describe(issue: z.core.$ZodIssue): string {
   const path = z.core.toDotPath(issue.path);
-  if (issue.code !== 'unrecognized_keys') return `${path || 'it'} ${issue.message}`;
+  const isQuoted =
+    issue.code === 'invalid_type' &&
+    typeof issue.input === 'string' &&
+    /^([\d.]+|true|false)$/.test(issue.input);
+  if (issue.code !== 'unrecognized_keys')
+    return `${path || 'it'} ${issue.message}${isQuoted && issue.expected !== 'array' ? ', without quotes' : ''}`;
   return issue.keys
     .map((key) => `unknown key "${path ? `${path}.` : ''}${key}" (${adviceFor(key, path)})`)
     .join('; ');

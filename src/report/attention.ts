@@ -99,9 +99,14 @@ function lookupNote({ status, details }: ReportJob): string | undefined {
   return `${plural(details.failedLookups.length, 'lookup')} failed (${excerpt(codes, 100)}), so the answer may have gaps.`;
 }
 
+/** Medians are of these jobs: one that never got a response says nothing of what is usual. */
+export function hasAnswered({ details }: ReportJob): boolean {
+  return (details?.totals.segments ?? 0) > 0;
+}
+
 function outliersAmong(jobs: ReportJob[]): (job: ReportJob) => string[] {
   const continuationsOf = (job: ReportJob): number => job.details?.totals.continuations ?? 0;
-  const answered = jobs.filter(({ details }) => (details?.totals.segments ?? 0) > 0);
+  const answered = jobs.filter(hasAnswered);
   if (answered.length < FEWEST_TO_COMPARE) return () => [];
   const continuations = usualRange(answered.map(continuationsOf), 5);
   const cost = usualRange(

@@ -1,5 +1,6 @@
 /** Writes results into a folder of the user's. */
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import type { RunResult } from '../core/result.js';
@@ -13,7 +14,7 @@ export function exportReport(store: Store, report: Report, folder: string): Prom
     const names = distinctFileNames(report.jobs.map(({ key }) => key));
     for (const [index, { id, details }] of report.jobs.entries()) {
       const name = names[index] ?? id;
-      await writeAnswer(join(folder, name), details?.result);
+      await writeAnswer(folder, name, details?.result);
       if (details?.result?.files.length) await exportFiles(store, id, join(folder, 'files', name));
     }
     const lines = report.jobs.map(
@@ -43,17 +44,24 @@ export async function exportFiles(store: Store, id: string, folder: string): Pro
 }
 
 /** A job has one of the two files, never a stale other. */
-async function writeAnswer(stem: string, result: RunResult | null | undefined): Promise<void> {
-  const whole = result?.status === 'completed' ? result.markdown : undefined;
-  const partial =
-    result && 'partial' in result
-      ? `> Unfinished (${result.status}). This is not a whole answer.\n\n${result.partialMarkdown}`
-      : undefined;
-  for (const [path, text] of [
-    [`${stem}.md`, whole],
-    [`${stem}.partial.md`, partial],
-  ] as const) {
-    await (text === undefined ? rm(path, { force: true }) : writeFile(path, `${text}\n`));
+async function writeAnswer(
+  folder: string,
+  name: string,
+  result: RunResult | null | undefined,
+): Promise<void> {
+  const [whole, partial] = [join(folder, `${name}.md`), join(folder, `${name}.partial.md`)];
+  if (result?.status === 'completed') {
+    await writeFile(whole, `${result.markdown}\n`);
+  } else if (existsSync(whole)) {
+    // It is another night's answer, or the user's own file: not to be lost, and not to pass for this job's.
+    await mkdir(join(folder, 'earlier'), { recursive: true });
+    await rename(whole, join(folder, 'earlier', `${name}.md`));
+  }
+  if (result && 'partial' in result) {
+    const banner = `> Unfinished (${result.status}). This is not a whole answer.`;
+    await writeFile(partial, `${banner}\n\n${result.partialMarkdown}\n`);
+  } else {
+    await rm(partial, { force: true });
   }
 }
 

@@ -1,7 +1,10 @@
 import { access } from 'node:fs/promises';
+import { codeOf, LonghaulError, messageOf } from '../core/errors.js';
 import { excerpt } from '../core/text.js';
-import { LonghaulError, messageOf } from '../core/errors.js';
 import type { Tool } from './durable.js';
+
+const INSTALL_ADVICE =
+  'Install what it imports in its own project, for example: npm install @anthropic-ai/sdk zod && npm link longhaul';
 
 /** Imports a JavaScript or TypeScript module that default-exports an array of tools. */
 export async function loadTools(path: string): Promise<Tool[]> {
@@ -11,9 +14,9 @@ export async function loadTools(path: string): Promise<Tool[]> {
     await access(path);
     tools = await createJiti(import.meta.url, { fsCache: false }).import(path, { default: true });
   } catch (cause) {
-    throw new LonghaulError(`Cannot load the tools module ${path}: ${excerpt(messageOf(cause), 400)}`, {
-      cause,
-    });
+    const advice = String(codeOf(cause)).endsWith('MODULE_NOT_FOUND') ? ` ${INSTALL_ADVICE}` : '';
+    const problem = excerpt(messageOf(cause).replace(/\nRequire stack:[^]*/, '.'), 400);
+    throw new LonghaulError(`Cannot load the tools module ${path}: ${problem}${advice}`, { cause });
   }
   if (Array.isArray(tools)) return [...(tools as Tool[])];
   throw new LonghaulError(

@@ -19,7 +19,10 @@ export function exampleChecks(project, bin) {
         answer('It is 42.'),
         answer('{"headline":"Solved"}'),
       ]);
-      expect((await jiti(['examples/script.ts', prompt], env)).stdout).toBe('# Solved\n\nIt is 42.\n');
+      const { stdout, stderr } = await jiti(['examples/script.ts', prompt], env);
+      expect(stdout).toBe('# Solved\n\nIt is 42.\n');
+      expect(stderr).toContain('status=completed');
+      expect(stderr).not.toContain('[INFO]');
       expect(requests()[2].body.messages.at(-1).content[0].content).toBe('42');
     },
 

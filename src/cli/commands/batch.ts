@@ -44,6 +44,8 @@ interface Estimate {
   jobs: number;
   limitsUsd: number;
   budgetUsd: number | null;
+  /** How many jobs the concurrency and the budget let run at once. */
+  atOnce: number;
   /** Each job can pass its limit by one request. A budget takes that into account as soon as the job ends. */
   requestsPastLimit: number;
   overshootUsd: number;
@@ -53,23 +55,26 @@ async function estimateOf(jobs: BatchJob[], terms: BatchTerms): Promise<Estimate
   const settings = settingsFrom(terms);
   const { entries } = await planBatch(jobs, {});
   const { budgetUsd, concurrency } = settings;
-  const limitsUsd = toUsd(
-    entries.reduce((sum, { job }) => sum + toMicros(limitsIn(settings, job).maxCostUsd), 0),
-  );
-  const requestsPastLimit = Math.min(entries.length, budgetUsd === null ? Infinity : concurrency);
+  const limits = entries.map(({ job }) => toMicros(limitsIn(settings, job).maxCostUsd));
+  const limitsUsd = toUsd(limits.reduce((sum, micros) => sum + micros, 0));
+  const smallest = limits.reduce((least, micros) => Math.min(least, micros));
+  const fitting = budgetUsd === null ? Infinity : Math.max(1, Math.floor(toMicros(budgetUsd) / smallest));
+  const atOnce = Math.min(entries.length, concurrency, fitting);
+  const requestsPastLimit = budgetUsd === null ? entries.length : atOnce;
   return {
     jobs: entries.length,
     limitsUsd,
     budgetUsd,
+    atOnce,
     requestsPastLimit,
     overshootUsd: requestsPastLimit * DEAR_REQUEST_USD,
   };
 }
 
-function describe({ jobs, limitsUsd, budgetUsd, requestsPastLimit, overshootUsd }: Estimate): string {
+function describe({ jobs, limitsUsd, budgetUsd, atOnce, requestsPastLimit, overshootUsd }: Estimate): string {
   return [
     `${plural(jobs, 'job')}, all valid. Nothing was spent.`,
-    `Their cost limits add up to ${dollars(limitsUsd)}. ${budgetUsd === null ? 'There is no budget.' : `The budget is ${dollars(budgetUsd)}.`}`,
+    `Their cost limits add up to ${dollars(limitsUsd)}. ${budgetUsd === null ? 'There is no budget.' : `The budget is ${dollars(budgetUsd)}, which with the concurrency lets ${plural(atOnce, 'job')} run at a time.`}`,
     `A request in flight cannot be stopped at a price, so ${plural(requestsPastLimit, 'request')} could pass ${budgetUsd === null ? 'that sum' : 'the budget'}: ` +
       `about ${dollars(overshootUsd)} more, if each costs ${dollars(DEAR_REQUEST_USD)} as a search-heavy one can.`,
   ].join('\n');

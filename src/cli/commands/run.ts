@@ -1,5 +1,6 @@
 import { LonghaulError } from '../../core/errors.js';
 import { isMapping } from '../../jobs/batch.js';
+import { checkJob } from '../../jobs/schema.js';
 import { given, limitsOf, setupOf, type StartFlags } from '../flags.js';
 import { withSession } from '../session.js';
 import { jobOverridesOf, readJob, runOptionsOf } from '../starting.js';
@@ -16,6 +17,7 @@ export async function run(prompt: string | undefined, flags: StartFlags): Promis
   // Limits of the wrong shape are left as they are, for the job's check to name.
   const limits = isMapping(written.limits ?? {}) ? { ...written.limits, ...limitsOf(flags) } : written.limits;
   const job = { ...written, ...given({ prompt }), ...jobOverridesOf(flags), limits };
+  if (flags.file !== undefined) checkJob(job, flags.file);
   const options = await runOptionsOf(flags);
   return withSession({ ...setupOf(flags), standing: flags.taskQueue !== undefined }, async (longhaul) =>
     followRun(await longhaul.start(job, options), flags),

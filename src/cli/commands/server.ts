@@ -15,7 +15,7 @@ export async function up(): Promise<number> {
 export async function down(): Promise<number> {
   print(
     (await stopServer(readConfig().home))
-      ? 'Temporal has stopped. Its histories are kept.'
+      ? 'Temporal has stopped. Its histories are kept, and any worker waits for `longhaul up`.'
       : 'Temporal was not running.',
   );
   return EXIT.ok;

@@ -39,19 +39,20 @@ export function printAnswer(result: RunResult): void {
 
 /** Why it stopped and what to do, then one summary line and the link. */
 export async function summarise(handle: RunHandle, result: RunResult): Promise<void> {
+  const { nextCommand, batch } = await handle.details();
   for (const warning of result.warnings) say(`warning: ${warning}`);
   if (result.status === 'failed') say(`error: ${result.error}`);
   if (result.status === 'refused') say(result.message);
   if (result.status === 'needs_approval') {
     for (const { name, input } of result.pending) say(`Waiting for approval: ${name} ${visibleJson(input)}`);
-    say(`To refuse: longhaul deny ${result.id}`);
-  }
-  if ('partial' in result) {
-    const { nextCommand } = await handle.details();
+    say(`To approve: longhaul approve ${result.id}\nTo refuse: longhaul deny ${result.id}`);
+  } else if ('partial' in result) {
     if (!isBlank(result.partial))
       say(`The answer is unfinished, so it is not printed. To read it: longhaul show ${result.id}`);
     if (nextCommand !== null) say(`To carry on: ${nextCommand}`);
   }
+  if (batch !== null)
+    say(`To bring its batch's output folder up to date: longhaul report ${batch} --out DIR`);
   if (result.files.length > 0)
     say(`To export ${plural(result.files.length, 'file')}: longhaul report ${result.id}`);
   say(logfmt({ ...endingFields(result), elapsed: duration(result.elapsedMs).replace(' ', '') }));
@@ -101,7 +102,7 @@ class RunView {
       case 'tool':
         return say(`  tool: ${excerpt(event.name, 64)}${event.isError ? ' (error)' : ''}`);
       case 'retry':
-        return say(`  failed: ${event.error}`);
+        return say(`  attempt failed: ${event.error}`);
       case 'waiting':
         return say(`  waiting for the Message Batch ${event.messageBatchId}`);
       case 'segment':

@@ -1,7 +1,7 @@
 import type { SegmentDetails } from '../../core/result.js';
 import { dollars, excerpt } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
-import { medianOf } from '../attention.js';
+import { hasAnswered, medianOf } from '../attention.js';
 import { compact, count, share, type Tone, TONES } from './format.js';
 import type { ReportJob } from '../report.js';
 
@@ -60,7 +60,7 @@ function jobChart(jobs: ReportJob[], measure: JobMeasure, anchors: Map<ReportJob
   const isCrowded = jobs.length > MOST_BARS;
   return {
     title: measure.title,
-    note: `median ${measure.format(medianOf(values))}`,
+    note: `median ${measure.format(medianOf(jobs.filter(hasAnswered).map(measure.of)))}`,
     plot: isCrowded ? histogram(values, measure) : null,
     bars: ranked.slice(0, isCrowded ? HIGHEST_BARS : MOST_BARS).map((job) => ({
       // A key that is only a position says nothing by itself.

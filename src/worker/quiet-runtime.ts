@@ -1,0 +1,31 @@
+import {
+  DefaultLogger,
+  type LogEntry,
+  makeTelemetryFilterString,
+  Runtime,
+  type RuntimeOptions,
+} from '@temporalio/worker';
+import { RUN_ENDED } from '../core/outcome.js';
+import { logfmt } from '../core/text.js';
+import { ownFields } from './log-fields.js';
+
+/**
+ * Sets up Temporal's runtime to log nothing but the line of each ending, unless the process already has one.
+ * All else that matters of its log reaches the user as progress or as the result.
+ */
+export function installQuietRuntime(
+  onEnding: ((line: string) => void) | undefined,
+  options: Pick<RuntimeOptions, 'shutdownSignals'> = {},
+): void {
+  if (Runtime.instantiator) return;
+  const write = ({ message, meta }: LogEntry): void => {
+    if (message === RUN_ENDED) onEnding?.(logfmt(ownFields(meta)));
+  };
+  Runtime.install({
+    logger: new DefaultLogger('INFO', write),
+    telemetryOptions: {
+      logging: { filter: makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' }), forward: {} },
+    },
+    ...options,
+  });
+}
