@@ -125,6 +125,12 @@ describe('the embedded server', () => {
     await expect(settingUp).rejects.toThrow(/aborted/);
   });
 
+  it('is not waited for once its process has exited', async () => {
+    const { ports } = (await readState(serverFolder(home)))!;
+    const exited = AbortSignal.abort(new Error('it exited with 1'));
+    await expect(setUp({ ports, signature: 'longhaul-home-other', exited })).rejects.toThrow('exited with 1');
+  });
+
   it('is still ours after the machine has been renamed', async () => {
     await editState(home, { process: { ...identifyProcess(server.pid), host: 'an-earlier-name' } });
     expect(await findServer(home)).toEqual(server);

@@ -18,6 +18,8 @@ interface Starting {
 
 /** Waits until a new server and its UI answer and have proved to be ours, and only then changes anything. */
 export async function setUp({ ports, signature, exited }: Starting): Promise<void> {
+  // p-retry ignores a signal that has already fired.
+  exited.throwIfAborted();
   const connection = Connection.lazy({
     address: `${LOOPBACK}:${ports.grpc}`,
     interceptors: [],
