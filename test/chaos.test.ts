@@ -36,6 +36,13 @@ async function strike(kind) {
   );
 }
 
+const evidenceOf = ({ kind, broken, details, requests }) => ({
+  kind,
+  broken,
+  attempts: details.attempts,
+  requests: requests.map(({ turn, at, outcome, requestId }) => ({ turn, at, outcome, requestId })),
+});
+
 function figuresOf(runs) {
   const requests = runs.flatMap((run) => run.requests);
   const attempts = runs.flatMap(({ details }) => details.attempts);
@@ -47,6 +54,7 @@ function figuresOf(runs) {
     served: count(requests, 'served'),
     stored: count(attempts, 'stored'),
     duplicate: count(attempts, 'duplicate'),
+    unsent: count(attempts, 'rejected'),
     lost: count(attempts, 'lost'),
     violations: runs.flatMap(({ broken }) => broken).length,
   };
@@ -62,12 +70,14 @@ test(
     const rows = lanes.map((lane, index) => [KINDS[index], ...Object.values(figuresOf(lane))]);
     console.log(table([[`seed ${SEED}`, ...Object.keys(total)], ...rows, ['all', ...Object.values(total)]]));
 
-    expect(runs.filter(({ broken }) => broken.length > 0)).toEqual([]);
+    expect(runs.filter(({ broken }) => broken.length > 0).map(evidenceOf)).toEqual([]);
     expect(total.completed).toBe(COUNT);
     // These show that the faults struck where they were aimed.
     const figures = (kind) => figuresOf(lanes[KINDS.indexOf(kind)]);
     for (const kind of ['kill before sending', 'kill mid-stream', 'kill before commit'])
       expect(figures(kind).lost, kind).toBeGreaterThanOrEqual(figures(kind).faults);
+    const overtaken = figures('freeze before sending');
+    expect(overtaken.unsent).toBeGreaterThanOrEqual(overtaken.faults);
     const overlaps = figures('freeze and thaw');
     expect(overlaps.requests - overlaps.stored).toBeGreaterThanOrEqual(overlaps.faults);
   },

@@ -4,8 +4,11 @@ import { Client, Connection } from '@temporalio/client';
 import { afterAll, test as base, describe, inject, vi } from 'vitest';
 import { connect } from '../src/index.js';
 import { stopServer } from '../src/local/server.js';
+import { folderStorage } from '../src/store/folder.js';
+import { Store } from '../src/store/store.js';
 import { blocks } from '../src/testing/index.js';
 import { ownServer } from './chaos/own-server.js';
+import { thaw, trapFor } from './chaos/traps.js';
 import { eventually, terminal } from './support/cli.js';
 import { answer, call, filesUnder, gate, pause, tempFolder, uniqueId } from './support/world.js';
 
@@ -283,6 +286,52 @@ describe('a foreground command', () => {
       expect(turnsOf(job)).toEqual([0, 1, 2, 2]);
     },
   );
+});
+
+describe('a worker that freezes after its claim, and wakes when the work is done', () => {
+  async function frozenAt(claim, user, { job, runFlags = [], workerFlags }) {
+    const [id, trap] = [uniqueId('run'), trapFor(user)];
+    const queue = ['--task-queue', uniqueId('queue')];
+    const startWorker = (env) => user.worker([...queue, ...workerFlags], env);
+    trap.set({ point: 'complete', needles: [`"type":"${claim}"`], signal: 'SIGSTOP' });
+    const frozen = await startWorker(trap.env);
+    const run = user.start(['run', job.prompt, '--id', id, ...queue, ...runFlags]);
+    await trap.sprungIn(frozen);
+    return { id, frozen, run, startWorker };
+  }
+
+  test.concurrent('orders no second Message Batch', async ({ user, expect }) => {
+    const job = user.play([answer()]);
+    const { id, frozen, run, startWorker } = await frozenAt('attempt', user, {
+      job,
+      runFlags: ['--economy'],
+      workerFlags: ['--heartbeat-timeout', '2s', '--concurrency', '1'],
+    });
+    await startWorker();
+    expect((await run.done).code).toBe(0);
+    await thaw(frozen);
+
+    const { attempts } = (await user.cli(['show', id, '--json'])).json();
+    expect(attempts).toMatchObject([{ outcome: 'rejected' }, { outcome: 'stored' }]);
+    expect(turnsOf(job)).toEqual([0]);
+  });
+
+  test.concurrent('does not run the tool', async ({ user, expect }) => {
+    const tools = toolsModule(user, 'tools', [{ name: 'put' }]);
+    const job = user.play([call('put'), answer()]);
+    const { id, frozen, run } = await frozenAt('tool_start', user, {
+      job,
+      workerFlags: ['--tools', tools.path],
+    });
+    // The test is the rival. With a real one, Temporal's cancellation would race the worker, and often hide a fault.
+    const log = await new Store(folderStorage(user.store)).run(id).sync();
+    await log.append(() => ({ type: 'tool_result', segment: 1, index: 0, content: 'Done.', isError: false }));
+    frozen.child.kill('SIGCONT');
+
+    expect((await run.done).code).toBe(0);
+    expect(tools.keysOf('put')).toEqual([]);
+    expect(toolResultsIn(job.requests()[1])).toMatchObject([{ content: 'Done.' }]);
+  });
 });
 
 describe('an economy run that is killed while it waits', () => {

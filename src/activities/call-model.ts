@@ -10,7 +10,7 @@ import { type Reply, streamMessage } from '../claude/stream.js';
 import { liveBlocks } from '../core/blocks.js';
 import type { RequestParams } from '../core/job.js';
 import type { Ref, Step } from '../core/protocol.js';
-import type { Bill } from '../core/records.js';
+import { type Bill, isOpen } from '../core/records.js';
 import { resolveSecret, type Secrets } from '../core/secrets.js';
 import { type Ask, limitAhead } from '../core/tally.js';
 import type { RunLog } from '../store/store.js';
@@ -19,10 +19,20 @@ import type { OrderDesk } from './order-desk.js';
 import type { Pulse } from './pulse.js';
 import { assertOpen } from './guards.js';
 import { freezeTools } from './frozen-tools.js';
-import { type Call, segmentStep, settle } from './settle.js';
+import { type Call, record, segmentStep, settle } from './settle.js';
 
 /** Below this, encoding a request whole costs less than keeping its parts. */
 const LARGE_RUN_BYTES = 1_000_000;
+
+const UNSENT: Reply = {
+  fault: {
+    errorClass: 'overtaken',
+    message: 'Not sent: another worker had taken over',
+    retry: true,
+    answered: false,
+  },
+  lost: false,
+};
 
 export interface CallInput extends Ref {
   segment: number;
@@ -39,7 +49,7 @@ export async function callModel(
   const { state: run } = log;
   const { segment, ask } = input;
 
-  // Goes round again only if another worker writes to the log between the checks and the claim.
+  // Goes round again only if another worker writes to the log between the checks and the request.
   for (;;) {
     const stored = run.segments[segment - 1];
     if (stored) return segmentStep(run, stored);
@@ -59,16 +69,23 @@ export async function callModel(
     const request = withSecrets(params, deps.secrets);
     const call: Call = { log, pulse, attempt: randomUUID(), awaitsCode };
     if (cancellationSignal().aborted) return cancelled();
-    if (
-      await log.append(() =>
-        log.length === seen ? { type: 'attempt', attempt: call.attempt, segment, ...sent } : undefined,
-      )
-    ) {
-      return execution?.economy
-        ? desk.place(call, request)
-        : settle(deps, call, await stream(deps, call, request));
+    const claim = { type: 'attempt', attempt: call.attempt, segment, ...sent } as const;
+    if (!(await log.append(() => (log.length === seen ? claim : undefined)))) continue;
+    if (await isOvertaken(deps, log, input)) {
+      await record(deps, call, UNSENT);
+      continue;
     }
+    return execution?.economy
+      ? desk.place(call, request)
+      : settle(deps, call, await stream(deps, call, request));
   }
+}
+
+/** The last look before money is spent. A worker can stall on its claim, or on loading the SDK, until it is replaced. */
+async function isOvertaken({ claude }: Dependencies, log: RunLog, input: CallInput): Promise<boolean> {
+  await claude.client();
+  const { state: run } = await log.sync();
+  return run.segments.length >= input.segment || run.openOrder !== undefined || !isOpen(run, input.execution);
 }
 
 async function stream(

@@ -75,6 +75,10 @@ async function outputOf({ log, toolbox, segment, call, key }: Task): Promise<Too
       'The call was interrupted and its outcome is unknown: it may have taken effect. It was not run again.',
     );
   }
+  // A worker can stall on its claim until another has settled the call.
+  await log.sync();
+  if (call.output) return call.output;
+
   const context = { idempotencyKey: `${run.id}:${key.segment}:${id}`, signal: cancellationSignal() };
   return invoke(tool, call.block, context).catch((error: unknown) => {
     if (context.signal.aborted) return cancelled();

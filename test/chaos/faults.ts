@@ -1,6 +1,7 @@
 import { eventually } from '../support/cli.js';
 import { gate } from '../support/world.js';
 import { markOf } from './story.js';
+import { thaw } from './traps.js';
 
 /** Each starts a run in a lane, strikes it at `turn`, and leaves the lane with one healthy worker. */
 export const FAULTS = {
@@ -31,22 +32,35 @@ export const FAULTS = {
     first.open();
     if (rivalWins) {
       rival.open();
-      await eventually(async () => {
-        if ((await run.handle.details()).segments.length <= turn) throw new Error('The rival has not won.');
-      });
+      await stored(run, turn);
     }
-    frozen.child.kill('SIGCONT');
-    await frozen.kill('SIGTERM');
+    await thaw(frozen);
     rival.open();
+  },
+  'freeze before sending': async (lane, { turn }) => {
+    const needles = ['"type":"attempt"', `"segment":${turn + 1}`];
+    const run = await lane.startRun({ strike: { point: 'complete', needles, signal: 'SIGSTOP' } });
+    await lane.trapSprung();
+    const frozen = lane.worker;
+    await lane.replaceWorker();
+    await stored(run, turn);
+    await thaw(frozen);
   },
 };
 
 const segmentOf = (turn) => ['"type":"segment"', markOf(turn)];
 
 async function trapped(lane, point, needles) {
-  await lane.startRun({ trap: { point, needles } });
+  await lane.startRun({ strike: { point, needles, signal: 'SIGKILL' } });
   await lane.trapSprung();
+  await lane.worker.done;
   await lane.replaceWorker();
+}
+
+function stored(run, turn) {
+  return eventually(async () => {
+    if ((await run.handle.details()).segments.length <= turn) throw new Error('The rival has not won.');
+  });
 }
 
 async function heldAt(lane, turn, gates) {

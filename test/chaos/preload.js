@@ -1,4 +1,4 @@
-// Preloaded into a worker, which it kills at a point that cannot be seen from outside the process.
+// Preloaded into a worker, which it kills or freezes at a point that cannot be seen from outside the process.
 // The file that CHAOS_TRAP names says where. It is deleted when the trap springs.
 import fs, { existsSync, readFileSync, unlinkSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
@@ -10,7 +10,7 @@ function pass(point, subject) {
   const trap = JSON.parse(readFileSync(file, 'utf8'));
   if (trap.point !== point || !trap.needles.every((needle) => subject.includes(needle))) return;
   unlinkSync(file);
-  process.kill(process.pid, 'SIGKILL');
+  process.kill(process.pid, trap.signal);
 }
 
 const { fetch } = globalThis;
