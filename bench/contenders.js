@@ -19,7 +19,7 @@ import { Service } from './service.js';
 
 /** Longhaul's default, which the others are given too. */
 const DEFAULT_MAX_SEGMENTS = 51;
-/** For the measures whose runs are longer and dearer than the defaults allow. */
+/** For the measures whose runs are longer and more expensive than the defaults allow. */
 export const UNLIMITED = { maxSegments: 10_000, maxCostUsd: 100_000 };
 
 class Contender {

@@ -36,17 +36,17 @@ export interface LonghaulWorker {
 /** A standing worker: it serves a task queue, for any client of the same server and store. */
 export async function createWorker(options: WorkerOptions = {}): Promise<LonghaulWorker> {
   const { taskQueue = DEFAULT_TASK_QUEUE, concurrency = 100, temporal = {} } = options;
-  const equipment = await createActivities(options);
+  const longhaul = await createActivities(options);
   const config = readConfig(options);
   const released = new AbortController();
   let connection: NativeConnection | undefined;
   const release = async (): Promise<void> => {
     released.abort();
-    await Promise.all([equipment.close(), connection?.close()]);
+    await Promise.all([longhaul.close(), connection?.close()]);
   };
 
   try {
-    const clash = Object.keys(temporal.activities ?? {}).find((name) => name in equipment.activities);
+    const clash = Object.keys(temporal.activities ?? {}).find((name) => name in longhaul.activities);
     if (clash) throw new LonghaulError(`Longhaul has an activity named ${clash} too. Rename yours.`);
     const server = await locateServer(config);
     try {
@@ -64,14 +64,14 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
       // How long a run waits for the worker that had it cached, if that one has died.
       stickyQueueScheduleToStartTimeout: '2 seconds',
       ...temporal,
-      activities: { ...equipment.activities, ...temporal.activities },
+      activities: { ...longhaul.activities, ...temporal.activities },
       connection,
       namespace: server.namespace,
       taskQueue,
     });
 
     // The workflow thread starts up on another core meanwhile.
-    const [worker] = await Promise.all([creating, equipment.warmUp()]);
+    const [worker] = await Promise.all([creating, longhaul.warmUp()]);
     void keepServerUp(config, released.signal);
 
     let running: Promise<void> | undefined;

@@ -39,7 +39,7 @@ describe('a batch', () => {
         limits: { maxContinuations: 1 },
       }),
       jobOf([answer('', { stop: 'refusal', ...costing(0.1) })]),
-      jobOf([{ error: 400 }, answer('Mended.', costing(0.1))]),
+      jobOf([{ error: 400 }, answer('Fixed.', costing(0.1))]),
       jobOf([answer('Cut', { cut: true, ...costing(0.1) })], { onMaxTokens: 'stop' }),
       jobOf([answer('Fine.', costing(0.1))]),
     ];

@@ -300,7 +300,7 @@ describe('a worker that freezes after its claim, and wakes when the work is done
     return { id, frozen, run, startWorker };
   }
 
-  test.concurrent('orders no second Message Batch', async ({ user, expect }) => {
+  test.concurrent('creates no second Message Batch', async ({ user, expect }) => {
     const job = user.play([answer()]);
     const { id, frozen, run, startWorker } = await frozenAt('attempt', user, {
       job,

@@ -33,7 +33,7 @@ describe('limits', () => {
   });
 
   it('give way to a finished answer', async () => {
-    const { result } = await run([answer('Dear.', costing(9))], {
+    const { result } = await run([answer('Costly.', costing(9))], {
       limits: { maxCostUsd: 1, maxContinuations: 0, maxTotalTokens: 1 },
     });
     expect(result).toMatchObject({ status: 'completed', costUsd: 9 });
@@ -46,7 +46,7 @@ describe('limits', () => {
     expect([(await handle.result()).status, calls]).toEqual(['completed', 1]);
   });
 
-  it('hold for a model without a price, at the dearest rates', async () => {
+  it('hold for a model without a price, at the most expensive rates', async () => {
     const { result } = await run([answer('Hi.', costing(1))], { model: 'claude-unheard-of-9' });
     expect(result).toMatchObject({
       costUsd: 5,

@@ -31,8 +31,8 @@ describe('what needs attention', () => {
   });
 
   it('finds several outliers that would hide each other in a mean', () => {
-    const dear = ['a', 'b', 'c'].map((key) => reportJob(key, { costUsd: 5 }));
-    expect(keysOf([...ordinaryJobs(7), ...dear])).toEqual(['a', 'b', 'c']);
+    const costly = ['a', 'b', 'c'].map((key) => reportJob(key, { costUsd: 5 }));
+    expect(keysOf([...ordinaryJobs(7), ...costly])).toEqual(['a', 'b', 'c']);
   });
 
   it('takes no small difference for an outlier when all other jobs are alike', () => {
@@ -236,7 +236,7 @@ describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 60_000 }, ()
   });
 
   it.each([1, 12, 200, 10_000])('draws readable charts and lists every job of %i', async (count) => {
-    const jobs = [...ordinaryJobs(count - 1), reportJob('dear', { costUsd: 40, continuations: 50 })];
+    const jobs = [...ordinaryJobs(count - 1), reportJob('costly', { costUsd: 40, continuations: 50 })];
     const { page, noise } = await open(reportOf(jobs));
     const labels = await page.$$eval('.plot text', (all) =>
       all.map((text) => text.getBoundingClientRect().toJSON()),

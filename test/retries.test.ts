@@ -36,7 +36,7 @@ describe('an error that costs nothing', () => {
   });
 });
 
-describe('an error that another try cannot mend', () => {
+describe('an error that another try cannot fix', () => {
   it.each([
     [{ error: 400 }, 'invalid_request'],
     [{ error: 401 }, 'authentication'],
@@ -113,7 +113,7 @@ describe('lost attempts', () => {
     expect(requests()).toHaveLength(10);
   });
 
-  it('count against the cost limit at the dearest segment so far', async () => {
+  it('count against the cost limit at the most expensive segment so far', async () => {
     const { result, requests } = await run([pause(costing(1)), answer('x', { fault: 'reset' })], {
       limits: { maxCostUsd: 2.5 },
     });

@@ -186,9 +186,9 @@ describe('a cut', () => {
 
   it('that gets an empty continuation is asked for again, and never passes for a whole answer', async () => {
     const half = cut(text('First, the passport; second, the'));
-    const mended = await run([half, { content: [] }, answer(' label.')]);
-    expect(mended.result.answer).toBe('First, the passport; second, the label.');
-    expect(mended.bodies[2].messages.at(-1).content.at(-1).text).toContain('second, the</tail>');
+    const fixed = await run([half, { content: [] }, answer(' label.')]);
+    expect(fixed.result.answer).toBe('First, the passport; second, the label.');
+    expect(fixed.bodies[2].messages.at(-1).content.at(-1).text).toContain('second, the</tail>');
 
     expect((await run([half, { content: [thinking('hm')] }])).result).toMatchObject({
       status: 'truncated',

@@ -17,7 +17,7 @@ import { mapInOrder } from '../results/in-order.js';
 import { readRecord } from '../store/journal.js';
 import { Manifest } from '../store/manifest.js';
 import type { BatchLog, Store } from '../store/store.js';
-import { type Dependencies, paceOf } from './dependencies.js';
+import { type Dependencies, workflowTimingsOf } from './dependencies.js';
 import { assertInStore, superseded, wrongStore } from './guards.js';
 
 export async function openBatch(
@@ -27,7 +27,7 @@ export async function openBatch(
   if (input.schedule !== undefined) await beginNight(store, input, input.schedule);
   const log = await batchLog(store, input);
   const { jobs, budgetUsd, concurrency, out, webhook } = log.state.plan;
-  // Someone is there to mend this now. A scheduled night is worth more than its webhook.
+  // Someone is there to fix this now. A scheduled night is worth more than its webhook.
   if (webhook !== null && input.schedule === undefined && !input.isContinued) webhookUrl(webhook, secrets);
   // The budget is a total over all executions, and a continued one carries its own count.
   const spends = input.isContinued
@@ -42,7 +42,7 @@ export async function openBatch(
     searchable: await isSearchable(),
     hasOut: out !== null,
     hasWebhook: webhook !== null,
-    pace: paceOf(timings),
+    pace: workflowTimingsOf(timings),
   };
 }
 

@@ -12,14 +12,14 @@ import type { RequestParams } from '../core/job.js';
 import type { Ref, Step } from '../core/protocol.js';
 import { type Bill, isOpen } from '../core/records.js';
 import { resolveSecret, type Secrets } from '../core/secrets.js';
-import { type Ask, limitAhead } from '../core/tally.js';
+import { type RequestPurpose, limitAhead } from '../core/loop-state.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
-import type { OrderDesk } from './order-desk.js';
-import type { Pulse } from './pulse.js';
+import type { MessageBatchRunner } from './message-batch-runner.js';
+import type { Heartbeat } from './heartbeat.js';
 import { assertOpen } from './guards.js';
 import { freezeTools } from './frozen-tools.js';
-import { type Call, record, segmentStep, settle } from './settle.js';
+import { type Call, record, segmentStep, finishAttempt } from './finish-attempt.js';
 
 /** Below this, encoding a request whole costs less than keeping its parts. */
 const LARGE_RUN_BYTES = 1_000_000;
@@ -36,14 +36,14 @@ const UNSENT: Reply = {
 
 export interface CallInput extends Ref {
   segment: number;
-  ask: Ask;
+  ask: RequestPurpose;
 }
 
 export async function callModel(
   deps: Dependencies,
-  desk: OrderDesk,
+  messageBatches: MessageBatchRunner,
   input: CallInput,
-  pulse: Pulse,
+  heartbeat: Heartbeat,
 ): Promise<Step> {
   const log = await deps.logs.open(input);
   const { state: run } = log;
@@ -54,20 +54,21 @@ export async function callModel(
     const stored = run.segments[segment - 1];
     if (stored) return segmentStep(run, stored);
     assertOpen(run, input);
-    if (run.openOrder) return desk.collect({ log, pulse, attempt: run.openOrder.attempt });
+    if (run.openMessageBatch)
+      return messageBatches.collect({ log, heartbeat, attempt: run.openMessageBatch.attempt });
     await freezeTools(log, deps.toolbox);
 
     const seen = log.length;
-    const { tally, execution } = run;
-    const reason = ask === 'wrap_up' || !execution ? undefined : limitAhead(tally, execution.limits);
-    if (reason) return { outcome: 'limit', reason, lost: tally.lost };
+    const { loop, execution } = run;
+    const reason = ask === 'wrap_up' || !execution ? undefined : limitAhead(loop, execution.limits);
+    if (reason) return { outcome: 'limit', reason, lost: loop.lost };
     const hopeless = reasonToGiveUp(run);
     if (hopeless) throw ApplicationFailure.nonRetryable(hopeless.error, hopeless.reason);
-    if (execution?.economy && !desk.admits()) return { outcome: 'waiting' };
+    if (execution?.economy && !messageBatches.admits()) return { outcome: 'waiting' };
 
     const { params, sent, awaitsCode } = planRequest(run, ask);
     const request = withSecrets(params, deps.secrets);
-    const call: Call = { log, pulse, attempt: randomUUID(), awaitsCode };
+    const call: Call = { log, heartbeat, attempt: randomUUID(), awaitsCode };
     if (cancellationSignal().aborted) return cancelled();
     const claim = { type: 'attempt', attempt: call.attempt, segment, ...sent } as const;
     if (!(await log.append(() => (log.length === seen ? claim : undefined)))) continue;
@@ -76,8 +77,8 @@ export async function callModel(
       continue;
     }
     return execution?.economy
-      ? desk.place(call, request)
-      : settle(deps, call, await stream(deps, call, request));
+      ? messageBatches.create(call, request)
+      : finishAttempt(deps, call, await stream(deps, call, request));
   }
 }
 
@@ -85,17 +86,21 @@ export async function callModel(
 async function isOvertaken({ claude }: Dependencies, log: RunLog, input: CallInput): Promise<boolean> {
   await claude.client();
   const { state: run } = await log.sync();
-  return run.segments.length >= input.segment || run.openOrder !== undefined || !isOpen(run, input.execution);
+  return (
+    run.segments.length >= input.segment ||
+    run.openMessageBatch !== undefined ||
+    !isOpen(run, input.execution)
+  );
 }
 
 async function stream(
   { claude, prices, timings }: Dependencies,
-  { log, pulse, attempt }: Call,
+  { log, heartbeat, attempt }: Call,
   request: RequestParams,
 ): Promise<Reply> {
   let latest: { message: BetaMessage; inBlock: boolean } | undefined;
   let hasNotedStart = false;
-  pulse.watch = () => {
+  heartbeat.watch = () => {
     if (latest && !hasNotedStart) noteStart(log, attempt, billOf(latest.message, prices, false));
     hasNotedStart = latest !== undefined;
     return {
@@ -116,7 +121,7 @@ async function stream(
 /** Only a lower bound on a lost attempt's cost depends on this, so the stream does not wait for it. */
 function noteStart(log: RunLog, attempt: string, bill: Bill): void {
   const isStillOpen = (): boolean =>
-    log.state.fruitless.has(attempt) && !log.state.fruitless.get(attempt)?.failure;
+    log.state.unstored.has(attempt) && !log.state.unstored.get(attempt)?.failure;
   log.append(() => (isStillOpen() ? { type: 'began', attempt, bill } : undefined)).catch(() => undefined);
 }
 

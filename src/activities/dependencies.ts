@@ -1,12 +1,12 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Prices } from '../claude/prices.js';
-import type { Pace } from '../core/protocol.js';
+import type { WorkflowTimings } from '../core/protocol.js';
 import type { Secrets } from '../core/secrets.js';
 import type { Store } from '../store/store.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { RunLogs } from './run-logs.js';
 
-export interface Timings extends Pace {
+export interface Timings extends WorkflowTimings {
   /** The longest that a stream may go without bytes, and with only pings. */
   streamIdleMs: number;
   pingsOnlyMs: number;
@@ -31,7 +31,12 @@ export const DEFAULT_TIMINGS: Timings = {
   ordersPerMinute: 300,
 };
 
-export function paceOf({ streamIdleMs, pingsOnlyMs, ordersPerMinute, ...pace }: Timings): Pace {
+export function workflowTimingsOf({
+  streamIdleMs,
+  pingsOnlyMs,
+  ordersPerMinute,
+  ...pace
+}: Timings): WorkflowTimings {
   return pace;
 }
 

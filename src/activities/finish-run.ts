@@ -10,7 +10,7 @@ import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { countRun } from './metrics.js';
 import { superseded, wrongStore } from './guards.js';
-import { redacted } from './settle.js';
+import { redacted } from './finish-attempt.js';
 
 const MAX_FILE_BYTES = 200_000_000;
 /** Under Temporal's 2 MB limit on a payload. */

@@ -6,7 +6,7 @@ import type { Toolbox } from '../tools/toolbox.js';
 /** Fixes the run's tools before its first request, and checks before every request that this worker has them. */
 export async function freezeTools(log: RunLog, toolbox: Toolbox): Promise<void> {
   await log.append((run) => {
-    if (run.tools || run.segments.length + run.fruitless.size > 0) return undefined;
+    if (run.tools || run.segments.length + run.unstored.size > 0) return undefined;
     assertHasTools(toolbox, run.job.tools ?? []);
     const record = toolbox.freeze(run.job.tools);
     return record.definitions.length > 0 ? record : undefined;

@@ -4,22 +4,23 @@ import { callWebhook, writeOut } from './deliver.js';
 import type { Dependencies } from './dependencies.js';
 import { finishRun, readRunResult } from './finish-run.js';
 import { openRun } from './open-run.js';
-import { OrderDesk } from './order-desk.js';
-import { activity, type Pulse } from './pulse.js';
+import { MessageBatchRunner } from './message-batch-runner.js';
+import { activity, type Heartbeat } from './heartbeat.js';
 import { runTool } from './run-tool.js';
 
 /** The names here are in every history, so they are kept for good. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is inferred from it.
 export function activitiesFor(deps: Dependencies) {
-  const desk = new OrderDesk(deps);
+  const messageBatches = new MessageBatchRunner(deps);
   const using = <Input, Output>(
-    perform: (deps: Dependencies, input: Input, pulse: Pulse) => Promise<Output>,
-  ): ((input: Input) => Promise<Output>) => activity((input: Input, pulse) => perform(deps, input, pulse));
+    perform: (deps: Dependencies, input: Input, heartbeat: Heartbeat) => Promise<Output>,
+  ): ((input: Input) => Promise<Output>) =>
+    activity((input: Input, heartbeat) => perform(deps, input, heartbeat));
 
   return {
     openRun: using(openRun),
-    callModel: activity((input: CallInput, pulse) => callModel(deps, desk, input, pulse)),
-    withdrawOrder: activity(desk.withdraw.bind(desk)),
+    callModel: activity((input: CallInput, heartbeat) => callModel(deps, messageBatches, input, heartbeat)),
+    withdrawOrder: activity(messageBatches.withdraw.bind(messageBatches)),
     runTool: using(runTool),
     finishRun: using(finishRun),
     readRunResult: using(readRunResult),

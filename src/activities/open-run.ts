@@ -12,7 +12,7 @@ import { dateOf, freezeJob, type FreezeOptions } from '../jobs/freeze.js';
 import { checkId, fingerprintOf } from '../jobs/identity.js';
 import { checkJob, limitsIn } from '../jobs/schema.js';
 import type { RunLog, Store } from '../store/store.js';
-import { type Dependencies, paceOf } from './dependencies.js';
+import { type Dependencies, workflowTimingsOf } from './dependencies.js';
 import { assertInStore, assertOpen } from './guards.js';
 
 /** A run that a workflow starts, and no client has stored. */
@@ -43,14 +43,14 @@ export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin
   const { limits, economy, clockStartedAt } = run.execution;
   return {
     stored: run.result?.outcome,
-    tally: run.tally,
+    tally: run.loop,
     policy: run.job.policy,
     limits,
     economy,
     clockStartedAt,
-    ordered: run.openOrder !== undefined,
+    ordered: run.openMessageBatch !== undefined,
     searchable: await isSearchable(),
-    pace: paceOf(timings),
+    pace: workflowTimingsOf(timings),
   };
 }
 

@@ -8,7 +8,7 @@ import { errorOutput, invoke } from '../tools/invoke.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { Dependencies } from './dependencies.js';
 import { assertHasTools, frozenNames } from './frozen-tools.js';
-import { persist, type Pulse } from './pulse.js';
+import { persist, type Heartbeat } from './heartbeat.js';
 import { assertOpen } from './guards.js';
 
 /** A call that keeps killing its worker must not do so for ever. */
@@ -23,7 +23,7 @@ export interface ToolInput extends Ref {
 export async function runTool(
   { logs, toolbox }: Dependencies,
   input: ToolInput,
-  pulse: Pulse,
+  heartbeat: Heartbeat,
 ): Promise<ToolOutcome> {
   const log = await logs.open(input);
   const segment = log.state.conversation.findLast(({ number }) => number < input.next);
@@ -37,7 +37,7 @@ export async function runTool(
     const key = { segment: segment.number, index: input.index };
     const output = await outputOf({ log, toolbox, segment, call, key });
     if (!output) return 'needs_approval';
-    await persist(pulse, () =>
+    await persist(heartbeat, () =>
       log.append(() => (call.output ? undefined : { type: 'tool_result', ...key, ...output })),
     );
   }

@@ -92,11 +92,11 @@ function multiplierOf(usage: BetaUsage, viaBatch: boolean): number {
   );
 }
 
-/** An unknown model is charged at the dearest known rates, so that the cost limit still holds. */
+/** An unknown model is charged at the most expensive known rates, so that the cost limit still holds. */
 function ratesFor(model: string, prompt: number, prices: Prices): Rates {
   const price = Object.hasOwn(prices, model) ? prices[model] : undefined;
   if (price) return price.longContext && prompt > price.longContext.aboveTokens ? price.longContext : price;
-  const dearest = (rate: 'input' | 'output' | 'cacheRead'): number =>
+  const highest = (rate: 'input' | 'output' | 'cacheRead'): number =>
     Math.max(...Object.values(prices).map((known) => known[rate]));
-  return { input: dearest('input'), output: dearest('output'), cacheRead: dearest('cacheRead') };
+  return { input: highest('input'), output: highest('output'), cacheRead: highest('cacheRead') };
 }

@@ -1,6 +1,6 @@
 /** What to do after an attempt has failed, judged from the run's ledger. */
 import { isLost } from '../core/ledger.js';
-import type { Concession } from '../core/records.js';
+import type { DroppedFeature } from '../core/records.js';
 import type { Attempt, RunState } from '../core/run-state.js';
 import type { Fault } from './errors.js';
 
@@ -9,12 +9,12 @@ const MAX_TRIES_UNREACHED = 4;
 const MAX_CONTAINER_ERRORS = 3;
 
 /** The optional part of the request to do without from now on, if the fault points to one. */
-export function concessionFor(
+export function featureToDrop(
   run: RunState,
   attempt: Attempt,
   fault: Fault,
   awaitsCode: boolean,
-): Concession | undefined {
+): DroppedFeature | undefined {
   if (fault.errorClass === 'server_error' && attempt.container && !awaitsCode) {
     const before = run.attemptsAtNext.filter((other) => other !== attempt).slice(1 - MAX_CONTAINER_ERRORS);
     const alike = before.filter(
@@ -26,8 +26,8 @@ export function concessionFor(
     return undefined;
 
   const mentions = (words: RegExp): boolean => words.test(`${fault.code ?? ''} ${fault.message}`);
-  const isNew = (concession: Concession): boolean =>
-    ![...run.fruitless.values()].some(({ failure }) => failure?.concession === concession);
+  const isNew = (concession: DroppedFeature): boolean =>
+    ![...run.unstored.values()].some(({ failure }) => failure?.concession === concession);
   if (attempt.container && mentions(/container/i)) return 'container';
   if (attempt.byToken) return 'token';
   if (run.job.resumption && isNew('resumption') && mentions(/resumption/i)) return 'resumption';
@@ -52,7 +52,7 @@ export function reasonToGiveUp(run: RunState): { reason: string; error: string }
   }
   const hasReached =
     run.segments.length > 0 ||
-    [...run.fruitless.values()].some(({ failure }) => failure?.errorClass !== 'connection');
+    [...run.unstored.values()].some(({ failure }) => failure?.errorClass !== 'connection');
   if (!hasReached && attempts.length >= MAX_TRIES_UNREACHED) {
     return {
       reason: 'unreachable',

@@ -2,9 +2,9 @@
 import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema';
 import { resumptionToken } from '../core/blocks.js';
 import type { FrozenJob, RequestParams } from '../core/job.js';
-import type { Concession, Sent } from '../core/records.js';
+import type { DroppedFeature, Sent } from '../core/records.js';
 import type { RunState } from '../core/run-state.js';
-import type { Ask } from '../core/tally.js';
+import type { RequestPurpose } from '../core/loop-state.js';
 import { plainText } from '../core/transcript.js';
 import { Conversation } from './conversation.js';
 import * as notes from './notes.js';
@@ -22,12 +22,12 @@ export interface PlannedRequest {
   awaitsCode: boolean;
 }
 
-export function planRequest(run: RunState, ask: Ask): PlannedRequest {
+export function planRequest(run: RunState, ask: RequestPurpose): PlannedRequest {
   const { job } = run;
   if (ask === 'format') return { params: formatParams(run), sent: { ask }, awaitsCode: false };
 
-  const compacts = job.compaction !== null && !conceded(run, 'compaction');
-  const resumes = job.resumption && !conceded(run, 'resumption') && ask !== 'wrap_up';
+  const compacts = job.compaction !== null && !hasDropped(run, 'compaction');
+  const resumes = job.resumption && !hasDropped(run, 'resumption') && ask !== 'wrap_up';
   const conversation = new Conversation(
     job.params.messages,
     run.conversation,
@@ -66,7 +66,7 @@ export function planRequest(run: RunState, ask: Ask): PlannedRequest {
   return { params, sent, awaitsCode: awaitsCode && note === undefined };
 }
 
-function noteFor(run: RunState, ask: Ask, conversation: Conversation): string | undefined {
+function noteFor(run: RunState, ask: RequestPurpose, conversation: Conversation): string | undefined {
   if (ask === 'nudge') return run.transcript.isBlank ? notes.NUDGE : notes.goOn(run);
   if (ask === 'wrap_up') return notes.WRAP_UP;
   // With resumption on, a turn can pause anywhere, and not every such place can be continued without its token.
@@ -74,14 +74,14 @@ function noteFor(run: RunState, ask: Ask, conversation: Conversation): string | 
   return ask === 'go_on' || isStuckPause ? notes.goOn(run) : undefined;
 }
 
-function conceded(run: RunState, concession: Concession): boolean {
-  return [...run.fruitless.values()].some(({ failure }) => failure?.concession === concession);
+function hasDropped(run: RunState, concession: DroppedFeature): boolean {
+  return [...run.unstored.values()].some(({ failure }) => failure?.concession === concession);
 }
 
 function tokenOf(run: RunState): string | undefined {
   const last = run.conversation.at(-1);
   if (!last || Date.now() - Date.parse(last.at) > TOKEN_LIFE_MS) return undefined;
-  const refused = [...run.fruitless.values()].some(
+  const refused = [...run.unstored.values()].some(
     ({ segment, failure }) => segment > last.number && failure?.concession === 'token',
   );
   return refused ? undefined : resumptionToken(last.message);
@@ -93,7 +93,7 @@ function containerOf(run: RunState): { container?: string; isGone: boolean } {
   const newest = run.conversation.findLast(({ message }) => message.container);
   const container =
     newest?.message.container?.id ?? (typeof given === 'object' ? given?.id : given) ?? undefined;
-  const isGone = [...run.fruitless.values()].some(
+  const isGone = [...run.unstored.values()].some(
     ({ segment, failure }) => segment > (newest?.number ?? 0) && failure?.concession === 'container',
   );
   return isGone ? { isGone } : { container, isGone };

@@ -67,7 +67,8 @@ export async function streamMessage(
 
   const requestId = stream.request_id ?? undefined;
   // A response that reached its end is whole, even if the connection broke afterwards.
-  if (seen.stopped && seen.snapshot?.stop_reason) return { message: settled(seen.snapshot), requestId };
+  if (seen.stopped && seen.snapshot?.stop_reason)
+    return { message: withReadableInputs(seen.snapshot), requestId };
   const fault = { requestId, ...classify(error, seen.connected) };
   // If we hung up, the API may be at work, or its reply may be waiting unread for a process that was suspended.
   const mayHaveBegun = seen.connected ?? (signal.aborted || Date.now() >= givesUpAt);
@@ -87,7 +88,7 @@ function asBody(chunks: Buffer[]): Anthropic.RequestOptions {
 }
 
 /** The SDK parses a tool's input when it is first read, which can throw if the input was cut. */
-function settled(message: BetaMessage): BetaMessage {
+function withReadableInputs(message: BetaMessage): BetaMessage {
   for (const block of message.content) {
     try {
       Reflect.get(block, 'input');

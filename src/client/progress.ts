@@ -65,7 +65,7 @@ class Narrator {
   constructor(private readonly run: RunState) {
     const token = run.execution?.token;
     this.#segments = run.segments.filter(({ sent }) => sent.execution !== token).length;
-    for (const attempt of run.fruitless.values())
+    for (const attempt of run.unstored.values())
       if (attempt.execution !== token) this.#isNew(`${attempt.attempt} failed`);
     const last = run.segments[this.#segments - 1];
     for (const { block, output } of last?.calls ?? [])
@@ -79,7 +79,7 @@ class Narrator {
         if (output && this.#isNew(`${this.#segments} ${block.id}`))
           yield { type: 'tool', name: block.name, isError: output.isError };
       }
-      for (const { segment, attempt, failure, messageBatchId } of run.fruitless.values()) {
+      for (const { segment, attempt, failure, messageBatchId } of run.unstored.values()) {
         if (segment > this.#segments + 1) continue;
         if (messageBatchId && !failure && this.#isNew(messageBatchId))
           yield { type: 'waiting', messageBatchId };
@@ -103,7 +103,7 @@ class Narrator {
 
   *live({ attempt = '', blocks = [], problem }: LiveCall): Generator<Progress> {
     if (problem !== undefined && this.#isNew(problem)) yield { type: 'retry', error: problem };
-    const pending = this.run.fruitless.get(attempt);
+    const pending = this.run.unstored.get(attempt);
     if (pending && !pending.failure) yield* this.#blocks(attempt, blocks);
   }
 

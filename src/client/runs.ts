@@ -117,7 +117,7 @@ export async function cancelRun(context: Context, log: RunLog): Promise<void> {
   const { state: run } = await log.sync();
   const subject = runSubject(context, log);
   if (
-    run.openOrder &&
+    run.openMessageBatch &&
     !run.result &&
     context.hasWorker &&
     (await liveStatus(context, 'run', run)) === 'interrupted'

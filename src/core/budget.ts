@@ -22,7 +22,7 @@ export class Budget {
   }
 
   /** `spentMicros` is the job's total, earlier executions included. */
-  settle(job: PlannedJob, reservedMicros: number, spentMicros: number): void {
+  release(job: PlannedJob, reservedMicros: number, spentMicros: number): void {
     this.#reservedMicros -= reservedMicros;
     this.ledger.spentMicros += spentMicros - job.spentMicros;
     if (job.spentMicros === 0 && spentMicros > 0) this.ledger.jobsRun += 1;

@@ -5,7 +5,7 @@ import type { Limits } from './limits.js';
 import type { Executed, RunExecution } from './records.js';
 import type { AbortReason, Outcome, TruncationReason } from './result.js';
 import type { RunState } from './run-state.js';
-import { limitAhead } from './tally.js';
+import { limitAhead } from './loop-state.js';
 
 /** The flag that raises each limit. */
 export const LIMIT_FLAGS: Record<AbortReason, string> = {
@@ -37,15 +37,15 @@ export function obstacleTo(run: RunState, limits: Limits): string | undefined {
   }
   const deadEnd = deadEndOf(run);
   if (deadEnd) return deadEnd;
-  // An order is already paid for, whatever the limits say.
-  const limit = run.openOrder ? undefined : limitAhead(run.tally, limits);
+  // A Message Batch is already paid for, whatever the limits say.
+  const limit = run.openMessageBatch ? undefined : limitAhead(run.loop, limits);
   return limit && `It is at its limit. Raise ${LIMIT_FLAGS[limit]} to go on.`;
 }
 
 /** Why no higher limit or further try can help, if none can. */
 export function deadEndOf(run: RunState): string | undefined {
   if (run.result?.outcome.status !== 'truncated') return undefined;
-  const { ending } = decide({ ...run.tally, pardoned: true }, run.job.policy);
+  const { ending } = decide({ ...run.loop, pardoned: true }, run.job.policy);
   return ending?.status === 'truncated' ? DEAD_ENDS[ending.reason] : undefined;
 }
 

@@ -5,18 +5,18 @@
 import type { BetaStopReason } from '@anthropic-ai/sdk/resources/beta';
 import type { Policy } from './job.js';
 import type { Ending, TruncationReason } from './result.js';
-import type { Ask, Tally, Turn } from './tally.js';
+import type { RequestPurpose, LoopState, Turn } from './loop-state.js';
 
-export type Decision = { ending: Ending } | { ending?: never; ask: Ask; calls: string[] };
+export type Decision = { ending: Ending } | { ending?: never; ask: RequestPurpose; calls: string[] };
 
-const send = (ask: Ask, calls: string[] = []): Decision => ({ ask, calls });
+const send = (ask: RequestPurpose, calls: string[] = []): Decision => ({ ask, calls });
 const truncated = (reason: TruncationReason): Decision => ({ ending: { status: 'truncated', reason } });
 
-export function decide({ last, streak, nudged, pardoned }: Tally, policy: Policy): Decision {
+export function decide({ last, streak, nudged, pardoned }: LoopState, policy: Policy): Decision {
   if (!last) return send('open');
 
   /** Gives up when patience has run out, unless the user has since asked for one more try. */
-  const unless = (hopeless: boolean, reason: TruncationReason, ask: Ask): Decision =>
+  const unless = (hopeless: boolean, reason: TruncationReason, ask: RequestPurpose): Decision =>
     hopeless && !pardoned ? truncated(reason) : send(ask);
 
   const answered = (): Decision => {

@@ -1,4 +1,4 @@
-/** A problem that the user can mend. Its message says how, and is shown without a stack trace. */
+/** A problem that the user can fix. Its message says how, and is shown without a stack trace. */
 export class LonghaulError extends Error {
   override readonly name: string = 'LonghaulError';
 }

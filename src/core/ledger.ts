@@ -2,7 +2,7 @@
 import { addSpend, type Spend } from './limits.js';
 import type { Lost, Totals } from './result.js';
 import type { Attempt, RunState } from './run-state.js';
-import { NO_SPEND } from './tally.js';
+import { NO_SPEND } from './loop-state.js';
 import { addUsage, NO_USAGE, toMicros, totalTokens, toUsd } from './usage.js';
 
 /** An attempt that never ended counts too: its worker may have died with the stream open. */
@@ -10,14 +10,14 @@ export function isLost(attempt: Attempt): boolean {
   return attempt.failure?.outcome !== 'rejected';
 }
 
-/** A broken stream reports almost none of its cost, so it is put at the run's dearest segment. */
+/** A broken stream reports almost none of its cost, so it is put at the run's most expensive segment. */
 export function lostSpend(run: RunState, inFlight?: Attempt): Spend {
   const attempts = lostAttempts(run, inFlight);
   if (attempts.length === 0) return NO_SPEND;
-  const dearest = run.segments.map(({ bill }) => spendOn(bill)).reduce(larger, NO_SPEND);
+  const highest = run.segments.map(({ bill }) => spendOn(bill)).reduce(larger, NO_SPEND);
   return attempts
     .map(({ bill, failure }) =>
-      failure?.outcome === 'duplicate' ? spendOn(bill) : larger(spendOn(bill), dearest),
+      failure?.outcome === 'duplicate' ? spendOn(bill) : larger(spendOn(bill), highest),
     )
     .reduce(addSpend);
 }
@@ -39,7 +39,7 @@ export function countedMicros({ costUsd, lost }: Totals): number {
 }
 
 function lostAttempts(run: RunState, inFlight: Attempt | undefined): Attempt[] {
-  return [...run.fruitless.values()].filter((attempt) => isLost(attempt) && attempt !== inFlight);
+  return [...run.unstored.values()].filter((attempt) => isLost(attempt) && attempt !== inFlight);
 }
 
 function spendOn(bill: Attempt['bill']): Spend {

@@ -10,11 +10,11 @@ import { promptTokens, toMicros, toUsd } from './usage.js';
 export function attemptInFlight(run: RunState, status: Overview['status']): Attempt | undefined {
   const last = run.attemptsAtNext.at(-1);
   const isCurrent = status === 'running' && last?.execution === run.execution?.token && !last?.failure;
-  return isCurrent ? last : run.result ? undefined : run.openOrder;
+  return isCurrent ? last : run.result ? undefined : run.openMessageBatch;
 }
 
 export function totalsOf(run: RunState, inFlight?: Attempt): Totals {
-  const { segments, usage, micros, last } = run.tally;
+  const { segments, usage, micros, last } = run.loop;
   const lost = lostOf(run, inFlight);
   return {
     id: run.id,
@@ -49,7 +49,7 @@ export function overviewOf(run: RunState, ending: Ending | { status: LiveStatus 
  * response was stored in the instant that something else stopped the run.
  */
 export function resultRecord(run: RunState, stoppedAs: Ending, warnings: string[] = []): ResultRecord {
-  const decided = decide(run.tally, run.job.policy).ending;
+  const decided = decide(run.loop, run.job.policy).ending;
   const ending = decided?.status === 'completed' || decided?.status === 'refused' ? decided : stoppedAs;
   const totals = totalsOf(run);
   return {

@@ -5,7 +5,7 @@
 import type { Job, Policy } from './job.js';
 import type { Limits, Spend } from './limits.js';
 import type { AbortReason, Outcome } from './result.js';
-import type { Tally, Turn } from './tally.js';
+import type { LoopState, Turn } from './loop-state.js';
 
 export const DEFAULT_TASK_QUEUE = 'longhaul';
 
@@ -33,7 +33,7 @@ export interface Ref {
 }
 
 /** The waits and thresholds of a workflow. They come from an activity, so that changing them never breaks replay. */
-export interface Pace {
+export interface WorkflowTimings {
   heartbeatTimeoutMs: number;
   firstRetryMs: number;
   longestRetryMs: number;
@@ -54,7 +54,7 @@ export interface Pace {
 export interface OpenedRun {
   /** The run needs no more work, and this is how it ended. */
   stored?: Outcome;
-  tally: Tally;
+  tally: LoopState;
   policy: Policy;
   limits: Limits;
   economy: boolean;
@@ -63,7 +63,7 @@ export interface OpenedRun {
   ordered: boolean;
   /** The server has our search attributes. */
   searchable: boolean;
-  pace: Pace;
+  pace: WorkflowTimings;
 }
 
 /** What came of asking for a segment. `lost` is the run's total so far. */
@@ -125,7 +125,7 @@ export interface OpenedBatch {
   searchable: boolean;
   hasOut: boolean;
   hasWebhook: boolean;
-  pace: Pace;
+  pace: WorkflowTimings;
 }
 
 /** A job that has work left. */

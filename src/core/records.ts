@@ -6,7 +6,7 @@ import type { BetaMessage, BetaToolResultBlockParam, BetaToolUnion } from '@anth
 import type { FrozenJob } from './job.js';
 import type { Limits, Spend } from './limits.js';
 import type { Outcome, Overview } from './result.js';
-import type { Ask } from './tally.js';
+import type { RequestPurpose } from './loop-state.js';
 import type { Usage } from './usage.js';
 
 export const FORMAT_VERSION = 1;
@@ -62,7 +62,7 @@ export interface ToolsRecord {
 
 /** What a request adds to the conversation. With the earlier records, this rebuilds it exactly. */
 export interface Sent {
-  ask: Ask;
+  ask: RequestPurpose;
   /** The user text that was appended, after a repair of the open turn. */
   note?: string;
   byToken?: true;
@@ -80,7 +80,7 @@ export interface Bill {
   micros: number;
   /** What caching saved, net of the surcharge on writes. */
   savedMicros: number;
-  /** Models that had no price, and were charged at the dearest rates. */
+  /** Models that had no price, and were charged at the most expensive rates. */
   unpriced?: string[];
 }
 
@@ -92,14 +92,14 @@ export interface BeganRecord {
 }
 
 /** The attempt went to the Message Batches API, where it outlives any crash. */
-export interface OrderRecord {
+export interface MessageBatchRecord {
   type: 'order';
   attempt: string;
   messageBatchId: string;
 }
 
 /** An optional part of the request that the API refused, and that later requests do without. */
-export type Concession = 'container' | 'token' | 'resumption' | 'compaction';
+export type DroppedFeature = 'container' | 'token' | 'resumption' | 'compaction';
 
 /** The end of an attempt that gave no segment. */
 export interface FailureRecord {
@@ -112,7 +112,7 @@ export interface FailureRecord {
   bill?: Bill;
   /** What had streamed when a limit or the user stopped the call. */
   text?: string;
-  concession?: Concession;
+  concession?: DroppedFeature;
 }
 
 /** The end of an attempt that gave a segment. */
@@ -176,7 +176,7 @@ export type RunRecord =
   | ToolsRecord
   | AttemptRecord
   | BeganRecord
-  | OrderRecord
+  | MessageBatchRecord
   | FailureRecord
   | SegmentRecord
   | ToolStartRecord

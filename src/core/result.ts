@@ -27,7 +27,7 @@ export interface Lost {
   /** What the broken streams had reported, which is a lower bound. */
   usage: Usage;
   costUsd: number;
-  /** What limits and budgets count instead: each at the run's dearest segment, or its report if more. */
+  /** What limits and budgets count instead: each at the run's most expensive segment, or its report if more. */
   estimatedCostUsd: number;
 }
 

@@ -17,7 +17,7 @@ import type {
   ToolOutput,
   ToolsRecord,
 } from './records.js';
-import { addTurn, EMPTY_TALLY, type Tally, type Turn } from './tally.js';
+import { addTurn, EMPTY_LOOP, type LoopState, type Turn } from './loop-state.js';
 import { Transcript } from './transcript.js';
 
 export interface Attempt extends Stamped<AttemptRecord> {
@@ -55,12 +55,12 @@ export class RunState {
   /** The segments that later requests carry: not discarded, and no format or wrap-up call. */
   readonly conversation: Segment[] = [];
   /** The attempts that have given no segment, by id, oldest first. */
-  readonly fruitless = new Map<string, Attempt>();
+  readonly unstored = new Map<string, Attempt>();
   readonly transcript = new Transcript();
   readonly files: FileRecord[] = [];
   elapsedMs = 0;
   lastRecordAt = 0;
-  #tally = EMPTY_TALLY;
+  #loop = EMPTY_LOOP;
   #waitingCalls: BetaToolUseBlock[] = [];
 
   constructor(readonly id: string) {}
@@ -74,17 +74,17 @@ export class RunState {
     return this.executions.at(-1);
   }
 
-  get tally(): Tally {
-    return { ...this.#tally, lost: lostSpend(this, this.openOrder) };
+  get loop(): LoopState {
+    return { ...this.#loop, lost: lostSpend(this, this.openMessageBatch) };
   }
 
   /** The attempts so far at the segment that comes next. */
   get attemptsAtNext(): Attempt[] {
-    return [...this.fruitless.values()].filter((attempt) => attempt.segment > this.segments.length);
+    return [...this.unstored.values()].filter((attempt) => attempt.segment > this.segments.length);
   }
 
   /** The attempt that waits in a Message Batch, if one does. */
-  get openOrder(): Attempt | undefined {
+  get openMessageBatch(): Attempt | undefined {
     return this.attemptsAtNext.find((attempt) => attempt.messageBatchId && !attempt.failure);
   }
 
@@ -99,7 +99,7 @@ export class RunState {
         this.header = record;
         break;
       case 'execution':
-        if (this.result?.outcome.status === 'truncated') this.#tally = { ...this.#tally, pardoned: true };
+        if (this.result?.outcome.status === 'truncated') this.#loop = { ...this.#loop, pardoned: true };
         this.executions.push(record);
         this.result = undefined;
         break;
@@ -107,7 +107,7 @@ export class RunState {
         this.tools = record;
         break;
       case 'attempt':
-        this.fruitless.set(record.attempt, { ...record, execution: this.execution?.token });
+        this.unstored.set(record.attempt, { ...record, execution: this.execution?.token });
         break;
       case 'began':
         this.#amend(record.attempt, { bill: record.bill });
@@ -142,14 +142,14 @@ export class RunState {
   }
 
   #amend(id: string, change: Partial<Attempt>): void {
-    const attempt = this.fruitless.get(id);
+    const attempt = this.unstored.get(id);
     if (attempt) Object.assign(attempt, change);
   }
 
   #addSegment(record: Stamped<SegmentRecord>): void {
-    const sent = this.fruitless.get(record.attempt);
+    const sent = this.unstored.get(record.attempt);
     if (!sent) throw new Error(`The log of ${this.id} has a segment without its attempt.`);
-    this.fruitless.delete(record.attempt);
+    this.unstored.delete(record.attempt);
 
     const { message, bill, reserve } = record;
     const stopReason = String(message.stop_reason);
@@ -161,7 +161,7 @@ export class RunState {
       this.#converse(segment);
 
     this.segments.push(segment);
-    this.#tally = addTurn(this.#tally, turn);
+    this.#loop = addTurn(this.#loop, turn);
   }
 
   #converse(segment: Segment): void {

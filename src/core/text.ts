@@ -14,8 +14,8 @@ export function isBlank(text: string): boolean {
 
 /** A deep copy without lone surrogates, which the API refuses as invalid JSON. */
 export function wellFormed<T>(value: T): T {
-  const mend = (_: string, item: unknown): unknown => (typeof item === 'string' ? item.toWellFormed() : item);
-  return JSON.parse(JSON.stringify(value, mend)) as T;
+  const fix = (_: string, item: unknown): unknown => (typeof item === 'string' ? item.toWellFormed() : item);
+  return JSON.parse(JSON.stringify(value, fix)) as T;
 }
 
 /** JSON in which every character can be seen: control and format characters are written as escapes. */

@@ -12,7 +12,7 @@ import type {
   SegmentDetails,
 } from '../core/result.js';
 import type { Attempt, RunState, Segment } from '../core/run-state.js';
-import { spendOf } from '../core/tally.js';
+import { spendOf } from '../core/loop-state.js';
 import { cacheHitRate, toUsd } from '../core/usage.js';
 import { resultOf } from './result.js';
 
@@ -24,7 +24,7 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
   const totals = totalsOf(run, inFlight);
   const attempts = [
     ...run.segments.map(storedAttempt),
-    ...[...run.fruitless.values()].map((attempt) => fruitlessAttempt(attempt, attempt === inFlight)),
+    ...[...run.unstored.values()].map((attempt) => unstoredAttempt(attempt, attempt === inFlight)),
   ];
   return {
     ...overviewOf(run, outcome ?? { status: liveStatus }),
@@ -65,8 +65,8 @@ function nextCommand(run: RunState): string | null {
 
 /** Twice the limit, or twice what was used if the last request went past it. */
 function doubled(run: RunState, limits: Limits): Record<AbortReason, string | number> {
-  const { micros, tokens } = spendOf(run.tally);
-  const reserve = run.tally.last?.reserve;
+  const { micros, tokens } = spendOf(run.loop);
+  const reserve = run.loop.last?.reserve;
   return {
     max_continuations: 2 * Math.max(limits.maxContinuations, run.segments.length - 1, 1),
     wall_budget: `${Math.ceil(limits.wallBudgetMs / 30_000)}m`,
@@ -97,7 +97,7 @@ function storedAttempt(segment: Segment): AttemptDetails {
   return { segment: number, startedAt, durationMs, outcome: 'stored', error: null, costUsd, requestId };
 }
 
-function fruitlessAttempt({ segment, at, failure, bill }: Attempt, isInFlight: boolean): AttemptDetails {
+function unstoredAttempt({ segment, at, failure, bill }: Attempt, isInFlight: boolean): AttemptDetails {
   return {
     segment,
     startedAt: at,

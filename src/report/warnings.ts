@@ -1,11 +1,11 @@
 import { isCut } from '../core/blocks.js';
-import type { Concession } from '../core/records.js';
+import type { DroppedFeature } from '../core/records.js';
 import type { Outcome } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
 import { dollars, plural } from '../core/text.js';
 import { plainText, type Transcript } from '../core/transcript.js';
 
-const CONCESSIONS: Record<Concession, string> = {
+const DROPPED_FEATURES: Record<DroppedFeature, string> = {
   container: 'The code container had expired or kept failing, so the run went on without it and its files',
   token: 'A resumption token was refused, so a plain continuation was used',
   resumption: 'The API refused resumption, so the run went on without it',
@@ -41,8 +41,8 @@ export function* warningsOf(run: RunState, outcome: Outcome): Generator<string> 
   if (attempts > 0) {
     yield `${plural(attempts, 'attempt')} gave no segment and may have been billed. Limits count ${dollars(estimatedCostUsd)} for that.`;
   }
-  for (const { failure } of run.fruitless.values()) {
-    if (failure?.concession) yield `${CONCESSIONS[failure.concession]} (${failure.error}).`;
+  for (const { failure } of run.unstored.values()) {
+    if (failure?.concession) yield `${DROPPED_FEATURES[failure.concession]} (${failure.error}).`;
   }
   const lastError = run.attemptsAtNext.findLast(
     ({ failure }) => failure && failure.errorClass !== 'cancelled',
@@ -50,12 +50,12 @@ export function* warningsOf(run: RunState, outcome: Outcome): Generator<string> 
   if (lastError?.failure && outcome.status !== 'failed') {
     yield `The last ${lastError.ask === 'wrap_up' ? 'wrap-up call' : 'request'} failed: ${lastError.failure.error}`;
   }
-  if (run.openOrder) {
-    yield `The Message Batch ${run.openOrder.messageBatchId ?? ''} may still be running. Resuming the run collects it.`;
+  if (run.openMessageBatch) {
+    yield `The Message Batch ${run.openMessageBatch.messageBatchId ?? ''} may still be running. Resuming the run collects it.`;
   }
 
   for (const model of new Set(segments.flatMap(({ bill }) => bill.unpriced ?? []))) {
-    yield `There is no price for the model ${model}, so it was charged at the dearest known rates. See LONGHAUL_PRICES.`;
+    yield `There is no price for the model ${model}, so it was charged at the most expensive known rates. See LONGHAUL_PRICES.`;
   }
   const last = segments.at(-1);
   if (last?.outputProblem !== undefined) yield `The output does not match the schema: ${last.outputProblem}.`;

@@ -3,7 +3,7 @@ import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorBody } from './errors.js';
 import type { WireEvent } from './events.js';
-import { type Answer, settle, type Success } from './model.js';
+import { type Answer, recordOutcome, type Success } from './model.js';
 import type { SimulatedRequest } from './types.js';
 import { billFor } from './usage.js';
 
@@ -34,7 +34,7 @@ export async function deliver(
   if (request.outcome === 'abandoned') return;
   response.setHeader('request-id', request.requestId);
   if ('error' in answer) {
-    settle(request, 'error');
+    recordOutcome(request, 'error');
     if (answer.error === 'hangup') response.destroy();
     else sendJson(response, answer.error === 'expired' ? 504 : answer.error, answer.body, answer.headers);
     return;
@@ -88,7 +88,7 @@ async function breakOff(
   // These two last until the client hangs up.
   if (fault === 'stall' || fault === 'pings') return;
 
-  settle(request, 'broken');
+  recordOutcome(request, 'broken');
   if (!streams) response.destroy();
   else if (fault === 'reset') await reset(response, frame({ type: 'ping' }));
   else if (fault === 'overloaded') response.end(frame(errorBody({ status: 529 }, request.requestId)));

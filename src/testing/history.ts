@@ -1,6 +1,6 @@
 import { isSummary } from './blocks.js';
 import { type Conversation, type Entry, positionAfter, readEntry } from './conversation.js';
-import { checkSeal, stampedTurn } from './seals.js';
+import { checkSignature, stampedTurn } from './signatures.js';
 import type { Block, SimulatedRequest } from './types.js';
 
 /** What the simulator remembers of its responses. It keeps digests, never content. */
@@ -9,7 +9,7 @@ export class History {
   readonly #answered = new Map<string, number>();
   /** The prefixes at which a response paused. */
   readonly #pauses = new Set<string>();
-  /** The turn of each block of a recording, which has no seal of ours, by digest. */
+  /** The turn of each block of a recording, which has no signature of ours, by digest. */
   readonly #recorded = new Map<string, number>();
   /** The prompt that each summary replaced, by digest. */
   readonly #prompts = new Map<string, string>();
@@ -56,12 +56,12 @@ export class History {
     return this.#recorded.has(entry.digest);
   }
 
-  /** Opening messages may come from the real API, whose seals cannot be checked here. */
-  checkSeals({ entries }: Conversation): void {
+  /** Opening messages may come from the real API, whose signatures cannot be checked here. */
+  checkSignatures({ entries }: Conversation): void {
     let opening = true;
     for (const entry of entries) {
       opening &&= !this.#answered.has(entry.before.prefix) && stampedTurn(entry.block) === undefined;
-      if (!opening && !this.isRecorded(entry)) checkSeal(entry);
+      if (!opening && !this.isRecorded(entry)) checkSignature(entry);
     }
   }
 }

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { markServed } from './deliver.js';
 import { randomId } from './digest.js';
 import { asRejection, errorBody, rejectIf } from './errors.js';
-import { type Answer, type Model, refuse, settle } from './model.js';
+import { type Answer, type Model, refuse, recordOutcome } from './model.js';
 import type { SimulatedRequest } from './types.js';
 
 const DAY_MS = 86_400_000;
@@ -65,7 +65,7 @@ export class MessageBatch {
     this.#cancelledAt = new Date();
     const cancelling = this.describe(baseUrl);
     for (const item of this.#items) {
-      settle(item.request, 'abandoned');
+      recordOutcome(item.request, 'abandoned');
       this.#finish(item, { type: 'canceled' });
     }
     return cancelling;
@@ -113,12 +113,12 @@ export class MessageBatch {
 
 function resultOf(answer: Answer, request: SimulatedRequest): Result {
   if ('error' in answer) {
-    settle(request, answer.error === 'expired' ? 'abandoned' : 'error');
+    recordOutcome(request, answer.error === 'expired' ? 'abandoned' : 'error');
     return answer.error === 'expired' ? { type: 'expired' } : { type: 'errored', error: answer.body };
   }
   // There is no stream to break, so a fault is an unbilled server error.
   if (answer.fault && answer.fault !== 'reset_after_stop') {
-    settle(request, 'error');
+    recordOutcome(request, 'error');
     return { type: 'errored', error: errorBody({ status: 500 }, request.requestId) };
   }
   markServed(request, answer);

@@ -25,7 +25,7 @@ export function checkMessages(submission: Submission, history: History): Block[]
   const waiting = pairCalls(submission);
   checkWaitingCalls(waiting, submission, history);
   checkEnding(submission, history);
-  history.checkSeals(conversation);
+  history.checkSignatures(conversation);
   return waiting;
 }
 

@@ -172,7 +172,7 @@ export function refuse(request: SimulatedRequest, rejection: Rejection): Failure
 }
 
 /** The first outcome stands: nothing is served to a client that has gone. */
-export function settle(request: SimulatedRequest, outcome: SimulatedRequest['outcome']): void {
+export function recordOutcome(request: SimulatedRequest, outcome: SimulatedRequest['outcome']): void {
   if (request.outcome === 'pending') request.outcome = outcome;
 }
 

@@ -13,7 +13,7 @@ import {
 } from './events.js';
 import type { Submission } from './message-rules.js';
 import type { Checkpoint } from './resumption.js';
-import { seal } from './seals.js';
+import { sign } from './signatures.js';
 import type { Block, Reply, SimulatedRequest } from './types.js';
 import { meter } from './usage.js';
 
@@ -42,7 +42,7 @@ export function compose(
   const { request, body, conversation, waiting, replayed } = accepted;
   const resumption = body.resumption?.type === 'enabled';
   const drafts = draftContent(reply, accepted);
-  const { content, positions } = sealContent(drafts, conversation.end, request.turn);
+  const { content, positions } = signContent(drafts, conversation.end, request.turn);
   const cutBlock = reply.cut ? content.at(-1) : undefined;
   const finished = cutBlock ? content.slice(0, -1) : content;
   const stop = stopReason(reply, [...waiting, ...finished], body.tool_choice?.type === 'none');
@@ -102,7 +102,7 @@ function draftContent(reply: Reply, { body, waiting, replayed }: Accepted): Bloc
 }
 
 /** `positions` holds the place after each block. */
-function sealContent(
+function signContent(
   drafts: Block[],
   start: Position,
   turn: number,
@@ -114,7 +114,7 @@ function sealContent(
     const paired = isServerResult(draft)
       ? { ...draft, tool_use_id: draft.tool_use_id ?? content.findLast(isServerCall)?.id }
       : draft;
-    const block = seal(paired, before, turn);
+    const block = sign(paired, before, turn);
     content.push(block);
     positions.push(positionAfter(readEntry(block, before), 'assistant'));
   }

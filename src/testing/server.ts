@@ -6,7 +6,7 @@ import { deliver, sendJson } from './deliver.js';
 import { randomId } from './digest.js';
 import { asRejection, errorBody, Rejection } from './errors.js';
 import { MessageBatch } from './message-batch.js';
-import { Model, refuse, settle } from './model.js';
+import { Model, refuse, recordOutcome } from './model.js';
 import type { Simulator, SimulatorOptions } from './types.js';
 import { sumBills } from './usage.js';
 
@@ -132,7 +132,7 @@ async function createMessage({ incoming, response }: Exchange, model: Model): Pr
     headers: incoming.headers,
     via: body.stream ? 'stream' : 'json',
   });
-  response.once('close', () => settle(request, 'abandoned'));
+  response.once('close', () => recordOutcome(request, 'abandoned'));
   await deliver(rejection ? refuse(request, rejection) : await model.answer(request), request, response);
 }
 

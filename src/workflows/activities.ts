@@ -1,10 +1,10 @@
 /** How the workflows call activities. Temporal's retry policy is the only one there is. */
 import { ActivityCancellationType, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
-import type { Pace, Ref } from '../core/protocol.js';
+import type { WorkflowTimings, Ref } from '../core/protocol.js';
 
 /** Model and tool calls. They retry until the wall timer cancels them, unless they say that it cannot help. */
-export function work(pace: Pace, summary: string): Activities {
+export function work(pace: WorkflowTimings, summary: string): Activities {
   return proxyActivities<Activities>({
     summary,
     startToCloseTimeout: '30 days',

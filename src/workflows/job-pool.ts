@@ -23,7 +23,7 @@ import type { Outcome } from '../core/result.js';
 import { dollars } from '../core/text.js';
 import { toUsd } from '../core/usage.js';
 import { executeRun } from './child-run.js';
-import { INDEXED_AS_RUNNING } from './signboard.js';
+import { INDEXED_AS_RUNNING } from './run-visibility.js';
 
 const ACCOUNT_FAILURES = ['authentication', 'billing', 'spend_limit'];
 const MAX_ACCOUNT_FAILURES = 3;
@@ -87,7 +87,7 @@ export class JobPool {
       if (!isCancellation(error))
         this.#warn(`${job.id} ended without a result: ${rootCause(error) ?? 'unknown cause'}`);
     }
-    this.#budget.settle(job, reserved, spent);
+    this.#budget.release(job, reserved, spent);
     this.#running.delete(job.id);
     this.ledger.done += 1;
     const { done, jobs, spentUsd } = this.#progress();

@@ -3,7 +3,7 @@ import { CancellationScope, continueAsNew } from '@temporalio/workflow';
 import { decide } from '../core/decide.js';
 import type { ResearchInput } from '../core/protocol.js';
 import type { AbortReason, Ending, Outcome } from '../core/result.js';
-import { limitAhead } from '../core/tally.js';
+import { limitAhead } from '../core/loop-state.js';
 import { endingFrom, failIfFailed } from './failures.js';
 import { Run } from './run.js';
 import { WallClock } from './wall-clock.js';
@@ -23,10 +23,10 @@ export async function research(input: ResearchInput): Promise<Outcome> {
 
 async function converse(run: Run, clock: WallClock): Promise<Ending> {
   for (;;) {
-    const next = decide(run.tally, run.settings.policy);
+    const next = decide(run.loop, run.settings.policy);
     if (next.ending) return next.ending;
 
-    const limit = limitAhead(run.tally, run.settings.limits);
+    const limit = limitAhead(run.loop, run.settings.limits);
     if (limit) return stopAt(limit, run);
 
     if (run.historyIsLong)

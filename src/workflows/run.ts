@@ -7,11 +7,11 @@ import {
 } from '@temporalio/workflow';
 import type { OpenedRun, Ref, ResearchInput, Step, ToolOutcome } from '../core/protocol.js';
 import type { AbortReason, Ending, Outcome } from '../core/result.js';
-import { addTurn, type Ask, type Tally } from '../core/tally.js';
+import { addTurn, type RequestPurpose, type LoopState } from '../core/loop-state.js';
 import { bookkeeping, refOf, work } from './activities.js';
-import { Signboard } from './signboard.js';
+import { RunVisibility } from './run-visibility.js';
 
-const PURPOSES: Record<Ask, string> = {
+const PURPOSES: Record<RequestPurpose, string> = {
   open: 'start',
   carry_on: 'continue after a pause',
   tool_results: 'send tool results',
@@ -23,19 +23,19 @@ const PURPOSES: Record<Ask, string> = {
 
 /** A run as its workflow sees it: the accumulated usage, and the steps that add to it. */
 export class Run {
-  tally: Tally;
+  loop: LoopState;
   /** A Message Batch may be open. */
-  #ordered: boolean;
-  readonly #signboard: Signboard;
+  #hasMessageBatch: boolean;
+  readonly #visibility: RunVisibility;
 
   private constructor(
     readonly ref: Ref,
     readonly settings: OpenedRun,
   ) {
-    this.tally = settings.tally;
-    this.#ordered = settings.ordered;
-    this.#signboard = new Signboard(settings);
-    this.#signboard.show(settings.stored?.status ?? 'running', this.tally, settings.stored);
+    this.loop = settings.tally;
+    this.#hasMessageBatch = settings.ordered;
+    this.#visibility = new RunVisibility(settings);
+    this.#visibility.show(settings.stored?.status ?? 'running', this.loop, settings.stored);
   }
 
   static async open({ execution, origin }: ResearchInput): Promise<Run> {
@@ -54,7 +54,7 @@ export class Run {
     const calls = names.map((name, index) =>
       work(this.settings.pace, `Tool: ${name.slice(0, 64)}`).runTool({
         ...this.ref,
-        next: this.tally.segments + 1,
+        next: this.loop.segments + 1,
         index,
       }),
     );
@@ -63,7 +63,7 @@ export class Run {
   }
 
   /** Gets the next segment, or the limit that forbade it. A Message Batch is awaited on timers. */
-  async request(ask: Ask): Promise<AbortReason | undefined> {
+  async request(ask: RequestPurpose): Promise<AbortReason | undefined> {
     const { firstLookMs, longestLookMs } = this.settings.pace;
     let step = await this.#callModel(ask, PURPOSES[ask]);
     for (let waitMs = firstLookMs; step.outcome === 'waiting'; waitMs = Math.min(waitMs * 2, longestLookMs)) {
@@ -76,7 +76,7 @@ export class Run {
 
   /** A wrap-up that fails leaves the run as it was. The result's warnings say why. */
   async wrapUp(): Promise<void> {
-    if (this.tally.last && !this.tally.wrappedUp) await this.request('wrap_up').catch(ignoreFailure);
+    if (this.loop.last && !this.loop.wrappedUp) await this.request('wrap_up').catch(ignoreFailure);
   }
 
   async finish(ending: Ending): Promise<Outcome> {
@@ -85,7 +85,7 @@ export class Run {
       ...this.ref,
       ending,
     });
-    this.#signboard.show(outcome.status, this.tally, outcome);
+    this.#visibility.show(outcome.status, this.loop, outcome);
     return outcome;
   }
 
@@ -93,17 +93,17 @@ export class Run {
   async #withdraw(): Promise<void> {
     const { firstLookMs, withdrawalMs } = this.settings.pace;
     const deadline = Date.now() + withdrawalMs;
-    for (let waitMs = firstLookMs; this.#ordered && Date.now() < deadline; waitMs *= 1.5) {
-      const segment = this.tally.segments + 1;
+    for (let waitMs = firstLookMs; this.#hasMessageBatch && Date.now() < deadline; waitMs *= 1.5) {
+      const segment = this.loop.segments + 1;
       const step = await bookkeeping('Cancel the Message Batch').withdrawOrder({ ...this.ref, segment });
       this.#count(step);
       if (step.outcome === 'waiting') await sleep(Math.ceil(waitMs));
     }
   }
 
-  async #callModel(ask: Ask, purpose: string): Promise<Step> {
-    const segment = this.tally.segments + 1;
-    this.#ordered ||= this.settings.economy;
+  async #callModel(ask: RequestPurpose, purpose: string): Promise<Step> {
+    const segment = this.loop.segments + 1;
+    this.#hasMessageBatch ||= this.settings.economy;
     const step = await work(this.settings.pace, `Segment ${segment}: ${purpose}`).callModel({
       ...this.ref,
       segment,
@@ -114,10 +114,10 @@ export class Run {
   }
 
   #count(step: Step): void {
-    this.#ordered = step.outcome === 'waiting';
-    if (step.outcome === 'segment') this.tally = addTurn(this.tally, step.turn);
-    if ('lost' in step) this.tally = { ...this.tally, lost: step.lost };
-    this.#signboard.show('running', this.tally);
+    this.#hasMessageBatch = step.outcome === 'waiting';
+    if (step.outcome === 'segment') this.loop = addTurn(this.loop, step.turn);
+    if ('lost' in step) this.loop = { ...this.loop, lost: step.lost };
+    this.#visibility.show('running', this.loop);
   }
 }
 

@@ -13,7 +13,7 @@ import { print, printJson, say } from '../terminal.js';
 import { followBatch } from '../views/batch.js';
 
 /** What one real request with ten searches cost. It is an example, not a bound. */
-const DEAR_REQUEST_USD = 1;
+const COSTLY_REQUEST_USD = 1;
 
 export async function batch(
   file: string,
@@ -67,7 +67,7 @@ async function estimateOf(jobs: BatchJob[], terms: BatchTerms): Promise<Estimate
     budgetUsd,
     atOnce,
     requestsPastLimit,
-    overshootUsd: requestsPastLimit * DEAR_REQUEST_USD,
+    overshootUsd: requestsPastLimit * COSTLY_REQUEST_USD,
   };
 }
 
@@ -76,6 +76,6 @@ function describe({ jobs, limitsUsd, budgetUsd, atOnce, requestsPastLimit, overs
     `${plural(jobs, 'job')}, all valid. Nothing was spent.`,
     `Their cost limits add up to ${dollars(limitsUsd)}. ${budgetUsd === null ? 'There is no budget.' : `The budget is ${dollars(budgetUsd)}, which with the concurrency lets ${plural(atOnce, 'job')} run at a time.`}`,
     `A request in flight cannot be stopped at a price, so ${plural(requestsPastLimit, 'request')} could pass ${budgetUsd === null ? 'that sum' : 'the budget'}: ` +
-      `about ${dollars(overshootUsd)} more, if each costs ${dollars(DEAR_REQUEST_USD)} as a search-heavy one can.`,
+      `about ${dollars(overshootUsd)} more, if each costs ${dollars(COSTLY_REQUEST_USD)} as a search-heavy one can.`,
   ].join('\n');
 }

@@ -7,7 +7,7 @@ import type { Reply } from './stream.js';
 
 const OPTIONS = { maxRetries: 0 };
 
-export async function placeOrder(
+export async function createMessageBatch(
   client: Anthropic,
   attempt: string,
   request: RequestParams,
@@ -19,18 +19,21 @@ export async function placeOrder(
   ).id;
 }
 
-export interface Order {
+export interface MessageBatchLookup {
   messageBatchId: string;
   workspaceId: string | undefined;
   /** Cancel it, if it has not ended. */
   withdraw: boolean;
 }
 
-/** The order's reply, or undefined while it is being processed. */
-export async function collectOrder(client: Anthropic, order: Order): Promise<Reply | undefined> {
+/** The Message Batch's reply, or undefined while it is being processed. */
+export async function collectMessageBatch(
+  client: Anthropic,
+  lookup: MessageBatchLookup,
+): Promise<Reply | undefined> {
   const { batches } = client.beta.messages;
-  const { messageBatchId: id, withdraw } = order;
-  const scope = { workspace_id: order.workspaceId };
+  const { messageBatchId: id, withdraw } = lookup;
+  const scope = { workspace_id: lookup.workspaceId };
   let batch = await batches.retrieve(id, scope, OPTIONS);
   if (withdraw && batch.processing_status === 'in_progress') batch = await batches.cancel(id, scope, OPTIONS);
   if (batch.processing_status !== 'ended') return undefined;

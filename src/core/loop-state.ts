@@ -4,11 +4,11 @@ import type { AbortReason } from './result.js';
 import { addUsage, NO_USAGE, totalTokens, type Usage } from './usage.js';
 
 /** Why a segment is requested. */
-export type Ask = 'open' | 'carry_on' | 'tool_results' | 'go_on' | 'nudge' | 'format' | 'wrap_up';
+export type RequestPurpose = 'open' | 'carry_on' | 'tool_results' | 'go_on' | 'nudge' | 'format' | 'wrap_up';
 
 /** What the loop needs to know about one segment. Facts that do not apply are left out of the history. */
 export interface Turn {
-  ask: Ask;
+  ask: RequestPurpose;
   stopReason: string;
   usage: Usage;
   micros: number;
@@ -24,7 +24,7 @@ export interface Turn {
   reserve?: Spend;
 }
 
-export interface Tally {
+export interface LoopState {
   segments: number;
   wrapUps: number;
   usage: Usage;
@@ -45,7 +45,7 @@ export interface Tally {
 
 export const NO_SPEND: Spend = { micros: 0, tokens: 0 };
 
-export const EMPTY_TALLY: Tally = {
+export const EMPTY_LOOP: LoopState = {
   segments: 0,
   wrapUps: 0,
   usage: NO_USAGE,
@@ -57,32 +57,32 @@ export const EMPTY_TALLY: Tally = {
   wrappedUp: false,
 };
 
-export function addTurn(tally: Tally, turn: Turn): Tally {
+export function addTurn(loop: LoopState, turn: Turn): LoopState {
   const counted = {
-    ...tally,
-    segments: tally.segments + 1,
-    usage: addUsage(tally.usage, turn.usage),
-    micros: tally.micros + turn.micros,
+    ...loop,
+    segments: loop.segments + 1,
+    usage: addUsage(loop.usage, turn.usage),
+    micros: loop.micros + turn.micros,
   };
   // A wrap-up is paid for, but the run goes on later as if it had not been made.
-  if (turn.ask === 'wrap_up') return { ...counted, wrapUps: tally.wrapUps + 1, wrappedUp: true };
+  if (turn.ask === 'wrap_up') return { ...counted, wrapUps: loop.wrapUps + 1, wrappedUp: true };
   return {
     ...counted,
     last: turn,
-    streak: turn.setback ? (turn.setback === tally.last?.setback ? tally.streak + 1 : 1) : 0,
-    nudged: tally.nudged || turn.ask === 'nudge',
+    streak: turn.setback ? (turn.setback === loop.last?.setback ? loop.streak + 1 : 1) : 0,
+    nudged: loop.nudged || turn.ask === 'nudge',
     pardoned: false,
     wrappedUp: false,
   };
 }
 
 /** What limits and budgets count: every segment, and every lost attempt at its estimate. */
-export function spendOf(tally: Tally): Spend {
-  return addSpend({ micros: tally.micros, tokens: totalTokens(tally.usage) }, tally.lost);
+export function spendOf(loop: LoopState): Spend {
+  return addSpend({ micros: loop.micros, tokens: totalTokens(loop.usage) }, loop.lost);
 }
 
 /** The limit that forbids the next request, with the cost of a wrap-up held back. */
-export function limitAhead(tally: Tally, limits: Limits): AbortReason | undefined {
-  const spend = addSpend(spendOf(tally), tally.last?.reserve ?? NO_SPEND);
-  return limitReached(limits, tally.segments - tally.wrapUps, spend);
+export function limitAhead(loop: LoopState, limits: Limits): AbortReason | undefined {
+  const spend = addSpend(spendOf(loop), loop.last?.reserve ?? NO_SPEND);
+  return limitReached(limits, loop.segments - loop.wrapUps, spend);
 }

@@ -16,7 +16,7 @@ interface SearchResult {
   encrypted_content?: string;
 }
 
-export function seal(block: Block, at: Position, turn: number): Block {
+export function sign(block: Block, at: Position, turn: number): Block {
   const stamp = (kind: string): string => randomId(`${kind}_sim${turn}`);
   if (isCall(block)) return { ...block, id: block.id ?? stamp(isServerCall(block) ? 'srvtoolu' : 'toolu') };
   if (isThinking(block)) {
@@ -39,7 +39,7 @@ export function stampedTurn(block: Block): number | undefined {
   return turn === undefined ? undefined : Number(turn);
 }
 
-export function checkSeal({ block, before }: Entry): void {
+export function checkSignature({ block, before }: Entry): void {
   if (isThinking(block)) {
     const [nonce = '', text, prefix, lastThinking] = opaqueField(block).split('.');
     rejectIf(

@@ -12,26 +12,26 @@ const live = channel(LIVE_CHANNEL);
 let activitiesInFlight = 0;
 
 /** An activity's window on what it is doing. Both fields are read at each beat. */
-export interface Pulse {
+export interface Heartbeat {
   watch?: () => Omit<LiveCall, 'id'> & { preview: boolean };
   problem?: string;
 }
 
 export function activity<Input, Output>(
-  perform: (input: Input, pulse: Pulse) => Promise<Output>,
+  perform: (input: Input, heartbeat: Heartbeat) => Promise<Output>,
 ): (input: Input) => Promise<Output> {
   return async (input) => {
     const context = Context.current();
-    const pulse: Pulse = {};
+    const heartbeat: Heartbeat = {};
     const beat = (): void => {
-      report(context, pulse);
+      report(context, heartbeat);
       timer = setTimeout(beat, beatInterval(context));
     };
     // A stream can be silent for minutes, so its events cannot drive the heartbeat.
     let timer = setTimeout(beat, beatInterval(context));
     activitiesInFlight += 1;
     try {
-      return await perform(input, pulse);
+      return await perform(input, heartbeat);
     } catch (error) {
       if (error instanceof StoreError) report(context, { problem: error.message });
       throw toFailure(error);
@@ -47,7 +47,7 @@ function beatInterval({ info }: Context): number {
   return Math.min(Math.max(150, activitiesInFlight * 10), (info.heartbeatTimeoutMs || Infinity) / 3);
 }
 
-function report(context: Context, { watch, problem }: Pulse): void {
+function report(context: Context, { watch, problem }: Heartbeat): void {
   const { preview, blocks, attempt } = watch?.() ?? {};
   const call: LiveCall = { id: context.info.workflowExecution?.workflowId ?? '', attempt, problem };
   live.publish({ ...call, blocks });
@@ -70,15 +70,15 @@ function toFailure(error: unknown): unknown {
 }
 
 /** Saves what has been paid for or done, however long the store takes to accept it. */
-export async function persist<T>(pulse: Pulse, save: () => Promise<T>): Promise<T> {
+export async function persist<T>(heartbeat: Heartbeat, save: () => Promise<T>): Promise<T> {
   for (let waitMs = 100; ; waitMs = Math.min(waitMs * 2, 5000)) {
     try {
       const saved = await save();
-      pulse.problem = undefined;
+      heartbeat.problem = undefined;
       return saved;
     } catch (error) {
       if (!(error instanceof StoreError)) throw error;
-      pulse.problem = `${error.message} What was paid for is held in memory until it can be saved.`;
+      heartbeat.problem = `${error.message} What was paid for is held in memory until it can be saved.`;
       await Context.current().sleep(waitMs);
     }
   }

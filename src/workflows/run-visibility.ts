@@ -3,7 +3,7 @@ import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@tempor
 import type { OpenedRun } from '../core/protocol.js';
 import type { Outcome, Status } from '../core/result.js';
 import type { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
-import type { Tally } from '../core/tally.js';
+import type { LoopState } from '../core/loop-state.js';
 import { dollars, escapeMarkdown } from '../core/text.js';
 import { promptTokens, toUsd } from '../core/usage.js';
 
@@ -16,23 +16,23 @@ const COST = defineSearchAttributeKey('LonghaulCostUsd' satisfies Name, 'DOUBLE'
 export const INDEXED_AS_RUNNING = [{ key: STATUS, value: 'running' }];
 
 /** What the Temporal UI shows of a run: its live details, and the attributes by which it is found. */
-export class Signboard {
+export class RunVisibility {
   #indexedAt = workflowInfo().typedSearchAttributes.get(STATUS) === 'running' ? Date.now() : -Infinity;
 
   constructor(private readonly settings: OpenedRun) {}
 
-  show(status: Status | 'running', tally: Tally, outcome?: Outcome): void {
+  show(status: Status | 'running', loop: LoopState, outcome?: Outcome): void {
     const { limits, pace, searchable } = this.settings;
-    const costUsd = outcome?.costUsd ?? toUsd(tally.micros);
-    const stopReason = outcome?.stopReason ?? tally.last?.stopReason ?? null;
+    const costUsd = outcome?.costUsd ?? toUsd(loop.micros);
+    const stopReason = outcome?.stopReason ?? loop.last?.stopReason ?? null;
     const reason = outcome && 'reason' in outcome ? ` (${outcome.reason})` : '';
     setCurrentDetails(
       [
         `**${status}**${reason}`,
-        `segment ${tally.segments} of at most ${limits.maxContinuations + 1}`,
+        `segment ${loop.segments} of at most ${limits.maxContinuations + 1}`,
         escapeMarkdown(`${dollars(costUsd)} of ${dollars(limits.maxCostUsd)}`),
-        `${promptTokens(tally.usage)} tokens in, ${tally.usage.outputTokens} out`,
-        `${tally.usage.webSearchRequests} searches`,
+        `${promptTokens(loop.usage)} tokens in, ${loop.usage.outputTokens} out`,
+        `${loop.usage.webSearchRequests} searches`,
       ].join(' · '),
     );
 

@@ -8,7 +8,7 @@ import {
 } from '@temporalio/activity';
 import { billOf, wrapUpReserve } from '../claude/bill.js';
 import { type Fault, withAdvice } from '../claude/errors.js';
-import { concessionFor, reasonToGiveUp } from '../claude/recovery.js';
+import { featureToDrop, reasonToGiveUp } from '../claude/recovery.js';
 import type { Reply } from '../claude/stream.js';
 import { queriesOf, textAfterTools, textOf } from '../core/blocks.js';
 import type { Step } from '../core/protocol.js';
@@ -21,7 +21,7 @@ import { outputProblem } from '../jobs/output-schema.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { countAttempt, countSegment } from './metrics.js';
-import { persist, type Pulse } from './pulse.js';
+import { persist, type Heartbeat } from './heartbeat.js';
 
 const PREVIEW_CHARACTERS = 120;
 const PREVIEW_QUERIES = 6;
@@ -29,12 +29,12 @@ const PREVIEW_QUERIES = 6;
 /** An attempt that has been claimed in the log. */
 export interface Call {
   log: RunLog;
-  pulse: Pulse;
+  heartbeat: Heartbeat;
   attempt: string;
   awaitsCode?: boolean;
 }
 
-export async function settle(deps: Dependencies, call: Call, reply: Reply): Promise<Step> {
+export async function finishAttempt(deps: Dependencies, call: Call, reply: Reply): Promise<Step> {
   const { state: run } = call.log;
   const attempt = await record(deps, call, reply);
 
@@ -58,7 +58,7 @@ export async function settle(deps: Dependencies, call: Call, reply: Reply): Prom
 export async function record(deps: Dependencies, call: Call, reply: Reply): Promise<Attempt> {
   const { state: run } = call.log;
   const attempt =
-    run.fruitless.get(call.attempt) ?? run.segments.find(({ sent }) => sent.attempt === call.attempt)?.sent;
+    run.unstored.get(call.attempt) ?? run.segments.find(({ sent }) => sent.attempt === call.attempt)?.sent;
   if (!attempt) throw new Error(`The log of ${run.id} has no attempt ${call.attempt}.`);
 
   let end = reply.fault
@@ -66,17 +66,17 @@ export async function record(deps: Dependencies, call: Call, reply: Reply): Prom
     : segmentRecord(deps, run, attempt, reply);
   const propose = (): typeof end | undefined => {
     // Two workers can collect one Message Batch.
-    if (attempt.failure || !run.fruitless.has(attempt.attempt)) return undefined;
+    if (attempt.failure || !run.unstored.has(attempt.attempt)) return undefined;
     if (end.type === 'segment' && run.segments.length >= attempt.segment) end = duplicateOf(end);
     return end;
   };
-  if (await persist(call.pulse, () => call.log.append(propose))) count(end);
+  if (await persist(call.heartbeat, () => call.log.append(propose))) count(end);
   return attempt;
 }
 
 /** A segment as the history shows it. */
 export function segmentStep(run: RunState, { turn, requestId, message }: Segment): Step {
-  const step = { outcome: 'segment', turn, lost: run.tally.lost, requestId } as const;
+  const step = { outcome: 'segment', turn, lost: run.loop.lost, requestId } as const;
   if (!run.job.preview || turn.stopReason === 'refusal') return step;
   const queries = queriesOf(message.content).slice(0, PREVIEW_QUERIES);
   const preview = excerpt(textAfterTools(message.content) || textOf(message.content), PREVIEW_CHARACTERS);
@@ -146,7 +146,7 @@ function failureRecord(
     bill: partial && billOf(partial, deps.prices, false),
   } as const;
   if (!cancellationSignal().aborted) {
-    const concession = concessionFor(call.log.state, attempt, fault, call.awaitsCode ?? false);
+    const concession = featureToDrop(call.log.state, attempt, fault, call.awaitsCode ?? false);
     return { ...base, errorClass: fault.errorClass, error: redacted(deps, fault.message), concession };
   }
   const isStop = cancellationDetails()?.cancelRequested;
