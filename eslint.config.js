@@ -2,23 +2,52 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
-/** What each part of `src` may import from the others. The CLI and the entry points may import anything. */
+/** What each folder of `src` may import from the others. Imports go downward only. */
 const layers = {
   core: [],
+  testing: [],
   workflows: ['core'],
   jobs: ['core'],
   store: ['core'],
-  claude: ['core'],
-  tools: ['core'],
-  report: ['core'],
   local: ['core'],
-  testing: [],
-  results: ['core', 'jobs', 'store', 'report'],
-  activities: ['core', 'jobs', 'store', 'claude', 'tools', 'report', 'results'],
-  client: ['core', 'config', 'jobs', 'store', 'local', 'report', 'results'],
+  evidence: ['core'],
+  claude: ['core', 'config'],
+  tools: ['core', 'jobs'],
+  render: ['core', 'evidence'],
+  queries: ['core', 'jobs', 'store', 'evidence', 'render'],
+  lifecycle: ['core', 'config', 'jobs', 'store', 'local', 'render', 'queries'],
+  activities: [
+    'core',
+    'config',
+    'jobs',
+    'store',
+    'claude',
+    'tools',
+    'evidence',
+    'render',
+    'queries',
+    'lifecycle',
+  ],
+  client: ['core', 'config', 'jobs', 'store', 'render', 'queries', 'lifecycle'],
+  cli: [
+    'core',
+    'config',
+    'jobs',
+    'store',
+    'local',
+    'tools',
+    'render',
+    'queries',
+    'lifecycle',
+    'activities',
+    'client',
+    'worker',
+    'testing',
+  ],
 };
 
 const noTemporal = { regex: '^@temporalio/', message: 'This layer knows nothing of Temporal.' };
+const noNativeWorker = { regex: '^@temporalio/worker', message: 'A client never loads the native worker.' };
 const packageRules = {
   core: [
     { regex: '^(?!\\.|@anthropic-ai/sdk)', message: 'The core is pure.' },
@@ -33,13 +62,15 @@ const packageRules = {
   store: [noTemporal],
   claude: [noTemporal],
   tools: [noTemporal],
-  report: [noTemporal],
-  results: [noTemporal],
-  client: [{ regex: '^@temporalio/worker', message: 'The client never loads the native worker.' }],
+  evidence: [noTemporal],
+  render: [noTemporal],
+  queries: [noTemporal],
+  lifecycle: [noNativeWorker],
+  client: [noNativeWorker],
 };
 
 function layerRules([layer, allowed]) {
-  const others = [...Object.keys(layers), 'cli', 'config', 'worker', 'index'].filter(
+  const others = [...Object.keys(layers), 'config', 'worker', 'index'].filter(
     (name) => name !== layer && !allowed.includes(name),
   );
   const patterns = others.map((name) => ({

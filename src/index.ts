@@ -1,18 +1,18 @@
 /** `longhaul`: the client and its types. Importing it does not load Temporal's native worker. */
 export type { BatchHandle } from './client/batch-handle.js';
-export type { BatchOptions, BatchResumeOptions } from './client/batches.js';
+export type { BatchOptions, BatchResumeOptions } from './lifecycle/batches.js';
 export { connect, type Longhaul, type TypedJob } from './client/connect.js';
-export type { ConnectOptions } from './client/context.js';
+export type { ConnectOptions } from './lifecycle/context.js';
 export type { Progress } from './client/progress.js';
 export type { RunHandle } from './client/run-handle.js';
-export type { ResumeOptions, RunOptions } from './client/runs.js';
-export type { Schedule, ScheduleOptions } from './client/schedules.js';
+export type { ResumeOptions, RunOptions } from './lifecycle/runs.js';
+export type { Schedule, ScheduleOptions } from './lifecycle/schedules.js';
+export type { BatchProgress } from './core/batch-protocol.js';
+export type { BatchResult } from './core/batch-result.js';
 export { LonghaulError } from './core/errors.js';
 export type { BatchJob, Job } from './core/job.js';
 export type { LimitOptions } from './core/limits.js';
-export type { BatchProgress } from './core/protocol.js';
 export type {
-  BatchResult,
   CompletedResult,
   Overview,
   RefusedResult,

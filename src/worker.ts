@@ -2,17 +2,21 @@
 import { randomBytes } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { NativeConnection, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
-import type { LocalWorker } from './client/context.js';
-import { keepServerUp, locateServer, unreachable } from './client/server.js';
+import type { LocalWorker } from './lifecycle/context.js';
+import { keepServerUp, locateServer, unreachable } from './lifecycle/server.js';
 import { readConfig, type Settings } from './config.js';
 import { LonghaulError } from './core/errors.js';
 import { DEFAULT_TASK_QUEUE } from './core/protocol.js';
 import { identifyProcess } from './local/process.js';
-import { type ActivityOptions, createActivities } from './worker/equipment.js';
-import { installQuietRuntime } from './worker/quiet-runtime.js';
+import { type ActivityOptions, createActivities } from './activities/create-activities.js';
+import { installQuietRuntime } from './activities/quiet-runtime.js';
 
 export type { ModelPrice, Prices } from './claude/prices.js';
-export { type ActivityOptions, createActivities, type LonghaulActivities } from './worker/equipment.js';
+export {
+  type ActivityOptions,
+  createActivities,
+  type LonghaulActivities,
+} from './activities/create-activities.js';
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', import.meta.url));
 

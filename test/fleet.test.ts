@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { GetObjectCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
 import getPort from 'get-port';
 import { describe, test } from 'vitest';
-import { detailsOf } from '../src/report/details.js';
+import { detailsOf } from '../src/queries/run-details.js';
 import { s3Storage } from '../src/store/s3.js';
 import { Store } from '../src/store/store.js';
 import { judge } from './chaos/judge.js';

@@ -1,9 +1,9 @@
 import { pathToFileURL } from 'node:url';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { needsAttention } from '../src/report/attention.js';
-import { distinctFileNames } from '../src/report/file-names.js';
-import { renderReport } from '../src/report/html/page.js';
+import { needsAttention } from '../src/render/attention.js';
+import { distinctFileNames } from '../src/render/file-names.js';
+import { renderReport } from '../src/render/html/page.js';
 import { attempt, ordinaryJobs, reportJob, reportOf, troubledJobs } from './fixtures/reports.js';
 import { scratchFile } from './fixtures/scratch-files.js';
 import { chromiumPath, openBrowser } from './support/browser.js';

@@ -1,25 +1,26 @@
 /** One attempt at one segment. It looks in the log first, so a stored response is never bought again. */
 import { randomUUID } from 'node:crypto';
-import { ApplicationFailure, cancellationSignal, cancelled } from '@temporalio/activity';
 import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta';
+import { ApplicationFailure, cancellationSignal, cancelled } from '@temporalio/activity';
 import { billOf } from '../claude/bill.js';
 import { encodeRequest } from '../claude/encode.js';
 import { reasonToGiveUp } from '../claude/recovery.js';
 import { planRequest } from '../claude/request.js';
 import { type Reply, streamMessage } from '../claude/stream.js';
 import { liveBlocks } from '../core/blocks.js';
+import { isOpen } from '../core/executions.js';
 import type { RequestParams } from '../core/job.js';
+import { limitAhead, type RequestPurpose } from '../core/loop-state.js';
 import type { Ref, Step } from '../core/protocol.js';
-import { type Bill, isOpen } from '../core/records.js';
+import type { Bill } from '../core/records.js';
 import { resolveSecret, type Secrets } from '../core/secrets.js';
-import { type RequestPurpose, limitAhead } from '../core/loop-state.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
-import type { MessageBatchRunner } from './message-batch-runner.js';
-import type { Heartbeat } from './heartbeat.js';
-import { assertOpen } from './guards.js';
+import { type Call, finishAttempt, record, segmentStep } from './finish-attempt.js';
 import { freezeTools } from './frozen-tools.js';
-import { type Call, record, segmentStep, finishAttempt } from './finish-attempt.js';
+import { assertOpen } from './guards.js';
+import type { Heartbeat } from './heartbeat.js';
+import type { MessageBatchRunner } from './message-batch-runner.js';
 
 /** Below this, encoding a request whole costs less than keeping its parts. */
 const LARGE_RUN_BYTES = 1_000_000;

@@ -1,4 +1,4 @@
-import type Anthropic from '@anthropic-ai/sdk';
+import type { ClaudeAccess } from '../claude/access.js';
 import type { Prices } from '../claude/prices.js';
 import type { WorkflowTimings } from '../core/protocol.js';
 import type { Secrets } from '../core/secrets.js';
@@ -38,14 +38,6 @@ export function workflowTimingsOf({
   ...pace
 }: Timings): WorkflowTimings {
   return pace;
-}
-
-export interface ClaudeAccess {
-  client: () => Promise<Anthropic>;
-  /** To keep out of errors. */
-  credentials: (string | null | undefined)[];
-  /** Longhaul made the client. A user's own may rewrite requests, so it always gets them as objects. */
-  isOurs: boolean;
 }
 
 export interface Dependencies {

@@ -1,16 +1,16 @@
 import { ApplicationFailure, log as logger } from '@temporalio/activity';
 import { fileIdsOf } from '../core/blocks.js';
 import { messageOf } from '../core/errors.js';
-import { endingFields, RUN_ENDED, resultRecord } from '../core/outcome.js';
+import { isOpen } from '../core/executions.js';
+import { endingFields, resultRecord, RUN_ENDED } from '../core/outcome.js';
 import type { Ref } from '../core/protocol.js';
-import { isOpen } from '../core/records.js';
 import type { Ending, Outcome, RunResult } from '../core/result.js';
-import { resultOf } from '../report/result.js';
+import { resultOf } from '../queries/run-result.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
-import { countRun } from './metrics.js';
-import { superseded, wrongStore } from './guards.js';
 import { redacted } from './finish-attempt.js';
+import { superseded, wrongStore } from './guards.js';
+import { countRun } from './metrics.js';
 
 const MAX_FILE_BYTES = 200_000_000;
 /** Under Temporal's 2 MB limit on a payload. */

@@ -1,7 +1,7 @@
 /** The checks that an activity may act on a log, and the failures that say why not. */
 import { ApplicationFailure } from '@temporalio/activity';
+import { type Executed, hasExecution, isOpen } from '../core/executions.js';
 import type { Ref } from '../core/protocol.js';
-import { type Executed, hasExecution, isOpen } from '../core/records.js';
 import type { Store } from '../store/store.js';
 
 export function assertInStore(state: Executed, ref: Ref, store: Store): void {

@@ -1,10 +1,10 @@
 /** The flags that several commands share, and the checks on their values. */
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
-import type { BatchTerms } from '../client/batch-plan.js';
+import type { WorkerSetup } from '../core/executions.js';
 import type { LimitOptions } from '../core/limits.js';
-import type { WorkerSetup } from '../core/records.js';
 import { DURATION_HINT, isDuration } from '../jobs/duration.js';
+import type { BatchTerms } from '../lifecycle/batch-plan.js';
 
 export interface LimitFlags {
   maxContinuations?: number;

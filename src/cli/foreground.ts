@@ -1,11 +1,11 @@
 /** The worker inside a foreground command. */
 import type Anthropic from '@anthropic-ai/sdk';
-import type { LocalWorker } from '../client/context.js';
+import { installQuietRuntime } from '../activities/quiet-runtime.js';
 import type { Settings } from '../config.js';
-import type { WorkerSetup } from '../core/records.js';
+import type { WorkerSetup } from '../core/executions.js';
+import type { LocalWorker } from '../lifecycle/context.js';
 import { loadTools } from '../tools/load.js';
 import { localWorker } from '../worker.js';
-import { installQuietRuntime } from '../worker/quiet-runtime.js';
 import { say } from './terminal.js';
 
 /** High enough for the widest batch, whose own setting is the real limit. */

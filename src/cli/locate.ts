@@ -1,6 +1,6 @@
 import { kindOf, notFound } from '../client/inventory.js';
 import { readConfig } from '../config.js';
-import type { Execution } from '../core/records.js';
+import type { Execution } from '../core/executions.js';
 import { openStore } from '../store/store.js';
 
 export interface Located {

@@ -1,7 +1,7 @@
 /** A command's client, with a worker of its own that starts if the command turns out to need one. */
 import { connect, type Longhaul } from '../client/connect.js';
-import type { LocalWorker } from '../client/context.js';
-import type { WorkerSetup } from '../core/records.js';
+import type { WorkerSetup } from '../core/executions.js';
+import type { LocalWorker } from '../lifecycle/context.js';
 import { EXIT } from './exit-codes.js';
 import { storeFor } from './locate.js';
 import { onSignals } from './signals.js';

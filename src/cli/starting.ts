@@ -1,6 +1,6 @@
 /** What `run`, `batch` and `schedule` do with their flags before they start anything. */
 import { basename } from 'node:path';
-import type { RunOptions } from '../client/runs.js';
+import type { RunOptions } from '../lifecycle/runs.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob, Job } from '../core/job.js';
 import { loadTools } from '../tools/load.js';

@@ -1,17 +1,18 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { type BatchProgress, PROGRESS_QUERY } from '../core/protocol.js';
-import type { BatchResult, LiveStatus } from '../core/result.js';
+import { type BatchProgress, PROGRESS_QUERY } from '../core/batch-protocol.js';
+import type { BatchResult } from '../core/batch-result.js';
+import type { LiveStatus } from '../core/result.js';
 import { toUsd } from '../core/usage.js';
-import { urlOf } from '../report/details.js';
-import type { Report } from '../report/report.js';
-import { batchResultOf, standings } from '../results/batch.js';
-import { exportReport } from '../results/export.js';
-import { batchReport } from '../results/report.js';
+import { type BatchResumeOptions, batchSubject, cancelBatch, resumeBatch } from '../lifecycle/batches.js';
+import type { Context } from '../lifecycle/context.js';
+import { awaitEnd } from '../lifecycle/follow.js';
+import { apparentStatus, promptly } from '../lifecycle/liveness.js';
+import { batchResultOf, standings } from '../queries/batch.js';
+import { batchReport } from '../queries/report.js';
+import { urlOf } from '../queries/run-details.js';
+import { exportReport } from '../render/output-folder.js';
+import type { Report } from '../render/report.js';
 import type { BatchLog, RunLog } from '../store/store.js';
-import { type BatchResumeOptions, batchSubject, cancelBatch, resumeBatch } from './batches.js';
-import type { Context } from './context.js';
-import { awaitEnd } from './follow.js';
-import { apparentStatus, promptly } from './liveness.js';
 
 const PROGRESS_EVERY_MS = 500;
 
@@ -49,7 +50,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
     progress: () => progressOf(context, log),
     cancel: () => cancelBatch(context, log).then(result),
     resume: (options = {}) => resumeBatch(context, log, options),
-    report: async (folder) => exportReport(store, await gather(), folder),
+    report: async (folder) => exportReport(await gather(), folder),
     gather,
   };
 }

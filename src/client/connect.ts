@@ -3,13 +3,13 @@ import { LonghaulError, messageOf } from '../core/errors.js';
 import type { BatchJob, Job, JsonSchema } from '../core/job.js';
 import type { Overview, RunResult } from '../core/result.js';
 import { type BatchHandle, batchHandle } from './batch-handle.js';
-import { type BatchOptions, startBatch } from './batches.js';
-import { type ConnectOptions, Context } from './context.js';
+import { type BatchOptions, startBatch } from '../lifecycle/batches.js';
+import { type ConnectOptions, Context } from '../lifecycle/context.js';
 import { kindOf, list, notFound } from './inventory.js';
-import { prune, type PruneOptions } from './prune.js';
+import { prune, type PruneOptions } from '../lifecycle/prune.js';
 import { type RunHandle, runHandle } from './run-handle.js';
-import { type RunOptions, startRun } from './runs.js';
-import { type Schedules, schedulesOf } from './schedules.js';
+import { type RunOptions, startRun } from '../lifecycle/runs.js';
+import { type Schedules, schedulesOf } from '../lifecycle/schedules.js';
 
 /** A job whose `outputSchema` may also be a zod schema, which then types the result's `output`. */
 export interface TypedJob<Output> extends Omit<Job, 'outputSchema'> {

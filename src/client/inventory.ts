@@ -2,11 +2,11 @@
 import { LonghaulError, StoreError } from '../core/errors.js';
 import { overviewOf } from '../core/outcome.js';
 import type { Overview } from '../core/result.js';
-import { batchOverview, batchResultOf, standings } from '../results/batch.js';
-import { mapInOrder } from '../results/in-order.js';
+import { batchOverview, batchResultOf, standings } from '../queries/batch.js';
+import { mapInOrder } from '../queries/in-order.js';
 import type { Store } from '../store/store.js';
-import type { Context } from './context.js';
-import { apparentStatus } from './liveness.js';
+import type { Context } from '../lifecycle/context.js';
+import { apparentStatus } from '../lifecycle/liveness.js';
 
 /** Newest first. A log that cannot be read is reported, and does not hide the others. */
 export async function list(

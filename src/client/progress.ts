@@ -6,8 +6,8 @@ import { totalsOf } from '../core/outcome.js';
 import { LIVE_CHANNEL, type LiveBlock, type LiveCall } from '../core/protocol.js';
 import type { RunState } from '../core/run-state.js';
 import { toMicros, toUsd } from '../core/usage.js';
-import type { Context } from './context.js';
-import { promptly } from './liveness.js';
+import type { Context } from '../lifecycle/context.js';
+import { promptly } from '../lifecycle/liveness.js';
 
 const OWN_WORKER_MS = 100;
 const OTHER_WORKER_MS = 500;

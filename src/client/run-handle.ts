@@ -1,15 +1,15 @@
 import type { ZodType } from 'zod';
 import type { LiveStatus, RunDetails, RunResult } from '../core/result.js';
-import { detailsOf, urlOf } from '../report/details.js';
-import { resultOf } from '../report/result.js';
-import { exportFiles, exportReport } from '../results/export.js';
-import { runReport } from '../results/report.js';
+import type { Context } from '../lifecycle/context.js';
+import { awaitEnd } from '../lifecycle/follow.js';
+import { apparentStatus } from '../lifecycle/liveness.js';
+import { cancelRun, decideOnCalls, type ResumeOptions, resumeRun, runSubject } from '../lifecycle/runs.js';
+import { readFile, runReport } from '../queries/report.js';
+import { detailsOf, urlOf } from '../queries/run-details.js';
+import { resultOf } from '../queries/run-result.js';
+import { exportFiles, exportReport } from '../render/output-folder.js';
 import type { RunLog } from '../store/store.js';
-import type { Context } from './context.js';
-import { awaitEnd } from './follow.js';
-import { apparentStatus } from './liveness.js';
 import { type Progress, progressOf } from './progress.js';
-import { cancelRun, decideOnCalls, type ResumeOptions, resumeRun, runSubject } from './runs.js';
 
 export interface RunHandle<Output = unknown> {
   readonly id: string;
@@ -61,8 +61,9 @@ export function runHandle<Output>(
     resume: (options = {}) => resumeRun(context, log, options),
     approve: (options = {}) => decideOnCalls(context, log, { approved: true }, options),
     deny: (options = {}) => decideOnCalls(context, log, { approved: false, reason: options.reason }, options),
-    saveFiles: (folder) => exportFiles(context.store, run.id, folder),
-    report: async (folder) => exportReport(context.store, runReport(run, await status()), folder),
+    saveFiles: async (folder) =>
+      exportFiles((await log.sync()).state.files, (index) => readFile(context.store, run.id, index), folder),
+    report: async (folder) => exportReport(runReport(context.store, run, await status()), folder),
   };
 }
 

@@ -1,9 +1,10 @@
 /** The records of a batch's log. Its jobs' results are in their own logs. */
+import type { BatchResult } from './batch-result.js';
 import { LonghaulError } from './errors.js';
+import type { Execution, Stamped } from './executions.js';
 import type { PinnedJob } from './job.js';
 import type { Limits } from './limits.js';
-import type { Execution, Stamped } from './records.js';
-import type { BatchResult, Overview } from './result.js';
+import type { Overview } from './result.js';
 
 /** Jobs a manifest page, which keeps memory and payloads flat. Stores and histories depend on this value. */
 export const PAGE_SIZE = 100;

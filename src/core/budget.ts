@@ -1,4 +1,4 @@
-import type { BatchLedger, PlannedJob } from './protocol.js';
+import type { BatchLedger, PlannedJob } from './batch-protocol.js';
 
 /** A batch's budget. Money is reserved before it is spent, and what a job leaves goes back. */
 export class Budget {

@@ -1,11 +1,11 @@
 /** Whether starting another execution of a run would do any good. */
 import { decide } from './decide.js';
 import { LonghaulError } from './errors.js';
+import type { Executed, RunExecution } from './executions.js';
 import type { Limits } from './limits.js';
-import type { Executed, RunExecution } from './records.js';
+import { limitAhead } from './loop-state.js';
 import type { AbortReason, Outcome, TruncationReason } from './result.js';
 import type { RunState } from './run-state.js';
-import { limitAhead } from './loop-state.js';
 
 /** The flag that raises each limit. */
 export const LIMIT_FLAGS: Record<AbortReason, string> = {

@@ -76,7 +76,9 @@ export interface FrozenJob {
   outputSchema: JsonSchema | null;
   cache: '5m' | '1h' | 'none';
   resumption: boolean;
-  compaction: { triggerTokens: number } | null;
+  compaction: { triggerTokens: number; instructions?: string } | null;
+  /** Without it, references are numbered as their sources first appear in the responses. */
+  references?: 'reading_order';
   preview: boolean;
   policy: Policy;
 }

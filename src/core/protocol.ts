@@ -2,19 +2,16 @@
  * What clients, workflows and activities pass to each other. All of it is written into Temporal's history, so it
  * stays small, and a field can be added but never changed (docs/upgrading.md).
  */
-import type { Job, Policy } from './job.js';
+import type { Origin } from './batch-protocol.js';
+import type { Policy } from './job.js';
 import type { Limits, Spend } from './limits.js';
-import type { AbortReason, Outcome } from './result.js';
 import type { LoopState, Turn } from './loop-state.js';
+import type { AbortReason, Outcome } from './result.js';
 
 export const DEFAULT_TASK_QUEUE = 'longhaul';
 
 /** The memo field that ties a workflow to its execution record. */
 export const EXECUTION_MEMO = 'longhaulExecution';
-
-/** Where the job comes from, for a run that no client has stored. */
-export type Origin =
-  { job: Job; economy?: boolean } | { batch: string; index: number; maxCostMicros: number };
 
 export interface ResearchInput {
   /** The token of the execution record. @default the id of the workflow's first run */
@@ -95,63 +92,3 @@ export interface LiveCall {
 
 /** The diagnostics channel on which a worker shows `LiveCall`s to clients in its own process. */
 export const LIVE_CHANNEL = 'longhaul:live';
-
-/** A batch's money, and what has become of its jobs in this execution. */
-export interface BatchLedger {
-  /** The position of the next job to consider. */
-  next: number;
-  done: number;
-  spentMicros: number;
-  /** The jobs that have run, for the average cost of one. */
-  jobsRun: number;
-  accountFailures: number;
-  warnings: string[];
-}
-
-export interface BatchInput {
-  execution?: string;
-  /** The stored template of a schedule, from which this night's batch is made. */
-  schedule?: string;
-  /** Carried through continue-as-new. */
-  ledger?: BatchLedger;
-}
-
-export interface OpenedBatch {
-  jobs: number;
-  budgetMicros: number | null;
-  concurrency: number;
-  spentMicros: number;
-  jobsRun: number;
-  searchable: boolean;
-  hasOut: boolean;
-  hasWebhook: boolean;
-  pace: WorkflowTimings;
-}
-
-/** A job that has work left. */
-export interface PlannedJob {
-  index: number;
-  id: string;
-  label: string;
-  limitMicros: number;
-  /** By earlier executions. */
-  spentMicros: number;
-}
-
-/** How an execution of a batch ends. Without a `status`, its jobs decide. */
-export interface BatchEnd extends Ref {
-  status?: 'cancelled' | 'failed';
-  warnings: string[];
-}
-
-export const PROGRESS_QUERY = 'progress';
-
-export interface BatchProgress {
-  jobs: number;
-  done: number;
-  /** The ids of the runs in flight. */
-  running: string[];
-  spentUsd: number;
-  budgetUsd: number | null;
-  warnings: string[];
-}

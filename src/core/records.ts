@@ -3,55 +3,11 @@
  * optional field or a new format version (docs/upgrading.md).
  */
 import type { BetaMessage, BetaToolResultBlockParam, BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
-import type { FrozenJob } from './job.js';
-import type { Limits, Spend } from './limits.js';
-import type { Outcome, Overview } from './result.js';
+import type { JobRecord, RunExecution } from './executions.js';
+import type { Spend } from './limits.js';
 import type { RequestPurpose } from './loop-state.js';
+import type { Outcome, Overview } from './result.js';
 import type { Usage } from './usage.js';
-
-export const FORMAT_VERSION = 1;
-
-/** A record as it is stored: with its format version and the time it was written. */
-export type Stamped<R> = R & { v: number; at: string };
-
-/** What a foreground command was given, so that `resume` can do as it did. */
-export interface WorkerSetup {
-  toolsModule?: string;
-  mcpConfig?: string;
-  allowEnv?: string[];
-  demo?: boolean;
-  out?: string;
-}
-
-/** Where an execution runs. */
-export interface Placement {
-  taskQueue: string;
-  /** The one process that serves a private queue. Standing workers have none. */
-  owner?: { host: string; pid: number; startedAt: string };
-  setup?: WorkerSetup;
-  /** The list of workflows in the Temporal UI, if its address is known. */
-  workflowsUrl?: string;
-}
-
-/** A user's decision to start or carry on. Only the newest execution may spend. */
-export interface Execution extends Placement {
-  type: 'execution';
-  token: string;
-  economy: boolean;
-}
-
-export interface RunExecution extends Execution {
-  limits: Limits;
-  /** Set when it takes over an interrupted execution's wall clock, in epoch milliseconds. */
-  clockStartedAt?: number;
-}
-
-export interface JobRecord {
-  type: 'job';
-  fingerprint: string;
-  job: FrozenJob;
-  batch?: string;
-}
 
 /** The worker's tools as the run first saw them. */
 export interface ToolsRecord {
@@ -184,21 +140,3 @@ export type RunRecord =
   | ApprovalRecord
   | FileRecord
   | ResultRecord;
-
-/** What the logs of runs and of batches have in common. */
-export interface Executed {
-  id: string;
-  header: Stamped<{ fingerprint: string; batch?: string }> | undefined;
-  executions: Stamped<Execution>[];
-  execution: Stamped<Execution> | undefined;
-  result: { overview: Overview } | undefined;
-}
-
-/** Whether this execution is the newest, and has not ended. */
-export function isOpen(state: Executed, token: string): boolean {
-  return state.execution?.token === token && !state.result;
-}
-
-export function hasExecution(state: Executed, token: unknown): boolean {
-  return state.executions.some((execution) => execution.token === token);
-}

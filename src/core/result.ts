@@ -113,6 +113,8 @@ export interface Overview {
   startedAt: string;
   /** The batch that a run belongs to. */
   batch: string | null;
+  /** Why its log cannot be read. Such an entry is `failed`, with the reason `damaged`. */
+  problem?: string;
 }
 
 export interface AttemptDetails {
@@ -163,25 +165,8 @@ export interface RunDetails extends Overview {
   refusal: { input: BetaMessageParam[]; details: BetaStopDetails | null } | null;
   /** The shell command that carries the run on, if one can. */
   nextCommand: string | null;
+  /** What to change, where no command can carry the run on. */
+  advice: string | null;
   /** The run's page in the Temporal UI, if its address is known. */
   url: string | null;
-}
-
-export type JobStatus = Status | LiveStatus | 'not_started';
-
-export interface BatchJobResult {
-  key: string;
-  id: string;
-  status: JobStatus;
-  reason: string | null;
-  costUsd: number;
-}
-
-export interface BatchResult {
-  id: string;
-  costUsd: number;
-  budgetUsd: number | null;
-  counts: Partial<Record<JobStatus, number>>;
-  jobs: BatchJobResult[];
-  warnings: string[];
 }

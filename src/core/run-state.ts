@@ -1,23 +1,21 @@
 import type { BetaToolUseBlock } from '@anthropic-ai/sdk/resources/beta';
 import { isClientCall, isCut, resumptionToken, wasCutInCall } from './blocks.js';
+import type { JobRecord, RunExecution, Stamped } from './executions.js';
 import type { FrozenJob } from './job.js';
 import { lostSpend } from './ledger.js';
+import { addTurn, EMPTY_LOOP, type LoopState, type Turn } from './loop-state.js';
 import type {
   ApprovalRecord,
   AttemptRecord,
   Bill,
   FailureRecord,
   FileRecord,
-  JobRecord,
   ResultRecord,
-  RunExecution,
   RunRecord,
   SegmentRecord,
-  Stamped,
   ToolOutput,
   ToolsRecord,
 } from './records.js';
-import { addTurn, EMPTY_LOOP, type LoopState, type Turn } from './loop-state.js';
 import { Transcript } from './transcript.js';
 
 export interface Attempt extends Stamped<AttemptRecord> {

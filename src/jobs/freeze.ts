@@ -40,6 +40,7 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
     cache: job.cache ?? (options.economy ? '1h' : '5m'),
     resumption: job.resumption ?? false,
     compaction: job.compaction === true ? { triggerTokens: 150_000 } : job.compaction || null,
+    references: 'reading_order',
     preview: job.preview ?? true,
     policy: { onMaxTokens: job.onMaxTokens ?? 'continue', output, wrapUp: job.wrapUp ?? false },
   };

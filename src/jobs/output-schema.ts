@@ -39,3 +39,8 @@ export function outputProblem(schema: JsonSchema, text: string): string | undefi
   if (validate(value)) return undefined;
   return validate.errors?.map((error) => `output${error.instancePath} ${error.message ?? ''}`).join('; ');
 }
+
+/** The value of a text in which `outputProblem` found none. */
+export function parseOutput(_schema: JsonSchema, text: string): unknown {
+  return JSON.parse(text);
+}

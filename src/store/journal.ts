@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { StoreError } from '../core/errors.js';
-import { FORMAT_VERSION, type Stamped } from '../core/records.js';
+import { FORMAT_VERSION, type Stamped } from '../core/executions.js';
 import type { Storage } from './storage.js';
 
 const ENTRY = /^\d{6,}\.json$/;

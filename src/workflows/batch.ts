@@ -6,8 +6,9 @@ import {
   rootCause,
   TemporalFailure,
 } from '@temporalio/workflow';
+import type { BatchInput, BatchLedger, OpenedBatch } from '../core/batch-protocol.js';
 import { type BatchOutcome, PAGE_SIZE } from '../core/batch.js';
-import type { BatchInput, BatchLedger, OpenedBatch, Ref } from '../core/protocol.js';
+import type { Ref } from '../core/protocol.js';
 import { bookkeeping, refOf } from './activities.js';
 import { JobPool } from './job-pool.js';
 

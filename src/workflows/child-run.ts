@@ -1,6 +1,7 @@
 import { type ChildWorkflowOptions, executeChild, uuid4, workflowInfo } from '@temporalio/workflow';
+import type { Origin } from '../core/batch-protocol.js';
 import type { Job } from '../core/job.js';
-import { EXECUTION_MEMO, type Origin, type Ref } from '../core/protocol.js';
+import { EXECUTION_MEMO, type Ref } from '../core/protocol.js';
 import type { Outcome, RunResult } from '../core/result.js';
 import { bookkeeping } from './activities.js';
 import { outcomeIn } from './failures.js';

@@ -9,16 +9,16 @@ import {
   setHandler,
   sleep,
 } from '@temporalio/workflow';
-import { Budget } from '../core/budget.js';
-import { countedMicros } from '../core/ledger.js';
 import {
   type BatchLedger,
   type BatchProgress,
   type OpenedBatch,
   type PlannedJob,
   PROGRESS_QUERY,
-  type Ref,
-} from '../core/protocol.js';
+} from '../core/batch-protocol.js';
+import { Budget } from '../core/budget.js';
+import { countedMicros } from '../core/ledger.js';
+import type { Ref } from '../core/protocol.js';
 import type { Outcome } from '../core/result.js';
 import { dollars } from '../core/text.js';
 import { toUsd } from '../core/usage.js';

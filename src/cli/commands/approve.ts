@@ -1,5 +1,5 @@
 import type { RunHandle } from '../../client/run-handle.js';
-import type { ResumeOptions } from '../../client/runs.js';
+import type { ResumeOptions } from '../../lifecycle/runs.js';
 import { locate } from '../locate.js';
 import { followRun } from '../views/run.js';
 import { asItWasStarted, type ResumeFlags } from './resume.js';

@@ -1,10 +1,10 @@
 import { access, constants } from 'node:fs/promises';
-import { type BatchTerms, planBatch, settingsFrom } from '../../client/batch-plan.js';
+import { type BatchTerms, planBatch, settingsFrom } from '../../lifecycle/batch-plan.js';
 import type { BatchJob } from '../../core/job.js';
 import { dollars, plural } from '../../core/text.js';
 import { toMicros, toUsd } from '../../core/usage.js';
 import { limitsIn } from '../../jobs/schema.js';
-import { writingTo } from '../../results/export.js';
+import { writingTo } from '../../render/output-folder.js';
 import { EXIT } from '../exit-codes.js';
 import { type BatchFlags, batchTermsOf, setupOf, type StartFlags } from '../flags.js';
 import { withSession } from '../session.js';

@@ -1,4 +1,4 @@
-import { Context } from '../../client/context.js';
+import { Context } from '../../lifecycle/context.js';
 import { list } from '../../client/inventory.js';
 import type { Overview } from '../../core/result.js';
 import { plural } from '../../core/text.js';

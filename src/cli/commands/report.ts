@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { distinctFileNames } from '../../report/file-names.js';
+import { distinctFileNames } from '../../render/file-names.js';
 import { EXIT } from '../exit-codes.js';
 import { locate } from '../locate.js';
 import { withSession } from '../session.js';

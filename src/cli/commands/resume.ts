@@ -1,7 +1,8 @@
-import type { BatchResumeOptions } from '../../client/batches.js';
 import type { Longhaul } from '../../client/connect.js';
+import type { BatchResult } from '../../core/batch-result.js';
 import { LonghaulError, messageOf } from '../../core/errors.js';
-import type { BatchResult, Overview, RunResult } from '../../core/result.js';
+import type { Overview, RunResult } from '../../core/result.js';
+import type { BatchResumeOptions } from '../../lifecycle/batches.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import {
   type BatchFlags,

@@ -1,4 +1,4 @@
-import type { Schedule, ScheduleOptions, Schedules } from '../../client/schedules.js';
+import type { Schedule, ScheduleOptions, Schedules } from '../../lifecycle/schedules.js';
 import { LonghaulError } from '../../core/errors.js';
 import { dollars } from '../../core/text.js';
 import { EXIT } from '../exit-codes.js';

@@ -1,8 +1,7 @@
 import type { RunDetails } from '../../core/result.js';
 import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
-import type { Report } from '../../report/report.js';
-import { countsOf } from '../../results/batch.js';
+import type { Report } from '../../render/report.js';
 import { EXIT } from '../exit-codes.js';
 import { locate } from '../locate.js';
 import { withSession } from '../session.js';
@@ -20,7 +19,7 @@ export async function show(id: string, flags: { json?: boolean }): Promise<numbe
     } else {
       const report = await (await longhaul.getBatch(id)).gather();
       if (flags.json) printJson(batchJson(report));
-      else print(sections(batchSections(report)));
+      else print(sections(await batchSections(report)));
     }
   });
   return EXIT.ok;
@@ -96,7 +95,7 @@ function runSections(details: RunDetails): Section[] {
     ],
     ['Warnings', result?.warnings ?? []],
     ['Error', [result?.status === 'failed' && result.error]],
-    ['To carry on', [details.nextCommand]],
+    ['To carry on', [details.advice, details.nextCommand]],
   ];
 }
 
@@ -123,30 +122,12 @@ function withoutFileData(key: string, value: unknown): unknown {
 
 /** What `batch --json` prints, and the facts that `show` adds. */
 function batchJson(report: Report): object {
-  const { id, title, status, startedAt, costUsd, budgetUsd, warnings, nextCommand, url } = report;
-  const jobs = report.jobs.map(({ key, id, status, reason, costUsd }) => ({
-    key,
-    id,
-    status,
-    reason,
-    costUsd,
-  }));
-  return {
-    id,
-    title,
-    status,
-    startedAt,
-    costUsd,
-    budgetUsd,
-    counts: countsOf(jobs),
-    jobs,
-    warnings,
-    nextCommand,
-    url,
-  };
+  const { id, title, status, startedAt, costUsd, budgetUsd, counts, jobs, warnings, nextCommand, url } =
+    report;
+  return { id, title, status, startedAt, costUsd, budgetUsd, counts, jobs, warnings, nextCommand, url };
 }
 
-function batchSections(report: Report): Section[] {
+async function batchSections(report: Report): Promise<Section[]> {
   const { id, title, status, startedAt, costUsd, budgetUsd, url } = report;
   const cost = dollars(costUsd) + (budgetUsd === null ? ', with no budget' : ` of ${dollars(budgetUsd)}`);
   const facts = [
@@ -160,7 +141,7 @@ function batchSections(report: Report): Section[] {
   return [
     ['', [table(facts)]],
     ['Jobs', [jobTable(report)]],
-    ['', attentionLines(report)],
+    ['', await attentionLines(report)],
     ['Warnings', report.warnings],
     ['To carry on', [report.nextCommand]],
   ];

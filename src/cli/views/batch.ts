@@ -1,10 +1,10 @@
 /** Follows a batch on standard error, and prints its result. */
 import type { BatchHandle } from '../../client/batch-handle.js';
-import type { BatchProgress } from '../../core/protocol.js';
-import type { BatchResult } from '../../core/result.js';
+import type { BatchProgress } from '../../core/batch-protocol.js';
+import type { BatchResult } from '../../core/batch-result.js';
 import { dollars, excerpt, logfmt } from '../../core/text.js';
-import { needsAttention } from '../../report/attention.js';
-import type { Report } from '../../report/report.js';
+import { attentionOf } from '../../render/attention.js';
+import type { Report } from '../../render/report.js';
 import { exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { nowFollowing } from '../session.js';
@@ -53,7 +53,7 @@ export async function followBatch(
   if (flags.json) printJson(result);
   else print(jobTable(result));
   warn(result.warnings);
-  for (const line of attentionLines(await handle.gather())) say(line);
+  for (const line of await attentionLines(await handle.gather())) say(line);
   say(
     flags.out === undefined
       ? `For the report: longhaul report ${handle.id}`
@@ -73,8 +73,8 @@ export function jobTable({ jobs }: Pick<BatchResult, 'jobs'>): string {
   return table([['KEY', 'STATUS', 'COST', 'ID'], ...rows]);
 }
 
-export function attentionLines(report: Report): string[] {
-  const entries = needsAttention(report.jobs, report.nextCommand);
+export async function attentionLines(report: Report): Promise<string[]> {
+  const entries = await attentionOf(report);
   const lines = entries
     .slice(0, ATTENTION_SHOWN)
     .flatMap(({ job, why, command }) => [

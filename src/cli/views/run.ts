@@ -1,15 +1,15 @@
 /** Follows a run on standard error, and prints its result. */
-import type { Progress } from '../../client/progress.js';
 import type { RunHandle } from '../../client/run-handle.js';
 import { endingFields } from '../../core/outcome.js';
 import type { RunResult } from '../../core/result.js';
-import { dollars, duration, excerpt, isBlank, logfmt, plural, visibleJson } from '../../core/text.js';
+import { duration, isBlank, logfmt, plural, visibleJson } from '../../core/text.js';
 import { exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { nowFollowing } from '../session.js';
 import { print, printJson, say } from '../terminal.js';
 import { detach } from './detach.js';
-import { isTerminal, withLiveLines } from './live.js';
+import { withLiveLines } from './live.js';
+import { RunView } from './run-progress.js';
 
 export async function followRun(handle: RunHandle, flags: FollowFlags): Promise<number> {
   if (flags.detach) return detach(handle, flags);
@@ -57,64 +57,4 @@ export async function summarise(handle: RunHandle, result: RunResult): Promise<v
     say(`To export ${plural(result.files.length, 'file')}: longhaul report ${result.id}`);
   say(logfmt({ ...endingFields(result), elapsed: duration(result.elapsedMs).replace(' ', '') }));
   if (handle.url !== null) say(handle.url);
-}
-
-class RunView {
-  readonly #startedAt = Date.now();
-  #segments = 0;
-  #costUsd = 0;
-  /** Streamed text that has not been written as a line. */
-  #text = '';
-
-  async watch(events: AsyncIterable<Progress>): Promise<void> {
-    for await (const event of events) {
-      if (event.type === 'text') this.#stream(event.text);
-      else this.#note(event);
-    }
-  }
-
-  lines(): string[] {
-    const status = `segment ${this.#segments + 1} · ${dollars(this.#costUsd)} · ${this.#elapsed()}`;
-    const tail = this.#text
-      .replace(/\s+/g, ' ')
-      .slice(-2 * (process.stderr.columns - 4))
-      .trim();
-    return tail ? [`  ${tail.toWellFormed()}`, status] : [status];
-  }
-
-  /** A terminal shows only the end of the text, since the answer is printed whole. A log gets every line. */
-  #stream(text: string): void {
-    this.#text = isTerminal ? (this.#text + text).slice(-1000) : this.#text + text;
-    if (!isTerminal) this.#flush(this.#text.lastIndexOf('\n') + 1);
-  }
-
-  #flush(length: number): void {
-    const lines = this.#text.slice(0, length).split('\n');
-    this.#text = this.#text.slice(length);
-    if (!isTerminal) for (const line of lines) if (!isBlank(line)) say(`  | ${excerpt(line, 400)}`);
-  }
-
-  #note(event: Exclude<Progress, { type: 'text' }>): void {
-    this.#flush(this.#text.length);
-    switch (event.type) {
-      case 'query':
-        return say(`  ${event.query}`);
-      case 'tool':
-        return say(`  tool: ${excerpt(event.name, 64)}${event.isError ? ' (error)' : ''}`);
-      case 'retry':
-        return say(`  attempt failed: ${event.error}`);
-      case 'waiting':
-        return say(`  waiting for the Message Batch ${event.messageBatchId}`);
-      case 'segment':
-        this.#segments = event.segment;
-        this.#costUsd = event.costUsd;
-        return say(
-          `segment ${event.segment}: ${event.stopReason} · ${dollars(event.costUsd)} so far · ${this.#elapsed()}`,
-        );
-    }
-  }
-
-  #elapsed(): string {
-    return duration(Date.now() - this.#startedAt);
-  }
 }

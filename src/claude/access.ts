@@ -1,8 +1,15 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import type { ClaudeAccess } from '../activities/dependencies.js';
 import type { Config } from '../config.js';
 import { LonghaulError } from '../core/errors.js';
 import { FETCHABLE_HINT, isFetchable } from '../core/secrets.js';
+
+export interface ClaudeAccess {
+  client: () => Promise<Anthropic>;
+  /** To keep out of errors. */
+  credentials: (string | null | undefined)[];
+  /** Longhaul made the client. A user's own may rewrite requests, so it always gets them as objects. */
+  isOurs: boolean;
+}
 
 export function accessThrough(client: Anthropic): ClaudeAccess {
   return {

@@ -1,10 +1,11 @@
 /** A batch's results, read from the logs of its runs. */
+import type { BatchEnd } from '../core/batch-protocol.js';
+import type { BatchJobResult, BatchResult } from '../core/batch-result.js';
 import { type BatchResultRecord, type ManifestEntry, runIdOf } from '../core/batch.js';
+import { isOpen } from '../core/executions.js';
 import { countedMicros } from '../core/ledger.js';
 import { totalsOf } from '../core/outcome.js';
-import type { BatchEnd } from '../core/protocol.js';
-import { isOpen } from '../core/records.js';
-import type { BatchJobResult, BatchResult, LiveStatus, Overview } from '../core/result.js';
+import type { LiveStatus, Overview } from '../core/result.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { mapInOrder } from './in-order.js';

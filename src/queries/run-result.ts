@@ -4,7 +4,8 @@ import type { Outcome, PendingCall, RunResult } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
 import { isBlank } from '../core/text.js';
 import { joinPassages, type Passage, plainText } from '../core/transcript.js';
-import { toMarkdown } from './markdown.js';
+import { parseOutput } from '../jobs/output-schema.js';
+import { toMarkdown } from '../render/markdown.js';
 import { doubtAbout, warningsOf } from './warnings.js';
 
 const REFUSED = 'The model declined this request. It was not retried. Its input is kept for review';
@@ -20,13 +21,15 @@ export function resultOf(run: RunState, outcome: Outcome): RunResult {
   }
   if (outcome.status === 'completed') {
     const all = [...earlier, answer];
-    const json = run.job.outputSchema && textAfterTools(run.segments.at(-1)?.message.content ?? []);
+    const { outputSchema } = run.job;
     return {
       ...outcome,
       answer: plainText(answer),
       text: joinPassages(all.map(plainText)),
       markdown: toMarkdown(doubtAbout(run.transcript) ? all : [answer], sources),
-      output: json === null ? undefined : (JSON.parse(json) as unknown),
+      output: outputSchema
+        ? parseOutput(outputSchema, textAfterTools(run.segments.at(-1)?.message.content ?? []))
+        : undefined,
       ...findings,
     };
   }

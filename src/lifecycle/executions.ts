@@ -5,8 +5,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import { LonghaulError } from '../core/errors.js';
+import { type Executed, type Execution, hasExecution, isOpen, type Placement } from '../core/executions.js';
 import { EXECUTION_MEMO } from '../core/protocol.js';
-import { type Executed, type Execution, hasExecution, isOpen, type Placement } from '../core/records.js';
 import type { Ending } from '../core/result.js';
 import { escapeMarkdown } from '../core/text.js';
 import type { Context } from './context.js';

@@ -1,13 +1,16 @@
 import {
   DefaultLogger,
   type LogEntry,
+  type LogMetadata,
   makeTelemetryFilterString,
   Runtime,
   type RuntimeOptions,
 } from '@temporalio/worker';
 import { RUN_ENDED } from '../core/outcome.js';
 import { logfmt } from '../core/text.js';
-import { ownFields } from './log-fields.js';
+
+/** What Temporal adds to every line that an activity logs. */
+const CONTEXT = /^(activity|workflow|task|namespace$|attempt$|isLocal$|sdkComponent$)/;
 
 /**
  * Sets up Temporal's runtime to log nothing but the line of each ending, unless the process already has one.
@@ -28,4 +31,9 @@ export function installQuietRuntime(
     },
     ...options,
   });
+}
+
+/** The fields that Longhaul itself logged. */
+function ownFields(meta: LogMetadata = {}): Record<string, unknown> {
+  return Object.fromEntries(Object.entries<unknown>(meta).filter(([name]) => !CONTEXT.test(name)));
 }

@@ -1,6 +1,6 @@
 /** The rule that the same command again means "carry on". */
 import { LonghaulError } from '../core/errors.js';
-import type { Executed } from '../core/records.js';
+import type { Executed } from '../core/executions.js';
 import { checkId, newId } from '../jobs/identity.js';
 import { commandLog } from '../store/commands.js';
 import type { Context } from './context.js';

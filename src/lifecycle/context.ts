@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import type { Client } from '@temporalio/client';
+import { Client } from '@temporalio/client';
 import { type Config, readConfig, type Settings } from '../config.js';
 import { LonghaulError, messageOf } from '../core/errors.js';
+import type { Execution, Placement } from '../core/executions.js';
 import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
-import type { Execution, Placement } from '../core/records.js';
 import { findServer } from '../local/server.js';
 import { openStore, type Store } from '../store/store.js';
 import { locateServer, type Server, unreachable } from './server.js';

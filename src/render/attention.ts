@@ -1,6 +1,7 @@
-import type { AbortReason, JobStatus, TruncationReason } from '../core/result.js';
+import type { JobStatus } from '../core/batch-result.js';
+import type { AbortReason, TruncationReason } from '../core/result.js';
 import { dollars, excerpt, plural } from '../core/text.js';
-import type { ReportJob } from './report.js';
+import { readWhole, type Report, type ReportJob } from './report.js';
 
 export interface Attention {
   job: ReportJob;
@@ -140,4 +141,8 @@ export function medianOf(values: number[]): number {
 
 function inBrackets(reason: string | null): string {
   return reason ? ` (${excerpt(reason, 60)})` : '';
+}
+
+export async function attentionOf(report: Report): Promise<Attention[]> {
+  return needsAttention((await readWhole(report)).jobs, report.nextCommand);
 }

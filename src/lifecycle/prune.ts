@@ -1,12 +1,12 @@
 /** The only code that deletes a run. */
+import { list } from '../client/inventory.js';
 import { LonghaulError } from '../core/errors.js';
-import type { Executed, Stamped } from '../core/records.js';
+import type { Executed, Stamped } from '../core/executions.js';
 import type { Overview } from '../core/result.js';
 import { durationMs } from '../jobs/duration.js';
-import { standings } from '../results/batch.js';
+import { standings } from '../queries/batch.js';
 import { commandLog } from '../store/commands.js';
 import type { Context } from './context.js';
-import { list } from './inventory.js';
 
 export interface PruneOptions {
   /** How long ago it must have ended, such as `30d`. */

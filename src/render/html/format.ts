@@ -1,4 +1,4 @@
-import type { JobStatus } from '../../core/result.js';
+import type { JobStatus } from '../../core/batch-result.js';
 
 /** A class in the style sheet. */
 export type Tone = 'good' | 'warn' | 'bad' | 'live' | 'idle';

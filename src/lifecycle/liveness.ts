@@ -1,8 +1,8 @@
 /** Whether anything is there to carry an execution on. */
 import type { Client } from '@temporalio/client';
 import { messageOf, StoreError } from '../core/errors.js';
+import type { Executed, Execution, Placement } from '../core/executions.js';
 import { EXECUTION_MEMO } from '../core/protocol.js';
-import type { Executed, Execution, Placement } from '../core/records.js';
 import type { LiveStatus } from '../core/result.js';
 import { identifyProcess, isAlive } from '../local/process.js';
 import { folderOf } from '../store/store.js';

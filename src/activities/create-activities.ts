@@ -1,17 +1,17 @@
 /** Builds what activities need from a worker's options, and checks all of it before anything is spent. */
 import { readFile } from 'node:fs/promises';
 import type Anthropic from '@anthropic-ai/sdk';
-import { DEFAULT_TIMINGS, type Timings } from '../activities/dependencies.js';
-import { activitiesFor } from '../activities/index.js';
-import { RunLogs } from '../activities/run-logs.js';
-import { searchableCheck } from '../activities/searchable.js';
+import { DEFAULT_TIMINGS, type Timings } from './dependencies.js';
+import { activitiesFor } from './index.js';
+import { RunLogs } from './run-logs.js';
+import { searchableCheck } from './searchable.js';
 import { type Prices, pricesWith } from '../claude/prices.js';
 import { type Config, readConfig, type Settings } from '../config.js';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import { openStore } from '../store/store.js';
 import type { Tool } from '../tools/durable.js';
 import { Toolbox } from '../tools/toolbox.js';
-import { accessFrom, accessThrough } from './claude-access.js';
+import { accessFrom, accessThrough } from '../claude/access.js';
 
 export interface ActivityOptions extends Settings {
   tools?: readonly Tool[];

@@ -6,10 +6,11 @@ import type {
   ScheduleHandle,
   ScheduleOptions as TemporalOptions,
 } from '@temporalio/client';
+import type { BatchInput } from '../core/batch-protocol.js';
 import type { ScheduleTemplate } from '../core/batch.js';
 import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
 import type { BatchJob } from '../core/job.js';
-import { type BatchInput, DEFAULT_TASK_QUEUE } from '../core/protocol.js';
+import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
 import { escapeMarkdown } from '../core/text.js';
 import { checkId } from '../jobs/identity.js';
 import { encodeRecord, readRecord } from '../store/journal.js';

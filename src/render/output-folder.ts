@@ -4,25 +4,27 @@ import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import type { RunResult } from '../core/result.js';
-import { distinctFileNames } from '../report/file-names.js';
-import type { Report } from '../report/report.js';
-import type { Store } from '../store/store.js';
+import { distinctFileNames } from './file-names.js';
+import { readWhole, type Report } from './report.js';
 
 /** Returns the path of the page. */
-export function exportReport(store: Store, report: Report, folder: string): Promise<string> {
+export function exportReport(source: Report, folder: string): Promise<string> {
   return writingTo(folder, async () => {
+    const report = await readWhole(source);
     const names = distinctFileNames(report.jobs.map(({ key }) => key));
     for (const [index, { id, details }] of report.jobs.entries()) {
       const name = names[index] ?? id;
       await writeAnswer(folder, name, details?.result);
-      if (details?.result?.files.length) await exportFiles(store, id, join(folder, 'files', name));
+      const files = details?.result?.files ?? [];
+      if (files.length > 0)
+        await exportFiles(files, (file) => report.readFile(id, file), join(folder, 'files', name));
     }
     const lines = report.jobs.map(
-      ({ title, details, ...job }) => `${JSON.stringify({ ...job, ...details?.result })}\n`,
+      ({ title, details, vars, ...job }) => `${JSON.stringify({ ...job, ...details?.result })}\n`,
     );
     await writeFile(join(folder, 'results.jsonl'), lines);
     // Every worker loads this file, and few ever render a page.
-    const { renderReport } = await import('../report/html/page.js');
+    const { renderReport } = await import('./html/page.js');
     const page = join(folder, 'report.html');
     await writeFile(page, renderReport(report));
     return page;
@@ -30,15 +32,14 @@ export function exportReport(store: Store, report: Report, folder: string): Prom
 }
 
 /** Writes the files that a run's code produced, under names that cannot leave the folder. Returns their paths. */
-export async function exportFiles(store: Store, id: string, folder: string): Promise<string[]> {
-  const { files } = (await store.run(id).sync()).state;
+export async function exportFiles(
+  files: { name: string }[],
+  read: (index: number) => Promise<Buffer>,
+  folder: string,
+): Promise<string[]> {
   const paths = distinctFileNames(files.map(({ name }) => name)).map((name) => join(folder, name));
   return writingTo(folder, async () => {
-    for (const [index, { fileId, name }] of files.entries()) {
-      const content = await store.storage.read(store.fileKey(id, fileId));
-      if (!content) throw new Error(`${name} is missing from the store`);
-      await writeFile(paths[index] ?? '', content);
-    }
+    for (const [index, path] of paths.entries()) await writeFile(path, await read(index));
     return paths;
   });
 }

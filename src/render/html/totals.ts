@@ -1,8 +1,9 @@
-import type { JobStatus, RunDetails } from '../../core/result.js';
+import type { JobStatus } from '../../core/batch-result.js';
+import type { RunDetails } from '../../core/result.js';
 import { dollars } from '../../core/text.js';
 import { addUsage, cacheHitRate, NO_USAGE, promptTokens, totalTokens } from '../../core/usage.js';
+import type { ReportJob, WholeReport } from '../report.js';
 import { compact, count, share, type Tone, TONES, words } from './format.js';
-import type { Report, ReportJob } from '../report.js';
 
 interface Tile {
   label: string;
@@ -24,7 +25,7 @@ export interface TotalsView {
   tiles: Tile[];
 }
 
-export function totalsView(report: Report): TotalsView {
+export function totalsView(report: WholeReport): TotalsView {
   const runs = report.jobs.flatMap(({ details }) => details ?? []);
   const sum = (pick: (run: RunDetails) => number): number =>
     runs.reduce((total, run) => total + pick(run), 0);
@@ -61,7 +62,7 @@ export function totalsView(report: Report): TotalsView {
   };
 }
 
-function costTile({ costUsd, budgetUsd, kind }: Report): TotalsView['cost'] {
+function costTile({ costUsd, budgetUsd, kind }: WholeReport): TotalsView['cost'] {
   const tile = { label: 'Cost', value: dollars(costUsd) };
   if (budgetUsd === null)
     return { ...tile, note: kind === 'batch' ? 'with no budget' : '', filled: null, tone: 'live' };

@@ -2,10 +2,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { assertSameJob, hasWorkLeft, inheritedClock, obstacleTo } from '../core/carry-on.js';
 import { LonghaulError } from '../core/errors.js';
+import { type Execution, isOpen, type JobRecord } from '../core/executions.js';
 import type { Job } from '../core/job.js';
 import { defaultLimits, type LimitOptions, type Limits } from '../core/limits.js';
 import { endingFields, resultRecord } from '../core/outcome.js';
-import { type Execution, isOpen, type JobRecord } from '../core/records.js';
 import { logfmt, plural } from '../core/text.js';
 import { AttachmentReader } from '../jobs/attachments.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';

@@ -3,10 +3,10 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Eta } from 'eta';
 import { type Attention, needsAttention } from '../attention.js';
+import type { ReportJob, WholeReport } from '../report.js';
 import { chartsOf } from './charts.js';
 import { count, moment, webUrl, words } from './format.js';
 import { jobBody, jobRow } from './job.js';
-import type { Report, ReportJob } from '../report.js';
 import { totalsView } from './totals.js';
 
 /** Ten thousand answers would make a page that no phone opens. The other jobs get one line each. */
@@ -15,7 +15,7 @@ const MOST_FULL_JOBS = 1000;
 const templates = new Eta({ views: fileURLToPath(new URL('templates', import.meta.url)), cache: true });
 
 /** One HTML page that needs no script and loads nothing. */
-export function renderReport(report: Report): string {
+export function renderReport(report: WholeReport): string {
   const { jobs } = report;
   const attention = needsAttention(jobs, report.nextCommand);
   const anchors = anchorsOfFullJobs(jobs, attention);
@@ -57,7 +57,7 @@ function anchorsOfFullJobs(jobs: ReportJob[], attention: Attention[]): Map<Repor
   return new Map(jobs.flatMap((job, index) => (full.has(job) ? [[job, `job-${index + 1}`]] : [])));
 }
 
-function headlineOf({ jobs }: Report): string {
+function headlineOf({ jobs }: WholeReport): string {
   const completed = jobs.filter(({ status }) => status === 'completed').length;
   if (jobs.length === 1) {
     if (jobs[0]?.status === 'running') return 'The job is still running';

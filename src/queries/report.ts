@@ -1,17 +1,18 @@
 /** Gathers what the morning report shows. */
+import { pMapIterable } from 'p-map';
+import type { BatchEnd } from '../core/batch-protocol.js';
 import { runIdOf } from '../core/batch.js';
-import type { BatchEnd } from '../core/protocol.js';
 import type { LiveStatus, RunDetails } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
 import { fillPrompt } from '../jobs/batch.js';
 import { titleOf } from '../jobs/freeze.js';
-import { detailsOf, urlOf } from '../report/details.js';
-import type { Report, ReportJob } from '../report/report.js';
+import type { Report, ReportJob } from '../render/report.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { batchOverview, batchResultOf } from './batch.js';
 import { mapInOrder } from './in-order.js';
+import { detailsOf, urlOf } from './run-details.js';
 
-export function runReport(run: RunState, liveStatus: LiveStatus): Report {
+export function runReport(store: Store, run: RunState, liveStatus: LiveStatus): Report {
   const details = detailsOf(run, liveStatus);
   const { id, title, status, startedAt, costUsd, nextCommand, url } = details;
   return {
@@ -20,7 +21,10 @@ export function runReport(run: RunState, liveStatus: LiveStatus): Report {
     budgetUsd: null,
     warnings: [],
     demo: run.execution?.setup?.demo ?? false,
-    jobs: [jobOf(id, details)],
+    counts: { [status]: 1 },
+    jobs: [{ key: id, id, status, reason: details.reason, costUsd }],
+    readJobs: () => pMapIterable([details], () => jobOf(id, details)),
+    readFile: (runId, index) => readFile(store, runId, index),
   };
 }
 
@@ -61,7 +65,9 @@ export async function batchReport(
   const moreBudget =
     plan.budgetUsd === null ? '' : ` --budget ${Math.ceil(2 * Math.max(plan.budgetUsd, result.costUsd))}`;
   return {
-    ...{ id, kind: 'batch', title, status, startedAt, jobs },
+    ...{ id, kind: 'batch', title, status, startedAt, jobs: result.jobs, counts: result.counts },
+    readJobs: () => pMapIterable(jobs, (job) => job),
+    readFile: (runId, index) => readFile(store, runId, index),
     generatedAt: new Date().toISOString(),
     budgetUsd: plan.budgetUsd,
     costUsd: result.costUsd,
@@ -77,4 +83,11 @@ export async function batchReport(
 function jobOf(key: string, details: RunDetails): ReportJob {
   const { id, status, reason, costUsd, title } = details;
   return { key, id, status, reason, costUsd, title, details };
+}
+
+export async function readFile(store: Store, runId: string, index: number): Promise<Buffer> {
+  const file = (await store.run(runId).sync()).state.files[index];
+  const content = file && (await store.storage.read(store.fileKey(runId, file.fileId)));
+  if (content) return content;
+  throw new Error(`${file?.name ?? 'A file'} is missing from the store`);
 }

@@ -1,8 +1,9 @@
 import { describeCall, isResult, isServerCall, queriesOf } from '../core/blocks.js';
 import { deadEndOf, LIMIT_FLAGS } from '../core/carry-on.js';
+import type { Placement } from '../core/executions.js';
 import type { Limits } from '../core/limits.js';
+import { spendOf } from '../core/loop-state.js';
 import { attemptInFlight, overviewOf, totalsOf } from '../core/outcome.js';
-import type { Placement } from '../core/records.js';
 import type {
   AbortReason,
   AttemptDetails,
@@ -12,9 +13,8 @@ import type {
   SegmentDetails,
 } from '../core/result.js';
 import type { Attempt, RunState, Segment } from '../core/run-state.js';
-import { spendOf } from '../core/loop-state.js';
 import { cacheHitRate, toUsd } from '../core/usage.js';
-import { resultOf } from './result.js';
+import { resultOf } from './run-result.js';
 
 /** `liveStatus` applies if the run has not ended. */
 export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
@@ -45,6 +45,7 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
         ? { input: run.job.params.messages, details: run.segments.at(-1)?.message.stop_details ?? null }
         : null,
     nextCommand: status === 'running' ? null : nextCommand(run),
+    advice: deadEndOf(run) ?? null,
     url: urlOf(run),
   };
 }

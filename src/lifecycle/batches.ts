@@ -1,14 +1,14 @@
 /** Starting, resuming and ending batches. */
 import { isDeepStrictEqual } from 'node:util';
+import type { JobStatus } from '../core/batch-result.js';
 import type { BatchHeader, BatchSettings } from '../core/batch.js';
 import { assertSameJob } from '../core/carry-on.js';
 import type { BatchJob } from '../core/job.js';
-import type { JobStatus } from '../core/result.js';
 import { dollars } from '../core/text.js';
 import { dateOf } from '../jobs/freeze.js';
 import { slugOf } from '../jobs/identity.js';
-import { endBatch, standings } from '../results/batch.js';
-import { mapInOrder } from '../results/in-order.js';
+import { endBatch, standings } from '../queries/batch.js';
+import { mapInOrder } from '../queries/in-order.js';
 import { Manifest } from '../store/manifest.js';
 import type { BatchLog } from '../store/store.js';
 import { type BatchTerms, planBatch, settingsFrom } from './batch-plan.js';

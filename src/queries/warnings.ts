@@ -1,16 +1,9 @@
 import { isCut } from '../core/blocks.js';
-import type { DroppedFeature } from '../core/records.js';
 import type { Outcome } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
-import { dollars, plural } from '../core/text.js';
+import { plural } from '../core/text.js';
 import { plainText, type Transcript } from '../core/transcript.js';
-
-const DROPPED_FEATURES: Record<DroppedFeature, string> = {
-  container: 'The code container had expired or kept failing, so the run went on without it and its files',
-  token: 'A resumption token was refused, so a plain continuation was used',
-  resumption: 'The API refused resumption, so the run went on without it',
-  compaction: 'The API refused compaction, so the run went on without it',
-};
+import { attemptWarnings } from './attempt-warnings.js';
 
 /** Why the text after the last tool call may not be the whole answer, if there is a reason. */
 export function doubtAbout({ earlier, answer, isSplit }: Transcript): string | undefined {
@@ -37,26 +30,8 @@ export function* warningsOf(run: RunState, outcome: Outcome): Generator<string> 
     yield `The response was cut by ${reasons} ${plural(cuts.length, 'time')} and continued. Check the joins.`;
   }
 
-  const { attempts, estimatedCostUsd } = outcome.lost;
-  if (attempts > 0) {
-    yield `${plural(attempts, 'attempt')} gave no segment and may have been billed. Limits count ${dollars(estimatedCostUsd)} for that.`;
-  }
-  for (const { failure } of run.unstored.values()) {
-    if (failure?.concession) yield `${DROPPED_FEATURES[failure.concession]} (${failure.error}).`;
-  }
-  const lastError = run.attemptsAtNext.findLast(
-    ({ failure }) => failure && failure.errorClass !== 'cancelled',
-  );
-  if (lastError?.failure && outcome.status !== 'failed') {
-    yield `The last ${lastError.ask === 'wrap_up' ? 'wrap-up call' : 'request'} failed: ${lastError.failure.error}`;
-  }
-  if (run.openMessageBatch) {
-    yield `The Message Batch ${run.openMessageBatch.messageBatchId ?? ''} may still be running. Resuming the run collects it.`;
-  }
+  yield* attemptWarnings(run, outcome);
 
-  for (const model of new Set(segments.flatMap(({ bill }) => bill.unpriced ?? []))) {
-    yield `There is no price for the model ${model}, so it was charged at the most expensive known rates. See LONGHAUL_PRICES.`;
-  }
   const last = segments.at(-1);
   if (last?.outputProblem !== undefined) yield `The output does not match the schema: ${last.outputProblem}.`;
   if (last?.sent.ask === 'wrap_up' && last.turn.stopReason !== 'end_turn') {

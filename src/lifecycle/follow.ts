@@ -2,7 +2,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { LonghaulError, messageOf } from '../core/errors.js';
-import { type Execution, isOpen } from '../core/records.js';
+import { type Execution, isOpen } from '../core/executions.js';
 import { isAlive } from '../local/process.js';
 import type { Context } from './context.js';
 import { carryOn, ignoreNotFound, relaunchIfGone, type Stop, type Subject, tidyUp } from './executions.js';

@@ -1,0 +1,68 @@
+/** The records that say what a run or a batch is, and who may work on it. The rules of `records.ts` apply. */
+import type { FrozenJob } from './job.js';
+import type { Limits } from './limits.js';
+import type { Overview } from './result.js';
+
+export const FORMAT_VERSION = 1;
+
+/** A record as it is stored: with its format version and the time it was written. */
+export type Stamped<R> = R & { v: number; at: string };
+
+/** What a foreground command was given, so that `resume` can do as it did. */
+export interface WorkerSetup {
+  toolsModule?: string;
+  mcpConfig?: string;
+  allowEnv?: string[];
+  demo?: boolean;
+  out?: string;
+}
+
+/** Where an execution runs. */
+export interface Placement {
+  taskQueue: string;
+  /** The one process that serves a private queue. Standing workers have none. */
+  owner?: { host: string; pid: number; startedAt: string };
+  setup?: WorkerSetup;
+  /** The list of workflows in the Temporal UI, if its address is known. */
+  workflowsUrl?: string;
+}
+
+/** A user's decision to start or carry on. Only the newest execution may spend. */
+export interface Execution extends Placement {
+  type: 'execution';
+  token: string;
+  economy: boolean;
+}
+
+export interface RunExecution extends Execution {
+  limits: Limits;
+  /** Set when it takes over an interrupted execution's wall clock, in epoch milliseconds. */
+  clockStartedAt?: number;
+  /** It only writes up what a stopped run has found, whatever the limits say. */
+  wrapUp?: true;
+}
+
+export interface JobRecord {
+  type: 'job';
+  fingerprint: string;
+  job: FrozenJob;
+  batch?: string;
+}
+
+/** What the logs of runs and of batches have in common. */
+export interface Executed {
+  id: string;
+  header: Stamped<{ fingerprint: string; batch?: string }> | undefined;
+  executions: Stamped<Execution>[];
+  execution: Stamped<Execution> | undefined;
+  result: { overview: Overview } | undefined;
+}
+
+/** Whether this execution is the newest, and has not ended. */
+export function isOpen(state: Executed, token: string): boolean {
+  return state.execution?.token === token && !state.result;
+}
+
+export function hasExecution(state: Executed, token: unknown): boolean {
+  return state.executions.some((execution) => execution.token === token);
+}
