@@ -13,7 +13,9 @@ export { LonghaulError } from './core/errors.js';
 export type { BatchJob, Job } from './core/job.js';
 export type { LimitOptions } from './core/limits.js';
 export type {
+  Claim,
   CompletedResult,
+  Evidence,
   Overview,
   RefusedResult,
   RunDetails,
@@ -21,6 +23,7 @@ export type {
   Source,
   Status,
   UnfinishedResult,
+  Verdict,
 } from './core/result.js';
 export type { Usage } from './core/usage.js';
 export { type CallContext, callContext, type Durability, durable, type Tool } from './tools/durable.js';

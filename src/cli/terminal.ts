@@ -1,19 +1,14 @@
 /** All output goes through here, so that text from a model or the web can never steer a terminal. */
-import { stripVTControlCharacters } from 'node:util';
 import { visibleJson } from '../core/text.js';
+import { printable } from '../render/printable.js';
 
-/** Control characters other than newline and tab, and the marks that reorder text. */
-const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
+export { printable };
 
 /** Whatever is drawn at the foot of the terminal, which lines have to be written above. */
 let footer: { clear(): void; draw(): void } | undefined;
 
 export function setFooter(next: typeof footer): void {
   footer = next;
-}
-
-export function printable(text: string): string {
-  return stripVTControlCharacters(text).replace(UNPRINTABLE, '');
 }
 
 export function print(text: string): void {

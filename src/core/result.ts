@@ -55,6 +55,36 @@ export interface Source {
   title: string;
 }
 
+export interface ResultSource extends Source {
+  /** False for a page that was only consulted: no claim of the result cites it. */
+  cited: boolean;
+}
+
+/** A passage that a claim cites. */
+export interface Evidence {
+  /** Null when the quote could not be traced to one source. */
+  url: string | null;
+  title: string;
+  /** The source's own words. */
+  quote: string;
+  /** The page of a PDF on which the quote begins, from 1. */
+  page?: number;
+}
+
+export type Verdict = 'supported' | 'contradicted' | 'unsupported' | 'unchecked';
+
+/** A cited stretch of an answer. */
+export interface Claim {
+  text: string;
+  evidence: Evidence[];
+  /** Null until the claim is checked. */
+  verdict: Verdict | null;
+  /** Why it is `unchecked`, or what else the check found. */
+  note?: string;
+  /** The passage of the source that the verdict rests on. */
+  passage?: string;
+}
+
 /** A client tool call that waits for `approve` or `deny`. */
 export interface PendingCall {
   name: string;
@@ -63,7 +93,9 @@ export interface PendingCall {
 
 interface Findings extends Totals {
   /** Cited or fetched, each once. Reference `[n]` in `markdown` is `sources[n - 1]`. */
-  sources: Source[];
+  sources: ResultSource[];
+  /** What checking the claims cost, if they were checked. It is part of `costUsd`. */
+  check?: { model: string; costUsd: number };
   /** What code execution produced. */
   files: { name: string; bytes: number }[];
   warnings: string[];
@@ -77,6 +109,8 @@ export interface CompletedResult<Output = unknown> extends Findings {
   text: string;
   /** The answer with numbered references and its sources. */
   markdown: string;
+  /** The cited stretches of `markdown`, in reading order. */
+  claims: Claim[];
   /** The validated value, if the job gave a schema. */
   output: Output;
 }
@@ -86,6 +120,10 @@ export type UnfinishedResult = Findings & {
   partial: string;
   /** `partial` with numbered references and its sources. */
   partialMarkdown: string;
+  /** The cited stretches of `partial`, in reading order. */
+  claims: Claim[];
+  /** `partial` is the write-up that `wrapUp` asked for. */
+  writeUp?: true;
 } & (
     | Exclude<Ending, { status: 'completed' | 'refused' | 'needs_approval' }>
     | { status: 'needs_approval'; pending: PendingCall[] }
@@ -153,6 +191,8 @@ export interface FailedLookup {
 export interface RunDetails extends Overview {
   status: Status | LiveStatus;
   model: string;
+  /** The whole question, of which `title` is the start. */
+  prompt?: string;
   totals: Totals;
   /** Null until the run has ended. */
   result: RunResult | null;

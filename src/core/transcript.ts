@@ -5,10 +5,10 @@ import type { Sent } from './records.js';
 import type { Source } from './result.js';
 import { isBlank } from './text.js';
 
-/** One text block, and the URLs that it cites. */
+/** One text block, with its citations as the API gave them. */
 export interface Span {
   text: string;
-  cites: string[];
+  citations: BetaTextCitation[];
 }
 
 /** The text between two uses of tools. */
@@ -19,7 +19,10 @@ const LONGEST_NARRATION = 200;
 
 /** The readable text of a run, joined across its segments. */
 export class Transcript {
-  /** By URL, in order of first appearance. */
+  /**
+   * By URL, in order of first appearance, with documents known by title alone. Format requests and the reference
+   * numbers of format 1 depend on exactly this list. Results take theirs from `evidence/claims.ts`.
+   */
   readonly sources = new Map<string, Source>();
   /** The answer stops where a response was cut, and nothing has followed. */
   endsInCut = false;
@@ -91,8 +94,9 @@ export class Transcript {
   }
 
   #span(text: string, citations: BetaTextCitation[] | null): Span {
-    const sources = (citations ?? []).flatMap((citation) => this.#sourceOf(citation) ?? []);
-    return { text, cites: [...new Set(sources.map((source) => this.#remember(source)))] };
+    for (const source of (citations ?? []).flatMap((citation) => this.#sourceOf(citation) ?? []))
+      this.#remember(source);
+    return { text, citations: citations ?? [] };
   }
 
   #sourceOf(citation: BetaTextCitation): Source | undefined {
@@ -114,9 +118,8 @@ export class Transcript {
     this.#remember(source);
   }
 
-  #remember(source: Source): string {
+  #remember(source: Source): void {
     if (!this.sources.has(source.url)) this.sources.set(source.url, source);
-    return source.url;
   }
 }
 

@@ -1,32 +1,50 @@
 /** Puts a stored outcome together with the text in the run's log. */
-import { textAfterTools, textOf } from '../core/blocks.js';
-import type { Outcome, PendingCall, RunResult } from '../core/result.js';
+import { textAfterTools } from '../core/blocks.js';
+import type { Claim, Outcome, PendingCall, RunResult } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
-import { isBlank } from '../core/text.js';
-import { joinPassages, type Passage, plainText } from '../core/transcript.js';
+import { joinPassages, plainText } from '../core/transcript.js';
+import { citedTextsOf, sourcesOf } from '../evidence/claims.js';
+import { writeUpOf } from '../evidence/shown-text.js';
+import type { Judgement } from '../evidence/verdicts.js';
 import { parseOutput } from '../jobs/output-schema.js';
 import { toMarkdown } from '../render/markdown.js';
-import { doubtAbout, warningsOf } from './warnings.js';
+import { warningsOf } from './warnings.js';
 
 const REFUSED = 'The model declined this request. It was not retried. Its input is kept for review';
 
-export function resultOf(run: RunState, outcome: Outcome): RunResult {
-  const { earlier, answer } = run.transcript;
-  const sources = [...run.transcript.sources.values()];
-  const files = run.files.map(({ name, bytes }) => ({ name, bytes }));
-  const findings = { sources, files, warnings: [...warningsOf(run, outcome)] };
+/** What a check adds to a result. */
+export interface ResultAdditions {
+  /** In the order of `claimsOf(run)`. A claim without one keeps `verdict: null`. */
+  verdicts?: readonly (Judgement | null | undefined)[];
+  warnings?: readonly string[];
+  check?: RunResult['check'];
+}
+
+export function resultOf(run: RunState, outcome: Outcome, additions: ResultAdditions = {}): RunResult {
+  const passages = citedTextsOf(run, outcome.status);
+  const placed = passages.flatMap(({ claims }) => claims);
+  for (const [index, claim] of placed.entries()) Object.assign(claim, additions.verdicts?.[index]);
+  const claims = placed.map(({ end, ...claim }): Claim => claim);
+  const sources = sourcesOf(run, claims);
+  const findings = {
+    sources,
+    ...(additions.check && { check: additions.check }),
+    files: run.files.map(({ name, bytes }) => ({ name, bytes })),
+    warnings: [...warningsOf(run, outcome, claims), ...(additions.warnings ?? [])],
+  };
 
   if (outcome.status === 'refused') {
     return { ...outcome, message: `${REFUSED}: longhaul show ${run.id}`, ...findings };
   }
   if (outcome.status === 'completed') {
-    const all = [...earlier, answer];
+    const { earlier, answer } = run.transcript;
     const { outputSchema } = run.job;
     return {
       ...outcome,
       answer: plainText(answer),
-      text: joinPassages(all.map(plainText)),
-      markdown: toMarkdown(doubtAbout(run.transcript) ? all : [answer], sources),
+      text: joinPassages([...earlier, answer].map(plainText)),
+      markdown: toMarkdown(passages, sources),
+      claims,
       output: outputSchema
         ? parseOutput(outputSchema, textAfterTools(run.segments.at(-1)?.message.content ?? []))
         : undefined,
@@ -34,26 +52,14 @@ export function resultOf(run: RunState, outcome: Outcome): RunResult {
     };
   }
 
-  const passages = writeUp(run) ?? [...earlier, [...answer, ...interruptedText(run)]];
   const partial = {
-    partial: joinPassages(passages.map(plainText)),
+    partial: joinPassages(passages.map(({ text }) => text)),
     partialMarkdown: toMarkdown(passages, sources),
+    claims,
+    ...(writeUpOf(run) && { writeUp: true as const }),
   };
   if (outcome.status !== 'needs_approval') return { ...outcome, ...partial, ...findings };
   return { ...outcome, pending: pendingCalls(run), ...partial, ...findings };
-}
-
-function writeUp(run: RunState): Passage[] | undefined {
-  const last = run.segments.at(-1);
-  if (last?.sent.ask !== 'wrap_up' || last.turn.stopReason === 'refusal') return undefined;
-  const text = textOf(last.message.content);
-  return isBlank(text) ? undefined : [[{ text, cites: [] }]];
-}
-
-/** What had streamed of the call that the wall budget or the user cut short. */
-function interruptedText(run: RunState): Passage {
-  const text = run.attemptsAtNext.findLast(({ failure }) => failure?.text)?.failure?.text;
-  return text ? [{ text, cites: [] }] : [];
 }
 
 function pendingCalls(run: RunState): PendingCall[] {

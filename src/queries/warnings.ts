@@ -1,26 +1,22 @@
-import { isCut } from '../core/blocks.js';
-import type { Outcome } from '../core/result.js';
+import { describeCall, isCut, isResult, isServerCall } from '../core/blocks.js';
+import type { Claim, FailedLookup, Outcome } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
-import { plural } from '../core/text.js';
-import { plainText, type Transcript } from '../core/transcript.js';
+import { excerpt, plural } from '../core/text.js';
+import { doubtAbout } from '../evidence/shown-text.js';
+import { verdictWarnings } from '../evidence/verdicts.js';
 import { attemptWarnings } from './attempt-warnings.js';
 
-/** Why the text after the last tool call may not be the whole answer, if there is a reason. */
-export function doubtAbout({ earlier, answer, isSplit }: Transcript): string | undefined {
-  if (isSplit) return 'The model used a tool after its text was cut, so "answer" may lack its beginning';
-  const before = earlier.reduce((length, passage) => length + plainText(passage).length, 0);
-  const isLopsided = before >= 500 && before > 3 * plainText(answer).length;
-  return isLopsided ? 'Far more text was written before the last tool call than after it' : undefined;
-}
-
-/** All that a reader should know before trusting the result. */
-export function* warningsOf(run: RunState, outcome: Outcome): Generator<string> {
+/** All that a reader should know before trusting the result. `run`, `batch` and the report all show this list. */
+export function* warningsOf(run: RunState, outcome: Outcome, claims: Claim[]): Generator<string> {
   const { segments, conversation, transcript } = run;
+  yield* verdictWarnings(claims);
   if (outcome.status === 'completed') {
     const doubt = doubtAbout(transcript);
     if (doubt) yield `${doubt}. "text" and the Markdown hold all of it.`;
     if (transcript.isBlank) yield 'The stop sequence came before any answer, so the answer is blank.';
   }
+
+  if (outcome.status !== 'refused') yield* evidenceWarnings(run, outcome, claims);
 
   const cuts = conversation.filter(
     ({ message }, index) => isCut(message) && conversation[index + 1]?.sent.note,
@@ -38,4 +34,39 @@ export function* warningsOf(run: RunState, outcome: Outcome): Generator<string> 
     yield `The wrap-up call stopped with ${last.turn.stopReason}, so its write-up is not whole.`;
   }
   yield* run.result?.warnings ?? [];
+}
+
+function* evidenceWarnings(run: RunState, { status }: Outcome, claims: Claim[]): Generator<string> {
+  const failed = failedLookups(run);
+  if (failed.length > 0) {
+    const codes = [...new Set(failed.map(({ errorCode }) => errorCode))].join(', ');
+    yield `${plural(failed.length, 'lookup')} failed (${excerpt(codes, 100)}), so the answer may have gaps.`;
+  }
+  const untraced = claims.flatMap(({ evidence }) => evidence).filter(({ url }) => url === null).length;
+  if (untraced > 0)
+    yield `The source of ${plural(untraced, 'quote')} is unknown: it could not be traced to one page.`;
+
+  // A run of format 1 searched from code, where citations were not to be expected.
+  const isCitingExpected = status === 'completed' && run.job.references === 'reading_order';
+  if (isCitingExpected && claims.length === 0 && hasSearched(run))
+    yield 'The run searched the web, but its answer cites nothing, so it cannot be checked against a source.';
+}
+
+function hasSearched({ conversation }: RunState): boolean {
+  return conversation.some(({ message }) =>
+    message.content.some((block) => block.type === 'web_search_tool_result' && Array.isArray(block.content)),
+  );
+}
+
+/** Server tools fail inside a successful response. A call and its result can be in different segments. */
+export function failedLookups(run: RunState): FailedLookup[] {
+  const blocks = run.conversation.flatMap(({ message }) => message.content);
+  const calls = new Map(blocks.filter(isServerCall).map((call) => [call.id, call]));
+  return blocks.flatMap((block) => {
+    if (!isResult(block)) return [];
+    const { content, is_error: isError } = block as { content?: { error_code?: string }; is_error?: boolean };
+    const errorCode = content?.error_code ?? (isError ? 'error' : undefined);
+    const call = calls.get(block.tool_use_id);
+    return errorCode === undefined ? [] : { query: call ? describeCall(call) : block.type, errorCode };
+  });
 }

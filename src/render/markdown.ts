@@ -1,32 +1,81 @@
-import type { Source } from '../core/result.js';
+import type { Claim, Evidence, ResultSource, RunResult, Source } from '../core/result.js';
 import { escapeMarkdown, excerpt } from '../core/text.js';
-import { joinPassages, type Passage } from '../core/transcript.js';
+import { joinPassages } from '../core/transcript.js';
+import type { CitedText } from '../evidence/claims.js';
+import { countVerdicts, supportLine } from '../evidence/verdicts.js';
+import { pageUrl, passageUrl, webUrl } from './links.js';
+import { placeMarks } from './place-marks.js';
+import { printable } from './printable.js';
 
-/** The text with a numbered link after each cited span, then the list of sources. */
-export function toMarkdown(passages: readonly Passage[], sources: Source[]): string {
-  const numbers = new Map(sources.map(({ url }, index) => [url, index + 1]));
-  const cite = (url: string): string => link(`[${numbers.get(url) ?? '?'}]`, url);
-  const body = joinPassages(
-    passages.map((spans) =>
-      spans
-        .map(({ text, cites }) => {
-          const words = text.trimEnd();
-          // Without the space, a sentence that ends in "!" would turn the link into an image.
-          const gap = cites.length > 0 && /[!\\\]]$/.test(words) ? ' ' : '';
-          return words + gap + cites.map(cite).join('') + text.slice(words.length);
-        })
-        .join(''),
-    ),
-  ).trim();
-  if (sources.length === 0) return body;
-  const list = sources.map(
-    ({ url, title }, index) => `${index + 1}. ${link(escapeMarkdown(excerpt(title, 200)), url)}`,
-  );
-  return joinPassages([body, `## Sources\n\n${list.join('\n')}`]);
+/** The text with numbered links after each claim, then the list of sources. */
+export function toMarkdown(passages: CitedText[], sources: ResultSource[]): string {
+  const labelOf = labeller(sources);
+  const texts = passages.map(({ text, claims }, index) => {
+    const lead = (index === 0 ? /^\s*/ : /^\n*/).exec(text)?.[0].length ?? 0;
+    const marks = claims.map((claim) => ({ at: claim.end - lead, text: markOf(claim, labelOf) }));
+    return placeMarks(text.slice(lead).trimEnd(), marks);
+  });
+  return joinPassages([joinPassages(texts).trim(), sourceList(sources)]);
 }
 
-/** Only web addresses become links. */
-function link(label: string, url: string): string {
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) return label;
-  return `[${label}](<${new URL(url).href.replaceAll('\\', '%5C')}>)`;
+export type Labeller = (evidence: Evidence) => string;
+
+/** Names evidence as `[2]`, `[2, p. 31]`, or `[source unknown]`. */
+export function labeller(sources: Source[]): Labeller {
+  const numbers = new Map<string | null, number>(sources.map(({ url }, index) => [url, index + 1]));
+  return ({ url, page }) =>
+    `[${numbers.get(url) ?? 'source unknown'}${page === undefined ? '' : `, p. ${page}`}]`;
+}
+
+/** What follows a claim in the Markdown: its references, and its verdict unless that is `supported`. */
+export function markOf({ evidence, verdict }: Claim, labelOf: Labeller): string {
+  const references = new Set(evidence.map((each) => link(labelOf(each), pageUrl(each))));
+  return [...references].join('') + (verdict && verdict !== 'supported' ? ` (${verdict})` : '');
+}
+
+export function sourceList(sources: ResultSource[]): string {
+  const lines = sources.map(
+    ({ url, title, cited }, index) =>
+      `${index + 1}. ${link(inline(title, 200), webUrl(url))}${cited ? '' : ' (consulted, not cited)'}`,
+  );
+  return lines.length > 0 ? `## Sources\n\n${lines.join('\n')}` : '';
+}
+
+export function claimsIn(result: RunResult | null | undefined): Claim[] {
+  return result && 'claims' in result ? result.claims : [];
+}
+
+/** Such as "41 of 44 claims supported", once they are checked. */
+export function supportOf(result: RunResult | null | undefined): string | undefined {
+  return supportLine(countVerdicts(claimsIn(result)));
+}
+
+/** Each claim with its verdict and quotes, for the end of an answer's file. */
+export function evidenceMarkdown(result: RunResult): string {
+  const claims = claimsIn(result);
+  if (claims.length === 0) return '';
+  const labelOf = labeller(result.sources);
+  const entries = claims.map(({ text, evidence, verdict, note, passage }, index) => {
+    const number = `${index + 1}. `;
+    const details = [
+      ...evidence.map((each) => `${link(labelOf(each), passageUrl(each))} “${inline(each.quote)}”`),
+      ...(verdict
+        ? [`**${verdict}**${passage ? ` by “${inline(passage)}”` : ''}${note ? `: ${inline(note)}` : ''}`]
+        : []),
+    ];
+    return [
+      `${number}“${inline(text)}”`,
+      ...details.map((line) => `${' '.repeat(number.length)}- ${line}`),
+    ].join('\n');
+  });
+  const support = supportOf(result);
+  return joinPassages(['## Evidence', support ? `${support}.` : '', entries.join('\n')]);
+}
+
+function inline(text: string, length = text.length): string {
+  return escapeMarkdown(excerpt(printable(text), length));
+}
+
+function link(label: string, url: string | undefined): string {
+  return url ? `[${label}](<${url}>)` : label;
 }

@@ -5,16 +5,42 @@ interface Source {
   title: string;
 }
 
-function text(text: string, sources: Source[] = []): Block {
-  if (sources.length === 0) return { type: 'text', text };
-  const citations = sources.map(({ url, title }) => ({
+/** What a text block cites. Without a `quote`, it quotes its own text. */
+type Cited = { quote?: string } & (
+  | Source
+  /** An attachment or fetched page, by its position among the conversation's documents, from 0. With `page`, a PDF. */
+  | { document: number; title?: string; page?: number }
+  /** A `search_result` block, by its position among those of the conversation, from 0. */
+  | (Source & { searchResult: number })
+);
+
+function text(text: string, cites: Cited[] = []): Block {
+  if (cites.length === 0) return { type: 'text', text };
+  return { type: 'text', text, citations: cites.map((cited) => citation(cited, cited.quote ?? text)) };
+}
+
+function citation(cited: Cited, quote: string): object {
+  if ('document' in cited) {
+    const { document, title = null, page } = cited;
+    const place =
+      page === undefined
+        ? { type: 'char_location', start_char_index: 0, end_char_index: quote.length }
+        : { type: 'page_location', start_page_number: page, end_page_number: page + 1 };
+    return { ...place, cited_text: quote, document_index: document, document_title: title, file_id: null };
+  }
+  const { url, title } = cited;
+  if ('searchResult' in cited) {
+    const place = { search_result_index: cited.searchResult, start_block_index: 0, end_block_index: 1 };
+    return { type: 'search_result_location', source: url, title, cited_text: quote, ...place };
+  }
+  const shortened = quote.length > 150 ? `${quote.slice(0, 150).toWellFormed()}...` : quote;
+  return {
     type: 'web_search_result_location',
     url,
     title,
-    cited_text: text.slice(0, 150).toWellFormed(),
+    cited_text: shortened,
     encrypted_index: 'simulated',
-  }));
-  return { type: 'text', text, citations };
+  };
 }
 
 function thinking(text: string): Block {
@@ -65,18 +91,23 @@ function search(
   return [pendingSearch(query), { type: 'web_search_tool_result', content }];
 }
 
-/** A fetch and its result. `error` is an error code. */
-function fetch(url: string, options: { title?: string; text?: string; error?: string } = {}): [Block, Block] {
-  const { title = null, text: data = 'Example page.', error } = options;
+/** A fetch and its result: a page with `text`, or the bytes of a `pdf`. `error` is an error code. */
+function fetch(
+  url: string,
+  options: { title?: string; text?: string; pdf?: Uint8Array; retrievedAt?: string; error?: string } = {},
+): [Block, Block] {
+  const { title = null, text: data = 'Example page.', pdf, retrievedAt = null, error } = options;
   const page = {
     type: 'document',
     title,
     citations: null,
-    source: { type: 'text', media_type: 'text/plain', data },
+    source: pdf
+      ? { type: 'base64', media_type: 'application/pdf', data: Buffer.from(pdf).toString('base64') }
+      : { type: 'text', media_type: 'text/plain', data },
   };
   const content = error
     ? { type: 'web_fetch_tool_result_error', error_code: error }
-    : { type: 'web_fetch_result', url, retrieved_at: null, content: page };
+    : { type: 'web_fetch_result', url, retrieved_at: retrievedAt, content: page };
   return [
     { type: 'server_tool_use', name: 'web_fetch', input: { url } },
     { type: 'web_fetch_tool_result', content },

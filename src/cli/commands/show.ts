@@ -7,6 +7,7 @@ import { locate } from '../locate.js';
 import { withSession } from '../session.js';
 import { print, printJson, table } from '../terminal.js';
 import { attentionLines, jobTable } from '../views/batch.js';
+import { evidenceLines, sourceLines } from '../views/evidence.js';
 import { statusOf } from '../views/overviews.js';
 
 export async function show(id: string, flags: { json?: boolean }): Promise<number> {
@@ -52,6 +53,9 @@ function runSections(details: RunDetails): Section[] {
           ? `; limits count ${dollars(lost.estimatedCostUsd)} for ${plural(lost.attempts, 'lost attempt')}`
           : ''),
     ],
+    ...(result?.check
+      ? [['check', `${dollars(result.check.costUsd)} of that, by ${result.check.model}`]]
+      : []),
     [
       'usage',
       `${promptTokens(usage)} tokens in, ${usage.outputTokens} out, ${plural(usage.webSearchRequests, 'search', 'searches')}, ${plural(usage.webFetchRequests, 'fetch', 'fetches')}`,
@@ -72,12 +76,7 @@ function runSections(details: RunDetails): Section[] {
       'Failed searches and fetches',
       details.failedLookups.map(({ query, errorCode }) => `${query}: ${errorCode}`),
     ],
-    [
-      'Sources',
-      details.sources.map(
-        ({ url, title }, index) => `${index + 1}. ${excerpt(title, 100)}  ${excerpt(url, 2000)}`,
-      ),
-    ],
+    ['Sources', sourceLines(result?.sources ?? details.sources)],
     ['Files', result?.files.map(({ name, bytes }) => `${excerpt(name, 200)} (${bytes} bytes)`) ?? []],
     ['Refused input', [refusal && JSON.stringify(refusal.input, withoutFileData, 2)]],
     ["The API's details of the refusal", [refusal && JSON.stringify(refusal.details, null, 2)]],
@@ -86,7 +85,11 @@ function runSections(details: RunDetails): Section[] {
       'Output',
       [result?.status === 'completed' && result.output !== undefined && visibleJson(result.output, 2)],
     ],
-    ['Unfinished text', [result && 'partial' in result && !isBlank(result.partial) && result.partial]],
+    [
+      result && 'writeUp' in result ? 'Write-up (the run stopped before its answer)' : 'Unfinished text',
+      [result && 'partial' in result && !isBlank(result.partial) && result.partial],
+    ],
+    ['Evidence', result ? evidenceLines(result) : []],
     [
       'Waiting for approval',
       result?.status === 'needs_approval'

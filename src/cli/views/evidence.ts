@@ -1,0 +1,27 @@
+/** A result's sources and claims, as `show` prints them. */
+import type { RunResult, Source } from '../../core/result.js';
+import { excerpt } from '../../core/text.js';
+import { claimsIn, labeller, supportOf } from '../../render/markdown.js';
+
+export function sourceLines(sources: (Source & { cited?: boolean })[]): string[] {
+  return sources.map(
+    ({ url, title, cited }, index) =>
+      `${index + 1}. ${excerpt(title, 100)}  ${excerpt(url, 2000)}${cited === false ? '  (consulted, not cited)' : ''}`,
+  );
+}
+
+export function evidenceLines(result: RunResult): (string | undefined)[] {
+  const labelOf = labeller(result.sources);
+  const claims = claimsIn(result).flatMap(({ text, evidence, verdict, passage, note }, index) => [
+    `${index + 1}. ${oneLine(text)}`,
+    ...evidence.map((each) => `   ${labelOf(each)} "${oneLine(each.quote)}"`),
+    verdict
+      ? `   ${verdict}${passage ? ` by "${oneLine(passage)}"` : ''}${note ? `: ${oneLine(note)}` : ''}`
+      : undefined,
+  ]);
+  return [supportOf(result), ...claims];
+}
+
+function oneLine(text: string): string {
+  return excerpt(text, text.length);
+}

@@ -1,0 +1,112 @@
+/** Whether a quote is really in a source. Verdicts rest on this, so it errs towards "not found". */
+import { fold, UNSPACED } from './fold.js';
+
+export interface QuoteMatch {
+  start: number;
+  end: number;
+  /** The source's own text from `start` to `end`, with whatever the quote's ellipses left out. */
+  passage: string;
+}
+
+/** A stretch of a quote between ellipses. */
+interface Piece {
+  text: string;
+  /** An ellipsis follows, which may have cut its last word. */
+  isCut: boolean;
+}
+
+type Range = [start: number, end: number];
+
+/** In letters and digits. Less than this is in almost any page. */
+const SMALLEST_QUOTE = 8;
+const SMALLEST_PIECE = 3;
+const MOST_PIECES = 8;
+/** How many characters one ellipsis may stand for. */
+const LONGEST_GAP = 1000;
+const ELLIPSIS = /\[\.{3}\]|\.{3,}/;
+
+/** The first place where `source` holds `quote`. It takes time in proportion to their lengths. */
+export function findQuote(source: string, quote: string): QuoteMatch | undefined {
+  return quoteFinder(source)(quote);
+}
+
+/** `findQuote` for many quotes from one source, which is folded only once. */
+export function quoteFinder(source: string): (quote: string) => QuoteMatch | undefined {
+  const { text, starts, ends } = fold(source);
+  return (quote) => {
+    const whole = fold(quote.toWellFormed()).text;
+    if (sizeOf(whole) < SMALLEST_QUOTE) return undefined;
+    // The dots may be the source's own.
+    const range = locate(text, [{ text: whole, isCut: false }]) ?? locate(text, piecesOf(whole));
+    if (!range) return undefined;
+    const [start = 0, end = 0] = [starts[range[0]], ends[range[1] - 1]];
+    return { start, end, passage: source.slice(start, end) };
+  };
+}
+
+/** One character of Chinese or Japanese, or one emoji, says as much as several letters. */
+function sizeOf(text: string): number {
+  const signs = text.match(/[\p{L}\p{N}\p{Extended_Pictographic}]/gu) ?? [];
+  return (
+    signs.length + signs.filter((sign) => /[\p{sc=Hangul}\p{So}]/u.test(sign) || UNSPACED.test(sign)).length
+  );
+}
+
+function piecesOf(quote: string): Piece[] {
+  const pieces = quote
+    .split(ELLIPSIS)
+    .map((text, index, all) => ({ text: text.trim(), isCut: index < all.length - 1 }))
+    .filter(({ text }) => text !== '');
+  const isPatchwork = pieces.length > MOST_PIECES || pieces.some(({ text }) => sizeOf(text) < SMALLEST_PIECE);
+  return isPatchwork ? [] : pieces;
+}
+
+/** Where the pieces stand in order, each close behind the one before. */
+function locate(text: string, pieces: Piece[]): Range | undefined {
+  let ranges: Range[] | undefined;
+  for (const piece of pieces) {
+    const found = occurrences(text, piece.text)
+      .map((start): Range => [start, start + piece.text.length])
+      .filter(([start, end]) => !splitsWord(text, start, false) && !splitsWord(text, end, piece.isCut));
+    ranges = ranges ? extend(ranges, found) : found;
+  }
+  return ranges?.[0];
+}
+
+/** Joins each of `next` to the nearest of `previous` before it. Both are in order. */
+function extend(previous: Range[], next: Range[]): Range[] {
+  let nearest = -1;
+  return next.flatMap(([start, end]): Range[] => {
+    while ((previous[nearest + 1]?.[1] ?? Infinity) <= start) nearest++;
+    const before = previous[nearest];
+    return before && start - before[1] <= LONGEST_GAP ? [[before[0], end]] : [];
+  });
+}
+
+/** "raised $12" is not in "raised $120m" or "raised $12.5m", nor "profitable" in "unprofitable". */
+function splitsWord(text: string, at: number, mayCutLetters: boolean): boolean {
+  const [before, after] = [text.slice(Math.max(0, at - 2), at), text.slice(at, at + 2)];
+  if (/\p{N}$/u.test(before) && /^[.,]?\p{N}/u.test(after)) return true;
+  if (/\p{N}[.,]$/u.test(before) && /^\p{N}/u.test(after)) return true;
+  const pair = before.slice(-1) + after.slice(0, 1);
+  return (
+    !mayCutLetters && /^[\p{L}\p{N}]{2}$/u.test(pair) && !UNSPACED.test(pair) && !/\p{sc=Hangul}/u.test(pair)
+  );
+}
+
+/** Knuth, Morris and Pratt's search, because `indexOf` is quadratic on text that repeats itself. */
+function occurrences(text: string, pattern: string): number[] {
+  const borders = new Uint32Array(pattern.length);
+  const advance = (matched: number, unit: number): number => {
+    while (matched > 0 && pattern.charCodeAt(matched) !== unit) matched = borders[matched - 1] ?? 0;
+    return pattern.charCodeAt(matched) === unit ? matched + 1 : 0;
+  };
+  for (let at = 1; at < pattern.length; at++)
+    borders[at] = advance(borders[at - 1] ?? 0, pattern.charCodeAt(at));
+  const starts: number[] = [];
+  for (let at = 0, matched = 0; at < text.length; at++) {
+    matched = advance(matched, text.charCodeAt(at));
+    if (matched === pattern.length) starts.push(at + 1 - matched);
+  }
+  return starts;
+}

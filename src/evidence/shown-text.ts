@@ -1,0 +1,37 @@
+/** Which of a run's text its result shows. */
+import { cutText } from '../core/blocks.js';
+import type { Status } from '../core/result.js';
+import type { RunState } from '../core/run-state.js';
+import { isBlank } from '../core/text.js';
+import { type Passage, plainText, type Transcript } from '../core/transcript.js';
+
+export function shownPassages(run: RunState, status: Status | undefined): Passage[] {
+  const { earlier, answer } = run.transcript;
+  if (status === 'refused') return [];
+  if (status === 'completed') return doubtAbout(run.transcript) ? [...earlier, answer] : [answer];
+  const writeUp = writeUpOf(run);
+  return writeUp ? [writeUp] : [...earlier, [...answer, ...interruptedText(run)]];
+}
+
+/** Why the text after the last tool call may not be the whole answer, if there is a reason. */
+export function doubtAbout({ earlier, answer, isSplit }: Transcript): string | undefined {
+  if (isSplit) return 'The model used a tool after its text was cut, so "answer" may lack its beginning';
+  const before = earlier.reduce((length, passage) => length + plainText(passage).length, 0);
+  const isLopsided = before >= 500 && before > 3 * plainText(answer).length;
+  return isLopsided ? 'Far more text was written before the last tool call than after it' : undefined;
+}
+
+export function writeUpOf(run: RunState): Passage | undefined {
+  const last = run.segments.at(-1);
+  if (last?.sent.ask !== 'wrap_up' || last.turn.stopReason === 'refusal') return undefined;
+  const passage = [...last.message.content, ...cutText(last.message)].flatMap((block) =>
+    block.type === 'text' ? { text: block.text, citations: block.citations ?? [] } : [],
+  );
+  return isBlank(plainText(passage)) ? undefined : passage;
+}
+
+/** What had streamed of the call that the wall budget or the user cut short. */
+function interruptedText(run: RunState): Passage {
+  const text = run.attemptsAtNext.findLast(({ failure }) => failure?.text)?.failure?.text;
+  return text ? [{ text, citations: [] }] : [];
+}

@@ -1,0 +1,47 @@
+/** What a result says about its checked claims. */
+import type { Claim, Verdict } from '../core/result.js';
+import { excerpt, plural } from '../core/text.js';
+
+/** What a check found for one claim. */
+export interface Judgement extends Pick<Claim, 'note' | 'passage'> {
+  verdict: Verdict;
+}
+
+export type VerdictCounts = Partial<Record<Verdict, number>>;
+
+/** The worst first. */
+export const VERDICTS: Verdict[] = ['contradicted', 'unsupported', 'unchecked', 'supported'];
+
+export function countVerdicts(claims: Claim[], counts: VerdictCounts = {}): VerdictCounts {
+  for (const { verdict } of claims) if (verdict) counts[verdict] = (counts[verdict] ?? 0) + 1;
+  return counts;
+}
+
+/** Such as "41 of 44 claims supported", or undefined if nothing was checked. */
+export function supportLine(counts: VerdictCounts): string | undefined {
+  const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  return total > 0 ? `${counts.supported ?? 0} of ${plural(total, 'claim')} supported` : undefined;
+}
+
+/** The check found the source against the claim, or silent on it. */
+export function isDisputed({ verdict }: Claim): boolean {
+  return verdict === 'contradicted' || verdict === 'unsupported';
+}
+
+/** One for each disputed claim, and one for each reason why claims went unchecked. */
+export function verdictWarnings(claims: Claim[]): string[] {
+  const unchecked = new Map<string, number>();
+  for (const { verdict, note = '' } of claims)
+    if (verdict === 'unchecked') unchecked.set(note, (unchecked.get(note) ?? 0) + 1);
+  return [
+    ...claims.flatMap((claim, index) =>
+      isDisputed(claim)
+        ? `Claim ${index + 1} is ${String(claim.verdict)} by its source: "${excerpt(claim.text, 160)}"`
+        : [],
+    ),
+    ...[...unchecked].map(
+      ([note, count]) =>
+        `${plural(count, 'claim is', 'claims are')} unchecked.${note && ` ${excerpt(note, 300)}`}`,
+    ),
+  ];
+}
