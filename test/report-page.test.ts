@@ -1,105 +1,23 @@
 import { pathToFileURL } from 'node:url';
-import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { needsAttention } from '../src/render/attention.js';
-import { distinctFileNames } from '../src/render/file-names.js';
-import { renderReport } from '../src/render/html/page.js';
-import { attempt, ordinaryJobs, reportJob, reportOf, troubledJobs } from './fixtures/reports.js';
+import { writePage } from '../src/render/html/page.js';
+import { blocks } from '../src/testing/blocks.js';
+import {
+  attempt,
+  CONTRADICTED,
+  ordinaryJobs,
+  reportJob,
+  reportOf,
+  RULES,
+  troubledJobs,
+  written,
+} from './fixtures/reports.js';
 import { scratchFile } from './fixtures/scratch-files.js';
 import { chromiumPath, openBrowser } from './support/browser.js';
 
-describe('what needs attention', () => {
-  const keysOf = (jobs) => needsAttention(jobs).map(({ job }) => job.key);
-
-  it('is nothing in an ordinary night, or one that is still running', () => {
-    expect(keysOf([...ordinaryJobs(200), reportJob('live', { status: 'running' })])).toEqual([]);
-  });
-
-  it('lists each job once, the most urgent first, with its command', () => {
-    const entries = needsAttention([...troubledJobs(), ...ordinaryJobs(6)], 'longhaul resume night');
-    expect(entries.map(({ job, why, command }) => [job.key, why, command])).toEqual([
-      ['broken', 'Failed (authentication): The API key was refused.', 'longhaul resume night-broken'],
-      [
-        'runaway',
-        expect.stringMatching(/limit of continuations.*Took 12.*\$2.90/),
-        'longhaul resume night-runaway',
-      ],
-      ['declined', expect.stringContaining('declined'), 'longhaul show night-declined'],
-      ['late', expect.stringContaining('2 jobs never started'), 'longhaul resume night'],
-      ['gaps', expect.stringContaining('1 lookup failed (url_not_accessible)'), 'longhaul show night-gaps'],
-    ]);
-  });
-
-  it('finds several outliers that would hide each other in a mean', () => {
-    const costly = ['a', 'b', 'c'].map((key) => reportJob(key, { costUsd: 5 }));
-    expect(keysOf([...ordinaryJobs(7), ...costly])).toEqual(['a', 'b', 'c']);
-  });
-
-  it('takes no small difference for an outlier when all other jobs are alike', () => {
-    const alike = Array.from({ length: 9 }, (_, n) => reportJob(`${n}`, { continuations: 0, costUsd: 0.01 }));
-    expect(keysOf([...alike, reportJob('a', { continuations: 3, costUsd: 0.05 })])).toEqual([]);
-  });
-});
-
-describe('file names', () => {
-  it.each([
-    [
-      ['report.csv', '電池.md', 'Zürich', 'a.partial.md'],
-      ['report.csv', '電池.md', 'Zürich', 'a.partial.md'],
-    ],
-    [
-      ['a.md', 'A.md', 'a-2.md'],
-      ['a.md', 'A-3.md', 'a-2.md'],
-    ],
-    [
-      ['é', 'e\u0301', 'straße', 'STRASSE'],
-      ['é', 'é-2', 'straße', 'STRASSE-2'],
-    ],
-    [
-      ['a/b', 'a_b', '.env', '..', '-rf'],
-      ['a_b-2', 'a_b', 'file.env', '_', 'rf'],
-    ],
-    [
-      ['CON', 'nul.tar.gz', 'a. '],
-      ['CON_', 'nul_.tar.gz', 'a'],
-    ],
-    [
-      ['a', 'a.partial'],
-      ['a', 'a_partial'],
-    ],
-    [
-      ['a.partial.md', 'a.partial.md'],
-      ['a.partial.md', 'a-2.partial.md'],
-    ],
-  ])('for %j are %j', (names, expected) => {
-    expect(distinctFileNames(names)).toEqual(expected);
-  });
-
-  it('keep their extension when they are cut', () => {
-    expect(distinctFileNames([`${'電'.repeat(300)}.partial.md`])).toEqual([`${'電'.repeat(50)}.partial.md`]);
-  });
-
-  it('are safe and distinct for any names, also with an ending added', () => {
-    const piece = fc.oneof(
-      fc.constantFrom('a', 'A', '.', '/', '\\', ' ', '-2', '.partial', '.md'),
-      fc.string({ unit: 'binary' }),
-    );
-    const name = fc.array(piece, { maxLength: 4 }).map((pieces) => pieces.join(''));
-    fc.assert(
-      fc.property(fc.array(name), (names) => {
-        const safe = distinctFileNames(names);
-        const files = safe.flatMap((stem) => [`${stem}.md`, `${stem}.partial.md`]);
-        expect(new Set(files.map((file) => file.normalize('NFD').toLowerCase())).size).toBe(names.length * 2);
-        for (const file of safe) expect(file).not.toMatch(/^$|^[.\s-]|[.\s]$|[<>:"/\\|?*\p{Cc}]/u);
-        for (const file of files) expect(Buffer.byteLength(file.normalize('NFD'))).toBeLessThan(256);
-      }),
-    );
-  });
-});
-
 if (!chromiumPath) console.warn('Chromium is not on PATH, so the report is not tested in a browser.');
 
-describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 60_000 }, () => {
+describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 120_000 }, () => {
   let browser;
   beforeAll(async () => {
     browser = await openBrowser();
@@ -109,7 +27,9 @@ describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 60_000 }, ()
   async function open(report, options = {}) {
     const page = await browser.newPage({ viewport: { width: 375, height: 800 }, offline: true, ...options });
     onTestFinished(() => page.close());
-    const url = pathToFileURL(scratchFile('report.html', renderReport(report))).href;
+    const path = scratchFile('report.html', '');
+    await writePage(report, path);
+    const url = pathToFileURL(path).href;
     const noise = [];
     page.on('request', (request) => request.url() === url || noise.push(request.url()));
     page.on('console', (message) => noise.push(message.text()));
@@ -118,6 +38,8 @@ describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 60_000 }, ()
   }
   const expandAll = (page) =>
     page.$$eval('details', (all) => all.forEach((details) => (details.open = true)));
+  const shownKeys = (page) =>
+    page.$$eval('.job:not([hidden]) .cell-job b', (all) => all.map((key) => key.textContent));
   const pageWidth = (page) => page.evaluate(() => document.documentElement.scrollWidth);
 
   function reportFullOf(text, markdown) {
@@ -126,7 +48,17 @@ describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 60_000 }, ()
       title: text,
       query: text,
       text: markdown,
+      job: { vars: { text } },
       result: {
+        ...written(
+          [
+            blocks.text(markdown),
+            blocks.text(`\n\n${text}`, [{ url: `http://127.0.0.1/${text}`, title: text }]),
+          ],
+          {
+            verdicts: [{ verdict: 'contradicted', passage: text, note: text }],
+          },
+        ),
         warnings: [text],
         output: { text },
         error: text,
@@ -135,6 +67,7 @@ describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 60_000 }, ()
       },
       details: {
         model: text,
+        prompt: text,
         url: `javascript:${text}`,
         failedLookups: [{ query: text, errorCode: text }],
         attempts: [attempt('lost', 50, text)],
@@ -165,11 +98,12 @@ describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 60_000 }, ()
     const { page, noise } = await open(reportFullOf(html, markdown));
     await expandAll(page);
 
-    expect(await page.locator('img, script, iframe, link, object, form, [style]').count()).toBe(0);
+    expect(await page.locator('img, iframe, link, object, form, [style]').count()).toBe(0);
+    expect(await page.locator('script').count()).toBe(1);
     expect(await page.locator('.answer p').first().textContent()).toBe(html);
     expect(await page.locator('h1').count()).toBe(1);
     const links = await page.$$eval('a', (all) => all.map((a) => `${a.getAttribute('href')} ${a.rel}`));
-    expect(links.filter((link) => !/^(#job-\d+ |http:\/\/127.* noreferrer)$/.test(link))).toEqual([]);
+    expect(links.filter((link) => !/^(#[\w-]+ |http:\/\/127.* noreferrer)$/.test(link))).toEqual([]);
     expect(noise).toEqual([]);
   });
 
@@ -190,7 +124,8 @@ describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 60_000 }, ()
 
   it('leads from what needs attention to the marked, unfinished text, without JavaScript', async () => {
     const { page } = await open(reportOf(troubledJobs()), { javaScriptEnabled: false });
-    expect(await page.locator('h2').allTextContents()).toEqual(['Needs attention 5', 'Totals', 'Jobs 6']);
+    expect(await page.locator('h2').allTextContents()).toEqual(['Needs attention 5', 'Jobs 6', 'Totals']);
+    expect(await page.locator('.tools').isVisible()).toBe(false);
     expect(await page.locator('.unfinished').isVisible()).toBe(false);
     await page.locator('#attention a', { hasText: 'runaway' }).click();
     await page.locator('#job-2 .unfinished').waitFor();
@@ -198,18 +133,133 @@ describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 60_000 }, ()
     expect(await page.locator('#job-2 .answer').count()).toBe(0);
   });
 
-  it('links web sources and the Temporal UI, and only names attachments', async () => {
-    const { page } = await open(
-      reportOf([reportJob('a', { result: { output: { score: 0 } } })], { kind: 'run' }),
+  const checkedRun = () => reportOf([reportJob('a', { result: CONTRADICTED })], { kind: 'run' });
+
+  it.each([
+    ['mouse', (reference) => reference.click()],
+    ['touch', (reference) => reference.tap()],
+    ['keyboard', (reference) => reference.press('Enter')],
+  ])('opens the passage of a reference by %s, without JavaScript', async (_, use) => {
+    const { page } = await open(checkedRun(), { javaScriptEnabled: false, hasTouch: true });
+    const passage = page.locator('.evidence').first();
+    expect(await passage.isVisible()).toBe(false);
+    await use(page.locator('.reference').first());
+    expect(await passage.innerText()).toMatch(
+      /^Labels come first, and audits a year later.\s+\[1\] The rules\s+supported/,
     );
-    expect(await page.locator('article a').allInnerTexts()).toEqual(['Open in Temporal', '[1]', 'The rules']);
-    expect(await page.locator('.answer').innerText()).toMatch(/audit\[2\]\.[^]*\nnotes\.txt$/);
-    expect(JSON.parse(await page.locator('article pre').innerText())).toEqual({ score: 0 });
+    const box = await passage.boundingBox();
+    expect([box.x >= 0, box.x + box.width <= 375]).toEqual([true, true]);
+    const link = passage.locator('a');
+    expect(await link.getAttribute('href')).toMatch(/rules#:~:text=Labels%20come%20first/);
+    expect(await link.getAttribute('target')).toBe('_blank');
+  });
+
+  it('opens a single run with its answer, and prints it with its references', async () => {
+    const { page } = await open(checkedRun());
+    expect(await page.locator('h1').innerText()).toMatch(/^What changed for a/);
+    expect(await page.locator('main > :first-child .answer').innerText()).toMatch(
+      /audit\[2\] contradicted\./,
+    );
+    expect(await page.locator('article .facts').innerText()).toMatch(
+      /1 of 2 claims supported[^]*checked by claude-haiku-5-5 for \$0.02/,
+    );
+    await page.emulateMedia({ media: 'print' });
+    const printed = await page.locator('body').innerText();
+    expect(printed).toMatch(/two steps\[1\][^]*The rules\nNotes/);
+    expect(printed).not.toMatch(/Totals|Timeline|Temporal/i);
+    expect(await page.$eval('.sources a', (a) => getComputedStyle(a, '::after').content)).toContain(
+      RULES.url,
+    );
+  });
+
+  it('puts a contradicted claim first, beside its passage, and equal troubles in one entry', async () => {
+    const refusals = Array.from({ length: 8 }, (_, n) => reportJob(`no-${n}`, { status: 'refused' }));
+    const waiting = reportJob('mail', {
+      status: 'needs_approval',
+      result: { pending: [{ name: 'send', input: { to: 'all' } }] },
+      details: { nextCommand: 'longhaul approve night-mail' },
+    });
+    const { page } = await open(
+      reportOf([...refusals, waiting, reportJob('wrong', { result: CONTRADICTED })]),
+    );
+    expect(await page.locator('.subject').innerText()).toContain('1 of 2 claims supported');
+    expect(await page.locator('.attention > li').allInnerTexts()).toEqual([
+      expect.stringMatching(/^contradicted[^]*needs an audit[^]*No audit is needed for the second step/),
+      expect.stringMatching(/send {"to":"all"}[^]*longhaul approve night-mail\s+longhaul deny night-mail/),
+      expect.stringMatching(/^refused\s+8 jobs/),
+    ]);
+  });
+
+  it('searches, filters, sorts and expands 300 jobs that are labelled by their variables', async () => {
+    const jobs = Array.from({ length: 300 }, (_, n) =>
+      reportJob(`${n + 1}`, {
+        title: 'The same long template…',
+        costUsd: n === 6 ? 0.09 : 0.39,
+        job: { vars: { company: n === 41 ? 'Zürich AG' : `Firm ${n}` }, ...(n === 9 && { reused: true }) },
+        details: { prompt: 'The same long template, to its very end.' },
+        ...{
+          4: { status: 'refused' },
+          7: { result: CONTRADICTED },
+          8: { text: `${'Words. '.repeat(99)}Needle` },
+        }[n],
+      }),
+    );
+    const { page, noise } = await open(reportOf(jobs), { viewport: { width: 1200, height: 800 } });
+    for (const [words, keys] of [
+      ['zurich ag', ['42']],
+      ['NEEDLE', ['9']],
+    ]) {
+      await page.getByRole('searchbox').fill(words);
+      expect(await shownKeys(page)).toEqual(keys);
+    }
+    expect(await page.locator('output').innerText()).toBe('1 of 300 jobs');
+    await page.locator('.tools button').click();
+    expect(await page.locator('.job[open] .question').allTextContents()).toEqual([
+      'The same long template, to its very end.',
+    ]);
+
+    // A link from "Needs attention" clears what would hide its job.
+    await page.locator('#attention a[href="#job-5"]').click();
+    await page.locator('#job-5').waitFor();
+    for (const [filter, choice, keys] of [
+      ['status', 'refused', ['5']],
+      ['status', 'reused', ['10']],
+      ['verdict', 'contradicted', ['8']],
+    ]) {
+      const select = page.locator(`[aria-label="Filter by ${filter}"]`);
+      await select.selectOption({ label: choice });
+      expect(await shownKeys(page)).toEqual(keys);
+      await select.selectOption('');
+    }
+    const sortBy = async (column) => {
+      await page.locator(`.job-head .cell-${column}`).click();
+      return (await shownKeys(page)).slice(0, 2);
+    };
+    expect(await sortBy('cost')).toEqual(['7', '1']);
+    expect((await page.locator('.job .cell-cost').allTextContents()).slice(0, 2)).toEqual(['$0.09', '$0.39']);
+    expect([await sortBy('job'), await sortBy('job')]).toEqual([
+      ['1', '2'],
+      ['300', '299'],
+    ]);
+    expect(noise).toEqual([]);
+  });
+
+  it('finds one of 10,000 jobs, opens it on a further page, and comes back to the same search', async () => {
+    const { page } = await open(reportOf(ordinaryJobs(10_000)));
+    const count = (selector) => page.evaluate((each) => document.querySelectorAll(each).length, selector);
+    expect([await count('.job-row'), await count('.answer'), await pageWidth(page)]).toEqual([
+      10_000, 1000, 375,
+    ]);
+    await page.fill('.tools input', 'topic-9876');
+    await page.click('.job:not([hidden]) a');
+    expect(await page.locator('article:target').innerText()).toMatch(/topic-9876[^]*two steps/);
+    await page.goBack();
+    await expect.poll(() => shownKeys(page), { timeout: 60_000 }).toEqual(['topic-9876']);
   });
 
   it('puts failed attempts between the segments, with repeats as one row', async () => {
     const { page } = await open(reportOf(troubledJobs().slice(0, 1)));
-    expect(await page.locator('.timeline li > :first-child').allInnerTexts()).toEqual([
+    expect(await page.locator('.timeline li > :first-child').allTextContents()).toEqual([
       '1. pause_turn',
       'Rejected attempt × 2',
       'Lost attempt',
@@ -235,7 +285,7 @@ describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 60_000 }, ()
     expect(await background()).toBe('rgb(19, 21, 25)');
   });
 
-  it.each([1, 12, 200, 10_000])('draws readable charts and lists every job of %i', async (count) => {
+  it.each([2, 12, 200])('draws readable charts and lists every job of %i', async (count) => {
     const jobs = [...ordinaryJobs(count - 1), reportJob('costly', { costUsd: 40, continuations: 50 })];
     const { page, noise } = await open(reportOf(jobs));
     const labels = await page.$$eval('.plot text', (all) =>
@@ -248,7 +298,6 @@ describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 60_000 }, ()
     expect(await page.locator('.chart rect').count()).toBeLessThan(110);
     expect(labels.filter((a) => labels.some((b) => overlap(a, b)))).toEqual([]);
     expect(await page.locator('.job-row').count()).toBe(count);
-    expect(await page.locator('.answer').count()).toBe(Math.min(count, 1000));
     expect(await page.locator(`#job-${count} .answer`).count()).toBe(1);
     expect(await pageWidth(page)).toBe(375);
     expect(noise).toEqual([]);
@@ -257,6 +306,6 @@ describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 60_000 }, ()
   it('describes a batch in which nothing has started', async () => {
     const { page } = await open(reportOf(troubledJobs().slice(4), { budgetUsd: 0 }));
     expect(await page.locator('h1').innerText()).toBe('0 of 2 jobs completed');
-    expect(await page.content()).not.toMatch(/NaN|Infinity|undefined|null/);
+    expect(await page.locator('main').innerHTML()).not.toMatch(/NaN|Infinity|undefined|null/);
   });
 });

@@ -1,20 +1,17 @@
 #!/usr/bin/env node
 import { Console } from 'node:console';
 import { CommanderError } from 'commander';
-import { codeOf, LonghaulError, messageOf } from '../core/errors.js';
+import { LonghaulError, messageOf } from '../core/errors.js';
 import { EXIT } from './exit-codes.js';
 import { program } from './program.js';
-import { exit, say } from './terminal.js';
+import { exit, onOutputError, say } from './terminal.js';
 
 // Standard output carries the answer and nothing else, whatever a tool logs.
 globalThis.console = new Console(process.stderr);
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-for (const stream of [process.stdout, process.stderr]) {
-  // A reader such as `head` may leave early. That must not stop a run.
-  stream.on('error', (error) => {
-    if (!['EPIPE', 'EIO'].includes(String(codeOf(error)))) throw error;
-  });
-}
+process.stdout.on('error', onOutputError);
+// Progress that cannot be written must not stop a run.
+process.stderr.on('error', () => undefined);
 
 try {
   await program.parseAsync();

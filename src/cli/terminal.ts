@@ -1,22 +1,47 @@
 /** All output goes through here, so that text from a model or the web can never steer a terminal. */
+import { fstatSync, writeFileSync } from 'node:fs';
+import { codeOf, messageOf } from '../core/errors.js';
 import { visibleJson } from '../core/text.js';
 import { printable } from '../render/printable.js';
+import { EXIT } from './exit-codes.js';
 
 export { printable };
 
 /** Whatever is drawn at the foot of the terminal, which lines have to be written above. */
 let footer: { clear(): void; draw(): void } | undefined;
 
+let hasLostOutput = false;
+
 export function setFooter(next: typeof footer): void {
   footer = next;
 }
 
 export function print(text: string): void {
-  process.stdout.write(`${printable(text)}\n`);
+  writeOut(`${printable(text)}\n`);
 }
 
 export function printJson(value: unknown): void {
-  process.stdout.write(`${visibleJson(value)}\n`);
+  writeOut(`${visibleJson(value)}\n`);
+}
+
+function writeOut(text: string): void {
+  try {
+    // Node.js takes a short write to a redirected file for a whole one, so a disk could fill unnoticed.
+    if (fstatSync(process.stdout.fd).isFile()) writeFileSync(process.stdout.fd, text);
+    else process.stdout.write(text);
+  } catch (error) {
+    onOutputError(error);
+  }
+}
+
+/** The work goes on and is stored, but the command must not exit as if its output were whole. */
+export function onOutputError(error: unknown): void {
+  // A reader such as `head` may leave early, and a terminal may close.
+  if (hasLostOutput || ['EPIPE', 'EIO'].includes(String(codeOf(error)))) return;
+  hasLostOutput = true;
+  say(
+    `error: Standard output is incomplete: ${messageOf(error)}. Results are still in the store: see longhaul ls.`,
+  );
 }
 
 /** Progress and notices, on standard error. */
@@ -48,5 +73,5 @@ export async function exit(code = process.exitCode): Promise<never> {
   await Promise.all(
     [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
   );
-  process.exit(code);
+  process.exit(hasLostOutput ? EXIT.failed : code);
 }

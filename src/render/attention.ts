@@ -1,14 +1,10 @@
+/** Which jobs a person should look at, and in what order. */
 import type { JobStatus } from '../core/batch-result.js';
-import type { AbortReason, TruncationReason } from '../core/result.js';
-import { dollars, excerpt, plural } from '../core/text.js';
-import { readWhole, type Report, type ReportJob } from './report.js';
+import { dollars } from '../core/text.js';
+import type { JobSummary } from './digest.js';
 
-export interface Attention {
-  job: ReportJob;
-  /** Whole sentences on one line. They can quote a server, so they are untrusted text. */
-  why: string;
-  command: string | null;
-}
+/** Jobs with the same trouble, such as eight refusals. All but their commands are those of the first. */
+export type Attention = [JobSummary, ...JobSummary[]];
 
 const URGENCY: Record<JobStatus, number> = {
   failed: 0,
@@ -23,101 +19,50 @@ const URGENCY: Record<JobStatus, number> = {
   completed: 7,
 };
 
-const REASONS = new Map<string, string>(
-  Object.entries({
-    max_continuations: 'Stopped at its limit of continuations.',
-    wall_budget: 'Stopped when its time ran out.',
-    max_cost: 'Stopped at its cost limit.',
-    max_total_tokens: 'Stopped at its token limit.',
-    max_tokens: 'Cut off at the length limit of a response.',
-    context_window: "Cut off when the model's context window was full.",
-    empty_response: 'The model ended without an answer.',
-    schema: 'The answer did not fit the output schema.',
-    unknown_stop_reason: 'The model stopped for a reason that Longhaul does not know.',
-  } satisfies Record<AbortReason | TruncationReason, string>),
-);
-
 /** With fewer jobs than this, there is no "rest" to stand out from. */
 const FEWEST_TO_COMPARE = 5;
 
-/**
- * The jobs that a person should look at, each once, the most urgent first. Jobs that never started share
- * the entry of the first of them, whose command is `batchCommand`.
- */
-export function needsAttention(jobs: ReportJob[], batchCommand: string | null = null): Attention[] {
+/** Each job once, the most urgent first. A job that stands out by its cost or length says so in its `why`. */
+export function needsAttention(jobs: JobSummary[]): Attention[] {
   const outlierNotes = outliersAmong(jobs);
-  const entries = jobs.flatMap((job): Attention[] => {
-    if (job.status === 'not_started') return [];
-    const why = [whyUnfinished(job), ...outlierNotes(job), lookupNote(job)].filter(Boolean).join(' ');
-    return why ? [{ job, why, command: commandFor(job) }] : [];
-  });
-
-  const [first, ...others] = jobs.filter(({ status }) => status === 'not_started');
-  if (first) {
-    const who =
-      others.length > 0
-        ? `${others.length + 1} jobs never started, beginning with this one`
-        : 'Never started';
-    entries.push({ job: first, why: `${who}${inBrackets(first.reason)}.`, command: batchCommand });
+  const groups = new Map<string, Attention>();
+  for (const job of jobs) {
+    const why = [job.why, ...outlierNotes(job)].filter(Boolean).join(' ');
+    if (!why) continue;
+    const trouble = JSON.stringify([job.status, why, job.calls, job.disputes.length > 0 && job.position]);
+    const group = groups.get(trouble);
+    if (group) group.push({ ...job, why });
+    else groups.set(trouble, [{ ...job, why }]);
   }
-  return entries.sort((a, b) => URGENCY[a.job.status] - URGENCY[b.job.status]);
+  return [...groups.values()].sort(([a], [b]) => urgencyOf(a) - urgencyOf(b));
 }
 
-export function commandFor(job: ReportJob): string {
-  return job.details?.nextCommand ?? `longhaul show ${job.id}`;
-}
-
-export function whyUnfinished({ status, reason, details }: ReportJob): string | undefined {
-  const result = details?.result;
-  switch (status) {
-    case 'completed':
-    case 'running':
-    case 'not_started':
-      return undefined;
-    case 'aborted':
-    case 'truncated':
-      return REASONS.get(reason ?? '') ?? `Stopped early${inBrackets(reason)}.`;
-    case 'failed':
-      return result?.status === 'failed'
-        ? `Failed${inBrackets(reason)}: ${excerpt(result.error, 300).replace(/(?<![.!?…])$/, '.')}`
-        : `Failed${inBrackets(reason)}.`;
-    case 'needs_approval': {
-      const tools = result?.status === 'needs_approval' ? result.pending.map(({ name }) => name) : [];
-      return `Waits for approval to call ${excerpt([...new Set(tools)].join(', '), 100) || 'a tool'}.`;
-    }
-    case 'interrupted':
-      return 'Interrupted, with no worker to carry it on.';
-    case 'cancelled':
-      return 'Cancelled before it finished.';
-    case 'refused':
-      return 'The model declined this job. It will not be tried again.';
-  }
-}
-
-function lookupNote({ status, details }: ReportJob): string | undefined {
-  if (status !== 'completed' || !details?.failedLookups.length) return undefined;
-  const codes = [...new Set(details.failedLookups.map(({ errorCode }) => errorCode))].join(', ');
-  return `${plural(details.failedLookups.length, 'lookup')} failed (${excerpt(codes, 100)}), so the answer may have gaps.`;
+/** A wrong answer comes before a missing one, because nothing else gives it away. */
+function urgencyOf({ status, disputes: [worst] }: JobSummary): number {
+  if (!worst) return URGENCY[status];
+  return worst.verdict === 'contradicted' ? -2 : -1;
 }
 
 /** Medians are of these jobs: one that never got a response says nothing of what is usual. */
-export function hasAnswered({ details }: ReportJob): boolean {
-  return (details?.totals.segments ?? 0) > 0;
+export function hasAnswered({ segments }: JobSummary): boolean {
+  return segments > 0;
 }
 
-function outliersAmong(jobs: ReportJob[]): (job: ReportJob) => string[] {
-  const continuationsOf = (job: ReportJob): number => job.details?.totals.continuations ?? 0;
+function outliersAmong(jobs: JobSummary[]): (job: JobSummary) => string[] {
   const answered = jobs.filter(hasAnswered);
   if (answered.length < FEWEST_TO_COMPARE) return () => [];
-  const continuations = usualRange(answered.map(continuationsOf), 5);
+  const continuations = usualRange(
+    answered.map((job) => job.continuations),
+    5,
+  );
   const cost = usualRange(
-    answered.map(({ costUsd }) => costUsd),
+    answered.map((job) => job.costUsd),
     0.1,
   );
   return (job) => {
     const notes = [];
-    if (continuationsOf(job) > continuations.highest)
-      notes.push(`Took ${continuationsOf(job)} continuations; the median is ${continuations.median}.`);
+    if (job.continuations > continuations.highest)
+      notes.push(`Took ${job.continuations} continuations; the median is ${continuations.median}.`);
     if (job.costUsd > cost.highest)
       notes.push(`Cost ${dollars(job.costUsd)}; the median is ${dollars(cost.median)}.`);
     return notes;
@@ -137,12 +82,4 @@ function usualRange(values: number[], leastGap: number): { median: number; highe
 /** The lower of two middle values, so that it is always one that a job had. */
 export function medianOf(values: number[]): number {
   return values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] ?? 0;
-}
-
-function inBrackets(reason: string | null): string {
-  return reason ? ` (${excerpt(reason, 60)})` : '';
-}
-
-export async function attentionOf(report: Report): Promise<Attention[]> {
-  return needsAttention((await readWhole(report)).jobs, report.nextCommand);
 }

@@ -1,4 +1,4 @@
-import type { Claim, Evidence, ResultSource, RunResult, Source } from '../core/result.js';
+import type { Claim, CompletedResult, Evidence, ResultSource, RunResult, Source } from '../core/result.js';
 import { escapeMarkdown, excerpt } from '../core/text.js';
 import { joinPassages } from '../core/transcript.js';
 import type { CitedText } from '../evidence/claims.js';
@@ -43,6 +43,15 @@ export function sourceList(sources: ResultSource[]): string {
 
 export function claimsIn(result: RunResult | null | undefined): Claim[] {
   return result && 'claims' in result ? result.claims : [];
+}
+
+/** The model wrote its answer as the JSON of the output, so showing both would say it twice. */
+export function answerIsOutput({ answer, output }: CompletedResult): boolean {
+  try {
+    return output !== undefined && JSON.parse(answer) !== undefined;
+  } catch {
+    return false;
+  }
 }
 
 /** Such as "41 of 44 claims supported", once they are checked. */

@@ -1,34 +1,52 @@
-/** Writes results into a folder of the user's. */
+/** Writes results into a folder of the user's, one job at a time. */
 import { existsSync } from 'node:fs';
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import type { RunResult } from '../core/result.js';
+import { visibleJson } from '../core/text.js';
+import { joinPassages } from '../core/transcript.js';
+import type { Digest } from './digest.js';
 import { distinctFileNames } from './file-names.js';
-import { readWhole, type Report } from './report.js';
+import { evidenceMarkdown } from './markdown.js';
+import { printable } from './printable.js';
+import type { Report, ReportJob } from './report.js';
+import { type Append, streamWhole, writeWhole } from './whole-file.js';
 
 /** Returns the path of the page. */
-export function exportReport(source: Report, folder: string): Promise<string> {
+export async function exportReport(report: Report, folder: string): Promise<string> {
+  return (await writeOutputFolder(report, folder)).page;
+}
+
+/** Reads each job once. The digest serves whatever else has to describe the batch. */
+export function writeOutputFolder(report: Report, folder: string): Promise<{ page: string; digest: Digest }> {
   return writingTo(folder, async () => {
-    const report = await readWhole(source);
-    const names = distinctFileNames(report.jobs.map(({ key }) => key));
-    for (const [index, { id, details }] of report.jobs.entries()) {
-      const name = names[index] ?? id;
-      await writeAnswer(folder, name, details?.result);
-      const files = details?.result?.files ?? [];
-      if (files.length > 0)
-        await exportFiles(files, (file) => report.readFile(id, file), join(folder, 'files', name));
-    }
-    const lines = report.jobs.map(
-      ({ title, details, vars, ...job }) => `${JSON.stringify({ ...job, ...details?.result })}\n`,
-    );
-    await writeFile(join(folder, 'results.jsonl'), lines);
     // Every worker loads this file, and few ever render a page.
-    const { renderReport } = await import('./html/page.js');
+    const { writePage } = await import('./html/page.js');
     const page = join(folder, 'report.html');
-    await writeFile(page, renderReport(report));
-    return page;
+    const digest = await streamWhole(join(folder, 'results.jsonl'), (appendResult) =>
+      writePage({ ...report, readJobs: () => savingEachJob(report, folder, appendResult) }, page),
+    );
+    return { page, digest };
   });
+}
+
+async function* savingEachJob(
+  report: Report,
+  folder: string,
+  appendResult: Append,
+): AsyncGenerator<ReportJob> {
+  const names = distinctFileNames(report.jobs.map(({ key }) => key)).values();
+  for await (const job of report.readJobs()) {
+    const { title, details, ...line } = job;
+    const name = names.next().value ?? job.id;
+    await writeAnswer(folder, name, details?.result);
+    const files = details?.result?.files ?? [];
+    if (files.length > 0)
+      await exportFiles(files, (file) => report.readFile(job.id, file), join(folder, 'files', name));
+    await appendResult(`${visibleJson({ ...line, ...details?.result })}\n`);
+    yield job;
+  }
 }
 
 /** Writes the files that a run's code produced, under names that cannot leave the folder. Returns their paths. */
@@ -39,7 +57,7 @@ export async function exportFiles(
 ): Promise<string[]> {
   const paths = distinctFileNames(files.map(({ name }) => name)).map((name) => join(folder, name));
   return writingTo(folder, async () => {
-    for (const [index, path] of paths.entries()) await writeFile(path, await read(index));
+    for (const [index, path] of paths.entries()) await writeWhole(path, await read(index));
     return paths;
   });
 }
@@ -51,19 +69,27 @@ async function writeAnswer(
   result: RunResult | null | undefined,
 ): Promise<void> {
   const [whole, partial] = [join(folder, `${name}.md`), join(folder, `${name}.partial.md`)];
-  if (result?.status === 'completed') {
-    await writeFile(whole, `${result.markdown}\n`);
-  } else if (existsSync(whole)) {
-    // It is another night's answer, or the user's own file: not to be lost, and not to pass for this job's.
-    await mkdir(join(folder, 'earlier'), { recursive: true });
-    await rename(whole, join(folder, 'earlier', `${name}.md`));
-  }
+  const write = (path: string, ...parts: string[]): Promise<void> =>
+    writeWhole(path, `${printable(joinPassages(parts))}\n`);
+
+  if (result?.status === 'completed') await write(whole, result.markdown, evidenceMarkdown(result));
+  else if (existsSync(whole)) await moveAside(whole, join(folder, 'earlier'), name);
+
   if (result && 'partial' in result) {
-    const banner = `> Unfinished (${result.status}). This is not a whole answer.`;
-    await writeFile(partial, `${banner}\n\n${result.partialMarkdown}\n`);
+    const kind = result.writeUp ? 'a write-up of what the run had found, not' : 'not';
+    const banner = `> Unfinished (${result.status}). This is ${kind} a whole answer.`;
+    await write(partial, banner, result.partialMarkdown, evidenceMarkdown(result));
   } else {
     await rm(partial, { force: true });
   }
+}
+
+/** It is another night's answer, or the user's own file: not to be lost, and not to pass for this job's. */
+async function moveAside(path: string, folder: string, name: string): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  let target = join(folder, `${name}.md`);
+  for (let number = 2; existsSync(target); number++) target = join(folder, `${name}.${number}.md`);
+  await rename(path, target);
 }
 
 export async function writingTo<T>(folder: string, write: () => Promise<T>): Promise<T> {

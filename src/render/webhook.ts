@@ -1,22 +1,45 @@
-import { dollars } from '../core/text.js';
-import { attentionOf } from './attention.js';
+import { dollars, plural } from '../core/text.js';
+import { type Attention, needsAttention } from './attention.js';
+import { type Digest, digestOf, type JobSummary, lostLine } from './digest.js';
+import { estimated } from './money.js';
 import type { Report } from './report.js';
 
 const WEBHOOK_ENTRIES = 50;
 
-export async function webhookBody(report: Report): Promise<object> {
-  const { id, costUsd, budgetUsd, warnings } = report;
-  const outcome = { id, costUsd, budgetUsd, counts: report.counts, warnings };
-  const attention = await attentionOf(report);
-  const counts = Object.entries(outcome.counts).map(([status, count]) => `${count} ${status}`);
+/** Pass the `digest` that writing the output folder gave, and no job is read again. */
+export async function webhookBody(report: Report, digest?: Digest): Promise<object> {
+  const { id, status, costUsd, budgetUsd, counts, warnings, url } = report;
+  const { jobs, lost, verdicts, support, isCostEstimated } = digest ?? (await digestOf(report));
+  const attention = needsAttention(jobs);
+  const troubled = attention.flat().length;
+  const parts = [
+    Object.entries(counts)
+      .map(([name, count]) => `${count} ${name}`)
+      .join(', '),
+    support,
+    troubled > 0 && `${plural(troubled, 'job needs', 'jobs need')} attention`,
+    estimated(dollars(costUsd), isCostEstimated),
+    lostLine(lost),
+  ];
   return {
     // Chat services show this field. It holds nothing that a model or a web page wrote.
-    text: `Longhaul batch ${outcome.id}: ${counts.join(', ')}; ${dollars(outcome.costUsd)}.`,
-    ...outcome,
-    status: report.status,
-    url: report.url,
+    text: `Longhaul batch ${id}: ${parts.filter(Boolean).join('; ')}.`,
+    ...{ id, status, costUsd, isCostEstimated, budgetUsd, lost, counts, verdicts, warnings, url },
     attention: attention
+      .flatMap((group) => oneEach(group, report))
       .slice(0, WEBHOOK_ENTRIES)
-      .map(({ job, why, command }) => ({ key: job.key, id: job.id, why, command })),
+      .map(({ key, id, label, why, commands, disputes }) => ({
+        ...{ key, id, label, why },
+        command: commands[0] ?? null,
+        ...(disputes.length > 0 && { claims: disputes }),
+      })),
   };
+}
+
+/** Programs act on single jobs, but those that never started have only their batch's command. */
+function oneEach(group: Attention, { nextCommand }: Report): JobSummary[] {
+  const [first] = group;
+  if (first.status !== 'not_started') return group;
+  const why = group.length > 1 ? `${group.length} jobs, beginning with this one: ${first.why}` : first.why;
+  return [{ ...first, why, commands: nextCommand === null ? [] : [nextCommand] }];
 }

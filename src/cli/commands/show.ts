@@ -1,6 +1,9 @@
 import type { RunDetails } from '../../core/result.js';
 import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
+import { type Digest, digestOf, lostLine } from '../../render/digest.js';
+import { answerIsOutput } from '../../render/markdown.js';
+import { estimated, isUnpriced, moneyColumn } from '../../render/money.js';
 import type { Report } from '../../render/report.js';
 import { EXIT } from '../exit-codes.js';
 import { locate } from '../locate.js';
@@ -19,8 +22,9 @@ export async function show(id: string, flags: { json?: boolean }): Promise<numbe
       else print(sections(runSections(details)));
     } else {
       const report = await (await longhaul.getBatch(id)).gather();
-      if (flags.json) printJson(batchJson(report));
-      else print(sections(await batchSections(report)));
+      const digest = await digestOf(report);
+      if (flags.json) printJson(batchJson(report, digest));
+      else print(sections(batchSections(report, digest)));
     }
   });
   return EXIT.ok;
@@ -37,6 +41,11 @@ function sections(parts: Section[]): string {
     .join('\n\n');
 }
 
+/** Facts without a value are left out. */
+function factTable(facts: (string | null | undefined)[][]): string {
+  return table(facts.flatMap(([name, value]) => (name && value ? [[name, value]] : [])));
+}
+
 function runSections(details: RunDetails): Section[] {
   const { result, totals, cache, refusal, segments } = details;
   const { usage, lost } = totals;
@@ -46,22 +55,15 @@ function runSections(details: RunDetails): Section[] {
     ['status', statusOf(details)],
     ['model', details.model],
     ['started', `${details.startedAt}, and ran for ${duration(totals.elapsedMs)}`],
-    [
-      'cost',
-      dollars(totals.costUsd) +
-        (lost.attempts > 0
-          ? `; limits count ${dollars(lost.estimatedCostUsd)} for ${plural(lost.attempts, 'lost attempt')}`
-          : ''),
-    ],
-    ...(result?.check
-      ? [['check', `${dollars(result.check.costUsd)} of that, by ${result.check.model}`]]
-      : []),
+    ['cost', estimated(dollars(totals.costUsd), isUnpriced(result))],
+    ['lost', lostLine(lost)],
+    ['check', result?.check && `${dollars(result.check.costUsd)} of the cost, by ${result.check.model}`],
     [
       'usage',
       `${promptTokens(usage)} tokens in, ${usage.outputTokens} out, ${plural(usage.webSearchRequests, 'search', 'searches')}, ${plural(usage.webFetchRequests, 'fetch', 'fetches')}`,
     ],
     ['cache', `${Math.round(cache.hitRate * 100)}% hit rate, ${dollars(cache.savedUsd)} saved`],
-    ...(details.url === null ? [] : [['temporal', details.url]]),
+    ['temporal', details.url],
   ];
   const calls = segments.flatMap(({ number, queries, tools }) =>
     [...queries, ...tools.map(({ name, outcome }) => `tool: ${name} (${outcome.replace('_', ' ')})`)].map(
@@ -69,7 +71,7 @@ function runSections(details: RunDetails): Section[] {
     ),
   );
   return [
-    ['', [table(facts)]],
+    ['', [factTable(facts)]],
     ['Segments and attempts', [details.attempts.length > 0 && attemptTable(details)]],
     ['Calls', [table(calls)]],
     [
@@ -80,7 +82,7 @@ function runSections(details: RunDetails): Section[] {
     ['Files', result?.files.map(({ name, bytes }) => `${excerpt(name, 200)} (${bytes} bytes)`) ?? []],
     ['Refused input', [refusal && JSON.stringify(refusal.input, withoutFileData, 2)]],
     ["The API's details of the refusal", [refusal && JSON.stringify(refusal.details, null, 2)]],
-    ['Answer', [result?.status === 'completed' && result.answer]],
+    ['Answer', [result?.status === 'completed' && !answerIsOutput(result) && result.answer]],
     [
       'Output',
       [result?.status === 'completed' && result.output !== undefined && visibleJson(result.output, 2)],
@@ -98,11 +100,19 @@ function runSections(details: RunDetails): Section[] {
     ],
     ['Warnings', result?.warnings ?? []],
     ['Error', [result?.status === 'failed' && result.error]],
-    ['To carry on', [details.advice, details.nextCommand]],
+    [
+      'To carry on',
+      [
+        details.advice,
+        details.nextCommand,
+        details.status === 'needs_approval' && `longhaul deny ${details.id}`,
+      ],
+    ],
   ];
 }
 
 function attemptTable({ attempts, segments }: RunDetails): string {
+  const money = moneyColumn(attempts.map(({ costUsd }) => costUsd));
   const rows = attempts.map(({ segment, startedAt, durationMs, outcome, error, costUsd, requestId }) => {
     const stored = outcome === 'stored' ? segments[segment - 1] : undefined;
     return [
@@ -111,7 +121,7 @@ function attemptTable({ attempts, segments }: RunDetails): string {
       durationMs === null ? '' : duration(durationMs),
       stored?.stopReason ?? outcome.replace('_', ' '),
       stored ? `${promptTokens(stored.usage)}/${stored.usage.outputTokens}` : '',
-      dollars(costUsd),
+      money(costUsd),
       requestId ?? '',
       error ?? '',
     ];
@@ -124,27 +134,52 @@ function withoutFileData(key: string, value: unknown): unknown {
 }
 
 /** What `batch --json` prints, and the facts that `show` adds. */
-function batchJson(report: Report): object {
+function batchJson(report: Report, { lost, verdicts, isCostEstimated }: Digest): object {
   const { id, title, status, startedAt, costUsd, budgetUsd, counts, jobs, warnings, nextCommand, url } =
     report;
-  return { id, title, status, startedAt, costUsd, budgetUsd, counts, jobs, warnings, nextCommand, url };
+  return {
+    id,
+    title,
+    status,
+    startedAt,
+    costUsd,
+    isCostEstimated,
+    budgetUsd,
+    lost,
+    counts,
+    verdicts,
+    jobs,
+    warnings,
+    nextCommand,
+    url,
+  };
 }
 
-async function batchSections(report: Report): Promise<Section[]> {
+function batchSections(report: Report, digest: Digest): Section[] {
   const { id, title, status, startedAt, costUsd, budgetUsd, url } = report;
-  const cost = dollars(costUsd) + (budgetUsd === null ? ', with no budget' : ` of ${dollars(budgetUsd)}`);
+  const cost =
+    estimated(dollars(costUsd), digest.isCostEstimated) +
+    (budgetUsd === null ? ', with no budget' : ` of ${dollars(budgetUsd)}`);
   const facts = [
     ['batch', id],
     ['jobs', title],
     ['status', status],
     ['started', startedAt],
     ['cost', cost],
-    ...(url === null ? [] : [['temporal', url]]),
+    ['lost', lostLine(digest.lost)],
+    ['claims', digest.support],
+    [
+      'check',
+      digest.check.models.size > 0
+        ? `${dollars(digest.check.costUsd)} of the cost, by ${[...digest.check.models].join(', ')}`
+        : null,
+    ],
+    ['temporal', url],
   ];
   return [
-    ['', [table(facts)]],
+    ['', [factTable(facts)]],
     ['Jobs', [jobTable(report)]],
-    ['', await attentionLines(report)],
+    ['', attentionLines(digest, report.nextCommand)],
     ['Warnings', report.warnings],
     ['To carry on', [report.nextCommand]],
   ];

@@ -3,8 +3,10 @@ import type { BatchHandle } from '../../client/batch-handle.js';
 import type { BatchProgress } from '../../core/batch-protocol.js';
 import type { BatchResult } from '../../core/batch-result.js';
 import { dollars, excerpt, logfmt } from '../../core/text.js';
-import { attentionOf } from '../../render/attention.js';
-import type { Report } from '../../render/report.js';
+import { type Attention, needsAttention } from '../../render/attention.js';
+import { type Digest, digestOf, nameOf } from '../../render/digest.js';
+import { moneyColumn } from '../../render/money.js';
+import { writeOutputFolder } from '../../render/output-folder.js';
 import { exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { nowFollowing } from '../session.js';
@@ -15,6 +17,7 @@ import { statusOf } from './overviews.js';
 
 const BAR_WIDTH = 24;
 const ATTENTION_SHOWN = 20;
+const NAMES_SHOWN = 5;
 
 export async function followBatch(
   handle: BatchHandle,
@@ -53,37 +56,60 @@ export async function followBatch(
   if (flags.json) printJson(result);
   else print(jobTable(result));
   warn(result.warnings);
-  for (const line of await attentionLines(await handle.gather())) say(line);
-  say(
+  const report = await handle.gather();
+  const { page, digest } =
     flags.out === undefined
-      ? `For the report: longhaul report ${handle.id}`
-      : `Report: ${await handle.report(flags.out)}`,
-  );
-  say(batchLine(result));
+      ? { page: undefined, digest: await digestOf(report) }
+      : await writeOutputFolder(report, flags.out);
+  for (const line of attentionLines(digest, report.nextCommand)) say(line);
+  if (digest.support) say(`${digest.support}.`);
+  say(page === undefined ? `For the report: longhaul report ${handle.id}` : `Report: ${page}`);
+  say(batchLine(result, digest));
   if (handle.url !== null) say(handle.url);
   return exitCodeOf(result);
 }
 
-export function batchLine({ id, counts, costUsd }: BatchResult): string {
-  return logfmt({ id, ...counts, costUsd });
+export function batchLine({ id, counts, costUsd }: BatchResult, digest?: Digest): string {
+  const lost = digest?.lost;
+  return logfmt({
+    ...{ id, ...counts, costUsd },
+    ...(digest?.isCostEstimated && { isCostEstimated: true }),
+    ...(lost?.attempts && { lostAttempts: lost.attempts, lostEstimatedUsd: lost.estimatedCostUsd }),
+  });
 }
 
 export function jobTable({ jobs }: Pick<BatchResult, 'jobs'>): string {
-  const rows = jobs.map((job) => [excerpt(job.key, 40), statusOf(job), dollars(job.costUsd), job.id]);
+  const money = moneyColumn(jobs.map(({ costUsd }) => costUsd));
+  const rows = jobs.map((job) => [
+    excerpt(job.key, 40),
+    statusOf(job),
+    money(job.costUsd) + (job.reused ? ' (reused)' : ''),
+    job.id,
+  ]);
   return table([['KEY', 'STATUS', 'COST', 'ID'], ...rows]);
 }
 
-export async function attentionLines(report: Report): Promise<string[]> {
-  const entries = await attentionOf(report);
-  const lines = entries
-    .slice(0, ATTENTION_SHOWN)
-    .flatMap(({ job, why, command }) => [
-      `  ${excerpt(job.key, 40)}: ${why}`,
-      ...(command === null ? [] : [`    ${command}`]),
-    ]);
-  const more =
-    entries.length > ATTENTION_SHOWN ? [`  and ${entries.length - ATTENTION_SHOWN} more, in the report`] : [];
-  return lines.length > 0 ? ['Needs attention:', ...lines, ...more] : [];
+/** `batchCommand` is for the jobs that never started, which have none of their own. */
+export function attentionLines({ jobs }: Digest, batchCommand: string | null): string[] {
+  const groups = needsAttention(jobs);
+  const lines = groups.slice(0, ATTENTION_SHOWN).flatMap((group) => groupLines(group, batchCommand));
+  if (groups.length > ATTENTION_SHOWN)
+    lines.push(`  and ${groups.length - ATTENTION_SHOWN} more, in the report`);
+  return lines.length > 0 ? ['Needs attention:', ...lines] : [];
+}
+
+function groupLines(group: Attention, batchCommand: string | null): string[] {
+  const [{ status, why, disputes, calls }] = group;
+  const named = group.slice(0, NAMES_SHOWN);
+  const others = group.length > named.length ? ` and ${group.length - named.length} more` : '';
+  const details = [
+    ...disputes.flatMap(({ verdict, text, quote }) => [`${verdict}: "${text}"`, `  the source: "${quote}"`]),
+    ...calls,
+    ...(status === 'not_started' && batchCommand
+      ? [batchCommand]
+      : named.flatMap(({ commands }) => commands)),
+  ];
+  return [`  ${named.map(nameOf).join(', ')}${others}: ${why}`, ...details.map((line) => `    ${line}`)];
 }
 
 function barOf({ jobs, done, running, spentUsd, budgetUsd }: BatchProgress): string {

@@ -1,9 +1,11 @@
 import type { SegmentDetails } from '../../core/result.js';
-import { dollars, excerpt } from '../../core/text.js';
+import { dollars } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
 import { hasAnswered, medianOf } from '../attention.js';
+import { type JobSummary, nameOf } from '../digest.js';
+import { moneyColumn } from '../money.js';
+import type { HrefOf } from './attention.js';
 import { compact, count, share, type Tone, TONES } from './format.js';
-import type { ReportJob } from '../report.js';
 
 /** Up to this many jobs each get a bar. More become a histogram, with bars for the highest few. */
 const MOST_BARS = 16;
@@ -14,7 +16,7 @@ export interface Chart {
   title: string;
   note: string;
   plot: Plot | null;
-  bars: { label: string; anchor: string | undefined; value: string; width: string; tone: Tone }[];
+  bars: { label: string; href: string | undefined; value: string; width: string; tone: Tone }[];
 }
 
 interface Plot {
@@ -29,43 +31,42 @@ interface Measure<T> {
   format: (value: number) => string;
 }
 
-type JobMeasure = Measure<ReportJob> & { smallestStep: number };
-
-const JOB_MEASURES: JobMeasure[] = [
-  { title: 'Cost per job', of: (job) => job.costUsd, format: dollars, smallestStep: 0.01 },
-  {
-    title: 'Continuations per job',
-    of: (job) => job.details?.totals.continuations ?? 0,
-    format: count,
-    smallestStep: 1,
-  },
-];
+type JobMeasure = Measure<JobSummary> & { smallestStep: number };
 
 const SEGMENT_MEASURES: Measure<SegmentDetails>[] = [
   { title: 'Cost per segment', of: (segment) => segment.costUsd, format: dollars },
   { title: 'Tokens read per segment', of: (segment) => promptTokens(segment.usage), format: compact },
 ];
 
-/** Several jobs are compared with each other, and a lone job's continuations with each other. */
-export function chartsOf(jobs: ReportJob[], anchors: Map<ReportJob, string>): Chart[] {
-  const started = jobs.filter(({ details }) => details !== null);
-  if (started.length > 1) return JOB_MEASURES.map((measure) => jobChart(started, measure, anchors));
-  const segments = started[0]?.details?.segments ?? [];
-  return segments.length > 0 ? SEGMENT_MEASURES.map((measure) => segmentChart(segments, measure)) : [];
+export function jobCharts(jobs: JobSummary[], hrefOf: HrefOf): Chart[] {
+  const started = jobs.filter(({ status }) => status !== 'not_started');
+  const money = moneyColumn(started.map(({ costUsd }) => costUsd));
+  const measures: JobMeasure[] = [
+    { title: 'Cost per job', of: (job) => job.costUsd, format: money, smallestStep: 0.01 },
+    { title: 'Continuations per job', of: (job) => job.continuations, format: count, smallestStep: 1 },
+  ];
+  return measures
+    .filter(({ of }) => started.length > 1 && started.some((job) => of(job) > 0))
+    .map((measure) => jobChart(started, measure, hrefOf));
 }
 
-function jobChart(jobs: ReportJob[], measure: JobMeasure, anchors: Map<ReportJob, string>): Chart {
+export function segmentCharts(segments: SegmentDetails[]): Chart[] {
+  return segments.length > 1 ? SEGMENT_MEASURES.map((measure) => segmentChart(segments, measure)) : [];
+}
+
+function jobChart(jobs: JobSummary[], measure: JobMeasure, hrefOf: HrefOf): Chart {
   const ranked = jobs.toSorted((a, b) => measure.of(b) - measure.of(a));
   const values = ranked.map(measure.of);
+  const median = medianOf(jobs.filter(hasAnswered).map(measure.of));
   const isCrowded = jobs.length > MOST_BARS;
+  const listed = isCrowded ? ranked.slice(0, HIGHEST_BARS).filter((job) => measure.of(job) > median) : ranked;
   return {
     title: measure.title,
-    note: `median ${measure.format(medianOf(jobs.filter(hasAnswered).map(measure.of)))}`,
+    note: `median ${measure.format(median)}`,
     plot: isCrowded ? histogram(values, measure) : null,
-    bars: ranked.slice(0, isCrowded ? HIGHEST_BARS : MOST_BARS).map((job) => ({
-      // A key that is only a position says nothing by itself.
-      label: /^\d+$/.test(job.key) ? `${job.key} · ${excerpt(job.title, 40)}` : job.key,
-      anchor: anchors.get(job),
+    bars: listed.map((job) => ({
+      label: nameOf(job),
+      href: hrefOf(job),
       value: measure.format(measure.of(job)),
       width: share(measure.of(job), values[0] ?? 0),
       tone: TONES[job.status],

@@ -1,4 +1,5 @@
 import type { JobStatus } from '../../core/batch-result.js';
+import type { Verdict } from '../../core/result.js';
 
 /** A class in the style sheet. */
 export type Tone = 'good' | 'warn' | 'bad' | 'live' | 'idle';
@@ -14,6 +15,13 @@ export const TONES: Record<JobStatus, Tone> = {
   refused: 'bad',
   failed: 'bad',
   not_started: 'idle',
+};
+
+export const VERDICT_TONES: Record<Verdict, Tone> = {
+  supported: 'good',
+  contradicted: 'bad',
+  unsupported: 'warn',
+  unchecked: 'idle',
 };
 
 const WHOLE = new Intl.NumberFormat('en');
@@ -48,7 +56,11 @@ export function share(part: number, whole: number): string {
   return `${whole > 0 ? Number((Math.min(Math.max(part / whole, 0), 1) * 100).toFixed(2)) : 0}%`;
 }
 
-/** The only addresses that the page links to. */
-export function webUrl(url: string | null | undefined): string | undefined {
-  return url && /^https?:\/\//i.test(url) ? url : undefined;
+const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
+
+/** By most of the words. `dir="auto"` goes by the first letter, which may be that of a foreign name. */
+export function directionOf(text: string): 'ltr' | 'rtl' {
+  if (!RIGHT_TO_LEFT.test(text)) return 'ltr';
+  const all = text.replace(/https?:\S+/g, '').match(/\p{L}[\p{L}\p{M}]*/gu) ?? [];
+  return 2 * all.filter((word) => RIGHT_TO_LEFT.test(word)).length >= all.length ? 'rtl' : 'ltr';
 }

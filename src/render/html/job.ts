@@ -1,60 +1,66 @@
-import type { FailedLookup, RunDetails, RunResult } from '../../core/result.js';
+/** What an open job shows. */
+import type { RunResult } from '../../core/result.js';
 import { dollars, duration, isBlank, plural, visibleJson } from '../../core/text.js';
 import { totalTokens } from '../../core/usage.js';
-import { commandFor, whyUnfinished } from '../attention.js';
-import { compact, type Tone, TONES, webUrl, words } from './format.js';
-import { renderMarkdown } from './markdown.js';
+import { webUrl } from '../links.js';
+import { answerIsOutput, supportOf } from '../markdown.js';
 import type { ReportJob } from '../report.js';
-import { timelineOf, type TimelineRow } from './timeline.js';
+import { commandsFor, whyUnfinished } from '../trouble.js';
+import { answerHtml } from './answer.js';
+import { compact, directionOf, TONES } from './format.js';
+import { render } from './templates.js';
+import { timelineOf } from './timeline.js';
 
-export interface JobRow {
-  key: string;
-  title: string;
-  status: string;
-  tone: Tone;
-  cost: string;
+export function anchorOf(position: number): string {
+  return `job-${position}`;
 }
 
-export interface JobBody {
-  facts: string[];
-  url: string | undefined;
-  /** Why there is no answer, and what to type. */
-  notice: { text: string; command: string } | null;
-  warnings: string[];
-  answerHtml: string | null;
-  unfinishedHtml: string | null;
-  data: { title: string; json: string } | null;
-  files: string[];
-  failedLookups: FailedLookup[];
-  timeline: TimelineRow[];
-}
-
-export function jobRow({ key, title, status, costUsd }: ReportJob): JobRow {
-  const cost = status === 'not_started' ? '' : dollars(costUsd);
-  return { key, title, status: words(status), tone: TONES[status], cost };
-}
-
-export function jobBody(job: ReportJob, details: RunDetails): JobBody {
-  const { result, totals } = details;
-  const partial = result && 'partialMarkdown' in result ? result.partialMarkdown : '';
-  return {
-    facts: [
-      job.id,
-      details.model,
-      plural(totals.continuations, 'continuation'),
-      `${compact(totalTokens(totals.usage))} tokens`,
-      duration(totals.elapsedMs),
-    ],
-    url: webUrl(details.url),
-    notice: job.status === 'completed' ? null : { text: noticeFor(job), command: commandFor(job) },
+export function jobHtml(job: ReportJob, position: number, { showsQuestion = true } = {}): string {
+  const { details, status } = job;
+  const result = details?.result;
+  const anchor = anchorOf(position);
+  const question = details?.prompt ?? job.title;
+  return render('job', {
+    anchor,
+    question: showsQuestion && { text: question, dir: directionOf(question) },
+    facts: factsOf(job).filter(Boolean),
+    url: webUrl(details?.url),
+    notice: status !== 'completed' && {
+      text: noticeFor(job),
+      commands: commandsFor(job),
+      tone: TONES[status],
+    },
     warnings: result?.warnings ?? [],
-    answerHtml: result?.status === 'completed' ? renderMarkdown(result.markdown) : null,
-    unfinishedHtml: isBlank(partial) ? null : renderMarkdown(partial),
+    answer:
+      result?.status === 'completed' &&
+      !answerIsOutput(result) &&
+      answerHtml(result.markdown, result, anchor),
+    unfinished: result &&
+      'partial' in result &&
+      !isBlank(result.partialMarkdown) && {
+        html: answerHtml(result.partialMarkdown, result, anchor),
+        isWriteUp: result.writeUp,
+      },
     data: dataOf(result),
     files: result?.files.map(({ name, bytes }) => `${name} (${compact(bytes)} bytes)`) ?? [],
-    failedLookups: details.failedLookups,
-    timeline: timelineOf(details),
-  };
+    failedLookups: details?.failedLookups ?? [],
+    timeline: details ? timelineOf(details) : [],
+  });
+}
+
+function factsOf({ id, reused, details }: ReportJob): (string | undefined)[] {
+  if (!details) return [id];
+  const { model, totals, result } = details;
+  return [
+    supportOf(result),
+    id,
+    model,
+    plural(totals.continuations, 'continuation'),
+    `${compact(totalTokens(totals.usage))} tokens`,
+    duration(totals.elapsedMs),
+    result?.check && `checked by ${result.check.model} for ${dollars(result.check.costUsd)}`,
+    reused && 'reused: an earlier batch paid for it',
+  ];
 }
 
 function noticeFor(job: ReportJob): string {
@@ -64,10 +70,10 @@ function noticeFor(job: ReportJob): string {
   return whyUnfinished(job) ?? 'Still running when this report was written.';
 }
 
-function dataOf(result: RunResult | null): JobBody['data'] {
+function dataOf(result: RunResult | null | undefined): { title: string; json: string } | undefined {
   if (result?.status === 'completed' && result.output !== undefined)
     return { title: 'Output', json: JSON.stringify(result.output, null, 2) };
   if (result?.status === 'needs_approval')
     return { title: 'Calls that wait for approval', json: visibleJson(result.pending, 2) };
-  return null;
+  return undefined;
 }

@@ -1,27 +1,74 @@
+import { randomUUID } from 'node:crypto';
 import MarkdownIt, { type Token } from 'markdown-it';
-import { webUrl } from './format.js';
+import cjkFriendly from 'markdown-it-cjk-friendly';
+import { webUrl } from '../links.js';
+import { parseBlocks } from '../markdown-blocks.js';
+import { printable } from '../printable.js';
+import { directionOf } from './format.js';
+
+/** No text from a model can hold this, so only we can ask for our own HTML in its place. */
+const SECRET = randomUUID().replace(/\D/g, '');
+const PLACEHOLDER = new RegExp(String.raw`\[\*\]\(${SECRET}-(\d+)\)`, 'g');
+
+/** One long address, defined once and used a thousand times, would make a page of gigabytes. */
+const MOST_ADDRESS_CHARACTERS = 2_000_000;
 
 // Without the image rule, an image is a plain link and loads nothing.
-const markdown = new MarkdownIt({ html: false }).disable('image');
+const markdown = new MarkdownIt({ html: false, linkify: true }).use(cjkFriendly).disable('image');
+markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 
 // Every link is parsed, so that one which may not be followed shows its text and not its syntax.
 markdown.validateLink = () => true;
 
-markdown.core.ruler.push('fit_the_page', ({ tokens }) => {
-  for (const token of tokens) {
-    // The page's own headings take the first three levels.
-    if (token.type.startsWith('heading_')) token.tag = `h${Math.min(Number(token.tag[1]) + 3, 6)}`;
-    // The page's policy forbids style attributes.
-    const alignment = /text-align:(\w+)/.exec(String(token.attrGet('style')))?.[1];
-    if (alignment) token.attrs = [['class', alignment]];
-    if (/^(paragraph|heading|\w+_list|table)_open$/.test(token.type)) token.attrSet('dir', 'auto');
-    restrictLinks(token.children ?? []);
-  }
-});
+export const escapeHtml = (text: string): string => markdown.utils.escapeHtml(printable(text));
+
+/** Stands in Markdown for `inserts[index]`. It is a link, so that the text around it reads as around a reference. */
+export function placeholder(index: number): string {
+  return `[*](${SECRET}-${index})`;
+}
 
 /** HTML that is safe to put in the page, whatever the model or a web page wrote. */
-export function renderMarkdown(text: string): string {
-  return markdown.render(text);
+export function renderMarkdown(source: string, inserts: string[] = []): string {
+  const text = printable(source);
+  const html = formatted(text) ?? `<pre class="as-written">${escapeHtml(text)}</pre>`;
+  return html.replace(PLACEHOLDER, (_, index: string) => inserts[Number(index)] ?? '');
+}
+
+/** Undefined for text that is better shown as it was written. */
+function formatted(text: string): string | undefined {
+  if (!parseBlocks(text)) return undefined;
+  const tokens = markdown.parse(text, {});
+  const inline = tokens.flatMap(({ children }) => children ?? []);
+  const addresses = inline.reduce((length, token) => length + String(token.attrGet('href') ?? '').length, 0);
+  if (addresses > MOST_ADDRESS_CHARACTERS) return undefined;
+  setDirections(tokens);
+  tokens.forEach(fitToPage);
+  restrictLinks(inline);
+  return markdown.renderer.render(tokens, markdown.options, {});
+}
+
+function fitToPage(token: Token): void {
+  // The page's own headings take the first three levels.
+  if (token.type.startsWith('heading_')) token.tag = `h${Math.min(Number(token.tag[1]) + 3, 6)}`;
+  // The page's policy forbids style attributes.
+  const alignment = /text-align:(\w+)/.exec(String(token.attrGet('style')))?.[1];
+  if (alignment) token.attrs = [['class', alignment]];
+  // A fence's language would become an attribute, where no placeholder may stand.
+  token.info = '';
+}
+
+/** Each paragraph, heading, list, quotation and table runs the way that most of its words do. */
+function setDirections(tokens: Token[]): void {
+  const open: { token: Token; text: string }[] = [];
+  for (const token of tokens) {
+    if (token.nesting === 1) open.push({ token, text: '' });
+    const closed = token.nesting === -1 ? open.pop() : undefined;
+    if (closed && /^(paragraph|heading|\w+_list|blockquote|table)_open$/.test(closed.token.type))
+      closed.token.attrSet('dir', directionOf(closed.text));
+    const words = token.children?.flatMap(({ type, content }) => (type === 'text' ? content : [])).join('');
+    const parent = open.at(-1);
+    if (parent) parent.text += ` ${closed?.text ?? words ?? ''}`;
+  }
 }
 
 function restrictLinks(tokens: Token[]): void {
@@ -29,14 +76,12 @@ function restrictLinks(tokens: Token[]): void {
   for (const [index, token] of tokens.entries()) {
     if (token.type === 'link_close') token.tag = openTags.pop() ?? 'span';
     if (token.type !== 'link_open') continue;
-    const url = webUrl(String(token.attrGet('href')));
+    const address = String(token.attrGet('href'));
+    const label = tokens[index + 1];
+    if (label && address.startsWith(SECRET)) label.content = `[*](${address})`;
+    const url = webUrl(address);
     token.tag = url ? 'a' : 'span';
-    token.attrs = [];
-    if (url) {
-      token.attrSet('href', url);
-      token.attrSet('rel', 'noreferrer');
-    }
-    if (/^\[\d+\]$/.test(tokens[index + 1]?.content ?? '')) token.attrSet('class', 'reference');
+    token.attrs = url ? Object.entries({ href: url, target: '_blank', rel: 'noreferrer' }) : [];
     openTags.push(token.tag);
   }
 }

@@ -1,63 +1,108 @@
-import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
-import { Eta } from 'eta';
-import { type Attention, needsAttention } from '../attention.js';
-import type { ReportJob, WholeReport } from '../report.js';
-import { chartsOf } from './charts.js';
-import { count, moment, webUrl, words } from './format.js';
-import { jobBody, jobRow } from './job.js';
+/** The report: one page that loads nothing, and can be read without its script. */
+import { createReadStream } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { dollars } from '../../core/text.js';
+import { Digest, lostLine } from '../digest.js';
+import { webUrl } from '../links.js';
+import { claimsIn } from '../markdown.js';
+import { estimated } from '../money.js';
+import type { Report } from '../report.js';
+import { disputesOf } from '../trouble.js';
+import { draftPath, streamWhole, writeWhole } from '../whole-file.js';
+import { AnswerPages } from './answer-pages.js';
+import { attentionView, disputeView, type HrefOf } from './attention.js';
+import { jobCharts, segmentCharts } from './charts.js';
+import { count, directionOf, moment, words } from './format.js';
+import { anchorOf, jobHtml } from './job.js';
+import { JobsTable } from './jobs-table.js';
+import { ASSETS, render } from './templates.js';
 import { totalsView } from './totals.js';
 
-/** Ten thousand answers would make a page that no phone opens. The other jobs get one line each. */
-const MOST_FULL_JOBS = 1000;
+/** Where the template leaves room for the rows. Text from outside is escaped, so it cannot hold this. */
+const ROWS = '<!-- rows -->';
 
-const templates = new Eta({ views: fileURLToPath(new URL('templates', import.meta.url)), cache: true });
+/** Reads each job once, and keeps none of their text. */
+export async function writePage(report: Report, path: string): Promise<Digest> {
+  const digest = new Digest();
+  await (report.kind === 'run' ? writeRunPage : writeBatchPage)(report, digest, path);
+  return digest;
+}
 
-/** One HTML page that needs no script and loads nothing. */
-export function renderReport(report: WholeReport): string {
-  const { jobs } = report;
-  const attention = needsAttention(jobs, report.nextCommand);
-  const anchors = anchorsOfFullJobs(jobs, attention);
-  // A browser hashes the style sheet after turning CRLF into LF.
-  const css = readFileSync(new URL('page.css', import.meta.url), 'utf8').replaceAll('\r\n', '\n');
-  return templates.render('page', {
-    css,
-    cssHash: createHash('sha256').update(css).digest('base64'),
+async function writeRunPage(report: Report, digest: Digest, path: string): Promise<void> {
+  for await (const job of report.readJobs()) {
+    digest.add(job);
+    const question = job.details?.prompt ?? job.title;
+    const html = render('run', {
+      ...commonView(report, digest),
+      title: job.title,
+      dir: directionOf(job.title),
+      body: jobHtml(job, 1, { showsQuestion: question.trim() !== job.title }),
+      disputes: disputesOf(claimsIn(job.details?.result)).map(disputeView),
+      charts: segmentCharts(job.details?.segments ?? []),
+    });
+    await writeWhole(path, html);
+  }
+}
+
+/** The top of the page depends on every job, so the rows wait in a file of their own. */
+async function writeBatchPage(report: Report, digest: Digest, path: string): Promise<void> {
+  const table = new JobsTable(report);
+  const pages = new AnswerPages(path, report.title);
+  const hrefs: (string | undefined)[] = [];
+  const hrefOf: HrefOf = ({ position }) => hrefs[position - 1];
+  const rowsPath = draftPath(dirname(path));
+  try {
+    await streamWhole(rowsPath, async (append) => {
+      for await (const job of report.readJobs()) {
+        const { position } = digest.add(job);
+        const body = job.status === 'not_started' ? '' : jobHtml(job, position);
+        const page = body ? await pages.place(body) : undefined;
+        const href = page === undefined ? undefined : `${page}#${anchorOf(position)}`;
+        hrefs.push(href);
+        await append(table.row(job, page === '' ? { body } : { href }));
+      }
+    });
+    await pages.finish();
+    const headline = headlineOf(report);
+    const [top = '', bottom = ''] = render('batch', {
+      ...commonView(report, digest),
+      headline,
+      title: `${headline} · ${report.title}`,
+      attention: attentionView(digest.jobs, hrefOf),
+      table: { ...table.head(digest), rows: ROWS, hasFurtherPages: pages.areUsed },
+      charts: jobCharts(digest.jobs, hrefOf),
+    }).split(ROWS);
+    await streamWhole(path, async (append) => {
+      await append(top);
+      for await (const rows of createReadStream(rowsPath)) await append(rows as Buffer);
+      await append(bottom);
+    });
+  } finally {
+    await rm(rowsPath, { force: true });
+  }
+}
+
+function commonView(report: Report, digest: Digest): object {
+  const facts = [
+    estimated(`${dollars(report.costUsd)} spent`, digest.isCostEstimated),
+    lostLine(digest.lost),
+    words(report.status),
+    `started ${moment(report.startedAt)}`,
+  ];
+  return {
+    ...ASSETS,
     report,
-    status: words(report.status),
-    headline: headlineOf(report),
-    started: moment(report.startedAt),
+    facts: facts.filter(Boolean),
+    support: digest.support,
+    jobCount: count(report.jobs.length),
     generated: moment(report.generatedAt),
     url: webUrl(report.url),
-    attention: attention.map(({ job, why, command }) => ({
-      ...jobRow(job),
-      ...(job.status === 'completed' && { status: 'check answer', tone: 'warn' }),
-      why,
-      command,
-      anchor: anchors.get(job),
-    })),
-    isLive: jobs.some(({ status }) => status === 'running'),
-    totals: totalsView(report),
-    charts: chartsOf(jobs, anchors),
-    jobCount: count(jobs.length),
-    fullJobCount: jobs.some((job) => job.details && !anchors.has(job)) ? count(anchors.size) : null,
-    jobs: jobs.map((job) => ({
-      ...jobRow(job),
-      id: job.details && job.id,
-      anchor: anchors.get(job),
-      body: job.details && anchors.has(job) ? jobBody(job, job.details) : null,
-    })),
-  });
+    totals: totalsView(report, digest),
+  };
 }
 
-function anchorsOfFullJobs(jobs: ReportJob[], attention: Attention[]): Map<ReportJob, string> {
-  const byNeed = new Set([...attention.map(({ job }) => job), ...jobs].filter(({ details }) => details));
-  const full = new Set([...byNeed].slice(0, MOST_FULL_JOBS));
-  return new Map(jobs.flatMap((job, index) => (full.has(job) ? [[job, `job-${index + 1}`]] : [])));
-}
-
-function headlineOf({ jobs }: WholeReport): string {
+function headlineOf({ jobs }: Report): string {
   const completed = jobs.filter(({ status }) => status === 'completed').length;
   if (jobs.length === 1) {
     if (jobs[0]?.status === 'running') return 'The job is still running';

@@ -1,5 +1,6 @@
 import type { AttemptDetails, RunDetails, SegmentDetails } from '../../core/result.js';
-import { dollars, duration, excerpt } from '../../core/text.js';
+import { duration, excerpt } from '../../core/text.js';
+import { moneyColumn } from '../money.js';
 import { share, type Tone } from './format.js';
 
 export interface TimelineRow {
@@ -36,6 +37,7 @@ export function timelineOf({ segments, attempts }: RunDetails): TimelineRow[] {
   );
   const origin = steps[0]?.start ?? 0;
   const span = Math.max(...steps.map(({ end }) => end)) - origin;
+  const money = moneyColumn(steps.map(({ costUsd }) => costUsd));
   return steps.map(({ label, notes, tone, start, end, costUsd, times }) => ({
     label: times > 1 ? `${label} × ${times}` : label,
     notes,
@@ -43,7 +45,7 @@ export function timelineOf({ segments, attempts }: RunDetails): TimelineRow[] {
     x: share(Math.min(start - origin, span * 0.99), span),
     width: share(Math.max(end - start, span * 0.01), span),
     duration: end > start ? duration(end - start) : '',
-    cost: costUsd > 0 ? dollars(costUsd) : '',
+    cost: costUsd > 0 ? money(costUsd) : '',
   }));
 }
 

@@ -1,8 +1,8 @@
 import type { JobStatus } from '../../core/batch-result.js';
-import type { RunDetails } from '../../core/result.js';
-import { dollars } from '../../core/text.js';
-import { addUsage, cacheHitRate, NO_USAGE, promptTokens, totalTokens } from '../../core/usage.js';
-import type { ReportJob, WholeReport } from '../report.js';
+import { dollars, plural } from '../../core/text.js';
+import { cacheHitRate, promptTokens, totalTokens } from '../../core/usage.js';
+import type { Digest } from '../digest.js';
+import type { Report } from '../report.js';
 import { compact, count, share, type Tone, TONES, words } from './format.js';
 
 interface Tile {
@@ -19,23 +19,17 @@ interface StatusShare {
 }
 
 export interface TotalsView {
-  cost: Tile & { filled: string | null; tone: Tone };
+  cost: { label: string; value: string; notes: string[]; filled: string | null; tone: Tone };
   continuations: string;
   statuses: StatusShare[];
   tiles: Tile[];
 }
 
-export function totalsView(report: WholeReport): TotalsView {
-  const runs = report.jobs.flatMap(({ details }) => details ?? []);
-  const sum = (pick: (run: RunDetails) => number): number =>
-    runs.reduce((total, run) => total + pick(run), 0);
-  const usage = runs.map(({ totals }) => totals.usage).reduce(addUsage, NO_USAGE);
-  const lostAttempts = sum(({ totals }) => totals.lost.attempts);
-  const savedUsd = sum(({ cache }) => cache.savedUsd);
-  const lostUsd = sum(({ totals }) => totals.lost.estimatedCostUsd);
+export function totalsView(report: Report, digest: Digest): TotalsView {
+  const { usage, lost, cacheSavedUsd: savedUsd } = digest;
   return {
-    cost: costTile(report),
-    continuations: count(sum(({ totals }) => totals.continuations)),
+    cost: costTile(report, digest),
+    continuations: count(digest.jobs.reduce((total, job) => total + job.continuations, 0)),
     statuses: statusShares(report.jobs),
     tiles: [
       {
@@ -46,7 +40,7 @@ export function totalsView(report: WholeReport): TotalsView {
       {
         label: 'Searches',
         value: count(usage.webSearchRequests),
-        note: `${count(usage.webFetchRequests)} fetched, ${count(sum((run) => run.failedLookups.length))} failed`,
+        note: `${count(usage.webFetchRequests)} fetched, ${count(digest.failedLookups)} failed`,
       },
       {
         label: 'Cache hit rate',
@@ -55,28 +49,44 @@ export function totalsView(report: WholeReport): TotalsView {
       },
       {
         label: 'Lost attempts',
-        value: count(lostAttempts),
-        note: lostAttempts > 0 ? `counted as ${dollars(lostUsd)} in limits` : 'no stream broke',
+        value: count(lost.attempts),
+        note: lost.attempts > 0 ? `estimated at ${dollars(lost.estimatedCostUsd)}` : 'no stream broke',
       },
     ],
   };
 }
 
-function costTile({ costUsd, budgetUsd, kind }: WholeReport): TotalsView['cost'] {
-  const tile = { label: 'Cost', value: dollars(costUsd) };
-  if (budgetUsd === null)
-    return { ...tile, note: kind === 'batch' ? 'with no budget' : '', filled: null, tone: 'live' };
-  const isOver = costUsd > budgetUsd;
-  const rest = `${dollars(Math.abs(budgetUsd - costUsd))} ${isOver ? 'over' : 'under'}`;
+function costTile(report: Report, { lost, check, isCostEstimated }: Digest): TotalsView['cost'] {
+  const { costUsd, budgetUsd, jobs } = report;
+  // What the budget is charged: a lost attempt counts at its estimate, not at the little that it reported.
+  const countedUsd = costUsd - lost.costUsd + lost.estimatedCostUsd;
+  const reused = jobs.filter((job) => job.reused).length;
+  const notes = [
+    isCostEstimated && 'A model has no known price, so it is counted at the highest rates',
+    lost.attempts > 0 && `An estimated ${dollars(countedUsd)} with lost attempts`,
+    budgetNote(report, countedUsd, isCostEstimated || lost.attempts > 0),
+    check.models.size > 0 &&
+      `${dollars(check.costUsd)} of the cost was for checks, by ${[...check.models].join(', ')}`,
+    reused > 0 && `Without ${plural(reused, 'reused job')}, which an earlier batch paid for`,
+  ];
   return {
-    ...tile,
-    note: `${rest} the budget of ${dollars(budgetUsd)}`,
-    filled: share(costUsd, budgetUsd),
-    tone: isOver ? 'bad' : 'live',
+    label: isCostEstimated ? 'Cost (estimated)' : 'Cost',
+    value: dollars(costUsd),
+    notes: notes.flatMap((note) => note || []),
+    filled: budgetUsd === null ? null : share(countedUsd, budgetUsd),
+    tone: countedUsd > (budgetUsd ?? Infinity) ? 'bad' : 'live',
   };
 }
 
-function statusShares(jobs: ReportJob[]): StatusShare[] {
+function budgetNote({ kind, budgetUsd, warnings }: Report, countedUsd: number, isEstimate: boolean): string {
+  if (budgetUsd === null) return kind === 'batch' ? 'With no budget' : '';
+  const gap = `${isEstimate ? 'An estimated ' : ''}${dollars(Math.abs(budgetUsd - countedUsd))}`;
+  if (countedUsd > budgetUsd) return `${gap} over the budget of ${dollars(budgetUsd)}`;
+  const ranOut = warnings.some((warning) => warning.startsWith('The budget ran out'));
+  return `${gap} left of the budget of ${dollars(budgetUsd)}${ranOut ? ', too little to go on' : ''}`;
+}
+
+function statusShares(jobs: Report['jobs']): StatusShare[] {
   let before = 0;
   return (Object.keys(TONES) as JobStatus[]).flatMap((status) => {
     const { length } = jobs.filter((job) => job.status === status);

@@ -1,0 +1,91 @@
+/** All that is said about a batch as a whole, gathered in one pass that keeps no job's text. */
+import type { BatchJobResult } from '../core/batch-result.js';
+import type { Lost } from '../core/result.js';
+import { dollars, excerpt, isBlank, plural } from '../core/text.js';
+import { addUsage, NO_USAGE, toMicros, toUsd } from '../core/usage.js';
+import { countVerdicts, supportLine, type VerdictCounts } from '../evidence/verdicts.js';
+import { claimsIn } from './markdown.js';
+import { isUnpriced } from './money.js';
+import type { Report, ReportJob } from './report.js';
+import { commandsFor, type Trouble, troubleOf } from './trouble.js';
+
+export interface JobSummary extends BatchJobResult, Trouble {
+  /** In the batch, from 1. */
+  position: number;
+  label: string;
+  segments: number;
+  continuations: number;
+  commands: string[];
+}
+
+export class Digest {
+  readonly jobs: JobSummary[] = [];
+  readonly verdicts: VerdictCounts = {};
+  /** The figures from here on leave out reused jobs, as the batch's cost does. */
+  usage = NO_USAGE;
+  readonly lost: Omit<Lost, 'usage'> = { attempts: 0, costUsd: 0, estimatedCostUsd: 0 };
+  readonly check = { models: new Set<string>(), costUsd: 0 };
+  cacheSavedUsd = 0;
+  failedLookups = 0;
+  /** A model had no price. */
+  isCostEstimated = false;
+
+  /** Such as "41 of 44 claims supported", if any claim was checked. */
+  get support(): string | undefined {
+    return supportLine(this.verdicts);
+  }
+
+  add(job: ReportJob): JobSummary {
+    const { key, id, status, reason, costUsd, reused, details } = job;
+    const { segments = 0, continuations = 0 } = details?.totals ?? {};
+    // An excerpt keeps the whole of its text alive, unless it is copied.
+    const summary = structuredClone({
+      ...{ key, id, status, reason, costUsd, reused, segments, continuations, ...troubleOf(job) },
+      position: this.jobs.length + 1,
+      label: labelOf(job),
+      commands: commandsFor(job),
+    });
+    this.jobs.push(summary);
+    countVerdicts(claimsIn(details?.result), this.verdicts);
+    if (!details || reused) return summary;
+
+    const { totals, result } = details;
+    this.usage = addUsage(this.usage, totals.usage);
+    this.lost.attempts += totals.lost.attempts;
+    this.lost.costUsd = sum(this.lost.costUsd, totals.lost.costUsd);
+    this.lost.estimatedCostUsd = sum(this.lost.estimatedCostUsd, totals.lost.estimatedCostUsd);
+    if (result?.check) this.check.models.add(result.check.model);
+    this.check.costUsd = sum(this.check.costUsd, result?.check?.costUsd ?? 0);
+    this.cacheSavedUsd = sum(this.cacheSavedUsd, details.cache.savedUsd);
+    this.failedLookups += details.failedLookups.length;
+    this.isCostEstimated ||= isUnpriced(result);
+    return summary;
+  }
+}
+
+export async function digestOf(report: Report): Promise<Digest> {
+  const digest = new Digest();
+  for await (const job of report.readJobs()) digest.add(job);
+  return digest;
+}
+
+/** What sets a job apart from the others: its own variables, or else the start of its question. */
+export function labelOf({ vars = {}, title }: ReportJob): string {
+  const values = Object.values(vars).filter((value) => !isBlank(value));
+  return excerpt(values.map((value) => excerpt(value, 80)).join(' · '), 120) || title;
+}
+
+/** A key that is only a position says nothing by itself. */
+export function nameOf({ key, label }: JobSummary): string {
+  return /^\d+$/.test(key) && label ? `${key} · ${excerpt(label, 40)}` : excerpt(key, 40);
+}
+
+export function lostLine({ attempts, estimatedCostUsd }: Digest['lost']): string | undefined {
+  return attempts > 0
+    ? `${plural(attempts, 'lost attempt')}, estimated at ${dollars(estimatedCostUsd)}`
+    : undefined;
+}
+
+function sum(a: number, b: number): number {
+  return toUsd(toMicros(a) + toMicros(b));
+}

@@ -1,0 +1,126 @@
+/** The table of jobs. The page's script sorts by any column and applies any filter that is listed here. */
+import { excerpt } from '../../core/text.js';
+import { countVerdicts, VERDICTS } from '../../evidence/verdicts.js';
+import { type Digest, labelOf } from '../digest.js';
+import { answerIsOutput, claimsIn } from '../markdown.js';
+import { isUnpriced, moneyColumn } from '../money.js';
+import type { Report, ReportJob } from '../report.js';
+import { whyUnfinished } from '../trouble.js';
+import { directionOf, type Tone, TONES, VERDICT_TONES, words } from './format.js';
+import { render } from './templates.js';
+
+interface Cell {
+  text: string;
+  /** In bold, before the text. */
+  lead?: string;
+  /** Below the text. */
+  note?: string;
+  /** Shows the text as a badge. */
+  tone?: Tone;
+  /** What to sort by, where the text will not do. */
+  order?: number;
+}
+
+interface Column {
+  /** Also its class in the style sheet. */
+  name: string;
+  title: string;
+  cell(job: ReportJob): Cell;
+}
+
+interface Filter {
+  name: string;
+  /** The choice that lets every job through. */
+  any: string;
+  /** The choices that let this job through. They hold no spaces. */
+  valuesOf(job: ReportJob): string[];
+}
+
+const FILTERS: Filter[] = [
+  {
+    name: 'status',
+    any: 'Any status',
+    valuesOf: ({ status, reused }) => (reused ? [status, 'reused'] : [status]),
+  },
+  {
+    name: 'verdict',
+    any: 'Any verdict',
+    valuesOf: ({ details }) => Object.keys(countVerdicts(claimsIn(details?.result))),
+  },
+];
+
+export class JobsTable {
+  readonly #columns: Column[];
+  readonly #choices = new Map(FILTERS.map(({ name }) => [name, new Set<string>()]));
+
+  constructor(report: Report) {
+    const money = moneyColumn(report.jobs.map(({ costUsd }) => costUsd));
+    this.#columns = [
+      { name: 'job', title: 'Job', cell: (job) => ({ lead: job.key, text: labelOf(job) }) },
+      { name: 'preview', title: 'Answer', cell: (job) => ({ text: previewOf(job) }) },
+      { name: 'claims', title: 'Supported', cell: claimsCell },
+      {
+        name: 'state',
+        title: 'Status',
+        cell: ({ status }) => ({ text: words(status), tone: TONES[status] }),
+      },
+      { name: 'cost', title: 'Cost', cell: (job) => costCell(job, money) },
+    ];
+  }
+
+  /** A row opens to its `body`, or leads to the page that has it. */
+  row(job: ReportJob, content: { body: string } | { href: string | undefined }): string {
+    const tags = FILTERS.flatMap((filter) =>
+      filter.valuesOf(job).map((value) => {
+        this.#choices.get(filter.name)?.add(value);
+        return `${filter.name}:${value}`;
+      }),
+    );
+    const cells = this.#columns.map((column) => {
+      const cell = column.cell(job);
+      return { ...cell, name: column.name, isRtl: directionOf(cell.text) === 'rtl' };
+    });
+    return render('row', { cells, tags, ...content });
+  }
+
+  /** The headings and filters, once every row has been made. */
+  head({ verdicts }: Digest): object {
+    const isChecked = Object.keys(verdicts).length > 0;
+    return {
+      columns: this.#columns,
+      isChecked,
+      filters: FILTERS.map(({ name, any }) => ({
+        ...{ name, any },
+        choices: [...(this.#choices.get(name) ?? [])].sort().map((value) => ({ value, label: words(value) })),
+      })).filter(({ choices }) => choices.length > 0),
+    };
+  }
+}
+
+/** Only a completed job's text is shown here, where nothing could mark it as unfinished. */
+function previewOf(job: ReportJob): string {
+  const result = job.details?.result;
+  if (result?.status !== 'completed') return excerpt(whyUnfinished(job) ?? '', 200);
+  if (answerIsOutput(result)) return excerpt(result.answer, 200);
+  const start = result.answer.slice(0, 1000);
+  const prose = start.replace(/^(#{1,6} .*|[ |:-]+|```.*)$/gm, '').trim() || start;
+  return excerpt(prose.replace(/^\s*[-*>] |\*\*|`|\[([^[\]]*)\]\([^()]*\)/gm, '$1'), 200);
+}
+
+function claimsCell({ details }: ReportJob): Cell {
+  const claims = claimsIn(details?.result);
+  const counts = countVerdicts(claims);
+  const worst = VERDICTS.find((verdict) => counts[verdict]);
+  if (!worst) return { text: '', order: 2 };
+  const { supported = 0 } = counts;
+  return {
+    text: `${supported} of ${claims.length}`,
+    tone: VERDICT_TONES[worst],
+    order: supported / claims.length,
+  };
+}
+
+function costCell({ status, costUsd, reused, details }: ReportJob, money: (usd: number) => string): Cell {
+  const note = reused ? 'reused' : isUnpriced(details?.result) ? 'estimated' : undefined;
+  return { text: status === 'not_started' ? '' : money(costUsd), note, order: costUsd };
+}

@@ -1,0 +1,128 @@
+/** What is wrong with one job, in words for a reader. */
+import type { AbortReason, Claim, Evidence, TruncationReason, Verdict } from '../core/result.js';
+import { excerpt, visibleJson } from '../core/text.js';
+import { isDisputed, VERDICTS, verdictWarnings } from '../evidence/verdicts.js';
+import { claimsIn, supportOf } from './markdown.js';
+import type { ReportJob } from './report.js';
+
+/** It can quote a model, a page or a server, so all of it is untrusted text. */
+export interface Trouble {
+  /** Whole sentences on one line, or nothing. */
+  why: string;
+  disputes: Dispute[];
+  /** The calls that wait for approval, with their arguments. */
+  calls: string[];
+}
+
+/** A contradicted or unsupported claim, with the checker's passage or else the one that it cites. */
+export interface Dispute extends Evidence {
+  text: string;
+  verdict: Verdict;
+}
+
+const REASONS = new Map<string, string>(
+  Object.entries({
+    max_continuations: 'Stopped at its limit of continuations.',
+    wall_budget: 'Stopped when its time ran out.',
+    max_cost: 'Stopped at its cost limit.',
+    max_total_tokens: 'Stopped at its token limit.',
+    max_tokens: 'Cut off at the length limit of a response.',
+    context_window: "Cut off when the model's context window was full.",
+    empty_response: 'The model ended without an answer.',
+    schema: 'The answer did not fit the output schema.',
+    unknown_stop_reason: 'The model stopped for a reason that Longhaul does not know.',
+  } satisfies Record<AbortReason | TruncationReason, string>),
+);
+
+/** Warnings of a fault that the run got over with its answer unharmed. Every other warning needs attention. */
+const HARMLESS =
+  /^(\d+ attempts? gave no segment|A resumption token was refused|The API refused (resumption|compaction))/;
+
+const MOST_DISPUTES = 10;
+const MOST_CALLS = 10;
+
+export function troubleOf(job: ReportJob): Trouble {
+  const result = job.details?.result;
+  const disputed = claimsIn(result).filter(isDisputed);
+  const shownAsDisputes = new Set(verdictWarnings(claimsIn(result)).slice(0, disputed.length));
+  const warnings = (result?.warnings ?? []).filter(
+    (warning) => !HARMLESS.test(warning) && !shownAsDisputes.has(warning),
+  );
+  const sentences = [whyUnfinished(job), disputed.length > 0 && supportOf(result), ...warnings];
+  const pending = result?.status === 'needs_approval' ? result.pending : [];
+  return {
+    why: sentences.flatMap((text) => (text ? sentence(text, 500) : [])).join(' '),
+    disputes: disputesOf(disputed).slice(0, MOST_DISPUTES),
+    calls: pending
+      .slice(0, MOST_CALLS)
+      .map(({ name, input }) => excerpt(`${name} ${visibleJson(input)}`, 1000)),
+  };
+}
+
+/** The worst first. */
+export function disputesOf(claims: Claim[]): Dispute[] {
+  return claims
+    .flatMap((claim): Dispute[] => {
+      const { text, verdict, passage, evidence } = claim;
+      const [first] = evidence;
+      if (!verdict || !first || !isDisputed(claim)) return [];
+      // A verdict does not say which of several sources its passage is from.
+      const isAmbiguous = passage !== undefined && evidence.some(({ url }) => url !== first.url);
+      const source = isAmbiguous
+        ? { url: null, title: 'One of its sources' }
+        : { ...first, title: excerpt(first.title, 100) };
+      return [{ ...source, text: excerpt(text, 400), verdict, quote: excerpt(passage ?? first.quote, 600) }];
+    })
+    .sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));
+}
+
+/** What to type next. A call that waits has two answers. */
+export function commandsFor({ id, status, details }: ReportJob): string[] {
+  if (status === 'not_started') return [];
+  const command = details?.nextCommand ?? `longhaul show ${id}`;
+  return status === 'needs_approval' ? [command, `longhaul deny ${id}`] : [command];
+}
+
+export function whyUnfinished(job: ReportJob): string | undefined {
+  if (job.problem !== undefined) return sentence(`Its stored run cannot be read: ${job.problem}`, 300);
+  const hasWriteUp = job.details?.result && 'writeUp' in job.details.result;
+  const sentences = [
+    howItEnded(job),
+    hasWriteUp && 'It has a write-up of what it had found.',
+    job.details?.advice,
+  ];
+  return sentences.filter(Boolean).join(' ') || undefined;
+}
+
+function howItEnded({ status, reason, details }: ReportJob): string | undefined {
+  const result = details?.result;
+  const because = reason ? ` (${excerpt(reason, 60)})` : '';
+  switch (status) {
+    case 'completed':
+    case 'running':
+      return undefined;
+    case 'not_started':
+      return `Never started${because}.`;
+    case 'aborted':
+    case 'truncated':
+      return REASONS.get(reason ?? '') ?? `Stopped early${because}.`;
+    case 'failed':
+      return result?.status === 'failed'
+        ? `Failed${because}: ${sentence(result.error, 300)}`
+        : `Failed${because}.`;
+    case 'needs_approval': {
+      const tools = result?.status === 'needs_approval' ? result.pending.map(({ name }) => name) : [];
+      return `Waits for approval to call ${excerpt([...new Set(tools)].join(', '), 100) || 'a tool'}.`;
+    }
+    case 'interrupted':
+      return 'Interrupted, with no worker to carry it on.';
+    case 'cancelled':
+      return 'Cancelled before it finished.';
+    case 'refused':
+      return 'The model declined this job. It will not be tried again.';
+  }
+}
+
+function sentence(text: string, length: number): string {
+  return excerpt(text, length).replace(/(?<![.!?…])$/, '.');
+}

@@ -1,0 +1,127 @@
+import { describe, expect, it } from 'vitest';
+import { attentionLines, batchLine, jobTable } from '../../src/cli/views/batch.js';
+import { needsAttention } from '../../src/render/attention.js';
+import { digestOf } from '../../src/render/digest.js';
+import { jobCharts } from '../../src/render/html/charts.js';
+import { totalsView } from '../../src/render/html/totals.js';
+import { webhookBody } from '../../src/render/webhook.js';
+import { CONTRADICTED, ordinaryJobs, reportJob, reportOf, troubledJobs } from '../fixtures/reports.js';
+
+const UNPRICED = 'There is no price for the model x, so it was charged at the most expensive known rates.';
+const summariesOf = async (jobs) => (await digestOf(reportOf(jobs))).jobs;
+const keysOf = async (jobs) =>
+  needsAttention(await summariesOf(jobs))
+    .flat()
+    .map(({ key }) => key);
+const warned = (key, warning) => reportJob(key, { result: { warnings: [warning] } });
+
+describe('what needs attention', () => {
+  it('is nothing in an ordinary night, or one that is still running', async () => {
+    expect(await keysOf([...ordinaryJobs(200), reportJob('live', { status: 'running' })])).toEqual([]);
+  });
+
+  it('lists each job once, the most urgent first, with its command', async () => {
+    const digest = await digestOf(
+      reportOf([
+        ...troubledJobs(),
+        ...ordinaryJobs(6),
+        reportJob('7', { result: CONTRADICTED, job: { vars: { company: 'Acme' } } }),
+      ]),
+    );
+    expect(attentionLines(digest, 'longhaul resume night').map((line) => line.trim())).toEqual([
+      'Needs attention:',
+      '7 · Acme: 1 of 2 claims supported.',
+      'contradicted: "the **second** needs an audit"',
+      'the source: "No audit is needed for the second step."',
+      'longhaul show night-7',
+      'broken: Failed (authentication): The API key was refused.',
+      'longhaul resume night-broken',
+      expect.stringMatching(/^runaway.*limit of continuations.*Took 12.*\$2.90/),
+      'longhaul resume night-runaway',
+      expect.stringContaining('declined: The model declined'),
+      'longhaul show night-declined',
+      'late, later: Never started.',
+      'longhaul resume night',
+      expect.stringContaining('gaps: 1 lookup failed (url_not_accessible)'),
+      'longhaul show night-gaps',
+    ]);
+  });
+
+  it('counts warnings that put an answer or its cost in doubt, and not a fault that was overcome', async () => {
+    const jobs = [
+      warned('blank', 'The stop sequence came before any answer, so the answer is blank.'),
+      warned('unpriced', UNPRICED),
+      warned('retried', '1 attempt gave no segment and may have been billed.'),
+    ];
+    expect(await keysOf(jobs)).toEqual(['blank', 'unpriced']);
+  });
+
+  it('gives the advice for a dead end, the problem of a damaged run, and names a write-up', async () => {
+    const summaries = await summariesOf([
+      reportJob('full', {
+        status: 'truncated',
+        reason: 'context_window',
+        details: { advice: 'Use compaction.' },
+      }),
+      reportJob('torn', { status: 'failed', reason: 'damaged', job: { problem: 'Bad JSON', details: null } }),
+      reportJob('limit', { status: 'aborted', reason: 'max_cost', result: { writeUp: true } }),
+    ]);
+    expect(summaries.map(({ why }) => why)).toEqual([
+      expect.stringMatching(/was full\. Use compaction\.$/),
+      'Its stored run cannot be read: Bad JSON.',
+      expect.stringContaining('write-up'),
+    ]);
+  });
+
+  it('finds several outliers that would hide each other in a mean', async () => {
+    const costly = ['a', 'b', 'c'].map((key) => reportJob(key, { costUsd: 5 }));
+    expect(await keysOf([...ordinaryJobs(7), ...costly])).toEqual(['a', 'b', 'c']);
+  });
+
+  it('takes no small difference for an outlier when all other jobs are alike', async () => {
+    const alike = Array.from({ length: 9 }, (_, n) => reportJob(`${n}`, { continuations: 0, costUsd: 0.01 }));
+    expect(await keysOf([...alike, reportJob('a', { continuations: 3, costUsd: 0.05 })])).toEqual([]);
+  });
+});
+
+describe("a batch's figures", () => {
+  const lost = { attempts: 2, costUsd: 0.01, estimatedCostUsd: 0.5 };
+
+  it('reach the webhook and the summary line, with estimates marked', async () => {
+    const report = reportOf([reportJob('a', { result: CONTRADICTED, lost }), warned('b', UNPRICED)], {
+      lost,
+    });
+    expect(await webhookBody(report)).toMatchObject({
+      text: 'Longhaul batch night-5f2c91aa: 2 completed; 1 of 2 claims supported; 2 jobs need attention; $0.80 (estimated); 2 lost attempts, estimated at $0.50.',
+      lost,
+      verdicts: { supported: 1, contradicted: 1 },
+      attention: [
+        { key: 'a', claims: [{ verdict: 'contradicted', quote: 'No audit is needed for the second step.' }] },
+        { key: 'b' },
+      ],
+    });
+    expect(batchLine(report, await digestOf(report))).toMatch(
+      /cost_usd=0.8 is_cost_estimated=true lost_attempts=2 lost_estimated_usd=0.5$/,
+    );
+  });
+
+  it.each([
+    [0.5, 'An estimated $0.39 over the budget of $0.50'],
+    [1, 'An estimated $0.11 left of the budget of $1.00, too little to go on'],
+  ])('never call a budget of %d that ran out unspent', async (budgetUsd, note) => {
+    const warnings = ['The budget ran out before every job had run.'];
+    const report = reportOf([reportJob('a', { lost })], { budgetUsd, warnings, lost });
+    expect(totalsView(report, await digestOf(report)).cost.notes).toContain(note);
+  });
+
+  it('have the same decimals down a column, and say what was reused', () => {
+    const jobs = [reportJob('a', { costUsd: 0.004 }), reportJob('b', { job: { reused: true } })];
+    expect(jobTable({ jobs })).toMatch(/\$0\.0040 .*\n.*\$0\.4000 \(reused\)/);
+  });
+
+  it('list as highest only jobs above the median', async () => {
+    const jobs = Array.from({ length: 30 }, (_, n) => reportJob(`j${n}`, { continuations: n === 3 ? 2 : 0 }));
+    const charts = jobCharts(await summariesOf(jobs), () => undefined);
+    expect(charts.map(({ bars }) => bars.map(({ label }) => label))).toEqual([[], ['j3']]);
+  });
+});
