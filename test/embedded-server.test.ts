@@ -262,7 +262,10 @@ describe('the temporal binary', () => {
     expect(outputOf(binary)).toBe('downloaded');
     expect(await findTemporalCli(options)).toBe(binary);
     expect(requests).toEqual([expect.stringMatching(/^\/cli\/archive\/v[\d.]+\?platform=\w+&arch=\w+$/)]);
-    expect(options.onNotice).toHaveBeenCalledOnce();
+    expect(options.onNotice.mock.calls.flat()).toEqual([
+      expect.stringContaining('Installing Temporal'),
+      expect.stringMatching(/not checked against a checksum. Its SHA-256 is [0-9a-f]{64}/),
+    ]);
     expect(fs.readdirSync(dirname(binary))).toEqual(['temporal']);
   });
 

@@ -177,9 +177,15 @@ describe.skipIf(!hasSeaweed)('S3 storage on SeaweedFS', () => {
 });
 
 describe('S3 storage on a faulty service', () => {
-  async function storageOn(listener: RequestListener) {
+  async function storageOn(listener: RequestListener, { probeStatuses = [200, 412] } = {}) {
+    let probing = false;
     const server = createServer((request, response) => {
-      request.resume().on('end', () => listener(request, response));
+      request.resume().on('end', () => {
+        const isProbe = request.url.includes('probe-') || (request.method === 'POST' && probing);
+        probing = request.url.includes('probe-');
+        if (isProbe) response.writeHead(request.method === 'PUT' ? probeStatuses.shift() : 200).end();
+        else listener(request, response);
+      });
     }).listen(0, '127.0.0.1');
     onTestFinished(() => server.close().closeAllConnections());
     await once(server, 'listening');
@@ -197,6 +203,14 @@ describe('S3 storage on a faulty service', () => {
     const storage = await storageOn((_, response) => response.writeHead(statuses.shift() ?? 200).end());
     expect(await storage.create('key', bytes('x'))).toBe(won);
     expect(statuses).toEqual([]);
+  });
+
+  it('writes no record to a service that ignores If-None-Match', async () => {
+    const listener = vi.fn();
+    const storage = await storageOn(listener, { probeStatuses: [200, 200, 200, 200] });
+    for (const key of ['a', 'b'])
+      await expectStoreError(storage.create(key, bytes('x')), /overwrote an object.*If-None-Match/);
+    expect(listener).not.toHaveBeenCalled();
   });
 
   it('knows its own write when the reply to it was lost', async () => {

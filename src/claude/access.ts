@@ -2,6 +2,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { Config } from '../config.js';
 import { LonghaulError } from '../core/errors.js';
 import { FETCHABLE_HINT, isFetchable } from '../core/secrets.js';
+import { fetchWithProxy, proxyFor } from '../proxy.js';
 
 export interface ClaudeAccess {
   client: () => Promise<Anthropic>;
@@ -20,7 +21,7 @@ export function accessThrough(client: Anthropic): ClaudeAccess {
 }
 
 /** The settings are checked now. The SDK, which takes a while to load, is loaded when it is first asked for. */
-export function accessFrom({ apiKey, authToken, baseUrl }: Config): ClaudeAccess {
+export function accessFrom({ apiKey, authToken, baseUrl, env }: Config): ClaudeAccess {
   if (apiKey === undefined && authToken === undefined) {
     throw new LonghaulError(
       'ANTHROPIC_API_KEY is not set. Set it, or try `longhaul run --demo`, which needs no key.',
@@ -35,12 +36,14 @@ export function accessFrom({ apiKey, authToken, baseUrl }: Config): ClaudeAccess
   }
   if (baseUrl !== undefined && !isFetchable(baseUrl))
     throw new LonghaulError(`ANTHROPIC_BASE_URL must be ${FETCHABLE_HINT}.`);
+  const proxy = proxyFor(baseUrl ?? 'https://api.anthropic.com', env);
   // Null keeps the SDK from looking in `process.env` when another environment was given.
   const options = {
     apiKey: apiKey ?? null,
     authToken: authToken ?? null,
     baseURL: baseUrl ?? null,
     maxRetries: 0,
+    ...(proxy && { fetch: fetchWithProxy(env) }),
   };
   let client: Promise<Anthropic> | undefined;
   return {

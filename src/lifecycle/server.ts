@@ -5,11 +5,12 @@ import type { Config } from '../config.js';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import { excerpt } from '../core/text.js';
 import { ensureServer, reviveServer } from '../local/server.js';
+import { grpcProxyOptions } from '../proxy.js';
 
 const REVIVE_EVERY_MS = 2000;
 
 export interface Server {
-  connection: ClientConnectConfig['connectionOptions'];
+  connection: ClientConnectConfig['connectionOptions'] & { channelArgs?: Record<string, number> };
   namespace: string;
   workflowsUrl: string | undefined;
 }
@@ -19,12 +20,21 @@ export async function locateServer(config: Config): Promise<Server> {
   if (config.usesEmbeddedServer) {
     const { home, temporalCliPath: cliPath, onNotice } = config;
     const { address, uiUrl } = await ensureServer({ home, cliPath, onNotice });
-    return { connection: { address }, namespace: 'default', workflowsUrl: workflowsUrl(uiUrl, 'default') };
+    return {
+      connection: { address, channelArgs: grpcProxyOptions(address) },
+      namespace: 'default',
+      workflowsUrl: workflowsUrl(uiUrl, 'default'),
+    };
   }
   const { connectionOptions: connection, namespace = 'default' } = await readTemporalVariables(config);
   const isCloud = /\.(tmprl\.cloud|api\.temporal\.io):\d+$/.test(connection.address ?? '');
   const uiUrl = config.uiUrl ?? (isCloud ? 'https://cloud.temporal.io' : undefined);
-  return { connection, namespace, workflowsUrl: uiUrl && workflowsUrl(uiUrl, namespace) };
+  const channelArgs = grpcProxyOptions(connection.address ?? 'localhost');
+  return {
+    connection: { ...connection, channelArgs },
+    namespace,
+    workflowsUrl: uiUrl && workflowsUrl(uiUrl, namespace),
+  };
 }
 
 /** Nobody else is awake to restart the embedded server, so its workers do, until `signal` fires. */

@@ -1,9 +1,11 @@
 import { execFile } from 'node:child_process';
-import { chmod, copyFile, mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
+import { createHash } from 'node:crypto';
+import { chmod, copyFile, mkdir, mkdtemp, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import which from 'which';
 import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
+import { fetchWithProxy } from '../proxy.js';
 
 export const VERSION = '1.7.0';
 export const EXECUTABLE = process.platform === 'win32' ? 'temporal.exe' : 'temporal';
@@ -30,7 +32,7 @@ export async function install(target: string, options: InstallOptions): Promise<
   try {
     await mkdir(dirname(target), { recursive: true, mode: 0o700 });
     scratch = await mkdtemp(join(dirname(target), '.install-'));
-    await (conda ? fetchFromConda(conda, scratch) : download(origin, scratch));
+    await (conda ? fetchFromConda(conda, scratch) : download(origin, scratch, options));
     const binary = join(scratch, EXECUTABLE);
     await chmod(binary, 0o755);
     await run(binary, ['--version'], { timeout: TIMEOUT_MS });
@@ -62,14 +64,24 @@ async function fetchFromConda(conda: string, folder: string): Promise<void> {
   await copyFile(await which('temporal', { path }), join(folder, EXECUTABLE));
 }
 
-async function download(origin: string, folder: string): Promise<void> {
+async function download(origin: string, folder: string, { onNotice }: InstallOptions): Promise<void> {
   const platform = process.platform === 'win32' ? 'windows' : process.platform;
   const arch = process.arch === 'x64' ? 'amd64' : process.arch;
-  const response = await fetch(`${origin}/cli/archive/v${VERSION}?platform=${platform}&arch=${arch}`, {
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  });
+  const response = await fetchWithProxy(process.env)(
+    `${origin}/cli/archive/v${VERSION}?platform=${platform}&arch=${arch}`,
+    {
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    },
+  );
   if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
   await writeFile(join(folder, 'archive'), response.body);
+  const sha256 = createHash('sha256')
+    .update(await readFile(join(folder, 'archive')))
+    .digest('hex');
+  onNotice?.(
+    `The download was not checked against a checksum. Its SHA-256 is ${sha256}, and Temporal lists its own at ` +
+      `https://github.com/temporalio/cli/releases/download/v${VERSION}/checksums.txt`,
+  );
   // Windows gets a zip file, which its own tar reads too.
   await run('tar', ['-xf', 'archive', EXECUTABLE], { cwd: folder });
 }

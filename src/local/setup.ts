@@ -2,6 +2,7 @@ import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common/lib/time';
 import pRetry from 'p-retry';
 import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
+import { grpcProxyOptions } from '../proxy.js';
 import { LOOPBACK, type Ports } from './state.js';
 
 const NAMESPACE = 'default';
@@ -24,6 +25,7 @@ export async function setUp({ ports, signature, exited }: Starting): Promise<voi
     address: `${LOOPBACK}:${ports.grpc}`,
     interceptors: [],
     channelArgs: {
+      ...grpcProxyOptions(LOOPBACK),
       'grpc.enable_http_proxy': 0,
       'grpc.initial_reconnect_backoff_ms': 50,
       'grpc.max_reconnect_backoff_ms': 50,

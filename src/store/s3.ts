@@ -12,7 +12,11 @@ import {
 } from '@aws-sdk/client-s3';
 import pRetry from 'p-retry';
 import { codeOf, messageOf, StoreError } from '../core/errors.js';
+import { hasProxy } from '../proxy.js';
+import { handlerWithProxy } from './s3-proxy.js';
 import type { Storage } from './storage.js';
+
+const SILENCE_MS = 60_000;
 
 /** Storage under `s3://bucket/prefix`, on any service that honours `If-None-Match: *`. */
 export function s3Storage(url: string, clientConfig: S3ClientConfig = {}): Storage {
@@ -40,6 +44,26 @@ export function s3Storage(url: string, clientConfig: S3ClientConfig = {}): Stora
       const { Metadata } = await client.send(new HeadObjectCommand(object));
       return Metadata?.writer === writer;
     }
+  }
+
+  /** A service that ignores the condition lets two workers buy the same response, and overwrite each other. */
+  async function probe(): Promise<void> {
+    const key = `probe-${randomUUID()}`;
+    await create(key, Buffer.from('first'));
+    const overwrote = await create(key, Buffer.from('second'));
+    // A worker need not have the right to delete.
+    await deleteObjects([root + key]).catch(() => undefined);
+    if (overwrote) throw Object.assign(new Error('it overwrote an object'), { name: 'ConditionIgnored' });
+  }
+
+  // Nothing is spent before something is written, so the first write waits for the probe.
+  let probed: Promise<void> | undefined;
+  async function createOnceProbed(key: string, content: Buffer): Promise<boolean> {
+    await (probed ??= probe().catch((error: unknown) => {
+      probed = undefined;
+      throw error;
+    }));
+    return create(key, content);
   }
 
   async function read(key: string): Promise<Buffer | undefined> {
@@ -96,7 +120,7 @@ export function s3Storage(url: string, clientConfig: S3ClientConfig = {}): Stora
 
   return {
     location: url,
-    create: (key, content) => create(key, content).catch(cannot('write to')),
+    create: (key, content) => createOnceProbed(key, content).catch(cannot('write to')),
     read: (key) => read(key).catch(cannot('read')),
     list: (folder) => list(root + asPrefix(folder)).catch(cannot('read')),
     remove: (folder) => remove(root + asPrefix(folder)).catch(cannot('delete from')),
@@ -105,7 +129,8 @@ export function s3Storage(url: string, clientConfig: S3ClientConfig = {}): Stora
 
 function defaults({ endpoint }: S3ClientConfig): S3ClientConfig {
   // Without these the client waits for ever. The second counts silence, so a big object may take longer.
-  const requestHandler = { connectionTimeout: 10_000, socketTimeout: 60_000 };
+  const timeouts = { connectionTimeout: 10_000, socketTimeout: SILENCE_MS };
+  const requestHandler = hasProxy(process.env) ? handlerWithProxy(process.env, SILENCE_MS) : timeouts;
   const { AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL, AWS_REGION, AWS_DEFAULT_REGION } = process.env;
   if (!endpoint && !AWS_ENDPOINT_URL_S3 && !AWS_ENDPOINT_URL) {
     return { requestHandler, followRegionRedirects: true };
@@ -142,6 +167,7 @@ function adviceFor(error: unknown): string {
   if (name === 'AccessDenied' || name === 'ExpiredToken' || statusOf(error) === 403) {
     return 'Check that the AWS credentials are valid, and may list the bucket and get, put and delete objects.';
   }
-  if (statusOf(error) === 501) return 'Use a service that supports conditional writes (If-None-Match).';
+  if (name === 'ConditionIgnored' || statusOf(error) === 501)
+    return 'Use a service that supports conditional writes (If-None-Match).';
   return 'Check AWS_REGION and AWS_ENDPOINT_URL, and that the service is up.';
 }
