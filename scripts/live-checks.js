@@ -10,6 +10,7 @@ import { localWorker } from 'longhaul/worker';
 
 const LIMITS = { maxCostUsd: 0.1, maxContinuations: 12, wallBudget: '10m' };
 const COUNT = 'Count from 1 to 300 in digits, separated by single spaces, and write nothing else.';
+const SEARCH = 'Search the web once: what is the newest Node.js release? Cite a source.';
 const USE_TOOL = 'Call get_code, then tell me the code.';
 const SHORT = { serverTools: [], maxTokens: 256, request: { thinking: { type: 'disabled' } } };
 const filler = (lines) =>
@@ -19,9 +20,11 @@ const counted = ({ answer }) =>
 
 /** By name: the job, what must hold of its result and requests, and the options. */
 const CHECKS = {
-  search: [
-    { prompt: 'Search the web once: what is the newest Node.js release? Cite a source.' },
-    (result) => result.sources.length > 0,
+  search: [{ prompt: SEARCH }, (result) => result.claims.length > 0],
+  // Whether such a run cites is what the line's count of claims shows. One that does not must warn.
+  filtering: [
+    { prompt: SEARCH, filtering: true },
+    (result) => result.usage.webSearchRequests > 0 && result.claims.length + result.warnings.length > 0,
   ],
   cut: [{ ...SHORT, prompt: COUNT }, (result) => result.continuations > 0 && counted(result)],
   tool: [
@@ -97,7 +100,9 @@ for (const name of names) {
   bodies = [];
   const result = await longhaul.run({ model: values.model, limits: LIMITS, ...job }, { economy });
   const passed = result.status === status && holds(result, bodies);
-  console.log(`${passed ? 'ok    ' : 'FAILED'} ${name}: ${result.status}, $${result.costUsd}`);
+  console.log(
+    `${passed ? 'ok    ' : 'FAILED'} ${name}: ${result.status}, ${result.claims?.length ?? 0} cited claims, $${result.costUsd}`,
+  );
   if (!passed)
     console.log(
       `       ${[result.error, ...result.warnings].filter(Boolean).join(' ')} LONGHAUL_STORE=${store} longhaul show ${result.id}`,

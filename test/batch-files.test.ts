@@ -5,7 +5,9 @@ import { checkBatch, fillPrompt, MAX_BATCH_JOBS } from '../src/jobs/batch.js';
 import { readBatchFile } from '../src/jobs/files/batch-file.js';
 import { scratchFile } from './fixtures/scratch-files.js';
 
-const read = (name, content, options?) => readBatchFile(scratchFile(name, content), options);
+/** Without what a job keeps of its row, which has tests of its own. */
+const asked = (jobs) => jobs.map(({ row, idIsPosition, ...job }) => job);
+const read = (name, content, options?) => readBatchFile(scratchFile(name, content), options).then(asked);
 const prompts = (jobs) => checkBatch(jobs).map(({ job, vars }) => fillPrompt(job.prompt, vars, '2026-03-02'));
 
 describe('the same two jobs', () => {
@@ -77,7 +79,7 @@ jobs:
   - { prompt: a, limits: { maxCostUsd: 1 }, request: { stop_sequences: [s] } }`,
     );
     const defaults = { model: 'm', limits: { wallBudget: '1m', maxContinuations: 2 } };
-    expect(await readBatchFile(path, { defaults })).toEqual([
+    expect(asked(await readBatchFile(path, { defaults }))).toEqual([
       {
         id: '1',
         prompt: 'a',
@@ -136,7 +138,7 @@ jobs:
     ['a comment in JSON', 'a.json', '// Monday\n["a"]', /line 1: "\/\/" does not begin a comment/],
     ['a no-break space', 'a.yaml', '- prompt:\u00a0a', /line 1: .*no-break space/],
     ['a single job', 'a.yaml', 'prompt: a', /longhaul run/],
-    ['a spreadsheet', 'a.xlsx', 'PK\x03\x04', /spreadsheet. Save it as "CSV UTF-8"/],
+    ['an old spreadsheet', 'a.xls', 'a', /old or other format. Save it as .xlsx/],
     ['a renamed spreadsheet', 'a.csv', 'PK\x03\x04\0\0', /"CSV UTF-8"/],
     ['an unknown extension', 'a.doc', 'a', /must end in one of/],
   ])('is refused for %s', async (_, name, content, message) => {
@@ -214,8 +216,8 @@ describe('a template', () => {
 describe("a library caller's batch", () => {
   it('is keyed by id or position', () => {
     expect(checkBatch(['a', { id: 7, prompt: '{{n}}', vars: { n: 1 } }])).toEqual([
-      { key: '1', job: { prompt: 'a' } },
-      { key: '7', job: { prompt: '{{n}}' }, vars: { n: '1' } },
+      { key: '1', hasOwnKey: false, job: { prompt: 'a' } },
+      { key: '7', hasOwnKey: true, job: { prompt: '{{n}}' }, vars: { n: '1' } },
     ]);
   });
 

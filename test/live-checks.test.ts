@@ -29,7 +29,9 @@ async function liveChecks(script, args) {
 it('the live checks pass against the simulator', async () => {
   const { code, stdout } = await liveChecks(model, ['--yes']);
   expect([stdout.match(/^\S+ +\w+/gm), code]).toEqual([
-    'search cut tool output resumption compaction wrapUp economy'.split(' ').map((name) => `ok     ${name}`),
+    'search filtering cut tool output resumption compaction wrapUp economy'
+      .split(' ')
+      .map((name) => `ok     ${name}`),
     0,
   ]);
 });

@@ -4,6 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { blocks } from '../src/testing/index.js';
 import { library } from './support/library.js';
+import { PNG } from './fixtures/images.js';
 import { answer, pause, tempFolder } from './support/world.js';
 
 const { run, start, longhaul, api } = await library();
@@ -96,7 +97,7 @@ describe('attachments', () => {
     const attachments = [
       file('notes.md', '\ufeffÜber notes'),
       file('Scan.PDF', '%PDF-1.7'),
-      file('chart.png', 'png'),
+      file('chart.jpg', PNG),
     ];
     const { result, handle, job, requests, bodies } = await run([pause(), answer()], {
       attachments,
@@ -125,7 +126,8 @@ describe('attachments', () => {
     ['a folder', tempFolder, 'not a file'],
     ['an empty file', () => file('empty.txt', ''), 'is empty'],
     ['a binary file', () => file('sheet.xlsx', Buffer.from([0x50, 0x4b, 0xff, 0])), 'not UTF-8 text'],
-    ['a large image', () => file('big.png', Buffer.alloc(5_000_001)), 'larger than 5 MB'],
+    ['a large image', () => file('big.png', Buffer.concat([PNG, Buffer.alloc(5e6)])), 'larger than 5 MB'],
+    ['a web page saved as a PDF', () => file('report.pdf', '<html>Sign in'), 'named .pdf but holds text'],
   ])('refuse %s', async (_, path, message) => {
     await expect(start([answer()], { attachments: [path()] })).rejects.toThrow(message);
   });

@@ -21,6 +21,12 @@ export interface Job {
   maxTokens?: number;
   /** @default ['web_search', 'web_fetch'] */
   serverTools?: (ServerToolName | BetaToolUnion)[];
+  /** The only sites that the named web tools may search and fetch, with their subdomains. */
+  domains?: string[];
+  /** Sites that the named web tools may not search or fetch. Give this or `domains`. */
+  blockDomains?: string[];
+  /** Let the model filter web results with code. It reads fewer tokens, but may cite nothing. @default false */
+  filtering?: boolean;
   /** Which of the worker's own tools the model may call. @default all of them */
   tools?: string[];
   /** Paths of text, PDF or image files, read when the run starts. */
@@ -49,6 +55,12 @@ export interface BatchJob extends Job {
   /** The job's key in results and file names. @default its position, from 1 */
   id?: string;
   vars?: Record<string, string>;
+  /** The job's cells in the user's own sheet, by title. The model does not see them, and they identify nothing. */
+  row?: Record<string, string>;
+  /** The order of the titles, where `row` cannot keep it: an object lists a key such as `2025` first. */
+  rowOrder?: string[];
+  /** `readBatchFile` made `id` from the job's position, so it says nothing of which job this is. */
+  idIsPosition?: boolean;
 }
 
 export interface Attachment {
@@ -80,5 +92,7 @@ export interface FrozenJob {
   /** Without it, references are numbered as their sources first appear in the responses. */
   references?: 'reading_order';
   preview: boolean;
+  /** What the job's settings lose that its author may not expect. */
+  warnings?: string[];
   policy: Policy;
 }

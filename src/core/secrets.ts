@@ -18,11 +18,13 @@ export function resolveSecret(text: string, secrets: Secrets): string {
   return value;
 }
 
+export type SecretValues = (string | null | undefined)[];
+
 /** Hiding values such as `1` or `true` would garble a message and protect nothing. */
 const SHORTEST_SECRET = 5;
 
 /** Servers quote credentials back in their errors, and errors are stored and logged. */
-export function redact(text: string, secrets: (string | null | undefined)[]): string {
+export function redact(text: string, secrets: SecretValues): string {
   return secrets
     .filter((secret): secret is string => (secret?.length ?? 0) >= SHORTEST_SECRET)
     .flatMap((secret) => [
@@ -32,6 +34,15 @@ export function redact(text: string, secrets: (string | null | undefined)[]): st
     ])
     .sort((a, b) => b.length - a.length)
     .reduce((cleared, secret) => cleared.replaceAll(secret, '[redacted]'), text);
+}
+
+/** The same for every text in content blocks. Base64 is left alone, since a chance match would break the file. */
+export function redactBlocks<T>(blocks: T[], secrets: SecretValues): T[] {
+  return JSON.parse(JSON.stringify(blocks), function (this: { type?: unknown }, key, value: unknown) {
+    const isText =
+      typeof value === 'string' && key !== 'type' && this.type !== 'base64' && key !== 'media_type';
+    return isText ? redact(value, secrets) : value;
+  }) as T[];
 }
 
 export const FETCHABLE_HINT = 'an http:// or https:// URL with no user name or password';

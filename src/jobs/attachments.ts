@@ -6,18 +6,11 @@ import type { BetaContentBlockParam } from '@anthropic-ai/sdk/resources/beta';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import type { Attachment, Job, PinnedJob } from '../core/job.js';
 import { isBlank } from '../core/text.js';
+import { isImageType, mediaTypeOf } from './media.js';
 
 /** Base64 adds a third, and a request holds 32 MB with everything that the run adds later. */
 const MAX_JOB_BYTES = 20_000_000;
 const MAX_IMAGE_BYTES = 5_000_000;
-
-const IMAGE_TYPES = {
-  '.png': 'image/png',
-  '.jpg': 'image/jpeg',
-  '.jpeg': 'image/jpeg',
-  '.gif': 'image/gif',
-  '.webp': 'image/webp',
-} as const;
 
 /** Reads attachments, each path once however many jobs name it. */
 export class AttachmentReader {
@@ -42,12 +35,11 @@ export class AttachmentReader {
   async #read(path: string): Promise<Attachment> {
     try {
       const info = await stat(path);
-      const limit = imageType(path) ? MAX_IMAGE_BYTES : MAX_JOB_BYTES;
       if (!info.isFile()) throw new Error('it is not a file');
-      if (info.size > limit) throw new Error(`it is larger than ${limit / 1e6} MB`);
+      if (info.size > MAX_JOB_BYTES) throw new Error(`it is larger than ${MAX_JOB_BYTES / 1e6} MB`);
       const content = await readFile(path);
       const attachment = { name: basename(path), sha256: createHash('sha256').update(content).digest('hex') };
-      attachmentBlock(attachment.name, content, false);
+      await attachmentBlock(attachment.name, content, false);
       this.#byPath.set(path, attachment);
       this.contents.set(attachment.sha256, content);
       return attachment;
@@ -57,27 +49,28 @@ export class AttachmentReader {
   }
 }
 
-export function attachmentBlock(name: string, content: Buffer, cite: boolean): BetaContentBlockParam {
+export async function attachmentBlock(
+  name: string,
+  content: Buffer,
+  cite: boolean,
+): Promise<BetaContentBlockParam> {
   if (content.length === 0) throw new Error('it is empty');
-  const image = imageType(name);
-  if (image)
-    return { type: 'image', source: { type: 'base64', media_type: image, data: content.toString('base64') } };
-  const source =
-    extname(name).toLowerCase() === '.pdf'
-      ? ({ type: 'base64', media_type: 'application/pdf', data: content.toString('base64') } as const)
-      : ({ type: 'text', media_type: 'text/plain', data: textOf(content) } as const);
-  return { type: 'document', source, title: name, citations: { enabled: cite } };
+  const type = await mediaTypeOf(content);
+  const document = { type: 'document', title: name, citations: { enabled: cite } } as const;
+  if (type === 'application/pdf')
+    return { ...document, source: { type: 'base64', media_type: type, data: content.toString('base64') } };
+  // Text goes before images, because a note that begins "GIFTS" has the signature of one.
+  if (isUtf8(content) && !content.includes(0))
+    return { ...document, source: { type: 'text', media_type: 'text/plain', data: textOf(name, content) } };
+  if (!isImageType(type)) throw new Error('it is not UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image');
+  if (content.length > MAX_IMAGE_BYTES) throw new Error(`it is larger than ${MAX_IMAGE_BYTES / 1e6} MB`);
+  return { type: 'image', source: { type: 'base64', media_type: type, data: content.toString('base64') } };
 }
 
-function imageType(name: string): (typeof IMAGE_TYPES)[keyof typeof IMAGE_TYPES] | undefined {
-  return Object.entries(IMAGE_TYPES).find(([extension]) => extension === extname(name).toLowerCase())?.[1];
-}
-
-function textOf(content: Buffer): string {
-  if (!isUtf8(content) || content.includes(0)) {
-    throw new Error('it is not UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image');
-  }
+function textOf(name: string, content: Buffer): string {
   const text = new TextDecoder().decode(content);
   if (isBlank(text)) throw new Error('it is empty');
+  if (/\.(pdf|png|jpe?g|gif|webp)$/i.test(name))
+    throw new Error(`it is named ${extname(name)} but holds text, as a failed download does`);
   return text;
 }

@@ -1,20 +1,26 @@
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
-import type { Job } from '../core/job.js';
+import type { BatchJob, Job } from '../core/job.js';
 import { checkJob } from './schema.js';
 
 export const MAX_BATCH_JOBS = 100_000;
 const MAX_KEY_CHARACTERS = 200;
+const MAX_LISTED_BLANKS = 20;
 
 const PLACEHOLDER = /\{\{([^{}\n]{1,200})\}\}/g;
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform((value) => `${value}`.toWellFormed());
 const varsSchema = z.record(z.string(), scalar.nullish());
+const sheetSchema = z.object({
+  row: z.record(z.string(), scalar).optional(),
+  rowOrder: z.array(scalar).optional(),
+});
 
-export interface KeyedJob {
+export interface KeyedJob extends Pick<BatchJob, 'vars' | 'row' | 'rowOrder'> {
   key: string;
+  /** The user gave the key. Otherwise it is the job's position, which an inserted row changes. */
+  hasOwnKey: boolean;
   job: Job;
-  vars?: Record<string, string>;
 }
 
 /** Checks every job of a batch and gives each its key. `where` names a job's place in messages. */
@@ -25,7 +31,7 @@ export function checkBatch(
   if (jobs.length === 0) throw new LonghaulError('The batch has no jobs.');
   if (jobs.length > MAX_BATCH_JOBS) throw tooManyJobs('The batch');
   const indexByKey = new Map<string, number>();
-  return Array.from(jobs, (input, index) => {
+  const keyed = Array.from(jobs, (input, index) => {
     const checked = checkBatchJob(input, index, where(index));
     const earlier = indexByKey.get(checked.key);
     if (earlier !== undefined) {
@@ -36,13 +42,16 @@ export function checkBatch(
     indexByKey.set(checked.key, index);
     return checked;
   });
+  assertNoBlanks(keyed, where);
+  return keyed;
 }
 
 /** One pass, so a value that looks like a placeholder stays text. */
 export function fillPrompt(prompt: string, vars: Record<string, string> | undefined, date: string): string {
-  return prompt.replace(PLACEHOLDER, (placeholder, name: string) =>
-    looseName(name) === 'date' ? date : (valueOf(name, vars ?? {}) ?? placeholder),
-  );
+  return prompt.replace(PLACEHOLDER, (placeholder, name: string) => {
+    if (looseName(name) === 'date') return date;
+    return valueOf(name, vars ?? {}) ?? (vars && mayBeBlank(name) ? '' : placeholder);
+  });
 }
 
 /** The names in a prompt's placeholders, as written, without `date`. */
@@ -71,10 +80,40 @@ export function tooManyJobs(where: string): LonghaulError {
 function checkBatchJob(input: unknown, index: number, where: string): KeyedJob {
   const written = typeof input === 'string' ? { prompt: input } : input;
   if (!isMapping(written)) throw new LonghaulError(`${where} must be a prompt, or a mapping with a prompt.`);
-  const { id, vars, ...settings } = written;
+  const { id, idIsPosition, vars, row, rowOrder, ...settings } = written;
   const job = checkJob(settings, where);
   const key = checkKey(id ?? index + 1, where);
-  return vars === undefined ? { key, job } : { key, job, vars: checkVars(vars, job.prompt ?? '', where) };
+  const sheet = sheetSchema.safeParse(row === undefined ? {} : { row, rowOrder });
+  if (!sheet.success) throw new LonghaulError(`${where}: row must map the titles of columns to text.`);
+  return {
+    key,
+    hasOwnKey: id !== undefined && id !== null && idIsPosition !== true,
+    job,
+    ...(vars !== undefined && { vars: checkVars(vars, job.prompt ?? '', where) }),
+    ...sheet.data,
+  };
+}
+
+/** All at once, so that a sheet with gaps is fixed in one go. */
+function assertNoBlanks(jobs: KeyedJob[], where: (index: number) => string): void {
+  const blanks = jobs.flatMap(({ job, vars }, index) => {
+    if (!vars) return [];
+    const names = variablesIn(job.prompt ?? '').filter(
+      (name) => !mayBeBlank(name) && valueOf(name, vars) === undefined,
+    );
+    return [...new Set(names)].map((name) => ({ index, name }));
+  });
+  const [first] = blanks;
+  if (!first) return;
+  const lines = blanks
+    .slice(0, MAX_LISTED_BLANKS)
+    .map(({ index, name }) => `${where(index)}: the prompt's {{${name}}} has no value.`);
+  if (blanks.length > lines.length) lines.push(`And ${blanks.length - lines.length} more.`);
+  throw new LonghaulError([...lines, `To allow a blank, write {{${first.name}?}}.`].join('\n'));
+}
+
+function mayBeBlank(name: string): boolean {
+  return /[?？]\s*$/.test(name);
 }
 
 function checkKey(id: unknown, where: string): string {
@@ -95,15 +134,12 @@ function checkVars(input: unknown, prompt: string, where: string): Record<string
   const vars = Object.fromEntries(
     Object.entries(parsed.data).filter((entry): entry is [string, string] => typeof entry[1] === 'string'),
   );
-  for (const name of placeholdersIn(prompt)) {
-    const hasValue = valueOf(name, vars) !== undefined;
-    if (looseName(name) !== 'date') {
-      if (!hasValue) throw new LonghaulError(`${where}: the prompt's {{${name}}} has no value.`);
-    } else if (hasValue) {
-      throw new LonghaulError(
-        `${where}: {{date}} is always the day the batch starts. Give your own "date" another name.`,
-      );
-    }
+  if (
+    placeholdersIn(prompt).some((name) => looseName(name) === 'date' && valueOf(name, vars) !== undefined)
+  ) {
+    throw new LonghaulError(
+      `${where}: {{date}} is always the day the batch starts. Give your own "date" another name.`,
+    );
   }
   return vars;
 }

@@ -6,9 +6,17 @@ import type {
 import type { FrozenJob, PinnedJob, Policy, RequestParams } from '../core/job.js';
 import { excerpt, isBlank } from '../core/text.js';
 import { attachmentBlock } from './attachments.js';
-import { DEFAULT_MODEL, traitsOf } from './models.js';
+import { DEFAULT_MODEL } from './models.js';
+import { assertFitsEconomy } from './refused-settings.js';
+import { serverToolsOf, toolWarnings } from './server-tools.js';
 
 const MCP_CONNECTOR_BETA = 'mcp-client-2026-11-21';
+
+/** With the API's own prompt, a model that has tools may call one in place of writing the summary. */
+const COMPACTION_INSTRUCTIONS =
+  'Summarise the conversation so far, so that the work can go on from the summary alone. Keep the task and all ' +
+  'its requirements, every finding with its figures, dates, exact quotes and source URLs, what was tried and ' +
+  'failed, and what is left to do. Call no tool: reply with text only, inside <summary></summary> tags.';
 
 export interface FreezeOptions {
   /** The day the run starts, as YYYY-MM-DD. */
@@ -19,7 +27,9 @@ export interface FreezeOptions {
 
 export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise<FrozenJob> {
   const { model = DEFAULT_MODEL, request = {} } = job;
-  const tools = serverTools(job, model);
+  if (options.economy) assertFitsEconomy(request);
+  const tools = serverToolsOf(job);
+  const warnings = toolWarnings(job);
   const output = outputMode(job, tools);
   const params: RequestParams = {
     model,
@@ -39,9 +49,10 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
     outputSchema: job.outputSchema ?? null,
     cache: job.cache ?? (options.economy ? '1h' : '5m'),
     resumption: job.resumption ?? false,
-    compaction: job.compaction === true ? { triggerTokens: 150_000 } : job.compaction || null,
+    compaction: compactionOf(job),
     references: 'reading_order',
     preview: job.preview ?? true,
+    ...(warnings.length > 0 && { warnings }),
     policy: { onMaxTokens: job.onMaxTokens ?? 'continue', output, wrapUp: job.wrapUp ?? false },
   };
 }
@@ -58,15 +69,10 @@ export function dateOf(moment: Date, timeZone?: string): string {
   return moment.toLocaleDateString('sv-SE', { timeZone });
 }
 
-function serverTools(job: PinnedJob, model: string): BetaToolUnion[] {
-  const tools = (job.serverTools ?? ['web_search', 'web_fetch']).map((tool) =>
-    typeof tool === 'string' ? traitsOf(model).serverTools[tool] : tool,
-  );
-  // The API wants exactly one toolset for each server of its MCP connector.
-  const toolsets = (job.request?.mcp_servers ?? [])
-    .filter(({ name }) => !tools.some((tool) => 'mcp_server_name' in tool && tool.mcp_server_name === name))
-    .map(({ name }): BetaToolUnion => ({ type: 'mcp_toolset', mcp_server_name: name }));
-  return [...tools, ...toolsets];
+function compactionOf({ compaction }: PinnedJob): FrozenJob['compaction'] {
+  if (!compaction) return null;
+  const triggerTokens = compaction === true ? 150_000 : compaction.triggerTokens;
+  return { triggerTokens, instructions: COMPACTION_INSTRUCTIONS };
 }
 
 /** The API refuses citations together with an output format, and web tools cite. */
@@ -95,7 +101,7 @@ async function openingMessages(
   for (const { name, sha256 } of job.attachments ?? []) {
     const content = await options.readAttachment(sha256);
     if (!content) throw new Error(`The attachment ${name} is missing from the store.`);
-    files.push(attachmentBlock(name, content, cite));
+    files.push(await attachmentBlock(name, content, cite));
   }
   const messages: BetaMessageParam[] = job.messages ?? [{ role: 'user', content: job.prompt ?? '' }];
   // Always blocks, so that a cache mark can be added later without changing a message's shape.

@@ -12,20 +12,16 @@ const CURRENT_TOOLS: Record<ServerToolName, BetaToolUnion> = {
   code_execution: { type: 'code_execution_20260521', name: 'code_execution' },
 };
 
-const DIRECT_TOOLS: Record<ServerToolName, BetaToolUnion> = {
-  web_search: { type: 'web_search_20250305', name: 'web_search', allowed_callers: ['direct'] },
-  web_fetch: {
-    type: 'web_fetch_20250910',
-    name: 'web_fetch',
-    allowed_callers: ['direct'],
-    ...FETCH_DEFAULTS,
-  },
+const OLDER_TOOLS: Record<ServerToolName, BetaToolUnion> = {
+  web_search: { type: 'web_search_20250305', name: 'web_search' },
+  web_fetch: { type: 'web_fetch_20250910', name: 'web_fetch', ...FETCH_DEFAULTS },
   code_execution: { type: 'code_execution_20250825', name: 'code_execution' },
 };
 
 export interface ModelTraits {
   serverTools: Record<ServerToolName, BetaToolUnion>;
   maxOutputTokens: number;
+  takesFiltering: boolean;
   takesPrefill: boolean;
   takesForcedToolChoice: boolean;
   refusedThinking: string[];
@@ -34,6 +30,7 @@ export interface ModelTraits {
 const LENIENT: ModelTraits = {
   serverTools: CURRENT_TOOLS,
   maxOutputTokens: 128_000,
+  takesFiltering: true,
   takesPrefill: false,
   takesForcedToolChoice: true,
   refusedThinking: [],
@@ -42,7 +39,13 @@ const LENIENT: ModelTraits = {
 const TRAITS: [RegExp, Partial<ModelTraits>][] = [
   [
     /^claude-\w+-4(-[015])?(-\d{8})?$/,
-    { serverTools: DIRECT_TOOLS, maxOutputTokens: 64_000, takesPrefill: true, refusedThinking: ['adaptive'] },
+    {
+      serverTools: OLDER_TOOLS,
+      takesFiltering: false,
+      maxOutputTokens: 64_000,
+      takesPrefill: true,
+      refusedThinking: ['adaptive'],
+    },
   ],
   [/^claude-\w+-4-6$/, {}],
   [

@@ -1,9 +1,12 @@
 import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema';
-import { Ajv, type ValidateFunction } from 'ajv';
+import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../core/errors.js';
 import type { JsonSchema } from '../core/job.js';
+import { sentSchemaProblem } from './sent-schema.js';
+
+const MAX_REPORTED_ERRORS = 5;
 
 // A batch checks one shared schema thousands of times.
 const validators = new LRUCache<string, ValidateFunction>({
@@ -11,7 +14,9 @@ const validators = new LRUCache<string, ValidateFunction>({
   memoMethod: (json) => {
     const schema = JSON.parse(json) as JsonSchema;
     const Dialect = String(schema.$schema).includes('draft-07') ? Ajv : Ajv2020;
-    return new Dialect({ strict: false, validateFormats: false }).compile(schema);
+    return new Dialect({ strict: false, validateFormats: false, allErrors: true, verbose: true }).compile(
+      schema,
+    );
   },
 });
 
@@ -20,8 +25,9 @@ export function schemaProblem(schema: JsonSchema): string | undefined {
   if (schema.type !== 'object') return 'must have "type: object" at its top';
   try {
     validators.memo(JSON.stringify(schema));
-    transformJSONSchema(schema);
-    return undefined;
+    const problem = sentSchemaProblem(schema);
+    if (problem === undefined) transformJSONSchema(schema);
+    return problem;
   } catch (error) {
     return `is not a JSON Schema that the API takes (${messageOf(error)})`;
   }
@@ -31,16 +37,37 @@ export function schemaProblem(schema: JsonSchema): string | undefined {
 export function outputProblem(schema: JsonSchema, text: string): string | undefined {
   let value: unknown;
   try {
-    value = JSON.parse(text);
+    value = parseOutput(schema, text);
   } catch {
     return 'it is not JSON';
   }
   const validate = validators.memo(JSON.stringify(schema));
   if (validate(value)) return undefined;
-  return validate.errors?.map((error) => `output${error.instancePath} ${error.message ?? ''}`).join('; ');
+  return validate.errors
+    ?.slice(0, MAX_REPORTED_ERRORS)
+    .map((error) => `output${error.instancePath} ${error.message ?? ''}`)
+    .join('; ');
 }
 
-/** The value of a text in which `outputProblem` found none. */
-export function parseOutput(_schema: JsonSchema, text: string): unknown {
-  return JSON.parse(text);
+/** The value of a text. The API may change the case of an enum's value, so it gets the schema's spelling back. */
+export function parseOutput(schema: JsonSchema, text: string): unknown {
+  const value: unknown = JSON.parse(text);
+  const validate = validators.memo(JSON.stringify(schema));
+  if (!validate(value)) for (const error of validate.errors ?? []) restoreCase(value, error);
+  return value;
+}
+
+function restoreCase(output: unknown, { keyword, schema, data, instancePath }: ErrorObject): void {
+  if ((keyword !== 'enum' && keyword !== 'const') || typeof data !== 'string') return;
+  const [meant, ...others] = [schema]
+    .flat()
+    .filter((allowed) => typeof allowed === 'string' && allowed.toLowerCase() === data.toLowerCase());
+  const keys = instancePath
+    .split('/')
+    .slice(1)
+    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const last = keys.pop();
+  if (meant === undefined || others.length > 0 || last === undefined) return;
+  const parent = keys.reduce((value, key) => (value as Record<string, unknown>)[key], output);
+  (parent as Record<string, unknown>)[last] = meant;
 }

@@ -1,6 +1,8 @@
+import { LonghaulError } from '../core/errors.js';
 import type { Job } from '../core/job.js';
 import { SECRET_REFERENCE } from '../core/secrets.js';
 import { DEFAULT_MODEL, traitsOf } from './models.js';
+import { refusedTools } from './server-tools.js';
 
 const GONE = 'is refused by the API on every model; remove it';
 
@@ -47,15 +49,15 @@ export function* refusedSettings(job: Job): Generator<string> {
       yield 'request.mcp_servers: authorization_token would be stored with the job; write ${NAME} and let the worker read that variable with --allow-env NAME';
     }
   }
+  yield* refusedTools(job);
+}
 
-  const tools = job.serverTools ?? [];
-  for (const tool of tools) {
-    if (typeof tool === 'string') continue;
-    if ('allowed_domains' in tool && tool.allowed_domains && tool.blocked_domains) {
-      yield `serverTools: ${tool.name} takes allowed_domains or blocked_domains, not both`;
-    }
-  }
-  const names = tools.flatMap((tool) => (typeof tool === 'string' ? tool : 'name' in tool ? tool.name : []));
-  const repeated = names.find((name, index) => names.indexOf(name) !== index);
-  if (repeated) yield `serverTools lists ${repeated} twice`;
+/** Economy runs go through Message Batches. `request` is a job's `request`, or a frozen job's `params`. */
+export function assertFitsEconomy(request: Job['request'], where = 'The job'): void {
+  const refused = (['speed', 'fallbacks'] as const).filter((name) => request?.[name]);
+  if (refused.length === 0) return;
+  const names = refused.map((name) => `request.${name}`).join(' and ');
+  throw new LonghaulError(
+    `${where}: Message Batches do not take ${names}. Remove that, or run without economy.`,
+  );
 }

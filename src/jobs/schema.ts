@@ -3,7 +3,8 @@ import { LonghaulError } from '../core/errors.js';
 import type { Job } from '../core/job.js';
 import { defaultLimits, type LimitOptions, type Limits } from '../core/limits.js';
 import { isBlank, wellFormed } from '../core/text.js';
-import { DURATION_HINT, durationMs, isDuration } from './duration.js';
+import { DOMAIN_HINT, plainDomain } from './domains.js';
+import { DURATION_HINT, durationMs, parseDuration } from './duration.js';
 import { schemaProblem } from './output-schema.js';
 import { refusedSettings } from './refused-settings.js';
 
@@ -20,15 +21,14 @@ const count = (least: number): z.ZodInt => {
 const list = <T extends z.ZodType>(item: T): z.ZodArray<T> => z.array(item, 'must be a list');
 const anyObject = z.record(z.string(), z.unknown(), 'must be a mapping of keys to values');
 const blocks = z.array(z.looseObject({ type: z.string() })).min(1);
+const domains = list(text.transform(plainDomain).pipe(z.string(DOMAIN_HINT))).min(1, 'is empty');
 const DOLLARS_HINT = 'must be a number of dollars above 0, such as 2.5';
 
 const limitsSchema = z
   .strictObject(
     {
       maxContinuations: count(0),
-      wallBudget: z
-        .string(DURATION_HINT)
-        .refine((value) => isDuration(value) && durationMs(value, 'wallBudget') > 0, DURATION_HINT),
+      wallBudget: z.string(DURATION_HINT).refine((value) => (parseDuration(value) ?? 0) > 0, DURATION_HINT),
       maxCostUsd: z.number(DOLLARS_HINT).positive(DOLLARS_HINT).max(1e9, DOLLARS_HINT),
       maxTotalTokens: count(1),
     },
@@ -55,6 +55,9 @@ const jobSchema = z
           'must be web_search, web_fetch, code_execution, or an API tool object with a type',
         ),
       ),
+      domains,
+      blockDomains: domains,
+      filtering: flag,
       tools: list(filledText),
       attachments: list(filledText),
       outputSchema: anyObject.superRefine((schema, context) => {

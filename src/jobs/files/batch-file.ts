@@ -5,24 +5,25 @@ import { checkBatch, isMapping, looseName, variablesIn } from '../batch.js';
 import { withAbsoluteAttachments } from './job-file.js';
 import { readJsonLines, readPromptLines } from './lines.js';
 import type { Listing, Reading } from './listing.js';
+import { keyOf, rowOf } from './sheet-row.js';
 import { readTable } from './table.js';
-import { errorAt, placeOf, readText } from './text-file.js';
+import { errorAt, placeOf, readBytes, readText } from './text-file.js';
 import { readYamlList } from './yaml-list.js';
 import { MAX_YAML_MEGABYTES } from './yaml.js';
 
 type Mapping = Record<string, unknown>;
 
-interface Format {
-  extensions: string[];
-  maxMegabytes: number;
-  read: (text: string, reading: Reading) => Listing;
-}
+type Reader = (reading: Reading) => Promise<Listing>;
 
-const FORMATS: Format[] = [
-  { extensions: ['.yaml', '.yml', '.json'], maxMegabytes: MAX_YAML_MEGABYTES, read: readYamlList },
-  { extensions: ['.jsonl', '.ndjson'], maxMegabytes: 100, read: readJsonLines },
-  { extensions: ['.csv', '.tsv'], maxMegabytes: 100, read: readTable },
-  { extensions: ['.txt'], maxMegabytes: 100, read: readPromptLines },
+const MAX_TEXT_MEGABYTES = 100;
+const MAX_WORKBOOK_MEGABYTES = 50;
+
+const FORMATS: { extensions: string[]; read: Reader }[] = [
+  { extensions: ['.yaml', '.yml', '.json'], read: fromText(readYamlList, MAX_YAML_MEGABYTES) },
+  { extensions: ['.jsonl', '.ndjson'], read: fromText(readJsonLines) },
+  { extensions: ['.csv', '.tsv'], read: fromText(readTable) },
+  { extensions: ['.txt'], read: fromText(readPromptLines) },
+  { extensions: ['.xlsx'], read: fromWorkbook },
 ];
 
 /** Every job gets its own copy of the defaults, so a small file can make a huge batch. */
@@ -33,22 +34,23 @@ export interface BatchFileOptions {
   defaults?: Job;
   /** The prompt of every job, filled from its columns or `vars`. A job's own prompt is `{{prompt}}`. */
   template?: string;
+  /** The column, or the entry of `vars`, whose value is each job's key. @default `id`, or else the position */
+  key?: string;
   /** Told of columns that nothing uses. */
   warn?: (message: string) => void;
 }
 
 /** Reads and checks a whole batch file. Every job comes back with its key as `id`. */
 export async function readBatchFile(path: string, options: BatchFileOptions = {}): Promise<BatchJob[]> {
-  const { template, warn = () => undefined } = options;
-  const { read, maxMegabytes } = formatOf(path);
-  const text = await readText(path, maxMegabytes);
-  const listing = read(text, { path, template: template ?? options.defaults?.prompt, warn });
+  const { template, key, warn = () => undefined } = options;
+  const listing = await readerOf(path)({ path, template: template ?? options.defaults?.prompt, key, warn });
   if (listing.entries.length === 0) throw new LonghaulError(`${path} has no jobs.`);
 
   const shared = overlay({ ...options.defaults }, withAbsoluteAttachments(listing.defaults ?? {}, path));
   const defaults = template === undefined ? shared : overlay(shared, { prompt: template });
   let characters = 0;
-  const jobs = listing.entries.map(({ item, line }) => {
+  const jobs = listing.entries.map((entry) => {
+    const { item, line } = entry;
     const own = typeof item === 'string' ? { prompt: item } : item;
     if (!isMapping(own)) return own;
     const job = withDefaults(withAbsoluteAttachments(own, path), defaults);
@@ -61,19 +63,38 @@ export async function readBatchFile(path: string, options: BatchFileOptions = {}
         line,
         `with their defaults, the jobs pass ${MAX_EXPANDED_MEGABYTES} MB. Split the batch`,
       );
-    return job;
+    return { ...job, ...rowOf(entry), ...(key !== undefined && { id: keyOf(entry, key, path) }) };
   });
 
   const where = (index: number): string => placeOf(path, listing.entries[index]?.line ?? 1);
-  return checkBatch(jobs, where).map(({ key, job, vars }) => ({ id: key, ...job, ...(vars && { vars }) }));
+  return checkBatch(jobs, where).map(({ key: id, hasOwnKey, job, ...values }) => ({
+    id,
+    ...(!hasOwnKey && { idIsPosition: true }),
+    ...job,
+    ...values,
+  }));
 }
 
-function formatOf(path: string): Format {
+function fromText(
+  read: (text: string, reading: Reading) => Listing,
+  maxMegabytes = MAX_TEXT_MEGABYTES,
+): Reader {
+  return async (reading) => read(await readText(reading.path, maxMegabytes), reading);
+}
+
+async function fromWorkbook(reading: Reading): Promise<Listing> {
+  const { readWorkbook } = await import('./workbook.js');
+  return readWorkbook(await readBytes(reading.path, MAX_WORKBOOK_MEGABYTES), reading);
+}
+
+function readerOf(path: string): Reader {
   const extension = extname(path).toLowerCase();
   const format = FORMATS.find(({ extensions }) => extensions.includes(extension));
-  if (format) return format;
-  if (/^\.(xls[xmb]?|ods|numbers)$/.test(extension))
-    throw new LonghaulError(`${path} is a spreadsheet. Save it as "CSV UTF-8", and give that file.`);
+  if (format) return format.read;
+  if (/^\.(xls[mb]?|ods|numbers)$/.test(extension))
+    throw new LonghaulError(
+      `${path} is a spreadsheet in an old or other format. Save it as .xlsx or "CSV UTF-8", and give that file.`,
+    );
   const known = FORMATS.flatMap(({ extensions }) => extensions).join(', ');
   throw new LonghaulError(`Cannot tell the format of ${path}. Its name must end in one of ${known}.`);
 }

@@ -1,3 +1,4 @@
+import { excerpt } from '../../core/text.js';
 import { looseName } from '../batch.js';
 import { JOB_KEYS, LIMIT_KEYS } from '../schema.js';
 
@@ -50,6 +51,9 @@ const READERS: Record<string, CellReader> = {
   maxTotalTokens: asTokens,
 };
 
+/** Other job keys, such as `domains`, are ordinary words in a header, and a sheet may use them as it likes. */
+const NESTED_SETTINGS = ['messages', 'outputSchema', 'limits', 'request'];
+
 const SETTINGS = Object.entries(READERS).map(([key, read]) => ({
   key,
   read,
@@ -69,11 +73,32 @@ export function adviceOnNearSetting(column: string): string | undefined {
   const name = looseName(column);
   const near = SETTINGS.find(({ key }) => key.length > 4 && oneSlipApart(looseName(key), name));
   if (near) return `Did you mean "${near.key}"?`;
-  if (JOB_KEYS.some((key) => looseName(key) === name))
+  if (NESTED_SETTINGS.some((key) => looseName(key) === name))
     return 'It does not fit in a cell; set it with --file.';
   if (/^max|limit|budget|timeout|continuation|tokens|cost.*(usd|cap)|^systemprompt$/.test(name))
     return `The settings are ${SETTINGS.map(({ key }) => key).join(', ')}.`;
   return undefined;
+}
+
+/** The same for a key of JSON Lines, where a setting must be spelt exactly. */
+export function adviceOnNearKey(key: string): string | undefined {
+  const name = looseName(key);
+  const setting = settingNamed(key);
+  if (setting) return `Did you mean "${setting.isLimit ? 'limits.' : ''}${setting.key}"?`;
+  // One slip from a short key is often a word of its own, such as "domain".
+  const near = [...JOB_KEYS, 'vars'].find((known) =>
+    known.length > 8 ? oneSlipApart(looseName(known), name) : looseName(known) === name,
+  );
+  return near ? `Did you mean "${near}"?` : adviceOnNearSetting(key);
+}
+
+export function nearSettingProblem(kind: 'column' | 'key', title: string, advice: string): string {
+  return `the ${kind} "${title}" looks like a setting, but is none. ${advice} To skip it, name it "#${title}"`;
+}
+
+export function unusedWarning(place: string, titles: string[]): string {
+  const names = excerpt(titles.map((title) => `"${title}"`).join(', '), 500);
+  return `${place}: no prompt uses ${names}, so the model will not see it.`;
 }
 
 /** A letter added, dropped, changed or moved. */

@@ -1,10 +1,12 @@
 import { messageOf } from '../../core/errors.js';
 import { looseName, MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
+import { withExtraKeysAsColumns } from './extra-keys.js';
 import type { Listing, Reading } from './listing.js';
 import { readTable } from './table.js';
 import { COMMENT, errorAt } from './text-file.js';
 
-export function readJsonLines(text: string, { path }: Reading): Listing {
+export function readJsonLines(text: string, reading: Reading): Listing {
+  const { path } = reading;
   const entries = filledLines(text, path).map(({ line, content }) => {
     if (content.startsWith('['))
       throw errorAt(path, line, 'a JSON list begins here. Rename the file to .json');
@@ -15,7 +17,7 @@ export function readJsonLines(text: string, { path }: Reading): Listing {
       throw errorAt(path, line, problem);
     }
   });
-  return { entries };
+  return { entries: withExtraKeysAsColumns(entries, reading) };
 }
 
 export function readPromptLines(text: string, reading: Reading): Listing {

@@ -8,11 +8,15 @@ export interface Entry {
   line: number;
   /** A prompt or a mapping, if the file is right. */
   item: unknown;
+  /** Titles and cells as the user wrote them, in order, if the file is a table or JSON Lines. */
+  cells?: [string, string][];
 }
 
 export interface Reading {
   path: string;
   /** The prompt of jobs that have none, if the command gave one. */
   template: string | undefined;
+  /** The column that names the jobs, if the command gave one. */
+  key: string | undefined;
   warn: (message: string) => void;
 }

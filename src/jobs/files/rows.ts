@@ -7,6 +7,11 @@ export interface Row {
   cells: string[];
 }
 
+export interface Table {
+  header: Row;
+  rows: Row[];
+}
+
 const DELIMITERS = [',', ';', '\t', '|'];
 /** No text holds this, so a table of one column keeps its commas. */
 const NO_DELIMITER = '\0';
@@ -22,7 +27,7 @@ export function splitTable(
   text: string,
   path: string,
   isHeader: (cells: string[]) => boolean,
-): { header: Row; rows: Row[] } | undefined {
+): Table | undefined {
   const declared = /^"?sep=(.)/i.exec(text)?.[1];
   const top = text.split('\n', LINES_ABOVE_HEADER + 1);
   const [found] = (declared ? [declared] : DELIMITERS)
@@ -42,6 +47,22 @@ export function splitTable(
   return { header: found, rows: rowsOf(body, { path, delimiter, header: found }) };
 }
 
+/** The same for a sheet, whose cells are already apart. */
+export function splitSheet(grid: string[][], isHeader: (cells: string[]) => boolean): Table | undefined {
+  const all = grid.map((cells, index) => ({ line: index + 1, cells }));
+  const [header] = all
+    .slice(0, LINES_ABOVE_HEADER + 1)
+    .filter(({ cells }) => isHeader(cells))
+    .sort((a, b) => width(b.cells) - width(a.cells));
+  return header && { header, rows: all.slice(header.line).filter(({ cells }) => holdsJob(cells, header)) };
+}
+
+function holdsJob(cells: string[], header: Row): boolean {
+  const isComment = width(cells) === 1 && COMMENT.test(cells[0] ?? '');
+  const repeatsHeader = header.cells.every((name, index) => name === cells[index]);
+  return width(cells) > 0 && !isComment && !repeatsHeader;
+}
+
 function rowsOf(body: string, table: { path: string; delimiter: string; header: Row }): Row[] {
   const { path, delimiter, header } = table;
   const rows: Row[] = [];
@@ -55,9 +76,7 @@ function rowsOf(body: string, table: { path: string; delimiter: string; header: 
       if (checkedUpTo < 0) throw errorAt(path, line, OPEN_QUOTE);
     }
     const cells = record.map((cell) => cell.trim());
-    const isComment = width(cells) === 1 && COMMENT.test(cells[0] ?? '');
-    const repeatsHeader = header.cells.every((name, index) => name === cells[index]);
-    if (width(cells) > 0 && !isComment && !repeatsHeader) rows.push({ line, cells });
+    if (holdsJob(cells, header)) rows.push({ line, cells });
     if (rows.length > MAX_BATCH_JOBS) throw tooManyJobs(path);
     line = header.line + lines + 1;
     return null;

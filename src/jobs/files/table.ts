@@ -1,9 +1,15 @@
 import { LonghaulError, messageOf } from '../../core/errors.js';
 import { excerpt } from '../../core/text.js';
 import { looseName, placeholdersIn, variablesIn } from '../batch.js';
-import { adviceOnNearSetting, type Setting, settingNamed } from './columns.js';
+import {
+  adviceOnNearSetting,
+  nearSettingProblem,
+  type Setting,
+  settingNamed,
+  unusedWarning,
+} from './columns.js';
 import type { Listing, Reading } from './listing.js';
-import { type Row, splitTable } from './rows.js';
+import { type Row, splitTable, type Table } from './rows.js';
 import { errorAt, placeOf } from './text-file.js';
 
 interface Column {
@@ -14,15 +20,23 @@ interface Column {
 
 /** CSV or TSV: a header, then one job a row. */
 export function readTable(text: string, reading: Reading): Listing {
-  const { path, template } = reading;
+  const table = splitTable(text, reading.path, headerTest(reading));
+  if (!table) throw noHeader(text, reading);
+  return listTable(table, reading);
+}
+
+/** A header names the prompt, or one of the template's variables. */
+export function headerTest({ template }: Reading): (cells: string[]) => boolean {
   const wanted = variablesIn(template ?? '').map(looseName);
   const marksHeader = (cell: string): boolean =>
     looseName(cell) === 'prompt' ||
     wanted.includes(looseName(cell)) ||
     (template !== undefined && wanted.length === 0 && settingNamed(cell) !== undefined);
-  const table = splitTable(text, path, (cells) => cells.some(marksHeader));
-  if (!table) throw noHeader(text, reading);
+  return (cells) => cells.some(marksHeader);
+}
 
+export function listTable(table: Table, reading: Reading): Listing {
+  const { path, template } = reading;
   const columns = columnsOf(table.header, table.rows, reading);
   const hasVariables = template !== undefined || columns.some(({ name, setting }) => name && !setting);
   return {
@@ -30,12 +44,18 @@ export function readTable(text: string, reading: Reading): Listing {
       const job = settingsOf(row, columns, path);
       const prompts = `${template ?? ''}\n${typeof job.prompt === 'string' ? job.prompt : ''}`;
       const isTemplated = hasVariables && placeholdersIn(prompts).length > 0;
-      return { line: row.line, item: isTemplated ? { ...job, vars: varsOf(row, columns, prompts) } : job };
+      return {
+        line: row.line,
+        item: isTemplated ? { ...job, vars: varsOf(row, columns, prompts) } : job,
+        cells: columns.flatMap(({ title }, index): [string, string][] =>
+          title ? [[title, row.cells[index] ?? '']] : [],
+        ),
+      };
     }),
   };
 }
 
-function noHeader(text: string, { path, template }: Reading): LonghaulError {
+export function noHeader(text: string, { path, template }: Reading): LonghaulError {
   if (text.trim() === '') return new LonghaulError(`${path} is empty.`);
   const [variable] = variablesIn(template ?? '');
   const advice =
@@ -45,7 +65,7 @@ function noHeader(text: string, { path, template }: Reading): LonghaulError {
   return new LonghaulError(`${path} begins "${excerpt(text, 60)}", and has no header with ${advice}.`);
 }
 
-function columnsOf(header: Row, rows: Row[], { path, template = '', warn }: Reading): Column[] {
+function columnsOf(header: Row, rows: Row[], { path, template = '', key, warn }: Reading): Column[] {
   const promptIndex = header.cells.findIndex((title) => looseName(title) === 'prompt');
   const prompts = [template, ...rows.map(({ cells }) => cells[promptIndex] ?? '')];
   const variables = new Set(prompts.flatMap(placeholdersIn).map(looseName));
@@ -62,13 +82,10 @@ function columnsOf(header: Row, rows: Row[], { path, template = '', warn }: Read
       if (taken.has(setting?.key ?? name))
         throw errorAt(path, header.line, `the column "${title}" appears twice`);
       taken.add(setting?.key ?? name);
-    } else if (rows.some(({ cells }) => cells[index])) {
+    } else if (name !== looseName(key ?? '') && rows.some(({ cells }) => cells[index])) {
       const advice = adviceOnNearSetting(title);
-      if (advice) {
-        const problem = `the column "${title}" looks like a setting, but is none. ${advice} To skip it, name it "#${title}"`;
-        throw errorAt(path, header.line, problem);
-      }
-      unused.push(`"${title}"`);
+      if (advice) throw errorAt(path, header.line, nearSettingProblem('column', title, advice));
+      unused.push(title);
     }
     return { title, name, setting };
   });
@@ -80,8 +97,7 @@ function columnsOf(header: Row, rows: Row[], { path, template = '', warn }: Read
     const problem = `no column matches the template's {{${missing}}}. The columns are ${header.cells.join(', ')}`;
     throw errorAt(path, header.line, problem);
   }
-  if (unused.length > 0)
-    warn(`${placeOf(path, header.line)}: no prompt uses ${unused.join(', ')}, so the model will not see it.`);
+  if (unused.length > 0) warn(unusedWarning(placeOf(path, header.line), unused));
   return columns;
 }
 

@@ -20,7 +20,7 @@ export async function readText(path: string, maxMegabytes: number): Promise<stri
 }
 
 export function placeOf(path: string, line: number): string {
-  return `${path}, line ${line}`;
+  return `${path}, ${/\.xlsx$/i.test(path) ? 'row' : 'line'} ${line}`;
 }
 
 export function errorAt(path: string, line: number, problem: string): LonghaulError {
@@ -34,7 +34,7 @@ function withoutFence(text: string): string {
   return isFenced ? trimmed.slice(0, -3).replace(/```\w*/, '') : text;
 }
 
-async function readBytes(path: string, maxMegabytes: number): Promise<Buffer> {
+export async function readBytes(path: string, maxMegabytes: number): Promise<Buffer> {
   try {
     const info = await stat(path);
     if (!info.isFile()) throw new Error('it is not a file');

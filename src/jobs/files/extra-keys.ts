@@ -1,0 +1,78 @@
+/** In JSON Lines, a key that is no job key is treated as an extra column of a table is. */
+import { isMapping, looseName, placeholdersIn } from '../batch.js';
+import { JOB_KEYS } from '../schema.js';
+import { adviceOnNearKey, nearSettingProblem, unusedWarning } from './columns.js';
+import type { Entry, Reading } from './listing.js';
+import { errorAt } from './text-file.js';
+
+type Mapping = Record<string, unknown>;
+
+const OWN_KEYS = new Set([...JOB_KEYS, 'id', 'vars']);
+
+export function withExtraKeysAsColumns(entries: Entry[], reading: Reading): Entry[] {
+  const { path, template = '', key, warn } = reading;
+  const used = new Set([looseName(key ?? '')]);
+  const firstLines = new Map<string, number>();
+
+  const listed = entries.map(({ line, item }): Entry => {
+    if (!isMapping(item)) return { line, item };
+    const { job, extras } = split(item, template);
+    const named = placeholdersIn(`${template}\n${typeof job.prompt === 'string' ? job.prompt : ''}`).map(
+      looseName,
+    );
+    for (const name of named) used.add(name);
+    const filled = extras.filter(([title, text]) => text !== '' && !title.startsWith('#'));
+    for (const [title] of filled) if (!firstLines.has(title)) firstLines.set(title, line);
+
+    const { vars: own = {} } = job;
+    if (extras.some(([title]) => !title.startsWith('#')) && named.length > 0 && isMapping(own)) {
+      const vars = filled.map(([title, text]) => [looseName(title), text] as const);
+      job.vars = { ...Object.fromEntries(vars.filter(([name]) => named.includes(name))), ...own };
+    }
+    return { line, item: job, cells: cellsOf(item) };
+  });
+
+  const unused = [...firstLines].filter(([title]) => !used.has(looseName(title)));
+  for (const [title, line] of unused) {
+    const advice = adviceOnNearKey(title);
+    if (advice) throw errorAt(path, line, nearSettingProblem('key', title, advice));
+  }
+  if (unused.length > 0)
+    warn(
+      unusedWarning(
+        path,
+        unused.map(([title]) => title),
+      ),
+    );
+  return listed;
+}
+
+function split(item: Mapping, template: string): { job: Mapping; extras: [string, string][] } {
+  // In a list of cars, the {{model}} of the template is not a Claude model, unless `vars` fills it.
+  const variables = 'vars' in item ? [] : placeholdersIn(template).map(looseName);
+  const takesTemplate = !('messages' in item) && (!('prompt' in item) || variables.includes('prompt'));
+  const job: Mapping = {};
+  const extras: [string, string][] = [];
+  for (const [title, value] of Object.entries(item)) {
+    const name = title.startsWith('#') ? '' : looseName(title);
+    if ((name === 'id' || name === 'prompt') && (title === name || !(name in item))) job[name] = value;
+    else if (OWN_KEYS.has(title) && !(takesTemplate && variables.includes(name))) job[title] = value;
+    else extras.push([title, textOf(value)]);
+  }
+  return { job, extras };
+}
+
+/** Nested settings, such as a schema, are no cells of the user's sheet. */
+function cellsOf(item: Mapping): [string, string][] {
+  return Object.entries(item)
+    .flatMap(([title, value]): [string, unknown][] => {
+      if (title === 'vars' && isMapping(value)) return Object.entries(value);
+      return OWN_KEYS.has(title) && typeof value === 'object' ? [] : [[title, value]];
+    })
+    .map(([title, value]) => [title, textOf(value)]);
+}
+
+function textOf(value: unknown): string {
+  if (value === null) return '';
+  return typeof value === 'string' ? value.trim() : JSON.stringify(value);
+}

@@ -1,0 +1,39 @@
+/** What a job keeps of its row in the user's file, apart from its settings and variables. */
+import type { BatchJob } from '../../core/job.js';
+import { excerpt, isBlank } from '../../core/text.js';
+import { isMapping, looseName } from '../batch.js';
+import type { Entry } from './listing.js';
+import { errorAt } from './text-file.js';
+
+export function rowOf({ cells }: Entry): Pick<BatchJob, 'row' | 'rowOrder'> {
+  if (!cells) return {};
+  const byTitle = new Map<string, string>();
+  for (const [written, cell] of cells) {
+    let title = written;
+    for (let copy = 2; byTitle.has(title); copy++) title = `${written} (${copy})`;
+    byTitle.set(title, cell);
+  }
+  const row = Object.fromEntries(byTitle);
+  const rowOrder = [...byTitle.keys()];
+  return Object.keys(row).every((title, index) => title === rowOrder[index]) ? { row } : { row, rowOrder };
+}
+
+/** The value that names the job: its cell in `column`, or in YAML its variable of that name. */
+export function keyOf({ line, item, cells }: Entry, column: string, path: string): unknown {
+  const values = cells ?? Object.entries(isMapping(item) && isMapping(item.vars) ? item.vars : {});
+  const found =
+    values.find(([title]) => title === column) ??
+    values.find(([title]) => looseName(title) === looseName(column));
+  if (!found) {
+    const titles = excerpt(values.map(([title]) => title).join(', '), 500) || 'none';
+    throw errorAt(
+      path,
+      line,
+      `there is no column "${column}" to take the key from. The job's columns: ${titles}`,
+    );
+  }
+  const [title, value] = found;
+  if (value === null || (typeof value === 'string' && isBlank(value)))
+    throw errorAt(path, line, `"${title}" is the key, so it cannot be blank`);
+  return value;
+}
