@@ -49,7 +49,10 @@ export async function createActivities(options: ActivityOptions = {}): Promise<L
     options.mcpConfig === undefined ? undefined : await connectMcpServers(options.mcpConfig, config);
   const tools = options.tools ?? [];
   try {
-    const toolbox = new Toolbox([...tools, ...(mcp?.tools ?? [])]);
+    const toolbox = new Toolbox([...tools, ...(mcp?.tools ?? [])], {
+      secrets: [...Object.values(secrets), ...claude.credentials, config.apiKey, config.authToken],
+      warn: config.onNotice,
+    });
     return {
       activities: activitiesFor({
         store,
@@ -87,5 +90,5 @@ async function connectMcpServers(
   { env }: Config,
 ): Promise<{ tools: Tool[]; close(): Promise<void> }> {
   const { connectMcp, readMcpConfig } = await import('../tools/mcp.js');
-  return connectMcp(await readMcpConfig(path, env));
+  return connectMcp(await readMcpConfig(path, env), env);
 }

@@ -80,7 +80,7 @@ async function outputOf({ log, toolbox, segment, call, key }: Task): Promise<Too
   if (call.output) return call.output;
 
   const context = { idempotencyKey: `${run.id}:${key.segment}:${id}`, signal: cancellationSignal() };
-  return invoke(tool, call.block, context).catch((error: unknown) => {
+  return invoke(tool, call.block, context, toolbox.secrets).catch((error: unknown) => {
     if (context.signal.aborted) return cancelled();
     throw error;
   });

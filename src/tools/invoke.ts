@@ -4,9 +4,10 @@ import type { BetaToolUseBlock } from '@anthropic-ai/sdk/resources/beta';
 import { Ajv2020, type ValidateFunction } from 'ajv/dist/2020.js';
 import { messageOf } from '../core/errors.js';
 import type { ToolOutput } from '../core/records.js';
+import type { SecretValues } from '../core/secrets.js';
 import { duration } from '../core/text.js';
 import type { CallContext, Tool } from './durable.js';
-import { fitted } from './output.js';
+import { fitted, fittedText } from './output.js';
 import { timeoutOf } from './toolbox.js';
 
 const ajv = new Ajv2020({
@@ -17,17 +18,22 @@ const ajv = new Ajv2020({
 });
 const validators = new WeakMap<Tool, ValidateFunction>();
 
-export function errorOutput(message: string): ToolOutput {
-  return { content: fitted(message), isError: true };
+export function errorOutput(message: string, secrets: SecretValues = []): ToolOutput {
+  return { content: fittedText(message, secrets), isError: true };
 }
 
 /** Rejects only when `context.signal` fires, which leaves the call's outcome unknown. */
-export async function invoke(tool: Tool, call: BetaToolUseBlock, context: CallContext): Promise<ToolOutput> {
+export async function invoke(
+  tool: Tool,
+  call: BetaToolUseBlock,
+  context: CallContext,
+  secrets: SecretValues,
+): Promise<ToolOutput> {
   let input: unknown;
   try {
     input = parseInput(tool, structuredClone(call.input));
   } catch (error) {
-    return errorOutput(`The input is not valid, so the tool did not run: ${messageOf(error)}`);
+    return errorOutput(`The input is not valid, so the tool did not run: ${messageOf(error)}`, secrets);
   }
 
   context.signal.throwIfAborted();
@@ -40,7 +46,10 @@ export async function invoke(tool: Tool, call: BetaToolUseBlock, context: CallCo
   try {
     const runContext = { ...context, signal, toolUse: call, toolUseBlock: call };
     return {
-      content: fitted(await Promise.race([aborted, (async () => tool.run(input, runContext))()])),
+      content: await fitted(
+        await Promise.race([aborted, (async () => tool.run(input, runContext))()]),
+        secrets,
+      ),
       isError: false,
     };
   } catch (error) {
@@ -49,9 +58,9 @@ export async function invoke(tool: Tool, call: BetaToolUseBlock, context: CallCo
       return errorOutput(`The call timed out after ${duration(timeoutMs)}. Its outcome is unknown.`);
     // The SDK's ToolError carries content of its own.
     if (error instanceof Error && error.name === 'ToolError' && 'content' in error) {
-      return { content: fitted(error.content), isError: true };
+      return { content: await fitted(error.content, secrets), isError: true };
     }
-    return errorOutput(`Error: ${messageOf(error)}`);
+    return errorOutput(`Error: ${messageOf(error)}`, secrets);
   } finally {
     clearTimeout(timer);
   }

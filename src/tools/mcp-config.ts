@@ -36,6 +36,8 @@ const file = z.object({ mcpServers: z.record(z.string(), z.looseObject({})) });
 export type McpServer = (z.infer<typeof stdioServer> | z.infer<typeof httpServer>) & {
   /** What `${VAR}` references stood for, so that errors can be cleared of it wherever it was used. */
   secrets?: string[];
+  /** Where the proxy variables are read from. @default process.env */
+  workerEnv?: Env;
 };
 export type McpServers = Record<string, McpServer>;
 

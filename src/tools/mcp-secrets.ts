@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { redact } from '../core/secrets.js';
+import { redact, redactBlocks } from '../core/secrets.js';
 import type { McpServer } from './mcp-config.js';
 
 const CREDENTIAL_NAME = /key|token|secret|passw|auth|credential|cookie/i;
@@ -10,8 +10,8 @@ export function redactError(text: string, server: McpServer): string {
 }
 
 /** A result may rightly quote a setting such as a folder, so only what is named as a credential is cleared. */
-export function redactResult(text: string, server: McpServer): string {
-  return redact(text, namedValues(server, CREDENTIAL_NAME));
+export function redactResult<Block>(blocks: Block[], server: McpServer): Block[] {
+  return redactBlocks(blocks, namedValues(server, CREDENTIAL_NAME));
 }
 
 /** The variables or headers whose names match. A server may quote a token without its scheme, such as `Bearer`. */

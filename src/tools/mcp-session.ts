@@ -4,6 +4,8 @@ import {
   type CallToolRequestParams,
   type CallToolResult,
   Client,
+  ProtocolError,
+  SdkHttpError,
   StreamableHTTPClientTransport,
   type Tool,
 } from '@modelcontextprotocol/client';
@@ -17,6 +19,8 @@ const { version } = createRequire(import.meta.url)('../../package.json') as { ve
 /** The longest delay that a timer takes. The caller's signal is what limits a call. */
 const NO_TIMEOUT = 2 ** 31 - 1;
 const GOODBYE_MS = 2_000;
+/** The first version of the protocol that has no `initialize` handshake. */
+const WITHOUT_HANDSHAKE = '2026-07-28';
 
 /** One stdio process or one HTTP session, which is not reopened. */
 export interface McpSession {
@@ -28,10 +32,32 @@ export interface McpSession {
   close(): Promise<void>;
 }
 
+/**
+ * The handshake goes first, because the client's own negotiation would start every stdio server twice. A server
+ * that refuses the handshake is asked again without it.
+ */
 export async function openSession(name: string, server: McpServer): Promise<McpSession> {
+  try {
+    return await openSessionIn('legacy', name, server);
+  } catch (refusal) {
+    if (!(refusal instanceof Refusal)) throw refusal;
+    return openSessionIn({ pin: WITHOUT_HANDSHAKE }, name, server).catch((error: unknown) => {
+      throw /version/i.test(refusal.message) ? error : refusal;
+    });
+  }
+}
+
+/** The server is there, and said no. */
+class Refusal extends LonghaulError {}
+
+async function openSessionIn(
+  mode: 'legacy' | { pin: string },
+  name: string,
+  server: McpServer,
+): Promise<McpSession> {
   let stderr = '';
   const transport = createTransport(server, (text) => (stderr = (stderr + text).slice(-16_000)));
-  const client = new Client({ name: 'longhaul', version });
+  const client = new Client({ name: 'longhaul', version }, { versionNegotiation: { mode } });
   const calls = new Set<Promise<unknown>>();
   let open = true;
   client.onclose = () => (open = false);
@@ -50,8 +76,10 @@ export async function openSession(name: string, server: McpServer): Promise<McpS
     .catch(async (error: unknown) => {
       await close();
       const output = redactError(stderr, server).trim().slice(-1_000);
+      const isRefusal =
+        error instanceof ProtocolError || (error instanceof SdkHttpError && error.status < 500);
       // No cause is kept, since it may quote a secret.
-      throw new LonghaulError(
+      throw new (isRefusal ? Refusal : LonghaulError)(
         `Cannot connect to the MCP server "${name}" (${reasonOf(error, server)}). ` +
           ('url' in server
             ? 'Check its url and headers, and that it is up.'

@@ -4,23 +4,21 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { Agent, fetch } from 'undici';
 import which from 'which';
+import { fetchWithProxy } from '../proxy.js';
 import type { McpServer } from './mcp-config.js';
 
 /** The code of the error that stands in for a reply whose HTTP stream ended without it. */
 export const REPLY_LOST = -1_000_001;
 
 /** Node's own fetch gives up after five silent minutes, and a tool may take longer. */
-const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-const patientFetch = ((url: string | URL, init?: object) =>
-  fetch(url, { ...init, dispatcher })) as unknown as typeof globalThis.fetch;
+const PATIENT = { headersTimeout: 0, bodyTimeout: 0 };
 
 export function createTransport(server: McpServer, onStderr: (text: string) => void): Transport {
   if ('url' in server) {
     return new HttpTransport(new URL(server.url), {
       requestInit: { headers: server.headers },
-      fetch: patientFetch,
+      fetch: fetchWithProxy(server.workerEnv ?? process.env, PATIENT),
     });
   }
   const { command, args = [], env, cwd } = server;

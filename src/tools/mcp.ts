@@ -23,11 +23,14 @@ interface Source {
 }
 
 /** Connects to every server or to none, and offers their tools as `<server>__<tool>`. */
-export async function connectMcp(servers: McpServers): Promise<{ tools: McpTool[]; close(): Promise<void> }> {
+export async function connectMcp(
+  servers: McpServers,
+  workerEnv?: McpServer['workerEnv'],
+): Promise<{ tools: McpTool[]; close(): Promise<void> }> {
   const connecting = Object.entries(servers).map(async ([name, server]) => ({
     name,
     server,
-    connection: await connectServer(name, server),
+    connection: await connectServer(name, { ...server, workerEnv }),
   }));
   async function close(): Promise<void> {
     await Promise.allSettled(connecting.map(async (source) => (await source).connection.close()));
@@ -70,9 +73,7 @@ function runnable({ server, connection }: Source, tool: Tool, name: string): Mcp
         { idempotent, signal: context?.signal ?? undefined },
       );
       if (result.isError) throw new ToolError(redactError(resultText(result), server));
-      return resultBlocks(result).map((block) =>
-        block.type === 'text' ? { ...block, text: redactResult(block.text, server) } : block,
-      );
+      return redactResult(resultBlocks(result), server);
     },
   };
 }

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import type { ToolOutput } from '../core/records.js';
+import { redact, redactBlocks, type SecretValues } from '../core/secrets.js';
 import { isBlank, wellFormed } from '../core/text.js';
+import { isImageType, mediaTypeOf } from '../jobs/media.js';
 
 /** A result is sent again with every later request, so one large result can cost more than a whole run. */
 const MAX_TEXT_CHARACTERS = 250_000;
@@ -19,11 +21,26 @@ const BLOCKS = z.array(
   ]),
 );
 
-/** Whatever a tool returned, as result content within the limits. A cut says so. */
-export function fitted(value: unknown): ToolOutput['content'] {
-  if (isBlocks(value)) return wellFormed(fittedBlocks(value));
-  const text = typeof value === 'string' ? value : value === undefined ? '' : JSON.stringify(value);
-  return isBlank(text) ? '' : cut(text, MAX_TEXT_CHARACTERS).toWellFormed();
+/** Whatever a tool returned, as result content without secrets and within the limits. A cut says so. */
+export async function fitted(value: unknown, secrets: SecretValues): Promise<ToolOutput['content']> {
+  // Secrets go first, because a cut could leave half of one.
+  if (isBlocks(value))
+    return wellFormed(fittedBlocks(await Promise.all(redactBlocks(value, secrets).map(withTrueImageType))));
+  return fittedText(
+    typeof value === 'string' ? value : value === undefined ? '' : JSON.stringify(value),
+    secrets,
+  );
+}
+
+export function fittedText(text: string, secrets: SecretValues): string {
+  return isBlank(text) ? '' : cut(redact(text, secrets), MAX_TEXT_CHARACTERS).toWellFormed();
+}
+
+async function withTrueImageType(block: Blocks[number]): Promise<Blocks[number]> {
+  if (block.type !== 'image' || block.source.type !== 'base64') return block;
+  const type = (await mediaTypeOf(Buffer.from(block.source.data, 'base64'))) ?? block.source.media_type;
+  if (isImageType(type)) return { ...block, source: { ...block.source, media_type: type } };
+  return { type: 'text', text: `[An image was left out: the API does not take ${type}.]` };
 }
 
 function isBlocks(value: unknown): value is Blocks {
