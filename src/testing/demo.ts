@@ -1,10 +1,12 @@
 /** Made-up research runs for `--demo`. A run's place comes from its conversation, so it survives a restart. */
 import { blocks } from './blocks.js';
 import { hash } from './digest.js';
+import { toolsOf } from './parameter-rules.js';
 import { exampleFor, type Schema } from './schema-example.js';
 import type { Block, Reply, SimulatedRequest, Step } from './types.js';
 
 const NOTICE = '**This is made-up demo content: no model was called and no source was read.**';
+const SCRIPTED_ERROR = 'This demo job was scripted to be rejected. Remove "(demo: error)" from its prompt.';
 const EVENT_DELAY_MS = 35;
 
 const OVERVIEW = { url: 'https://example.com/overview', title: 'An overview of the field' };
@@ -36,20 +38,23 @@ export function demoScript(request: SimulatedRequest): Step {
     usage: usageOf(request, seed, stop),
   });
 
-  if (play === 'error') return { error: 400, message: 'This demo job was scripted to be rejected.' };
+  const web = toolsOf(body).flatMap(({ type = '', name }) => (type.startsWith('web_') && name ? name : []));
+
+  if (play === 'error') return { error: 400, message: SCRIPTED_ERROR };
   if (body.tool_choice?.type === 'none') return reply(formatted(request) ?? writeUp(topic), 'end_turn');
   if (turn === 1 && !overloadedPrompts.has(prompt)) {
     overloadedPrompts.add(prompt);
     return { error: 529, message: 'Overloaded', retryAfter: 0 };
   }
-  if (turn >= 1 && play === 'refusal') {
+  if ((turn >= 1 || web.length === 0) && play === 'refusal') {
     const stopDetails = {
       category: 'general_harms',
       explanation: 'This demo job was scripted to be refused.',
     };
     return { ...reply([], 'refusal'), stopDetails };
   }
-  if (turn < pausesOf(play, seed)) return reply(research(topic, turn, lookupsFail), 'pause_turn');
+  if (web.length === 0) return reply(formatted(request) ?? answerWithoutWeb(topic), 'end_turn');
+  if (turn < pausesOf(play, seed)) return reply(research({ topic, turn, lookupsFail, web }), 'pause_turn');
   return reply(formatted(request) ?? (lookupsFail ? unsourcedAnswer(topic) : answer(topic)), 'end_turn');
 }
 
@@ -63,6 +68,7 @@ function topicOf(prompt: string): string {
 
 function pausesOf(play: string | undefined, seed: number): number {
   if (play === 'runaway') return Infinity;
+  if (play === 'very long') return 14;
   if (play === 'long') return 8;
   return seed % 4 === 0 ? 3 : 2;
 }
@@ -79,13 +85,31 @@ function usageOf({ turn, body }: SimulatedRequest, seed: number, stop: string): 
   };
 }
 
-function research(topic: string, turn: number, lookupsFail: boolean): Reply['content'] {
+interface ResearchStep {
+  topic: string;
+  turn: number;
+  lookupsFail: boolean;
+  /** The names of the job's web tools. */
+  web: string[];
+}
+
+function research({ topic, turn, lookupsFail, web }: ResearchStep): Reply['content'] {
+  const fetch = ({ url, title }: typeof OVERVIEW): Block[] =>
+    web.includes('web_fetch')
+      ? blocks.fetch(url, {
+          title,
+          text: 'A made-up page.',
+          error: lookupsFail ? 'url_not_accessible' : undefined,
+        })
+      : [];
   const search = (offset: number, results: (typeof OVERVIEW)[]): Block[] =>
-    blocks.search(`${topic} ${ANGLES[(2 * turn + offset) % ANGLES.length] ?? ''}`, {
-      results,
-      bytes: 2_000,
-      error: lookupsFail ? 'unavailable' : undefined,
-    });
+    !web.includes('web_search')
+      ? results.flatMap(fetch)
+      : blocks.search(`${topic} ${ANGLES[(2 * turn + offset) % ANGLES.length] ?? ''}`, {
+          results,
+          bytes: 2_000,
+          error: lookupsFail ? 'unavailable' : undefined,
+        });
   if (turn === 0) {
     return [
       blocks.thinking('Start broad, then check the main claims against a primary source.'),
@@ -94,18 +118,13 @@ function research(topic: string, turn: number, lookupsFail: boolean): Reply['con
       search(1, [SURVEY]),
     ];
   }
-  const { url, title } = turn % 2 === 1 ? REPORT : CRITIQUE;
   return [
     blocks.text(
       lookupsFail
         ? 'That lookup failed, so I will try another way.'
         : 'The sources disagree on one figure, so I will check it at its origin.',
     ),
-    blocks.fetch(url, {
-      title,
-      text: 'A made-up page.',
-      error: lookupsFail ? 'url_not_accessible' : undefined,
-    }),
+    fetch(turn % 2 === 1 ? REPORT : CRITIQUE),
     search(0, [CRITIQUE, SURVEY]),
   ];
 }
@@ -134,6 +153,10 @@ function unsourcedAnswer(topic: string): Block[] {
       `${NOTICE}\n\n# ${topic}\n\nEvery search and fetch failed, so I could not check anything against a source.`,
     ),
   ];
+}
+
+function answerWithoutWeb(topic: string): Block[] {
+  return [blocks.text(`${NOTICE}\n\n# ${topic}\n\nThis job has no web tools, so the answer cites no page.`)];
 }
 
 function writeUp(topic: string): Block[] {

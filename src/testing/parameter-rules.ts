@@ -1,6 +1,8 @@
 /** What the API refuses in a request's parameters, whatever the conversation holds. */
 import type { MessageCreateParams } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { rejectIf } from './errors.js';
+import { checkImageTypes } from './media-rules.js';
+import { checkInputSchema, checkOutputSchema } from './schema-rules.js';
 
 const RESUMPTION_BETA = 'resumption-2026-10-08';
 export const COMPACTION_BETA = 'compact-2026-01-12';
@@ -9,6 +11,7 @@ const MAX_MESSAGES = 100_000;
 export interface Tool {
   type?: string;
   name?: string;
+  input_schema?: object;
   allowed_domains?: string[] | null;
   blocked_domains?: string[] | null;
   allowed_callers?: string[];
@@ -46,6 +49,8 @@ export function checkParameters(body: MessageCreateParams, betas: string[]): voi
   checkThinking(body);
   checkTools(body);
   checkBetas(body, betas);
+  checkImageTypes(body.messages);
+  if (body.output_config?.format) checkOutputSchema(body.output_config.format.schema);
 }
 
 function hasLoneSurrogate(value: unknown): boolean {
@@ -82,7 +87,16 @@ function checkTools(body: MessageCreateParams): void {
   rejectIf(new Set(names).size < names.length, 'tools: Tool names must be unique');
   for (const name of names)
     rejectIf(!/^[\w-]{1,64}$/.test(name), `tools: \`${name}\` is not a valid tool name`);
+  const isSerial = body.tool_choice?.type !== 'none' && body.tool_choice?.disable_parallel_tool_use;
   for (const tool of toolsOf(body)) {
+    const [, fixedName] = /^(web_search|web_fetch|code_execution)(_\d{8})?$/.exec(tool.type ?? '') ?? [];
+    rejectIf(fixedName && tool.type === fixedName, `tools: \`${fixedName ?? ''}\` is not a known tool type`);
+    rejectIf(fixedName && tool.name !== fixedName, `tools: name: Input should be '${fixedName ?? ''}'`);
+    if (tool.input_schema) checkInputSchema(tool.input_schema);
+    rejectIf(
+      isSerial && filtersDynamically(tool),
+      'tool_choice: `disable_parallel_tool_use` is not supported with tools that are called from code',
+    );
     rejectIf(
       tool.allowed_domains && tool.blocked_domains,
       'tools: give `allowed_domains` or `blocked_domains`, not both',
