@@ -3,7 +3,7 @@ import { type Attention, needsAttention } from '../attention.js';
 import { type JobSummary, nameOf } from '../digest.js';
 import { passageUrl } from '../links.js';
 import type { Dispute } from '../trouble.js';
-import { count, directionOf, TONES, VERDICT_TONES, words } from './format.js';
+import { count, directionOf, TONES, VERDICT_TONES, withoutMarkup, words } from './format.js';
 
 /** Past these, the table's filters are the better way to find a job. */
 const MOST_ENTRIES = 200;
@@ -24,6 +24,7 @@ export function disputeView(dispute: Dispute): object {
   const { verdict, text, quote } = dispute;
   return {
     ...dispute,
+    text: withoutMarkup(text),
     tone: VERDICT_TONES[verdict],
     href: passageUrl(dispute),
     textDir: directionOf(text),

@@ -56,6 +56,11 @@ export function share(part: number, whole: number): string {
   return `${whole > 0 ? Number((Math.min(Math.max(part / whole, 0), 1) * 100).toFixed(2)) : 0}%`;
 }
 
+/** A short excerpt of Markdown, without the commonest of its signs. */
+export function withoutMarkup(excerpt: string): string {
+  return excerpt.replace(/^ *[-*>] |\*\*|`|\[([^[\]]*)\]\([^()]*\)/gm, '$1');
+}
+
 const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
 
 /** By most of the words. `dir="auto"` goes by the first letter, which may be that of a foreign name. */

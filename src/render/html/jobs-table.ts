@@ -6,7 +6,7 @@ import { answerIsOutput, claimsIn } from '../markdown.js';
 import { isUnpriced, moneyColumn } from '../money.js';
 import type { Report, ReportJob } from '../report.js';
 import { whyUnfinished } from '../trouble.js';
-import { directionOf, type Tone, TONES, VERDICT_TONES, words } from './format.js';
+import { directionOf, type Tone, TONES, VERDICT_TONES, withoutMarkup, words } from './format.js';
 import { render } from './templates.js';
 
 interface Cell {
@@ -103,8 +103,8 @@ function previewOf(job: ReportJob): string {
   if (result?.status !== 'completed') return excerpt(whyUnfinished(job) ?? '', 200);
   if (answerIsOutput(result)) return excerpt(result.answer, 200);
   const start = result.answer.slice(0, 1000);
-  const prose = start.replace(/^(#{1,6} .*|[ |:-]+|```.*)$/gm, '').trim() || start;
-  return excerpt(prose.replace(/^\s*[-*>] |\*\*|`|\[([^[\]]*)\]\([^()]*\)/gm, '$1'), 200);
+  const prose = start.replace(/^(#{1,6} |\||```).*$/gm, '').trim() || start;
+  return excerpt(withoutMarkup(prose), 200);
 }
 
 function claimsCell({ details }: ReportJob): Cell {

@@ -30,7 +30,12 @@ export function placeholder(index: number): string {
 /** HTML that is safe to put in the page, whatever the model or a web page wrote. */
 export function renderMarkdown(source: string, inserts: string[] = []): string {
   const text = printable(source);
-  const html = formatted(text) ?? `<pre class="as-written">${escapeHtml(text)}</pre>`;
+  let html = `<pre class="as-written">${escapeHtml(text)}</pre>`;
+  try {
+    html = formatted(text) ?? html;
+  } catch {
+    // One answer that trips the parser must not cost the other jobs their report.
+  }
   return html.replace(PLACEHOLDER, (_, index: string) => inserts[Number(index)] ?? '');
 }
 
