@@ -33,6 +33,7 @@ export function* warningsOf(run: RunState, outcome: Outcome, claims: Claim[]): G
   if (last?.sent.ask === 'wrap_up' && last.turn.stopReason !== 'end_turn') {
     yield `The wrap-up call stopped with ${last.turn.stopReason}, so its write-up is not whole.`;
   }
+  yield* run.job.warnings ?? [];
   yield* run.result?.warnings ?? [];
 }
 
