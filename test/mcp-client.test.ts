@@ -12,7 +12,12 @@ import { afterAll, afterEach, describe, expect, it, onTestFinished, vi } from 'v
 import { LonghaulError } from '../src/core/errors.js';
 import { identifyProcess, isAlive } from '../src/local/process.js';
 import { connectMcp, type McpServers, readMcpConfig } from '../src/tools/mcp.js';
-import { everythingOverStdio, startEverythingOverHttp } from './support/mcp.js';
+import {
+  everythingOverStdio,
+  modernOverStdio,
+  startEverythingOverHttp,
+  startModernOverHttp,
+} from './support/mcp.js';
 
 vi.setConfig({ testTimeout: 60_000 });
 
@@ -273,4 +278,10 @@ describe('MCP tools', () => {
     expect(failure).not.toContain('dummy');
     expect(onCall).toHaveBeenCalledOnce();
   });
+});
+
+it('servers that speak only the 2026-07-28 protocol can be called', async () => {
+  const { run } = await connect({ local: modernOverStdio, remote: await startModernOverHttp() });
+  for (const name of ['local__rows', 'remote__rows'])
+    expect(await run(name)).toMatchObject([{ text: '2 rows.' }, { text: '{"rows":[1,2]}' }]);
 });

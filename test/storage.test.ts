@@ -12,6 +12,7 @@ import { StoreError } from '../src/core/errors.js';
 import { folderStorage } from '../src/store/folder.js';
 import { s3Storage } from '../src/store/s3.js';
 import type { Storage } from '../src/store/storage.js';
+import { named, startProxy } from './support/proxy.js';
 import { hasSeaweed, type Seaweed, startSeaweed } from './support/seaweed.js';
 
 vi.setConfig({ testTimeout: 60_000, hookTimeout: 90_000 });
@@ -161,6 +162,24 @@ describe.skipIf(!hasSeaweed)('S3 storage on SeaweedFS', () => {
     for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
     await filled(s3Storage(`${seaweed.url}/`), ['from-env']);
     expect(await s3Storage(seaweed.url, seaweed.config).read('from-env')).toEqual(bytes('from-env'));
+  });
+
+  it('goes through the proxy', async () => {
+    const proxy = await startProxy();
+    onTestFinished(() => void vi.unstubAllEnvs());
+    for (const [name, value] of Object.entries({ http_proxy: proxy.url, no_proxy: '', NO_PROXY: '' }))
+      vi.stubEnv(name, value);
+    const endpoint = named(seaweed.env.AWS_ENDPOINT_URL, 's3.test');
+    const storage = s3Storage(`${seaweed.url}/${randomUUID()}`, { ...seaweed.config, endpoint });
+    const large = Buffer.alloc(3e6, 'x');
+    expect([await storage.create("a b's/é", large), await storage.create("a b's/é", large)]).toEqual([
+      true,
+      false,
+    ]);
+    expect([await storage.list("a b's"), (await storage.read("a b's/é")).length]).toEqual([['é'], 3e6]);
+    await storage.remove("a b's");
+    expect([await storage.read("a b's/é"), await storage.list('')]).toEqual([undefined, []]);
+    expect(new Set(proxy.hosts)).toEqual(new Set(['s3.test']));
   });
 
   it('does not take a missing bucket for an empty store', async () => {

@@ -1,7 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
+import { json } from 'node:stream/consumers';
 import getPort from 'get-port';
+import { onTestFinished } from 'vitest';
 
 const entry = createRequire(import.meta.url).resolve('@modelcontextprotocol/server-everything/dist/index.js');
 
@@ -35,4 +38,45 @@ export async function startEverythingOverHttp(port?: number) {
     await exited;
   }
   return { url: `http://${host}:${port}/mcp`, port, kill };
+}
+
+/** A server that speaks only the 2026-07-28 protocol, which has no handshake. Its source is also run as a program. */
+function withoutHandshake({ id, method, params }) {
+  const version = '2026-07-28';
+  if (params?._meta?.['io.modelcontextprotocol/protocolVersion'] !== version) {
+    const error = { code: -32022, message: 'Unsupported protocol version', data: { supported: [version] } };
+    return { jsonrpc: '2.0', id, error };
+  }
+  const results = {
+    'server/discover': { supportedVersions: [version], capabilities: { tools: {} } },
+    'tools/list': { tools: [{ name: 'rows', inputSchema: { type: 'object', anyOf: [{ required: [] }] } }] },
+    'tools/call': { content: [{ type: 'text', text: '2 rows.' }], structuredContent: { rows: [1, 2] } },
+  };
+  return {
+    jsonrpc: '2.0',
+    id,
+    result: { resultType: 'complete', ttlMs: 0, cacheScope: 'private', ...results[method] },
+  };
+}
+
+export const modernOverStdio = {
+  command: process.execPath,
+  args: [
+    '-e',
+    `require('node:readline').createInterface({ input: process.stdin })
+      .on('line', (line) => console.log(JSON.stringify((${withoutHandshake})(JSON.parse(line)))));`,
+  ],
+};
+
+export async function startModernOverHttp() {
+  const server = createServer(async (request, response) => {
+    if (request.method !== 'POST') return void response.writeHead(405).end();
+    const reply = withoutHandshake(await json(request));
+    response
+      .writeHead(reply.error ? 400 : 200, { 'content-type': 'application/json' })
+      .end(JSON.stringify(reply));
+  });
+  onTestFinished(() => server.close().closeAllConnections());
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return { url: `http://127.0.0.1:${server.address().port}/mcp` };
 }

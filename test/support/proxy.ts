@@ -11,8 +11,9 @@ export async function startProxy() {
     const url = new URL(request.url);
     if (!admits(url)) return void response.writeHead(403).end();
     const { method, headers } = request;
-    const onward = send({ host: '127.0.0.1', port: url.port, path: url.pathname + url.search, method, headers }, (reply) =>
-      reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
+    const onward = send(
+      { host: '127.0.0.1', port: url.port, path: url.pathname + url.search, method, headers },
+      (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
     );
     request.pipe(onward).on('error', () => response.destroy());
   });

@@ -12,7 +12,10 @@ const check = (job) => checkJob({ prompt: 'p', ...job });
 const freeze = async (job, economy = false) =>
   freezeJob(check(job), { date: '2026-03-02', economy, readAttachment: () => undefined });
 const send = (params) => () =>
-  checkParameters({ model: 'claude-sonnet-5-6', max_tokens: 9, messages: [{ role: 'user', content: 'p' }], ...params }, []);
+  checkParameters(
+    { model: 'claude-sonnet-5-6', max_tokens: 9, messages: [{ role: 'user', content: 'p' }], ...params },
+    [],
+  );
 const search = { type: 'web_search_20260318', name: 'web_search' };
 const serial = { tool_choice: { type: 'auto', disable_parallel_tool_use: true } };
 
@@ -30,9 +33,14 @@ describe('web tools', () => {
     ['domains', 'allowed_domains'],
     ['blockDomains', 'blocked_domains'],
   ])('both take %s as people paste them, and keep their defaults', async (key, parameter) => {
-    const { params, warnings } = await freeze({ [key]: ['https://Europa.eu/', ' *.iea.org', 'bücher.example'] });
+    const { params, warnings } = await freeze({
+      [key]: ['https://Europa.eu/', ' *.iea.org', 'bücher.example'],
+    });
     const list = { [parameter]: ['europa.eu', 'iea.org', 'xn--bcher-kva.example'] };
-    expect(params.tools).toMatchObject([list, { ...list, citations: { enabled: true }, max_content_tokens: 25_000 }]);
+    expect(params.tools).toMatchObject([
+      list,
+      { ...list, citations: { enabled: true }, max_content_tokens: 25_000 },
+    ]);
     expect(warnings).toBeUndefined();
     expect(send(params)).not.toThrow();
   });
@@ -48,8 +56,12 @@ describe('web tools', () => {
 
   it('warn when a restriction leaves fetch open', async () => {
     const serverTools = [{ ...search, allowed_callers: ['direct'], allowed_domains: ['a.org'] }, 'web_fetch'];
-    expect((await freeze({ serverTools })).warnings).toEqual([expect.stringContaining('web_fetch can reach any site')]);
-    expect((await freeze({ blockDomains: ['a.org/blog'] })).warnings).toEqual([expect.stringContaining('never a fetch')]);
+    expect((await freeze({ serverTools })).warnings).toEqual([
+      expect.stringContaining('web_fetch can reach any site'),
+    ]);
+    expect((await freeze({ blockDomains: ['a.org/blog'] })).warnings).toEqual([
+      expect.stringContaining('never a fetch'),
+    ]);
   });
 
   it.each([
@@ -74,21 +86,46 @@ describe('web tools', () => {
 });
 
 describe('an output schema', () => {
-  const object = (properties, rest = {}) => ({ type: 'object', properties, required: Object.keys(properties), ...rest });
-  const fields = (count, field) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`f${n + 1}`, field]));
+  const object = (properties, rest = {}) => ({
+    type: 'object',
+    properties,
+    required: Object.keys(properties),
+    ...rest,
+  });
+  const fields = (count, field) =>
+    Object.fromEntries(Array.from({ length: count }, (_, n) => [`f${n + 1}`, field]));
   const text = { type: 'string' };
   const optional = (count) => object(fields(count, text), { required: [] });
   const nullable = (count) => object(fields(count, { type: ['string', 'null'] }));
-  const tree = object({ top: { $ref: '#/$defs/n' } }, { $defs: { n: object({ kids: { type: 'array', items: { $ref: '#/$defs/n' } } }) } });
+  const tree = object(
+    { top: { $ref: '#/$defs/n' } },
+    { $defs: { n: object({ kids: { type: 'array', items: { $ref: '#/$defs/n' } } }) } },
+  );
 
   it.each([
-    ['a map', object({ prices: { type: 'object', additionalProperties: { type: 'number' } } }), /"prices" that is an object with free keys/],
-    ['a Zod record in a list', z.toJSONSchema(z.object({ rows: z.array(z.record(z.string(), z.number())) })), /"rows\[\]" that is an object/],
+    [
+      'a map',
+      object({ prices: { type: 'object', additionalProperties: { type: 'number' } } }),
+      /"prices" that is an object with free keys/,
+    ],
+    [
+      'a Zod record in a list',
+      z.toJSONSchema(z.object({ rows: z.array(z.record(z.string(), z.number())) })),
+      /"rows\[\]" that is an object/,
+    ],
     ['no properties', { type: 'object' }, /free keys/],
     ['a field without a type', object({ a: object({ b: {} }) }), /"a.b" that needs a "type"/],
     ['a required field that is not listed', object({ a: text }, { required: ['b'] }), /requires "b"/],
-    ['definitions that are not sent', object({ a: { $ref: '#/definitions/a' } }, { definitions: { a: text } }), /"\$defs"/],
-    ['joined objects', object({ a: { allOf: [object({ b: text }), object({ c: text })] } }), /"a" that joins/],
+    [
+      'definitions that are not sent',
+      object({ a: { $ref: '#/definitions/a' } }, { definitions: { a: text } }),
+      /"\$defs"/,
+    ],
+    [
+      'joined objects',
+      object({ a: { allOf: [object({ b: text }), object({ c: text })] } }),
+      /"a" that joins/,
+    ],
     ['recursion', tree, /"top.kids\[\]" that refers to itself/],
     ['25 optional fields', optional(25), /25 optional fields.*"f25"/],
     ['17 unions', nullable(17), /17 fields that allow null.*"f17"/],
@@ -100,7 +137,12 @@ describe('an output schema', () => {
     const sending = (schema) => send({ output_config: { format: { type: 'json_schema', schema } } });
     for (const schema of [tree, optional(25), nullable(17)]) expect(sending(schema)).toThrow(/schemas/i);
     const shared = object({ a: { $ref: '#/$defs/t' }, b: { $ref: '#/$defs/t' } }, { $defs: { t: text } });
-    for (const outputSchema of [optional(24), nullable(16), shared, z.toJSONSchema(z.looseObject({ a: z.string() }))]) {
+    for (const outputSchema of [
+      optional(24),
+      nullable(16),
+      shared,
+      z.toJSONSchema(z.looseObject({ a: z.string() })),
+    ]) {
       expect(check({ outputSchema }).outputSchema).toBeDefined();
       expect(sending(outputSchema)).not.toThrow();
     }
@@ -111,21 +153,33 @@ describe('an output schema', () => {
     const schema = object({ 'a/b': { type: 'array', items: risk }, kind: { const: 'firm' }, note: text });
     const written = '{"a/b":["high",null,"LOW"],"kind":"Firm","note":"high"}';
     expect(outputProblem(schema, written)).toBeUndefined();
-    expect(parseOutput(schema, written)).toEqual({ 'a/b': ['High', null, 'Low'], kind: 'firm', note: 'high' });
+    expect(parseOutput(schema, written)).toEqual({
+      'a/b': ['High', null, 'Low'],
+      kind: 'firm',
+      note: 'high',
+    });
     expect(outputProblem(schema, written.replace('LOW', 'Mid'))).toMatch(/allowed values/);
-    expect(outputProblem(object({ unit: { enum: ['mW', 'MW'] } }), '{"unit":"mw"}')).toMatch(/allowed values/);
+    expect(outputProblem(object({ unit: { enum: ['mW', 'MW'] } }), '{"unit":"mw"}')).toMatch(
+      /allowed values/,
+    );
   });
 });
 
-it.each([{ speed: 'fast' }, { fallbacks: 'default' }])('%j is refused with economy alone', async (request) => {
-  await expect(freeze({ request }, true)).rejects.toThrow(/Message Batches do not take request\./);
-  expect((await freeze({ request })).params).toMatchObject(request);
-});
+it.each([{ speed: 'fast' }, { fallbacks: 'default' }])(
+  '%j is refused with economy alone',
+  async (request) => {
+    await expect(freeze({ request }, true)).rejects.toThrow(/Message Batches do not take request\./);
+    expect((await freeze({ request })).params).toMatchObject(request);
+  },
+);
 
 it('compaction is frozen with instructions that forbid a tool call', async () => {
   const instructions = expect.stringContaining('Call no tool');
   expect((await freeze({ compaction: true })).compaction).toEqual({ triggerTokens: 150_000, instructions });
-  expect((await freeze({ compaction: { triggerTokens: 60_000 } })).compaction).toEqual({ triggerTokens: 60_000, instructions });
+  expect((await freeze({ compaction: { triggerTokens: 60_000 } })).compaction).toEqual({
+    triggerTokens: 60_000,
+    instructions,
+  });
 });
 
 it.each([
@@ -138,7 +192,16 @@ it.each([
 });
 
 it('a duration is understood whole, or not at all', () => {
-  const valid = { '90s': 90e3, '1h30m': 54e5, '1 Hour, 30 minutes': 54e5, '1h and 30m': 54e5, '.5s': 500, '1,500 milliseconds': 1500, '2 wks': 12096e5, PT10M: 6e5 };
+  const valid = {
+    '90s': 90e3,
+    '1h30m': 54e5,
+    '1 Hour, 30 minutes': 54e5,
+    '1h and 30m': 54e5,
+    '.5s': 500,
+    '1,500 milliseconds': 1500,
+    '2 wks': 12096e5,
+    PT10M: 6e5,
+  };
   for (const [text, ms] of Object.entries(valid)) expect([text, parseDuration(text)]).toEqual([text, ms]);
   for (const text of ['10 minuts 30s', '30', '1h 30', '1,5h', '-5m', 'about 5m', '', '11y', '1constructor'])
     expect([text, parseDuration(text)]).toEqual([text, undefined]);

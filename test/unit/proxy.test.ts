@@ -18,7 +18,11 @@ it.each([
   ['https://192.0.2.7', { https_proxy: SECURE, no_proxy: '192.0.2.0/24' }, undefined],
   ['https://192.0.2.7', { https_proxy: SECURE, no_proxy: '192.0.2.8,192.0.2.0/99' }, SECURE],
   ['https://a.test', { https_proxy: SECURE, no_proxy: '*' }, undefined],
-  ...['localhost', '127.0.0.2:8', '[::1]:8'].map((host) => [`http://${host}`, { http_proxy: PLAIN }, undefined]),
+  ...['localhost', '127.0.0.2:8', '[::1]:8'].map((host) => [
+    `http://${host}`,
+    { http_proxy: PLAIN },
+    undefined,
+  ]),
 ])('%s with %j goes by %s', (url, env, proxy) => {
   expect(proxyFor(url, env)).toBe(proxy);
 });
@@ -40,6 +44,8 @@ it('HTTPS is tunnelled, and a redirect to loopback leaves the proxy', async () =
   const fetch = fetchWithProxy({ HTTP_PROXY: proxy.url, HTTPS_PROXY: proxy.url });
   expect(await (await fetch(`http://site.test:${port}/`)).text()).toBe('/here');
   // The site speaks no TLS, so this error shows that the tunnel reached it.
-  await expect(fetch(`https://tls.test:${port}/`)).rejects.toMatchObject({ cause: { code: expect.stringContaining('SSL') } });
+  await expect(fetch(`https://tls.test:${port}/`)).rejects.toMatchObject({
+    cause: { code: expect.stringContaining('SSL') },
+  });
   expect(proxy.hosts).toEqual(['site.test', 'tls.test']);
 });

@@ -32,7 +32,11 @@ describe('the same sheet', () => {
     ['CSV', 'a.csv', () => [header, ...rows].join('\n')],
     ['JSON Lines', 'a.jsonl', () => lines(...records)],
     ['a workbook', 'a.xlsx', () => workbook([header, ...typed])],
-    ['a workbook with a cover, a title and gaps', 'A.XLSX', () => workbook([['Company'], ['Acme']], indented)],
+    [
+      'a workbook with a cover, a title and gaps',
+      'A.XLSX',
+      () => workbook([['Company'], ['Acme']], indented),
+    ],
   ])('gives the same jobs as %s', async (_, name, content) => {
     const jobs = await read(name, await content(), { template, key: 'company' });
     expect(prompts(jobs)).toEqual(['Ørsted 007 2006-03-14 Fredericia', 'CATL 300750 2011-12-16 ']);
@@ -45,17 +49,24 @@ describe('the same sheet', () => {
 describe("a job's row", () => {
   it('keeps every column in order, years and repeated titles too', async () => {
     const [{ row, rowOrder }] = await read('a.csv', 'prompt,2026,2025,Note,Note,#budget\np,1,2,a,b,c');
-    expect(rowOrder.map((title) => `${title}=${row[title]}`).join()).toBe('prompt=p,2026=1,2025=2,Note=a,Note (2)=b,#budget=c');
+    expect(rowOrder.map((title) => `${title}=${row[title]}`).join()).toBe(
+      'prompt=p,2026=1,2025=2,Note=a,Note (2)=b,#budget=c',
+    );
   });
 
   it('is no part of the fingerprint, and a column named like a newer job key is only a column', async () => {
     const fingerprint = async (table) => (await planBatch(await read('a.csv', table), {})).fingerprint;
-    expect(await fingerprint('prompt,Domains,Filtering,Tag\np,a.org,yes,x')).toBe(await fingerprint('prompt\np'));
+    expect(await fingerprint('prompt,Domains,Filtering,Tag\np,a.org,yes,x')).toBe(
+      await fingerprint('prompt\np'),
+    );
   });
 
   it("says whether the key is the user's own", async () => {
     const jobs = await read('a.csv', 'id,prompt\n1,a\n,b');
-    expect(checkBatch(jobs)).toMatchObject([{ key: '1', hasOwnKey: true }, { key: '2', hasOwnKey: false }]);
+    expect(checkBatch(jobs)).toMatchObject([
+      { key: '1', hasOwnKey: true },
+      { key: '2', hasOwnKey: false },
+    ]);
   });
 
   it.each([
@@ -67,7 +78,9 @@ describe("a job's row", () => {
   });
 
   it('is listed with all the others that have a blank, up to 20', async () => {
-    const { message } = await read('a.csv', `a,b\n${'1,\n'.repeat(23)}`, { template: '{{a}} {{b}}' }).catch((error) => error);
+    const { message } = await read('a.csv', `a,b\n${'1,\n'.repeat(23)}`, { template: '{{a}} {{b}}' }).catch(
+      (error) => error,
+    );
     expect(message.match(/line \d+/g)).toEqual(Array.from({ length: 20 }, (_, n) => `line ${n + 2}`));
     expect(message).toMatch(/And 3 more.\nTo allow a blank, write {{b\?}}/);
   });
@@ -77,7 +90,9 @@ describe('JSON Lines', () => {
   it('may have extra keys, with one warning', async () => {
     const warnings = [];
     const question = { topic: 'Energy', domain: 'law', refs: [1], '#budget': 2, prompt: 'Why?' };
-    const jobs = await read('a.jsonl', lines({ id: 1, ...question }, { ID: 2, ...question }), { warn: (text) => warnings.push(text) });
+    const jobs = await read('a.jsonl', lines({ id: 1, ...question }, { ID: 2, ...question }), {
+      warn: (text) => warnings.push(text),
+    });
     expect(jobs[0]).toEqual({
       id: '1',
       prompt: 'Why?',
@@ -87,8 +102,13 @@ describe('JSON Lines', () => {
   });
 
   it('give the template a key that would otherwise be a setting, unless vars has it', async () => {
-    const jobs = await read('a.jsonl', lines({ model: 'EX 30' }, { model: 'm', vars: { model: 'V70' } }), { template: '{{model}}' });
-    expect([prompts(jobs), jobs.map(({ model }) => model)]).toEqual([['EX 30', 'V70'], [undefined, 'm']]);
+    const jobs = await read('a.jsonl', lines({ model: 'EX 30' }, { model: 'm', vars: { model: 'V70' } }), {
+      template: '{{model}}',
+    });
+    expect([prompts(jobs), jobs.map(({ model }) => model)]).toEqual([
+      ['EX 30', 'V70'],
+      [undefined, 'm'],
+    ]);
   });
 
   it.each([
@@ -111,7 +131,8 @@ describe('a workbook', () => {
     const sheet = 'xl/worksheets/sheet1.xml';
     return zipSync({ ...files, [sheet]: strToU8(edit(strFromU8(files[sheet]))) }, { level: 1 });
   };
-  const compound = (part) => Buffer.concat([Buffer.from('d0cf11e0a1b11ae1', 'hex'), Buffer.from(part, 'utf16le')]);
+  const compound = (part) =>
+    Buffer.concat([Buffer.from('d0cf11e0a1b11ae1', 'hex'), Buffer.from(part, 'utf16le')]);
   const farCell = '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row></sheetData>';
 
   it.each([
@@ -124,7 +145,11 @@ describe('a workbook', () => {
     ['unpacks past the limit', () => edited((xml) => xml + ' '.repeat(101e6)), /unpacks to more than 100 MB/],
     ['has a cell far away', () => edited((xml) => xml.replace('</sheetData>', farCell)), /spans more than/],
     ['has no table', () => workbook([['Notes'], ['a']]), /begins "Notes", and has no header/],
-    ['has a bad cell', () => workbook([['T'], ['prompt', 'max cost'], [], ['a', 'much']]), /row 4: limits.maxCostUsd/],
+    [
+      'has a bad cell',
+      () => workbook([['T'], ['prompt', 'max cost'], [], ['a', 'much']]),
+      /row 4: limits.maxCostUsd/,
+    ],
   ])('is refused when it %s', async (_, content, message) => {
     await expect(read('a.xlsx', await content())).rejects.toThrow(message);
   });

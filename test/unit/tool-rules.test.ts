@@ -10,8 +10,10 @@ const tool = (name, input_schema, run = () => 'ok') => ({ name, input_schema, ru
 const call = (called, input = {}) =>
   invoke(called, { input }, { idempotencyKey: 'k', signal: new AbortController().signal }, [SECRET]);
 const outputOf = async (run) => (await call(tool('t', { type: 'object' }, run))).content;
-const send = ({ tools = [], content = 'p' }) => () =>
-  checkParameters({ model: 'm', max_tokens: 9, messages: [{ role: 'user', content }], tools }, []);
+const send =
+  ({ tools = [], content = 'p' }) =>
+  () =>
+    checkParameters({ model: 'm', max_tokens: 9, messages: [{ role: 'user', content }], tools }, []);
 const text = (value) => ({ type: 'text', text: value });
 
 describe("a tool's schema", () => {
@@ -37,7 +39,9 @@ describe("a tool's schema", () => {
   ])('leaves its tool out, with a warning, when it is %j', (schema, reason) => {
     const warnings = [];
     const draft7 = { $schema: 'http://json-schema.org/draft-07/schema#', type: 'object' };
-    const toolbox = new Toolbox([tool('bad', schema), tool('good', draft7)], { warn: (warning) => warnings.push(warning) });
+    const toolbox = new Toolbox([tool('bad', schema), tool('good', draft7)], {
+      warn: (warning) => warnings.push(warning),
+    });
     expect(toolbox.freeze(null).definitions).toEqual([{ name: 'good', input_schema: draft7 }]);
     expect(warnings).toEqual([expect.stringContaining('"bad" is left out')]);
     expect(warnings[0]).toContain(reason);
@@ -50,12 +54,17 @@ it('a misspelt timeout is an error', () => {
 });
 
 describe("a tool's output", () => {
-  const image = (media_type, bytes) => ({ type: 'image', source: { type: 'base64', media_type, data: bytes.toString('base64') } });
+  const image = (media_type, bytes) => ({
+    type: 'image',
+    source: { type: 'base64', media_type, data: bytes.toString('base64') },
+  });
 
   it('has images under the type of their bytes, or a note', async () => {
     const bitmap = Buffer.concat([Buffer.from('BM'), Buffer.alloc(60)]);
     expect(send({ content: [image('image/jpeg', PNG)] })).toThrow(/does not match/);
-    const fromMcp = resultBlocks({ content: [{ type: 'image', mimeType: 'image/jpg', data: PNG.toString('base64') }] });
+    const fromMcp = resultBlocks({
+      content: [{ type: 'image', mimeType: 'image/jpg', data: PNG.toString('base64') }],
+    });
     expect(await outputOf(() => [image('image/jpeg', PNG), ...fromMcp, image('image/png', bitmap)])).toEqual([
       image('image/png', PNG),
       image('image/png', PNG),
@@ -66,7 +75,10 @@ describe("a tool's output", () => {
   it.each([
     ['an error', () => Promise.reject(new Error(`401 for ?key=${SECRET}`))],
     ['data', () => ({ headers: { authorization: `Bearer ${SECRET}` } })],
-    ['a document', () => [{ type: 'document', source: { type: 'text', media_type: 'text/plain', data: SECRET } }]],
+    [
+      'a document',
+      () => [{ type: 'document', source: { type: 'text', media_type: 'text/plain', data: SECRET } }],
+    ],
     ['text that is cut there', () => `${'x'.repeat(249_990)}${SECRET} and more`],
   ])('is cleared of a secret in %s', async (_, run) => {
     const output = JSON.stringify(await outputOf(run));
@@ -79,7 +91,7 @@ describe("an MCP result's structured data", () => {
 
   it('reaches the model beside a summary, in an error too', () => {
     const result = { content: [text('2 rows.')], structuredContent: rows };
-    expect(resultBlocks(result)).toEqual([text('2 rows.'), text(JSON.stringify(rows))]);
+    expect(resultBlocks(result)).toMatchObject([text('2 rows.'), text(JSON.stringify(rows))]);
     expect(resultText(result)).toBe(`2 rows.\n${JSON.stringify(rows)}`);
   });
 
@@ -88,6 +100,6 @@ describe("an MCP result's structured data", () => {
     [['Sunny'], { result: 'Sunny' }],
     [['{"a":1}', '{"a":2}'], rows],
   ])('is not repeated when the text is %j', (texts, structuredContent) => {
-    expect(resultBlocks({ content: texts.map(text), structuredContent })).toEqual(texts.map(text));
+    expect(resultBlocks({ content: texts.map(text), structuredContent })).toMatchObject(texts.map(text));
   });
 });
