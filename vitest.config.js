@@ -1,13 +1,19 @@
 import { defineConfig } from 'vitest/config';
 
-/** Slow or file-writing jobs that use the test harness, each run by `--mode`. */
-const TASKS = { package: 'test/tasks/package.ts', golden: 'test/tasks/golden.ts' };
+/** What each `--mode` runs: slow or file-writing jobs that use the harness, or the tests that need no server. */
+const TASKS = {
+  package: 'test/tasks/package.ts',
+  golden: 'test/tasks/golden*.ts',
+  unit: 'test/unit/**/*.test.ts',
+};
 
 export default defineConfig(({ mode }) => ({
   test: {
     include: [TASKS[mode] ?? 'test/**/*.test.ts'],
-    globalSetup: 'test/support/global-setup.ts',
-    setupFiles: 'test/support/environment.ts',
+    ...(mode !== 'unit' && {
+      globalSetup: 'test/support/global-setup.ts',
+      setupFiles: 'test/support/environment.ts',
+    }),
     // Most of a test's time is spent waiting for another process.
     maxWorkers: 3,
     testTimeout: 120_000,

@@ -23,7 +23,7 @@ jobs:
     prompt: Compare the waiting times to connect battery storage to the grid in Britain, Germany and Texas.
 
   - id: every-storage-project
-    prompt: 'List every grid storage project announced anywhere this year, with its size and owner. (demo: runaway)'
+    prompt: 'List every grid storage project announced anywhere this year, with its size and owner. (demo: very long)'
     limits:
       maxContinuations: 12
 

@@ -1,24 +1,14 @@
-import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
-import { describe, expect, it, onTestFinished } from 'vitest';
-import { connect } from '../src/index.js';
-import { localWorker } from '../src/worker.js';
+import { describe, expect, it } from 'vitest';
 import { eventually } from './support/cli.js';
+import { jobMaker, requestCounts, statuses, webhook } from './support/batches.js';
 import { historiesOf, library, QUICK } from './support/library.js';
 import { answer, costing, gate, pause, tempFolder } from './support/world.js';
 
-const { longhaul, play, open, notices, env } = await library();
-const jobOf = (script, more = {}) => {
-  const { prompt, requests } = play(script);
-  return Object.defineProperty({ prompt, ...more }, 'requests', { value: requests });
-};
-const many = (count, script, more) => Array.from({ length: count }, () => jobOf(script, more));
+const { longhaul, play, open, notices } = await library();
+const { jobOf, many } = jobMaker(play);
 const runBatch = async (jobs, options, client = longhaul) => (await client.batch(jobs, options)).result();
-const statuses = ({ jobs }) => jobs.map(({ status }) => status);
-const requestCounts = (jobs) => jobs.map((job) => job.requests().length);
 
 /** A script that notes how many of its requests are open at once. */
 function crowd(step) {
@@ -74,13 +64,22 @@ describe('a batch', () => {
     expect(requestCounts(jobs)).toEqual([2]);
   });
 
-  it('says when it drops its budget, and when edited jobs make it a new batch', async () => {
+  it('says when it drops its budget', async () => {
     const jobs = [jobOf([{ error: 400 }])];
-    const { id } = await runBatch(jobs, { title: 'edited.csv', budgetUsd: 7 });
-    await runBatch(jobs, { title: 'edited.csv' });
+    await runBatch(jobs, { budgetUsd: 7 });
+    await runBatch(jobs);
     expect(notices.at(-1)).toContain('Its budget of $7.00 no longer applies');
-    await runBatch([...jobs, jobOf([answer()])], { title: 'edited.csv' });
-    expect(notices.at(-1)).toContain(`differ from those of ${id}`);
+  });
+
+  it('keeps starting jobs while a slow one runs, past what 0.1.0 took for a full history', async () => {
+    const held = gate();
+    const jobs = [jobOf([answer('Slow.', { midStream: held.midStream })]), ...many(5, [answer()])];
+    const client = await open({ timings: { ...QUICK, jobsPerExecution: 3 } });
+    const handle = await client.batch(jobs, { concurrency: 2 });
+    await eventually(() => expect(requestCounts(jobs)).toEqual([1, 1, 1, 1, 1, 1]));
+    held.open();
+    expect((await handle.result()).counts).toEqual({ completed: 6 });
+    expect(await historiesOf(handle.id)).toHaveLength(1);
   });
 
   it('runs as many jobs at a time as it is told to', async () => {
@@ -114,14 +113,14 @@ describe('a batch', () => {
   });
 
   it('keeps its budget through continue-as-new', async () => {
-    const client = await open({ timings: { ...QUICK, jobsPerExecution: 3 } });
+    const client = await open({ timings: { ...QUICK, batchEventsPerExecution: 30 } });
     const result = await runBatch(
       many(10, [answer('Hi.', costing(1))], { limits: { maxCostUsd: 1 } }),
-      { budgetUsd: 8 },
+      { budgetUsd: 8, concurrency: 2 },
       client,
     );
     expect(result).toMatchObject({ costUsd: 8, counts: { completed: 8, not_started: 2 } });
-    expect(await historiesOf(result.id)).toHaveLength(4);
+    expect((await historiesOf(result.id)).length).toBeGreaterThan(1);
   });
 
   it('is cancelled whole, stays so, and carries on by `resume`', async () => {
@@ -238,17 +237,6 @@ describe('when a batch ends', () => {
     expect(readFileSync(join(out, 'earlier/notes.md'), 'utf8')).toBe('Mine');
   });
 
-  async function webhook(...codes) {
-    const posts = [];
-    const server = createServer(async (request, response) => {
-      posts.push(await json(request));
-      response.writeHead(codes.shift()).end();
-    });
-    await once(server.listen(0, '127.0.0.1'), 'listening');
-    onTestFinished(() => void server.close());
-    return { posts, url: `http://127.0.0.1:${server.address().port}/secret-path` };
-  }
-
   it('its webhook gets the summary, with retries', async () => {
     const { posts, url } = await webhook(503, 200);
     const { id, warnings } = await runBatch([jobOf([answer()]), jobOf([{ error: 400 }], { id: 'bad' })], {
@@ -278,34 +266,5 @@ describe('when a batch ends', () => {
       counts: { completed: 1 },
       warnings: ['The webhook answered 404.'],
     });
-  });
-});
-
-describe('prune', () => {
-  it('removes whole finished runs and batches, and never a live one', async () => {
-    const store = tempFolder();
-    const client = await connect({ env, store, worker: localWorker() });
-    onTestFinished(() => client.close());
-    const held = gate();
-    const finishedJob = jobOf([answer()]);
-    const finished = await client.run(finishedJob);
-    const batch = await runBatch(many(2, [answer()]), {}, client);
-    const live = await client.batch(
-      [jobOf([answer()]), jobOf([answer('Hi.', { midStream: held.midStream })])],
-      { concurrency: 1 },
-    );
-    await held.reached;
-    const prunedIds = async (options) => (await client.prune(options)).map(({ id }) => id).sort();
-
-    await expect(prunedIds({ olderThan: '6m' })).rejects.toThrow('minutes or months');
-    expect(await prunedIds({ olderThan: '1h' })).toEqual([]);
-    expect(await prunedIds({ olderThan: '0s', dryRun: true })).toEqual([batch.id, finished.id].sort());
-    expect(await client.list()).toHaveLength(7);
-    expect(await prunedIds({ olderThan: '0s' })).toEqual([batch.id, finished.id].sort());
-    expect(readdirSync(join(store, 'runs'))).toEqual([`${live.id}.1`, `${live.id}.2`]);
-
-    held.open();
-    expect((await live.result()).counts).toEqual({ completed: 2 });
-    expect((await client.run(finishedJob)).id).not.toBe(finished.id);
   });
 });

@@ -7,7 +7,7 @@ import { openStore } from '../src/store/store.js';
 import { library } from './support/library.js';
 import { answer, filesUnder, gate, pause, tempFolder } from './support/world.js';
 
-const { run, start, longhaul, store, env, notices } = await library();
+const { run, start, longhaul, store, env } = await library();
 const folderOf = ({ id }) => join(store, 'runs', id);
 
 describe('the store', () => {
@@ -72,9 +72,11 @@ describe('the store', () => {
     const [{ result }, healthy] = await Promise.all([run([answer()]), run([answer()])]);
     damage(filesUnder(folderOf(result)).sort().at(-1));
     await expect(longhaul.getRun(result.id)).rejects.toThrow(message);
-    const ids = (await longhaul.list()).map(({ id }) => id);
-    expect([ids.includes(result.id), ids.includes(healthy.result.id)]).toEqual([false, true]);
-    expect(notices).toContainEqual(expect.stringMatching(`${result.id} is left out.*${message}`));
+    const listed = await longhaul.list();
+    expect([result, healthy.result].map(({ id }) => listed.find((entry) => entry.id === id))).toMatchObject([
+      { status: 'failed', reason: 'damaged', problem: expect.stringContaining(message) },
+      { status: 'completed' },
+    ]);
   });
 
   it('with a hole in a log refuses to go on, instead of paying again', async () => {

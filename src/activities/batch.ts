@@ -1,49 +1,55 @@
-import { join } from 'node:path';
-import { activityInfo, log as logger } from '@temporalio/activity';
-import type { BatchEnd, OpenedBatch, PlannedJob } from '../core/batch-protocol.js';
-import { type BatchOutcome, runIdOf, type ScheduleTemplate } from '../core/batch.js';
-import { hasWorkLeft } from '../core/carry-on.js';
+import { activityInfo, getClient, log as logger } from '@temporalio/activity';
+import type { BatchEnd, OpenedBatch, PlannedJob, PoolRules } from '../core/batch-protocol.js';
+import { type BatchOutcome, PAGE_SIZE } from '../core/batch.js';
 import { LonghaulError } from '../core/errors.js';
-import { hasExecution } from '../core/executions.js';
-import { countedMicros } from '../core/ledger.js';
-import { totalsOf } from '../core/outcome.js';
+import { HALT_RULES } from '../core/halt.js';
 import type { Ref } from '../core/protocol.js';
-import { FETCHABLE_HINT, isFetchable, resolveSecret, type Secrets } from '../core/secrets.js';
-import { escapeMarkdown, excerpt } from '../core/text.js';
+import { FETCHABLE_HINT, isFetchable, type Secrets } from '../core/secrets.js';
 import { toMicros } from '../core/usage.js';
-import { dateOf } from '../jobs/freeze.js';
-import { limitsIn } from '../jobs/schema.js';
-import { endBatch, standings } from '../queries/batch.js';
-import { mapInOrder } from '../queries/in-order.js';
-import { readRecord } from '../store/journal.js';
-import { Manifest } from '../store/manifest.js';
+import { resolveSecret } from '../jobs/secrets.js';
+import { endBatch } from '../lifecycle/end.js';
+import { assertInStore, superseded } from '../lifecycle/guards.js';
+import { liveStatus } from '../lifecycle/liveness.js';
+import { beginNight } from '../lifecycle/nights.js';
+import { readJobs } from '../queries/batch-jobs.js';
+import { summarise } from '../queries/batch-summary.js';
+import type { Reader } from '../queries/reader.js';
 import type { BatchLog, Store } from '../store/store.js';
-import { type Dependencies, workflowTimingsOf } from './dependencies.js';
-import { assertInStore, superseded, wrongStore } from './guards.js';
+import { type Dependencies, type Timings, workflowTimingsOf } from './dependencies.js';
+
+const POOL_RULES: PoolRules = { halt: HALT_RULES, maxNotes: 20, triesAtTakenId: 10, takenIdWaitMs: 500 };
+/** Temporal ends a workflow whose history passes 50 MB. The jobs in flight need room to end. */
+const MAX_HISTORY_BYTES = 35_000_000;
 
 export async function openBatch(
   { store, timings, secrets, isSearchable }: Dependencies,
   input: Ref & { schedule?: string; isContinued: boolean },
 ): Promise<OpenedBatch> {
-  if (input.schedule !== undefined) await beginNight(store, input, input.schedule);
+  const { schedule, isContinued } = input;
+  const { batchEventsPerExecution = 30_000 }: Timings & { batchEventsPerExecution?: number } = timings;
+  if (schedule !== undefined)
+    await beginNight(store, { ...input, schedule, taskQueue: activityInfo().taskQueue });
   const log = await batchLog(store, input);
-  const { jobs, budgetUsd, concurrency, out, webhook } = log.state.plan;
+  const { plan } = log.state;
+  const { budgetUsd, concurrency, out, webhook } = plan;
   // Someone is there to fix this now. A scheduled night is worth more than its webhook.
-  if (webhook !== null && input.schedule === undefined && !input.isContinued) webhookUrl(webhook, secrets);
+  if (webhook !== null && schedule === undefined && !isContinued) webhookUrl(webhook, secrets);
   // The budget is a total over all executions, and a continued one carries its own count.
-  const spends = input.isContinued
-    ? []
-    : (await standings(store, log, 'interrupted')).map((job) => job.countedMicros);
+  const entries = isContinued ? [] : undefined;
+  const { spentMicros, jobsRun } = await summarise(
+    readJobs(readerOf(store), log, { entries, isIdle: true }),
+    plan,
+  );
   return {
-    jobs,
-    concurrency,
+    ...{ concurrency, spentMicros, jobsRun },
+    jobs: plan.first ?? plan.jobs,
+    pageSize: PAGE_SIZE,
     budgetMicros: budgetUsd === null ? null : toMicros(budgetUsd),
-    spentMicros: spends.reduce((sum, micros) => sum + micros, 0),
-    jobsRun: spends.filter((micros) => micros > 0).length,
     searchable: await isSearchable(),
     hasOut: out !== null,
     hasWebhook: webhook !== null,
     pace: workflowTimingsOf(timings),
+    rules: { ...POOL_RULES, history: { events: batchEventsPerExecution, bytes: MAX_HISTORY_BYTES } },
   };
 }
 
@@ -53,25 +59,13 @@ export async function planJobs(
   input: Ref & { from: number; to: number },
 ): Promise<PlannedJob[]> {
   const log = await batchLog(store, input);
-  const { plan } = log.state;
-  const planned = await mapInOrder(store.manifestOf(log).entries(input.from, input.to), async (entry) => {
-    const { state: run } = await store.run(runIdOf(input.id, entry)).sync();
-    const limits = limitsIn(plan, entry.job);
-    if (!hasWorkLeft(run, limits, plan.resumed)) return [];
-    return {
-      index: entry.index,
-      id: run.id,
-      label: escapeMarkdown(excerpt(`Job ${entry.key}`, 60)),
-      limitMicros: toMicros(limits.maxCostUsd),
-      spentMicros: countedMicros(totalsOf(run)),
-    };
-  });
-  return planned.flat();
+  const entries = store.jobsOf(log, input.from, input.to);
+  return (await summarise(readJobs(readerOf(store), log, { entries, isIdle: true }), log.state.plan)).work;
 }
 
 export async function finishBatch({ store }: Dependencies, input: BatchEnd): Promise<BatchOutcome> {
   const log = await batchLog(store, input);
-  const hasEndedNow = await endBatch(store, log, input);
+  const hasEndedNow = await endBatch(readerOf(store), log, input);
   const { result } = log.state;
   if (!result) throw superseded(input);
   if (hasEndedNow)
@@ -85,32 +79,14 @@ export async function batchLog(store: Store, ref: Ref): Promise<BatchLog> {
   return log;
 }
 
+/** The read model, as a worker sees it. If Temporal does not say whether a job is live, the activity goes on. */
+export function readerOf(store: Store): Reader {
+  const observer = { store, clientIfUp: () => Promise.resolve(getClient()) };
+  return { store, liveStatus: (log) => liveStatus(observer, log).catch(() => 'interrupted') };
+}
+
 export function webhookUrl(webhook: string, secrets: Secrets): string {
   const url = resolveSecret(webhook, secrets);
   if (isFetchable(url)) return url;
   throw new LonghaulError(`The webhook must be ${FETCHABLE_HINT}.`);
-}
-
-/** Makes tonight's batch from its schedule's template, with its own date and output folder. */
-async function beginNight(
-  store: Store,
-  { id, execution: token }: Ref,
-  templateFolder: string,
-): Promise<void> {
-  const log = await store.batch(id).sync();
-  if (hasExecution(log.state, token)) return;
-  const template = await readRecord<ScheduleTemplate>(store.storage, `${templateFolder}/template.json`);
-  if (!template) throw wrongStore(`the schedule of ${id}`, store);
-  const { v, at, fingerprint, title, jobs, cron, timeZone, out, ...settings } = template;
-  await new Manifest(store.storage, templateFolder, settings.manifest).copyTo(log.folder);
-
-  const date = dateOf(new Date(), timeZone);
-  const { taskQueue } = activityInfo();
-  const folder = out === null ? null : join(out, id.replaceAll(':', '-'));
-  await log.append((batch) => (batch.header ? undefined : { type: 'batch', fingerprint, title, date, jobs }));
-  await log.append((batch) =>
-    hasExecution(batch, token)
-      ? undefined
-      : { type: 'execution', token, taskQueue, ...settings, out: folder, resumed: false },
-  );
 }

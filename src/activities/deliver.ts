@@ -2,27 +2,39 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import type { BatchEnd } from '../core/batch-protocol.js';
 import { messageOf, rootOf } from '../core/errors.js';
+import { fetchWithProxy } from '../proxy.js';
 import { batchReport } from '../queries/report.js';
-import { exportReport } from '../render/output-folder.js';
+import type { Digest } from '../render/digest.js';
+import { writeOutputFolder } from '../render/output-folder.js';
+import type { Report } from '../render/report.js';
 import { webhookBody } from '../render/webhook.js';
-import { batchLog, webhookUrl } from './batch.js';
+import { folderOf } from '../store/paths.js';
+import type { BatchLog } from '../store/store.js';
+import { batchLog, readerOf, webhookUrl } from './batch.js';
 import type { Dependencies } from './dependencies.js';
 
 const WEBHOOK_TIMEOUT_MS = 30_000;
 
 export async function writeOut({ store }: Dependencies, end: BatchEnd): Promise<void> {
   const log = await batchLog(store, end);
-  await exportReport(await batchReport(store, log, 'interrupted', end), log.state.plan.out ?? '');
+  const { out, webhook } = log.state.plan;
+  const report = await batchReport(readerOf(store), log, end);
+  const { digest } = await writeOutputFolder(report, out ?? '');
+  if (webhook !== null) await store.storage.create(summaryKey(log, end), await summaryOf(report, digest));
 }
 
 /** A webhook's URL is often its password, so no error quotes it. */
 export async function callWebhook({ store, secrets }: Dependencies, end: BatchEnd): Promise<void> {
   const log = await batchLog(store, end);
   const url = webhookUrl(log.state.plan.webhook ?? '', secrets);
-  const response = await fetch(url, {
+  const key = summaryKey(log, end);
+  const body =
+    (await store.storage.read(key)) ?? (await summaryOf(await batchReport(readerOf(store), log, end)));
+  await store.storage.create(key, body);
+  const response = await fetchWithProxy(process.env)(url, {
     method: 'POST',
     headers: { 'content-type': 'application/json', 'idempotency-key': end.execution },
-    body: JSON.stringify(await webhookBody(await batchReport(store, log, 'interrupted', end))),
+    body: body.toString(),
     redirect: 'manual',
     signal: AbortSignal.timeout(WEBHOOK_TIMEOUT_MS),
   }).catch((error: unknown) => {
@@ -39,4 +51,13 @@ export async function callWebhook({ store, secrets }: Dependencies, end: BatchEn
     type: 'webhook',
     nonRetryable,
   });
+}
+
+/** The webhook's body is stored, so that the jobs are read once an ending, however often it is posted. */
+function summaryKey({ folder }: BatchLog, { execution }: BatchEnd): string {
+  return folderOf(`${folder}/webhooks`, execution);
+}
+
+async function summaryOf(report: Report, digest?: Digest): Promise<Buffer> {
+  return Buffer.from(JSON.stringify(await webhookBody(report, digest)));
 }

@@ -4,7 +4,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import type { WorkerSetup } from '../core/executions.js';
 import type { LimitOptions } from '../core/limits.js';
 import { DURATION_HINT, isDuration } from '../jobs/duration.js';
-import type { BatchTerms } from '../lifecycle/batch-plan.js';
+import type { BatchSettingOptions } from '../lifecycle/batch-plan.js';
 
 export interface LimitFlags {
   maxContinuations?: number;
@@ -28,8 +28,17 @@ export interface FollowFlags {
 export interface JobFlags extends LimitFlags {
   file?: string;
   model?: string;
+  attach?: string[];
+  domains?: string[];
+  blockDomains?: string[];
   economy?: boolean;
-  preview: boolean;
+  preview?: boolean;
+}
+
+/** How a batch file becomes jobs. */
+export interface ReadFlags extends JobFlags {
+  template?: string;
+  key?: string;
 }
 
 export interface StartFlags extends JobFlags, ToolFlags, FollowFlags {
@@ -67,6 +76,14 @@ export const duration = checked(DURATION_HINT, (text) => isDuration(text) && tex
 export const filled = checked('must not be empty', (text) => text !== '' && text);
 export const path = (text: string): string => resolve(filled(text));
 
+const commaList = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...filled(text)
+    .split(/[\s,]+/)
+    .filter(Boolean),
+];
+const paths = (text: string, earlier: string[] = []): string[] => [...earlier, path(text)];
+
 export function withLimits(command: Command): Command {
   return command
     .option('--max-continuations <n>', 'stop after this many continuations (default: 50)', whole(0))
@@ -87,11 +104,7 @@ export function withTools(command: Command): Command {
       path,
     )
     .option('--mcp <file>', 'a JSON file with mcpServers', path)
-    .option(
-      '--allow-env <names>',
-      'variables that jobs may name as ${NAME}, separated by commas',
-      (text, names?: string[]) => [...(names ?? []), ...text.split(/[\s,]+/)],
-    );
+    .option('--allow-env <names>', 'variables that jobs may name as ${NAME}, separated by commas', commaList);
 }
 
 export function withFollowing(command: Command): Command {
@@ -105,7 +118,10 @@ export function withJob(command: Command, fileHelp: string): Command {
   return withLimits(
     command
       .option('--file <job>', fileHelp, filled)
-      .option('--model <model>', 'the model (default: claude-sonnet-5-6)'),
+      .option('--model <model>', 'the model (default: claude-sonnet-5-6)')
+      .option('--attach <file>', 'give the model a text, PDF or image file; repeat it for more', paths)
+      .option('--domains <a,b>', 'search and fetch only these sites', commaList)
+      .option('--block-domains <a,b>', 'never search or fetch these sites', commaList),
   )
     .option('--economy', 'use the Message Batches API: half the token price, and slow')
     .option('--no-preview', 'keep the prompt, queries and text previews out of Temporal and the id');
@@ -137,13 +153,24 @@ export function limitsOf({
   return given({ maxContinuations, wallBudget, maxCostUsd: maxCost, maxTotalTokens });
 }
 
-export function batchTermsOf(flags: BatchFlags & LimitFlags & { economy?: boolean }): BatchTerms {
+export function batchTermsOf(flags: BatchFlags & LimitFlags & { economy?: boolean }): BatchSettingOptions {
   const { budget, concurrency, out, webhook, economy } = flags;
   return {
     ...{ concurrency, out, economy, limits: limitsOf(flags) },
     budgetUsd: budget === false ? null : budget,
     webhook: webhook === false ? null : webhook,
   };
+}
+
+/** A command that stays writes the folder itself, on its own machine. */
+export function outOf({
+  out,
+  detach,
+}: {
+  out?: string;
+  detach?: boolean;
+}): Pick<BatchSettingOptions, 'out' | 'clientOut'> {
+  return detach ? { out } : { out: undefined, clientOut: out };
 }
 
 export function setupOf({
@@ -159,4 +186,13 @@ export function setupOf({
 /** Without the fields that are undefined, so that spreading it overrides only what the user gave. */
 export function given<T extends object>(fields: T): Partial<T> {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<T>;
+}
+
+export function withBatchFile(command: Command): Command {
+  return withJob(
+    withBatch(command)
+      .option('--template <prompt>', 'the prompt of every job, with {{column}} and {{date}} filled in')
+      .option('--key <column>', 'name jobs and their files after this column', filled),
+    'a job file whose settings every job starts from',
+  );
 }

@@ -8,6 +8,7 @@ import {
   positive,
   whole,
   withBatch,
+  withBatchFile,
   withFollowing,
   withJob,
   withLimits,
@@ -38,25 +39,22 @@ function lazy<Args extends unknown[]>(
   };
 }
 
-const TEMPLATE = [
-  '--template <prompt>',
-  'the prompt of every job, with {{column}} and {{date}} filled in',
-] as const;
-const DEFAULTS_HELP = 'a job file whose settings every job starts from';
-
 withStart(withJob(program.command('run [prompt]'), 'a YAML or JSON job; flags override it'))
   .description('run one job; the same command again carries it on')
   .action(lazy(async () => (await import('./commands/run.js')).run));
 
-withStart(withJob(withBatch(program.command('batch <file>')).option(...TEMPLATE), DEFAULTS_HELP))
-  .description('run many jobs under one budget, from YAML, JSON, JSON Lines, CSV or text')
-  .option('--dry-run', 'check the file and add up the limits; spend nothing')
+withStart(withBatchFile(program.command('batch <file>')))
+  .description('run many jobs under one budget, from CSV, Excel, YAML, JSON, JSON Lines or text')
+  .option('--reuse <id>', 'take the finished jobs of this batch that are the same, however old it is', filled)
+  .option('--first <n>', 'run only the first n jobs, and estimate the cost of all', whole(1))
+  .option('--dry-run', 'check the file, and say what would be bought; spend nothing')
   .action(lazy(async () => (await import('./commands/batch.js')).batch));
 
 withFollowing(withTools(withLimits(withBatch(program.command('resume [id]')))))
   .description('carry on a run or a batch, with higher limits if need be')
   .option('--all', 'carry on everything that is interrupted')
   .option('--here', 'run in this process although it was on standing workers')
+  .option('--wrap-up', 'write up what a stopped run has found, in one call, and research no further')
   .option('--economy', 'go on through the Message Batches API')
   .option('--no-economy', 'go on with direct calls')
   .action(lazy(async () => (await import('./commands/resume.js')).resume));
@@ -85,6 +83,7 @@ program
 program
   .command('cancel <id>')
   .description('stop a run or a batch, and keep what it has')
+  .option('--force', 'end a workflow of this id although the store does not have it')
   .option('--json', 'print the result as one JSON object')
   .action(lazy(async () => (await import('./commands/cancel.js')).cancel));
 
@@ -100,21 +99,26 @@ withFollowing(withTools(program.command('deny <id>')))
 const schedule = program.command('schedule').description('run a batch every night, on standing workers');
 const schedules = (): Promise<typeof import('./commands/schedule.js')> => import('./commands/schedule.js');
 const withSchedule = (command: Command): Command =>
-  withJob(withBatch(command).option(...TEMPLATE), DEFAULTS_HELP)
+  withBatchFile(command)
     .option('--no-economy', 'use direct calls')
     .option('--time-zone <zone>', "an IANA name, such as Europe/Berlin (default: this machine's)")
     .option('--task-queue <queue>', 'the queue of the workers (default: longhaul)', filled)
     .option('--json', 'print the schedule as one JSON object');
 
 withSchedule(
-  schedule.command('add <name> <file>').requiredOption('--cron <expression>', 'when, such as "0 2 * * *"'),
+  schedule.command('add <name> <file>').requiredOption('--cron <expression>', 'when, such as "0 4 * * *"'),
 )
   .description('schedule a batch file; its jobs are read now')
   .action(lazy(async () => (await schedules()).add));
-withSchedule(schedule.command('update <name> [file]').option('--cron <expression>', 'when'))
+withSchedule(
+  schedule
+    .command('update <name> [file]')
+    .option('--cron <expression>', 'when')
+    .option('--preview', 'undo --no-preview'),
+)
   .option('--no-budget', 'remove the budget')
   .option('--no-webhook', 'remove the webhook')
-  .description('change its jobs or settings')
+  .description('change its jobs or settings; every option stays unless it is given again')
   .action(lazy(async () => (await schedules()).update));
 schedule
   .command('ls')
@@ -164,9 +168,9 @@ program
   .action(lazy(async () => (await import('./commands/server.js')).down));
 
 program
-  .command('prune')
-  .description('delete finished runs and batches from the store')
-  .requiredOption('--older-than <duration>', 'how long ago they must have ended, such as 30d', duration)
+  .command('prune [ids...]')
+  .description('delete finished runs and batches from the store, by id or by age')
+  .option('--older-than <duration>', 'how long ago they must have ended, such as 30d', duration)
   .option('--dry-run', 'only list them')
   .option('--demo', 'prune demo runs instead')
   .option('--json', 'print a JSON array')

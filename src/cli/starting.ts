@@ -1,10 +1,10 @@
 /** What `run`, `batch` and `schedule` do with their flags before they start anything. */
 import { basename } from 'node:path';
-import type { RunOptions } from '../lifecycle/runs.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob, Job } from '../core/job.js';
+import type { RunOptions } from '../lifecycle/runs.js';
 import { loadTools } from '../tools/load.js';
-import { given, type JobFlags, type StartFlags } from './flags.js';
+import { given, type JobFlags, type ReadFlags, type StartFlags } from './flags.js';
 import { say } from './terminal.js';
 
 export async function runOptionsOf(flags: StartFlags): Promise<RunOptions> {
@@ -31,23 +31,35 @@ export async function runOptionsOf(flags: StartFlags): Promise<RunOptions> {
   return { id, again, economy, taskQueue, toolNames, toolsModule: tools, label: demo ? 'demo' : undefined };
 }
 
-export function jobOverridesOf({ model, preview }: JobFlags): Job {
-  return given({ model, preview: preview ? undefined : false });
+/** The job as the flags change it. A value of the wrong shape is left as it is, for the job's check to name. */
+export function withFlags<J extends Job>(
+  job: J,
+  { model, preview, attach, domains, blockDomains }: JobFlags,
+): J {
+  const { attachments = [] } = job;
+  return {
+    ...job,
+    ...given({ model, preview: preview === false ? false : undefined }),
+    ...(attach && Array.isArray(attachments) && { attachments: [...attachments, ...attach] }),
+    ...((domains ?? blockDomains) && { domains, blockDomains }),
+  };
 }
 
 export async function readJob(path: string | undefined): Promise<Job> {
   return path === undefined ? {} : (await import('../jobs/files/job-file.js')).readJobFile(path);
 }
 
-export async function readBatch(
+export async function readBatchJobs(
   path: string,
-  flags: JobFlags & { template?: string },
+  flags: ReadFlags,
+  defaults: Job = {},
 ): Promise<{ jobs: BatchJob[]; title: string }> {
   const { readBatchFile } = await import('../jobs/files/batch-file.js');
   const jobs = await readBatchFile(path, {
-    defaults: await readJob(flags.file),
+    defaults: { ...defaults, ...(await readJob(flags.file)) },
     template: flags.template,
+    key: flags.key,
     warn: say,
   });
-  return { jobs: jobs.map((job) => ({ ...job, ...jobOverridesOf(flags) })), title: basename(path) };
+  return { jobs: jobs.map((job) => withFlags(job, flags)), title: basename(path) };
 }

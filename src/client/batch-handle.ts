@@ -1,15 +1,16 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { type BatchProgress, PROGRESS_QUERY } from '../core/batch-protocol.js';
+import { type BatchProgress, type PoolProgress, PROGRESS_QUERY } from '../core/batch-protocol.js';
 import type { BatchResult } from '../core/batch-result.js';
-import type { LiveStatus } from '../core/result.js';
 import { toUsd } from '../core/usage.js';
-import { type BatchResumeOptions, batchSubject, cancelBatch, resumeBatch } from '../lifecycle/batches.js';
+import { type BatchResumeOptions, resumeBatch } from '../lifecycle/batches.js';
+import { cancel } from '../lifecycle/cancel.js';
 import type { Context } from '../lifecycle/context.js';
 import { awaitEnd } from '../lifecycle/follow.js';
-import { apparentStatus, promptly } from '../lifecycle/liveness.js';
-import { batchResultOf, standings } from '../queries/batch.js';
+import { promptly } from '../lifecycle/liveness.js';
+import { readBatch } from '../queries/batch-summary.js';
 import { batchReport } from '../queries/report.js';
 import { urlOf } from '../queries/run-details.js';
+import { warningsFrom } from '../render/next-step.js';
 import { exportReport } from '../render/output-folder.js';
 import type { Report } from '../render/report.js';
 import type { BatchLog, RunLog } from '../store/store.js';
@@ -34,12 +35,10 @@ export interface BatchHandle {
 }
 
 export function batchHandle(context: Context, log: BatchLog): BatchHandle {
-  const { store } = context;
-  const status = async (): Promise<LiveStatus> => apparentStatus(context, 'batch', (await log.sync()).state);
-  const gather = async (): Promise<Report> => batchReport(store, log, await status());
+  const gather = async (): Promise<Report> => batchReport(context, await log.sync());
   const result = async (): Promise<BatchResult> => {
-    await awaitEnd(context, batchSubject(context, log));
-    return batchResultOf(log, await standings(store, log, 'interrupted'));
+    await awaitEnd(context, log);
+    return (await readBatch(context, log)).result;
   };
   return {
     id: log.state.id,
@@ -48,7 +47,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
     },
     result,
     progress: () => progressOf(context, log),
-    cancel: () => cancelBatch(context, log).then(result),
+    cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeBatch(context, log, options),
     report: async (folder) => exportReport(await gather(), folder),
     gather,
@@ -60,19 +59,21 @@ async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<Batc
   let followed = new Map<string, RunLog>();
   while (!(await log.sync()).state.result && !context.closed.aborted) {
     const { client } = await context.temporal();
-    const query = (): Promise<BatchProgress> =>
-      client.workflow.getHandle(log.state.id).query<BatchProgress>(PROGRESS_QUERY);
+    const query = (): Promise<PoolProgress> =>
+      client.workflow.getHandle(log.state.id).query<PoolProgress>(PROGRESS_QUERY);
     // A query needs a worker, and there may be none for a while.
     const progress = await promptly(client, query).catch(() => undefined);
     if (progress) {
       followed = new Map(progress.running.map((id) => [id, followed.get(id) ?? context.store.run(id)]));
-      const runs = await Promise.all([...followed.values()].map((run) => run.sync()));
+      const runs = await Promise.all([...followed.values()].map((run) => run.sync().catch(() => run)));
       const token = log.state.execution?.token;
       const segments = runs.flatMap(({ state }) =>
         state.segments.filter(({ sent }) => sent.execution === token),
       );
+      const { notes, ...counts } = progress;
       yield {
-        ...progress,
+        ...counts,
+        warnings: warningsFrom(progress),
         spentUsd: progress.spentUsd + toUsd(segments.reduce((sum, { bill }) => sum + bill.micros, 0)),
       };
     }

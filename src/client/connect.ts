@@ -2,14 +2,16 @@ import { toJSONSchema, type ZodType } from 'zod';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import type { BatchJob, Job, JsonSchema } from '../core/job.js';
 import type { Overview, RunResult } from '../core/result.js';
-import { type BatchHandle, batchHandle } from './batch-handle.js';
 import { type BatchOptions, startBatch } from '../lifecycle/batches.js';
 import { type ConnectOptions, Context } from '../lifecycle/context.js';
-import { kindOf, list, notFound } from './inventory.js';
 import { prune, type PruneOptions } from '../lifecycle/prune.js';
-import { type RunHandle, runHandle } from './run-handle.js';
 import { type RunOptions, startRun } from '../lifecycle/runs.js';
 import { type Schedules, schedulesOf } from '../lifecycle/schedules.js';
+import { list, type ListFilter } from '../queries/list.js';
+import { load, notFound } from '../queries/reader.js';
+import type { Log } from '../store/store.js';
+import { batchHandle, type BatchHandle } from './batch-handle.js';
+import { runHandle, type RunHandle } from './run-handle.js';
 
 /** A job whose `outputSchema` may also be a zod schema, which then types the result's `output`. */
 export interface TypedJob<Output> extends Omit<Job, 'outputSchema'> {
@@ -26,8 +28,8 @@ export interface Longhaul {
   batch(jobs: readonly BatchJob[], options?: BatchOptions): Promise<BatchHandle>;
   getBatch(id: string): Promise<BatchHandle>;
   /** The runs and batches in the store, newest first. */
-  list(filter?: { status?: Overview['status'] }): Promise<Overview[]>;
-  /** Deletes finished runs and batches, and returns them. */
+  list(filter?: ListFilter): Promise<Overview[]>;
+  /** Deletes finished runs and batches that nothing else needs, and returns them. */
   prune(options: PruneOptions): Promise<Overview[]>;
   readonly schedules: Schedules;
   /** Lets the calls in flight on the client's own worker finish, and disconnects. It cancels nothing. */
@@ -38,10 +40,10 @@ export interface Longhaul {
 export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
   const context = await Context.open(options);
   const { store } = context;
-  const expect = async (kind: 'run' | 'batch', id: string): Promise<string> => {
-    if ((await kindOf(store, id)) !== kind) throw notFound(store, `${kind} ${id}`);
-    return id;
-  };
+  async function open<L extends Log>(log: L): Promise<L> {
+    if (log.state.id === '' || !(await log.exists())) throw notFound(store, `${log.kind} ${log.state.id}`);
+    return load(log);
+  }
 
   async function start<Output>(
     job: TypedJob<Output>,
@@ -55,10 +57,10 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
   return {
     start,
     run: async (job, runOptions) => (await start(job, runOptions)).result(),
-    getRun: async (id) => runHandle(context, await store.run(await expect('run', id)).sync()),
+    getRun: async (id) => runHandle(context, await open(store.run(id))),
     batch: async (jobs, batchOptions = {}) =>
       batchHandle(context, await startBatch(context, jobs, batchOptions)),
-    getBatch: async (id) => batchHandle(context, await store.batch(await expect('batch', id)).sync()),
+    getBatch: async (id) => batchHandle(context, await open(store.batch(id))),
     list: (filter) => list(context, filter),
     prune: (pruneOptions) => prune(context, pruneOptions),
     schedules: schedulesOf(context),

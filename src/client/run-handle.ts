@@ -1,9 +1,9 @@
 import type { ZodType } from 'zod';
 import type { LiveStatus, RunDetails, RunResult } from '../core/result.js';
+import { cancel } from '../lifecycle/cancel.js';
 import type { Context } from '../lifecycle/context.js';
 import { awaitEnd } from '../lifecycle/follow.js';
-import { apparentStatus } from '../lifecycle/liveness.js';
-import { cancelRun, decideOnCalls, type ResumeOptions, resumeRun, runSubject } from '../lifecycle/runs.js';
+import { decideOnCalls, type ResumeOptions, resumeRun } from '../lifecycle/runs.js';
 import { readFile, runReport } from '../queries/report.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
 import { resultOf } from '../queries/run-result.js';
@@ -40,9 +40,9 @@ export function runHandle<Output>(
   schema?: ZodType<Output>,
 ): RunHandle<Output> {
   const { state: run } = log;
-  const status = async (): Promise<LiveStatus> => apparentStatus(context, 'run', (await log.sync()).state);
+  const status = async (): Promise<LiveStatus> => context.liveStatus(await log.sync());
   const result = async (): Promise<RunResult<Output>> => {
-    await awaitEnd(context, runSubject(context, log));
+    await awaitEnd(context, log);
     // Someone has resumed it in this very instant.
     if (!run.result) return result();
     const stored = resultOf(run, run.result.outcome);
@@ -57,7 +57,7 @@ export function runHandle<Output>(
     result,
     progress: () => progressOf(context, run.id),
     details: async () => detailsOf(run, await status()),
-    cancel: () => cancelRun(context, log).then(result),
+    cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeRun(context, log, options),
     approve: (options = {}) => decideOnCalls(context, log, { approved: true }, options),
     deny: (options = {}) => decideOnCalls(context, log, { approved: false, reason: options.reason }, options),

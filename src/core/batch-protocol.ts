@@ -1,4 +1,5 @@
 /** What passes between a workflow that starts runs and its activities. The rules of `protocol.ts` apply. */
+import type { HaltNote, HaltRules, HaltState } from './halt.js';
 import type { Job } from './job.js';
 import type { Ref, WorkflowTimings } from './protocol.js';
 
@@ -6,16 +7,45 @@ import type { Ref, WorkflowTimings } from './protocol.js';
 export type Origin =
   { job: Job; economy?: boolean } | { batch: string; index: number; maxCostMicros: number };
 
-/** A batch's money, and what has become of its jobs in this execution. */
-export interface BatchLedger {
+/** Something that a pool's user should hear of. Whoever shows it chooses the words. */
+export type PoolNote =
+  | { kind: 'budget_ran_out' | 'budget_limits_concurrency' }
+  | { kind: 'no_result'; id: string; error: string }
+  | { kind: 'source_failed'; error: string }
+  | HaltNote;
+
+/** A pool's money, and what has become of its jobs in this execution. */
+export interface PoolLedger extends HaltState {
   /** The position of the next job to consider. */
   next: number;
   done: number;
   spentMicros: number;
   /** The jobs that have run, for the average cost of one. */
   jobsRun: number;
-  accountFailures: number;
+  notes?: PoolNote[];
+  /** Errors, and in format 1 the notes, in words. */
   warnings: string[];
+}
+
+/** A pool's thresholds. They come from an activity, so that changing them never breaks replay. */
+export interface PoolRules {
+  halt: HaltRules;
+  maxNotes: number;
+  /** After a crash, Temporal takes a moment to end the children of the execution before. */
+  triesAtTakenId: number;
+  takenIdWaitMs: number;
+  /** The workflow continues as new when its history has this many events or bytes. */
+  history?: { events: number; bytes: number };
+}
+
+export interface PoolSettings {
+  budgetMicros: number | null;
+  concurrency: number;
+  spentMicros: number;
+  jobsRun: number;
+  searchable: boolean;
+  /** Not in the histories of format 1. */
+  rules?: PoolRules;
 }
 
 export interface BatchInput {
@@ -23,16 +53,14 @@ export interface BatchInput {
   /** The stored template of a schedule, from which this night's batch is made. */
   schedule?: string;
   /** Carried through continue-as-new. */
-  ledger?: BatchLedger;
+  ledger?: PoolLedger;
 }
 
-export interface OpenedBatch {
+export interface OpenedBatch extends PoolSettings {
+  /** How many jobs, from the top, this execution may run. */
   jobs: number;
-  budgetMicros: number | null;
-  concurrency: number;
-  spentMicros: number;
-  jobsRun: number;
-  searchable: boolean;
+  /** How many of them to plan at a time. */
+  pageSize?: number;
   hasOut: boolean;
   hasWebhook: boolean;
   pace: WorkflowTimings;
@@ -51,6 +79,7 @@ export interface PlannedJob {
 /** How an execution of a batch ends. Without a `status`, its jobs decide. */
 export interface BatchEnd extends Ref {
   status?: 'cancelled' | 'failed';
+  notes?: PoolNote[];
   warnings: string[];
 }
 
@@ -64,4 +93,9 @@ export interface BatchProgress {
   spentUsd: number;
   budgetUsd: number | null;
   warnings: string[];
+}
+
+/** The answer to the progress query. */
+export interface PoolProgress extends BatchProgress {
+  notes?: PoolNote[];
 }

@@ -1,4 +1,4 @@
-import type { LiveStatus, Status } from './result.js';
+import type { LiveStatus, Lost, Status } from './result.js';
 
 export type JobStatus = Status | LiveStatus | 'not_started';
 
@@ -16,8 +16,13 @@ export interface BatchJobResult {
 
 export interface BatchResult {
   id: string;
+  /** What the batch bought itself, so without reused jobs. */
   costUsd: number;
   budgetUsd: number | null;
+  /** Attempts that gave no segment. The budget counts them at their estimate. */
+  lost: Omit<Lost, 'usage'>;
+  /** With `first`: what all jobs would cost, at the average of those that ran. */
+  estimatedTotalUsd?: number;
   counts: Partial<Record<JobStatus, number>>;
   jobs: BatchJobResult[];
   warnings: string[];

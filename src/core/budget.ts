@@ -1,39 +1,39 @@
-import type { BatchLedger, PlannedJob } from './batch-protocol.js';
+import type { PlannedJob, PoolLedger } from './batch-protocol.js';
 
-/** A batch's budget. Money is reserved before it is spent, and what a job leaves goes back. */
+export type Spender = Pick<PlannedJob, 'limitMicros' | 'spentMicros'>;
+
+/** A pool's budget. Money is reserved before it is spent, and what a job leaves goes back. */
 export class Budget {
   #reservedMicros = 0;
 
   constructor(
     private readonly totalMicros: number | null,
-    private readonly ledger: Pick<BatchLedger, 'spentMicros' | 'jobsRun'>,
+    private readonly ledger: Pick<PoolLedger, 'spentMicros' | 'jobsRun'>,
   ) {}
 
-  /** Reserves all that the job's own limit lets it spend, if that fits. Returns the amount. */
-  reserve(job: PlannedJob): number | undefined {
-    const wanted = Math.max(0, job.limitMicros - job.spentMicros);
-    return wanted <= this.#left() ? this.#take(wanted) : undefined;
+  /** Reserves what `grant` gives the job. */
+  reserve(job: Spender, isAlone: boolean): number | undefined {
+    const micros = this.grant(job, isAlone);
+    this.#reservedMicros += micros ?? 0;
+    return micros;
   }
 
-  /** With nothing running, the job may have whatever is left, if that covers an average job so far. */
-  reserveRemainder(): number | undefined {
-    const average = this.ledger.spentMicros / (this.ledger.jobsRun || 1);
-    return this.#left() > 0 && this.#left() >= average ? this.#take(this.#left()) : undefined;
+  /**
+   * All that the job's own limit lets it spend, if that fits. With nothing else running, it may have whatever is
+   * left instead, if that covers an average job so far.
+   */
+  grant(job: Spender, isAlone: boolean): number | undefined {
+    const { spentMicros, jobsRun } = this.ledger;
+    const left = (this.totalMicros ?? Infinity) - spentMicros - this.#reservedMicros;
+    const wanted = Math.max(0, job.limitMicros - job.spentMicros);
+    if (wanted <= left) return wanted;
+    return isAlone && left > 0 && left >= spentMicros / (jobsRun || 1) ? left : undefined;
   }
 
   /** `spentMicros` is the job's total, earlier executions included. */
-  release(job: PlannedJob, reservedMicros: number, spentMicros: number): void {
+  release(job: Spender, reservedMicros: number, spentMicros: number): void {
     this.#reservedMicros -= reservedMicros;
     this.ledger.spentMicros += spentMicros - job.spentMicros;
     if (job.spentMicros === 0 && spentMicros > 0) this.ledger.jobsRun += 1;
-  }
-
-  #left(): number {
-    return (this.totalMicros ?? Infinity) - this.ledger.spentMicros - this.#reservedMicros;
-  }
-
-  #take(micros: number): number {
-    this.#reservedMicros += micros;
-    return micros;
   }
 }

@@ -8,6 +8,19 @@ export class StoreError extends LonghaulError {
   override readonly name = 'StoreError';
 }
 
+/** A later release wrote the record. Temporal retries this, since an upgraded worker can read it. */
+export class NewerFormatError extends StoreError {}
+
+/** A record is missing or garbled. Unlike a `StoreError`, waiting cannot help. */
+export class DamageError extends LonghaulError {
+  override readonly name = 'DamageError';
+}
+
+/** Whether the trouble is with one log, and not with the whole store. */
+export function isUnreadable(error: unknown): error is DamageError | NewerFormatError {
+  return error instanceof DamageError || error instanceof NewerFormatError;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -3,8 +3,6 @@ import type { FrozenJob } from './job.js';
 import type { Limits } from './limits.js';
 import type { Overview } from './result.js';
 
-export const FORMAT_VERSION = 1;
-
 /** A record as it is stored: with its format version and the time it was written. */
 export type Stamped<R> = R & { v: number; at: string };
 
@@ -34,12 +32,17 @@ export interface Execution extends Placement {
   economy: boolean;
 }
 
-export interface RunExecution extends Execution {
+/** What one execution of a run is to do. */
+export interface RunTerms {
   limits: Limits;
-  /** Set when it takes over an interrupted execution's wall clock, in epoch milliseconds. */
-  clockStartedAt?: number;
+  economy: boolean;
   /** It only writes up what a stopped run has found, whatever the limits say. */
   wrapUp?: true;
+}
+
+export interface RunExecution extends Execution, RunTerms {
+  /** Set when it takes over an interrupted execution's wall clock, in epoch milliseconds. */
+  clockStartedAt?: number;
 }
 
 export interface JobRecord {
@@ -65,4 +68,8 @@ export function isOpen(state: Executed, token: string): boolean {
 
 export function hasExecution(state: Executed, token: unknown): boolean {
   return state.executions.some((execution) => execution.token === token);
+}
+
+export function placementOf({ taskQueue, owner, setup, workflowsUrl }: Placement): Placement {
+  return { taskQueue, owner, setup, workflowsUrl };
 }

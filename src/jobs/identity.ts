@@ -47,8 +47,13 @@ export function slugOf(text: string): string {
  */
 export function fingerprintOf(jobs: PinnedJob[], toolsModule: string | undefined): string {
   const hash = createHash('sha256').update(JSON.stringify(toolsModule ?? null));
-  for (const { limits, ...job } of jobs) hash.update(JSON.stringify(job, sortKeys));
+  for (const { limits, ...job } of jobs) hash.update(canonicalJson(job));
   return hash.digest('hex').slice(0, 32);
+}
+
+/** Equal for equal values, whatever the order of their keys. */
+export function canonicalJson(value: object): string {
+  return JSON.stringify(value, sortKeys);
 }
 
 function sortKeys(_: string, value: unknown): unknown {

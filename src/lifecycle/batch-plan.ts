@@ -9,10 +9,13 @@ import { plural } from '../core/text.js';
 import { AttachmentReader } from '../jobs/attachments.js';
 import { checkBatch } from '../jobs/batch.js';
 import { fingerprintOf, slugOf } from '../jobs/identity.js';
+import { assertFitsEconomy } from '../jobs/refused-settings.js';
 import { checkLimits } from '../jobs/schema.js';
+import { toolWarnings } from '../jobs/server-tools.js';
+import type { ManifestDraft } from '../store/manifest.js';
 
 /** Where a batch or a schedule already has a budget, a folder or a webhook, null removes it. */
-export interface BatchTerms {
+export interface BatchSettingOptions {
   /** The most that all its jobs may spend together, over all executions. @default none */
   budgetUsd?: number | null;
   /** How many jobs run at a time, up to 1,000. @default 8 */
@@ -24,16 +27,16 @@ export interface BatchTerms {
   out?: string | null;
   /** Gets a JSON summary when the batch ends: a URL, or `${NAME}` for a variable that the worker may read. */
   webhook?: string | null;
+  /** @internal Where the command that follows the batch writes its results. */
+  clientOut?: string;
 }
 
-export interface BatchPlan {
-  entries: ManifestEntry[];
-  attachments: Map<string, Buffer>;
+export interface BatchPlan extends ManifestDraft {
   fingerprint: string;
   title: string;
 }
 
-export const DEFAULT_SETTINGS: BatchSettings = {
+const DEFAULT_SETTINGS: BatchSettings = {
   economy: false,
   budgetUsd: null,
   concurrency: 8,
@@ -48,27 +51,49 @@ export async function planBatch(
 ): Promise<BatchPlan> {
   const reader = new AttachmentReader();
   const entries: ManifestEntry[] = [];
-  for (const [index, { key, job, vars }] of checkBatch([...jobs]).entries()) {
+  for (const [index, { key, hasOwnKey, job, vars, row, rowOrder }] of checkBatch([...jobs]).entries()) {
     const position = String(index + 1);
     const slug = key === position ? '' : slugOf(key);
-    entries.push({ key, suffix: slug ? `${position}-${slug}` : position, job: await reader.pin(job), vars });
+    const cells =
+      row && (rowOrder ?? Object.keys(row)).map((title): [string, string] => [title, row[title] ?? '']);
+    const suffix = slug ? `${position}-${slug}` : position;
+    entries.push({ key, hasOwnKey, suffix, job: await reader.pin(job), vars, row: cells });
   }
   const fingerprint = fingerprintOf(
     entries.map(({ key, job, vars }) => ({ ...job, key, vars })),
     options.toolsModule,
   );
   return {
-    entries: entries.map((entry) => ({ ...entry, job: { tools: options.toolNames, ...entry.job } })),
-    attachments: reader.contents,
+    entries: entries.map((entry) => ({
+      ...entry,
+      identity: identityOf(entry, options.toolsModule),
+      job: { tools: options.toolNames, ...entry.job },
+    })),
+    readAttachment: (sha256) => reader.contents.get(sha256),
     fingerprint,
     title: options.title ?? `Batch of ${plural(entries.length, 'job')}`,
   };
 }
 
+/** Refuses what cannot run on these settings, and returns what the jobs' authors should hear before they start. */
+export function checkAgainst({ economy }: BatchSettings, entries: ManifestEntry[]): string[] {
+  if (economy) for (const { key, job } of entries) assertFitsEconomy(job.request, `Job ${key}`);
+  return [...new Set(entries.flatMap(({ job }) => toolWarnings(job)))];
+}
+
+/** What makes two jobs the same. A job's key and position do not. */
+export function identityOf({ job, vars }: ManifestEntry, toolsModule: string | undefined): string {
+  const written = { ...job, vars };
+  return fingerprintOf([written], toolsModule);
+}
+
 /** `terms` on top of the settings that a batch had. */
-export function settingsFrom(terms: BatchTerms, before: BatchSettings = DEFAULT_SETTINGS): BatchSettings {
+export function settingsFrom(
+  terms: BatchSettingOptions,
+  before: BatchSettings = DEFAULT_SETTINGS,
+): BatchSettings {
   const { budgetUsd = before.budgetUsd, concurrency = before.concurrency, economy = before.economy } = terms;
-  const { out = before.out, webhook = before.webhook } = terms;
+  const { out = before.out, webhook = before.webhook, clientOut = before.clientOut } = terms;
   if (budgetUsd !== null && !z.number().positive().safeParse(budgetUsd).success) {
     throw new LonghaulError('The budget must be a number of dollars above 0.');
   }
@@ -86,6 +111,7 @@ export function settingsFrom(terms: BatchTerms, before: BatchSettings = DEFAULT_
     economy,
     out,
     webhook,
+    clientOut,
     limits: { ...before.limits, ...checkLimits(terms.limits) },
   };
 }

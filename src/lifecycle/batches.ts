@@ -1,91 +1,76 @@
-/** Starting, resuming and ending batches. */
-import { isDeepStrictEqual } from 'node:util';
-import type { JobStatus } from '../core/batch-result.js';
-import type { BatchHeader, BatchSettings } from '../core/batch.js';
-import { assertSameJob } from '../core/carry-on.js';
+/** Starting and resuming batches. */
+import { resolve } from 'node:path';
+import { type BatchHeader, type BatchSettings, type ManifestEntry, withRuns } from '../core/batch.js';
+import { LonghaulError } from '../core/errors.js';
 import type { BatchJob } from '../core/job.js';
-import { dollars } from '../core/text.js';
 import { dateOf } from '../jobs/freeze.js';
-import { slugOf } from '../jobs/identity.js';
-import { endBatch, standings } from '../queries/batch.js';
-import { mapInOrder } from '../queries/in-order.js';
-import { Manifest } from '../store/manifest.js';
-import type { BatchLog } from '../store/store.js';
-import { type BatchTerms, planBatch, settingsFrom } from './batch-plan.js';
-import { chooseId, isRecent } from './choose-id.js';
+import { load } from '../queries/reader.js';
+import { reuseNotice } from '../render/notices.js';
+import { fileLog } from '../store/commands.js';
+import { manifestNameOf } from '../store/manifest.js';
+import type { BatchLog, Store } from '../store/store.js';
+import {
+  type BatchPlan,
+  type BatchSettingOptions,
+  checkAgainst,
+  planBatch,
+  settingsFrom,
+} from './batch-plan.js';
+import { assertSameJob } from './begin.js';
+import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
-import { carryOn, type Subject } from './executions.js';
-import { cancel, tidyAfterCrash } from './follow.js';
-import { liveStatus } from './liveness.js';
-import { cancelRun, queueToResumeOn, type ResumeOptions, type RunOptions, runSubject } from './runs.js';
+import { findReuse, type ReuseOptions } from './reuse.js';
+import { queueToResumeOn, type ResumeOptions, type RunOptions } from './runs.js';
+import { startOrJoin } from './start.js';
 
-export interface BatchOptions extends RunOptions, BatchTerms {
+export interface BatchOptions extends RunOptions, ReuseOptions, BatchSettingOptions {
   /** Names the batch in `ls`, in its id and in the report. */
   title?: string;
+  /** Run only this many jobs, from the top. The same call without it carries on. */
+  first?: number;
 }
 
-export interface BatchResumeOptions extends ResumeOptions, BatchTerms {}
-
-interface Terms {
-  settings: BatchSettings;
-  resumed: boolean;
-  /** Writes what a new execution needs, and names its manifest. */
-  store?: () => Promise<string>;
-}
-
-const TAKEN_UP: JobStatus[] = ['not_started', 'interrupted', 'aborted', 'failed'];
-const TAKEN_UP_BY_RESUME: JobStatus[] = [...TAKEN_UP, 'truncated', 'cancelled'];
+export interface BatchResumeOptions extends Omit<ResumeOptions, 'wrapUp'>, BatchSettingOptions {}
 
 export async function startBatch(
   context: Context,
   jobs: readonly BatchJob[],
-  options: BatchOptions,
+  given: BatchOptions,
 ): Promise<BatchLog> {
-  const settings = settingsFrom(options);
-  const { entries, attachments, fingerprint, title } = await planBatch(jobs, options);
-  const id = await chooseId(
-    context,
-    { kind: 'batch', fingerprint, title: `${options.label ?? ''} ${title}` },
-    options,
-  );
-  const log = await context.store.batch(id).sync();
-  assertSameJob(log.state, fingerprint);
-  if (!log.state.header) await noteEditedFile(context, title, fingerprint);
+  const { store } = context;
+  const { options, settings, plan, command } = await checkBatchCommand(context, jobs, given);
+  const { fingerprint, title } = plan;
+  const { file, again, first, taskQueue } = options;
+  const log = await load(store.batch(await chooseId(context, command, options)));
+  const { id } = log.state;
+  assertSameJob(log, plan);
 
-  const store = async (): Promise<string> => {
-    const header: BatchHeader = {
-      type: 'batch',
-      fingerprint,
-      title,
-      date: dateOf(new Date()),
-      jobs: entries.length,
-    };
-    await log.append((batch) => (batch.header ? undefined : header));
-    assertSameJob(log.state, fingerprint);
-    return (await Manifest.write(context.store.storage, log.folder, entries, attachments)).name;
-  };
-  await takeUp(context, log, { settings, resumed: false, store }, options.taskQueue);
-  return log;
-}
-
-/** Someone who has mended one row may expect to pay for that row alone. */
-async function noteEditedFile({ store, config }: Context, title: string, fingerprint: string): Promise<void> {
-  const alike = (await store.ids('batches')).filter((id) => id.startsWith(slugOf(title)));
-  const batches = await mapInOrder(alike, (id) =>
-    store
-      .batch(id)
-      .sync()
-      .catch(() => undefined),
-  );
-  const edited = batches.find((log) => {
-    const header = log?.state.header;
-    return header?.title === title && header.fingerprint !== fingerprint && isRecent(header);
-  });
-  if (edited) {
-    config.onNotice(
-      `These jobs differ from those of ${edited.state.id}, so this is a new batch, and every job runs anew.`,
-    );
+  const reuse = await findReuse(context, plan, log, options);
+  const entries = withRuns(id, fingerprint, reuse.entries);
+  if (!log.state.header) await assertRunIdsAreFree(store, entries, options);
+  if (reuse.from.length > 0 || reuse.unfinished > 0)
+    context.config.onNotice(reuseNotice(reuse, entries.length));
+  if (file !== undefined && !log.state.header) {
+    const files = await fileLog(store, file).sync();
+    await files.append(() => ({ type: 'command', id, taskQueue: context.queueFor(taskQueue) ?? null }));
   }
+
+  const header: BatchHeader = {
+    type: 'batch',
+    fingerprint,
+    title,
+    date: dateOf(new Date()),
+    jobs: entries.length,
+    file,
+    again: again || undefined,
+  };
+  const terms = { ...settings, manifest: manifestNameOf(entries), resumed: false, first };
+  await startOrJoin(
+    context,
+    { kind: 'batch', log, header, terms, manifest: { ...plan, entries } },
+    { taskQueue },
+  );
+  return log;
 }
 
 export async function resumeBatch(
@@ -94,100 +79,49 @@ export async function resumeBatch(
   options: BatchResumeOptions,
 ): Promise<void> {
   const { plan } = (await log.sync()).state;
-  await takeUp(
+  const terms = { ...settingsFrom(options, plan), manifest: plan.manifest, resumed: true };
+  if (terms.economy && !plan.economy)
+    checkAgainst(terms, (await context.store.manifestOf(log).draft(plan.jobs)).entries);
+  await startOrJoin(
     context,
-    log,
-    { settings: settingsFrom(options, plan), resumed: true },
-    queueToResumeOn(plan, options),
+    { kind: 'batch', log, terms },
+    { taskQueue: queueToResumeOn(plan, options), resumed: true },
   );
 }
 
-export async function cancelBatch(context: Context, log: BatchLog): Promise<void> {
-  const { store } = context;
-  const { state } = await log.sync();
-  if (!state.result && (await liveStatus(context, 'batch', state)) === 'interrupted') {
-    const open = (await standings(store, log, 'interrupted')).filter(
-      ({ status }) => status === 'interrupted',
-    );
-    await mapInOrder(open, ({ id }) => cancelRun(context, store.run(id)));
-  }
-  await cancel(context, batchSubject(context, log));
-}
-
-async function takeUp(
+/** All that can be checked of a batch without the store. */
+export async function checkBatchCommand(
   context: Context,
-  log: BatchLog,
-  terms: Terms,
-  taskQueue: string | undefined,
-): Promise<void> {
-  const { onNotice } = context.config;
-  const { id, execution: previous, result } = log.state;
-  const subject = batchSubject(context, log, terms);
-
-  if (result) {
-    const takenUp = terms.resumed
-      ? TAKEN_UP_BY_RESUME
-      : result.overview.status === 'cancelled'
-        ? []
-        : TAKEN_UP;
-    const jobs = await standings(context.store, log, 'interrupted');
-    if (!jobs.some(({ status }) => takenUp.includes(status))) {
-      const advice =
-        result.overview.status === 'cancelled' && !terms.resumed
-          ? ` To carry it on: longhaul resume ${id}.`
-          : '';
-      onNotice(
-        `This is the stored result of ${id}; nothing was sent.${advice}${terms.resumed ? '' : ' For a new batch, add --again.'}`,
-      );
-      return tidyAfterCrash(context, subject);
-    }
-  }
-
-  const termsDiffer =
-    previous !== undefined && !isDeepStrictEqual(settingsFrom({}, previous), terms.settings);
-  if ((await carryOn(context, subject, { taskQueue, replace: termsDiffer })) === 'joined') {
-    onNotice(`Joining ${id}, which is already under way${termsDiffer ? ' and keeps its own settings' : ''}.`);
-  } else if (previous) {
-    onNotice(`Carrying on ${id} (${result?.overview.status ?? 'interrupted'}). Finished jobs cost nothing.`);
-    if (previous.budgetUsd !== null && terms.settings.budgetUsd === null)
-      onNotice(
-        `Its budget of ${dollars(previous.budgetUsd)} no longer applies, because none was given this time.`,
-      );
-  }
+  jobs: readonly BatchJob[],
+  given: BatchOptions,
+): Promise<{ options: BatchOptions; settings: BatchSettings; plan: BatchPlan; command: Command }> {
+  const { first, file, label = '' } = given;
+  if (first !== undefined && !(Number.isInteger(first) && first > 0))
+    throw new LonghaulError('"first" must be a whole number, 1 or more.');
+  const settings = settingsFrom(given);
+  const plan = await planBatch(jobs, given);
+  for (const warning of checkAgainst(settings, plan.entries)) context.config.onNotice(warning);
+  const options = {
+    ...given,
+    file: file && resolve(file),
+    first: first !== undefined && first < jobs.length ? first : undefined,
+  };
+  return {
+    options,
+    settings,
+    plan,
+    command: { kind: 'batch', fingerprint: plan.fingerprint, title: `${label} ${plan.title}` },
+  };
 }
 
-export function batchSubject(context: Context, log: BatchLog, terms?: Terms): Subject {
-  const { store } = context;
-  const { state } = log;
-  return {
-    kind: 'batch',
-    state,
-    sync: () => log.sync(),
-    summary: () => state.plan.title,
-    begin: async (execution, mayBegin) => {
-      const manifest = (await terms?.store?.()) ?? state.plan.manifest;
-      const { settings, resumed } = terms ?? {
-        settings: settingsFrom({}, state.plan),
-        resumed: state.plan.resumed,
-      };
-      return log.append(() =>
-        mayBegin() ? { type: 'execution', ...execution, ...settings, manifest, resumed } : undefined,
-      );
-    },
-    end: async (token, stop) => {
-      // The runs in flight ended with their parent.
-      const open = (await standings(store, log, 'interrupted')).filter(
-        ({ status }) => status === 'interrupted',
-      );
-      await mapInOrder(open, async ({ id }) =>
-        runSubject(context, await store.run(id).sync()).end(token, stop),
-      );
-      await endBatch(store, log, {
-        id: state.id,
-        execution: token,
-        status: stop.status,
-        warnings: 'error' in stop ? [stop.error] : [],
-      });
-    },
-  };
+/** An id that Longhaul makes is random, but one that a user gives can be the beginning of a run's. */
+async function assertRunIdsAreFree(store: Store, entries: ManifestEntry[], { id }: IdOptions): Promise<void> {
+  if (id === undefined) return;
+  const ids = new Set([...(await store.ids('runs')), ...(await store.ids('batches'))]);
+  const taken = entries.find(({ run, reused }) => run && !reused && ids.has(run.id))?.run;
+  // Another terminal may have begun this very batch in the meantime.
+  if (taken && !(await store.batch(id).exists()))
+    throw new LonghaulError(
+      `A job of the batch ${id} would get the id ${taken.id}, which is taken. Choose another id for the batch.`,
+    );
 }

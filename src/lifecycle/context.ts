@@ -1,12 +1,16 @@
 import { setMaxListeners } from 'node:events';
 import { Client } from '@temporalio/client';
 import { type Config, readConfig, type Settings } from '../config.js';
-import { LonghaulError, messageOf } from '../core/errors.js';
+import { LonghaulError, messageOf, StoreError } from '../core/errors.js';
 import type { Execution, Placement } from '../core/executions.js';
 import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
+import type { LiveStatus } from '../core/result.js';
 import { findServer } from '../local/server.js';
-import { openStore, type Store } from '../store/store.js';
+import type { Reader } from '../queries/reader.js';
+import { type Log, openStore, type Store } from '../store/store.js';
+import { liveStatus, type Observer, RPC_TIMEOUT_MS } from './liveness.js';
 import { locateServer, type Server, unreachable } from './server.js';
+import { isRpcError } from './workflows.js';
 
 interface StartedWorker {
   placement: Placement;
@@ -28,18 +32,18 @@ export interface Temporal {
 }
 
 /** What a client holds. The server and the worker are brought up on first use, so reading the store needs neither. */
-export class Context {
+export class Context implements Reader, Observer {
   /** Fires, with the reason, when the client is closed or its own worker stops. */
   readonly closed: AbortSignal;
   /** The store keys that will mark this client's unfinished executions as having no worker, by id. */
   readonly releases = new Map<string, string>();
-  /** When Temporal last failed to say whether something is running. */
-  unansweredAt = 0;
   readonly #noted = new Set<string>();
   readonly #closing = new AbortController();
   #temporal: Promise<Temporal> | undefined;
   #worker: Promise<StartedWorker> | undefined;
   #ownQueue: string | undefined;
+  /** When Temporal last failed to say whether something is running. */
+  #unansweredAt = 0;
 
   private constructor(
     readonly config: Config,
@@ -90,11 +94,23 @@ export class Context {
     }));
   }
 
-  /** For looking only: it never starts the embedded server. */
-  async temporalIfUp(): Promise<Temporal | undefined> {
-    return this.config.usesEmbeddedServer && !(await findServer(this.config.home))
-      ? undefined
-      : this.temporal();
+  async clientIfUp(): Promise<Client | undefined> {
+    const isDown = this.config.usesEmbeddedServer && !(await findServer(this.config.home));
+    return isDown ? undefined : (await this.temporal()).client;
+  }
+
+  /** For looking only: the store is worth reading even when Temporal does not answer. */
+  async liveStatus(log: Log): Promise<LiveStatus> {
+    // A listing must not wait out a timeout for every run.
+    if (!log.state.execution?.owner && Date.now() - this.#unansweredAt < RPC_TIMEOUT_MS) return 'interrupted';
+    return liveStatus(this, log).catch((error: unknown) => {
+      if (error instanceof StoreError || !(error instanceof LonghaulError || isRpcError(error))) throw error;
+      this.#unansweredAt = Date.now();
+      this.noteOnce(
+        `Work on standing workers is shown as interrupted, but may be running. ${messageOf(error)}`,
+      );
+      return 'interrupted';
+    });
   }
 
   async close(): Promise<void> {

@@ -3,22 +3,21 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import { type Execution, isOpen } from '../core/executions.js';
-import { isAlive } from '../local/process.js';
+import type { Log } from '../store/store.js';
+import { sameTermsAs } from './begin.js';
 import type { Context } from './context.js';
-import { carryOn, ignoreNotFound, relaunchIfGone, type Stop, type Subject, tidyUp } from './executions.js';
+import { endExecution, type Stop } from './end.js';
 import { describeWorkflow, liveStatus, warnIfUnserved } from './liveness.js';
+import { relaunchIfGone, startOrJoin } from './start.js';
+import { isRpcError } from './workflows.js';
 
-const FIRST_CHECK_MS = 1000;
+export const FIRST_CHECK_MS = 1000;
 const LONGEST_CHECK_MS = 10_000;
-/** Longer than a heartbeat timeout, after which even a call on a dead worker has been given up. */
-const CANCEL_PATIENCE_MS = 60_000;
-/** Longer than a workflow waits for a cancelled Message Batch to end, and to be counted. */
-const ECONOMY_CANCEL_PATIENCE_MS = 20 * 60_000;
 
-export async function awaitEnd(context: Context, subject: Subject): Promise<void> {
-  const { state } = subject;
+export async function awaitEnd(context: Context, log: Log): Promise<void> {
+  const { state } = log;
   for (let waitMs = FIRST_CHECK_MS; ; waitMs = Math.min(waitMs * 1.5, LONGEST_CHECK_MS)) {
-    await subject.sync();
+    await log.sync();
     const { execution } = state;
     if (!execution) throw new LonghaulError(`${state.id} never started. Run its command again.`);
     if (state.result && !context.releases.has(state.id)) return;
@@ -28,7 +27,7 @@ export async function awaitEnd(context: Context, subject: Subject): Promise<void
     const isForeign = execution.owner !== undefined && !context.owns(execution);
     const began = Date.now();
     await workflowEnd(context, client, state.id, isForeign ? FIRST_CHECK_MS : waitMs).catch(() => undefined);
-    await subject.sync();
+    await log.sync();
     // Our own worker must outlast the workflow's last step, which comes after the result is stored.
     if (state.result && (await describeWorkflow(client, state.id).catch(() => undefined))?.isRunning !== true)
       break;
@@ -36,8 +35,8 @@ export async function awaitEnd(context: Context, subject: Subject): Promise<void
     context.closed.throwIfAborted();
 
     if (isOpen(state, execution.token)) {
-      await lookAfter(context, subject, execution).catch((error: unknown) => {
-        if (error instanceof LonghaulError) throw error;
+      await monitor(context, log, execution).catch((error: unknown) => {
+        if (error instanceof LonghaulError || !isRpcError(error)) throw error;
         context.noteOnce(`Temporal does not answer (${messageOf(error)}). Still waiting.`);
       });
     }
@@ -46,19 +45,20 @@ export async function awaitEnd(context: Context, subject: Subject): Promise<void
   context.releases.delete(state.id);
 }
 
-async function lookAfter(context: Context, subject: Subject, execution: Execution): Promise<void> {
-  const { state, kind } = subject;
-  if (execution.owner && (await liveStatus(context, kind, state)) === 'interrupted') {
+async function monitor(context: Context, log: Log, execution: Execution): Promise<void> {
+  const { state } = log;
+  if (execution.owner && (await liveStatus(context, log)) === 'interrupted') {
     const next = context.hasWorker ? 'Taking over.' : `Waiting for: longhaul resume ${state.id}`;
     context.noteOnce(`The process that ran ${state.id} has gone. ${next}`);
-    if (context.hasWorker) await carryOn(context, subject, {});
+    const takeover = context.hasWorker && sameTermsAs(log);
+    if (takeover) await startOrJoin(context, takeover, {});
     return;
   }
 
   const { client } = await context.temporal();
   const workflow = await describeWorkflow(client, state.id);
-  if (workflow?.token !== execution.token) return relaunchIfGone(context, subject);
-  if (!workflow.isRunning) return subject.end(execution.token, await stopOf(client, state.id));
+  if (workflow?.token !== execution.token) return relaunchIfGone(context, log);
+  if (!workflow.isRunning) return endExecution(context, log, execution.token, await stopOf(client, state.id));
   await warnIfUnserved(context, execution);
 }
 
@@ -81,7 +81,13 @@ async function stopOf(client: Client, id: string): Promise<Stop> {
   };
 }
 
-async function workflowEnd(context: Context, client: Client, id: string, waitMs: number): Promise<void> {
+/** Waits for the workflow to close, for at most `waitMs`. */
+export async function workflowEnd(
+  context: Context,
+  client: Client,
+  id: string,
+  waitMs: number,
+): Promise<void> {
   const waiting = new AbortController();
   const stop = (): void => waiting.abort();
   const timer = setTimeout(stop, waitMs);
@@ -93,32 +99,4 @@ async function workflowEnd(context: Context, client: Client, id: string, waitMs:
     clearTimeout(timer);
     context.closed.removeEventListener('abort', stop);
   }
-}
-
-/** Asks the workflow to stop. Where no worker would hear that, stores the result itself. */
-export async function cancel(context: Context, subject: Subject): Promise<void> {
-  const { state, kind } = subject;
-  await subject.sync();
-  const isEconomy = state.execution?.economy ?? false;
-  const deadline = Date.now() + (isEconomy ? ECONOMY_CANCEL_PATIENCE_MS : CANCEL_PATIENCE_MS);
-  while (Date.now() < deadline && (await liveStatus(context, kind, state)) === 'running') {
-    if (isEconomy) context.noteOnce('A cancelled Message Batch can take some minutes to end.');
-    const { client } = await context.temporal();
-    await client.workflow.getHandle(state.id).cancel().catch(ignoreNotFound);
-    await Promise.all([
-      workflowEnd(context, client, state.id, FIRST_CHECK_MS).catch(() => undefined),
-      delay(100),
-    ]);
-    await subject.sync();
-  }
-  if (!state.execution || state.result) return;
-  await subject.end(state.execution.token, { status: 'cancelled' });
-  await tidyUp(context, subject, 'Cancelled while no worker was there.');
-}
-
-/** A foreground process that was killed just after storing its result leaves its workflow open. */
-export async function tidyAfterCrash(context: Context, subject: Subject): Promise<void> {
-  const owner = subject.state.execution?.owner;
-  if (!owner || isAlive(owner) !== false) return;
-  await tidyUp(context, subject, 'Its worker died after storing the result.').catch(() => undefined);
 }

@@ -1,19 +1,21 @@
 /** Whether anything is there to carry an execution on. */
 import type { Client } from '@temporalio/client';
-import { messageOf, StoreError } from '../core/errors.js';
-import type { Executed, Execution, Placement } from '../core/executions.js';
+import type { Placement } from '../core/executions.js';
 import { EXECUTION_MEMO } from '../core/protocol.js';
 import type { LiveStatus } from '../core/result.js';
 import { identifyProcess, isAlive } from '../local/process.js';
-import { folderOf } from '../store/store.js';
+import { folderOf } from '../store/paths.js';
+import type { Log, Store } from '../store/store.js';
 import type { Context } from './context.js';
 
 /** A worker renews its poll at least once a minute. */
 const POLLER_FRESH_MS = 75_000;
-const RPC_TIMEOUT_MS = 10_000;
+
+export const RPC_TIMEOUT_MS = 10_000;
 
 export interface Workflow {
   runId: string;
+  type: string;
   isRunning: boolean;
   /** The execution record that it serves. */
   token: unknown;
@@ -21,11 +23,12 @@ export interface Workflow {
 
 export async function describeWorkflow(client: Client, id: string): Promise<Workflow | undefined> {
   try {
-    const { runId, status, memo, raw } = await promptly(client, () =>
+    const { runId, type, status, memo, raw } = await promptly(client, () =>
       client.workflow.getHandle(id).describe(),
     );
     return {
       runId,
+      type,
       isRunning: status.name === 'RUNNING',
       token: memo?.[EXECUTION_MEMO] ?? raw.workflowExecutionInfo?.firstRunId,
     };
@@ -69,50 +72,31 @@ function hasExitedHere(identity: string): boolean {
 }
 
 /** Where a client that closes, while its process lives on, marks an execution as having no worker. */
-export function releaseKey(kind: 'run' | 'batch', { id, header }: Executed, { token }: Execution): string {
-  const batch = kind === 'batch' ? id : header?.batch;
-  return folderOf(
-    `${batch === undefined ? folderOf('runs', id) : folderOf('batches', batch)}/released`,
-    token,
-  );
+export function releaseKey(log: Log, token: string): string {
+  const batch = log.kind === 'run' ? log.state.header?.batch : undefined;
+  return folderOf(`${batch === undefined ? log.folder : folderOf('batches', batch)}/released`, token);
+}
+
+/** What a client and a worker both have. */
+export interface Observer {
+  store: Store;
+  /** For looking only: it never starts the embedded server. */
+  clientIfUp(): Promise<Client | undefined>;
 }
 
 /** A foreground run on this machine is judged without asking Temporal. */
-export async function liveStatus(
-  context: Context,
-  kind: 'run' | 'batch',
-  state: Executed,
-): Promise<LiveStatus> {
-  const { execution } = state;
-  if (!execution || state.result) return 'interrupted';
+export async function liveStatus(observer: Observer, log: Log): Promise<LiveStatus> {
+  const { id, execution, result } = log.state;
+  if (!execution || result) return 'interrupted';
   const ownerLives = execution.owner && isAlive(execution.owner);
-  if (ownerLives !== undefined) {
-    return ownerLives && !(await context.store.storage.read(releaseKey(kind, state, execution)))
+  if (ownerLives !== undefined)
+    return ownerLives && !(await observer.store.storage.read(releaseKey(log, execution.token)))
       ? 'running'
       : 'interrupted';
-  }
-  const client = (await context.temporalIfUp())?.client;
+  const client = await observer.clientIfUp();
   const isServed =
     client &&
-    (await describeWorkflow(client, state.id))?.isRunning &&
+    (await describeWorkflow(client, id))?.isRunning &&
     (await isQueueServed(client, execution.taskQueue));
   return isServed ? 'running' : 'interrupted';
-}
-
-/** For looking only: the store is worth reading even when Temporal does not answer. */
-export async function apparentStatus(
-  context: Context,
-  kind: 'run' | 'batch',
-  state: Executed,
-): Promise<LiveStatus> {
-  // A listing must not wait out a timeout for every run.
-  if (!state.execution?.owner && Date.now() - context.unansweredAt < RPC_TIMEOUT_MS) return 'interrupted';
-  return liveStatus(context, kind, state).catch((error: unknown) => {
-    if (error instanceof StoreError) throw error;
-    context.unansweredAt = Date.now();
-    context.noteOnce(
-      `Work on standing workers is shown as interrupted, but may be running. ${messageOf(error)}`,
-    );
-    return 'interrupted';
-  });
 }

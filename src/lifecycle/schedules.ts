@@ -7,28 +7,30 @@ import type {
   ScheduleOptions as TemporalOptions,
 } from '@temporalio/client';
 import type { BatchInput } from '../core/batch-protocol.js';
-import type { ScheduleTemplate } from '../core/batch.js';
+import type { ManifestEntry, ScheduleTemplate } from '../core/batch.js';
 import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
 import type { BatchJob } from '../core/job.js';
 import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
-import { escapeMarkdown } from '../core/text.js';
 import { checkId } from '../jobs/identity.js';
-import { encodeRecord, readRecord } from '../store/journal.js';
-import { Manifest } from '../store/manifest.js';
-import { folderOf } from '../store/store.js';
-import { type BatchTerms, planBatch, settingsFrom } from './batch-plan.js';
+import { Manifest, manifestNameOf, readTemplate } from '../store/manifest.js';
+import { folderOf } from '../store/paths.js';
+import { type BatchSettingOptions, checkAgainst, planBatch, settingsFrom } from './batch-plan.js';
+import { clockChangeWarnings } from './clock-changes.js';
 import type { Context } from './context.js';
 import { isQueueServed, warnIfUnserved } from './liveness.js';
+import { batchWorkflowOptions } from './workflows.js';
 
-export interface ScheduleOptions extends BatchTerms {
+export interface ScheduleOptions extends BatchSettingOptions {
   jobs: readonly BatchJob[];
-  /** Five fields, such as `0 2 * * *`. */
+  /** Five fields, such as `0 4 * * *`. */
   cron: string;
   /** An IANA name. It also decides each night's date. @default this machine's */
   timeZone?: string;
   /** @default 'longhaul' */
   taskQueue?: string;
   title?: string;
+  /** @internal The options that the jobs were read with, which the next update starts from. */
+  readWith?: object;
 }
 
 export interface Schedule {
@@ -56,6 +58,8 @@ export interface Schedules {
   unpause(name: string): Promise<void>;
   /** The nights that it has started stay in the store. */
   remove(name: string): Promise<void>;
+  /** @internal */
+  source(name: string): Promise<{ readWith: object | undefined; jobs: ManifestEntry[] }>;
 }
 
 interface Existing {
@@ -78,7 +82,7 @@ export function schedulesOf(context: Context): Schedules {
     });
     const folder = (description?.action.args?.[0] as BatchInput | undefined)?.schedule;
     if (!description || folder === undefined) return undefined;
-    const template = await readRecord<ScheduleTemplate>(store.storage, `${folder}/template.json`);
+    const template = await readTemplate(store, folder);
     return template && { handle, description, folder, template };
   }
 
@@ -99,19 +103,27 @@ export function schedulesOf(context: Context): Schedules {
     const { cron = old?.template.cron ?? '', timeZone = old?.template.timeZone } = options;
     const timing = { cron: checkCron(cron), timeZone: checkTimeZone(timeZone) };
     const settings = settingsFrom(options, old?.template);
-    const plan = options.jobs || !old ? await planBatch(options.jobs ?? [], options) : undefined;
+    const plan =
+      options.jobs || !old
+        ? await planBatch(options.jobs ?? [], { title: old?.template.title, ...options })
+        : undefined;
     const { workflowsUrl } = (await context.temporal()).server;
 
     const folder = `${folderOf('schedules', name)}/${randomUUID()}`;
-    const written = plan && (await Manifest.write(store.storage, folder, plan.entries, plan.attachments));
-    if (!plan && old) await new Manifest(store.storage, old.folder, old.template.manifest).copyTo(folder);
+    const draft =
+      plan ??
+      (old && (await new Manifest(store, old.folder, old.template.manifest).draft(old.template.jobs)));
+    const { entries = [] } = draft ?? {};
+    for (const warning of checkAgainst(settings, entries)) config.onNotice(warning);
     const { fingerprint = '', title = '' } = plan ?? old?.template ?? {};
     const template: ScheduleTemplate = {
       ...{ ...settings, ...timing, fingerprint, title, workflowsUrl },
-      jobs: plan?.entries.length ?? old?.template.jobs ?? 0,
-      manifest: written?.name ?? old?.template.manifest ?? '',
+      jobs: entries.length,
+      manifest: manifestNameOf(entries),
+      readWith: plan ? options.readWith : old?.template.readWith,
     };
-    await store.storage.create(`${folder}/template.json`, encodeRecord(template));
+    if (draft) await new Manifest(store, folder, template.manifest).write(draft);
+    await store.records.write(`${folder}/template.json`, template);
     return {
       spec: { cronExpressions: [timing.cron], timezone: timing.timeZone },
       action: {
@@ -120,7 +132,7 @@ export function schedulesOf(context: Context): Schedules {
         workflowId: name,
         taskQueue: options.taskQueue ?? old?.description.action.taskQueue ?? DEFAULT_TASK_QUEUE,
         args: [{ schedule: folder } satisfies BatchInput],
-        staticSummary: escapeMarkdown(title),
+        ...batchWorkflowOptions(template),
       },
     };
   }
@@ -131,19 +143,31 @@ export function schedulesOf(context: Context): Schedules {
     return schedule;
   }
 
+  async function defined(name: string): Promise<Schedule> {
+    const { description, template } = await get(name);
+    for (const warning of clockChangeWarnings(description.spec.calendars ?? [], template.timeZone))
+      config.onNotice(warning);
+    return checked(name);
+  }
+
   return {
+    source: async (name) => {
+      const { folder, template } = await get(name);
+      const { entries } = await new Manifest(store, folder, template.manifest).draft(template.jobs);
+      return { readWith: template.readWith, jobs: entries };
+    },
     add: async (name, options) => {
       const definition = await define(checkId(name), options);
       const { client } = await context.temporal();
       const policies = { overlap: 'SKIP', catchupWindow: CATCH_UP } as const;
       await client.schedule.create({ scheduleId: name, ...definition, policies }).catch(explain(name));
-      return checked(name);
+      return defined(name);
     },
     update: async (name, options) => {
       const old = await get(name);
       const definition = await define(name, options, old);
       await old.handle.update((previous) => ({ ...previous, ...definition })).catch(explain(name));
-      return checked(name);
+      return defined(name);
     },
     list: async () => {
       const { client } = await context.temporal();
@@ -165,7 +189,9 @@ export function schedulesOf(context: Context): Schedules {
     },
     remove: async (name) => {
       await (await get(name)).handle.delete();
-      await store.storage.remove(folderOf('schedules', name));
+      const folder = folderOf('schedules', name);
+      await store.storage.remove(folder);
+      await store.blobs.release((user) => user.startsWith(`${folder}/`));
     },
   };
 }
@@ -185,7 +211,7 @@ async function summaryOf(client: Client, { description, template }: Existing): P
 function checkCron(cron: string): string {
   if (/^(@\w+|\S+(\s+\S+){4})$/.test(cron.trim())) return cron.trim();
   throw new LonghaulError(
-    `The cron expression needs five fields, in quotes, such as "0 2 * * *"; got "${cron}".`,
+    `The cron expression needs five fields, in quotes, such as "0 4 * * *"; got "${cron}".`,
   );
 }
 

@@ -1,20 +1,15 @@
-import { describeCall, isResult, isServerCall, queriesOf } from '../core/blocks.js';
-import { deadEndOf, LIMIT_FLAGS } from '../core/carry-on.js';
+import { queriesOf } from '../core/blocks.js';
 import type { Placement } from '../core/executions.js';
-import type { Limits } from '../core/limits.js';
-import { spendOf } from '../core/loop-state.js';
+import { nextStepOfRun } from '../core/next-step.js';
 import { attemptInFlight, overviewOf, totalsOf } from '../core/outcome.js';
-import type {
-  AbortReason,
-  AttemptDetails,
-  FailedLookup,
-  LiveStatus,
-  RunDetails,
-  SegmentDetails,
-} from '../core/result.js';
+import type { AttemptDetails, LiveStatus, RunDetails, SegmentDetails } from '../core/result.js';
 import type { Attempt, RunState, Segment } from '../core/run-state.js';
 import { cacheHitRate, toUsd } from '../core/usage.js';
+import { sourcesOf } from '../evidence/claims.js';
+import { questionOf } from '../jobs/prompt.js';
+import { adviceOf, commandOf } from '../render/next-step.js';
 import { resultOf } from './run-result.js';
+import { failedLookups } from './warnings.js';
 
 /** `liveStatus` applies if the run has not ended. */
 export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
@@ -22,19 +17,22 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
   const status = outcome?.status ?? liveStatus;
   const inFlight = attemptInFlight(run, status);
   const totals = totalsOf(run, inFlight);
+  const nextStep = nextStepOfRun(run, status);
   const attempts = [
     ...run.segments.map(storedAttempt),
     ...[...run.unstored.values()].map((attempt) => unstoredAttempt(attempt, attempt === inFlight)),
   ];
+  const result = outcome ? resultOf(run, outcome) : null;
   return {
     ...overviewOf(run, outcome ?? { status: liveStatus }),
     status,
     model: run.job.params.model,
     totals,
-    result: outcome ? resultOf(run, outcome) : null,
+    prompt: questionOf(run.job),
+    result,
     segments: run.segments.map(segmentDetails),
     attempts: attempts.sort((a, b) => a.startedAt.localeCompare(b.startedAt)),
-    sources: [...run.transcript.sources.values()],
+    sources: result?.sources ?? sourcesOf(run, []),
     failedLookups: failedLookups(run),
     cache: {
       hitRate: cacheHitRate(totals.usage),
@@ -44,8 +42,8 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
       status === 'refused'
         ? { input: run.job.params.messages, details: run.segments.at(-1)?.message.stop_details ?? null }
         : null,
-    nextCommand: status === 'running' ? null : nextCommand(run),
-    advice: deadEndOf(run) ?? null,
+    nextCommand: commandOf(nextStep),
+    advice: adviceOf(nextStep),
     url: urlOf(run),
   };
 }
@@ -53,27 +51,6 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
 /** The page of a run or batch in the Temporal UI. */
 export function urlOf({ id, execution }: { id: string; execution?: Placement }): string | null {
   return execution?.workflowsUrl ? `${execution.workflowsUrl}/${encodeURIComponent(id)}` : null;
-}
-
-function nextCommand(run: RunState): string | null {
-  const outcome = run.result?.outcome;
-  const resume = `longhaul resume ${run.id}`;
-  if (outcome?.status === 'completed' || outcome?.status === 'refused' || deadEndOf(run)) return null;
-  if (outcome?.status === 'needs_approval') return `longhaul approve ${run.id}`;
-  if (outcome?.status !== 'aborted' || !run.execution) return resume;
-  return `${resume} ${LIMIT_FLAGS[outcome.reason]} ${doubled(run, run.execution.limits)[outcome.reason]}`;
-}
-
-/** Twice the limit, or twice what was used if the last request went past it. */
-function doubled(run: RunState, limits: Limits): Record<AbortReason, string | number> {
-  const { micros, tokens } = spendOf(run.loop);
-  const reserve = run.loop.last?.reserve;
-  return {
-    max_continuations: 2 * Math.max(limits.maxContinuations, run.segments.length - 1, 1),
-    wall_budget: `${Math.ceil(limits.wallBudgetMs / 30_000)}m`,
-    max_cost: Math.ceil(200 * Math.max(limits.maxCostUsd, toUsd(micros + (reserve?.micros ?? 0)))) / 100,
-    max_total_tokens: 2 * Math.max(limits.maxTotalTokens ?? 0, tokens + (reserve?.tokens ?? 0)),
-  };
 }
 
 function segmentDetails(segment: Segment): SegmentDetails {
@@ -108,17 +85,4 @@ function unstoredAttempt({ segment, at, failure, bill }: Attempt, isInFlight: bo
     costUsd: toUsd(bill?.micros ?? 0),
     requestId: failure?.requestId ?? null,
   };
-}
-
-/** Server tools fail inside a successful response. A call and its result can be in different segments. */
-function failedLookups(run: RunState): FailedLookup[] {
-  const blocks = run.conversation.flatMap(({ message }) => message.content);
-  const calls = new Map(blocks.filter(isServerCall).map((call) => [call.id, call]));
-  return blocks.flatMap((block) => {
-    if (!isResult(block)) return [];
-    const { content, is_error: isError } = block as { content?: { error_code?: string }; is_error?: boolean };
-    const errorCode = content?.error_code ?? (isError ? 'error' : undefined);
-    const call = calls.get(block.tool_use_id);
-    return errorCode === undefined ? [] : { query: call ? describeCall(call) : block.type, errorCode };
-  });
 }

@@ -20,6 +20,7 @@ export interface Report {
   /** What it bought itself, so without reused jobs. */
   costUsd: number;
   counts: BatchResult['counts'];
+  lost: BatchResult['lost'];
   warnings: string[];
   /** Carries the batch on, such as for jobs that have not started. */
   nextCommand: string | null;
@@ -31,14 +32,4 @@ export interface Report {
   readJobs(): AsyncIterable<ReportJob>;
   /** What code execution produced in one run. */
   readFile(runId: string, index: number): Promise<Buffer>;
-}
-
-export interface WholeReport extends Report {
-  jobs: ReportJob[];
-}
-
-export async function readWhole(report: Report): Promise<WholeReport> {
-  const jobs: ReportJob[] = [];
-  for await (const job of report.readJobs()) jobs.push(job);
-  return { ...report, jobs };
 }

@@ -1,20 +1,26 @@
+import { createHash } from 'node:crypto';
+import type { CommandRecord } from '../core/format.js';
 import { Journal } from './journal.js';
-import { folderOf, type Store } from './store.js';
+import { folderOf } from './paths.js';
+import type { Store } from './store.js';
 
-interface CommandRecord {
-  type: 'command';
-  id: string;
-}
-
-class LatestId {
-  id: string | undefined;
+class CommandIds {
+  /** Newest first. */
+  readonly entries: CommandRecord[] = [];
 
   apply(record: CommandRecord): void {
-    this.id = record.id;
+    this.entries.unshift(record);
   }
 }
 
+export type CommandLog = Journal<CommandRecord, CommandIds>;
+
 /** The ids that one command has had. Two terminals that race to add one end up with the same. */
-export function commandLog(store: Store, fingerprint: string): Journal<CommandRecord, LatestId> {
-  return new Journal(store.storage, folderOf('commands', fingerprint), new LatestId());
+export function commandLog(store: Store, fingerprint: string): CommandLog {
+  return new Journal(store.records, folderOf('commands', fingerprint), new CommandIds());
+}
+
+/** The batches that have been made from the file at one path, whatever it held. */
+export function fileLog(store: Store, path: string): CommandLog {
+  return commandLog(store, `file-${createHash('sha256').update(path).digest('hex').slice(0, 32)}`);
 }

@@ -52,7 +52,8 @@ export function folderStorage(root: string): Storage {
 async function ifPresent<T>(path: string, use: (path: string) => Promise<T>): Promise<T | undefined> {
   if (!statSync(path, { throwIfNoEntry: false })) return undefined;
   return use(path).catch((error: unknown) => {
-    if (codeOf(error) !== 'ENOENT') throw error;
+    // A stray file can stand where a folder is looked for.
+    if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR') throw error;
     return undefined;
   });
 }

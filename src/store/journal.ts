@@ -1,7 +1,10 @@
 import pLimit from 'p-limit';
-import { StoreError } from '../core/errors.js';
-import { FORMAT_VERSION, type Stamped } from '../core/executions.js';
-import type { Storage } from './storage.js';
+import { messageOf } from '../core/errors.js';
+import type { Stamped } from '../core/executions.js';
+import type { StoredRecord } from '../core/format.js';
+import { folderOf } from './paths.js';
+import type { Records } from './records.js';
+import { damaged } from './storage.js';
 
 const ENTRY = /^\d{6,}\.json$/;
 const PARALLEL_READS = 16;
@@ -14,7 +17,7 @@ export interface Fold<R> {
  * A write-once, numbered log. A writer claims the next number by create-if-absent, so a record is only ever
  * written by someone who has seen all that came before it. Every guarantee against racing workers rests on that.
  */
-export class Journal<R extends { type: string }, State extends Fold<R>> {
+export class Journal<R extends StoredRecord, State extends Fold<R>> {
   /** The size of the records folded so far. */
   bytes = 0;
   /** How many records have been folded. */
@@ -22,7 +25,7 @@ export class Journal<R extends { type: string }, State extends Fold<R>> {
   readonly #inTurn = pLimit(1);
 
   constructor(
-    private readonly storage: Storage,
+    private readonly records: Records,
     readonly folder: string,
     readonly state: State,
   ) {}
@@ -43,9 +46,9 @@ export class Journal<R extends { type: string }, State extends Fold<R>> {
     return this.#inTurn(async () => {
       for (let record = propose(this.state); record; record = propose(this.state)) {
         const key = this.#key(this.length + 1);
-        const content = encodeRecord(record);
-        if (await this.storage.create(key, content)) {
-          this.#fold(key, content);
+        const content = await this.records.encode(record, this.#userOfBlobs(record));
+        if (await this.records.storage.create(key, content)) {
+          await this.#fold(key, content);
           return true;
         }
         await this.#catchUp();
@@ -56,17 +59,24 @@ export class Journal<R extends { type: string }, State extends Fold<R>> {
 
   /** The newest record, without reading the others. */
   async peek(): Promise<Stamped<R> | undefined> {
-    const name = (await this.#names()).at(-1);
-    return name === undefined ? undefined : readRecord<R>(this.storage, `${this.folder}/${name}`);
+    const names = await this.#names();
+    const hole = names.findIndex((name, index) => Number.parseInt(name, 10) !== index + 1);
+    if (hole >= 0) throw damaged(this.records.storage, this.#key(hole + 1), 'missing');
+    return names.length === 0 ? undefined : this.records.read<R>(this.#key(names.length));
+  }
+
+  /** Whether anything has been written, readable or not. */
+  async exists(): Promise<boolean> {
+    return (await this.#names()).length > 0;
   }
 
   async #catchUp(): Promise<void> {
     if (this.length === 0) return this.#load();
     for (;;) {
       const key = this.#key(this.length + 1);
-      const content = await this.storage.read(key);
+      const content = await this.records.storage.read(key);
       if (!content) return;
-      this.#fold(key, content);
+      await this.#fold(key, content);
     }
   }
 
@@ -75,54 +85,33 @@ export class Journal<R extends { type: string }, State extends Fold<R>> {
     while (this.length < length) {
       const count = Math.min(PARALLEL_READS, length - this.length);
       const keys = Array.from({ length: count }, (_, offset) => this.#key(this.length + offset + 1));
-      const contents = await Promise.all(keys.map((key) => this.storage.read(key)));
-      keys.forEach((key, offset) => this.#fold(key, contents[offset]));
+      const contents = await Promise.all(keys.map((key) => this.records.storage.read(key)));
+      for (const [offset, key] of keys.entries()) await this.#fold(key, contents[offset]);
     }
   }
 
-  #fold(key: string, content: Buffer | undefined): void {
-    if (!content) throw damaged(this.storage, key, 'missing');
-    this.state.apply(decodeRecord<R>(this.storage, key, content));
+  async #fold(key: string, content: Buffer | undefined): Promise<void> {
+    const record = await this.records.decode<R>(key, content);
+    try {
+      this.state.apply(record);
+    } catch (error) {
+      throw damaged(this.records.storage, key, `not what belongs there (${messageOf(error)})`);
+    }
     this.length += 1;
-    this.bytes += content.length;
+    this.bytes += content?.length ?? 0;
+  }
+
+  /** A batch outlives its runs, so one use by the batch stands for all of theirs. */
+  #userOfBlobs(record: StoredRecord): string | undefined {
+    if (!('type' in record) || record.type !== 'job') return undefined;
+    return record.batch === undefined ? this.folder : folderOf('batches', record.batch);
   }
 
   async #names(): Promise<string[]> {
-    return (await this.storage.list(this.folder)).filter((name) => ENTRY.test(name));
+    return (await this.records.storage.list(this.folder)).filter((name) => ENTRY.test(name));
   }
 
   #key(number: number): string {
     return `${this.folder}/${String(number).padStart(6, '0')}.json`;
   }
-}
-
-export function encodeRecord(record: object): Buffer {
-  return Buffer.from(`${JSON.stringify({ v: FORMAT_VERSION, at: new Date().toISOString(), ...record })}\n`);
-}
-
-export async function readRecord<R>(storage: Storage, key: string): Promise<Stamped<R> | undefined> {
-  const content = await storage.read(key);
-  return content && decodeRecord<R>(storage, key, content);
-}
-
-function decodeRecord<R>(storage: Storage, key: string, content: Buffer): Stamped<R> {
-  let record: Stamped<R> | null;
-  try {
-    record = JSON.parse(content.toString()) as Stamped<R> | null;
-  } catch {
-    throw damaged(storage, key, 'not JSON');
-  }
-  if (typeof record?.v !== 'number') throw damaged(storage, key, 'not a record');
-  if (record.v > FORMAT_VERSION) {
-    throw new StoreError(
-      `${storage.location}/${key} has format version ${record.v}, and this Longhaul reads up to ${FORMAT_VERSION}. Upgrade Longhaul to open it.`,
-    );
-  }
-  return record;
-}
-
-function damaged(storage: Storage, key: string, problem: string): StoreError {
-  return new StoreError(
-    `The store is damaged: ${storage.location}/${key} is ${problem}. Restore it from a backup.`,
-  );
 }

@@ -1,65 +1,79 @@
 import { createHash } from 'node:crypto';
-import { type ManifestEntry, PAGE_SIZE } from '../core/batch.js';
-import { StoreError } from '../core/errors.js';
-import { encodeRecord, readRecord } from './journal.js';
-import type { Storage } from './storage.js';
+import { type ManifestEntry, type ManifestPage, PAGE_SIZE, type ScheduleTemplate } from '../core/batch.js';
+import type { Store } from './store.js';
 
-/** The jobs of a batch or a schedule, in pages, with their attachments. It is named by its content. */
+/** A manifest that has not been written yet. */
+export interface ManifestDraft {
+  entries: ManifestEntry[];
+  readAttachment: (sha256: string) => Promise<Buffer | undefined> | Buffer | undefined;
+}
+
+/** A manifest is named by its content. */
+export function manifestNameOf(entries: ManifestEntry[]): string {
+  const hash = createHash('sha256');
+  for (const entry of entries) hash.update(JSON.stringify(entry));
+  return hash.digest('hex').slice(0, 16);
+}
+
+/** The jobs of a batch or a schedule, in pages. */
 export class Manifest {
   constructor(
-    private readonly storage: Storage,
+    private readonly store: Store,
     private readonly folder: string,
-    readonly name: string,
+    private readonly name: string,
   ) {}
 
-  static async write(
-    storage: Storage,
-    folder: string,
-    entries: ManifestEntry[],
-    attachments: Map<string, Buffer>,
-  ): Promise<Manifest> {
-    const hash = createHash('sha256');
-    for (const entry of entries) hash.update(JSON.stringify(entry));
-    const manifest = new Manifest(storage, folder, hash.digest('hex').slice(0, 16));
-    for (const [sha256, content] of attachments)
-      await storage.create(`${folder}/attachments/${sha256}`, content);
-    for (let from = 0; from < entries.length; from += PAGE_SIZE) {
-      await storage.create(
-        manifest.#pageKey(from),
-        encodeRecord({ entries: entries.slice(from, from + PAGE_SIZE) }),
+  /** Notes what the entries refer to first, so that `prune` never sees a reference without its use. */
+  async write({ entries, readAttachment }: ManifestDraft): Promise<void> {
+    const { blobs, uses, records } = this.store;
+    for (const sha256 of new Set(
+      entries.flatMap(({ job }) => job.attachments ?? []).map((file) => file.sha256),
+    )) {
+      const content = await readAttachment(sha256);
+      if (content) await blobs.put(content, this.folder);
+    }
+    for (const batch of new Set(entries.flatMap(({ run, reused }) => (run && reused ? run.batch : []))))
+      await uses.add(this.store.batch(batch).folder, this.folder);
+    for (let from = 0; from < entries.length; from += PAGE_SIZE)
+      await records.write(
+        this.#pageKey(from),
+        { entries: entries.slice(from, from + PAGE_SIZE) },
+        this.folder,
       );
-    }
-    return manifest;
   }
 
-  /** The entries at positions `from` up to `to`. */
-  async *entries(from: number, to: number): AsyncGenerator<ManifestEntry & { index: number }> {
+  /** The entries at positions `from` up to `to`, each with its position. */
+  async *entries(from: number, to: number): AsyncGenerator<[ManifestEntry, number]> {
     for (let start = from - (from % PAGE_SIZE); start < to; start += PAGE_SIZE) {
-      const key = this.#pageKey(start);
-      const page = await readRecord<{ entries: ManifestEntry[] }>(this.storage, key);
-      if (!page) throw new StoreError(`The store is damaged: ${this.storage.location}/${key} is missing.`);
-      for (const [offset, entry] of page.entries.entries()) {
-        const index = start + offset;
-        if (index >= from && index < to) yield { ...entry, index };
+      const { entries } = await this.store.records.read<ManifestPage>(this.#pageKey(start));
+      for (const [offset, entry] of entries.entries()) {
+        if (start + offset >= from && start + offset < to) yield [entry, start + offset];
       }
     }
   }
 
-  readAttachment(sha256: string): Promise<Buffer | undefined> {
-    return this.storage.read(`${this.folder}/attachments/${sha256}`);
-  }
+  /** Format 1 kept a copy of each attachment beside the manifest. */
+  readonly readAttachment = async (sha256: string): Promise<Buffer> =>
+    (await this.store.storage.read(`${this.folder}/attachments/${sha256}`)) ?? this.store.blobs.get(sha256);
 
-  /** Each night's batch gets a copy, so that it outlives any change to its schedule. */
-  async copyTo(folder: string): Promise<void> {
-    for (const part of ['attachments', `jobs-${this.name}`]) {
-      for (const name of await this.storage.list(`${this.folder}/${part}`)) {
-        const content = await this.storage.read(`${this.folder}/${part}/${name}`);
-        if (content) await this.storage.create(`${folder}/${part}/${name}`, content);
-      }
-    }
+  /** The whole manifest, to make another from. */
+  async draft(jobs: number): Promise<ManifestDraft> {
+    const entries: ManifestEntry[] = [];
+    for await (const [entry] of this.entries(0, jobs)) entries.push(entry);
+    return { entries, readAttachment: this.readAttachment };
   }
 
   #pageKey(start: number): string {
     return `${this.folder}/jobs-${this.name}/${start / PAGE_SIZE}.json`;
   }
+}
+
+/** A schedule's template, or undefined if it is not in this store. */
+export async function readTemplate(
+  { storage, records }: Store,
+  folder: string,
+): Promise<ScheduleTemplate | undefined> {
+  const key = `${folder}/template.json`;
+  const content = await storage.read(key);
+  return content && records.decode<ScheduleTemplate>(key, content);
 }

@@ -1,3 +1,5 @@
+import { DamageError } from '../core/errors.js';
+
 /**
  * Write-once objects under slash-separated keys. This is all that a driver has to provide.
  * Every failure is a `StoreError` that names the place and keeps its `cause`.
@@ -15,4 +17,8 @@ export interface Storage {
   list(folder: string): Promise<string[]>;
   /** Deletes a folder and everything below it, if it exists. */
   remove(folder: string): Promise<void>;
+}
+
+export function damaged({ location }: Storage, key: string, problem: string): DamageError {
+  return new DamageError(`The store is damaged: ${location}/${key} is ${problem}.`);
 }

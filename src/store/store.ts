@@ -1,44 +1,71 @@
-import { type BatchRecord, BatchState } from '../core/batch.js';
+import { type BatchRecord, BatchState, manifestJob, type ManifestJob } from '../core/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import type { RunRecord } from '../core/records.js';
 import { RunState } from '../core/run-state.js';
+import { Blobs } from './blobs.js';
 import { folderStorage } from './folder.js';
 import { Journal } from './journal.js';
 import { Manifest } from './manifest.js';
+import { folderOf, namesIn } from './paths.js';
+import { Records } from './records.js';
 import type { Storage } from './storage.js';
+import { Uses } from './uses.js';
 
-export type RunLog = Journal<RunRecord, RunState>;
-export type BatchLog = Journal<BatchRecord, BatchState>;
+export type RunLog = Journal<RunRecord, RunState> & { kind: 'run' };
+export type BatchLog = Journal<BatchRecord, BatchState> & { kind: 'batch' };
+export type Log = RunLog | BatchLog;
 
 /** Where things are in a store. The logs that it hands out are empty until they are synced. */
 export class Store {
-  constructor(readonly storage: Storage) {}
+  readonly uses: Uses;
+  readonly blobs: Blobs;
+  readonly records: Records;
+
+  constructor(readonly storage: Storage) {
+    this.uses = new Uses(storage);
+    this.blobs = new Blobs(storage, this.uses);
+    this.records = new Records(storage, this.blobs);
+  }
 
   run(id: string): RunLog {
-    return new Journal(this.storage, folderOf('runs', id), new RunState(id));
+    return Object.assign(
+      new Journal<RunRecord, RunState>(this.records, folderOf('runs', id), new RunState(id)),
+      { kind: 'run' as const },
+    );
   }
 
   batch(id: string): BatchLog {
-    return new Journal(this.storage, folderOf('batches', id), new BatchState(id));
+    return Object.assign(
+      new Journal<BatchRecord, BatchState>(this.records, folderOf('batches', id), new BatchState(id)),
+      { kind: 'batch' as const },
+    );
+  }
+
+  /** The run or the batch with this id, if there is one. */
+  async find(id: string): Promise<Log | undefined> {
+    for (const log of id === '' ? [] : [this.run(id), this.batch(id)]) if (await log.exists()) return log;
+    return undefined;
   }
 
   manifestOf({ folder, state }: BatchLog): Manifest {
-    return new Manifest(this.storage, folder, state.plan.manifest);
+    return new Manifest(this, folder, state.plan.manifest);
   }
 
-  async ids(kind: 'runs' | 'batches' | 'schedules'): Promise<string[]> {
-    return (await this.storage.list(kind)).map(decodeURIComponent);
+  /** A batch's jobs at positions `from` up to `to`, each with its run. */
+  async *jobsOf(log: BatchLog, from = 0, to = log.state.plan.jobs): AsyncGenerator<ManifestJob> {
+    const batch = { id: log.state.id, fingerprint: log.state.plan.fingerprint };
+    for await (const [entry, index] of this.manifestOf(log).entries(from, to))
+      yield manifestJob(batch, entry, index);
+  }
+
+  ids(kind: 'runs' | 'batches' | 'schedules'): Promise<string[]> {
+    return namesIn(this.storage, kind);
   }
 
   /** Where the content of a file that a run produced is kept. */
   fileKey(id: string, fileId: string): string {
     return folderOf(`${folderOf('runs', id)}/files`, fileId);
   }
-}
-
-/** A name as one path element, whatever it holds. */
-export function folderOf(parent: string, name: string): string {
-  return `${parent}/${encodeURIComponent(name).replace(/^\./, '%2E')}`;
 }
 
 /** `location` is a folder or `s3://bucket/prefix`. */

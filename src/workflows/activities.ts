@@ -15,13 +15,23 @@ export function work(pace: WorkflowTimings, summary: string): Activities {
   });
 }
 
-/** Steps outside the wall timer, which therefore need an end of their own: about two minutes of retries. */
+/** Steps that call out after the wall timer has stopped, and so need an end of their own: about two minutes of retries. */
 export function bookkeeping(summary: string): Activities {
   return proxyActivities<Activities>({
     summary,
     startToCloseTimeout: '1 hour',
     heartbeatTimeout: '15 seconds',
     retry: { maximumAttempts: 8, maximumInterval: '1 minute' },
+  });
+}
+
+/** Steps that need nothing but the store. They wait for as long as it is away. */
+export function storing(summary: string): Activities {
+  return proxyActivities<Activities>({
+    summary,
+    startToCloseTimeout: '1 hour',
+    heartbeatTimeout: '15 seconds',
+    retry: { maximumInterval: '15 seconds' },
   });
 }
 

@@ -2,63 +2,83 @@
 import {
   CancellationScope,
   continueAsNew,
-  isCancellation,
+  defineQuery,
   rootCause,
-  TemporalFailure,
+  setCurrentDetails,
+  setHandler,
+  workflowInfo,
 } from '@temporalio/workflow';
-import type { BatchInput, BatchLedger, OpenedBatch } from '../core/batch-protocol.js';
+import {
+  type BatchEnd,
+  type BatchInput,
+  type OpenedBatch,
+  type PlannedJob,
+  type PoolProgress,
+  type PoolRules,
+  PROGRESS_QUERY,
+} from '../core/batch-protocol.js';
 import { type BatchOutcome, PAGE_SIZE } from '../core/batch.js';
 import type { Ref } from '../core/protocol.js';
-import { bookkeeping, refOf } from './activities.js';
+import { dollars } from '../core/text.js';
+import { toUsd } from '../core/usage.js';
+import { bookkeeping, refOf, storing } from './activities.js';
 import { JobPool } from './job-pool.js';
 
 export async function batch(input: BatchInput): Promise<BatchOutcome> {
   const ref = refOf(input.execution);
   const opened = await CancellationScope.nonCancellable(() =>
-    bookkeeping('Read the manifest').openBatch({
-      ...ref,
-      schedule: input.schedule,
-      isContinued: !!input.ledger,
-    }),
+    storing('Read the manifest').openBatch({ ...ref, schedule: input.schedule, isContinued: !!input.ledger }),
   );
-  const { spentMicros, jobsRun } = opened;
-  const ledger = input.ledger ?? { next: 0, done: 0, spentMicros, jobsRun, accountFailures: 0, warnings: [] };
-  const pool = new JobPool(ref, opened, ledger);
-
-  await startJobs(ref, opened, ledger, pool).catch((error: unknown) => {
-    if (!(error instanceof TemporalFailure)) throw error;
-    if (!isCancellation(error)) pool.halt(`No more jobs were started: ${rootCause(error) ?? error.message}`);
+  const pool = new JobPool(opened, {
+    execution: ref.execution,
+    ledger: input.ledger,
+    originOf: ({ index }, maxCostMicros) => ({ batch: ref.id, index, maxCostMicros }),
+    onJobEnd: ({ done, spentMicros }) =>
+      setCurrentDetails(`${done} of ${opened.jobs} jobs done · ${dollars(toUsd(spentMicros))} spent`),
   });
-  // A child cannot be handed to the next execution, so all of them end first.
-  await pool.drain();
+  setHandler(defineQuery<PoolProgress>(PROGRESS_QUERY), () => ({ jobs: opened.jobs, ...pool.progress }));
 
+  await pool.run(jobsWithWork(ref, opened, pool));
+
+  const { ledger } = pool;
   const cancelled = CancellationScope.current().consideredCancelled;
   if (!cancelled && !pool.isHalted && ledger.next < opened.jobs) {
     await continueAsNew<typeof batch>({ execution: ref.execution, ledger });
   }
   return CancellationScope.nonCancellable(async () => {
     // Deliveries come before the result, so that a crash repeats them and the result can tell of their failure.
-    const end = { ...ref, status: cancelled ? ('cancelled' as const) : undefined, warnings: ledger.warnings };
-    const warn = (error: unknown): number => end.warnings.push(rootCause(error) ?? 'A delivery failed.');
+    const { notes, warnings } = ledger;
+    const end: BatchEnd = { ...ref, status: cancelled ? 'cancelled' : undefined, notes, warnings };
+    const warn = (error: unknown): number => warnings.push(rootCause(error) ?? 'A delivery failed.');
     if (opened.hasOut) await bookkeeping('Write the output folder').writeOut(end).catch(warn);
     if (opened.hasWebhook) await bookkeeping('Call the webhook').callWebhook(end).catch(warn);
-    return bookkeeping('Store the result').finishBatch(end);
+    return storing('Store the result').finishBatch(end);
   });
 }
 
-async function startJobs(
-  ref: Ref,
-  { jobs, pace }: OpenedBatch,
-  ledger: BatchLedger,
-  pool: JobPool,
-): Promise<void> {
-  const stopAt = Math.min(jobs, ledger.next + pace.jobsPerExecution);
+/** The manifest's jobs that have work left, until there are no more or the history is nearly full. */
+async function* jobsWithWork(ref: Ref, opened: OpenedBatch, pool: JobPool): AsyncGenerator<PlannedJob> {
+  const { jobs, pace, pageSize = PAGE_SIZE, rules } = opened;
+  const { ledger } = pool;
+  const skipTo = (position: number): void => {
+    ledger.done += position - ledger.next;
+    ledger.next = position;
+  };
+  // The histories of format 1 went by a number of jobs.
+  const stopAt = rules?.history ? jobs : Math.min(jobs, ledger.next + pace.jobsPerExecution);
   while (ledger.next < stopAt && !pool.isHalted) {
-    const from = ledger.next;
-    const to = Math.min(stopAt, from + PAGE_SIZE);
-    const planned = await bookkeeping(`Plan jobs ${from + 1} to ${to}`).planJobs({ ...ref, from, to });
-    ledger.done += to - from - planned.length;
-    for (const job of planned) await pool.offer(job);
-    ledger.next = to;
+    const [from, to] = [ledger.next, Math.min(stopAt, ledger.next + pageSize)];
+    for (const job of await storing(`Plan jobs ${from + 1} to ${to}`).planJobs({ ...ref, from, to })) {
+      skipTo(job.index);
+      ledger.next += 1;
+      yield job;
+      if (isHistoryFull(rules)) return;
+    }
+    skipTo(to);
   }
+}
+
+function isHistoryFull(rules: PoolRules | undefined): boolean {
+  const { historyLength, historySize } = workflowInfo();
+  return !!rules?.history && (historyLength >= rules.history.events || historySize >= rules.history.bytes);
 }

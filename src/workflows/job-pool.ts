@@ -2,135 +2,151 @@ import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import {
   CancellationScope,
   condition,
-  defineQuery,
   isCancellation,
   rootCause,
-  setCurrentDetails,
-  setHandler,
   sleep,
+  TemporalFailure,
 } from '@temporalio/workflow';
-import {
-  type BatchLedger,
-  type BatchProgress,
-  type OpenedBatch,
-  type PlannedJob,
-  PROGRESS_QUERY,
+import type {
+  Origin,
+  PlannedJob,
+  PoolLedger,
+  PoolNote,
+  PoolProgress,
+  PoolRules,
+  PoolSettings,
 } from '../core/batch-protocol.js';
 import { Budget } from '../core/budget.js';
+import { FORMAT_1_HALT_RULES, watchForHalt } from '../core/halt.js';
 import { countedMicros } from '../core/ledger.js';
-import type { Ref } from '../core/protocol.js';
 import type { Outcome } from '../core/result.js';
-import { dollars } from '../core/text.js';
 import { toUsd } from '../core/usage.js';
 import { executeRun } from './child-run.js';
 import { INDEXED_AS_RUNNING } from './run-visibility.js';
 
-const ACCOUNT_FAILURES = ['authentication', 'billing', 'spend_limit'];
-const MAX_ACCOUNT_FAILURES = 3;
-const MAX_WARNINGS = 20;
-const TRIES_AT_A_TAKEN_ID = 10;
+/** What the histories of format 1, which hold no rules, went by. */
+const FORMAT_1_RULES: PoolRules = {
+  halt: FORMAT_1_HALT_RULES,
+  maxNotes: 20,
+  triesAtTakenId: 10,
+  takenIdWaitMs: 500,
+};
 
-/** The jobs of a batch that are running, held within its concurrency and its budget. */
+export interface PoolOptions {
+  /** The token that its children's executions get. */
+  execution: string;
+  /** Carried through continue-as-new. */
+  ledger?: PoolLedger;
+  /** Tells a child where its job is, and the most that it may spend in all. */
+  originOf: (job: PlannedJob, maxCostMicros: number) => Origin;
+  onJobEnd?: (ledger: PoolLedger) => void;
+}
+
+/** Runs jobs as child workflows, within a concurrency and a budget. Children end with their parent. */
 export class JobPool {
   isHalted = false;
+  readonly ledger: PoolLedger;
   readonly #running = new Set<string>();
   readonly #budget: Budget;
+  readonly #rules: PoolRules;
 
   constructor(
-    private readonly ref: Ref,
-    private readonly settings: OpenedBatch,
-    private readonly ledger: BatchLedger,
+    private readonly settings: PoolSettings,
+    private readonly options: PoolOptions,
   ) {
-    this.#budget = new Budget(settings.budgetMicros, ledger);
-    setHandler(defineQuery<BatchProgress>(PROGRESS_QUERY), () => this.#progress());
+    const { spentMicros, jobsRun, budgetMicros, rules = FORMAT_1_RULES } = settings;
+    this.ledger = options.ledger ?? {
+      next: 0,
+      done: 0,
+      spentMicros,
+      jobsRun,
+      accountFailures: 0,
+      warnings: [],
+    };
+    this.#budget = new Budget(budgetMicros, this.ledger);
+    this.#rules = rules;
+  }
+
+  get progress(): Omit<PoolProgress, 'jobs'> {
+    const { budgetMicros } = this.settings;
+    const { done, spentMicros, notes, warnings } = this.ledger;
+    const budgetUsd = budgetMicros === null ? null : toUsd(budgetMicros);
+    return { done, running: [...this.#running], spentUsd: toUsd(spentMicros), budgetUsd, notes, warnings };
+  }
+
+  /** Starts each job as soon as it fits, and returns when all that were started have ended. */
+  async run(source: AsyncIterable<PlannedJob> | Iterable<PlannedJob>): Promise<void> {
+    try {
+      for await (const job of source) await this.#offer(job);
+    } catch (error) {
+      if (!(error instanceof TemporalFailure)) throw error;
+      if (!isCancellation(error))
+        this.#halt({ kind: 'source_failed', error: rootCause(error) ?? error.message });
+    }
+    // Children hear of a cancellation by themselves, and each stores its result.
+    await CancellationScope.nonCancellable(() => condition(() => this.#running.size === 0));
   }
 
   /** Waits until the job can start and starts it, or passes it over if the budget will never cover it. */
-  async offer(job: PlannedJob): Promise<void> {
+  async #offer(job: PlannedJob): Promise<void> {
     await condition(() => this.#running.size < this.settings.concurrency);
     while (!this.isHalted) {
       const running = this.#running.size;
-      const reserved =
-        this.#budget.reserve(job) ?? (running === 0 ? this.#budget.reserveRemainder() : undefined);
-      if (reserved !== undefined) return void this.#run(job, reserved);
+      const reserved = this.#budget.reserve(job, running === 0);
+      if (reserved !== undefined) return void this.#runJob(job, reserved);
       if (running === 0) {
         this.ledger.done += 1;
-        this.#warn('The budget ran out before every job had run. Raise --budget to carry on.');
-        return;
+        return this.#note({ kind: 'budget_ran_out' });
       }
-      this.#warn(
-        "The budget held concurrency down, because a job starts only when its whole cost limit fits. Lower the jobs' --max-cost or raise --budget.",
-      );
+      this.#note({ kind: 'budget_limits_concurrency' });
       await condition(() => this.#running.size < running);
     }
   }
 
-  /** Children hear of a cancellation by themselves, and each stores its result. */
-  drain(): Promise<void> {
-    return CancellationScope.nonCancellable(() => condition(() => this.#running.size === 0));
-  }
-
-  halt(warning: string): void {
-    if (!this.isHalted) this.#warn(warning);
-    this.isHalted = true;
-  }
-
-  async #run(job: PlannedJob, reserved: number): Promise<void> {
+  async #runJob(job: PlannedJob, reserved: number): Promise<void> {
     this.#running.add(job.id);
     // A job whose cost cannot be known keeps its whole reservation.
     let spent = job.spentMicros + reserved;
     try {
       const outcome = await this.#execute(job, job.spentMicros + reserved);
       spent = countedMicros(outcome);
-      this.#watchAccount(outcome);
+      const reasonToHalt = watchForHalt(this.ledger, outcome, this.#rules.halt);
+      if (reasonToHalt) this.#halt(reasonToHalt);
     } catch (error) {
       if (!isCancellation(error))
-        this.#warn(`${job.id} ended without a result: ${rootCause(error) ?? 'unknown cause'}`);
+        this.#note({ kind: 'no_result', id: job.id, error: rootCause(error) ?? 'unknown cause' });
     }
     this.#budget.release(job, reserved, spent);
     this.#running.delete(job.id);
     this.ledger.done += 1;
-    const { done, jobs, spentUsd } = this.#progress();
-    setCurrentDetails(`${done} of ${jobs} jobs done · ${dollars(spentUsd)} spent`);
+    this.options.onJobEnd?.(this.ledger);
   }
 
-  /** After a crash, Temporal takes a moment to end the children of the execution before this one. */
-  async #execute({ id, index, label }: PlannedJob, maxCostMicros: number): Promise<Outcome> {
-    const origin = { batch: this.ref.id, index, maxCostMicros };
+  async #execute(job: PlannedJob, maxCostMicros: number): Promise<Outcome> {
+    const { execution, originOf } = this.options;
     const options = {
-      staticSummary: label,
+      staticSummary: job.label,
       typedSearchAttributes: this.settings.searchable ? INDEXED_AS_RUNNING : undefined,
     };
     for (let tries = 1; ; tries += 1) {
       try {
-        return await executeRun({ id, execution: this.ref.execution }, origin, options);
+        return await executeRun({ id: job.id, execution }, originOf(job, maxCostMicros), options);
       } catch (error) {
-        if (!(error instanceof WorkflowExecutionAlreadyStartedError) || tries >= TRIES_AT_A_TAKEN_ID)
+        if (!(error instanceof WorkflowExecutionAlreadyStartedError) || tries >= this.#rules.triesAtTakenId)
           throw error;
-        await sleep(tries * 500);
+        await sleep(tries * this.#rules.takenIdWaitMs);
       }
     }
   }
 
-  #watchAccount(outcome: Outcome): void {
-    const isAccountFailure = outcome.status === 'failed' && ACCOUNT_FAILURES.includes(outcome.reason);
-    this.ledger.accountFailures = isAccountFailure ? this.ledger.accountFailures + 1 : 0;
-    if (isAccountFailure && this.ledger.accountFailures >= MAX_ACCOUNT_FAILURES) {
-      this.halt(
-        `No more jobs were started after ${MAX_ACCOUNT_FAILURES} ${outcome.reason} failures in a row: ${outcome.error}`,
-      );
-    }
+  #halt(note: PoolNote): void {
+    if (!this.isHalted) this.#note(note);
+    this.isHalted = true;
   }
 
-  #warn(warning: string): void {
-    const { warnings } = this.ledger;
-    if (!warnings.includes(warning)) warnings.splice(0, warnings.push(warning) - MAX_WARNINGS);
-  }
-
-  #progress(): BatchProgress {
-    const { jobs, budgetMicros } = this.settings;
-    const { done, spentMicros, warnings } = this.ledger;
-    const budgetUsd = budgetMicros === null ? null : toUsd(budgetMicros);
-    return { jobs, done, running: [...this.#running], spentUsd: toUsd(spentMicros), budgetUsd, warnings };
+  #note(note: PoolNote): void {
+    const notes = this.ledger.notes ?? [];
+    if (notes.some((known) => JSON.stringify(known) === JSON.stringify(note))) return;
+    this.ledger.notes = [...notes, note].slice(-this.#rules.maxNotes);
   }
 }

@@ -61,12 +61,13 @@ function anonymous(history) {
 }
 
 it(`records the histories and the store of ${version}`, async () => {
-  expect(existsSync(folder), `${folder} exists. A released one is never made again: raise the version.`).toBe(
-    false,
-  );
+  expect(
+    existsSync(join(folder, 'store')),
+    `${folder} exists. A released one is never made again: raise the version.`,
+  ).toBe(false);
   const { env, api, play, store } = await createWorld();
   const settings = { env: { ...env, LONGHAUL_UI_URL: 'http://localhost:8233' } };
-  const timings = { ...QUICK, firstLookMs: 200, eventsPerExecution: 60, jobsPerExecution: 2 };
+  const timings = { ...QUICK, firstLookMs: 200, eventsPerExecution: 60, batchEventsPerExecution: 20 };
   const worker = await createWorker({
     ...settings,
     tools: GOLDEN_TOOLS,

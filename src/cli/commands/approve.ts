@@ -20,6 +20,6 @@ async function decide(
   return asItWasStarted(await locate(id), flags, async ({ longhaul, options }) => {
     const handle = await longhaul.getRun(id);
     await record(handle, options);
-    return followRun(handle, flags);
+    return followRun(longhaul, handle, flags);
   });
 }

@@ -1,10 +1,19 @@
+import { cancelStray } from '../../lifecycle/cancel.js';
 import { EXIT } from '../exit-codes.js';
-import { locate } from '../locate.js';
+import { locate, lookUp, withContext } from '../locate.js';
 import { withSession } from '../session.js';
 import { printJson, say } from '../terminal.js';
 import { batchLine } from '../views/batch.js';
 
-export async function cancel(id: string, flags: { json?: boolean }): Promise<number> {
+export async function cancel(id: string, flags: { force?: boolean; json?: boolean }): Promise<number> {
+  if (
+    !(await lookUp(id)) &&
+    (await withContext(false, (context) => cancelStray(context, id, flags.force ?? false)))
+  ) {
+    say(`The workflow ${id} has been ended. Its id is free again.`);
+    if (flags.json) printJson({ id });
+    return EXIT.ok;
+  }
   const { kind, demo } = await locate(id);
   return withSession({ demo }, async (longhaul) => {
     const result = await (kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id)).cancel();

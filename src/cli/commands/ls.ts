@@ -1,9 +1,9 @@
-import { Context } from '../../lifecycle/context.js';
-import { list } from '../../client/inventory.js';
 import type { Overview } from '../../core/result.js';
 import { plural } from '../../core/text.js';
+import { list } from '../../queries/list.js';
+import { openStore } from '../../store/store.js';
 import { EXIT } from '../exit-codes.js';
-import { storeFor } from '../locate.js';
+import { storeFor, withContext } from '../locate.js';
 import { print, printJson, say } from '../terminal.js';
 import { overviewTable } from '../views/overviews.js';
 
@@ -14,16 +14,17 @@ export async function ls(flags: {
   demo?: boolean;
   json?: boolean;
 }): Promise<number> {
-  const context = await Context.open({ store: storeFor(flags.demo), onNotice: say });
-  const overviews = await list(context, flags).finally(() => context.close());
+  const overviews = await withContext(flags.demo, (context) => list(context, flags));
   if (flags.json) printJson(overviews);
   else if (overviews.length > 0) printTable(overviews, flags.all ?? flags.status !== undefined);
-  else
-    say(
-      flags.demo
-        ? 'No demo runs.'
-        : `No ${flags.status ? `${flags.status} ` : ''}runs. Demos are listed by: longhaul ls --demo`,
-    );
+  else say(`No ${[flags.status, flags.demo && 'demo', 'runs'].filter(Boolean).join(' ')}.`);
+  if (
+    overviews.length === 0 &&
+    !flags.demo &&
+    (await (await openStore(storeFor(true))).ids('runs')).length > 0
+  )
+    say("The demo's runs are kept apart. To list them: longhaul ls --demo");
+  for (const { problem } of overviews) if (problem !== undefined) say(problem);
   if (!flags.json && overviews.some(({ status }) => status === 'interrupted')) {
     say('Interrupted means that no worker has it. To carry on: longhaul resume --all');
     say('Work on a task queue needs `longhaul worker` on that queue, or `resume --here`.');

@@ -3,12 +3,14 @@ import type { BatchResult } from '../../core/batch-result.js';
 import { LonghaulError, messageOf } from '../../core/errors.js';
 import type { Overview, RunResult } from '../../core/result.js';
 import type { BatchResumeOptions } from '../../lifecycle/batches.js';
+import type { ResumeOptions } from '../../lifecycle/runs.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import {
   type BatchFlags,
   batchTermsOf,
   type FollowFlags,
   type LimitFlags,
+  outOf,
   setupOf,
   type ToolFlags,
 } from '../flags.js';
@@ -16,17 +18,18 @@ import { locate, type Located } from '../locate.js';
 import { nowFollowing, withSession } from '../session.js';
 import { print, printJson, say } from '../terminal.js';
 import { batchLine, followBatch } from '../views/batch.js';
-import { followRun, printAnswer, summarise } from '../views/run.js';
+import { describeEnding, followRun, printAnswer } from '../views/run.js';
 
 export interface ResumeFlags extends LimitFlags, ToolFlags, FollowFlags, BatchFlags {
   all?: boolean;
   here?: boolean;
   economy?: boolean;
+  wrapUp?: boolean;
 }
 
 interface Resumption {
   longhaul: Longhaul;
-  options: BatchResumeOptions;
+  options: BatchResumeOptions & ResumeOptions;
   out: string | undefined;
   isStanding: boolean;
 }
@@ -34,8 +37,12 @@ interface Resumption {
 export async function resume(id: string | undefined, flags: ResumeFlags): Promise<number> {
   if ((id === undefined) === (flags.all === undefined))
     throw new LonghaulError('Give either an id or --all. `longhaul ls` lists the ids.');
-  if (id === undefined) return resumeAll(flags);
-  const found = await locate(id);
+  const found = id === undefined ? undefined : await locate(id);
+  if (flags.wrapUp && found?.kind !== 'run')
+    throw new LonghaulError(
+      "--wrap-up writes up one run. Give its id, which `longhaul show` lists for a batch's jobs.",
+    );
+  if (id === undefined || !found) return resumeAll(flags);
   if (
     found.kind === 'run' &&
     (flags.budget ?? flags.concurrency ?? flags.out ?? flags.webhook) !== undefined
@@ -48,7 +55,7 @@ export async function resume(id: string | undefined, flags: ResumeFlags): Promis
     if (found.kind === 'run') {
       const handle = await longhaul.getRun(id);
       await handle.resume(options);
-      return followRun(handle, flags);
+      return followRun(longhaul, handle, flags);
     }
     const handle = await longhaul.getBatch(id);
     await handle.resume(options);
@@ -76,25 +83,19 @@ export function asItWasStarted<T>(
   const setup = { ...execution?.setup, ...setupOf(flags), demo: demo || undefined };
   const options = {
     ...batchTermsOf(flags),
-    out: flags.detach ? flags.out : undefined,
+    ...outOf(flags),
+    wrapUp: flags.wrapUp,
     taskQueue: taskQueue ?? null,
   };
   return withSession({ ...setup, standing: isStanding, logEndings: kind === 'batch' }, (longhaul) =>
-    use({ longhaul, options, out: setup.out, isStanding }),
+    use({ longhaul, options, out: setup.out ?? execution?.clientOut, isStanding }),
   );
 }
 
 /** Each gets a worker of its own, since each may have had other tools. */
 async function resumeAll(flags: ResumeFlags): Promise<number> {
   const all = await withSession({ standing: true }, (longhaul) => longhaul.list());
-  const openBatches = new Set(
-    all
-      .filter(({ kind, status }) => kind === 'batch' && ['running', 'interrupted'].includes(status))
-      .map(({ id }) => id),
-  );
-  const interrupted = all.filter(
-    ({ status, batch }) => status === 'interrupted' && !openBatches.has(batch ?? ''),
-  );
+  const interrupted = toResume(all);
   if (interrupted.length === 0) say('Nothing is interrupted.');
 
   const results = await Promise.all(
@@ -109,6 +110,23 @@ async function resumeAll(flags: ResumeFlags): Promise<number> {
   if (flags.json) printJson(ended);
   if (results.includes('error')) return EXIT.failed;
   return ended.every((result) => exitCodeOf(result) === EXIT.ok) ? EXIT.ok : EXIT.unfinished;
+}
+
+/** A batch's job is carried on by its batch, under the budget, or not at all. */
+function toResume(all: Overview[]): Overview[] {
+  const byId = new Map(all.map((overview) => [overview.id, overview]));
+  const owners = all
+    .filter(({ status }) => status === 'interrupted')
+    .flatMap((overview) => {
+      const batch = byId.get(overview.batch ?? '');
+      if (!batch || batch.status === 'interrupted' || batch.status === 'incomplete') return batch ?? overview;
+      if (batch.status !== 'running')
+        say(
+          `${overview.id} is left as it is, because its batch is ${batch.status}. To carry on: longhaul resume ${batch.id}`,
+        );
+      return [];
+    });
+  return [...new Set(owners)];
 }
 
 /** Work on a standing queue is put back there, and not waited for. */
@@ -128,7 +146,7 @@ async function resumeQuietly(
     } else {
       if (!flags.json && result.status === 'completed') print(`# ${id}\n`);
       if (!flags.json) printAnswer(result);
-      await summarise(await longhaul.getRun(id), result);
+      await describeEnding(await longhaul.getRun(id), result);
     }
     return result;
   });

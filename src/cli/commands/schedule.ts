@@ -1,17 +1,19 @@
-import type { Schedule, ScheduleOptions, Schedules } from '../../lifecycle/schedules.js';
+import { resolve } from 'node:path';
+import type { ManifestEntry } from '../../core/batch.js';
 import { LonghaulError } from '../../core/errors.js';
+import type { Job } from '../../core/job.js';
 import { dollars } from '../../core/text.js';
+import type { Schedule, ScheduleOptions, Schedules } from '../../lifecycle/schedules.js';
 import { EXIT } from '../exit-codes.js';
-import { type BatchFlags, batchTermsOf, type JobFlags } from '../flags.js';
+import { type BatchFlags, batchTermsOf, given, type ReadFlags } from '../flags.js';
 import { withSession } from '../session.js';
-import { readBatch } from '../starting.js';
+import { readBatchJobs } from '../starting.js';
 import { print, printJson, say, table } from '../terminal.js';
 
-interface ScheduleFlags extends JobFlags, BatchFlags {
+interface ScheduleFlags extends ReadFlags, BatchFlags {
   cron?: string;
   timeZone?: string;
   taskQueue?: string;
-  template?: string;
   json?: boolean;
 }
 
@@ -20,19 +22,73 @@ export async function add(
   file: string,
   flags: ScheduleFlags & { cron: string },
 ): Promise<number> {
-  const options = { ...optionsOf(flags), ...(await readBatch(file, flags)), cron: flags.cron };
+  const options = {
+    ...optionsOf(flags),
+    ...(await readBatchJobs(file, flags)),
+    readWith: readWithOf(flags),
+    cron: flags.cron,
+  };
   if (flags.budget === undefined) say("There is no --budget, so only the jobs' own limits bound a night.");
   return withSchedules(async (schedules) => printOne(await schedules.add(name, options), flags));
 }
 
 export async function update(name: string, file: string | undefined, flags: ScheduleFlags): Promise<number> {
-  if (file === undefined && ((flags.file ?? flags.model ?? flags.template) !== undefined || !flags.preview)) {
+  const givenNow = readWithOf(flags);
+  if (file === undefined && Object.keys(givenNow).length > 0)
     throw new LonghaulError(
-      '--file, --model, --template and --no-preview shape the jobs, so give the batch file too.',
+      'Options such as --file, --model and --template shape the jobs, so give the batch file too.',
     );
-  }
-  const options = { ...optionsOf(flags), ...(file !== undefined && (await readBatch(file, flags))) };
-  return withSchedules(async (schedules) => printOne(await schedules.update(name, options), flags));
+  return withSchedules(async (schedules) => {
+    const options = optionsOf(flags);
+    if (file === undefined) return printOne(await schedules.update(name, options), flags);
+    const source = await schedules.source(name);
+    const before: ReadFlags & { defaults?: Job } = source.readWith ?? inferredFrom(source.jobs);
+    // One list of domains replaces the other.
+    const lists = (givenNow.domains ?? givenNow.blockDomains) && {
+      domains: undefined,
+      blockDomains: undefined,
+    };
+    const readWith = { ...before, ...lists, ...givenNow };
+    const jobs = await readBatchJobs(file, readWith, readWith.defaults);
+    printOne(await schedules.update(name, { ...options, ...jobs, readWith }), flags);
+  });
+}
+
+/** The flags that shape the jobs, and not the schedule. */
+function readWithOf({
+  file,
+  model,
+  template,
+  key,
+  preview,
+  attach,
+  domains,
+  blockDomains,
+}: ReadFlags): ReadFlags {
+  return given({ file: file && resolve(file), model, template, key, preview, attach, domains, blockDomains });
+}
+
+/** 0.1.0 kept a schedule's jobs and not its options. What all the jobs share is kept, under the file's own settings. */
+function inferredFrom(entries: ManifestEntry[]): ReadFlags & { defaults: Job } {
+  const shared = <T>(pick: (entry: ManifestEntry) => T): T | undefined => {
+    const [value, ...others] = new Set(entries.map(pick));
+    return others.length === 0 ? value : undefined;
+  };
+  const defaults = given({
+    model: shared(({ job }) => job.model),
+    prompt: shared(({ job, vars }) => vars && job.prompt),
+  });
+  const isPrivate = entries.every(({ job }) => job.preview === false);
+  const kept = [
+    defaults.model && `the model ${defaults.model}`,
+    defaults.prompt && 'the template',
+    isPrivate && '--no-preview',
+  ].filter(Boolean);
+  say(
+    `This schedule was made by a release that did not keep its options. Kept from its jobs: ${kept.join(', ') || 'nothing'}. ` +
+      'If it was added with --file, or with a --model or --template that overrode the batch file, repeat that once.',
+  );
+  return { defaults, ...(isPrivate && { preview: false }) };
 }
 
 export function ls(flags: { json?: boolean }): Promise<number> {

@@ -1,0 +1,73 @@
+/** Whether another execution of a run or a batch would do any good. */
+import type { PoolLedger } from './batch-protocol.js';
+import type { BatchState, BatchTerms } from './batch.js';
+import { Budget, type Spender } from './budget.js';
+import { decide } from './decide.js';
+import type { RunExecution, RunTerms } from './executions.js';
+import type { Limits } from './limits.js';
+import { limitAhead } from './loop-state.js';
+import type { AbortReason } from './result.js';
+import type { RunState } from './run-state.js';
+import { toMicros } from './usage.js';
+
+/** An ending that only a changed job gets past. */
+export type DeadEnd = 'context_window' | 'max_tokens' | 'unknown_stop_reason';
+
+export type Obstacle =
+  | { kind: 'completed' | 'refused' | 'needs_approval' | 'nothing_to_write_up' | 'no_work' | 'budget' }
+  | { kind: 'dead_end'; reason: DeadEnd }
+  | { kind: 'limit'; reason: AbortReason }
+  /** It could go on, but someone has to ask for that. */
+  | { kind: 'needs_resume' };
+
+/** Why a run gets no new execution on these terms, if there is a reason. `resumed` is true if a user asks for one. */
+export function obstacleTo(
+  run: RunState,
+  terms: Omit<RunTerms, 'economy'>,
+  resumed: boolean,
+): Obstacle | undefined {
+  const status = run.result?.outcome.status;
+  if (status === undefined) return undefined;
+  if (status === 'completed' || status === 'refused') return { kind: status };
+  if (terms.wrapUp) return run.loop.last && !run.loop.wrappedUp ? undefined : { kind: 'nothing_to_write_up' };
+  if (status === 'needs_approval' && !run.conversation.at(-1)?.approval) return { kind: status };
+  const deadEnd = deadEndOf(run);
+  if (deadEnd) return { kind: 'dead_end', reason: deadEnd };
+  const limit = limitInTheWay(run, terms.limits);
+  if (limit) return { kind: 'limit', reason: limit };
+  return !resumed && (status === 'truncated' || status === 'cancelled')
+    ? { kind: 'needs_resume' }
+    : undefined;
+}
+
+/** The same for a batch that has ended. `work` is its jobs that meet no obstacle. */
+export function obstacleToBatch(
+  { result }: BatchState,
+  { budgetUsd, resumed }: BatchTerms,
+  { work, ...ledger }: Pick<PoolLedger, 'spentMicros' | 'jobsRun'> & { work: Spender[] },
+): Obstacle | undefined {
+  if (work.length === 0 && result?.overview.status === 'completed') return { kind: 'completed' };
+  if (!resumed && result?.overview.status === 'cancelled') return { kind: 'needs_resume' };
+  if (work.length === 0) return { kind: 'no_work' };
+  const budget = new Budget(budgetUsd === null ? null : toMicros(budgetUsd), ledger);
+  return work.some((job) => budget.grant(job, true) !== undefined) ? undefined : { kind: 'budget' };
+}
+
+export function limitInTheWay(run: RunState, limits: Limits): AbortReason | undefined {
+  // A Message Batch is already paid for, whatever the limits say.
+  return run.openMessageBatch ? undefined : limitAhead(run.loop, limits);
+}
+
+/** An interrupted execution hands on its wall clock, unless that ran out while nothing was running. */
+export function inheritedClock(run: RunState, limits: Limits): Pick<RunExecution, 'clockStartedAt'> {
+  const hasSentNothing = run.segments.length + run.unstored.size === 0;
+  if (!run.execution || run.result || hasSentNothing) return {};
+  const clockStartedAt = run.execution.clockStartedAt ?? Date.parse(run.execution.at);
+  return clockStartedAt + limits.wallBudgetMs > Date.now() ? { clockStartedAt } : {};
+}
+
+function deadEndOf(run: RunState): DeadEnd | undefined {
+  if (run.result?.outcome.status !== 'truncated') return undefined;
+  const { ending } = decide({ ...run.loop, pardoned: true }, run.job.policy);
+  return ending?.status === 'truncated' ? (ending.reason as DeadEnd) : undefined;
+}

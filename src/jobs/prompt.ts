@@ -1,0 +1,17 @@
+import type { ManifestEntry } from '../core/batch.js';
+import type { FrozenJob } from '../core/job.js';
+import { fillPrompt } from './batch.js';
+import { titleOf } from './freeze.js';
+
+/** A job's prompt with its variables filled in, or the beginning of its first message. */
+export function promptOf({ job, vars }: ManifestEntry, date: string): string {
+  return job.prompt === undefined ? titleOf(job) : fillPrompt(job.prompt, vars, date);
+}
+
+/** The whole question of a run: the text of its first message. */
+export function questionOf({ params }: FrozenJob): string {
+  const content = params.messages[0]?.content ?? '';
+  return typeof content === 'string'
+    ? content
+    : content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n\n');
+}

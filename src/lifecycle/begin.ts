@@ -1,0 +1,61 @@
+/** How an execution begins, whether a command, a parent workflow or a schedule asks for it. */
+import type { BatchHeader, BatchTerms } from '../core/batch.js';
+import { LonghaulError } from '../core/errors.js';
+import type { Execution, JobRecord, Placement, RunTerms, Stamped } from '../core/executions.js';
+import { inheritedClock } from '../core/work-left.js';
+import { Manifest, type ManifestDraft } from '../store/manifest.js';
+import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
+
+/** A log, with what a new execution of it would do. A `header` is written if the log is still empty. */
+export type Start =
+  | { kind: 'run'; log: RunLog; header?: JobRecord; terms: RunTerms }
+  | { kind: 'batch'; log: BatchLog; header?: BatchHeader; terms: BatchTerms; manifest?: ManifestDraft };
+
+/** Appends the execution if `mayBegin` holds when the log is at its newest, and says whether it did. */
+export async function beginExecution(
+  store: Store,
+  start: Start,
+  execution: Placement & { token: string },
+  mayBegin: () => boolean,
+): Promise<boolean> {
+  const record = { type: 'execution', ...execution } as const;
+  if (start.kind === 'run') {
+    const { log, header, terms } = start;
+    await log.append((run) => (run.header ? undefined : header));
+    assertSameJob(log, header);
+    return log.append((run) =>
+      mayBegin() ? { ...record, ...terms, ...inheritedClock(run, terms.limits) } : undefined,
+    );
+  }
+  const { log, header, terms, manifest } = start;
+  await log.append((batch) => (batch.header ? undefined : header));
+  assertSameJob(log, header);
+  if (manifest) await new Manifest(store, log.folder, terms.manifest).write(manifest);
+  return log.append(() => (mayBegin() ? { ...record, ...terms } : undefined));
+}
+
+/** The terms of the newest execution, for one that takes it over. */
+export function sameTermsAs(log: Log): Start | undefined {
+  if (!log.state.execution) return undefined;
+  return log.kind === 'run'
+    ? { kind: 'run', log, terms: termsOf(log.state.execution) }
+    : { kind: 'batch', log, terms: termsOf(log.state.execution) };
+}
+
+function termsOf<E extends Stamped<Execution> & { clockStartedAt?: number }>(
+  execution: E,
+): Omit<E, keyof Placement | 'v' | 'at' | 'type' | 'token' | 'clockStartedAt'> {
+  const { v, at, type, token, taskQueue, owner, setup, workflowsUrl, clockStartedAt, ...terms } = execution;
+  return terms;
+}
+
+/** An id stands for one job for good. */
+export function assertSameJob(
+  { state: { id, header } }: Log,
+  given: { fingerprint: string } | undefined,
+): void {
+  if (!header || !given || header.fingerprint === given.fingerprint) return;
+  throw new LonghaulError(
+    `The id ${id} belongs to a different job. Choose another id, or carry that one on with: longhaul resume ${id}`,
+  );
+}

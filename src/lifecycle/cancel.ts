@@ -1,0 +1,75 @@
+/** Stopping a run or a batch, whether or not a worker is alive. */
+import { setTimeout as delay } from 'node:timers/promises';
+import { resultRecord } from '../core/outcome.js';
+import { readJobs } from '../queries/batch-jobs.js';
+import { mapInOrder } from '../queries/reader.js';
+import type { Log } from '../store/store.js';
+import { sameTermsAs } from './begin.js';
+import type { Context } from './context.js';
+import { endExecution } from './end.js';
+import { awaitEnd, FIRST_CHECK_MS, workflowEnd } from './follow.js';
+import { describeWorkflow, liveStatus } from './liveness.js';
+import { startOrJoin } from './start.js';
+import { closeWorkflow, ignoreNotFound, strayWorkflow, terminate } from './workflows.js';
+
+/** Longer than a heartbeat timeout, after which even a call on a dead worker has been given up. */
+const CANCEL_PATIENCE_MS = 60_000;
+/** Longer than a workflow waits for a cancelled Message Batch to end, and to be counted. */
+const ECONOMY_CANCEL_PATIENCE_MS = 20 * 60_000;
+
+export async function cancel(context: Context, log: Log): Promise<void> {
+  const { state } = log;
+  await log.sync();
+  if (!state.result && (await liveStatus(context, log)) === 'interrupted')
+    await cancelMessageBatches(context, log);
+
+  const isEconomy = state.execution?.economy ?? false;
+  const deadline = Date.now() + (isEconomy ? ECONOMY_CANCEL_PATIENCE_MS : CANCEL_PATIENCE_MS);
+  while (Date.now() < deadline && (await liveStatus(context, log)) === 'running') {
+    if (isEconomy) context.noteOnce('A cancelled Message Batch can take some minutes to end.');
+    const { client } = await context.temporal();
+    await client.workflow.getHandle(state.id).cancel().catch(ignoreNotFound);
+    await Promise.all([
+      workflowEnd(context, client, state.id, FIRST_CHECK_MS).catch(() => undefined),
+      delay(100),
+    ]);
+    await log.sync();
+  }
+  if (state.execution && !state.result) {
+    await endExecution(context, log, state.execution.token, { status: 'cancelled' });
+    await closeWorkflow(context, state, 'Cancelled while no worker was there.');
+  }
+  // A run that waits for approval has no open execution, but the user still means it to stop.
+  if (log.kind === 'run')
+    await log.append((run) =>
+      run.result?.outcome.status === 'needs_approval'
+        ? resultRecord(run, { status: 'cancelled' })
+        : undefined,
+    );
+}
+
+/** Ends a workflow of Longhaul's whose log is not in the store, if `force` says so. Says whether there was one. */
+export async function cancelStray(context: Context, id: string, force: boolean): Promise<boolean> {
+  const client = await context.clientIfUp();
+  const workflow = client && (await describeWorkflow(client, id));
+  if (!client || !workflow?.isRunning || !['research', 'batch'].includes(workflow.type)) return false;
+  if (!force) throw strayWorkflow(id);
+  await terminate(client, id, workflow, 'Its store was lost.');
+  return true;
+}
+
+/** Only a worker has the key to cancel a Message Batch. If none can start, the result warns of the open one. */
+async function cancelMessageBatches(context: Context, log: Log): Promise<void> {
+  if (log.kind === 'batch') {
+    await mapInOrder(readJobs(context, log), async ({ row }) => {
+      if (row.status === 'interrupted') await cancel(context, context.store.run(row.id));
+    });
+    return;
+  }
+  const windDown = log.state.openMessageBatch && context.hasWorker && sameTermsAs(log);
+  if (!windDown) return;
+  await startOrJoin(context, windDown, { cancel: true }).then(
+    () => awaitEnd(context, log),
+    () => undefined,
+  );
+}

@@ -1,0 +1,90 @@
+/** Runs that a workflow starts, and no client has stored. */
+import type { Origin } from '../core/batch-protocol.js';
+import { LonghaulError } from '../core/errors.js';
+import {
+  hasExecution,
+  type JobRecord,
+  type Placement,
+  placementOf,
+  type RunTerms,
+} from '../core/executions.js';
+import type { Ref } from '../core/protocol.js';
+import { toUsd } from '../core/usage.js';
+import { obstacleTo } from '../core/work-left.js';
+import { dateOf, freezeJob } from '../jobs/freeze.js';
+import { checkId, fingerprintOf } from '../jobs/identity.js';
+import { promptOf } from '../jobs/prompt.js';
+import { checkJob, limitsIn } from '../jobs/schema.js';
+import type { RunLog, Store } from '../store/store.js';
+import { beginExecution } from './begin.js';
+import { assertInStore, assertOpen } from './guards.js';
+
+interface ChildStart {
+  header: JobRecord | undefined;
+  terms: RunTerms;
+  placement: Placement;
+  resumed: boolean;
+}
+
+/** Begins the execution, unless the run has it already or has no work left. */
+export async function beginChild(
+  store: Store,
+  log: RunLog,
+  { execution: token, origin, taskQueue }: Ref & { origin: Origin; taskQueue: string },
+): Promise<void> {
+  const { state: run } = log;
+  if (hasExecution(run, token)) return;
+  const { header, terms, placement, resumed } =
+    'job' in origin
+      ? await inlineStart(run.id, origin, taskQueue)
+      : await batchJobStart(store, { id: origin.batch, execution: token }, origin);
+  const mayBegin = (): boolean => !hasExecution(run, token) && !obstacleTo(run, terms, resumed);
+  await beginExecution(store, { kind: 'run', log, header, terms }, { ...placement, token }, mayBegin);
+}
+
+async function inlineStart(
+  id: string,
+  origin: Extract<Origin, { job: unknown }>,
+  taskQueue: string,
+): Promise<ChildStart> {
+  checkId(id);
+  const { attachments, ...job } = checkJob(origin.job);
+  // Otherwise anyone who can start a workflow could read the worker's files.
+  if (attachments?.length)
+    throw new LonghaulError('A job from a workflow cannot attach files. Put their content in "messages".');
+  const economy = origin.economy ?? false;
+  const frozen = await freezeJob(job, { economy, date: dateOf(new Date()), readAttachment: () => undefined });
+  return {
+    header: { type: 'job', fingerprint: fingerprintOf([job], undefined), job: frozen },
+    terms: { limits: limitsIn({ economy }, job), economy },
+    placement: { taskQueue },
+    resumed: false,
+  };
+}
+
+async function batchJobStart(
+  store: Store,
+  batch: Ref,
+  { index, maxCostMicros }: Extract<Origin, { batch: string }>,
+): Promise<ChildStart> {
+  const log = await store.batch(batch.id).sync();
+  assertInStore(log.state, batch, store);
+  assertOpen(log.state, batch);
+  const { plan } = log.state;
+  const { date, economy, resumed } = plan;
+  const { readAttachment } = store.manifestOf(log);
+  for await (const entry of store.jobsOf(log, index, index + 1)) {
+    const { job, run } = entry;
+    const frozen = await freezeJob(
+      { ...job, prompt: job.prompt && promptOf(entry, date) },
+      { date, economy, readAttachment },
+    );
+    return {
+      header: { type: 'job', fingerprint: run.fingerprint, batch: run.batch, job: frozen },
+      terms: { limits: { ...limitsIn(plan, job), maxCostUsd: toUsd(maxCostMicros) }, economy },
+      placement: placementOf(plan),
+      resumed,
+    };
+  }
+  throw new Error(`The batch ${batch.id} has no job ${index}.`);
+}

@@ -1,0 +1,96 @@
+/** What a batch would buy, and for how much. It writes nothing. */
+import { manifestJob } from '../core/batch.js';
+import type { BatchJob } from '../core/job.js';
+import { countedMicros } from '../core/ledger.js';
+import { toMicros, toUsd } from '../core/usage.js';
+import { dateOf } from '../jobs/freeze.js';
+import { newId } from '../jobs/identity.js';
+import { promptOf } from '../jobs/prompt.js';
+import { readJobs } from '../queries/batch-jobs.js';
+import { summarise } from '../queries/batch-summary.js';
+import { load } from '../queries/reader.js';
+import type { BatchLog } from '../store/store.js';
+import { type BatchOptions, checkBatchCommand } from './batches.js';
+import { assertSameJob } from './begin.js';
+import { knownId } from './choose-id.js';
+import type { Context } from './context.js';
+import { batchesOfFile, findReuse } from './reuse.js';
+
+/** What one real request with ten searches cost. It is an example, not a bound. */
+export const COSTLY_REQUEST_USD = 1;
+
+export interface DryRun {
+  jobs: number;
+  /** Finished by an earlier batch, or by this one if it has begun. */
+  reused: number;
+  toBuy: number;
+  /** The first job's prompt, as the model would get it. */
+  prompt: string;
+  /** `toBuy` at the average of the file's latest completed jobs, if it has any. */
+  estimatedCostUsd: number | null;
+  estimatedFrom: { batch: string; jobs: number } | null;
+  /** The ceiling: what the jobs to buy may still spend under their own limits. */
+  limitsUsd: number;
+  budgetUsd: number | null;
+  /** How many jobs the concurrency and the budget let run at once. */
+  atOnce: number;
+  /** Each job can pass its limit by one request. A budget takes that into account as soon as the job ends. */
+  requestsPastLimit: number;
+  overshootUsd: number;
+}
+
+export async function dryRun(
+  context: Context,
+  jobs: readonly BatchJob[],
+  given: BatchOptions,
+): Promise<DryRun> {
+  const { options, settings, plan, command } = await checkBatchCommand(context, jobs, given);
+  const log = await load(
+    context.store.batch((await knownId(context, command, options)) ?? newId(plan.title)),
+  );
+  assertSameJob(log, plan);
+  const batch = { id: log.state.id, fingerprint: plan.fingerprint };
+  const entries = (await findReuse(context, plan, log, options)).entries.map((entry, index) =>
+    manifestJob(batch, entry, index),
+  );
+  const terms = { ...settings, manifest: '', resumed: false, first: options.first };
+  const { jobs: rows, work } = await summarise(readJobs(context, log, { entries, isIdle: true }), terms);
+
+  const { budgetUsd, concurrency } = settings;
+  const limits = work.map(({ limitMicros, spentMicros }) => Math.max(0, limitMicros - spentMicros));
+  const smallest = limits.reduce((least, micros) => Math.min(least, micros), Infinity);
+  const fitting = budgetUsd === null ? Infinity : Math.max(1, Math.floor(toMicros(budgetUsd) / smallest));
+  const atOnce = Math.min(work.length, concurrency, fitting);
+  const requestsPastLimit = budgetUsd === null ? work.length : atOnce;
+  const average = await averageCostOf(context, options);
+  const shown = entries[work[0]?.index ?? 0];
+  return {
+    jobs: entries.length,
+    reused: rows.filter(({ status }) => status === 'completed' || status === 'refused').length,
+    toBuy: work.length,
+    prompt: shown ? promptOf(shown, dateOf(new Date())) : '',
+    estimatedCostUsd: average ? toUsd(Math.round(average.micros * work.length)) : null,
+    estimatedFrom: average ? { batch: average.batch, jobs: average.jobs } : null,
+    limitsUsd: toUsd(limits.reduce((sum, micros) => sum + micros, 0)),
+    ...{ budgetUsd, atOnce, requestsPastLimit },
+    overshootUsd: requestsPastLimit * COSTLY_REQUEST_USD,
+  };
+}
+
+async function averageCostOf(
+  context: Context,
+  options: BatchOptions,
+): Promise<{ batch: string; jobs: number; micros: number } | undefined> {
+  const averageIn = async (log: BatchLog): ReturnType<typeof averageCostOf> => {
+    let [jobs, micros] = [0, 0];
+    for await (const { row, totals } of readJobs(context, log)) {
+      if (row.status === 'completed' && totals) [jobs, micros] = [jobs + 1, micros + countedMicros(totals)];
+    }
+    return jobs > 0 ? { batch: log.state.id, jobs, micros: micros / jobs } : undefined;
+  };
+  for await (const log of batchesOfFile(context, options)) {
+    const average = await averageIn(log);
+    if (average) return average;
+  }
+  return options.reuse === undefined ? undefined : averageIn(await context.store.batch(options.reuse).sync());
+}

@@ -1,0 +1,28 @@
+/** The checks that a worker may act on a log, and the failures that say why not. */
+import { ApplicationFailure } from '@temporalio/common';
+import { type Executed, hasExecution, isOpen } from '../core/executions.js';
+import type { Ref } from '../core/protocol.js';
+import type { Store } from '../store/store.js';
+
+export function assertInStore(state: Executed, ref: Ref, store: Store): void {
+  if (!hasExecution(state, ref.execution)) throw wrongStore(ref.id, store);
+}
+
+export function wrongStore(id: string, store: Store): ApplicationFailure {
+  return ApplicationFailure.nonRetryable(
+    `A worker's store (${store.storage.location}) does not have ${id}. Give workers and clients the same LONGHAUL_STORE.`,
+    'wrong_store',
+  );
+}
+
+/** Keeps a worker that wakes up late from spending for an execution that is over. */
+export function assertOpen(state: Executed, ref: Ref): void {
+  if (!isOpen(state, ref.execution)) throw superseded(ref);
+}
+
+export function superseded({ id }: Ref): ApplicationFailure {
+  return ApplicationFailure.nonRetryable(
+    `This execution of ${id} has ended, or a newer one has taken over.`,
+    'superseded',
+  );
+}

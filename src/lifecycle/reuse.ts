@@ -1,0 +1,116 @@
+/** Edited batches: the jobs that an earlier batch has finished are not bought again. */
+import type { ManifestEntry, RunReference } from '../core/batch.js';
+import { LonghaulError } from '../core/errors.js';
+import { readJobs } from '../queries/batch-jobs.js';
+import { load, notFound, problemWith } from '../queries/reader.js';
+import { fileLog } from '../store/commands.js';
+import type { BatchLog } from '../store/store.js';
+import { type BatchPlan, identityOf } from './batch-plan.js';
+import { type IdOptions, isOnQueue, isRecent } from './choose-id.js';
+import type { Context } from './context.js';
+
+export interface ReuseOptions extends IdOptions {
+  /** The path of the file that the jobs came from. Batches of one file within 12 hours share their finished jobs. */
+  file?: string;
+  /** A batch, of any age, whose finished jobs to reuse. */
+  reuse?: string;
+}
+
+export interface Reuse {
+  /** With the runs to reuse. */
+  entries: ManifestEntry[];
+  /** How many were found now, and in which batches. */
+  reused: number;
+  from: string[];
+  /** Jobs that an earlier batch had begun, and not finished. */
+  unfinished: number;
+}
+
+/** `own` is the log of this very batch, if it has begun. What it has run or reused stays as it is. */
+export async function findReuse(
+  context: Context,
+  plan: BatchPlan,
+  own: BatchLog | undefined,
+  options: ReuseOptions,
+): Promise<Reuse> {
+  const reuse: Reuse = { entries: [...plan.entries], reused: 0, from: [], unfinished: 0 };
+  const sources = await sourcesOf(context, plan, own, options);
+  const taken = new Set<string>();
+  const assign = (index: number, run: RunReference, reused?: true): void => {
+    const entry = plan.entries[index];
+    if (entry) reuse.entries[index] = { ...entry, run, reused };
+    taken.add(run.id);
+  };
+  if (own?.state.execution) {
+    for await (const { index, run, reused } of context.store.jobsOf(own))
+      if ((reused ?? sources.length > 0) && (await context.store.run(run.id).exists()))
+        assign(index, run, reused);
+  }
+
+  // Equal rows wait in line, so that each gets a run of its own.
+  const waiting = new Map<string | undefined, number[]>();
+  for (const [index, { identity, run }] of reuse.entries.entries())
+    if (!run)
+      waiting
+        .set(identity, waiting.get(identity) ?? [])
+        .get(identity)
+        ?.push(index);
+  const begun = new Set<string>();
+  for (const source of sources) {
+    const toolsModule = source.state.plan.setup?.toolsModule;
+    for await (const { entry, row } of readJobs(context, source, { whole: true })) {
+      const identity = entry.identity ?? identityOf(entry, toolsModule);
+      const isFinished = row.status === 'completed' || row.status === 'refused';
+      if (!isFinished && row.status !== 'not_started') begun.add(identity);
+      const isFree = isFinished && !taken.has(entry.run.id) && entry.run.batch !== own?.state.id;
+      const index = isFree ? waiting.get(identity)?.shift() : undefined;
+      if (index === undefined) continue;
+      assign(index, entry.run, true);
+      reuse.reused += 1;
+      if (!reuse.from.includes(source.state.id)) reuse.from.push(source.state.id);
+    }
+  }
+  reuse.unfinished = [...begun].reduce((count, identity) => count + (waiting.get(identity)?.length ?? 0), 0);
+  return reuse;
+}
+
+/** The earlier batches of a file that are still there and readable, newest first. */
+export async function* batchesOfFile(context: Context, options: ReuseOptions): AsyncGenerator<BatchLog> {
+  if (options.file === undefined) return;
+  for (const { id, taskQueue = null } of (await fileLog(context.store, options.file).sync()).state.entries) {
+    if (!isOnQueue(context, taskQueue, options)) continue;
+    const log = context.store.batch(id);
+    const problem = await log.sync().then(
+      () => undefined,
+      (error: unknown) => problemWith(log, error),
+    );
+    if (problem !== undefined) context.noteOnce(`The earlier batch ${id} is not used. ${problem}`);
+    else if (log.state.execution && log.state.header?.file === options.file) yield log;
+  }
+}
+
+async function sourcesOf(
+  context: Context,
+  plan: BatchPlan,
+  own: BatchLog | undefined,
+  options: ReuseOptions,
+): Promise<BatchLog[]> {
+  const { reuse, again } = options;
+  if (again && reuse !== undefined)
+    throw new LonghaulError('--again buys everything anew, so it cannot go with --reuse.');
+  if (again) return [];
+  const sources: BatchLog[] = [];
+  if (reuse !== undefined) {
+    const log = await context.store.find(reuse);
+    if (log?.kind !== 'batch') throw notFound(context.store, `batch ${reuse} to reuse`);
+    if (reuse !== own?.state.id) sources.push(await load(log));
+  }
+  for await (const log of batchesOfFile(context, options)) {
+    const { plan: earlier, id } = log.state;
+    if (!isRecent(earlier)) break;
+    if (earlier.fingerprint !== plan.fingerprint && id !== reuse) sources.push(log);
+    // Whoever asked for everything anew wanted nothing older.
+    if (earlier.again) break;
+  }
+  return sources;
+}

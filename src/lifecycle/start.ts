@@ -1,0 +1,174 @@
+/**
+ * The one way in for a run or a batch: keep its stored result, join its live execution, or begin a new one. The log
+ * decides which execution is current; the workflow is then made to match it.
+ */
+import { randomUUID } from 'node:crypto';
+import type { Client } from '@temporalio/client';
+import { manifestJob } from '../core/batch.js';
+import { hasExecution, isOpen, type Placement, placementOf } from '../core/executions.js';
+import { EXECUTION_MEMO } from '../core/protocol.js';
+import { type Obstacle, obstacleTo, obstacleToBatch } from '../core/work-left.js';
+import { canonicalJson } from '../jobs/identity.js';
+import { readJobs } from '../queries/batch-jobs.js';
+import { summarise } from '../queries/batch-summary.js';
+import { joinNotice, resumeNotice, storedNotice } from '../render/notices.js';
+import type { BatchLog, Log } from '../store/store.js';
+import { beginExecution, sameTermsAs, type Start } from './begin.js';
+import type { Context } from './context.js';
+import { endBatch } from './end.js';
+import { describeWorkflow, liveStatus, releaseKey, warnIfUnserved, type Workflow } from './liveness.js';
+import {
+  batchWorkflowOptions,
+  closeWorkflow,
+  runWorkflowOptions,
+  strayWorkflow,
+  terminate,
+  tidyAfterCrash,
+} from './workflows.js';
+
+export interface Wish {
+  /** @default the client's own worker, or else `longhaul` */
+  taskQueue?: string;
+  /** The user asked to go on, and did not merely repeat a command. */
+  resumed?: boolean;
+  /** The new execution only winds the run down. */
+  cancel?: true;
+}
+
+export async function startOrJoin(context: Context, start: Start, wish: Wish): Promise<void> {
+  const { log } = start;
+  const { state } = log;
+  const { execution: previous, result } = state;
+  const { onNotice } = context.config;
+  const obstacle = result && (await obstacleToStart(context, start, wish.resumed ?? false));
+  if (obstacle) {
+    onNotice(storedNotice(log.kind, state.id, obstacle, wish.resumed));
+    await keepEditedManifest(context, start);
+    return tidyAfterCrash(context, log);
+  }
+
+  const termsDiffer = previous !== undefined && hasOtherTerms(start);
+  if (previous && !result) {
+    const waitsOnRightQueue =
+      previous.taskQueue === context.queueFor(wish.taskQueue) && !termsDiffer && !isOutOfTime(log);
+    if (waitsOnRightQueue || (await liveStatus(context, log)) === 'running') {
+      await relaunchIfGone(context, log);
+      await warnIfUnserved(context, previous);
+      return onNotice(joinNotice(log.kind, state.id, termsDiffer, previous.economy && !start.terms.economy));
+    }
+  }
+
+  const placement = await context.place(wish.taskQueue);
+  const { client } = await context.temporal();
+  await assertIdIsFree(client, log);
+  const token = randomUUID();
+  const isUnchanged = (): boolean => state.execution === previous && state.result === result;
+  if (!(await beginExecution(context.store, start, { ...placement, token }, isUnchanged)))
+    return onNotice(joinNotice(log.kind, state.id, false));
+  if (placement.owner) context.releases.set(state.id, releaseKey(log, token));
+  if (previous) onNotice(resumeNotice(state, result?.overview.status));
+  if (previous && log.kind === 'batch') await freeIdsOfJobs(context, log);
+  await launch(client, log, { ...placement, token }, wish.cancel);
+  await warnIfUnserved(context, placement);
+}
+
+/** Starts the current execution's workflow again if Temporal has lost it, or never had it. */
+export async function relaunchIfGone(context: Context, log: Log): Promise<void> {
+  const { id, execution } = log.state;
+  // A private queue is its owner's to watch.
+  if (!execution || (execution.owner && !context.owns(execution))) return;
+  const { client } = await context.temporal();
+  const workflow = await describeWorkflow(client, id);
+  if (!workflow?.isRunning || workflow.token !== execution.token) await launch(client, log, execution);
+}
+
+async function obstacleToStart(
+  context: Context,
+  start: Start,
+  resumed: boolean,
+): Promise<Obstacle | undefined> {
+  if (start.kind === 'run') return obstacleTo(start.log.state, start.terms, resumed);
+  const { log, terms, manifest } = start;
+  const batch = { id: log.state.id, fingerprint: log.state.plan.fingerprint };
+  const entries = manifest?.entries.map((entry, index) => manifestJob(batch, entry, index));
+  return obstacleToBatch(log.state, terms, await summarise(readJobs(context, log, { entries }), terms));
+}
+
+function hasOtherTerms(start: Start): boolean {
+  const comparable = (terms: object = {}): string => canonicalJson({ ...terms, resumed: undefined });
+  return comparable(start.terms) !== comparable(sameTermsAs(start.log)?.terms);
+}
+
+function isOutOfTime(log: Log): boolean {
+  if (log.kind === 'batch' || !log.state.execution) return false;
+  const { at, clockStartedAt = Date.parse(at), limits } = log.state.execution;
+  return clockStartedAt + limits.wallBudgetMs <= Date.now();
+}
+
+/** A changed note in a sheet, say, belongs in the results, although there is nothing to run. */
+async function keepEditedManifest(context: Context, start: Start): Promise<void> {
+  if (start.kind === 'run' || !start.manifest) return;
+  const { log, terms } = start;
+  const { plan, result } = log.state;
+  if (!result || plan.manifest === terms.manifest) return;
+  const execution = { ...placementOf(plan), token: randomUUID() };
+  if (!(await beginExecution(context.store, start, execution, () => log.state.result === result))) return;
+  const status = result.overview.status === 'cancelled' ? 'cancelled' : undefined;
+  await endBatch(context, log, {
+    id: log.state.id,
+    execution: execution.token,
+    status,
+    warnings: result.outcome.warnings,
+  });
+}
+
+/** A job that was resumed by its own id, in a process that then died, leaves a workflow that would keep the batch from starting it. */
+async function freeIdsOfJobs(context: Context, log: BatchLog): Promise<void> {
+  for await (const { row, run } of readJobs(context, log, { isIdle: true })) {
+    if (run && row.status === 'interrupted' && !hasExecution(log.state, run.execution?.token))
+      await closeWorkflow(context, run, 'Its worker was gone. Its batch carries it on.');
+  }
+}
+
+async function launch(
+  client: Client,
+  log: Log,
+  execution: Placement & { token: string },
+  cancel?: true,
+): Promise<void> {
+  const { state } = log;
+  const { token, taskQueue } = execution;
+  for (await log.sync(); isOpen(state, token); await log.sync()) {
+    try {
+      await client.workflow.start(log.kind === 'run' ? 'research' : 'batch', {
+        workflowId: state.id,
+        taskQueue,
+        args: [{ execution: token, cancel }],
+        memo: { [EXECUTION_MEMO]: token },
+        ...(log.kind === 'run' ? runWorkflowOptions(log.state) : batchWorkflowOptions(log.state.plan)),
+      });
+      return;
+    } catch (error) {
+      if (!(error instanceof Error) || error.name !== 'WorkflowExecutionAlreadyStartedError') throw error;
+    }
+    const rival = await assertIdIsFree(client, log);
+    if (rival?.token === token || !isOpen(state, token)) return;
+    if (rival)
+      await terminate(
+        client,
+        state.id,
+        rival,
+        'Its worker was gone. A new execution carries on from the store.',
+      );
+  }
+}
+
+/** Returns the running workflow with this id, which must be one of this store's own. */
+async function assertIdIsFree(client: Client, log: Log): Promise<Workflow | undefined> {
+  const { id } = log.state;
+  const workflow = await describeWorkflow(client, id);
+  if (!workflow?.isRunning) return undefined;
+  await log.sync();
+  if (hasExecution(log.state, workflow.token)) return workflow;
+  throw strayWorkflow(id);
+}

@@ -1,0 +1,72 @@
+/** How workflows are started and ended in Temporal. */
+import type { Client } from '@temporalio/client';
+import { codeOf, LonghaulError } from '../core/errors.js';
+import type { Executed } from '../core/executions.js';
+import type { RunState } from '../core/run-state.js';
+import { escapeMarkdown } from '../core/text.js';
+import { isAlive } from '../local/process.js';
+import type { Log } from '../store/store.js';
+import type { Context } from './context.js';
+import { describeWorkflow, type Workflow } from './liveness.js';
+
+/** A long history takes longer to replay, after a worker's crash, than Temporal allows by default. */
+const LARGE_BATCH = { jobs: 500, workflowTaskTimeout: '1 minute' } as const;
+
+export function runWorkflowOptions({ job }: RunState): { staticSummary: string } {
+  return { staticSummary: escapeMarkdown(job.preview ? job.title : job.params.model) };
+}
+
+export function batchWorkflowOptions({ title, jobs }: { title: string; jobs: number }): {
+  staticSummary: string;
+  workflowTaskTimeout?: '1 minute';
+} {
+  return {
+    staticSummary: escapeMarkdown(title),
+    workflowTaskTimeout: jobs > LARGE_BATCH.jobs ? LARGE_BATCH.workflowTaskTimeout : undefined,
+  };
+}
+
+/** Ends the workflow of the newest execution, so that the Temporal UI does not show it as running for ever. */
+export async function closeWorkflow(
+  context: Context,
+  { id, execution }: Executed,
+  reason: string,
+): Promise<void> {
+  const client = await context.clientIfUp();
+  const workflow = client && (await describeWorkflow(client, id));
+  if (client && workflow?.isRunning && workflow.token === execution?.token)
+    await terminate(client, id, workflow, reason);
+}
+
+/** A foreground process that was killed just after storing its result leaves its workflow open. */
+export async function tidyAfterCrash(context: Context, { state }: Log): Promise<void> {
+  const owner = state.execution?.owner;
+  if (!owner || isAlive(owner) !== false) return;
+  await closeWorkflow(context, state, 'Its worker died after storing the result.').catch(() => undefined);
+}
+
+export async function terminate(
+  client: Client,
+  id: string,
+  { runId }: Workflow,
+  reason: string,
+): Promise<void> {
+  await client.workflow.getHandle(id, runId).terminate(reason).catch(ignoreNotFound);
+}
+
+export function ignoreNotFound(error: unknown): void {
+  if (!(error instanceof Error) || error.name !== 'WorkflowNotFoundError') throw error;
+}
+
+/** Whether an error, or a cause of it, is that of a call to Temporal. */
+export function isRpcError(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  return ('details' in error && typeof codeOf(error) === 'number') || isRpcError(error.cause);
+}
+
+export function strayWorkflow(id: string): LonghaulError {
+  return new LonghaulError(
+    `A workflow named ${id} is running on this Temporal server, and this store does not know it. ` +
+      `If it is another store's, set LONGHAUL_STORE to that one, or choose another id. If its store is lost, end it with: longhaul cancel ${id} --force`,
+  );
+}

@@ -1,0 +1,105 @@
+/** The jobs of a batch, each read from the run that the manifest names. */
+import type { BatchJobResult, JobStatus } from '../core/batch-result.js';
+import type { ManifestJob } from '../core/batch.js';
+import { hasExecution, isOpen } from '../core/executions.js';
+import { hasNotStarted } from '../core/halt.js';
+import { attemptInFlight, overviewOf, totalsOf } from '../core/outcome.js';
+import type { LiveStatus, Totals } from '../core/result.js';
+import type { RunState } from '../core/run-state.js';
+import type { BatchLog, RunLog } from '../store/store.js';
+import { problemWith, type Reader, streamInOrder } from './reader.js';
+
+export interface JobView {
+  entry: ManifestJob;
+  row: BatchJobResult;
+  /** The run's own figures, whoever paid. Undefined if it has not started or cannot be read. */
+  totals?: Totals;
+  /** Its log. Unless `whole` was asked for, a completed or refused run is known from its last record alone. */
+  run?: RunState;
+}
+
+export interface JobQuery {
+  /** @default all jobs of the current manifest */
+  entries?: AsyncIterable<ManifestJob> | Iterable<ManifestJob>;
+  whole?: boolean;
+  /** The current execution has no children, because it is about to begin or to end. */
+  isIdle?: boolean;
+}
+
+export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): AsyncIterable<JobView> {
+  const { entries = reader.store.jobsOf(log), whole = false, isIdle = false } = query;
+  const { state: batch } = log;
+  let batchStatus: Promise<LiveStatus> | undefined;
+
+  /** A job that was resumed by its own id is live or not by itself. */
+  const liveStatusOf = async (run: RunLog): Promise<LiveStatus> => {
+    const token = run.state.execution?.token ?? '';
+    if (!hasExecution(batch, token)) return reader.liveStatus(run);
+    return isIdle || !isOpen(batch, token) ? 'interrupted' : (batchStatus ??= reader.liveStatus(log));
+  };
+
+  return streamInOrder(entries, async (entry) => {
+    const run = reader.store.run(entry.run.id);
+    try {
+      return (
+        (!whole && (await finishedJob(entry, run))) ||
+        (await loadedJob(entry, await run.sync(), liveStatusOf))
+      );
+    } catch (error) {
+      return withProblem(entry, problemWith(run, error));
+    }
+  });
+}
+
+async function finishedJob(entry: ManifestJob, log: RunLog): Promise<JobView | undefined> {
+  const last = await log.peek();
+  if (!last) return notStarted(entry);
+  const isFinished = last.type === 'result' && ['completed', 'refused'].includes(last.outcome.status);
+  if (!isFinished || last.overview.batch !== entry.run.batch) return undefined;
+  return { entry, row: rowOf(entry, last.overview), totals: last.outcome };
+}
+
+async function loadedJob(
+  entry: ManifestJob,
+  log: RunLog,
+  liveStatusOf: (run: RunLog) => Promise<LiveStatus>,
+): Promise<JobView> {
+  const { state: run } = log;
+  if (run.header && run.header.fingerprint !== entry.run.fingerprint) {
+    return withProblem(
+      entry,
+      `The id ${run.id} belongs to another job. To free it, delete that run: longhaul prune ${run.id}`,
+    );
+  }
+  if (hasNotStarted(run)) return notStarted(entry);
+  const overview = run.result?.overview ?? overviewOf(run, { status: await liveStatusOf(log) });
+  const totals = run.result?.outcome ?? totalsOf(run, attemptInFlight(run, overview.status));
+  return { entry, row: rowOf(entry, overview), totals, run };
+}
+
+function notStarted(entry: ManifestJob): JobView {
+  if (entry.reused)
+    return withProblem(
+      entry,
+      `The run ${entry.run.id} is gone. Restore it from a backup, or run the batch's command again.`,
+    );
+  return { entry, row: rowOf(entry, { status: 'not_started', reason: null, costUsd: 0 }) };
+}
+
+function withProblem(entry: ManifestJob, problem: string): JobView {
+  return { entry, row: { ...rowOf(entry, { status: 'failed', reason: 'damaged', costUsd: 0 }), problem } };
+}
+
+function rowOf(
+  { key, run, reused }: ManifestJob,
+  { status, reason, costUsd }: { status: string; reason: string | null; costUsd: number },
+): BatchJobResult {
+  return {
+    key,
+    id: run.id,
+    status: status as JobStatus,
+    reason,
+    costUsd: reused ? 0 : costUsd,
+    ...(reused && { reused }),
+  };
+}

@@ -1,0 +1,50 @@
+/** What status a batch has, and what it has cost. */
+import type { BatchEnd } from '../core/batch-protocol.js';
+import type { BatchJobResult, BatchResult } from '../core/batch-result.js';
+import type { Overview } from '../core/result.js';
+import { toMicros, toUsd } from '../core/usage.js';
+import type { BatchLog } from '../store/store.js';
+import type { Reader } from './reader.js';
+
+/** `end` is how the batch is about to end, if it is. */
+export async function overviewOfBatch(
+  reader: Reader,
+  log: BatchLog,
+  jobs: BatchJobResult[],
+  end?: BatchEnd,
+): Promise<Overview> {
+  const { id, plan, result } = log.state;
+  const stopped = end
+    ? (end.status ?? 'incomplete')
+    : (result?.overview.status ?? (await reader.liveStatus(log)));
+  return {
+    ...{
+      id,
+      kind: 'batch',
+      title: plan.title,
+      reason: null,
+      continuations: null,
+      startedAt: plan.at,
+      batch: null,
+    },
+    status: statusOf(stopped, jobs),
+    costUsd: sumUsd(jobs.map(({ costUsd }) => costUsd)),
+  };
+}
+
+/** Jobs can be resumed or approved one by one after their batch has ended, so they have the last word. */
+function statusOf(stopped: Overview['status'], jobs: BatchJobResult[]): Overview['status'] {
+  if (stopped === 'running' || stopped === 'interrupted') return stopped;
+  if (jobs.every(({ status }) => status === 'completed')) return 'completed';
+  return stopped === 'completed' ? 'incomplete' : stopped;
+}
+
+export function sumUsd(amounts: number[]): number {
+  return toUsd(amounts.reduce((sum, usd) => sum + toMicros(usd), 0));
+}
+
+export function countsOf(jobs: BatchJobResult[]): BatchResult['counts'] {
+  const counts: BatchResult['counts'] = {};
+  for (const { status } of jobs) counts[status] = (counts[status] ?? 0) + 1;
+  return counts;
+}

@@ -1,0 +1,104 @@
+/** The life cycle's answers, as commands and sentences. */
+import type { PoolNote } from '../core/batch-protocol.js';
+import type { Limits } from '../core/limits.js';
+import type { NextStep, RefusedRequest } from '../core/next-step.js';
+import type { AbortReason } from '../core/result.js';
+import type { DeadEnd, Obstacle } from '../core/work-left.js';
+import { describeHalt } from './halt.js';
+
+const LIMIT_FLAGS: Record<AbortReason, string> = {
+  max_continuations: '--max-continuations',
+  wall_budget: '--wall-budget',
+  max_cost: '--max-cost',
+  max_total_tokens: '--max-total-tokens',
+};
+
+const WHAT_TO_CHANGE: Record<DeadEnd | RefusedRequest, string> = {
+  context_window: 'The conversation fills the context window. Start a new run with "compaction: true".',
+  max_tokens: 'Its JSON output was cut, and cannot be continued. Start a new run with a higher "maxTokens".',
+  unknown_stop_reason: 'This version of Longhaul does not know how to continue after its last stop reason.',
+  request_too_large:
+    'The request is too large for the API. Start a new run with less input, or with "compaction: true".',
+  invalid_request:
+    'The API would refuse the same request again. Correct what the error names, and run the job anew.',
+  unknown_model: 'The API does not know this model. Run the job anew with another "model".',
+};
+
+export function commandOf(step: NextStep | undefined): string | null {
+  if (!step || step.action === 'change_job') return null;
+  if (step.action === 'approve') return `longhaul approve ${step.id}`;
+  const budget = step.budgetUsd === undefined ? [] : [`--budget ${step.budgetUsd}`];
+  return [
+    'longhaul resume',
+    step.id,
+    ...limitFlags(step.limits),
+    ...budget,
+    ...(step.here ? ['--here'] : []),
+  ].join(' ');
+}
+
+export function adviceOf(step: NextStep | undefined): string | null {
+  return step?.action === 'change_job' ? WHAT_TO_CHANGE[step.reason] : null;
+}
+
+export function describeObstacle(obstacle: Obstacle, id: string): string {
+  switch (obstacle.kind) {
+    case 'completed':
+      return 'It has completed.';
+    case 'refused':
+      return 'It was refused, and a refusal is never retried.';
+    case 'needs_approval':
+      return `It waits for a decision: longhaul approve ${id}, or longhaul deny ${id}.`;
+    case 'nothing_to_write_up':
+      return 'It has found nothing since its start or its last write-up.';
+    case 'no_work':
+      return 'None of its jobs can go further on these terms.';
+    case 'budget':
+      return 'Its budget is spent. Raise --budget to go on.';
+    case 'dead_end':
+      return WHAT_TO_CHANGE[obstacle.reason];
+    case 'limit':
+      return `It is at its limit. Raise ${LIMIT_FLAGS[obstacle.reason]} to go on.`;
+    case 'needs_resume':
+      return `To carry it on: longhaul resume ${id}`;
+  }
+}
+
+export function describeNote(note: PoolNote): string {
+  switch (note.kind) {
+    case 'budget_ran_out':
+      return 'The budget ran out before every job had run. Raise --budget to carry on.';
+    case 'budget_limits_concurrency':
+      return "The budget held concurrency down, because a job starts only when its whole cost limit fits. Lower the jobs' --max-cost or raise --budget.";
+    case 'no_result':
+      return `${note.id} ended without a result: ${note.error}`;
+    case 'source_failed':
+      return `No more jobs were started: ${note.error}`;
+    case 'halted':
+      return describeHalt(note);
+  }
+}
+
+/** What a pool has to say, in words. */
+export function warningsFrom({ notes = [], warnings }: { notes?: PoolNote[]; warnings: string[] }): string[] {
+  return [...new Set([...notes.map(describeNote), ...warnings])];
+}
+
+function limitFlags({
+  maxContinuations,
+  wallBudgetMs,
+  maxCostUsd,
+  maxTotalTokens,
+}: Partial<Limits> = {}): string[] {
+  const values: Record<AbortReason, unknown> = {
+    max_continuations: maxContinuations,
+    wall_budget: wallBudgetMs && `${Math.ceil(wallBudgetMs / 60_000)}m`,
+    max_cost: maxCostUsd,
+    max_total_tokens: maxTotalTokens,
+  };
+  return Object.entries(values).flatMap(([reason, value]) =>
+    typeof value === 'number' || typeof value === 'string'
+      ? `${LIMIT_FLAGS[reason as AbortReason]} ${value}`
+      : [],
+  );
+}

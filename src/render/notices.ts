@@ -1,0 +1,53 @@
+/** What a start says it did. */
+import type { BatchState } from '../core/batch.js';
+import type { Overview } from '../core/result.js';
+import type { RunState } from '../core/run-state.js';
+import { dollars, plural } from '../core/text.js';
+import type { Obstacle } from '../core/work-left.js';
+import { describeObstacle } from './next-step.js';
+
+export function storedNotice(
+  kind: Overview['kind'],
+  id: string,
+  obstacle: Obstacle,
+  resumed = false,
+): string {
+  const again = resumed ? '' : ` For a new ${kind}, add --again.`;
+  return `This is the stored result of ${id}; nothing was sent. ${describeObstacle(obstacle, id)}${again}`;
+}
+
+export function joinNotice(
+  kind: Overview['kind'],
+  id: string,
+  hasOtherTerms: boolean,
+  staysEconomy = false,
+): string {
+  const terms = hasOtherTerms ? ` and keeps its own ${kind === 'run' ? 'limits' : 'settings'}` : '';
+  const economy = ` It still goes through Message Batches. To go direct: longhaul cancel ${id}, then longhaul resume ${id} --no-economy`;
+  return `Joining ${id}, which is already under way${terms}.${staysEconomy ? economy : ''}`;
+}
+
+/** `state` has the new execution already. */
+export function resumeNotice(state: RunState | BatchState, status = 'interrupted'): string {
+  const opening = `Carrying on ${state.id} (${status})`;
+  if ('segments' in state) {
+    const budget = state.header?.batch
+      ? " Its own limits bound it now, and its batch's budget does not."
+      : '';
+    return `${opening} after ${plural(state.segments.length, 'stored segment')}.${budget}`;
+  }
+  const [before, now] = state.executions.slice(-2).map(({ budgetUsd }) => budgetUsd);
+  const dropped =
+    before && now === null
+      ? ` Its budget of ${dollars(before)} no longer applies, because none was given this time.`
+      : '';
+  return `${opening}. Finished jobs cost nothing.${dropped}`;
+}
+
+export function reuseNotice(
+  { reused, unfinished, from }: { reused: number; unfinished: number; from: string[] },
+  jobs: number,
+): string {
+  const anew = unfinished > 0 ? `, ${unfinished} of them unfinished there and bought anew` : '';
+  return `Reusing ${plural(reused, 'finished job')} of ${from.join(' and ')} at no cost. That leaves ${plural(jobs - reused, 'job')}${anew}. To buy everything, add --again.`;
+}

@@ -1,0 +1,33 @@
+import { folderOf, namesIn } from './paths.js';
+import type { Storage } from './storage.js';
+
+/**
+ * Who needs what: the reverse of the references in logs and manifests, by folder. A use is noted before the record
+ * that makes it, so `prune` can tell what is needed without reading logs, which may be damaged or half written.
+ */
+export class Uses {
+  constructor(private readonly storage: Storage) {}
+
+  async add(needed: string, user: string): Promise<void> {
+    await this.storage.create(
+      `${folderOf(folderOf('uses', needed), user)}/since`,
+      Buffer.from(new Date().toISOString()),
+    );
+  }
+
+  usersOf(needed: string): Promise<string[]> {
+    return namesIn(this.storage, folderOf('uses', needed));
+  }
+
+  /** Forgets the users that are gone, and returns what only they needed. */
+  async drop(isGone: (user: string) => boolean): Promise<string[]> {
+    const unneeded: string[] = [];
+    for (const needed of await namesIn(this.storage, 'uses')) {
+      const users = await this.usersOf(needed);
+      for (const user of users.filter(isGone))
+        await this.storage.remove(folderOf(folderOf('uses', needed), user));
+      if (users.length > 0 && users.every(isGone)) unneeded.push(needed);
+    }
+    return unneeded;
+  }
+}
