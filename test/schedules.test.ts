@@ -1,9 +1,9 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { eventually, terminal } from './support/cli.js';
 import { temporal } from './support/library.js';
-import { answer, gate, uniqueId } from './support/world.js';
+import { answer, filesUnder, gate, uniqueId } from './support/world.js';
 
 it('makes each night a new batch, with its own date and folder, and never doubles one', async () => {
   const { cli, worker, file, play, cwd } = await terminal();
@@ -88,4 +88,49 @@ it.for([
     code: 2,
     stderr: expect.stringContaining(message),
   });
+});
+
+it('keeps every option through an update, and what it can of a schedule that did not store them', async () => {
+  const { cli, file, store } = await terminal();
+  const name = uniqueId('kept');
+  const options = ['--template', 'About {{city}}', '--model', 'claude-opus-5-6', '--no-preview'];
+  const base = ['--file', file('base.yaml', 'system: Be brief.'), '--key', 'city'];
+  const added = await cli([
+    'schedule',
+    'add',
+    name,
+    file('a.csv', 'city\nOslo'),
+    '--cron',
+    '0 2 * * *',
+    '--time-zone',
+    'Europe/Berlin',
+    ...options,
+    ...base,
+  ]);
+  expect(added.stderr).toMatch(/-03-\d\d 02:00 does not exist, so that night will not run/);
+  expect(added.stderr).toMatch(/-10-\d\d 02:00 comes twice/);
+  const folder = async () =>
+    join(store, (await temporal.schedule.getHandle(name).describe()).action.args[0].schedule);
+  const update = async (city, ...flags) => {
+    const { stderr } = await cli(['schedule', 'update', name, file('a.csv', `city\n${city}`), ...flags]);
+    const [page] = filesUnder(await folder()).filter((path) => path.endsWith('0.json'));
+    return { stderr, ...JSON.parse(readFileSync(page, 'utf8')).entries[0] };
+  };
+  const job = { prompt: 'About {{city}}', model: 'claude-opus-5-6', preview: false };
+  const safe = await update('Bern', '--cron', '0 4 * * *');
+  expect(safe).toMatchObject({ key: 'Bern', job: { ...job, system: 'Be brief.' } });
+  expect(safe.stderr).not.toContain('The clocks change');
+
+  const template = join(await folder(), 'template.json');
+  writeFileSync(
+    template,
+    JSON.stringify({ ...JSON.parse(readFileSync(template, 'utf8')), readWith: undefined }),
+  );
+  expect(await update('Graz')).toMatchObject({
+    job,
+    vars: { city: 'Graz' },
+    stderr: expect.stringContaining('--file'),
+  });
+  expect((await update('Linz', '--preview')).job).toEqual({ ...job, preview: undefined });
+  await cli(['schedule', 'rm', name]);
 });

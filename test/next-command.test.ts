@@ -1,0 +1,155 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { createWorker } from '../src/worker.js';
+import { jobMaker, requestCounts, statuses } from './support/batches.js';
+import { eventually, spawnCli, terminal } from './support/cli.js';
+import { GOLDEN_TOOLS } from './support/golden.js';
+import { library, QUICK } from './support/library.js';
+import { answer, call, costing, gate, pause, uniqueId } from './support/world.js';
+
+const { longhaul, play, env } = await library();
+const { jobOf, many } = jobMaker(play);
+const taskQueue = uniqueId('offers');
+const worker = await createWorker({ env, taskQueue, tools: GOLDEN_TOOLS, timings: QUICK });
+void worker.run();
+afterAll(() => worker.stop());
+
+/** Runs an offered command as a user would paste it. */
+const paste = (command, onFinished = onTestFinished) =>
+  spawnCli([...command.split(' ').slice(1), '--json'], { env, onFinished }).done;
+const hanging = answer('x', { fault: 'pings' });
+const repeat = (count, step) => Array(count).fill(step);
+const outputSchema = { type: 'object', properties: { ok: { type: 'boolean' } }, required: ['ok'] };
+
+vi.setConfig({ maxConcurrency: 3 });
+
+describe.concurrent('the command offered for a run', () => {
+  it.for([
+    ['aborted', 'max_continuations', [pause()], { limits: { maxContinuations: 0 } }],
+    ['aborted', 'max_cost', [pause(costing(3))], { limits: { maxCostUsd: 1 } }],
+    ['aborted', 'max_total_tokens', [pause()], { limits: { maxTotalTokens: 1 } }],
+    [
+      'aborted',
+      'max_continuations',
+      [pause(costing(3))],
+      { limits: { maxContinuations: 0, maxCostUsd: 1, maxTotalTokens: 1 } },
+    ],
+    ['aborted', 'wall_budget', [hanging], { limits: { wallBudget: '6s' } }],
+    ['truncated', 'max_tokens', [answer('Half', { cut: true })], { onMaxTokens: 'stop' }],
+    ['truncated', 'empty_response', repeat(2, { content: [] })],
+    ['truncated', 'schema', repeat(2, answer('Bad', { stop: 'schema_enforcement_failed' }))],
+    ['needs_approval', undefined, [call('send')]],
+    ['cancelled', undefined, [hanging]],
+    ['failed', 'authentication', [{ error: 401 }]],
+    ['failed', 'billing', [{ error: 402 }]],
+    ['failed', 'permission', [{ error: 403 }]],
+    ['failed', 'lost_attempts', repeat(5, answer('x', { fault: 'reset' }))],
+  ])('that is %s (%s) completes it', async ([status, reason, steps, job], { expect, onTestFinished }) => {
+    const played = jobOf([...steps, answer()], job);
+    const handle = await longhaul.start(played, { taskQueue });
+    if (status === 'cancelled')
+      await eventually(() => expect(played.requests()).toHaveLength(1)).then(handle.cancel);
+    const stopped = await handle.result();
+    expect([stopped.status, stopped.reason]).toEqual([status, reason]);
+    expect((await paste((await handle.details()).nextCommand, onTestFinished)).json().status).toBe(
+      'completed',
+    );
+  });
+
+  it('that waits on a queue without workers completes it', async ({ expect, onTestFinished }) => {
+    const handle = await longhaul.start(jobOf([answer()]), { taskQueue: uniqueId('nobody') });
+    const { status, nextCommand } = await handle.details();
+    expect([status, (await paste(nextCommand, onTestFinished)).json().status]).toEqual([
+      'interrupted',
+      'completed',
+    ]);
+  });
+
+  it.for([
+    ['a 413', { error: 413 }, 'less input'],
+    ['a prompt that is too long', { error: 400, message: 'prompt is too long: 3 > 2' }, 'less input'],
+    ['an unknown model', { error: 404, message: 'model: claude-sonet' }, 'another "model"'],
+    ['an invalid request', { error: 400 }, 'Correct what the error names'],
+    ['a full context window', answer('Full', { stop: 'model_context_window_exceeded' }), 'compaction'],
+    ['an unknown stop reason', answer('Odd', { stop: 'brand_new' }), 'This version'],
+    ['cut JSON', answer('{"ok', { cut: true }), 'maxTokens', { outputSchema, serverTools: [] }],
+  ])('is none after %s, with what to change', async ([, step, words, job], { expect }) => {
+    const batch = await longhaul.batch([jobOf([step], job)], { taskQueue });
+    const run = await longhaul.getRun((await batch.result()).jobs[0].id);
+    expect(await run.details()).toMatchObject({ nextCommand: null, advice: expect.stringContaining(words) });
+    expect((await batch.gather()).nextCommand).toBeNull();
+  });
+});
+
+describe.concurrent('the command offered for a batch', () => {
+  it.for([
+    ['ran out of credit', [{ error: 402 }], { budgetUsd: 150 }, ''],
+    ['ran out of budget', [pause(costing(1))], { budgetUsd: 1, limits: { maxCostUsd: 2 } }, ' --budget 2'],
+    ["is at its jobs' limits", [pause()], { limits: { maxContinuations: 0 } }, ' --max-continuations 2'],
+    [
+      'is at both',
+      [pause(costing(1))],
+      { budgetUsd: 2, limits: { maxCostUsd: 1 } },
+      ' --max-cost 2 --budget 4',
+    ],
+    ['ran only its first jobs', [], { first: 1 }, ''],
+  ])('that %s takes it further', async ([, steps, options, flags], { expect, onTestFinished }) => {
+    const handle = await longhaul.batch(many(2, [...steps, answer()]), { taskQueue, ...options });
+    const { counts } = await handle.result();
+    const { nextCommand } = await handle.gather();
+    expect(nextCommand).toBe(`longhaul resume ${handle.id}${flags}`);
+    expect((await paste(nextCommand, onTestFinished)).json().counts.completed).toBeGreaterThan(
+      counts.completed ?? 0,
+    );
+  });
+});
+
+describe('a job that is resumed by its own id', () => {
+  it('is running in its ended batch, says when it passes the budget, and updates the folder', async () => {
+    const { cli, start, play, file, cwd } = await terminal();
+    const [held, id] = [gate(), uniqueId('night')];
+    const job = jobMaker(play).jobOf([
+      pause(costing(1)),
+      answer('At last.', { ...costing(1), midStream: held.midStream }),
+    ]);
+    await cli(['batch', file('jobs.json', [job]), '--id', id, '--budget', '1', '--out', 'out']);
+    const resumed = start(['resume', `${id}.1`, '--max-cost', '3']);
+    await held.reached;
+    expect(statuses((await cli(['show', id, '--json'])).json())).toEqual(['running']);
+    held.open();
+    expect((await resumed.done).stderr).toContain('has now spent $2.00, which is past its budget of $1.00');
+    expect(readFileSync(join(cwd, 'out/1.md'), 'utf8')).toContain('At last.');
+  });
+
+  it('and killed is left to its batch by `resume --all`, and so to the budget', async () => {
+    const { cli, start, play, file } = await terminal();
+    const [held, id] = [gate(), uniqueId('night')];
+    const job = jobMaker(play).jobOf([pause(costing(1)), pause({ midStream: held.midStream }), answer()]);
+    await cli(['batch', file('jobs.json', [job]), '--id', id, '--budget', '1']);
+    const resumed = start(['resume', `${id}.1`, '--max-cost', '9']);
+    await held.reached;
+    await resumed.kill();
+    expect((await cli(['resume', '--all'])).stderr).toContain('Its budget is spent');
+    expect(requestCounts([job])).toEqual([2]);
+    const { nextCommand } = (await cli(['show', id, '--json'])).json();
+    expect((await cli(nextCommand.split(' ').slice(1))).code).toBe(0);
+  });
+});
+
+describe('the same prompt on two named task queues', () => {
+  it('is two runs, and two batches that share nothing', async () => {
+    const other = uniqueId('other');
+    const second = await createWorker({ env, taskQueue: other });
+    void second.run();
+    onTestFinished(() => second.stop());
+    const job = jobOf([answer()]);
+    const ids = [];
+    for (const queue of [taskQueue, other, taskQueue])
+      ids.push((await longhaul.run(job, { taskQueue: queue })).id);
+    expect([ids[2], new Set(ids).size]).toEqual([ids[0], 2]);
+    await (await longhaul.batch([job], { taskQueue, file: '/jobs.csv' })).result();
+    await (await longhaul.batch([job, jobOf([answer()])], { taskQueue: other, file: '/jobs.csv' })).result();
+    expect(requestCounts([job])).toEqual([4]);
+  });
+});
