@@ -1,6 +1,5 @@
 /** All that is said about a batch as a whole, gathered in one pass that keeps no job's text. */
 import type { BatchJobResult } from '../core/batch-result.js';
-import type { Lost } from '../core/result.js';
 import { dollars, excerpt, isBlank, plural } from '../core/text.js';
 import { addUsage, NO_USAGE, toMicros, toUsd } from '../core/usage.js';
 import { countVerdicts, supportLine, type VerdictCounts } from '../evidence/verdicts.js';
@@ -23,7 +22,6 @@ export class Digest {
   readonly verdicts: VerdictCounts = {};
   /** The figures from here on leave out reused jobs, as the batch's cost does. */
   usage = NO_USAGE;
-  readonly lost: Omit<Lost, 'usage'> = { attempts: 0, costUsd: 0, estimatedCostUsd: 0 };
   readonly check = { models: new Set<string>(), costUsd: 0 };
   cacheSavedUsd = 0;
   failedLookups = 0;
@@ -51,9 +49,6 @@ export class Digest {
 
     const { totals, result } = details;
     this.usage = addUsage(this.usage, totals.usage);
-    this.lost.attempts += totals.lost.attempts;
-    this.lost.costUsd = sum(this.lost.costUsd, totals.lost.costUsd);
-    this.lost.estimatedCostUsd = sum(this.lost.estimatedCostUsd, totals.lost.estimatedCostUsd);
     if (result?.check) this.check.models.add(result.check.model);
     this.check.costUsd = sum(this.check.costUsd, result?.check?.costUsd ?? 0);
     this.cacheSavedUsd = sum(this.cacheSavedUsd, details.cache.savedUsd);
@@ -80,7 +75,7 @@ export function nameOf({ key, label }: JobSummary): string {
   return /^\d+$/.test(key) && label ? `${key} · ${excerpt(label, 40)}` : excerpt(key, 40);
 }
 
-export function lostLine({ attempts, estimatedCostUsd }: Digest['lost']): string | undefined {
+export function lostLine({ attempts, estimatedCostUsd }: Report['lost']): string | undefined {
   return attempts > 0
     ? `${plural(attempts, 'lost attempt')}, estimated at ${dollars(estimatedCostUsd)}`
     : undefined;

@@ -36,7 +36,7 @@ const REASONS = new Map<string, string>(
 
 /** Warnings of a fault that the run got over with its answer unharmed. Every other warning needs attention. */
 const HARMLESS =
-  /^(\d+ attempts? gave no segment|A resumption token was refused|The API refused (resumption|compaction))/;
+  /^(\d+ attempts? gave no segment|A resumption token was refused|The API refused (resumption|compaction|prompt caching|a second cache mark))/;
 
 const MOST_DISPUTES = 10;
 const MOST_CALLS = 10;

@@ -8,8 +8,8 @@ const WEBHOOK_ENTRIES = 50;
 
 /** Pass the `digest` that writing the output folder gave, and no job is read again. */
 export async function webhookBody(report: Report, digest?: Digest): Promise<object> {
-  const { id, status, costUsd, budgetUsd, counts, warnings, url } = report;
-  const { jobs, lost, verdicts, support, isCostEstimated } = digest ?? (await digestOf(report));
+  const { id, status, costUsd, budgetUsd, lost, counts, warnings, url } = report;
+  const { jobs, verdicts, support, isCostEstimated } = digest ?? (await digestOf(report));
   const attention = needsAttention(jobs);
   const troubled = attention.flat().length;
   const parts = [

@@ -134,8 +134,8 @@ function withoutFileData(key: string, value: unknown): unknown {
 }
 
 /** What `batch --json` prints, and the facts that `show` adds. */
-function batchJson(report: Report, { lost, verdicts, isCostEstimated }: Digest): object {
-  const { id, title, status, startedAt, costUsd, budgetUsd, counts, jobs, warnings, nextCommand, url } =
+function batchJson(report: Report, { verdicts, isCostEstimated }: Digest): object {
+  const { id, title, status, startedAt, costUsd, budgetUsd, lost, counts, jobs, warnings, nextCommand, url } =
     report;
   return {
     id,
@@ -166,7 +166,7 @@ function batchSections(report: Report, digest: Digest): Section[] {
     ['status', status],
     ['started', startedAt],
     ['cost', cost],
-    ['lost', lostLine(digest.lost)],
+    ['lost', lostLine(report.lost)],
     ['claims', digest.support],
     [
       'check',

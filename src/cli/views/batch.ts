@@ -69,12 +69,11 @@ export async function followBatch(
   return exitCodeOf(result);
 }
 
-export function batchLine({ id, counts, costUsd }: BatchResult, digest?: Digest): string {
-  const lost = digest?.lost;
+export function batchLine({ id, counts, costUsd, lost }: BatchResult, digest?: Digest): string {
   return logfmt({
     ...{ id, ...counts, costUsd },
     ...(digest?.isCostEstimated && { isCostEstimated: true }),
-    ...(lost?.attempts && { lostAttempts: lost.attempts, lostEstimatedUsd: lost.estimatedCostUsd }),
+    ...(lost.attempts > 0 && { lostAttempts: lost.attempts, lostEstimatedUsd: lost.estimatedCostUsd }),
   });
 }
 

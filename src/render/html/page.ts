@@ -86,7 +86,7 @@ async function writeBatchPage(report: Report, digest: Digest, path: string): Pro
 function commonView(report: Report, digest: Digest): object {
   const facts = [
     estimated(`${dollars(report.costUsd)} spent`, digest.isCostEstimated),
-    lostLine(digest.lost),
+    lostLine(report.lost),
     words(report.status),
     `started ${moment(report.startedAt)}`,
   ];

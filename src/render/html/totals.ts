@@ -26,7 +26,8 @@ export interface TotalsView {
 }
 
 export function totalsView(report: Report, digest: Digest): TotalsView {
-  const { usage, lost, cacheSavedUsd: savedUsd } = digest;
+  const { lost } = report;
+  const { usage, cacheSavedUsd: savedUsd } = digest;
   return {
     cost: costTile(report, digest),
     continuations: count(digest.jobs.reduce((total, job) => total + job.continuations, 0)),
@@ -56,8 +57,8 @@ export function totalsView(report: Report, digest: Digest): TotalsView {
   };
 }
 
-function costTile(report: Report, { lost, check, isCostEstimated }: Digest): TotalsView['cost'] {
-  const { costUsd, budgetUsd, jobs } = report;
+function costTile(report: Report, { check, isCostEstimated }: Digest): TotalsView['cost'] {
+  const { costUsd, budgetUsd, lost, jobs } = report;
   // What the budget is charged: a lost attempt counts at its estimate, not at the little that it reported.
   const countedUsd = costUsd - lost.costUsd + lost.estimatedCostUsd;
   const reused = jobs.filter((job) => job.reused).length;
