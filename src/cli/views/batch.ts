@@ -52,11 +52,12 @@ export async function followBatch(
     },
   );
 
-  const result = await ending;
+  // The report reads every record, and so finds damage inside a log that the result does not.
+  const report = await handle.gather();
+  const result = { ...(await ending), jobs: report.jobs, counts: report.counts };
   if (flags.json) printJson(result);
   else print(jobTable(result));
   warn(result.warnings);
-  const report = await handle.gather();
   const { page, digest } =
     flags.out === undefined
       ? { page: undefined, digest: await digestOf(report) }
