@@ -81,6 +81,16 @@ function hiddenFromDigest(block: Block): string {
 export class PromptCache {
   readonly #entries = new Map<string, { usedAt: number; ttl: Ttl }>();
 
+  /** How many tokens a request would read, without reading them. */
+  peek(prefixes: Prefix[], at: number): number {
+    if (!prefixes.some(({ ttl }) => ttl)) return 0;
+    const isLive = ({ key }: Prefix): boolean => {
+      const entry = this.#entries.get(key);
+      return entry !== undefined && at - entry.usedAt < LIFETIME_MS[entry.ttl];
+    };
+    return prefixes.findLast(isLive)?.tokens ?? 0;
+  }
+
   /** Reads the longest live prefix, and writes every breakpoint. Lifetimes count from the start of the request. */
   use(prefixes: Prefix[], { model, at }: { model: string; at: number }): CacheUse {
     const minimum = MINIMUM_TOKENS.find(([models]) => models.test(model))?.[1] ?? 512;

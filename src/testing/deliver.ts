@@ -40,15 +40,16 @@ export async function deliver(
     return;
   }
 
-  const streams = request.via === 'stream';
+  const streams = request.via === 'stream' && !answer.asJson;
   if (streams) await streamContent(answer, request, response);
   await answer.midStream?.();
+  answer.onEnd?.();
   if (request.outcome !== 'pending') return;
   if (answer.fault && answer.fault !== 'reset_after_stop') return breakOff(answer.fault, request, response);
 
   markServed(request, answer);
   if (!streams) {
-    sendJson(response, 200, answer.message);
+    sendJson(response, 200, answer.message, answer.headers);
     return;
   }
   const ending = answer.tail.map(frame).join('');
@@ -57,21 +58,26 @@ export async function deliver(
 }
 
 async function streamContent(
-  { message, head, delayMs }: Success,
+  { message, head, delayMs, thinkingMs, headers }: Success,
   request: SimulatedRequest,
   response: ServerResponse,
 ): Promise<void> {
   request.messageId = message.id;
   request.usage = billFor(head[0]?.message?.usage ?? {});
-  response.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-cache' });
-  if (!delayMs) {
+  response.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-cache', ...headers });
+  if (!delayMs && !thinkingMs) {
     response.write(head.map(frame).join(''));
     return;
   }
   for (const event of head) {
     if (request.outcome !== 'pending') return;
     response.write(frame(event));
-    await sleep(delayMs, undefined, { ref: false });
+    if (delayMs) await sleep(delayMs, undefined, { ref: false });
+    if (thinkingMs && event.content_block?.type === 'thinking') {
+      const timer = startPings(response);
+      await sleep(thinkingMs, undefined, { ref: false });
+      clearInterval(timer);
+    }
   }
 }
 
@@ -81,10 +87,7 @@ async function breakOff(
   response: ServerResponse,
 ): Promise<void> {
   const streams = request.via === 'stream';
-  if (fault === 'pings' && streams) {
-    const timer = setInterval(() => response.write(frame({ type: 'ping' })), PING_INTERVAL_MS);
-    response.once('close', () => clearInterval(timer));
-  }
+  if (fault === 'pings' && streams) startPings(response);
   // These two last until the client hangs up.
   if (fault === 'stall' || fault === 'pings') return;
 
@@ -94,6 +97,12 @@ async function breakOff(
   else if (fault === 'overloaded') response.end(frame(errorBody({ status: 529 }, request.requestId)));
   else if (fault === 'garbage') response.end('event: message_delta\ndata: {"type":<garbage>\n\n');
   else response.end();
+}
+
+function startPings(response: ServerResponse): NodeJS.Timeout {
+  const timer = setInterval(() => response.write(frame({ type: 'ping' })), PING_INTERVAL_MS);
+  response.once('close', () => clearInterval(timer));
+  return timer;
 }
 
 async function reset(response: ServerResponse, lastWords: string): Promise<void> {

@@ -14,11 +14,16 @@ const TYPES: Record<number, string> = {
 export class Rejection extends Error {
   readonly status: number;
   readonly code: string | undefined;
+  readonly details: object | undefined;
 
-  constructor(message: string, { status = 400, code }: { status?: number; code?: string } = {}) {
+  constructor(
+    message: string,
+    { status = 400, code, details }: { status?: number; code?: string; details?: object } = {},
+  ) {
     super(message);
     this.status = status;
     this.code = code;
+    this.details = details;
   }
 }
 
@@ -34,11 +39,17 @@ export function asRejection(error: unknown): Rejection {
 }
 
 export function errorBody(
-  { status, type, message, code }: { status: number; type?: string; message?: string; code?: string },
+  {
+    status,
+    type,
+    message,
+    code,
+    details: more,
+  }: { status: number; type?: string; message?: string; code?: string; details?: object },
   requestId: string | null = null,
 ): { type: 'error'; error: object; request_id: string | null } {
   const errorType = type ?? TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'api_error');
-  const details = code ? { error_code: code } : undefined;
+  const details = code ? { error_code: code, ...more } : more;
   return {
     type: 'error',
     error: { type: errorType, message: message ?? `Simulated ${errorType}`, details },

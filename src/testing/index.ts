@@ -4,6 +4,8 @@ export type {
   Bill,
   Block,
   ErrorStep,
+  RateLimit,
+  RateLimits,
   RawStep,
   Reply,
   Script,

@@ -1,6 +1,7 @@
 /** What the API refuses in a conversation. */
 import type { MessageCreateParams } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { isBlank, isCall, isServerCall, isServerResult, isThinking } from './blocks.js';
+import { checkContent, isMadeByCode } from './content-rules.js';
 import { asBlocks, type Conversation, type Message } from './conversation.js';
 import { rejectIf } from './errors.js';
 import type { History } from './history.js';
@@ -19,8 +20,8 @@ export interface Submission {
 export function checkMessages(submission: Submission, history: History): Block[] {
   const { body, conversation } = submission;
   checkRoles(conversation.messages);
-  for (const { role, blocks } of conversation.messages)
-    for (const block of blocks) checkBlock(block, role, body);
+  for (const { role, blocks } of conversation.messages) for (const block of blocks) checkBlock(block, role);
+  checkContent(body);
   checkSummaries(submission);
   const waiting = pairCalls(submission);
   checkWaitingCalls(waiting, submission, history);
@@ -55,7 +56,7 @@ function checkRoles(messages: Message[]): void {
   });
 }
 
-function checkBlock(block: Block, role: string, body: MessageCreateParams): void {
+function checkBlock(block: Block, role: string): void {
   const nested =
     block.type === 'tool_result' && Array.isArray(block.content) ? (block.content as Block[]) : [];
   rejectIf(isBlank(block) || nested.some(isBlank), 'Text content blocks must contain non-whitespace text');
@@ -71,12 +72,8 @@ function checkBlock(block: Block, role: string, body: MessageCreateParams): void
       : isCall(block) || isThinking(block),
     `A \`${block.type}\` block is not allowed in a message of role \`${role}\``,
   );
-  const { citations } = block as { citations?: { length?: number; enabled?: boolean } | null };
+  const { citations } = block as { citations?: { length?: number } | null };
   rejectIf(role === 'user' && citations?.length, 'User text cannot have `citations`');
-  rejectIf(
-    citations?.enabled && body.output_config?.format,
-    'Citations cannot be used with an output format',
-  );
 }
 
 function checkSummaries({ body, betas }: Submission): void {
@@ -150,10 +147,6 @@ function isOffered({ type, name = '' }: Block, body: MessageCreateParams): boole
     if (name.endsWith('code_execution')) return tool.name === 'code_execution' || filtersDynamically(tool);
     return tool.name === name;
   });
-}
-
-function isMadeByCode(call: Block): boolean {
-  return (call.caller as { type: string } | undefined)?.type.startsWith('code_execution') ?? false;
 }
 
 function checkEnding({ body, conversation, resuming }: Submission, history: History): void {

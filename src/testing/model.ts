@@ -15,13 +15,20 @@ import {
 import { History } from './history.js';
 import { checkMessages } from './message-rules.js';
 import { checkParameters, compactionOf } from './parameter-rules.js';
+import { RateLimiter } from './rate-limits.js';
 import { type Accepted, compose, type Composed } from './reply.js';
 import { ResumptionTokens } from './resumption.js';
 import type { ErrorStep, RawStep, Reply, SimulatedRequest, SimulatorOptions, Step } from './types.js';
+import { billFor } from './usage.js';
 
 type Arrival = Pick<SimulatedRequest, 'body' | 'headers' | 'bytes' | 'via'>;
 
-export type Success = Composed & Pick<Reply, 'delayMs' | 'fault' | 'midStream'>;
+export type Success = Composed &
+  Pick<Reply, 'delayMs' | 'thinkingMs' | 'asJson' | 'fault' | 'midStream'> & {
+    headers?: Record<string, string>;
+    /** Counts the response against the rate limits, once it has been produced. */
+    onEnd?: () => void;
+  };
 
 export interface Failure {
   error: ErrorStep['error'];
@@ -36,6 +43,9 @@ export class Model {
   readonly requests: SimulatedRequest[] = [];
   readonly containers = new Set<string>();
   readonly tokens = new ResumptionTokens();
+  limiter: RateLimiter;
+  /** The status that every direct request gets. */
+  outage: number | undefined;
   readonly #history = new History();
   readonly #cache = new PromptCache();
   readonly #options: SimulatorOptions;
@@ -43,6 +53,7 @@ export class Model {
 
   constructor(options: SimulatorOptions) {
     this.#options = options;
+    this.limiter = new RateLimiter(options.rateLimits);
   }
 
   record(arrival: Arrival): SimulatedRequest {
@@ -63,9 +74,9 @@ export class Model {
     try {
       const accepted = this.#accept(request);
       const prefixes = readPrefixes(request.body, accepted.conversation);
-      const step = await this.#stepFor(accepted);
-      if ('error' in step) return scriptedFailure(step, request);
-      return 'status' in step ? this.#replay(step, accepted) : this.#reply(step, accepted, prefixes);
+      return await (request.via === 'batch'
+        ? this.#takeStep(accepted, prefixes)
+        : this.#withinLimits(accepted, prefixes));
     } catch (error) {
       return refuse(request, asRejection(error));
     } finally {
@@ -73,17 +84,40 @@ export class Model {
     }
   }
 
+  async #withinLimits(accepted: Accepted, prefixes: Prefix[]): Promise<Answer> {
+    const { request, body, conversation } = accepted;
+    if (this.outage !== undefined) return scriptedFailure({ error: this.outage }, request);
+    const { limiter } = this;
+    const estimate = Math.max(0, conversation.tokens - this.#cache.peek(prefixes, request.at));
+    const refusal = limiter.admit(body.model, estimate);
+    const headers = limiter.headers(body.model);
+    if (refusal) {
+      const message = `This request would exceed the rate limit on ${refusal.limit}`;
+      return scriptedFailure({ error: 429, message, retryAfter: refusal.retryAfter, headers }, request);
+    }
+    const answer = await this.#takeStep(accepted, prefixes);
+    const used = 'message' in answer ? billFor(answer.message.usage) : undefined;
+    const onEnd = (): void => limiter.settle(body.model, estimate, used);
+    if (!used) onEnd();
+    return { ...answer, headers: { ...headers, ...answer.headers }, onEnd };
+  }
+
+  async #takeStep(accepted: Accepted, prefixes: Prefix[]): Promise<Answer> {
+    const step = await this.#stepFor(accepted);
+    if ('error' in step) return scriptedFailure(step, accepted.request);
+    return 'status' in step ? this.#replay(step, accepted) : this.#reply(step, accepted, prefixes);
+  }
+
   #accept(request: SimulatedRequest): Accepted {
     const { body } = request;
     // First, so that a test can tell whose request was refused.
     if (Array.isArray(body.messages)) request.prompt = firstUserText(body);
     const betas = String(request.headers['anthropic-beta'] ?? '').split(/\s*,\s*/);
-    rejectIf(request.via === 'batch' && body.stream, '`stream` is not supported in a Message Batch');
-    rejectIf(
-      request.via === 'batch' && 'fallbacks' in body,
-      '`fallbacks` is not supported in a Message Batch',
-    );
+    for (const name of ['stream', 'fallbacks', 'speed'] as const)
+      rejectIf(request.via === 'batch' && body[name], `\`${name}\` is not supported in a Message Batch`);
     checkParameters(body, betas);
+    if (this.#options.models?.includes(body.model) === false)
+      throw new Rejection(`model: ${body.model}`, { status: 404 });
 
     const conversation = readConversation(body);
     request.prompt = this.#history.compactedPrompt(conversation) ?? request.prompt;
@@ -133,7 +167,8 @@ export class Model {
       issueToken: (checkpoint) => this.tokens.issue(accepted, checkpoint),
     });
     this.#remember(composed.message, accepted, false);
-    return { ...composed, delayMs: reply.delayMs, fault: reply.fault, midStream: reply.midStream };
+    const { delayMs, thinkingMs, asJson, fault, midStream } = reply;
+    return { ...composed, delayMs, thinkingMs, asJson, fault, midStream };
   }
 
   #replay(step: RawStep, accepted: Accepted): Answer {

@@ -7,6 +7,7 @@ import { randomId } from './digest.js';
 import { asRejection, errorBody, Rejection } from './errors.js';
 import { MessageBatch } from './message-batch.js';
 import { Model, refuse, recordOutcome } from './model.js';
+import { RateLimiter } from './rate-limits.js';
 import type { Simulator, SimulatorOptions } from './types.js';
 import { sumBills } from './usage.js';
 
@@ -19,7 +20,7 @@ interface State {
   model: Model;
   batchDelayMs: number;
   batches: Map<string, MessageBatch>;
-  files: Map<string, { name: string; content: Buffer; createdAt: string }>;
+  files: Map<string, { name: string; content: Buffer; createdAt: string; workspaceId?: string }>;
 }
 
 interface Received {
@@ -32,12 +33,17 @@ interface Received {
 export async function startSimulator(options: SimulatorOptions): Promise<Simulator> {
   // With no idle timeout, the server never closes a connection just as a client reuses it.
   const server = createServer({ keepAliveTimeout: 0 });
-  await once(
-    server.listen({ host: '127.0.0.1', port: options.port ?? 0, backlog: CONNECTION_BACKLOG }),
-    'listening',
-  );
+  const listen = (port: number): Promise<unknown> =>
+    once(server.listen({ host: '127.0.0.1', port, backlog: CONNECTION_BACKLOG }), 'listening');
+  const close = async (): Promise<void> => {
+    const closed = new Promise((resolve) => server.close(resolve));
+    server.closeAllConnections();
+    await closed;
+  };
+  await listen(options.port ?? 0);
 
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { port } = server.address() as AddressInfo;
+  const url = `http://127.0.0.1:${port}`;
   const model = new Model(options);
   const state: State = {
     url,
@@ -67,18 +73,30 @@ export async function startSimulator(options: SimulatorOptions): Promise<Simulat
           .filter((request) => request.outcome === 'served' && filter(request))
           .flatMap(({ usage }) => usage ?? []),
       ),
+    setRateLimits(limits) {
+      model.limiter = new RateLimiter(limits);
+    },
+    async startOutage(kind) {
+      if (kind === 'refused') await close();
+      else model.outage = kind;
+    },
+    async endOutage() {
+      model.outage = undefined;
+      if (!server.listening) await listen(port);
+    },
     expireContainers: () => model.containers.clear(),
     expireResumptionTokens: () => model.tokens.expireAll(),
-    addFile({ name, content }) {
+    addFile({ name, content, workspaceId }) {
       const id = randomId('file');
-      state.files.set(id, { name, content: Buffer.from(content), createdAt: new Date().toISOString() });
+      state.files.set(id, {
+        name,
+        workspaceId,
+        content: Buffer.from(content),
+        createdAt: new Date().toISOString(),
+      });
       return id;
     },
-    async close() {
-      const closed = new Promise((resolve) => server.close(resolve));
-      server.closeAllConnections();
-      await closed;
-    },
+    close,
   };
 }
 
@@ -104,7 +122,9 @@ async function route(call: string, exchange: Exchange, state: State): Promise<vo
   const id = /(?:msgbatch|file)_\w+/.exec(call)?.[0] ?? '';
   const pattern = call.replace(id, ':id');
   const batch = state.batches.get(id);
-  const file = state.files.get(id);
+  const stored = state.files.get(id);
+  const workspaceId = incoming.headers['anthropic-workspace-id'];
+  const file = (stored?.workspaceId ?? workspaceId) === workspaceId ? stored : undefined;
   if (batch && pattern === 'GET /v1/messages/batches/:id') sendJson(response, 200, batch.describe(state.url));
   else if (batch && pattern === 'POST /v1/messages/batches/:id/cancel')
     sendJson(response, 200, batch.cancel(state.url));

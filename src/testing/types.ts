@@ -41,6 +41,10 @@ export interface Reply {
   resumable?: boolean;
   /** The wait between two events of a stream. */
   delayMs?: number;
+  /** Only pings arrive for this long inside each thinking block, as when thinking is not displayed. */
+  thinkingMs?: number;
+  /** Answers a streamed request with one JSON body, as some gateways do. */
+  asJson?: boolean;
   /** What happens in place of `message_delta`; `reset_after_stop` comes after the whole response. */
   fault?: 'reset' | 'eof' | 'overloaded' | 'stall' | 'pings' | 'garbage' | 'reset_after_stop';
   /** Awaited after the content has streamed and before `message_delta`. */
@@ -54,6 +58,8 @@ export interface ErrorStep {
   message?: string;
   /** Sent as `error.details.error_code`. */
   code?: string;
+  /** The rest of `error.details`, such as `paths`. */
+  details?: object;
   /** In seconds. */
   retryAfter?: number;
   headers?: Record<string, string>;
@@ -93,6 +99,23 @@ export interface SimulatedRequest {
   usage?: Bill;
 }
 
+/** A token bucket. */
+export interface RateLimit {
+  perMinute: number;
+  /** The most that it holds. @default `perMinute` */
+  burst?: number;
+}
+
+/** Each model has buckets of its own. Message Batches are not limited. */
+export interface RateLimits {
+  requests?: RateLimit;
+  /** Cache writes count, and cache reads do not. */
+  inputTokens?: RateLimit;
+  outputTokens?: RateLimit;
+  /** `false` leaves out the `anthropic-ratelimit-*` headers, as gateways do. @default true */
+  headers?: boolean;
+}
+
 export interface SimulatorOptions {
   script: Script;
   /** @default a free port */
@@ -103,6 +126,10 @@ export interface SimulatorOptions {
   keepBodies?: boolean;
   /** In tokens of four characters. @default no limit */
   contextWindow?: number;
+  /** @default none */
+  rateLimits?: RateLimits;
+  /** Any other model gets a 404. @default every model exists */
+  models?: string[];
 }
 
 export interface Simulator {
@@ -114,9 +141,14 @@ export interface Simulator {
   calls: { method: string; path: string; at: number }[];
   /** The usage of the responses that were served whole. */
   bill(filter?: (request: SimulatedRequest) => boolean): Bill;
+  /** Replaces the limits, with full buckets. */
+  setRateLimits(limits?: RateLimits): void;
+  /** Until `endOutage`, every direct model request gets this status, or every connection is broken and refused. */
+  startOutage(kind: number | 'refused'): Promise<void>;
+  endOutage(): Promise<void>;
   expireContainers(): void;
   expireResumptionTokens(): void;
-  /** Makes a file available for download, and returns its id. */
-  addFile(file: { name: string; content: string | Uint8Array }): string;
+  /** Makes a file available for download, and returns its id. A file of a workspace is found only there. */
+  addFile(file: { name: string; content: string | Uint8Array; workspaceId?: string }): string;
   close(): Promise<void>;
 }
