@@ -2,7 +2,7 @@ import Anthropic from '@anthropic-ai/sdk';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { eventually } from './support/cli.js';
 import { historiesOf, library, QUICK } from './support/library.js';
-import { answer, call, costing, gate, pause } from './support/world.js';
+import { answer, API_KEY, call, costing, gate, pause } from './support/world.js';
 
 const echo = { name: 'echo', input_schema: { type: 'object' }, run: () => 'echoed' };
 const { run, start, open, play, api } = await library({ tools: [echo], concurrency: 2 });
@@ -111,5 +111,118 @@ describe('an economy run', () => {
     );
     await paced.close();
     expect(api.calls.length - before).toBe(12);
+  });
+});
+
+describe('an economy run behind a faulty gateway', () => {
+  /** `meddle` gets each call's path, and a function that passes the call on. */
+  async function behind(meddle, script, job = {}, timings = {}) {
+    const through = (url, init) =>
+      meddle(`${init.method} ${new URL(url).pathname}`, () => fetch(url, init), init);
+    const anthropic = new Anthropic({ apiKey: API_KEY, baseURL: api.url, fetch: through });
+    const client = await open({ anthropic, timings: { ...QUICK, ...timings } });
+    const { prompt, requests } = play(script);
+    return { handle: await client.start({ prompt, ...job }, economy), requests };
+  }
+  const notFound = () =>
+    Response.json({ error: { type: 'not_found_error', message: 'No' } }, { status: 404 });
+
+  it('counts a Message Batch that was created behind a 502 or 504', async () => {
+    const statuses = [502, 504, 503];
+    const meddle = async (call, pass) => {
+      const status = call === 'POST /v1/messages/batches' && statuses.shift();
+      if (!status) return pass();
+      if (status !== 503) await pass();
+      return new Response('Gateway trouble', { status });
+    };
+    const { handle, requests } = await behind(meddle, [answer()]);
+    expect(await handle.result()).toMatchObject({ status: 'completed', lost: { attempts: 2 } });
+    expect(requests()).toHaveLength(3);
+  });
+
+  it('buys nothing again for a passing 404, and does for a lasting one', async () => {
+    let misses = 2;
+    const passing = await behind(
+      (call, pass) => (call.startsWith('GET') && misses-- > 0 ? notFound() : pass()),
+      [answer()],
+    );
+    let gone;
+    const lasting = await behind(
+      (call, pass) => (call.startsWith('GET') && (gone ??= call) === call ? notFound() : pass()),
+      [answer()],
+    );
+    expect([(await passing.handle.result()).lost.attempts, passing.requests().length]).toEqual([0, 1]);
+    expect([(await lasting.handle.result()).lost.attempts, lasting.requests().length]).toEqual([1, 2]);
+  });
+
+  it('fetches results through the base URL, wherever results_url leads', async () => {
+    const calls = [];
+    const meddle = async (call, pass) => {
+      calls.push(call);
+      if (call.endsWith('/results')) return pass();
+      return Response.json({ ...(await (await pass()).json()), results_url: `${api.url}/elsewhere` });
+    };
+    const { handle } = await behind(meddle, [answer()]);
+    expect((await handle.result()).status).toBe('completed');
+    expect(calls).not.toContain('GET /elsewhere');
+  });
+
+  it('ends a stalled download at the wall budget, names it, and collects it on resume', async () => {
+    let isStalled = true;
+    const stalled = ({ signal }) =>
+      new Response(
+        new ReadableStream({
+          start: (body) => signal.addEventListener('abort', () => body.error(signal.reason)),
+        }),
+      );
+    const meddle = async (call, pass, init) =>
+      isStalled && call.endsWith('/results') ? stalled(init) : pass();
+    const { handle, requests } = await behind(
+      meddle,
+      [answer()],
+      { limits: { wallBudget: '3s' } },
+      { streamIdleMs: 2000 },
+    );
+    const events = [];
+    for await (const event of handle.progress()) events.push(event);
+    expect(await handle.result()).toMatchObject({
+      reason: 'wall_budget',
+      warnings: expect.arrayContaining([
+        expect.stringContaining('could not be read: The Message Batches API did not answer'),
+      ]),
+    });
+    isStalled = false;
+    await handle.resume({ limits: { wallBudget: '1h' } });
+    expect([(await handle.result()).status, requests().length]).toEqual(['completed', 1]);
+  });
+});
+
+describe('changing between economy and direct', () => {
+  it('cancels the Message Batch of an interrupted run that goes on without economy', async () => {
+    const first = await open();
+    const { prompt, requests } = play(({ via }) => (via === 'batch' ? never() : answer()));
+    const started = await first.start({ prompt }, economy);
+    for await (const { type } of started.progress()) if (type === 'waiting') break;
+    await first.close();
+    const handle = await (await open()).getRun(started.id);
+    await handle.resume({ economy: false });
+    expect(await handle.result()).toMatchObject({ status: 'completed', lost: { attempts: 0 } });
+    expect(requests().map(({ via, outcome }) => `${via} ${outcome}`)).toEqual([
+      'batch abandoned',
+      'stream served',
+    ]);
+  });
+
+  it('sends nothing that Message Batches do not take', async () => {
+    const job = { request: { speed: 'fast' }, limits: { maxContinuations: 0 } };
+    const { handle, requests } = await run([pause(), answer()], job);
+    const outcome = await handle.resume({ ...economy, limits: { maxContinuations: 5 } }).then(
+      async () => (await handle.result()).error,
+      (error) => error.message,
+    );
+    expect(outcome).toContain('request.speed');
+    expect(requests()).toHaveLength(1);
+    await handle.resume({ economy: false, limits: { maxContinuations: 5 } });
+    expect((await handle.result()).status).toBe('completed');
   });
 });

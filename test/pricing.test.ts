@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { billOf } from '../src/claude/bill.js';
+import { contextAfter } from '../src/claude/context-size.js';
 import { pricesWith } from '../src/claude/prices.js';
 
 const MILLION = 1_000_000;
@@ -53,6 +54,31 @@ describe('a response', () => {
         { viaBatch: true },
       ),
     ).toBe(5.01);
+  });
+});
+
+describe('a response of many model calls', () => {
+  const searches = (count) => [
+    ...Array(count)
+      .fill([{ type: 'server_tool_use' }, { type: 'web_search_tool_result' }])
+      .flat(),
+    { type: 'text' },
+  ];
+  const response = (input_tokens, count) => ({
+    model: 'claude-haiku-5-5',
+    content: searches(count),
+    usage: { input_tokens, output_tokens: 0 },
+  });
+
+  it('has the context of its last call, not of their sum', () => {
+    // Calls of 0, 10,000 … 40,000 tokens, and then of 40,000, 50,000 and 60,000.
+    expect(contextAfter([response(100_000, 4), response(150_000, 2)])).toBe(60_000);
+  });
+
+  it('pays the long-context price only for the calls that were long', () => {
+    expect(billOf(response(400_000, 10), pricesWith(), false).micros).toBe(40_000);
+    // Calls of 80,000, 100,000 and 120,000 tokens.
+    expect(billOf(response(300_000, 2), pricesWith(), false, 80_000).micros).toBe(18_000 + 60_000);
   });
 });
 

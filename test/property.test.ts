@@ -101,7 +101,9 @@ it(
       ).toEqual([]);
       expect(result.usage, context).toEqual(bill());
       expect(result.segments, context).toBe(sent.filter(({ outcome }) => outcome === 'served').length);
-      expect(result.lost.attempts, context).toBe(sent.filter(({ outcome }) => outcome === 'broken').length);
+      const hangups = sent.filter((_, index) => script[index]?.error === 'hangup');
+      const broken = sent.filter(({ outcome }) => outcome === 'broken');
+      expect(result.lost.attempts, context).toBe(broken.length + hangups.length);
       expect('answer' in result, context).toBe(result.status === 'completed');
       if (result.status === 'completed') {
         const { stop } = script[Math.min(sent.length, script.length) - 1];

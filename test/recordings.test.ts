@@ -2,6 +2,8 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import Anthropic from '@anthropic-ai/sdk';
 import { describe, expect, it } from 'vitest';
+import { contextAfter } from '../src/claude/context-size.js';
+import { accumulate } from '../src/testing/events.js';
 import { addUsage, NO_USAGE } from '../src/core/usage.js';
 import { startSimulator } from '../src/testing/index.js';
 import { library } from './support/library.js';
@@ -45,6 +47,12 @@ describe.skipIf(names.length === 0)('real API traffic', () => {
     expect(runs.flatMap(({ segments }) => segments.map(({ stopReason }) => stopReason))).toEqual(stopReasons);
     expect(runs.map(({ result }) => result.usage).reduce(addUsage, NO_USAGE)).toEqual(usage);
     expect(runs.at(-1).status).toBe(ENDINGS[name] ?? 'completed');
+  });
+
+  it("sizes the real pause's context within 15% of what the next request read", () => {
+    const [paused, next] = read('pause-turn-web-search-stream.json').exchanges;
+    const ratio = contextAfter([accumulate(paused.events)]) / next.events[0].message.usage.input_tokens;
+    expect(Math.abs(ratio - 1)).toBeLessThan(0.15);
   });
 
   it('continues the real pause with its content untouched', async () => {

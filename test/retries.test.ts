@@ -11,7 +11,7 @@ const { run, start, api, open, store } = await library({
 
 describe('an error that costs nothing', () => {
   it('is retried by Temporal alone, one request an attempt', async () => {
-    const errors = [408, 409, 429, 500, 503, 504, 529, 'hangup'].map((error) => ({ error }));
+    const errors = [408, 409, 429, 500, 503, 504, 529].map((error) => ({ error }));
     const { result, requests } = await run([
       ...errors,
       { error: 400, code: 'request_body_timeout' },
@@ -20,7 +20,7 @@ describe('an error that costs nothing', () => {
     expect(result).toMatchObject({ status: 'completed', lost: { attempts: 0 }, warnings: [] });
     const [{ events }] = await historiesOf(result.id);
     const attempts = events.map((event) => event.activityTaskStartedEventAttributes?.attempt ?? 0);
-    expect([requests().length, Math.max(...attempts)]).toEqual([10, 10]);
+    expect([requests().length, Math.max(...attempts)]).toEqual([9, 9]);
   });
 
   it('waits at least as long as retry-after asks', async () => {
@@ -78,6 +78,62 @@ describe('an error that another try cannot fix', () => {
   });
 });
 
+describe('an error that says what to change', () => {
+  it.each([
+    [{ error: 404, message: 'model: claude-nope' }, 'Correct "model"'],
+    [{ error: 404 }, 'Check ANTHROPIC_BASE_URL'],
+    [{ error: 413 }, 'smaller attachments'],
+    [{ error: 400 }, 'Correct the setting'],
+  ])('%j says %s', async (step, advice) => {
+    expect((await run([step])).result.error).toContain(advice);
+  });
+
+  it.each([
+    ['fetch', { fetch: () => undefined.headers }],
+    ['middleware', { middleware: [() => undefined.headers] }],
+  ])("names a bug in the client's %s, and does not retry it", async (where, options) => {
+    const client = await open({
+      anthropic: new Anthropic({ apiKey: API_KEY, baseURL: api.url, ...options }),
+    });
+    const handle = await client.start({ prompt: `A bug in ${where}` });
+    expect(await handle.result()).toMatchObject({
+      status: 'failed',
+      reason: 'internal',
+      error: expect.stringMatching(/^TypeError: Cannot read properties of undefined.*retries\.test/),
+      lost: { attempts: 0 },
+    });
+    expect((await handle.details()).attempts).toHaveLength(1);
+  });
+});
+
+describe.concurrent('a response that is unusual but whole', () => {
+  it('may think for longer than a stream may otherwise send only pings', async ({ expect }) => {
+    const { result } = await run([
+      { content: [blocks.thinking(''), blocks.text('Deep.')], thinkingMs: 4500 },
+    ]);
+    expect(result).toMatchObject({ answer: 'Deep.', lost: { attempts: 0 } });
+  });
+
+  it('may come as one JSON body, and is bought once', async ({ expect }) => {
+    const { result, requests, bill } = await run([
+      pause({ asJson: true }),
+      answer('Whole.', { asJson: true }),
+    ]);
+    expect(result).toMatchObject({ answer: 'Whole.', usage: bill(), lost: { attempts: 0 } });
+    expect(requests()).toHaveLength(2);
+  });
+
+  it('fails at once if that body is not a message', async ({ expect }) => {
+    const fetch = async () => Response.json({ choices: [] });
+    const client = await open({ anthropic: new Anthropic({ apiKey: API_KEY, baseURL: api.url, fetch }) });
+    expect(await client.run({ prompt: 'Hello' })).toMatchObject({
+      reason: 'bad_response',
+      error: expect.stringContaining('neither a stream nor a message: {"choices"'),
+      lost: { attempts: 1 },
+    });
+  });
+});
+
 describe.concurrent('a stream that breaks', () => {
   it.for(['reset', 'eof', 'overloaded', 'garbage', 'stall', 'pings'])(
     'by %s is lost, retried, and leaves no text behind',
@@ -97,6 +153,13 @@ describe('lost attempts', () => {
       status: 'completed',
       lost: { attempts: 1 },
     });
+  });
+
+  it('include a request that was sent whole and cut before any answer', async () => {
+    const limits = { maxCostUsd: 2.5 };
+    const { result, requests } = await run([pause(costing(1)), { error: 'hangup' }], { limits });
+    expect(result).toMatchObject({ reason: 'max_cost', lost: { attempts: 2, estimatedCostUsd: 2 } });
+    expect(requests()).toHaveLength(3);
   });
 
   it('do not include a response whose connection broke after its end', async () => {
@@ -129,6 +192,7 @@ describe('lost attempts', () => {
 });
 
 describe('the container', () => {
+  const withCode = { serverTools: ['code_execution'] };
   const inSandbox = (container, ...content) => ({
     content: [blocks.code('1 + 1'), ...content],
     stop: 'pause_turn',
@@ -160,11 +224,10 @@ describe('the container', () => {
   });
 
   it('is kept through server errors while a code call is pending', async () => {
-    const { bodies } = await run([
-      inSandbox('c4', blocks.pendingCode('2')),
-      ...Array(4).fill({ error: 500 }),
-      answer(),
-    ]);
+    const { bodies } = await run(
+      [inSandbox('c4', blocks.pendingCode('2')), ...Array(4).fill({ error: 500 }), answer()],
+      withCode,
+    );
     expect(bodies.at(-1).container).toBe('c4');
   });
 
@@ -173,7 +236,10 @@ describe('the container', () => {
     ['in the middle of a call', [blocks.pendingCode('2')]],
   ])('that expires while %s is left behind after one refused request', async (_, pending) => {
     const first = { ...inSandbox('c5', ...pending) };
-    const { handle, requests } = await start([first, answer()], { limits: { maxContinuations: 0 } });
+    const { handle, requests } = await start([first, answer()], {
+      ...withCode,
+      limits: { maxContinuations: 0 },
+    });
     await handle.result();
     api.expireContainers();
     await handle.resume({ limits: { maxContinuations: 5 } });
@@ -185,10 +251,10 @@ describe('the container', () => {
   });
 
   it('that was never named fails the run clearly instead of looping', async () => {
-    const { handle, requests } = await start([
-      inSandbox(undefined, blocks.pendingCode('2')),
-      { error: 400, message: 'container_id is required' },
-    ]);
+    const { handle, requests } = await start(
+      [inSandbox(undefined, blocks.pendingCode('2')), { error: 400, message: 'container_id is required' }],
+      withCode,
+    );
     expect(await handle.result()).toMatchObject({
       status: 'failed',
       error: expect.stringContaining('container'),

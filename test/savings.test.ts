@@ -82,7 +82,7 @@ describe('resumption', () => {
     const { handle, requests } = await start([pause(), answer()], { resumption, model: 'claude-haiku-4-5' });
     expect(await handle.result()).toMatchObject({
       status: 'completed',
-      warnings: [expect.stringContaining('refused resumption')],
+      warnings: expect.arrayContaining([expect.stringContaining('refused resumption')]),
     });
     expect(outcomes(requests)).toEqual(['invalid', 'served', 'served']);
   });
@@ -123,7 +123,7 @@ describe('compaction', () => {
     const { result, bodies } = await run(script, { compaction: true });
     expect(result).toMatchObject({
       status: 'completed',
-      warnings: [expect.stringContaining('refused compaction')],
+      warnings: expect.arrayContaining([expect.stringContaining('refused compaction')]),
     });
     expect(JSON.stringify(bodies[2])).not.toContain('compact');
     expect(bodies[2].messages[0]).toEqual(bodies[0].messages[0]);
@@ -164,15 +164,14 @@ describe('a wrap-up', () => {
     expect(requests()[3].body.messages[1].content.at(-1).input).toEqual({ query: 'open' });
   });
 
-  it('has its cost held back from the limit', async () => {
-    // After each $0.10 segment, 10,000 tokens of context and 8,000 of output are held back: $0.10.
-    const script = orWriteUp(pause(costing(0.1)));
-    const limits = { maxCostUsd: 0.5 };
-    expect((await run(script, { limits })).result).toMatchObject({ segments: 5, costUsd: 0.5 });
+  it('stops before a request that would leave no room for it', async () => {
+    const script = orWriteUp(pause(costing(0.3)));
+    const limits = { maxCostUsd: 1.15 };
+    expect((await run(script, { limits })).result).toMatchObject({ segments: 4, costUsd: 1.2 });
     expect((await run(script, { limits, wrapUp: true })).result).toMatchObject({
       reason: 'max_cost',
-      segments: 5,
-      costUsd: 0.45,
+      segments: 4,
+      costUsd: 0.95,
     });
   });
 

@@ -32,7 +32,7 @@ describe('a finished turn', () => {
       status: 'completed',
       answer: 'Rules changed in May.',
       text: 'Let me search.\n\nRules changed in May.',
-      sources: [b, a],
+      sources: [a, b],
       stopReason: 'end_turn',
       stopSequence: null,
       segments: 1,
@@ -40,7 +40,7 @@ describe('a finished turn', () => {
       warnings: [],
     });
     expect(result.markdown).toBe(
-      `Rules changed[[2]](<${a.url}>)[[1]](<${b.url}>) in May.[[2]](<${a.url}>)\n\n## Sources\n\n1. [Page b](<${b.url}>)\n2. [Page a](<${a.url}>)`,
+      `Rules changed[[1]](<${a.url}>)[[2]](<${b.url}>) in May.[[1]](<${a.url}>)\n\n## Sources\n\n1. [Page a](<${a.url}>)\n2. [Page b](<${b.url}>)`,
     );
   });
 
@@ -61,7 +61,7 @@ describe('a finished turn', () => {
     const essay = 'A finding. '.repeat(100);
     const { result } = await run([{ content: [text(essay), search('check'), text('Confirmed.')] }]);
     expect(result.answer).toBe('Confirmed.');
-    expect(result.warnings).toEqual([expect.stringContaining('before the last tool call')]);
+    expect(result.warnings).toContainEqual(expect.stringContaining('before the last tool call'));
     expect(result.markdown).toBe(`${essay.trim()}\n\nConfirmed.`);
   });
 

@@ -4,16 +4,22 @@ import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta';
 import { ApplicationFailure, cancellationSignal, cancelled } from '@temporalio/activity';
 import { billOf } from '../claude/bill.js';
 import { encodeRequest } from '../claude/encode.js';
+import type { Permit } from '../claude/model-queue.js';
 import { reasonToGiveUp } from '../claude/recovery.js';
 import { planRequest } from '../claude/request.js';
 import { type Reply, streamMessage } from '../claude/stream.js';
 import { liveBlocks } from '../core/blocks.js';
+import { LonghaulError } from '../core/errors.js';
 import { isOpen } from '../core/executions.js';
 import type { RequestParams } from '../core/job.js';
 import { limitAhead, type RequestPurpose } from '../core/loop-state.js';
+import { economyProblem } from '../core/message-batch-rules.js';
 import type { Ref, Step } from '../core/protocol.js';
 import type { Bill } from '../core/records.js';
-import { resolveSecret, type Secrets } from '../core/secrets.js';
+import type { AbortReason } from '../core/result.js';
+import type { RunState } from '../core/run-state.js';
+import type { Secrets } from '../core/secrets.js';
+import { resolveSecret } from '../jobs/secrets.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { type Call, finishAttempt, record, segmentStep } from './finish-attempt.js';
@@ -21,6 +27,7 @@ import { freezeTools } from './frozen-tools.js';
 import { assertOpen } from './guards.js';
 import type { Heartbeat } from './heartbeat.js';
 import type { MessageBatchRunner } from './message-batch-runner.js';
+import { stepWithoutTurn, waitForTurn } from './wait-for-turn.js';
 
 /** Below this, encoding a request whole costs less than keeping its parts. */
 const LARGE_RUN_BYTES = 1_000_000;
@@ -48,39 +55,68 @@ export async function callModel(
 ): Promise<Step> {
   const log = await deps.logs.open(input);
   const { state: run } = log;
-  const { segment, ask } = input;
+  const queue = deps.pacer.queueFor(run.job.params.model);
+  let permit: Permit | undefined;
+  try {
+    // Goes round again only if another worker writes to the log before the request.
+    for (;;) {
+      const stored = run.segments[input.segment - 1];
+      if (stored) return segmentStep(run, stored);
+      assertOpen(run, input);
+      if (run.openMessageBatch)
+        return await messageBatches.collect({ log, heartbeat, attempt: run.openMessageBatch.attempt });
+      await freezeTools(log, deps.toolbox);
 
-  // Goes round again only if another worker writes to the log between the checks and the request.
-  for (;;) {
-    const stored = run.segments[segment - 1];
-    if (stored) return segmentStep(run, stored);
-    assertOpen(run, input);
-    if (run.openMessageBatch)
-      return messageBatches.collect({ log, heartbeat, attempt: run.openMessageBatch.attempt });
-    await freezeTools(log, deps.toolbox);
+      const seen = log.length;
+      const limit = checkMayAsk(deps, run, input.ask);
+      if (limit) return { outcome: 'limit', reason: limit, lost: run.loop.lost };
+      if (run.execution?.economy) {
+        if (!messageBatches.admits()) return { outcome: 'waiting' };
+      } else {
+        // Loading the SDK can take a while, and a turn is for now.
+        await deps.claude.client();
+        permit ??= await waitForTurn(deps, run, heartbeat);
+        if (!permit && !cancellationSignal().aborted) return stepWithoutTurn(deps, run);
+      }
+      if (cancellationSignal().aborted) return await cancelled();
 
-    const seen = log.length;
-    const { loop, execution } = run;
-    const reason = ask === 'wrap_up' || !execution ? undefined : limitAhead(loop, execution.limits);
-    if (reason) return { outcome: 'limit', reason, lost: loop.lost };
-    const hopeless = reasonToGiveUp(run);
-    if (hopeless) throw ApplicationFailure.nonRetryable(hopeless.error, hopeless.reason);
-    if (execution?.economy && !messageBatches.admits()) return { outcome: 'waiting' };
-
-    const { params, sent, awaitsCode } = planRequest(run, ask);
-    const request = withSecrets(params, deps.secrets);
-    const call: Call = { log, heartbeat, attempt: randomUUID(), awaitsCode };
-    if (cancellationSignal().aborted) return cancelled();
-    const claim = { type: 'attempt', attempt: call.attempt, segment, ...sent } as const;
-    if (!(await log.append(() => (log.length === seen ? claim : undefined)))) continue;
-    if (await isOvertaken(deps, log, input)) {
-      await record(deps, call, UNSENT);
-      continue;
+      const { params, sent } = planRequest(run, input.ask);
+      const request = withSecrets(params, deps.secrets);
+      const call: Call = { log, heartbeat, attempt: randomUUID() };
+      const estimate = deps.usualCosts.estimateFor(run);
+      const claim = {
+        type: 'attempt',
+        attempt: call.attempt,
+        segment: input.segment,
+        ...sent,
+        estimate,
+      } as const;
+      if (!(await log.append(() => (log.length === seen ? claim : undefined)))) continue;
+      if (await isOvertaken(deps, log, input)) {
+        await record(deps, call, UNSENT);
+        continue;
+      }
+      return await (permit
+        ? finishAttempt(deps, call, await stream(deps, call, request, permit))
+        : messageBatches.create(call, request));
     }
-    return execution?.economy
-      ? messageBatches.create(call, request)
-      : finishAttempt(deps, call, await stream(deps, call, request));
+  } finally {
+    if (permit) queue.release(permit);
   }
+}
+
+/** Returns the limit that forbids a request, and throws if none could succeed. */
+function checkMayAsk({ pacer }: Dependencies, run: RunState, ask: RequestPurpose): AbortReason | undefined {
+  const { loop, execution, job } = run;
+  // Workflow code from before `writeUp` asks for more research, and writes up when it hears of a limit.
+  if (execution?.wrapUp && ask !== 'wrap_up') return 'max_continuations';
+  const limit = ask === 'wrap_up' || !execution ? undefined : limitAhead(loop, execution.limits);
+  if (limit) return limit;
+  const hopeless = reasonToGiveUp(run, pacer.hasReached);
+  if (hopeless) throw ApplicationFailure.nonRetryable(hopeless.error, hopeless.reason);
+  const problem = execution?.economy ? economyProblem(job.params) : undefined;
+  if (problem) throw new LonghaulError(`${problem} Resume the run with --no-economy.`);
+  return undefined;
 }
 
 /** The last look before money is spent. A worker can stall on its claim, or on loading the SDK, until it is replaced. */
@@ -95,9 +131,10 @@ async function isOvertaken({ claude }: Dependencies, log: RunLog, input: CallInp
 }
 
 async function stream(
-  { claude, prices, timings }: Dependencies,
+  { claude, pacer, prices, timings }: Dependencies,
   { log, heartbeat, attempt }: Call,
   request: RequestParams,
+  permit: Permit,
 ): Promise<Reply> {
   let latest: { message: BetaMessage; inBlock: boolean } | undefined;
   let hasNotedStart = false;
@@ -110,13 +147,16 @@ async function stream(
       blocks: latest && liveBlocks(latest.message.content, latest.inBlock),
     };
   };
-  return streamMessage(await claude.client(), request, {
+  const reply = await streamMessage(await claude.client(), request, {
     body: claude.isOurs && log.bytes > LARGE_RUN_BYTES ? encodeRequest(request) : undefined,
     signal: cancellationSignal(),
     idleMs: timings.streamIdleMs,
     pingsOnlyMs: timings.pingsOnlyMs,
+    onBegin: (headers) => pacer.began(request.model, permit, headers),
     onSnapshot: (message, inBlock) => (latest = { message, inBlock }),
   });
+  if (!cancellationSignal().aborted) pacer.ended(request.model, permit, reply);
+  return reply;
 }
 
 /** Only a lower bound on a lost attempt's cost depends on this, so the stream does not wait for it. */

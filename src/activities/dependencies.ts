@@ -1,4 +1,6 @@
 import type { ClaudeAccess } from '../claude/access.js';
+import type { Pacer } from '../claude/pacer.js';
+import type { UsualCosts } from '../claude/usual-costs.js';
 import type { Prices } from '../claude/prices.js';
 import type { WorkflowTimings } from '../core/protocol.js';
 import type { Secrets } from '../core/secrets.js';
@@ -12,6 +14,10 @@ export interface Timings extends WorkflowTimings {
   pingsOnlyMs: number;
   /** How often one worker may turn to the Message Batches API. */
   ordersPerMinute: number;
+  /** The longest that a model call holds its slot while it waits for its turn. */
+  turnWaitMs: number;
+  /** A batch continues as new when its history has this many events. */
+  batchEventsPerExecution: number;
 }
 
 export const DEFAULT_TIMINGS: Timings = {
@@ -29,18 +35,23 @@ export const DEFAULT_TIMINGS: Timings = {
   streamIdleMs: 300_000,
   pingsOnlyMs: 900_000,
   ordersPerMinute: 300,
+  turnWaitMs: 5000,
+  batchEventsPerExecution: 30_000,
 };
 
 export function workflowTimingsOf({
   streamIdleMs,
   pingsOnlyMs,
   ordersPerMinute,
+  turnWaitMs,
+  batchEventsPerExecution,
   ...pace
 }: Timings): WorkflowTimings {
   return pace;
 }
 
-export interface Dependencies {
+/** What a worker is set up with. */
+export interface Resources {
   store: Store;
   logs: RunLogs;
   claude: ClaudeAccess;
@@ -49,4 +60,10 @@ export interface Dependencies {
   secrets: Secrets;
   timings: Timings;
   isSearchable: () => Promise<boolean>;
+}
+
+/** With what the worker's runs learn together. */
+export interface Dependencies extends Resources {
+  pacer: Pacer;
+  usualCosts: UsualCosts;
 }

@@ -6,9 +6,11 @@ import {
   cancellationSignal,
   cancelled,
 } from '@temporalio/activity';
-import { billOf, wrapUpReserve } from '../claude/bill.js';
+import { billOf } from '../claude/bill.js';
+import { contextAfter } from '../claude/context-size.js';
 import { type Fault, withAdvice } from '../claude/errors.js';
-import { featureToDrop, reasonToGiveUp } from '../claude/recovery.js';
+import { concessionFor, reasonToGiveUp } from '../claude/recovery.js';
+import { reserveAfter } from '../claude/reserve.js';
 import type { Reply } from '../claude/stream.js';
 import { queriesOf, textAfterTools, textOf } from '../core/blocks.js';
 import type { Step } from '../core/protocol.js';
@@ -25,13 +27,14 @@ import { persist, type Heartbeat } from './heartbeat.js';
 
 const PREVIEW_CHARACTERS = 120;
 const PREVIEW_QUERIES = 6;
+/** In first waits. */
+const OUTAGE_BACKOFF = 8;
 
 /** An attempt that has been claimed in the log. */
 export interface Call {
   log: RunLog;
   heartbeat: Heartbeat;
   attempt: string;
-  awaitsCode?: boolean;
 }
 
 export async function finishAttempt(deps: Dependencies, call: Call, reply: Reply): Promise<Step> {
@@ -49,10 +52,10 @@ export async function finishAttempt(deps: Dependencies, call: Call, reply: Reply
       nextRetryDelay: 1,
     });
   }
-  const hopeless = reasonToGiveUp(run);
+  const hopeless = reasonToGiveUp(run, deps.pacer.hasReached);
   throw hopeless
     ? ApplicationFailure.nonRetryable(hopeless.error, hopeless.reason)
-    : faultFailure(deps, reply.fault);
+    : faultFailure(deps, run, reply.fault);
 }
 
 export async function record(deps: Dependencies, call: Call, reply: Reply): Promise<Attempt> {
@@ -70,7 +73,10 @@ export async function record(deps: Dependencies, call: Call, reply: Reply): Prom
     if (end.type === 'segment' && run.segments.length >= attempt.segment) end = duplicateOf(end);
     return end;
   };
-  if (await persist(call.heartbeat, () => call.log.append(propose))) count(end);
+  if (await persist(call.heartbeat, () => call.log.append(propose))) {
+    count(end);
+    if (end.type === 'segment') deps.usualCosts.add(run, end.bill);
+  }
   return attempt;
 }
 
@@ -83,11 +89,14 @@ export function segmentStep(run: RunState, { turn, requestId, message }: Segment
   return { ...step, queries: queries.map((query) => excerpt(query, 64)), preview };
 }
 
-export function faultFailure(deps: Dependencies, fault: Fault): ApplicationFailure {
+export function faultFailure(deps: Dependencies, run: RunState, fault: Fault): ApplicationFailure {
   if (!fault.retry)
     return ApplicationFailure.nonRetryable(redacted(deps, withAdvice(fault)), fault.errorClass);
   const { firstRetryMs, longestRetryMs } = deps.timings;
-  const backoffMs = Math.min(firstRetryMs * 2 ** (activityInfo().attempt - 1), longestRetryMs);
+  // In an outage the worker's queue spaces requests out, and a run that is away for long would miss its end.
+  const outage = deps.pacer.queueFor(run.job.params.model).outage;
+  const longestMs = outage ? Math.max(firstRetryMs * OUTAGE_BACKOFF, outage.probeEveryMs) : Infinity;
+  const backoffMs = Math.min(firstRetryMs * 2 ** (activityInfo().attempt - 1), longestMs, longestRetryMs);
   // Runs that were turned away together must not all come back together.
   const jitterMs = Math.random() * backoffMs;
   const isCrowded =
@@ -97,7 +106,7 @@ export function faultFailure(deps: Dependencies, fault: Fault): ApplicationFailu
     type: fault.errorClass,
     nextRetryDelay: isCrowded
       ? Math.ceil(Math.max(fault.retryAfterMs ?? 0, backoffMs / 2) + jitterMs)
-      : undefined,
+      : Math.ceil(backoffMs),
   });
 }
 
@@ -107,7 +116,7 @@ export function redacted({ claude, secrets }: Dependencies, text: string): strin
 
 function segmentRecord(
   { prices }: Dependencies,
-  { job }: RunState,
+  { job, conversation }: RunState,
   attempt: Attempt,
   reply: Exclude<Reply, { fault: Fault }>,
 ): SegmentRecord {
@@ -119,12 +128,17 @@ function segmentRecord(
   const isJudged =
     message.stop_reason === 'stop_sequence' ||
     (message.stop_reason === 'end_turn' && (attempt.ask === 'format' || !isBlank(text)));
+  const contextBefore =
+    attempt.ask === 'format' ? 0 : contextAfter(conversation.map((earlier) => earlier.message));
+  const bill = billOf(message, prices, viaBatch, contextBefore);
   return {
     type: 'segment',
     attempt: attempt.attempt,
     requestId,
-    bill: billOf(message, prices, viaBatch),
-    reserve: job.policy.wrapUp ? wrapUpReserve(message, prices, viaBatch) : undefined,
+    bill,
+    reserve: job.policy.wrapUp
+      ? reserveAfter(conversation, { message, bill }, { prices, viaBatch })
+      : undefined,
     outputProblem:
       job.outputSchema && isOutput && isJudged ? outputProblem(job.outputSchema, text) : undefined,
     message,
@@ -144,10 +158,11 @@ function failureRecord(
     outcome: lost ? 'lost' : 'rejected',
     requestId: fault.requestId,
     bill: partial && billOf(partial, deps.prices, false),
+    estimate: lost ? deps.usualCosts.estimateFor(call.log.state) : undefined,
   } as const;
   if (!cancellationSignal().aborted) {
-    const concession = featureToDrop(call.log.state, attempt, fault, call.awaitsCode ?? false);
-    return { ...base, errorClass: fault.errorClass, error: redacted(deps, fault.message), concession };
+    const concession = concessionFor(call.log.state, attempt, fault);
+    return { ...base, errorClass: fault.errorClass, error: redacted(deps, fault.message), ...concession };
   }
   const isStop = cancellationDetails()?.cancelRequested;
   return {

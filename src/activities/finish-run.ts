@@ -3,8 +3,9 @@ import { fileIdsOf } from '../core/blocks.js';
 import { messageOf } from '../core/errors.js';
 import { isOpen } from '../core/executions.js';
 import { endingFields, resultRecord, RUN_ENDED } from '../core/outcome.js';
-import type { Ref } from '../core/protocol.js';
-import type { Ending, Outcome, RunResult } from '../core/result.js';
+import type { Ref, RunOutcome } from '../core/protocol.js';
+import type { Ending, RunResult } from '../core/result.js';
+import { duration } from '../core/text.js';
 import { resultOf } from '../queries/run-result.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
@@ -16,10 +17,27 @@ const MAX_FILE_BYTES = 200_000_000;
 /** Under Temporal's 2 MB limit on a payload. */
 const MAX_RESULT_BYTES = 1_900_000;
 
-export async function finishRun(deps: Dependencies, input: Ref & { ending: Ending }): Promise<Outcome> {
+/** An outage is first seen a little after a run's clock has started. */
+const WHOLE_BUDGET = 0.8;
+
+export interface FinishInput extends Ref {
+  ending: Ending;
+  /** Why an open Message Batch could not be cancelled. */
+  problem?: string;
+}
+
+export async function finishRun(deps: Dependencies, input: FinishInput): Promise<RunOutcome> {
   const log = await deps.logs.open(input);
   const { state: run } = log;
   const warnings = isOpen(run, input.execution) ? await saveFiles(deps, log) : [];
+  if (input.problem !== undefined) warnings.push(input.problem);
+  const ranOutOfTime = input.ending.status === 'aborted' && input.ending.reason === 'wall_budget';
+  const outage = ranOutOfTime ? deps.pacer.queueFor(run.job.params.model).outage : undefined;
+  const error = redacted(deps, outage?.error ?? '');
+  if (outage)
+    warnings.push(
+      `The API had been failing for ${duration(outage.lastedMs)} when the wall budget ran out: ${error}`,
+    );
   const hasEndedNow = await log.append(() =>
     isOpen(run, input.execution) ? resultRecord(run, input.ending, warnings) : undefined,
   );
@@ -31,7 +49,8 @@ export async function finishRun(deps: Dependencies, input: Ref & { ending: Endin
     logger.info(RUN_ENDED, endingFields(outcome));
     countRun(outcome.status);
   }
-  return outcome;
+  const isLong = outage && outage.lastedMs >= (run.execution?.limits.wallBudgetMs ?? Infinity) * WHOLE_BUDGET;
+  return isLong && outcome.status === 'aborted' ? { ...outcome, outage: error } : outcome;
 }
 
 /** A result with its text, for a user's own workflow. */
@@ -49,7 +68,8 @@ export async function readRunResult({ store }: Dependencies, id: string): Promis
 /** Keeps what code execution produced. A file that cannot be had is a warning: the answer is worth more. */
 async function saveFiles(deps: Dependencies, log: RunLog): Promise<string[]> {
   const { store, claude } = deps;
-  const { id, conversation, files } = log.state;
+  const { id, conversation, files, job } = log.state;
+  const scope = { workspace_id: job.params.workspace_id };
   const warnings: string[] = [];
   for (const fileId of conversation.flatMap(({ message }) => fileIdsOf(message.content))) {
     const isSaved = (): boolean => files.some((file) => file.fileId === fileId);
@@ -58,9 +78,9 @@ async function saveFiles(deps: Dependencies, log: RunLog): Promise<string[]> {
       // Downloads are free, so the SDK's own retries do no harm here.
       const options = { maxRetries: 3 };
       const api = (await claude.client()).beta.files;
-      const { filename: name, size_bytes: size } = await api.retrieveMetadata(fileId, {}, options);
+      const { filename: name, size_bytes: size } = await api.retrieveMetadata(fileId, scope, options);
       if (size > MAX_FILE_BYTES) throw new Error('it is larger than 200 MB');
-      const content = Buffer.from(await (await api.download(fileId, {}, options)).arrayBuffer());
+      const content = Buffer.from(await (await api.download(fileId, scope, options)).arrayBuffer());
       await store.storage.create(store.fileKey(id, fileId), content);
       await log.append(() => (isSaved() ? undefined : { type: 'file', fileId, name, bytes: content.length }));
     } catch (error) {

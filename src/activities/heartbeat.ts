@@ -34,6 +34,7 @@ export function activity<Input, Output>(
       return await perform(input, heartbeat);
     } catch (error) {
       if (error instanceof StoreError) report(context, { problem: error.message });
+      else if (heartbeat.problem !== undefined) report(context, heartbeat);
       throw toFailure(error);
     } finally {
       activitiesInFlight -= 1;
@@ -48,8 +49,8 @@ function beatInterval({ info }: Context): number {
 }
 
 function report(context: Context, { watch, problem }: Heartbeat): void {
-  const { preview, blocks, attempt } = watch?.() ?? {};
-  const call: LiveCall = { id: context.info.workflowExecution?.workflowId ?? '', attempt, problem };
+  const { preview, blocks, attempt, waiting } = watch?.() ?? {};
+  const call: LiveCall = { id: context.info.workflowExecution?.workflowId ?? '', attempt, waiting, problem };
   live.publish({ ...call, blocks });
   const shortened = blocks
     ?.slice(-HEARTBEAT_BLOCKS)

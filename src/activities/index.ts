@@ -1,7 +1,9 @@
+import { Pacer } from '../claude/pacer.js';
+import { UsualCosts } from '../claude/usual-costs.js';
 import { finishBatch, openBatch, planJobs } from './batch.js';
 import { type CallInput, callModel } from './call-model.js';
 import { callWebhook, writeOut } from './deliver.js';
-import type { Dependencies } from './dependencies.js';
+import type { Dependencies, Resources } from './dependencies.js';
 import { finishRun, readRunResult } from './finish-run.js';
 import { openRun } from './open-run.js';
 import { MessageBatchRunner } from './message-batch-runner.js';
@@ -10,7 +12,8 @@ import { runTool } from './run-tool.js';
 
 /** The names here are in every history, so they are kept for good. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is inferred from it.
-export function activitiesFor(deps: Dependencies) {
+export function activitiesFor(resources: Resources) {
+  const deps = { ...resources, pacer: new Pacer(resources.timings), usualCosts: new UsualCosts() };
   const messageBatches = new MessageBatchRunner(deps);
   const using = <Input, Output>(
     perform: (deps: Dependencies, input: Input, heartbeat: Heartbeat) => Promise<Output>,

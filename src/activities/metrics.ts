@@ -1,4 +1,5 @@
 import { metricMeter } from '@temporalio/activity';
+import type { WaitReason } from '../core/protocol.js';
 import type { Bill } from '../core/records.js';
 
 function count(name: string, description: string, value: number, tags: Record<string, string> = {}): void {
@@ -11,6 +12,10 @@ export function countRun(status: string): void {
 
 export function countSegment(stopReason: string): void {
   count('segments', 'Responses that arrived whole', 1, { stop_reason: stopReason });
+}
+
+export function countWait(reason: WaitReason, ms: number): void {
+  count('wait_milliseconds', 'Time that requests waited for their turn', Math.max(0, ms), { reason });
 }
 
 /** `errorClass` is `none` for an attempt that gave a segment. */

@@ -1,6 +1,7 @@
 /** Folds a run's log into the state that its workflow starts from, whether it is new, resumed or continued. */
 import type { Origin } from '../core/batch-protocol.js';
 import type { OpenedRun, Ref } from '../core/protocol.js';
+import type { Ending } from '../core/result.js';
 import { beginFromWorkflow } from './child-start.js';
 import { type Dependencies, workflowTimingsOf } from './dependencies.js';
 import { assertInStore } from './guards.js';
@@ -14,16 +15,23 @@ export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin
   else assertInStore(run, input, store);
   if (!run.execution) throw new Error(`The log of ${run.id} has no execution.`);
 
-  const { limits, economy, clockStartedAt } = run.execution;
+  const { limits, economy, clockStartedAt, wrapUp } = run.execution;
   return {
     stored: run.result?.outcome,
     tally: run.loop,
-    policy: run.job.policy,
+    policy: wrapUp ? { ...run.job.policy, wrapUp } : run.job.policy,
     limits,
     economy,
     clockStartedAt,
     ordered: run.openMessageBatch !== undefined,
     searchable: await isSearchable(),
     pace: workflowTimingsOf(timings),
+    writeUp: wrapUp && endingOf(run.earlierResult?.outcome ?? { status: 'cancelled' }),
   };
+}
+
+/** Without the totals that an outcome also has. */
+function endingOf(outcome: Ending): Ending {
+  const { status, reason, error } = outcome as Ending & { reason?: string; error?: string };
+  return { status, reason, error } as Ending;
 }

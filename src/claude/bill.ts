@@ -2,7 +2,8 @@
 import type { BetaMessage, BetaUsage } from '@anthropic-ai/sdk/resources/beta';
 import type { Spend } from '../core/limits.js';
 import type { Bill } from '../core/records.js';
-import { addUsage, NO_USAGE, promptTokens, totalTokens, type Usage } from '../core/usage.js';
+import { addUsage, NO_USAGE, promptTokens, type Usage } from '../core/usage.js';
+import { isOwnPass, modelCallsIn, promptSizes } from './context-size.js';
 import { MULTIPLIERS, type Prices, type Rates, WEB_SEARCH_MICROS } from './prices.js';
 import { WRAP_UP_MAX_TOKENS } from './request.js';
 
@@ -15,34 +16,41 @@ type Counts = Pick<
   | 'cache_creation'
 >;
 
-/** One model call inside a request. */
+/** One entry of a response's usage. */
 interface Pass {
   model: string;
   usage: Usage;
   hourWrites: number;
+  /** It wrote the response, and is no summary or advice. */
+  isOwn: boolean;
 }
 
-export function billOf(message: BetaMessage, prices: Prices, viaBatch: boolean): Bill {
+/** `contextBefore` is the size of the conversation before the request, on which a long-context price depends. */
+export function billOf(message: BetaMessage, prices: Prices, viaBatch: boolean, contextBefore = 0): Bill {
   const passes = passesOf(message);
   const factor = multiplierOf(message.usage, viaBatch);
+  // Where the API lists the model calls of its own loop, each pass is one of them.
+  const calls = passes.filter(({ isOwn }) => isOwn).length > 1 ? 1 : modelCallsIn(message.content);
   let tokenMicros = 0;
   let uncachedMicros = 0;
-  for (const { model, usage, hourWrites } of passes) {
-    const rates = ratesFor(model, promptTokens(usage), prices);
-    const output = usage.outputTokens * rates.output;
-    uncachedMicros += promptTokens(usage) * rates.input + output;
-    tokenMicros +=
-      usage.inputTokens * rates.input +
-      usage.cacheReadTokens * rates.cacheRead +
-      (usage.cacheWriteTokens - hourWrites) * (rates.cacheWrite5m ?? rates.input * 1.25) +
-      hourWrites * (rates.cacheWrite1h ?? rates.input * 2) +
-      output;
+  for (const { model, usage, hourWrites, isOwn } of passes) {
+    const prompt = promptTokens(usage);
+    const sizes = promptSizes(prompt, isOwn ? calls : 1, contextBefore);
+    for (const size of sizes) {
+      const rates = ratesFor(model, size, prices);
+      const share = prompt > 0 ? size / prompt : 1 / sizes.length;
+      const output = usage.outputTokens * rates.output;
+      uncachedMicros += share * (prompt * rates.input + output);
+      tokenMicros +=
+        share *
+        (usage.inputTokens * rates.input +
+          usage.cacheReadTokens * rates.cacheRead +
+          (usage.cacheWriteTokens - hourWrites) * (rates.cacheWrite5m ?? rates.input * 1.25) +
+          hourWrites * (rates.cacheWrite1h ?? rates.input * 2) +
+          output);
+    }
   }
-  const usage = {
-    ...passes.map((pass) => pass.usage).reduce(addUsage),
-    webSearchRequests: message.usage.server_tool_use?.web_search_requests ?? 0,
-    webFetchRequests: message.usage.server_tool_use?.web_fetch_requests ?? 0,
-  };
+  const usage = usageOf(message);
   const unpriced = [...new Set(passes.map(({ model }) => model))].filter(
     (model) => !Object.hasOwn(prices, model),
   );
@@ -54,15 +62,25 @@ export function billOf(message: BetaMessage, prices: Prices, viaBatch: boolean):
   };
 }
 
-/** What a wrap-up after this response would take: its context at the uncached rate, and a full write-up. */
-export function wrapUpReserve(message: BetaMessage, prices: Prices, viaBatch: boolean): Spend {
-  const context = totalTokens(passesOf(message).at(-1)?.usage ?? NO_USAGE);
-  const rates = ratesFor(message.model, context, prices);
-  const micros = context * rates.input + WRAP_UP_MAX_TOKENS * rates.output;
+export function usageOf(message: BetaMessage): Usage {
   return {
-    micros: Math.round(micros * multiplierOf(message.usage, viaBatch)),
-    tokens: context + WRAP_UP_MAX_TOKENS,
+    ...passesOf(message)
+      .map((pass) => pass.usage)
+      .reduce(addUsage),
+    webSearchRequests: message.usage.server_tool_use?.web_search_requests ?? 0,
+    webFetchRequests: message.usage.server_tool_use?.web_fetch_requests ?? 0,
   };
+}
+
+/** What a write-up of a context this large would take: all of it at the uncached rate, and a full response. */
+export function writeUpCost(
+  { model, usage }: BetaMessage,
+  context: number,
+  { prices, viaBatch }: { prices: Prices; viaBatch: boolean },
+): Spend {
+  const rates = ratesFor(model, context, prices);
+  const micros = context * rates.input + WRAP_UP_MAX_TOKENS * rates.output;
+  return { micros: Math.round(micros * multiplierOf(usage, viaBatch)), tokens: context + WRAP_UP_MAX_TOKENS };
 }
 
 /** `iterations` is the whole bill where it exists: the top level leaves out compaction and refused passes. */
@@ -71,7 +89,7 @@ function passesOf({ model, usage }: BetaMessage): Pass[] {
   return usage.iterations.map((counts) => passOf(('model' in counts && counts.model) || model, counts));
 }
 
-function passOf(model: string, counts: Partial<Counts>): Pass {
+function passOf(model: string, counts: Partial<Counts> & { type?: string }): Pass {
   const usage = {
     ...NO_USAGE,
     inputTokens: counts.input_tokens ?? 0,
@@ -81,7 +99,7 @@ function passOf(model: string, counts: Partial<Counts>): Pass {
   };
   // The split by lifetime is reported only at the start; the server loop's later writes are all for 5 minutes.
   const hourWrites = Math.min(usage.cacheWriteTokens, counts.cache_creation?.ephemeral_1h_input_tokens ?? 0);
-  return { model, usage, hourWrites };
+  return { model, usage, hourWrites, isOwn: isOwnPass(counts) };
 }
 
 function multiplierOf(usage: BetaUsage, viaBatch: boolean): number {

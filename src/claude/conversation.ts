@@ -8,6 +8,7 @@ import { cutText, isCall, isResult, isThinking } from '../core/blocks.js';
 import type { Sent } from '../core/records.js';
 import type { Call, Segment } from '../core/run-state.js';
 import { isBlank } from '../core/text.js';
+import { isFromCode } from './context-size.js';
 
 interface Entry {
   role: 'user' | 'assistant';
@@ -19,6 +20,8 @@ export type CompactionMode = 'trim' | 'strip' | 'keep';
 
 /** A cache breakpoint finds an earlier entry only within 20 blocks. */
 const CACHE_LOOKBACK = 18;
+const TAKES_CACHE_MARK =
+  /^(text|image|document|search_result|compaction|container_upload)$|tool_(use|result)$/;
 
 export class Conversation {
   #opening: BetaMessageParam[];
@@ -34,8 +37,10 @@ export class Conversation {
     opening: BetaMessageParam[],
     segments: readonly Segment[],
     private readonly compaction: CompactionMode,
+    /** The API has refused the thinking of the opening, and of the segments before this one. */
+    private readonly thinkingFrom = 0,
   ) {
-    this.#opening = opening;
+    this.#opening = thinkingFrom > 0 ? withoutThinking(opening) : opening;
     for (const segment of segments) {
       this.prepare(segment.sent);
       this.#cachedUpTo = this.#entries.length;
@@ -75,12 +80,15 @@ export class Conversation {
     if (this.compaction === 'trim') this.#dropCompacted();
   }
 
-  /** `ttl` asks for a second cache breakpoint when the automatic one would be too far from the last. */
+  /** Whether the automatic cache breakpoint would be too far from the last one to find it. */
+  get needsSecondMark(): boolean {
+    return this.#entries.length - this.#cachedUpTo > CACHE_LOOKBACK;
+  }
+
+  /** `ttl` asks for a second cache breakpoint, if one is needed. */
   messages(ttl?: '5m' | '1h'): BetaMessageParam[] {
-    const far = ttl !== undefined && this.#entries.length - this.#cachedUpTo > CACHE_LOOKBACK;
-    const marked = far
-      ? this.#entries.slice(0, this.#cachedUpTo).findLast(({ block }) => !isThinking(block))
-      : undefined;
+    const far = ttl !== undefined && this.needsSecondMark;
+    const marked = far ? lastMarkable(this.#entries.slice(0, this.#cachedUpTo)) : undefined;
     const withMark = (block: BetaContentBlockParam): BetaContentBlockParam =>
       ({ ...block, cache_control: { type: 'ephemeral', ttl } }) as BetaContentBlockParam;
 
@@ -98,6 +106,7 @@ export class Conversation {
   #addResponse(segment: Segment): void {
     const start = this.#entries.length;
     for (const block of segment.message.content) {
+      if (isThinking(block) && segment.number < this.thinkingFrom) continue;
       if (block.type === 'fallback') {
         // Another model takes over here, and can use neither this one's thinking nor its open calls.
         this.#entries.push(...this.#entries.splice(start).filter((entry) => !isThinking(entry.block)));
@@ -156,6 +165,27 @@ export class Conversation {
     this.#entries = this.#entries.slice(index);
     this.#cachedUpTo = Math.max(1, this.#cachedUpTo - index);
   }
+}
+
+/** The model never reads a call that code made, or its result, so neither can be a breakpoint. */
+function lastMarkable(entries: Entry[]): Entry | undefined {
+  const fromCode = new Set(
+    entries.flatMap(({ block }) => (isCall(block) && isFromCode(block) ? block.id : [])),
+  );
+  return entries.findLast(
+    ({ block }) =>
+      TAKES_CACHE_MARK.test(block.type) &&
+      !isFromCode(block) &&
+      !(isResult(block) && fromCode.has(block.tool_use_id)),
+  );
+}
+
+function withoutThinking(messages: BetaMessageParam[]): BetaMessageParam[] {
+  return messages.flatMap((message): BetaMessageParam[] => {
+    if (message.role !== 'assistant' || typeof message.content === 'string') return [message];
+    const content = message.content.filter((block) => !isThinking(block));
+    return content.length > 0 ? [{ ...message, content }] : [];
+  });
 }
 
 function resultOf({ block, output }: Call): BetaContentBlockParam {

@@ -1,6 +1,7 @@
 /** Sorts whatever can go wrong with a request into a class, and says whether another try can help. */
-import { messageOf, rootOf } from '../core/errors.js';
+import { codeOf, messageOf, rootOf } from '../core/errors.js';
 import { excerpt } from '../core/text.js';
+import { namesUnknownModel } from '../core/unknown-model.js';
 
 export interface Fault {
   /** A short code. It becomes the run's `reason` if the fault ends it. */
@@ -11,18 +12,25 @@ export interface Fault {
   requestId?: string;
   /** The API's own `error_code`. */
   code?: string;
+  status?: number;
+  headers?: Headers;
+  /** The blocks that the API says are at fault, such as `messages.2.content.0`. */
+  paths?: string[];
+  /** The connection was made and then broke, so the request may have arrived. */
+  wasCut?: boolean;
   /** The API said no, as opposed to the connection or the stream breaking. */
   answered: boolean;
 }
 
 /** The parts of the SDK's `APIError` that matter. A user's own client may come from another copy of the SDK. */
-export interface ApiErrorLike {
+interface ApiErrorLike {
   status?: number;
   type?: string | null;
   errorCode?: string | null;
   apiMessage?: string | null;
   requestID?: string | null;
   headers?: Headers;
+  details?: { error_code?: string; paths?: string[] } | null;
 }
 
 /** Errors inside a stream or a Message Batch have a type and no status. */
@@ -51,25 +59,30 @@ const CLASS_OF_STATUS: Record<number, string> = {
 
 const RETRIED = new Set(['timeout', 'conflict', 'rate_limit', 'overloaded', 'server_error']);
 
+/** The codes of a connection that broke after it was made. */
+const CUT_CONNECTION = /^(UND_ERR_SOCKET|ECONNRESET|ECONNABORTED|HPE_\w+)$/;
+
 const ADVICE: Record<string, string> = {
   authentication: 'Check ANTHROPIC_API_KEY where the worker runs, then resume the run.',
   billing: "Check the account's credit, then resume the run.",
   spend_limit: "The account's spend limit is reached. Raise it or wait until it resets, then resume the run.",
   permission: 'Check that the key may use this model and these tools, then resume the run.',
-  not_found: "Check the job's model, and ANTHROPIC_BASE_URL if it is set.",
+  not_found: 'Check ANTHROPIC_BASE_URL where the worker runs, and any file or container that the job names.',
+  unknown_model: 'The API does not know this model. Correct "model" or --model, and run the job again.',
   request_too_large:
-    'The request has outgrown what the API takes. Start a new run with less input, or with "compaction: true".',
+    'The request has outgrown what the API takes. Start a new run with fewer or smaller attachments and tool results, or with "compaction: true".',
   invalid_request:
-    'Resuming sends the same request. If the job is at fault, correct it and run it as a new one.',
+    'The same request would be refused again. Correct the setting, message or tool that the error names, and run the job again.',
+  bad_response:
+    'Check that ANTHROPIC_BASE_URL leads to a gateway that passes Messages API responses on, then resume the run.',
+  internal:
+    "This is a bug, in Longhaul or in the worker's own Anthropic client, and not the network. Once it is fixed, resume the run.",
 };
 
 export function classify(error: unknown, streamBegan = false): Fault {
   const api = (error ?? {}) as ApiErrorLike;
   const status = api.status ?? (api.type ? (STATUS_OF_TYPE[api.type] ?? 500) : undefined);
-  if (status === undefined) {
-    const errorClass = streamBegan ? 'broken_stream' : 'connection';
-    return { errorClass, message: excerpt(withCauses(error), 300), retry: true, answered: false };
-  }
+  if (status === undefined) return unanswered(error, streamBegan);
   const text = excerpt(api.apiMessage ?? messageOf(error), 500);
   const errorClass = classOf(status, api.errorCode ?? '', text);
   return {
@@ -79,12 +92,49 @@ export function classify(error: unknown, streamBegan = false): Fault {
     retryAfterMs: retryAfterMs(api.headers),
     requestId: api.requestID ?? undefined,
     code: api.errorCode ?? undefined,
+    status: api.status,
+    headers: api.headers,
+    paths: api.details?.paths,
     answered: true,
   };
 }
 
+/** The `error` of a response's body or of a Message Batch's result. */
+export interface ErrorBody {
+  type?: string;
+  message?: string;
+  details?: ApiErrorLike['details'];
+}
+
+export function faultIn({ type, message, details }: ErrorBody, requestID: string | null | undefined): Fault {
+  return classify({ type, apiMessage: message, errorCode: details?.error_code, details, requestID });
+}
+
 export function withAdvice({ errorClass, message }: Fault): string {
-  return `${message.replace(/\.?$/, '.')} ${ADVICE[errorClass] ?? 'Resume the run to try again.'}`;
+  const advice = ADVICE[namesUnknownModel(message) ? 'unknown_model' : errorClass];
+  return `${message.replace(/\.?$/, '.')} ${advice ?? 'Resume the run to try again.'}`;
+}
+
+function unanswered(error: unknown, streamBegan: boolean): Fault {
+  const root = rootOf(error);
+  if (isBug(root, streamBegan)) {
+    const place = /^\s+(at .*)/m.exec(root.stack ?? '')?.[1];
+    const message = excerpt(`${root.name}: ${root.message}${place ? ` (${place})` : ''}`, 500);
+    return { errorClass: 'internal', message, retry: false, answered: false };
+  }
+  const errorClass = streamBegan ? 'broken_stream' : 'connection';
+  const wasCut = CUT_CONNECTION.test(String(codeOf(root))) && !/before secure TLS/.test(messageOf(root));
+  return { errorClass, message: excerpt(withCauses(error), 300), retry: true, answered: false, wasCut };
+}
+
+/** `fetch` reports a network error as a `TypeError` too, and a damaged event of a stream is a `SyntaxError`. */
+function isBug(root: unknown, streamBegan: boolean): root is Error {
+  if (root instanceof TypeError) return !/^(fetch failed|terminated|Failed to fetch)$/.test(root.message);
+  return (
+    root instanceof ReferenceError ||
+    root instanceof RangeError ||
+    (root instanceof SyntaxError && !streamBegan)
+  );
 }
 
 function classOf(status: number, code: string, text: string): string {

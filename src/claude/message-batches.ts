@@ -2,21 +2,24 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { BetaMessageBatchResult } from '@anthropic-ai/sdk/resources/beta/messages/batches';
 import type { RequestParams } from '../core/job.js';
-import { type ApiErrorLike, classify } from './errors.js';
+import { duration, excerpt } from '../core/text.js';
+import { type ErrorBody, faultIn } from './errors.js';
 import type { Reply } from './stream.js';
 
-const OPTIONS = { maxRetries: 0 };
+/** `signal` and `timeoutMs` each end a call, the reading of its body included. */
+export interface CallBounds {
+  signal: AbortSignal;
+  timeoutMs: number;
+}
 
-export async function createMessageBatch(
+export function createMessageBatch(
   client: Anthropic,
-  attempt: string,
-  request: RequestParams,
+  { attempt, request }: { attempt: string; request: RequestParams },
+  bounds: CallBounds,
 ): Promise<string> {
   const { betas, workspace_id, user_profile_id, ...params } = request;
-  const requests = [{ custom_id: attempt, params }];
-  return (
-    await client.beta.messages.batches.create({ requests, betas, workspace_id, user_profile_id }, OPTIONS)
-  ).id;
+  const body = { requests: [{ custom_id: attempt, params }], betas, workspace_id, user_profile_id };
+  return within(bounds, async (options) => (await client.beta.messages.batches.create(body, options)).id);
 }
 
 export interface MessageBatchLookup {
@@ -27,18 +30,54 @@ export interface MessageBatchLookup {
 }
 
 /** The Message Batch's reply, or undefined while it is being processed. */
-export async function collectMessageBatch(
+export function collectMessageBatch(
   client: Anthropic,
-  lookup: MessageBatchLookup,
+  { messageBatchId: id, workspaceId, withdraw }: MessageBatchLookup,
+  bounds: CallBounds,
 ): Promise<Reply | undefined> {
   const { batches } = client.beta.messages;
-  const { messageBatchId: id, withdraw } = lookup;
-  const scope = { workspace_id: lookup.workspaceId };
-  let batch = await batches.retrieve(id, scope, OPTIONS);
-  if (withdraw && batch.processing_status === 'in_progress') batch = await batches.cancel(id, scope, OPTIONS);
-  if (batch.processing_status !== 'ended') return undefined;
-  for await (const { result } of await batches.results(id, scope, OPTIONS)) return replyOf(result);
-  throw new Error(`The Message Batch ${id} has ended with no result.`);
+  const scope = { workspace_id: workspaceId };
+  return within(bounds, async (options) => {
+    let batch = await batches.retrieve(id, scope, options);
+    if (withdraw && batch.processing_status === 'in_progress')
+      batch = await batches.cancel(id, scope, options);
+    if (batch.processing_status !== 'ended') return undefined;
+    // The SDK would follow `results_url`, which can lead past a gateway, with the gateway's key.
+    const headers = { accept: 'application/binary', 'anthropic-workspace-id': workspaceId };
+    const path = `/v1/messages/batches/${encodeURIComponent(id)}/results`;
+    return replyOf(resultIn(await (await client.get(path, { ...options, headers }).asResponse()).text()));
+  });
+}
+
+async function within<T>(
+  { signal, timeoutMs }: CallBounds,
+  call: (options: Anthropic.RequestOptions) => Promise<T>,
+): Promise<T> {
+  const ending = new AbortController();
+  const end = (): void => ending.abort();
+  const timer = setTimeout(end, timeoutMs);
+  signal.addEventListener('abort', end);
+  try {
+    return await call({ maxRetries: 0, signal: ending.signal });
+  } catch (error) {
+    if (!ending.signal.aborted) throw error;
+    const message = signal.aborted
+      ? 'The call was stopped'
+      : `The Message Batches API did not answer in ${duration(timeoutMs)}`;
+    throw Object.assign(new Error(message), { code: 'ECONNABORTED' });
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', end);
+  }
+}
+
+/** A download that was cut short can be made again. */
+function resultIn(line: string): BetaMessageBatchResult {
+  try {
+    return (JSON.parse(line) as { result: BetaMessageBatchResult }).result;
+  } catch {
+    throw new Error(`The result of the Message Batch is not JSON: ${excerpt(line, 100)}`);
+  }
 }
 
 /** Only a request that succeeded is billed. */
@@ -56,13 +95,5 @@ function replyOf(result: BetaMessageBatchResult): Reply {
       lost: false,
     };
   }
-  const { error, request_id: requestID } = result.error;
-  const { details } = error as { details?: { error_code?: string } | null };
-  const api: ApiErrorLike = {
-    type: error.type,
-    apiMessage: error.message,
-    errorCode: details?.error_code,
-    requestID,
-  };
-  return { fault: classify(api), lost: false };
+  return { fault: faultIn(result.error.error as ErrorBody, result.error.request_id), lost: false };
 }

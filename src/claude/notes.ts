@@ -13,6 +13,13 @@ export const WRAP_UP =
 export const SANDBOX_GONE =
   'The code sandbox has expired, with its files and the call that was running in it. Redo what you still need, and go on.';
 
+/** Unlike the others, these are not stored. Rewording them would break the signatures of stored runs. */
+export const MEDIA_REFUSED = {
+  image:
+    '[An image was here. The API refused it, so you cannot see it. Say so if it matters to your answer.]',
+  document: '[The API refused this document, so you cannot read it. Say so if it matters to your answer.]',
+};
+
 export const FORMAT_SYSTEM =
   'You turn a finished piece of research into JSON. Use only what it says, and add nothing of your own.';
 

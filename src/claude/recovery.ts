@@ -1,43 +1,69 @@
 /** What to do after an attempt has failed, judged from the run's ledger. */
+import { isThinking } from '../core/blocks.js';
 import { isLost } from '../core/ledger.js';
-import type { DroppedFeature } from '../core/records.js';
+import type { DroppedFeature, FailureRecord } from '../core/records.js';
 import type { Attempt, RunState } from '../core/run-state.js';
 import type { Fault } from './errors.js';
+import { refusedMedia } from './media.js';
+import { hasDropped, type PlannedRequest, planRequest } from './request.js';
 
 const MAX_LOST_ATTEMPTS = 5;
 const MAX_TRIES_UNREACHED = 4;
 const MAX_CONTAINER_ERRORS = 3;
 
-/** The optional part of the request to do without from now on, if the fault points to one. */
-export function featureToDrop(
+type Concession = Pick<FailureRecord, 'concession' | 'media'>;
+
+/** The part of the request to do without from now on, if the fault points to one. */
+export function concessionFor(run: RunState, attempt: Attempt, fault: Fault): Concession {
+  if (fault.errorClass === 'server_error' && attempt.container)
+    return keepsFailing(run, attempt) && !planRequest(run, attempt.ask).awaitsCode
+      ? { concession: 'container' }
+      : {};
+  if (fault.retry || !fault.answered) return {};
+
+  const planned = planRequest(run, attempt.ask);
+  const media = refusedMedia(planned.params.messages, fault);
+  return media.length > 0
+    ? { concession: 'media', media }
+    : { concession: featureToDrop(run, attempt, fault, planned) };
+}
+
+function keepsFailing(run: RunState, attempt: Attempt): boolean {
+  const before = run.attemptsAtNext.filter((other) => other !== attempt).slice(1 - MAX_CONTAINER_ERRORS);
+  const alike = before.filter(
+    ({ container, failure }) => container && failure?.errorClass === 'server_error',
+  );
+  return alike.length + 1 >= MAX_CONTAINER_ERRORS;
+}
+
+function featureToDrop(
   run: RunState,
   attempt: Attempt,
   fault: Fault,
-  awaitsCode: boolean,
+  { params, ownMark }: PlannedRequest,
 ): DroppedFeature | undefined {
-  if (fault.errorClass === 'server_error' && attempt.container && !awaitsCode) {
-    const before = run.attemptsAtNext.filter((other) => other !== attempt).slice(1 - MAX_CONTAINER_ERRORS);
-    const alike = before.filter(
-      ({ container, failure }) => container && failure?.errorClass === 'server_error',
-    );
-    return alike.length + 1 >= MAX_CONTAINER_ERRORS ? 'container' : undefined;
-  }
-  if (fault.retry || !['invalid_request', 'not_found', 'request_too_large'].includes(fault.errorClass))
-    return undefined;
-
+  if (!['invalid_request', 'not_found', 'request_too_large'].includes(fault.errorClass)) return undefined;
   const mentions = (words: RegExp): boolean => words.test(`${fault.code ?? ''} ${fault.message}`);
-  const isNew = (concession: DroppedFeature): boolean =>
-    ![...run.unstored.values()].some(({ failure }) => failure?.concession === concession);
+  const hasThinking = params.messages.some(
+    ({ content }) => Array.isArray(content) && content.some(isThinking),
+  );
+
+  if (ownMark && mentions(/cache_control/)) return ownMark;
   if (attempt.container && mentions(/container/i)) return 'container';
   if (attempt.byToken) return 'token';
-  if (run.job.resumption && isNew('resumption') && mentions(/resumption/i)) return 'resumption';
-  if (run.job.compaction && isNew('compaction') && mentions(/compact|context_management/i))
+  if (hasThinking && mentions(/thinking/i) && mentions(/signature|binding|bound|modified|invalid `?data/i))
+    return 'thinking';
+  if (run.job.resumption && !hasDropped(run, 'resumption') && mentions(/resumption/i)) return 'resumption';
+  if (run.job.compaction && !hasDropped(run, 'compaction') && mentions(/compact|context_management/i))
     return 'compaction';
   return undefined;
 }
 
 /** Why no further attempt should be made at the next segment, if there is a reason. */
-export function reasonToGiveUp(run: RunState): { reason: string; error: string } | undefined {
+export function reasonToGiveUp(
+  run: RunState,
+  workerHasReached: boolean,
+): { reason: string; error: string } | undefined {
   const attempts = run.attemptsAtNext.filter(({ execution }) => execution === run.execution?.token);
   const last = attempts.findLast(({ failure }) => failure)?.failure?.error ?? 'the worker died';
 
@@ -51,8 +77,11 @@ export function reasonToGiveUp(run: RunState): { reason: string; error: string }
     };
   }
   const hasReached =
+    workerHasReached ||
     run.segments.length > 0 ||
-    [...run.unstored.values()].some(({ failure }) => failure?.errorClass !== 'connection');
+    [...run.unstored.values()].some(
+      (attempt) => isLost(attempt) || attempt.failure?.errorClass !== 'connection',
+    );
   if (!hasReached && attempts.length >= MAX_TRIES_UNREACHED) {
     return {
       reason: 'unreachable',

@@ -3,9 +3,11 @@ import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema
 import { resumptionToken } from '../core/blocks.js';
 import type { FrozenJob, RequestParams } from '../core/job.js';
 import type { DroppedFeature, Sent } from '../core/records.js';
-import type { RunState } from '../core/run-state.js';
+import type { Attempt, RunState } from '../core/run-state.js';
 import type { RequestPurpose } from '../core/loop-state.js';
 import { plainText } from '../core/transcript.js';
+import { withAgreeingCitations } from './citations.js';
+import { withoutMedia } from './media.js';
 import { Conversation } from './conversation.js';
 import * as notes from './notes.js';
 
@@ -20,6 +22,8 @@ export interface PlannedRequest {
   sent: Sent;
   /** The container is in the middle of a call, so it cannot simply be left out. */
   awaitsCode: boolean;
+  /** The cache mark of Longhaul's own to give up first, if the API refuses one. */
+  ownMark?: 'cache_mark' | 'cache';
 }
 
 export function planRequest(run: RunState, ask: RequestPurpose): PlannedRequest {
@@ -32,6 +36,7 @@ export function planRequest(run: RunState, ask: RequestPurpose): PlannedRequest 
     job.params.messages,
     run.conversation,
     job.compaction ? (compacts ? 'trim' : 'strip') : 'keep',
+    attemptsThatDropped(run, 'thinking').at(-1)?.segment,
   );
   const { awaitsCode } = conversation;
   const { container, isGone } = containerOf(run);
@@ -44,14 +49,26 @@ export function planRequest(run: RunState, ask: RequestPurpose): PlannedRequest 
   conversation.prepare(sent);
 
   // A wrap-up changes `tool_choice`, so it could only write to the cache, never read from it.
-  const ttl = job.cache === 'none' || ask === 'wrap_up' ? undefined : job.cache;
+  const ttl = job.cache === 'none' || ask === 'wrap_up' || hasDropped(run, 'cache') ? undefined : job.cache;
   const { tools: serverTools = [], container: given, ...frozen } = job.params;
   const tools = [...serverTools, ...(run.tools?.definitions ?? [])];
+  const isOurCache = ttl !== undefined && frozen.cache_control === undefined;
+  const marksTwice = isOurCache && conversation.needsSecondMark && !hasDropped(run, 'cache_mark');
+  const refusedMedia = new Set(
+    attemptsThatDropped(run, 'media').flatMap(({ failure }) => failure?.media ?? []),
+  );
+  const messages = withAgreeingCitations(
+    withoutMedia(conversation.messages(marksTwice ? ttl : undefined), refusedMedia),
+    {
+      hasWebSearch: tools.some(({ type }) => type?.startsWith('web_search_')),
+      hasOutputFormat: job.policy.output === 'direct' || Boolean(frozen.output_config?.format),
+    },
+  );
   const params: RequestParams = {
     ...(ttl && { cache_control: { type: 'ephemeral', ...(ttl === '1h' && { ttl }) } }),
     ...frozen,
     ...(tools.length > 0 && { tools }),
-    messages: conversation.messages(frozen.cache_control === undefined ? ttl : undefined),
+    messages,
     container: given && typeof given === 'object' ? { ...given, id: container } : container,
   };
 
@@ -63,7 +80,8 @@ export function planRequest(run: RunState, ask: RequestPurpose): PlannedRequest 
     params.output_config = frozen.output_config;
     if (tools.length > 0) params.tool_choice = { type: 'none' };
   }
-  return { params, sent, awaitsCode: awaitsCode && note === undefined };
+  const ownMark = marksTwice ? 'cache_mark' : isOurCache ? 'cache' : undefined;
+  return { params, sent, awaitsCode: awaitsCode && note === undefined, ownMark };
 }
 
 function noteFor(run: RunState, ask: RequestPurpose, conversation: Conversation): string | undefined {
@@ -74,8 +92,12 @@ function noteFor(run: RunState, ask: RequestPurpose, conversation: Conversation)
   return ask === 'go_on' || isStuckPause ? notes.goOn(run) : undefined;
 }
 
-function hasDropped(run: RunState, concession: DroppedFeature): boolean {
-  return [...run.unstored.values()].some(({ failure }) => failure?.concession === concession);
+export function hasDropped(run: RunState, concession: DroppedFeature): boolean {
+  return attemptsThatDropped(run, concession).length > 0;
+}
+
+function attemptsThatDropped(run: RunState, concession: DroppedFeature): Attempt[] {
+  return [...run.unstored.values()].filter(({ failure }) => failure?.concession === concession);
 }
 
 function tokenOf(run: RunState): string | undefined {
@@ -101,8 +123,8 @@ function containerOf(run: RunState): { container?: string; isGone: boolean } {
 
 function addCompaction(params: RequestParams, { compaction }: FrozenJob): void {
   const trigger = compaction && { type: 'input_tokens' as const, value: compaction.triggerTokens };
-  const edits = [...(params.context_management?.edits ?? []), { type: 'compact_20260112' as const, trigger }];
-  params.context_management = { edits };
+  const edit = { type: 'compact_20260112' as const, trigger, instructions: compaction?.instructions };
+  params.context_management = { edits: [...(params.context_management?.edits ?? []), edit] };
   params.betas = [...(params.betas ?? []), COMPACTION_BETA];
 }
 

@@ -2,10 +2,14 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta';
 import type { RequestParams } from '../core/job.js';
-import { classify, type Fault } from './errors.js';
+import { excerpt } from '../core/text.js';
+import { isThinking } from '../core/blocks.js';
+import { classify, type ErrorBody, type Fault, faultIn } from './errors.js';
 
 /** Timers can fire a little before the clock says that they are due. */
 const TIMER_SLACK_MS = 1000;
+/** Thinking that is not displayed sends only pings, for as long as the hour after which the API ends a request. */
+const LONGEST_THINKING_MS = 70 * 60_000;
 
 export type Reply =
   | { message: BetaMessage; requestId?: string; fault?: never }
@@ -24,6 +28,8 @@ export interface StreamOptions {
   /** The longest wait for any byte, and for anything but pings. */
   idleMs: number;
   pingsOnlyMs: number;
+  /** Called once, when the API has taken the request on. */
+  onBegin: (headers: Headers | undefined) => void;
   /** Gets the response so far as it grows, and whether its last block is still open. */
   onSnapshot: (snapshot: BetaMessage, inBlock: boolean) => void;
 }
@@ -33,8 +39,14 @@ export async function streamMessage(
   params: RequestParams,
   options: StreamOptions,
 ): Promise<Reply> {
-  const { signal, body, idleMs, pingsOnlyMs, onSnapshot } = options;
-  const seen: { connected?: true; snapshot?: BetaMessage; stopped?: true; stalled?: true } = {};
+  const { signal, body, idleMs, pingsOnlyMs, onBegin, onSnapshot } = options;
+  const seen: {
+    connected?: true;
+    snapshot?: BetaMessage;
+    stopped?: true;
+    stalled?: true;
+    body?: Promise<string | undefined>;
+  } = {};
   const givesUpAt = Date.now() + idleMs - TIMER_SLACK_MS;
   const stream = client.beta.messages.stream(params, {
     signal,
@@ -43,17 +55,30 @@ export async function streamMessage(
     streamIdleTimeout: idleMs,
     ...(body && asBody(body)),
   });
+  let thinkingSince: number | undefined;
   const watchdog = setTimeout(() => {
+    if (thinkingSince !== undefined && Date.now() - thinkingSince < LONGEST_THINKING_MS)
+      return void watchdog.refresh();
     seen.stalled = true;
     stream.abort();
   }, pingsOnlyMs);
 
-  stream.on('connect', () => (seen.connected = true));
+  stream.on('connect', () => {
+    seen.connected = true;
+    if (stream.response?.headers.get('content-type')?.includes('event-stream')) return;
+    seen.body = stream.response
+      ?.clone()
+      .text()
+      .catch(() => undefined);
+  });
   stream.on('streamEvent', (event, snapshot) => {
     watchdog.refresh();
+    const inBlock = event.type === 'content_block_start' || event.type === 'content_block_delta';
+    thinkingSince = inBlock && snapshot.content.slice(-1).some(isThinking) ? Date.now() : undefined;
+    if (!seen.snapshot) onBegin(stream.response?.headers);
     seen.snapshot = snapshot;
     if (event.type === 'message_stop') seen.stopped = true;
-    onSnapshot(snapshot, event.type === 'content_block_start' || event.type === 'content_block_delta');
+    onSnapshot(snapshot, inBlock);
   });
 
   let error: unknown = new Error('The stream ended without a stop reason.');
@@ -69,12 +94,47 @@ export async function streamMessage(
   // A response that reached its end is whole, even if the connection broke afterwards.
   if (seen.stopped && seen.snapshot?.stop_reason)
     return { message: withReadableInputs(seen.snapshot), requestId };
+  const whole = seen.snapshot ? undefined : await seen.body;
+  if (whole?.trim() && !/^(event|data):/m.test(whole)) {
+    const reply = replyIn(whole, requestId);
+    if (!reply.fault) onBegin(stream.response?.headers);
+    return reply;
+  }
   const fault = { requestId, ...classify(error, seen.connected) };
   // If we hung up, the API may be at work, or its reply may be waiting unread for a process that was suspended.
-  const mayHaveBegun = seen.connected ?? (signal.aborted || Date.now() >= givesUpAt);
+  const mayHaveBegun = seen.connected ?? (signal.aborted || Date.now() >= givesUpAt || fault.wasCut === true);
   // An error event before the message began is a rejection like any other.
   const lost = seen.snapshot !== undefined || (mayHaveBegun && !fault.answered);
   return { fault, lost, partial: seen.snapshot };
+}
+
+/** Some gateways answer a streamed request with one body. It has been paid for, and asking again would get another. */
+function replyIn(body: string, requestId: string | undefined): Reply {
+  const { error, ...message } = parseObject(body) as Partial<BetaMessage> & { error?: ErrorBody };
+  if (error?.type) return { fault: faultIn(error, requestId), lost: false };
+  if (message.stop_reason && Array.isArray(message.content) && message.usage)
+    return { message: message as BetaMessage, requestId };
+  const text = `The response was neither a stream nor a message: ${excerpt(body, 200)}`;
+  // A page of HTML is a proxy's own, such as one for maintenance, and may pass.
+  const retry = body.trimStart().startsWith('<');
+  return {
+    fault: {
+      errorClass: retry ? 'broken_stream' : 'bad_response',
+      message: text,
+      retry,
+      requestId,
+      answered: false,
+    },
+    lost: true,
+  };
+}
+
+function parseObject(text: string): object {
+  try {
+    return { ...(JSON.parse(text) as object) };
+  } catch {
+    return {};
+  }
 }
 
 function asBody(chunks: Buffer[]): Anthropic.RequestOptions {

@@ -3,7 +3,7 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { setTimeout as delay } from 'node:timers/promises';
 import { liveBlocks } from '../core/blocks.js';
 import { totalsOf } from '../core/outcome.js';
-import { LIVE_CHANNEL, type LiveBlock, type LiveCall } from '../core/protocol.js';
+import { LIVE_CHANNEL, type LiveBlock, type LiveCall, type WaitReason } from '../core/protocol.js';
 import type { RunState } from '../core/run-state.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import type { Context } from '../lifecycle/context.js';
@@ -11,6 +11,7 @@ import { promptly } from '../lifecycle/liveness.js';
 
 const OWN_WORKER_MS = 100;
 const OTHER_WORKER_MS = 500;
+const RUNS_ASKED = 2;
 
 export type Progress =
   /** Text as it streams. It is for watching: a `retry` discards it, and only the result is the answer. */
@@ -21,7 +22,26 @@ export type Progress =
   /** `costUsd` is the run's total so far. */
   | { type: 'segment'; segment: number; stopReason: string; costUsd: number }
   | { type: 'retry'; error: string }
-  | { type: 'waiting'; messageBatchId: string };
+  | { type: 'waiting'; messageBatchId: string }
+  /** The worker holds the next request back. That costs nothing, and is no attempt. */
+  | { type: 'queued'; reason: WaitReason };
+
+export const WAIT_REASONS: Record<WaitReason, string> = {
+  rate_limit: "waiting for the API's rate limit",
+  outage: 'waiting for the API to recover',
+};
+
+/** Why some of these runs are waiting, in words. New runs wait longest, so the last few are asked. */
+export async function waitingReason(
+  context: Context,
+  running: readonly string[],
+): Promise<string | undefined> {
+  const calls = await Promise.all(
+    running.slice(-RUNS_ASKED).map((id) => heartbeatOf(context, id).catch(() => undefined)),
+  );
+  const reason = calls.find((call) => call?.waiting)?.waiting;
+  return reason && WAIT_REASONS[reason];
+}
 
 /** Begins at the start of the current execution, and ends when the run has a result. */
 export async function* progressOf(context: Context, id: string): AsyncGenerator<Progress> {
@@ -101,7 +121,8 @@ class Narrator {
     }
   }
 
-  *live({ attempt = '', blocks = [], problem }: LiveCall): Generator<Progress> {
+  *live({ attempt = '', blocks = [], waiting, problem }: LiveCall): Generator<Progress> {
+    if (waiting && this.#isNew(`${this.#segments} ${waiting}`)) yield { type: 'queued', reason: waiting };
     if (problem !== undefined && this.#isNew(problem)) yield { type: 'retry', error: problem };
     const pending = this.run.unstored.get(attempt);
     if (pending && !pending.failure) yield* this.#blocks(attempt, blocks);

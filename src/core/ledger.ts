@@ -10,15 +10,19 @@ export function isLost(attempt: Attempt): boolean {
   return attempt.failure?.outcome !== 'rejected';
 }
 
-/** A broken stream reports almost none of its cost, so it is put at the run's most expensive segment. */
+/**
+ * A broken stream reports almost none of its cost, so it is put at the run's most expensive segment. Until the run
+ * has one, it is put at what other runs' segments cost.
+ */
 export function lostSpend(run: RunState, inFlight?: Attempt): Spend {
   const attempts = lostAttempts(run, inFlight);
   if (attempts.length === 0) return NO_SPEND;
   const highest = run.segments.map(({ bill }) => spendOn(bill)).reduce(larger, NO_SPEND);
   return attempts
-    .map(({ bill, failure }) =>
-      failure?.outcome === 'duplicate' ? spendOn(bill) : larger(spendOn(bill), highest),
-    )
+    .map(({ bill, failure, estimate = NO_SPEND }) => {
+      if (failure?.outcome === 'duplicate') return spendOn(bill);
+      return larger(spendOn(bill), run.segments.length > 0 ? highest : (failure?.estimate ?? estimate));
+    })
     .reduce(addSpend);
 }
 
@@ -42,10 +46,10 @@ function lostAttempts(run: RunState, inFlight: Attempt | undefined): Attempt[] {
   return [...run.unstored.values()].filter((attempt) => isLost(attempt) && attempt !== inFlight);
 }
 
-function spendOn(bill: Attempt['bill']): Spend {
+export function spendOn(bill: Attempt['bill']): Spend {
   return bill ? { micros: bill.micros, tokens: totalTokens(bill.usage) } : NO_SPEND;
 }
 
-function larger(a: Spend, b: Spend): Spend {
+export function larger(a: Spend, b: Spend): Spend {
   return { micros: Math.max(a.micros, b.micros), tokens: Math.max(a.tokens, b.tokens) };
 }

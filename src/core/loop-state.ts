@@ -20,7 +20,7 @@ export interface Turn {
   setback?: 'empty_cut' | 'cut_call' | 'schema';
   resumable?: true;
   invalidOutput?: true;
-  /** What a wrap-up call after this segment would take, for jobs that want one. */
+  /** What is held back from the limits for a job that wants a write-up: that call, and one more request before it. */
   reserve?: Spend;
 }
 

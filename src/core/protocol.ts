@@ -6,7 +6,7 @@ import type { Origin } from './batch-protocol.js';
 import type { Policy } from './job.js';
 import type { Limits, Spend } from './limits.js';
 import type { LoopState, Turn } from './loop-state.js';
-import type { AbortReason, Outcome } from './result.js';
+import type { AbortReason, Ending, Outcome } from './result.js';
 
 export const DEFAULT_TASK_QUEUE = 'longhaul';
 
@@ -61,13 +61,28 @@ export interface OpenedRun {
   /** The server has our search attributes. */
   searchable: boolean;
   pace: WorkflowTimings;
+  /** Only write up what the run has found, and then end as it had before. */
+  writeUp?: Ending;
+}
+
+/** What a run's workflow returns. */
+export type RunOutcome = Outcome & {
+  /** The API's last error, if it has failed for as long as the run's wall budget. It is not stored. */
+  outage?: string;
+};
+
+/** The run's turn at the API has not come. */
+export interface Queued {
+  waitMs: number;
+  /** It has sent nothing yet, so its wall clock starts after the wait. */
+  isUnsent: boolean;
 }
 
 /** What came of asking for a segment. `lost` is the run's total so far. */
 export type Step =
   | { outcome: 'segment'; turn: Turn; lost: Spend; requestId?: string; queries?: string[]; preview?: string }
   | { outcome: 'limit'; reason: AbortReason; lost: Spend }
-  | { outcome: 'waiting'; messageBatchId?: string }
+  | { outcome: 'waiting'; messageBatchId?: string; queued?: Queued }
   | { outcome: 'withdrawn' };
 
 export type ToolOutcome = 'ok' | 'error' | 'needs_approval';
@@ -81,12 +96,16 @@ export interface LiveBlock {
   length: number;
 }
 
+export type WaitReason = 'rate_limit' | 'outage';
+
 /** A model call's heartbeat. */
 export interface LiveCall {
   id: string;
   attempt?: string;
   blocks?: LiveBlock[];
-  /** Trouble that cannot be written to the store. */
+  /** Why its request has not been sent yet. */
+  waiting?: WaitReason;
+  /** Trouble that is not written to the store. */
   problem?: string;
 }
 

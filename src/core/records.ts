@@ -29,6 +29,8 @@ export interface AttemptRecord extends Sent {
   type: 'attempt';
   attempt: string;
   segment: number;
+  /** What a segment usually cost on its worker. It is kept while the run has none of its own to go by. */
+  estimate?: Spend;
 }
 
 export interface Bill {
@@ -54,8 +56,9 @@ export interface MessageBatchRecord {
   messageBatchId: string;
 }
 
-/** An optional part of the request that the API refused, and that later requests do without. */
-export type DroppedFeature = 'container' | 'token' | 'resumption' | 'compaction';
+/** A part of the request that the API refused, and that later requests do without. */
+export type DroppedFeature =
+  'container' | 'token' | 'resumption' | 'compaction' | 'media' | 'thinking' | 'cache_mark' | 'cache';
 
 /** The end of an attempt that gave no segment. */
 export interface FailureRecord {
@@ -69,6 +72,10 @@ export interface FailureRecord {
   /** What had streamed when a limit or the user stopped the call. */
   text?: string;
   concession?: DroppedFeature;
+  /** The digests of the images and documents that were refused. */
+  media?: string[];
+  /** As in the attempt, from what the worker had seen by its end. */
+  estimate?: Spend;
 }
 
 /** The end of an attempt that gave a segment. */

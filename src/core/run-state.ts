@@ -49,6 +49,8 @@ export class RunState {
   readonly executions: Stamped<RunExecution>[] = [];
   /** The newest execution's result, once it has ended. */
   result: Stamped<ResultRecord> | undefined;
+  /** The newest result of an earlier execution. */
+  earlierResult: ResultRecord | undefined;
   readonly segments: Segment[] = [];
   /** The segments that later requests carry: not discarded, and no format or wrap-up call. */
   readonly conversation: Segment[] = [];
@@ -99,6 +101,7 @@ export class RunState {
       case 'execution':
         if (this.result?.outcome.status === 'truncated') this.#loop = { ...this.#loop, pardoned: true };
         this.executions.push(record);
+        this.earlierResult = this.result ?? this.earlierResult;
         this.result = undefined;
         break;
       case 'tools':

@@ -8,6 +8,10 @@ const DROPPED_FEATURES: Record<DroppedFeature, string> = {
   token: 'A resumption token was refused, so a plain continuation was used',
   resumption: 'The API refused resumption, so the run went on without it',
   compaction: 'The API refused compaction, so the run went on without it',
+  media: 'The API refused an image or a document, so the model was given a note in its place',
+  thinking: "The API refused the model's earlier thinking, so the run went on without it",
+  cache_mark: 'The API refused a second cache mark, so the run went on with one',
+  cache: 'The API refused prompt caching, so the run went on without it',
 };
 
 /** What went wrong with a run's requests, or makes its cost uncertain. */

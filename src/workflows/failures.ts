@@ -6,6 +6,7 @@ import {
   rootCause,
   TemporalFailure,
 } from '@temporalio/workflow';
+import type { RunOutcome } from '../core/protocol.js';
 import type { Ending, Outcome } from '../core/result.js';
 
 /** How a thrown error ends a run. Anything but a Temporal failure is a bug or a hand-over, and passes through. */
@@ -20,7 +21,7 @@ export function endingFrom(error: unknown, outOfTime: boolean): Ending {
 }
 
 /** Guards and refusals complete the workflow. Only a real error fails it, once its result is stored. */
-export function failIfFailed(outcome: Outcome): Outcome {
+export function failIfFailed(outcome: RunOutcome): RunOutcome {
   if (outcome.status !== 'failed') return outcome;
   throw ApplicationFailure.nonRetryable(outcome.error, outcome.reason, outcome);
 }

@@ -1,27 +1,27 @@
 /** One run: ask the model, act on its stop reason, and go on until it has finished or a limit says no. */
-import { CancellationScope, continueAsNew } from '@temporalio/workflow';
+import { CancellationScope, continueAsNew, patched } from '@temporalio/workflow';
 import { decide } from '../core/decide.js';
-import type { ResearchInput } from '../core/protocol.js';
-import type { AbortReason, Ending, Outcome } from '../core/result.js';
+import type { ResearchInput, RunOutcome } from '../core/protocol.js';
+import type { AbortReason, Ending } from '../core/result.js';
 import { limitAhead } from '../core/loop-state.js';
 import { endingFrom, failIfFailed } from './failures.js';
 import { Run } from './run.js';
-import { WallClock } from './wall-clock.js';
 
-export async function research(input: ResearchInput): Promise<Outcome> {
+export async function research(input: ResearchInput): Promise<RunOutcome> {
   const run = await CancellationScope.nonCancellable(() => Run.open(input));
   if (run.settings.stored) return failIfFailed(run.settings.stored);
 
-  const clock = new WallClock(run.settings, input.deadline);
+  const { clock } = run;
   const ending: Ending = input.cancel
     ? { status: 'cancelled' }
-    : await clock
-        .bound(() => converse(run, clock))
-        .catch((error: unknown) => endingFrom(error, clock.ranOut));
+    : await clock.bound(() => converse(run)).catch((error: unknown) => endingFrom(error, clock.ranOut));
   return failIfFailed(await CancellationScope.nonCancellable(() => run.finish(ending)));
 }
 
-async function converse(run: Run, clock: WallClock): Promise<Ending> {
+async function converse(run: Run): Promise<Ending> {
+  // A 0.1.0 worker on the same queue does not know `writeUp`, and what it did has to replay.
+  if (run.settings.writeUp && patched('write-up')) return writeUp(run, run.settings.writeUp);
+
   for (;;) {
     const next = decide(run.loop, run.settings.policy);
     if (next.ending) return next.ending;
@@ -30,7 +30,7 @@ async function converse(run: Run, clock: WallClock): Promise<Ending> {
     if (limit) return stopAt(limit, run);
 
     if (run.historyIsLong)
-      await continueAsNew<typeof research>({ execution: run.ref.execution, deadline: clock.deadline });
+      await continueAsNew<typeof research>({ execution: run.ref.execution, deadline: run.clock.deadline });
 
     const outcomes = await run.runTools(next.calls);
     if (outcomes.includes('needs_approval')) return { status: 'needs_approval' };
@@ -42,6 +42,13 @@ async function converse(run: Run, clock: WallClock): Promise<Ending> {
 }
 
 async function stopAt(reason: AbortReason, run: Run): Promise<Ending> {
-  if (run.settings.policy.wrapUp) await run.wrapUp();
+  if (run.settings.policy.wrapUp && reason !== 'wall_budget') await run.wrapUp();
   return { status: 'aborted', reason };
+}
+
+async function writeUp(run: Run, ending: Ending): Promise<Ending> {
+  // An open Message Batch is collected first, in place of what was asked for.
+  if (run.settings.ordered) await run.wrapUp();
+  await run.wrapUp();
+  return ending;
 }

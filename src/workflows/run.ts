@@ -2,14 +2,16 @@ import {
   ActivityFailure,
   CancellationScope,
   isCancellation,
+  rootCause,
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { OpenedRun, Ref, ResearchInput, Step, ToolOutcome } from '../core/protocol.js';
-import type { AbortReason, Ending, Outcome } from '../core/result.js';
+import type { OpenedRun, Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
+import type { AbortReason, Ending } from '../core/result.js';
 import { addTurn, type RequestPurpose, type LoopState } from '../core/loop-state.js';
-import { bookkeeping, refOf, work } from './activities.js';
+import { bookkeeping, refOf, storing, work } from './activities.js';
 import { RunVisibility } from './run-visibility.js';
+import { WallClock } from './wall-clock.js';
 
 const PURPOSES: Record<RequestPurpose, string> = {
   open: 'start',
@@ -24,6 +26,7 @@ const PURPOSES: Record<RequestPurpose, string> = {
 /** A run as its workflow sees it: the accumulated usage, and the steps that add to it. */
 export class Run {
   loop: LoopState;
+  readonly clock: WallClock;
   /** A Message Batch may be open. */
   #hasMessageBatch: boolean;
   readonly #visibility: RunVisibility;
@@ -31,16 +34,18 @@ export class Run {
   private constructor(
     readonly ref: Ref,
     readonly settings: OpenedRun,
+    deadline: number | undefined,
   ) {
+    this.clock = new WallClock(settings, deadline);
     this.loop = settings.tally;
     this.#hasMessageBatch = settings.ordered;
     this.#visibility = new RunVisibility(settings);
     this.#visibility.show(settings.stored?.status ?? 'running', this.loop, settings.stored);
   }
 
-  static async open({ execution, origin }: ResearchInput): Promise<Run> {
+  static async open({ execution, origin, deadline }: ResearchInput): Promise<Run> {
     const ref = refOf(execution);
-    return new Run(ref, await bookkeeping('Read the log').openRun({ ...ref, origin }));
+    return new Run(ref, await storing('Read the log').openRun({ ...ref, origin }), deadline);
   }
 
   /** Continuing as new would drop a cancellation that has just arrived. */
@@ -62,14 +67,17 @@ export class Run {
     return Promise.all(calls);
   }
 
-  /** Gets the next segment, or the limit that forbade it. A Message Batch is awaited on timers. */
+  /** Gets the next segment, or the limit that forbade it. A Message Batch, or a turn at the API, is awaited on timers. */
   async request(ask: RequestPurpose): Promise<AbortReason | undefined> {
     const { firstLookMs, longestLookMs } = this.settings.pace;
     let step = await this.#callModel(ask, PURPOSES[ask]);
     for (let waitMs = firstLookMs; step.outcome === 'waiting'; waitMs = Math.min(waitMs * 2, longestLookMs)) {
+      const { queued } = step;
       // Jitter keeps the runs of one night from all looking at once.
-      await sleep(Math.ceil(waitMs * (0.75 + Math.random() / 2)));
-      step = await this.#callModel(ask, 'look at the Message Batch');
+      const sleepMs = Math.ceil((queued?.waitMs ?? waitMs) * (0.75 + Math.random() / 2));
+      if (queued?.isUnsent) this.clock.startIn(sleepMs);
+      await sleep(sleepMs);
+      step = await this.#callModel(ask, queued ? PURPOSES[ask] : 'look at the Message Batch');
     }
     return step.outcome === 'limit' ? step.reason : undefined;
   }
@@ -79,11 +87,18 @@ export class Run {
     if (this.loop.last && !this.loop.wrappedUp) await this.request('wrap_up').catch(ignoreFailure);
   }
 
-  async finish(ending: Ending): Promise<Outcome> {
-    await this.#withdraw().catch(ignoreFailure);
-    const outcome = await bookkeeping(`Store the result: ${ending.status}`).finishRun({
+  async finish(ending: Ending): Promise<RunOutcome> {
+    const problem = await this.#withdraw().then(
+      () => undefined,
+      (error: unknown) => {
+        ignoreFailure(error);
+        return rootCause(error);
+      },
+    );
+    const outcome = await storing(`Store the result: ${ending.status}`).finishRun({
       ...this.ref,
       ending,
+      problem,
     });
     this.#visibility.show(outcome.status, this.loop, outcome);
     return outcome;

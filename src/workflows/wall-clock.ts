@@ -1,4 +1,4 @@
-import { CancellationScope, sleep } from '@temporalio/workflow';
+import { CancellationScope, patched, sleep } from '@temporalio/workflow';
 import type { OpenedRun } from '../core/protocol.js';
 
 /** The wall budget, as a workflow timer: unlike an execution timeout, it lets the run store what it has. */
@@ -11,6 +11,11 @@ export class WallClock {
     carriedDeadline: number | undefined,
   ) {
     this.deadline = carriedDeadline ?? (settings.clockStartedAt ?? Date.now()) + settings.limits.wallBudgetMs;
+  }
+
+  /** Gives the run its whole budget again, from `ms` ahead. The timer learns of it when it fires. */
+  startIn(ms: number): void {
+    this.deadline = Date.now() + ms + this.settings.limits.wallBudgetMs;
   }
 
   /** Runs `work`, and cancels it when the time is up. */
@@ -36,8 +41,11 @@ export class WallClock {
   async #waitForDeadline(): Promise<void> {
     const { limits, pace } = this.settings;
     for (;;) {
-      await sleep(Math.max(1, this.deadline - Date.now()), { summary: 'Wall budget' });
-      if (Date.now() - this.deadline < pace.outageMs) return;
+      const { deadline } = this;
+      await sleep(Math.max(1, deadline - Date.now()), { summary: 'Wall budget' });
+      // A 0.1.0 worker on the same queue ends the run here, and what it did has to replay.
+      if (this.deadline !== deadline && patched('clock-starts-after-queue')) continue;
+      if (Date.now() - deadline < pace.outageMs) return;
       // The budget ran out while no worker was there to use it.
       this.deadline = Date.now() + limits.wallBudgetMs;
     }

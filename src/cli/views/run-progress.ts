@@ -1,4 +1,4 @@
-import type { Progress } from '../../client/progress.js';
+import { type Progress, WAIT_REASONS } from '../../client/progress.js';
 import { dollars, duration, excerpt, isBlank } from '../../core/text.js';
 import { say } from '../terminal.js';
 import { isTerminal } from './live.js';
@@ -50,6 +50,8 @@ export class RunView {
         return say(`  attempt failed: ${event.error}`);
       case 'waiting':
         return say(`  waiting for the Message Batch ${event.messageBatchId}`);
+      case 'queued':
+        return say(`  ${WAIT_REASONS[event.reason]}`);
       case 'segment':
         this.#segments = event.segment;
         this.#costUsd = event.costUsd;

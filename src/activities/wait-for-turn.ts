@@ -1,0 +1,60 @@
+/** A run's wait for its turn at the API. It is short, so that it holds no slot for long: the workflow waits the rest. */
+import { cancellationSignal } from '@temporalio/activity';
+import type { Permit } from '../claude/model-queue.js';
+import type { Step } from '../core/protocol.js';
+import type { RunState } from '../core/run-state.js';
+import type { Dependencies } from './dependencies.js';
+import type { Heartbeat } from './heartbeat.js';
+import { countWait } from './metrics.js';
+
+/** The share of its wall budget that a job can lose by waiting here before its first request. */
+const BUDGET_SHARE = 0.1;
+/** A run stays away for this share of the time that it has waited, which keeps a long wait's history short. */
+const AWAY_SHARE = 0.1;
+
+export async function waitForTurn(
+  { pacer, timings }: Dependencies,
+  run: RunState,
+  heartbeat: Heartbeat,
+): Promise<Permit | undefined> {
+  const queue = pacer.queueFor(run.job.params.model);
+  const place = {
+    isUnderWay: run.segments.length > 0,
+    failures: run.attemptsAtNext.length,
+    waitingSince: run.lastRecordAt,
+  };
+  const longestMs = Math.min(timings.turnWaitMs, wallBudgetOf(run) * BUDGET_SHARE);
+  const began = Date.now();
+  let reason = queue.waitReason;
+  heartbeat.watch = () => ({ preview: false, waiting: (reason = queue.waitReason ?? reason) });
+  try {
+    return await queue.enter(place, longestMs, cancellationSignal());
+  } finally {
+    heartbeat.watch = undefined;
+    if (reason) countWait(reason, Date.now() - began);
+  }
+}
+
+/** What the workflow is told when the turn has not come. */
+export function stepWithoutTurn({ pacer, timings }: Dependencies, run: RunState): Step {
+  const waitedMs = Math.max(0, Date.now() - run.lastRecordAt);
+  const isUnsent = hasSentNothing(run);
+  // Its clock has not started, so nothing else would end its wait. A batch waits out an outage once, not once a job.
+  const outageMs = pacer.queueFor(run.job.params.model).outage?.lastedMs ?? 0;
+  const sufferedMs = run.header?.batch === undefined ? Math.min(outageMs, waitedMs) : outageMs;
+  if (isUnsent && sufferedMs >= wallBudgetOf(run))
+    return { outcome: 'limit', reason: 'wall_budget', lost: run.loop.lost };
+
+  const waitMs = Math.ceil(Math.min(Math.max(1, waitedMs * AWAY_SHARE), timings.longestLookMs));
+  return { outcome: 'waiting', queued: { waitMs, isUnsent } };
+}
+
+function hasSentNothing({ execution, segments, unstored }: RunState): boolean {
+  const attempts = [...segments.map(({ sent }) => sent), ...unstored.values()];
+  const isTakeover = execution?.clockStartedAt !== undefined && attempts.length > 0;
+  return !isTakeover && attempts.every((attempt) => attempt.execution !== execution?.token);
+}
+
+function wallBudgetOf({ execution }: RunState): number {
+  return execution?.limits.wallBudgetMs ?? Infinity;
+}

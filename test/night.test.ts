@@ -1,0 +1,119 @@
+/** Batches under the trouble of a whole account. Each test has a worker of its own, since workers learn. */
+import { describe, expect, it } from 'vitest';
+import { connect } from '../src/index.js';
+import { blocks } from '../src/testing/index.js';
+import { localWorker } from '../src/worker.js';
+import { eventually } from './support/cli.js';
+import { historiesOf, QUICK } from './support/library.js';
+import { answer, costing, createWorld, pause } from './support/world.js';
+import { Worker } from '@temporalio/worker';
+import { onTestFinished } from 'vitest';
+
+async function night(script, { timings, ...simulator } = {}) {
+  const { api, env } = await createWorld({ script, ...simulator });
+  const longhaul = await connect({ env, worker: localWorker({ timings: { ...QUICK, ...timings } }) });
+  onTestFinished(async () => {
+    await longhaul.close();
+    await api.close();
+  });
+  const batch = (count, options, job = {}) =>
+    longhaul.batch(
+      Array.from({ length: count }, (_, index) => ({ prompt: `Job ${index}`, ...job })),
+      options,
+    );
+  const refusals = () => api.requests.filter(({ outcome }) => outcome === 'error').length;
+  return { api, longhaul, batch, refusals };
+}
+
+const PATIENT = { firstRetryMs: 200, longestRetryMs: 60_000 };
+
+describe('a rate limit', () => {
+  it('is kept to by the runs of a batch together', async () => {
+    const rateLimits = { requests: { perMinute: 600, burst: 8 } };
+    const { batch, refusals } = await night(({ turn }) => (turn < 2 ? pause() : answer()), {
+      rateLimits,
+      timings: PATIENT,
+    });
+    expect((await (await batch(16, { concurrency: 16 })).result()).counts).toEqual({ completed: 16 });
+    expect(refusals()).toBeLessThanOrEqual(4);
+  });
+
+  it('costs a job that has sent nothing none of its wall budget, and its history replays', async () => {
+    const rateLimits = { requests: { perMinute: 6, burst: 1 } };
+    const { longhaul, api } = await night(() => answer(), { rateLimits, timings: PATIENT });
+    await longhaul.run({ prompt: 'First' });
+    const late = await longhaul.start({ prompt: 'Second', limits: { wallBudget: '5s' } });
+    const events = [];
+    for await (const event of late.progress()) events.push(event);
+    expect(await late.result()).toMatchObject({ status: 'completed', lost: { attempts: 0 }, warnings: [] });
+    expect(events).toContainEqual({ type: 'queued', reason: 'rate_limit' });
+    expect(api.requests).toHaveLength(2);
+    const [history] = await historiesOf(late.id);
+    await Worker.runReplayHistory(
+      { workflowBundle: { codePath: 'dist/workflow-bundle.js' } },
+      history,
+      late.id,
+    );
+  });
+
+  it('is no reason to wait after a cancel', async () => {
+    const rateLimits = { requests: { perMinute: 0.1, burst: 1 } };
+    const { longhaul } = await night(() => pause(), {
+      rateLimits,
+      timings: { ...PATIENT, turnWaitMs: 600_000 },
+    });
+    const handle = await longhaul.start({ prompt: 'Waits for ten minutes', limits: { wallBudget: '2h' } });
+    for await (const { type } of handle.progress()) if (type === 'queued') break;
+    expect(await handle.cancel()).toMatchObject({ status: 'cancelled', segments: 1, lost: { attempts: 0 } });
+  });
+
+  it('on searches, which comes inside a 200, holds the next request back', async () => {
+    const throttled = {
+      content: [blocks.search('q', { error: 'too_many_requests' }), blocks.text('No luck.')],
+    };
+    const { longhaul, api } = await night([throttled, answer()], {
+      timings: { ...PATIENT, firstRetryMs: 2000 },
+    });
+    await longhaul.run({ prompt: 'First' });
+    await longhaul.run({ prompt: 'Second' });
+    expect(api.requests[1].at - api.requests[0].at).toBeGreaterThanOrEqual(2000);
+  });
+});
+
+describe('an outage', () => {
+  it('of 529s is probed by one request at a time', async () => {
+    const { api, batch, refusals } = await night(() => answer(), { timings: PATIENT });
+    await api.startOutage(529);
+    const handle = await batch(12, { concurrency: 12 });
+    await eventually(() => expect(refusals()).toBeGreaterThanOrEqual(12));
+    await api.endOutage();
+    expect((await handle.result()).counts).toEqual({ completed: 12 });
+    // The first few may go together, before the outage is known.
+    expect(api.requests[11].at - api.requests[6].at).toBeGreaterThanOrEqual(4 * PATIENT.firstRetryMs);
+  });
+
+  it('of the network is waited out by new jobs too, once the worker has reached the API', async () => {
+    const { api, longhaul, batch } = await night(() => answer());
+    await longhaul.run({ prompt: 'Before' });
+    await api.startOutage('refused');
+    const handle = await batch(4, { concurrency: 2 });
+    await eventually(async () =>
+      expect((await (await longhaul.getRun(`${handle.id}.1`)).details()).attempts.length).toBeGreaterThan(6),
+    );
+    await api.endOutage();
+    expect((await handle.result()).counts).toEqual({ completed: 4 });
+  });
+});
+
+describe('streams that keep breaking', () => {
+  it("are counted at what the batch's other jobs cost, so that the budget holds", async () => {
+    const { api, batch } = await night(({ index }) =>
+      answer('x', { ...costing(0.25), fault: index < 2 ? undefined : 'eof' }),
+    );
+    const handle = await batch(14, { concurrency: 4, budgetUsd: 2 });
+    const { counts, warnings } = await handle.result();
+    expect(api.requests.length).toBeLessThanOrEqual(8);
+    expect(counts.completed).toBe(2);
+    expect(warnings).not.toEqual([]);
+  });
+});
