@@ -1,13 +1,12 @@
 /** Batches under the trouble of a whole account. Each test has a worker of its own, since workers learn. */
-import { describe, expect, it } from 'vitest';
+import { Worker } from '@temporalio/worker';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { connect } from '../src/index.js';
 import { blocks } from '../src/testing/index.js';
 import { localWorker } from '../src/worker.js';
 import { eventually } from './support/cli.js';
 import { historiesOf, QUICK } from './support/library.js';
 import { answer, costing, createWorld, pause } from './support/world.js';
-import { Worker } from '@temporalio/worker';
-import { onTestFinished } from 'vitest';
 
 async function night(script, { timings, ...simulator } = {}) {
   const { api, env } = await createWorld({ script, ...simulator });
@@ -102,6 +101,50 @@ describe('an outage', () => {
     );
     await api.endOutage();
     expect((await handle.result()).counts).toEqual({ completed: 4 });
+  });
+});
+
+describe('a batch halts, with one message,', () => {
+  it('on a 403 from its middle on', async () => {
+    const { batch } = await night(({ index }) => (index < 2 ? answer() : { error: 403 }));
+    expect(await (await batch(9, { concurrency: 1 })).result()).toMatchObject({
+      counts: { completed: 2, failed: 3, not_started: 4 },
+      warnings: [expect.stringContaining('3 permission failures in a row')],
+    });
+  });
+
+  it('when its worker has never reached the API', async () => {
+    const { api, batch } = await night(() => answer());
+    await api.startOutage('refused');
+    expect(await (await batch(5, { concurrency: 1 })).result()).toMatchObject({
+      counts: { failed: 3, not_started: 2 },
+      warnings: [expect.stringContaining('ECONNREFUSED')],
+    });
+  });
+
+  it('after three jobs in a row that got only broken streams', async () => {
+    const { batch } = await night(() => answer('x', { fault: 'eof' }));
+    const { counts, warnings } = await (await batch(5, { concurrency: 1 })).result();
+    expect(counts).toEqual({ failed: 3, not_started: 2 });
+    expect(warnings).toContainEqual(expect.stringContaining('3 in a row got only responses that broke off'));
+  });
+
+  it("when an outage has lasted a job's wall budget, shows the wait, and goes on when resumed", async () => {
+    const { api, batch } = await night(() => answer(), { timings: { ...PATIENT, firstRetryMs: 1500 } });
+    await api.startOutage(529);
+    const handle = await batch(24, { concurrency: 12 }, { limits: { wallBudget: '8s' } });
+    const waits = new Set();
+    for await (const { waiting } of handle.progress()) waits.add(waiting);
+    const { counts, warnings } = await handle.result();
+    const asked = new Set(api.requests.map(({ prompt }) => prompt)).size;
+    expect(counts).toEqual({ aborted: asked, not_started: 24 - asked });
+    expect(asked).toBeLessThan(24);
+    expect(warnings).toEqual([expect.stringMatching(/as long as a job's wall budget: 529/)]);
+    expect(waits).toContain('waiting for the API to recover');
+
+    await api.endOutage();
+    await handle.resume({ limits: { wallBudget: '1h' } });
+    expect((await handle.result()).counts).toEqual({ completed: 24 });
   });
 });
 

@@ -130,6 +130,11 @@ describe('compaction', () => {
   });
 });
 
+it("sends a job's compaction instructions", async () => {
+  const { bodies } = await run([answer()], { compaction: true });
+  expect(bodies[0].context_management.edits[0].instructions).toMatch(/\w/);
+});
+
 describe('a wrap-up', () => {
   const orWriteUp =
     (step) =>
@@ -162,6 +167,25 @@ describe('a wrap-up', () => {
     expect(outcomes(requests)).toEqual(Array(5).fill('served'));
     expect(requests()[3].body.messages.map(({ role }) => role)).toEqual(['user', 'assistant']);
     expect(requests()[3].body.messages[1].content.at(-1).input).toEqual({ query: 'open' });
+  });
+
+  it('can be asked for once a run has stopped, whatever its limits, and is bought once', async () => {
+    const source = { url: 'https://example.com/a', title: 'A' };
+    const script = ({ body }) =>
+      body.tool_choice?.type === 'none'
+        ? { content: [text('Known.', [source])] }
+        : { content: [toolUse('save', { late: true })], ...costing(1) };
+    const { handle, requests } = await run(script, { limits: { maxCostUsd: 0.5 } });
+    await handle.resume({ wrapUp: true });
+    expect(await handle.result()).toMatchObject({
+      status: 'aborted',
+      reason: 'max_cost',
+      partial: 'Known.',
+      writeUp: true,
+      sources: [source],
+    });
+    await expect(handle.resume({ wrapUp: true })).rejects.toThrow(/write/);
+    expect(outcomes(requests)).toEqual(['served', 'served']);
   });
 
   it('stops before a request that would leave no room for it', async () => {

@@ -14,6 +14,7 @@ import { warningsFrom } from '../render/next-step.js';
 import { exportReport } from '../render/output-folder.js';
 import type { Report } from '../render/report.js';
 import type { BatchLog, RunLog } from '../store/store.js';
+import { waitingReason } from './progress.js';
 
 const PROGRESS_EVERY_MS = 500;
 
@@ -73,6 +74,10 @@ async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<Batc
       const { notes, ...counts } = progress;
       yield {
         ...counts,
+        waiting: await waitingReason(
+          context,
+          runs.map(({ state }) => state),
+        ),
         warnings: warningsFrom(progress),
         spentUsd: progress.spentUsd + toUsd(segments.reduce((sum, { bill }) => sum + bill.micros, 0)),
       };

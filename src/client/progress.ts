@@ -11,7 +11,8 @@ import { promptly } from '../lifecycle/liveness.js';
 
 const OWN_WORKER_MS = 100;
 const OTHER_WORKER_MS = 500;
-const RUNS_ASKED = 2;
+const RUNS_ASKED = 3;
+const IDLE_MS = 1000;
 
 export type Progress =
   /** Text as it streams. It is for watching: a `retry` discards it, and only the result is the answer. */
@@ -31,14 +32,18 @@ export const WAIT_REASONS: Record<WaitReason, string> = {
   outage: 'waiting for the API to recover',
 };
 
-/** Why some of these runs are waiting, in words. New runs wait longest, so the last few are asked. */
-export async function waitingReason(
-  context: Context,
-  running: readonly string[],
-): Promise<string | undefined> {
-  const calls = await Promise.all(
-    running.slice(-RUNS_ASKED).map((id) => heartbeatOf(context, id).catch(() => undefined)),
-  );
+/** Why some of these runs are waiting, in words. Only those that have been idle longest are asked. */
+export async function waitingReason(context: Context, running: RunState[]): Promise<string | undefined> {
+  const isIdle = ({ execution, result, attemptsAtNext, lastRecordAt }: RunState): boolean =>
+    execution?.economy === false &&
+    !result &&
+    attemptsAtNext.every(({ failure }) => failure) &&
+    Date.now() - lastRecordAt > IDLE_MS;
+  const asked = running
+    .filter(isIdle)
+    .sort((a, b) => a.lastRecordAt - b.lastRecordAt)
+    .slice(0, RUNS_ASKED);
+  const calls = await Promise.all(asked.map(({ id }) => heartbeatOf(context, id).catch(() => undefined)));
   const reason = calls.find((call) => call?.waiting)?.waiting;
   return reason && WAIT_REASONS[reason];
 }

@@ -93,6 +93,8 @@ export interface BatchProgress {
   spentUsd: number;
   budgetUsd: number | null;
   warnings: string[];
+  /** Why the worker holds requests back, in words. */
+  waiting?: string;
 }
 
 /** The answer to the progress query. */
