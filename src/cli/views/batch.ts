@@ -107,7 +107,7 @@ function groupLines(group: Attention, batchCommand: string | null): string[] {
     ...calls,
     ...(status === 'not_started' && batchCommand
       ? [batchCommand]
-      : named.flatMap(({ commands }) => commands)),
+      : new Set(named.flatMap(({ commands }) => commands))),
   ];
   return [`  ${named.map(nameOf).join(', ')}${others}: ${why}`, ...details.map((line) => `    ${line}`)];
 }
