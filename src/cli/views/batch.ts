@@ -112,8 +112,8 @@ function groupLines(group: Attention, batchCommand: string | null): string[] {
   return [`  ${named.map(nameOf).join(', ')}${others}: ${why}`, ...details.map((line) => `    ${line}`)];
 }
 
-function barOf({ jobs, done, running, spentUsd, budgetUsd }: BatchProgress): string {
+function barOf({ jobs, done, running, spentUsd, budgetUsd, waiting }: BatchProgress): string {
   const filled = '#'.repeat(Math.floor((BAR_WIDTH * done) / jobs)).padEnd(BAR_WIDTH, '-');
   const spend = budgetUsd === null ? dollars(spentUsd) : `${dollars(spentUsd)} of ${dollars(budgetUsd)}`;
-  return `[${filled}] ${done}/${jobs} done · ${running.length} running · ${spend}`;
+  return `[${filled}] ${done}/${jobs} done · ${running.length} running · ${spend}${waiting ? ` · ${waiting}` : ''}`;
 }
