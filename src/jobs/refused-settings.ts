@@ -1,5 +1,6 @@
 import { LonghaulError } from '../core/errors.js';
 import type { Job } from '../core/job.js';
+import { economyProblem } from '../core/message-batch-rules.js';
 import { SECRET_REFERENCE } from '../core/secrets.js';
 import { DEFAULT_MODEL, traitsOf } from './models.js';
 import { refusedTools } from './server-tools.js';
@@ -54,10 +55,6 @@ export function* refusedSettings(job: Job): Generator<string> {
 
 /** Economy runs go through Message Batches. `request` is a job's `request`, or a frozen job's `params`. */
 export function assertFitsEconomy(request: Job['request'], where = 'The job'): void {
-  const refused = (['speed', 'fallbacks'] as const).filter((name) => request?.[name]);
-  if (refused.length === 0) return;
-  const names = refused.map((name) => `request.${name}`).join(' and ');
-  throw new LonghaulError(
-    `${where}: Message Batches do not take ${names}. Remove that, or run without economy.`,
-  );
+  const problem = economyProblem(request);
+  if (problem) throw new LonghaulError(`${where}: ${problem} Remove it, or run without economy.`);
 }

@@ -13,6 +13,13 @@ const OVERVIEW = { url: 'https://example.com/overview', title: 'An overview of t
 const REPORT = { url: 'https://example.org/annual-report', title: 'Annual report' };
 const SURVEY = { url: 'https://example.com/survey', title: 'A survey of practitioners' };
 const CRITIQUE = { url: 'https://example.org/second-look', title: 'A second look at the numbers' };
+/** The passage that each source is cited for. A fetched page holds its passage. */
+const QUOTES: Record<string, string> = {
+  [OVERVIEW.url]: 'The rules have applied since 1 March, and firms have 18 months to comply.',
+  [REPORT.url]: 'Adoption stood at 44% at the end of the year, up from 31% a year earlier.',
+  [SURVEY.url]: 'Asked for the main obstacle, 67% of practitioners named cost.',
+  [CRITIQUE.url]: 'Without pilot projects, which the official count includes, adoption is close to 38%.',
+};
 const ANGLES = [
   'overview',
   'latest changes',
@@ -98,7 +105,7 @@ function research({ topic, turn, lookupsFail, web }: ResearchStep): Reply['conte
     web.includes('web_fetch')
       ? blocks.fetch(url, {
           title,
-          text: 'A made-up page.',
+          text: `A made-up page. ${QUOTES[url] ?? ''}`,
           error: lookupsFail ? 'url_not_accessible' : undefined,
         })
       : [];
@@ -129,20 +136,22 @@ function research({ topic, turn, lookupsFail, web }: ResearchStep): Reply['conte
   ];
 }
 
+function cited(text: string, source: typeof OVERVIEW): Block {
+  return blocks.text(text, [{ ...source, quote: QUOTES[source.url] }]);
+}
+
 function answer(topic: string): Block[] {
   return [
     blocks.text(
       `${NOTICE}\n\n# ${topic}\n\nThe field changed more this year than in the three before it.\n\n## Findings\n\n- `,
     ),
-    blocks.text('New rules took effect in March, with a grace period of 18 months.', [OVERVIEW]),
+    cited('New rules took effect in March, with a grace period of 18 months.', OVERVIEW),
     blocks.text('\n- '),
-    blocks.text('Reported adoption rose from 31% to 44% in a year.', [REPORT]),
+    cited('Reported adoption rose from 31% to 44% in a year.', REPORT),
     blocks.text('\n- '),
-    blocks.text('Two practitioners in three name cost as the main obstacle.', [SURVEY]),
+    cited('Two practitioners in three name cost as the main obstacle.', SURVEY),
     blocks.text('\n\n## What is uncertain\n\n'),
-    blocks.text('One review puts adoption nearer 38%, because the official count includes pilots.', [
-      CRITIQUE,
-    ]),
+    cited('One review puts adoption nearer 38%, because the official count includes pilots.', CRITIQUE),
     blocks.text(' Treat the higher figure as an upper bound until the next report settles it.'),
   ];
 }
@@ -162,7 +171,7 @@ function answerWithoutWeb(topic: string): Block[] {
 function writeUp(topic: string): Block[] {
   return [
     blocks.text(`${NOTICE}\n\n# ${topic}\n\nThe research stopped early. What it found so far: `),
-    blocks.text('reported adoption rose from 31% to 44% in a year.', [REPORT]),
+    cited('reported adoption rose from 31% to 44% in a year.', REPORT),
     blocks.text(' That figure is still unconfirmed.'),
   ];
 }

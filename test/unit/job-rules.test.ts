@@ -168,7 +168,7 @@ describe('an output schema', () => {
 it.each([{ speed: 'fast' }, { fallbacks: 'default' }])(
   '%j is refused with economy alone',
   async (request) => {
-    await expect(freeze({ request }, true)).rejects.toThrow(/Message Batches do not take request\./);
+    await expect(freeze({ request }, true)).rejects.toThrow(/do not take "request\./);
     expect((await freeze({ request })).params).toMatchObject(request);
   },
 );

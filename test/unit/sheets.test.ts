@@ -61,6 +61,12 @@ describe("a job's row", () => {
     );
   });
 
+  it('gives a key of one line from a wrapped cell', async () => {
+    expect(await read('a.csv', 'prompt,firm\na,"Vestas\nWind"', { key: 'firm' })).toMatchObject([
+      { id: 'Vestas Wind' },
+    ]);
+  });
+
   it("says whether the key is the user's own", async () => {
     const jobs = await read('a.csv', 'id,prompt\n1,a\n,b');
     expect(checkBatch(jobs)).toMatchObject([
@@ -131,6 +137,13 @@ describe('a workbook', () => {
     const sheet = 'xl/worksheets/sheet1.xml';
     return zipSync({ ...files, [sheet]: strToU8(edit(strFromU8(files[sheet]))) }, { level: 1 });
   };
+  it('keeps the error of a formula, which must not pass for an empty cell', async () => {
+    const failed = '<row r="3"><c r="A3" t="e"><f>1/0</f><v>#DIV/0!</v></c></row></sheetData>';
+    expect(prompts(await read('a.xlsx', await edited((xml) => xml.replace('</sheetData>', failed))))).toEqual(
+      ['a', '#DIV/0!'],
+    );
+  });
+
   const compound = (part) =>
     Buffer.concat([Buffer.from('d0cf11e0a1b11ae1', 'hex'), Buffer.from(part, 'utf16le')]);
   const farCell = '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row></sheetData>';

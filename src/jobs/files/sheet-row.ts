@@ -35,5 +35,6 @@ export function keyOf({ line, item, cells }: Entry, column: string, path: string
   const [title, value] = found;
   if (value === null || (typeof value === 'string' && isBlank(value)))
     throw errorAt(path, line, `"${title}" is the key, so it cannot be blank`);
-  return value;
+  // A name may be wrapped inside its cell, and a key is one line.
+  return typeof value === 'string' ? value.replace(/\s+/g, ' ') : value;
 }

@@ -6,7 +6,7 @@ import { looseName, MAX_BATCH_JOBS, tooManyJobs, variablesIn } from '../batch.js
 import type { Listing, Reading } from './listing.js';
 import { splitSheet } from './rows.js';
 import { headerTest, listTable, noHeader } from './table.js';
-import { assertWithinLimits } from './workbook-limits.js';
+import { checkedArchive } from './workbook-archive.js';
 
 /** The container of the old `.xls` format, in which Excel also wraps a workbook that has a password. */
 const COMPOUND_FILE = Buffer.from('d0cf11e0a1b11ae1', 'hex');
@@ -44,8 +44,7 @@ async function sheetsOf(bytes: Buffer, path: string): Promise<{ name: string; gr
     );
   }
   try {
-    assertWithinLimits(bytes, path);
-    const sheets = await readExcelFile(bytes, { parseNumber: numberText });
+    const sheets = await readExcelFile(checkedArchive(bytes, path), { parseNumber: numberText });
     return sheets.map(({ sheet, data }) => ({ name: sheet, grid: data.map((row) => row.map(cellText)) }));
   } catch (cause) {
     if (cause instanceof LonghaulError) throw cause;

@@ -1,5 +1,5 @@
 /** A small workbook can unpack to any size, and the reader would hold all of it in memory. */
-import { Unzip, UnzipInflate } from 'fflate';
+import { Unzip, UnzipInflate, zipSync } from 'fflate';
 import { LonghaulError } from '../../core/errors.js';
 
 const MAX_UNPACKED_MEGABYTES = 100;
@@ -8,26 +8,34 @@ const MAX_CELLS = 20_000_000;
 const EXCEL_ROWS = 1_048_576;
 /** Deflate expands at most about a thousand times, so one step unpacks 16 MB at most. */
 const STEP_BYTES = 16_384;
+const ERROR_CELL = /(<(?:\w+:)?c\s(?:[^<>]{0,200}?\s)?)t=["']e["']/g;
 const ROW_OR_CELL = /<(?:\w+:)?(?:row|c)\s(?:[^<>]{0,200}?\s)?r=["']([A-Z]*)(\d+)["']([^<>]{0,500})>/g;
 
-export function assertWithinLimits(bytes: Buffer, path: string): void {
-  let cells = 0;
-  for (const xml of xmlParts(bytes, path)) cells += cellsSpanned(xml);
+/** The workbook's XML as a plain archive, so that the reader gets exactly what was measured here. */
+export function checkedArchive(bytes: Buffer, path: string): Buffer {
+  const parts = xmlParts(bytes, path);
+  if (parts.length === 0) throw new Error('it holds no sheets');
+  const cells = parts.reduce((sum, { xml }) => sum + cellsSpanned(xml), 0);
   if (cells > MAX_CELLS) {
     throw new LonghaulError(
       `${path} spans more than ${MAX_CELLS.toLocaleString('en')} cells. Delete any stray cell far from the table, or copy the table to a new workbook.`,
     );
   }
+  // The reader takes an error such as #N/A for an empty cell. As text, it is treated as it is in a CSV file.
+  const files = parts.map(
+    ({ name, xml }) => [name, Buffer.from(xml.replace(ERROR_CELL, '$1t="str"'), 'latin1')] as const,
+  );
+  return Buffer.from(zipSync(Object.fromEntries(files), { level: 0 }));
 }
 
 /** Counts what really comes out, because the sizes that an archive declares may be wrong. */
-function xmlParts(bytes: Buffer, path: string): string[] {
-  const parts: Uint8Array[][] = [];
+function xmlParts(bytes: Buffer, path: string): { name: string; xml: string }[] {
+  const parts: { name: string; chunks: Uint8Array[] }[] = [];
   let size = 0;
   const archive = new Unzip((file) => {
     if (!/\.(xml|rels)$/.test(file.name)) return;
     const chunks: Uint8Array[] = [];
-    parts.push(chunks);
+    parts.push({ name: file.name, chunks });
     file.ondata = (error, chunk) => {
       if (error) throw error;
       size += chunk.length;
@@ -44,7 +52,7 @@ function xmlParts(bytes: Buffer, path: string): string[] {
       );
     }
   }
-  return parts.map((chunks) => Buffer.concat(chunks).toString('latin1'));
+  return parts.map(({ name, chunks }) => ({ name, xml: Buffer.concat(chunks).toString('latin1') }));
 }
 
 function cellsSpanned(xml: string): number {
