@@ -31,7 +31,7 @@ export function fetchWithProxy(env: Environment, options?: Agent.Options): typeo
     const undici = await import('undici');
     dispatcher ??= dispatcherWithProxy(env, options);
     const request = { ...(init as object), dispatcher: await dispatcher };
-    return undici.fetch(url as string | URL, request) as unknown as Promise<Response>;
+    return undici.fetch(url, request);
   };
 }
 

@@ -95,7 +95,7 @@ function namedTool(name: ServerToolName, job: Settings): BetaToolUnion {
     ...(!job.filtering && { allowed_callers: ['direct'] }),
     ...(job.domains && { allowed_domains: job.domains }),
     ...(job.blockDomains && { blocked_domains: job.blockDomains }),
-  } as BetaToolUnion;
+  };
 }
 
 function* problemsOf(tool: ToolObject, model: string): Generator<string> {
