@@ -184,7 +184,8 @@ describe('a wrap-up', () => {
       writeUp: true,
       sources: [source],
     });
-    await expect(handle.resume({ wrapUp: true })).rejects.toThrow(/write/);
+    await handle.resume({ wrapUp: true });
+    await handle.result();
     expect(outcomes(requests)).toEqual(['served', 'served']);
   });
 

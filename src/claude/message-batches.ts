@@ -3,7 +3,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { BetaMessageBatchResult } from '@anthropic-ai/sdk/resources/beta/messages/batches';
 import type { RequestParams } from '../core/job.js';
 import { duration, excerpt } from '../core/text.js';
-import { type ErrorBody, faultIn } from './errors.js';
+import { faultIn } from './errors.js';
 import type { Reply } from './stream.js';
 
 /** `signal` and `timeoutMs` each end a call, the reading of its body included. */
@@ -95,5 +95,5 @@ function replyOf(result: BetaMessageBatchResult): Reply {
       lost: false,
     };
   }
-  return { fault: faultIn(result.error.error as ErrorBody, result.error.request_id), lost: false };
+  return { fault: faultIn(result.error.error, result.error.request_id), lost: false };
 }
