@@ -111,8 +111,8 @@ describe('content', () => {
     ['code execution made', after({ ...byCode, ...mark }, result(text('Done')))],
     ['code execution made', after(byCode, { ...result(text('Done')), ...mark })],
     [
-      'its media type',
-      user({ type: 'image', source: { type: 'base64', media_type: 'image/jpeg', data: 'iVBORw0KGgo=' } }),
+      'over 5 MB, or of an unknown type',
+      user({ type: 'image', source: { type: 'base64', media_type: 'image/bmp', data: 'Qk0=' } }),
     ],
   ])('is refused with "%s"', async (rule, params) => {
     const { ask } = await simulate();

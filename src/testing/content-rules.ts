@@ -8,13 +8,7 @@ import type { Block } from './types.js';
 
 const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
 const MAX_IMAGE_SIDE = 8000;
-/** How each kind of image begins, in base64. */
-const IMAGE_STARTS = {
-  'image/png': 'iVBORw0KGg',
-  'image/jpeg': '/9j/',
-  'image/gif': 'R0lGOD',
-  'image/webp': 'UklGR',
-};
+const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 
 interface Placed {
   block: Block;
@@ -63,12 +57,7 @@ function checkMedia(placed: Placed[]): void {
     });
     if (paths.length > 0) throw new Rejection(`${paths[0] ?? ''}: ${rule}`, { code, details: { paths } });
   };
-  refuse(
-    'image',
-    'media_processing_failed',
-    'The image is over 5 MB, or is not of its media type',
-    isUnreadable,
-  );
+  refuse('image', 'media_processing_failed', 'The image is over 5 MB, or of an unknown type', isUnreadable);
   refuse(
     'image',
     'image_dimensions_too_large',
@@ -80,15 +69,13 @@ function checkMedia(placed: Placed[]): void {
   );
 }
 
-/** Bytes that are no known image pass, so that a test need not make a real one. */
-function isUnreadable({ media_type: declared = '', data = '' }: Source): boolean {
-  const [actual = declared] = Object.entries(IMAGE_STARTS).find(([, start]) => data.startsWith(start)) ?? [];
-  return data.length > MAX_IMAGE_BYTES || !(declared in IMAGE_STARTS) || actual !== declared;
+function isUnreadable({ media_type: type = '', data = '' }: Source): boolean {
+  return data.length > MAX_IMAGE_BYTES || !IMAGE_TYPES.includes(type);
 }
 
 function isTooLong({ data = '' }: Source): boolean {
   const header = Buffer.from(data.slice(0, 32), 'base64');
-  const isPng = data.startsWith(IMAGE_STARTS['image/png']) && header.toString('latin1', 12, 16) === 'IHDR';
+  const isPng = header.toString('latin1', 12, 16) === 'IHDR';
   return (
     isPng &&
     header.length === 24 &&
