@@ -111,8 +111,8 @@ describe('content', () => {
     ['code execution made', after({ ...byCode, ...mark }, result(text('Done')))],
     ['code execution made', after(byCode, { ...result(text('Done')), ...mark })],
     [
-      'over 5 MB, or of an unknown type',
-      user({ type: 'image', source: { type: 'base64', media_type: 'image/bmp', data: 'Qk0=' } }),
+      'over 5 MB',
+      user({ type: 'image', source: { type: 'base64', media_type: 'image/png', data: 'A'.repeat(6e6) } }),
     ],
   ])('is refused with "%s"', async (rule, params) => {
     const { ask } = await simulate();

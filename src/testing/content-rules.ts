@@ -8,7 +8,6 @@ import type { Block } from './types.js';
 
 const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
 const MAX_IMAGE_SIDE = 8000;
-const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 
 interface Placed {
   block: Block;
@@ -19,7 +18,6 @@ interface Placed {
 
 interface Source {
   type?: string;
-  media_type?: string;
   data?: string;
 }
 
@@ -57,7 +55,12 @@ function checkMedia(placed: Placed[]): void {
     });
     if (paths.length > 0) throw new Rejection(`${paths[0] ?? ''}: ${rule}`, { code, details: { paths } });
   };
-  refuse('image', 'media_processing_failed', 'The image is over 5 MB, or of an unknown type', isUnreadable);
+  refuse(
+    'image',
+    'media_processing_failed',
+    'The image is over 5 MB',
+    ({ data = '' }) => data.length > MAX_IMAGE_BYTES,
+  );
   refuse(
     'image',
     'image_dimensions_too_large',
@@ -67,10 +70,6 @@ function checkMedia(placed: Placed[]): void {
   refuse('document', 'media_processing_failed', 'The PDF is password protected', ({ data = '' }) =>
     Buffer.from(data, 'base64').includes('/Encrypt'),
   );
-}
-
-function isUnreadable({ media_type: type = '', data = '' }: Source): boolean {
-  return data.length > MAX_IMAGE_BYTES || !IMAGE_TYPES.includes(type);
 }
 
 function isTooLong({ data = '' }: Source): boolean {
