@@ -89,6 +89,13 @@ class Longhaul extends Contender {
     };
   }
 
+  /** Another worker on the same queue and store. */
+  async addWorker() {
+    const worker = this.spawn();
+    this.lab.contenders.push(worker);
+    await worker.call('meter');
+  }
+
   async batch(prompts, concurrency) {
     const jobs = prompts.map((prompt) => ({ prompt }));
     const handle = await this.client.batch(jobs, { taskQueue: this.taskQueue, concurrency });

@@ -8,13 +8,14 @@ import { behaviour } from './measures/behaviour.js';
 import { cpu } from './measures/cpu.js';
 import { crowd } from './measures/crowd.js';
 import { jobs } from './measures/jobs.js';
+import { pacing } from './measures/pacing.js';
 import { segments } from './measures/segments.js';
 import { history, store } from './measures/size.js';
 import { startup } from './measures/startup.js';
 import { step } from './measures/step.js';
 
 /** Those that fill the server's database come last. */
-const MEASURES = { step, cpu, startup, batch, history, store, behaviour, segments, crowd, jobs };
+const MEASURES = { step, cpu, startup, batch, history, store, behaviour, pacing, segments, crowd, jobs };
 
 program
   .name('npm run bench --')

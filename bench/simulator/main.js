@@ -28,6 +28,15 @@ const api = await startSimulator({
 
 serve({
   url: () => api.url,
+  setRateLimits: (limits) => api.setRateLimits(limits),
+  startOutage: (kind) => api.startOutage(kind),
+  endOutage: () => api.endOutage(),
+  /** Includes the requests that a limit or an outage refused, which no script sees. */
+  since(at) {
+    const requests = api.requests.filter((request) => request.at >= at);
+    const served = requests.filter(({ outcome }) => outcome === 'served');
+    return { served: served.length, refused: requests.length - served.length, firstAt: requests[0]?.at };
+  },
   release: (prompt) => groupOf(prompt).held.forEach((release) => release()),
   requestCount: (prompt) => groupOf(prompt).requests.length,
   traffic(prompt) {

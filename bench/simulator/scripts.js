@@ -19,6 +19,7 @@ const toolStep = (turn, kilobytes) => ({
 export const SCRIPTS = {
   tools: ({ turn, steps, kilobytes }) => (turn < steps ? toolStep(turn, kilobytes) : answer),
   pauses: ({ turn, steps }) => (turn < steps ? pause(turn) : answer),
+  sized: ({ turn, steps, usage }) => ({ ...(turn < steps ? pause(turn) : answer), usage }),
   crowd: ({ turn, kilobytes, hold }) =>
     turn === 0
       ? toolStep(turn, kilobytes)
