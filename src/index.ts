@@ -5,7 +5,7 @@ export { connect, type Longhaul, type TypedJob } from './client/connect.js';
 export type { ConnectOptions } from './lifecycle/context.js';
 export type { Progress } from './client/progress.js';
 export type { RunHandle } from './client/run-handle.js';
-export type { ResumeOptions, RunOptions } from './lifecycle/runs.js';
+export type { CheckOptions, ResumeOptions, RunOptions } from './lifecycle/runs.js';
 export type { Schedule, ScheduleOptions } from './lifecycle/schedules.js';
 export type { BatchProgress } from './core/batch-protocol.js';
 export type { BatchResult } from './core/batch-result.js';

@@ -11,13 +11,17 @@ import { endBatch } from '../lifecycle/end.js';
 import { assertInStore, superseded } from '../lifecycle/guards.js';
 import { liveStatus } from '../lifecycle/liveness.js';
 import { beginNight } from '../lifecycle/nights.js';
-import { readJobs } from '../queries/batch-jobs.js';
 import { summarise } from '../queries/batch-summary.js';
 import type { Reader } from '../queries/reader.js';
 import type { BatchLog, Store } from '../store/store.js';
-import { type Dependencies, type Timings, workflowTimingsOf } from './dependencies.js';
+import { type Dependencies, workflowTimingsOf } from './dependencies.js';
 
-const POOL_RULES: PoolRules = { halt: HALT_RULES, maxNotes: 20, triesAtTakenId: 10, takenIdWaitMs: 500 };
+export const POOL_RULES: PoolRules = {
+  halt: HALT_RULES,
+  maxNotes: 20,
+  triesAtTakenId: 10,
+  takenIdWaitMs: 500,
+};
 /** Temporal ends a workflow whose history passes 50 MB. The jobs in flight need room to end. */
 const MAX_HISTORY_BYTES = 35_000_000;
 
@@ -26,7 +30,6 @@ export async function openBatch(
   input: Ref & { schedule?: string; isContinued: boolean },
 ): Promise<OpenedBatch> {
   const { schedule, isContinued } = input;
-  const { batchEventsPerExecution = 30_000 }: Timings & { batchEventsPerExecution?: number } = timings;
   if (schedule !== undefined)
     await beginNight(store, { ...input, schedule, taskQueue: activityInfo().taskQueue });
   const log = await batchLog(store, input);
@@ -36,10 +39,7 @@ export async function openBatch(
   if (webhook !== null && schedule === undefined && !isContinued) webhookUrl(webhook, secrets);
   // The budget is a total over all executions, and a continued one carries its own count.
   const entries = isContinued ? [] : undefined;
-  const { spentMicros, jobsRun } = await summarise(
-    readJobs(readerOf(store), log, { entries, isIdle: true }),
-    plan,
-  );
+  const { spentMicros, jobsRun } = await summarise(readerOf(store), log, plan, { entries, isIdle: true });
   return {
     ...{ concurrency, spentMicros, jobsRun },
     jobs: plan.first ?? plan.jobs,
@@ -49,7 +49,7 @@ export async function openBatch(
     hasOut: out !== null,
     hasWebhook: webhook !== null,
     pace: workflowTimingsOf(timings),
-    rules: { ...POOL_RULES, history: { events: batchEventsPerExecution, bytes: MAX_HISTORY_BYTES } },
+    rules: { ...POOL_RULES, history: { events: timings.batchEventsPerExecution, bytes: MAX_HISTORY_BYTES } },
   };
 }
 
@@ -60,7 +60,7 @@ export async function planJobs(
 ): Promise<PlannedJob[]> {
   const log = await batchLog(store, input);
   const entries = store.jobsOf(log, input.from, input.to);
-  return (await summarise(readJobs(readerOf(store), log, { entries, isIdle: true }), log.state.plan)).work;
+  return (await summarise(readerOf(store), log, log.state.plan, { entries, isIdle: true })).work;
 }
 
 export async function finishBatch({ store }: Dependencies, input: BatchEnd): Promise<BatchOutcome> {

@@ -2,10 +2,11 @@ import { ApplicationFailure, log as logger } from '@temporalio/activity';
 import { fileIdsOf } from '../core/blocks.js';
 import { messageOf } from '../core/errors.js';
 import { isOpen } from '../core/executions.js';
-import { endingFields, resultRecord, RUN_ENDED } from '../core/outcome.js';
+import { endingFields, hasAnswer, resultRecord, RUN_ENDED } from '../core/outcome.js';
 import type { Ref, RunOutcome } from '../core/protocol.js';
 import type { Ending, RunResult } from '../core/result.js';
 import { duration } from '../core/text.js';
+import { closeTasks } from '../lifecycle/side-runs.js';
 import { resultOf } from '../queries/run-result.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
@@ -29,7 +30,11 @@ export interface FinishInput extends Ref {
 export async function finishRun(deps: Dependencies, input: FinishInput): Promise<RunOutcome> {
   const log = await deps.logs.open(input);
   const { state: run } = log;
-  const warnings = isOpen(run, input.execution) ? await saveFiles(deps, log) : [];
+  const warnings = isOpen(run, input.execution)
+    ? [...(await saveFiles(deps, log)), ...(await closeTasks(deps.store, log))]
+    : [];
+  if (input.ending.status === 'failed' && hasAnswer(run))
+    warnings.push(`The work after the answer failed: ${input.ending.error}`);
   if (input.problem !== undefined) warnings.push(input.problem);
   const ranOutOfTime = input.ending.status === 'aborted' && input.ending.reason === 'wall_budget';
   const outage = ranOutOfTime ? deps.pacer.queueFor(run.job.params.model).outage : undefined;
@@ -45,7 +50,7 @@ export async function finishRun(deps: Dependencies, input: FinishInput): Promise
   if (!run.result) throw superseded(input);
 
   const { outcome } = run.result;
-  if (hasEndedNow) {
+  if (hasEndedNow && !run.header?.parent?.task) {
     logger.info(RUN_ENDED, endingFields(outcome));
     countRun(outcome.status);
   }

@@ -5,10 +5,11 @@ import { type CallInput, callModel } from './call-model.js';
 import { callWebhook, writeOut } from './deliver.js';
 import type { Dependencies, Resources } from './dependencies.js';
 import { finishRun, readRunResult } from './finish-run.js';
-import { openRun } from './open-run.js';
-import { MessageBatchRunner } from './message-batch-runner.js';
 import { activity, type Heartbeat } from './heartbeat.js';
+import { MessageBatchRunner } from './message-batch-runner.js';
+import { openRun } from './open-run.js';
 import { runTool } from './run-tool.js';
+import { planSideRuns } from './side-runs.js';
 
 /** The names here are in every history, so they are kept for good. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is inferred from it.
@@ -25,6 +26,7 @@ export function activitiesFor(resources: Resources) {
     callModel: activity((input: CallInput, heartbeat) => callModel(deps, messageBatches, input, heartbeat)),
     withdrawOrder: activity(messageBatches.withdraw.bind(messageBatches)),
     runTool: using(runTool),
+    planSideRuns: using(planSideRuns),
     finishRun: using(finishRun),
     readRunResult: using(readRunResult),
     openBatch: using(openBatch),

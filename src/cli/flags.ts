@@ -31,6 +31,10 @@ export interface JobFlags extends LimitFlags {
   attach?: string[];
   domains?: string[];
   blockDomains?: string[];
+  check?: boolean;
+  deep?: boolean;
+  reviewPlan?: boolean;
+  tag?: string;
   economy?: boolean;
   preview?: boolean;
 }
@@ -123,6 +127,14 @@ export function withJob(command: Command, fileHelp: string): Command {
       .option('--domains <a,b>', 'search and fetch only these sites', commaList)
       .option('--block-domains <a,b>', 'never search or fetch these sites', commaList),
   )
+    .option('--check', 'check each claim against its source, and say which hold')
+    .option('--deep', 'plan questions, research each as a branch, and write one report')
+    .option('--review-plan', 'with --deep: stop with the plan, for approve or deny')
+    .option(
+      '--tag <tag>',
+      "keep this work apart from other teams', and count its cost under this name",
+      filled,
+    )
     .option('--economy', 'use the Message Batches API: half the token price, and slow')
     .option('--no-preview', 'keep the prompt, queries and text previews out of Temporal and the id');
 }

@@ -34,12 +34,16 @@ export async function runOptionsOf(flags: StartFlags): Promise<RunOptions> {
 /** The job as the flags change it. A value of the wrong shape is left as it is, for the job's check to name. */
 export function withFlags<J extends Job>(
   job: J,
-  { model, preview, attach, domains, blockDomains }: JobFlags,
+  { model, preview, attach, domains, blockDomains, check, deep, reviewPlan, tag }: JobFlags,
 ): J {
   const { attachments = [] } = job;
   return {
     ...job,
-    ...given({ model, preview: preview === false ? false : undefined }),
+    ...given({ model, tag, preview: preview === false ? false : undefined }),
+    // The file may name the checker's model.
+    ...(check !== undefined && { check: check && (job.check || true) }),
+    ...(deep && { deep: job.deep || true }),
+    ...(reviewPlan && { deep: { ...(job.deep !== true && job.deep), reviewPlan } }),
     ...(attach && Array.isArray(attachments) && { attachments: [...attachments, ...attach] }),
     ...((domains ?? blockDomains) && { domains, blockDomains }),
   };

@@ -2,11 +2,13 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { type BatchProgress, type PoolProgress, PROGRESS_QUERY } from '../core/batch-protocol.js';
 import type { BatchResult } from '../core/batch-result.js';
 import { toUsd } from '../core/usage.js';
-import { type BatchResumeOptions, resumeBatch } from '../lifecycle/batches.js';
+import type { BatchSettingOptions } from '../lifecycle/batch-plan.js';
+import { type BatchResumeOptions, checkBatchJobs, resumeBatch } from '../lifecycle/batches.js';
 import { cancel } from '../lifecycle/cancel.js';
 import type { Context } from '../lifecycle/context.js';
 import { awaitEnd } from '../lifecycle/follow.js';
 import { promptly } from '../lifecycle/liveness.js';
+import type { CheckOptions } from '../lifecycle/runs.js';
 import { readBatch } from '../queries/batch-summary.js';
 import { batchReport } from '../queries/report.js';
 import { urlOf } from '../queries/run-details.js';
@@ -29,6 +31,8 @@ export interface BatchHandle {
   cancel(): Promise<BatchResult>;
   /** Carries on every job that can go on. Settings that are not given stay as they were. */
   resume(options?: BatchResumeOptions): Promise<void>;
+  /** Checks the claims of every completed job, under the batch's budget. It does no research. */
+  check(options?: CheckOptions & BatchSettingOptions): Promise<void>;
   /** Writes `report.html`, `results.jsonl` and a Markdown file for each job. Returns the page's path. */
   report(folder: string): Promise<string>;
   /** @internal */
@@ -50,6 +54,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
     progress: () => progressOf(context, log),
     cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeBatch(context, log, options),
+    check: (options = {}) => checkBatchJobs(context, log, options),
     report: async (folder) => exportReport(await gather(), folder),
     gather,
   };

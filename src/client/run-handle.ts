@@ -3,7 +3,13 @@ import type { LiveStatus, RunDetails, RunResult } from '../core/result.js';
 import { cancel } from '../lifecycle/cancel.js';
 import type { Context } from '../lifecycle/context.js';
 import { awaitEnd } from '../lifecycle/follow.js';
-import { decideOnCalls, type ResumeOptions, resumeRun } from '../lifecycle/runs.js';
+import {
+  type CheckOptions,
+  checkRun,
+  decideOnCalls,
+  type ResumeOptions,
+  resumeRun,
+} from '../lifecycle/runs.js';
 import { readFile, runReport } from '../queries/report.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
 import { resultOf } from '../queries/run-result.js';
@@ -24,6 +30,8 @@ export interface RunHandle<Output = unknown> {
   cancel(): Promise<RunResult<Output>>;
   /** Carries on where that can help. Await `result` for what comes of it. */
   resume(options?: ResumeOptions): Promise<void>;
+  /** Checks the answer's claims against their sources, or what is missing of that. Await `result` for the verdicts. */
+  check(options?: CheckOptions): Promise<void>;
   /** Lets the pending calls run, and carries on. */
   approve(options?: ResumeOptions): Promise<void>;
   /** Tells the model that the pending calls were denied, and carries on. */
@@ -59,6 +67,7 @@ export function runHandle<Output>(
     details: async () => detailsOf(run, await status()),
     cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeRun(context, log, options),
+    check: (options = {}) => checkRun(context, log, options),
     approve: (options = {}) => decideOnCalls(context, log, { approved: true }, options),
     deny: (options = {}) => decideOnCalls(context, log, { approved: false, reason: options.reason }, options),
     saveFiles: async (folder) =>

@@ -5,7 +5,9 @@ import type { Ref, WorkflowTimings } from './protocol.js';
 
 /** Where the job comes from, for a run that no client has stored. */
 export type Origin =
-  { job: Job; economy?: boolean } | { batch: string; index: number; maxCostMicros: number };
+  | { job: Job; economy?: boolean }
+  | { batch: string; index: number; maxCostMicros: number }
+  | { parent: string; maxCostMicros: number };
 
 /** Something that a pool's user should hear of. Whoever shows it chooses the words. */
 export type PoolNote =
@@ -74,6 +76,10 @@ export interface PlannedJob {
   limitMicros: number;
   /** By earlier executions. */
   spentMicros: number;
+  /** What is left of it costs far less than a job, so any remainder of the budget is worth having. */
+  needsLittle?: boolean;
+  /** It gets at most this fraction of what the budget has left when it starts. */
+  share?: number;
 }
 
 /** How an execution of a batch ends. Without a `status`, its jobs decide. */

@@ -1,7 +1,7 @@
 /** The records of a batch's log. Its jobs' results are in their own logs. */
 import type { BatchResult } from './batch-result.js';
 import { LonghaulError } from './errors.js';
-import type { Execution, Stamped } from './executions.js';
+import type { CheckSettings, Execution, Stamped } from './executions.js';
 import type { PinnedJob } from './job.js';
 import type { Limits } from './limits.js';
 import type { Overview } from './result.js';
@@ -74,6 +74,8 @@ export interface BatchHeader {
   /** The day that its jobs are told, as YYYY-MM-DD. */
   date: string;
   jobs: number;
+  /** The tag of its jobs, if all have the same. */
+  tag?: string;
   /** The absolute path of its batch file. */
   file?: string;
   /** It was started to buy everything anew. */
@@ -102,12 +104,17 @@ export interface BatchTerms extends BatchSettings {
   resumed: boolean;
   /** Only this many jobs, from the top, may run. */
   first?: number;
+  /** Every job is checked, whatever it says itself. */
+  check?: CheckSettings;
+  /** No research is done: only the tasks of the jobs that have their answer. */
+  tasksOnly?: true;
 }
 
 export interface BatchExecution extends Execution, BatchTerms {}
 
 /** What a schedule keeps in the store, to make each night's batch from. */
-export interface ScheduleTemplate extends BatchSettings, Pick<BatchHeader, 'fingerprint' | 'title' | 'jobs'> {
+export interface ScheduleTemplate
+  extends BatchSettings, Pick<BatchHeader, 'fingerprint' | 'title' | 'jobs' | 'tag'> {
   manifest: string;
   cron: string;
   timeZone: string;
@@ -150,4 +157,9 @@ export class BatchState {
     if (record.type === 'execution') this.executions.push(record);
     this.result = record.type === 'result' ? record : undefined;
   }
+}
+
+export function sharedTag(entries: ManifestEntry[]): string | undefined {
+  const [tag, ...others] = new Set(entries.map(({ job }) => job.tag));
+  return others.length === 0 ? tag : undefined;
 }

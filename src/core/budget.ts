@@ -1,6 +1,6 @@
 import type { PlannedJob, PoolLedger } from './batch-protocol.js';
 
-export type Spender = Pick<PlannedJob, 'limitMicros' | 'spentMicros'>;
+export type Spender = Pick<PlannedJob, 'limitMicros' | 'spentMicros' | 'needsLittle' | 'share'>;
 
 /** A pool's budget. Money is reserved before it is spent, and what a job leaves goes back. */
 export class Budget {
@@ -26,8 +26,11 @@ export class Budget {
     const { spentMicros, jobsRun } = this.ledger;
     const left = (this.totalMicros ?? Infinity) - spentMicros - this.#reservedMicros;
     const wanted = Math.max(0, job.limitMicros - job.spentMicros);
+    if (job.share !== undefined) return left > 0 ? Math.min(wanted, Math.ceil(left * job.share)) : undefined;
     if (wanted <= left) return wanted;
-    return isAlone && left > 0 && left >= spentMicros / (jobsRun || 1) ? left : undefined;
+    return isAlone && left > 0 && (job.needsLittle || left >= spentMicros / (jobsRun || 1))
+      ? left
+      : undefined;
   }
 
   /** `spentMicros` is the job's total, earlier executions included. */

@@ -2,6 +2,7 @@
 import type { FrozenJob } from './job.js';
 import type { Limits } from './limits.js';
 import type { Overview } from './result.js';
+import type { TaskName } from './side-runs.js';
 
 /** A record as it is stored: with its format version and the time it was written. */
 export type Stamped<R> = R & { v: number; at: string };
@@ -32,12 +33,25 @@ export interface Execution extends Placement {
   economy: boolean;
 }
 
+export interface CheckSettings {
+  /** The model that reads and judges. @default 'claude-haiku-5-5' */
+  model?: string;
+}
+
 /** What one execution of a run is to do. */
 export interface RunTerms {
   limits: Limits;
   economy: boolean;
   /** It only writes up what a stopped run has found, whatever the limits say. */
   wrapUp?: true;
+  /** Its claims are checked once it has its answer. */
+  check?: CheckSettings;
+  /** The batch that pays for its side runs, if the run is a reused one. */
+  paidBy?: string;
+  /** Gets a summary at its ending. */
+  webhook?: string;
+  /** Where the worker writes its results. */
+  out?: string;
 }
 
 export interface RunExecution extends Execution, RunTerms {
@@ -45,11 +59,21 @@ export interface RunExecution extends Execution, RunTerms {
   clockStartedAt?: number;
 }
 
+/** The run or batch that a run came from. */
+export interface Parent {
+  id: string;
+  /** The run is a side run, and does this for its parent. */
+  task?: TaskName;
+  /** The run continues the conversation that is in this many of its parent's records. */
+  records?: number;
+}
+
 export interface JobRecord {
   type: 'job';
   fingerprint: string;
   job: FrozenJob;
   batch?: string;
+  parent?: Parent;
 }
 
 /** What the logs of runs and of batches have in common. */

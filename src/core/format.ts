@@ -1,5 +1,6 @@
 /** Which format version a record is written with. The lowest that can read it lets older workers serve plain runs. */
-import type { BatchRecord, ManifestPage, ScheduleTemplate } from './batch.js';
+import type { BatchRecord, BatchTerms, ManifestPage, ScheduleTemplate } from './batch.js';
+import type { RunTerms } from './executions.js';
 import type { RunRecord } from './records.js';
 
 /** The newest format that this release reads. */
@@ -18,14 +19,32 @@ export type StoredRecord = RunRecord | BatchRecord | CommandRecord | ManifestPag
 /** What format 1 knew how to leave out of a request. */
 const FORMAT_1_FEATURES = [undefined, 'container', 'token', 'resumption', 'compaction'];
 
+const NEW_TERMS: (keyof RunTerms | keyof BatchTerms)[] = ['first', 'tasksOnly', 'wrapUp', 'check'];
+
 export function lowestFormatOf(record: StoredRecord): 1 | 2 {
   return isMisreadByFormat1(record) ? 2 : 1;
 }
 
 function isMisreadByFormat1(record: StoredRecord): boolean {
-  if ('entries' in record) return record.entries.some(({ job, reused }) => reused ?? job.attachments);
+  if ('entries' in record)
+    return record.entries.some(
+      ({ job, reused }) => reused ?? job.attachments ?? job.check ?? job.deep ?? job.tag,
+    );
   if (!('type' in record)) return false;
-  if (record.type === 'failure') return !FORMAT_1_FEATURES.includes(record.concession);
-  if (record.type !== 'execution') return false;
-  return 'manifest' in record ? record.first !== undefined : record.wrapUp !== undefined;
+  switch (record.type) {
+    case 'side_runs':
+    case 'side_spend':
+    case 'task':
+    case 'plan_review':
+      return true;
+    case 'job':
+      return (record.parent ?? record.job.deep) !== undefined;
+    case 'failure':
+      return !FORMAT_1_FEATURES.includes(record.concession);
+    case 'execution':
+      if (!('manifest' in record) && (record.webhook ?? record.out) !== undefined) return true;
+      return NEW_TERMS.some((name) => Reflect.get(record, name) !== undefined);
+    default:
+      return false;
+  }
 }

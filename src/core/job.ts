@@ -4,6 +4,8 @@ import type {
   BetaToolUnion,
   MessageCreateParamsNonStreaming,
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
+import type { DeepPlan, DeepSettings } from './deep.js';
+import type { CheckSettings } from './executions.js';
 import type { LimitOptions } from './limits.js';
 
 export type RequestParams = MessageCreateParamsNonStreaming;
@@ -43,6 +45,12 @@ export interface Job {
   compaction?: boolean | { triggerTokens: number };
   /** Write up the findings in one last call when a continuation, token or cost limit stops the run. */
   wrapUp?: boolean;
+  /** Check each claim against its source, with a cheap model unless one is named. */
+  check?: boolean | CheckSettings;
+  /** Plan questions, research each as a branch, look for gaps, and write one report. */
+  deep?: boolean | Partial<DeepSettings>;
+  /** Keeps one team's work apart from another's, and says whose the cost is. */
+  tag?: string;
   /** False keeps the prompt, queries and text previews out of Temporal. @default true */
   preview?: boolean;
   limits?: LimitOptions;
@@ -94,5 +102,8 @@ export interface FrozenJob {
   preview: boolean;
   /** What the job's settings lose that its author may not expect. */
   warnings?: string[];
+  /** The run has no conversation of its own: side runs do its research. */
+  deep?: DeepPlan;
+  tag?: string;
   policy: Policy;
 }

@@ -3,13 +3,14 @@ import type { PoolLedger } from './batch-protocol.js';
 import type { JobStatus } from './batch-result.js';
 import type { BatchState } from './batch.js';
 import { Budget, type Spender } from './budget.js';
+import type { RunTerms } from './executions.js';
 import { addSpend, type Limits } from './limits.js';
-import { NO_SPEND, spendOf } from './loop-state.js';
+import { NO_SPEND } from './loop-state.js';
 import type { AbortReason, Outcome, Overview } from './result.js';
 import type { RunState } from './run-state.js';
 import { namesUnknownModel } from './unknown-model.js';
 import { toMicros, toUsd } from './usage.js';
-import { type DeadEnd, limitInTheWay, obstacleTo } from './work-left.js';
+import { type DeadEnd, limitInTheWay, obstacleTo, spentBy } from './work-left.js';
 
 /** The API refused the request itself, so it would refuse it again. */
 export type RefusedRequest = 'request_too_large' | 'invalid_request' | 'unknown_model';
@@ -26,22 +27,25 @@ export type NextStep =
   | { action: 'approve'; id: string }
   | { action: 'change_job'; reason: DeadEnd | RefusedRequest };
 
-/** `limits` are those that the next execution would have. */
+/** `terms` are those that the next execution would have. */
 export function nextStepOfRun(
   run: RunState,
   status: JobStatus,
-  limits = run.execution?.limits,
+  terms: RunTerms | undefined = run.execution,
 ): NextStep | undefined {
   const { id, execution, result } = run;
   if (status === 'running') return undefined;
-  if (!result || !limits) return { action: 'resume', id, here: execution && !execution.owner };
-  const obstacle = obstacleTo(run, { limits }, true);
+  if (!result || !terms) return { action: 'resume', id, here: execution && !execution.owner };
+  const obstacle = obstacleTo(run, { ...terms, wrapUp: undefined }, true);
   if (obstacle?.kind === 'completed' || obstacle?.kind === 'refused') return undefined;
   if (obstacle?.kind === 'needs_approval') return { action: 'approve', id };
+  // The warnings say what a task failed of, which may be something that another try does not change.
+  if (status === 'completed' && run.sideRuns.all.some(({ spend }) => spend?.status === 'failed'))
+    return undefined;
   const reason = obstacle?.kind === 'dead_end' ? obstacle.reason : refusedRequestOf(result.outcome);
   return reason
     ? { action: 'change_job', reason }
-    : { action: 'resume', id, limits: raisedLimits(run, limits) };
+    : { action: 'resume', id, limits: raisedLimits(run, terms) };
 }
 
 /** A job of a batch that `resume` could take further, under `raised` limits if it is at its own. */
@@ -61,13 +65,14 @@ export function nextStepOfBatch(
   // A batch's limits override those of all its jobs, so they are raised only when nothing else is left to do.
   const free = resumable.filter(({ raised }) => !raised);
   const limits = free.length > 0 ? {} : highestLimits(resumable);
-  const jobs = (free.length > 0 ? free : resumable).map(({ spentMicros, limitMicros }) => ({
-    spentMicros,
+  const jobs = (free.length > 0 ? free : resumable).map(({ limitMicros, ...job }) => ({
+    ...job,
     limitMicros: limits.maxCostUsd === undefined ? limitMicros : toMicros(limits.maxCostUsd),
   }));
   const budget = new Budget(plan.budgetUsd === null ? null : toMicros(plan.budgetUsd), ledger);
   // A remainder that is smaller than what a stopped job has spent would only stop it again.
-  const fits = (job: Spender): boolean => budget.grant(job, job.spentMicros === 0) !== undefined;
+  const fits = (job: Spender): boolean =>
+    budget.grant(job, job.spentMicros === 0 || job.needsLittle === true) !== undefined;
   const stuck = jobs.find((job) => !fits(job));
   if (!stuck) return { action: 'resume', id, limits };
   const spentUsd = toUsd(ledger.spentMicros);
@@ -88,20 +93,20 @@ function refusedRequestOf(outcome: Outcome): RefusedRequest | undefined {
 }
 
 /** The limit that stopped the run, and every other that would stop it at once. */
-function raisedLimits(run: RunState, limits: Limits): Partial<Limits> {
+function raisedLimits(run: RunState, terms: RunTerms): Partial<Limits> {
   const outcome = run.result?.outcome;
   let raised: Partial<Limits> = {};
-  let reason = outcome?.status === 'aborted' ? outcome.reason : limitInTheWay(run, limits);
+  let reason = outcome?.status === 'aborted' ? outcome.reason : limitInTheWay(run, terms);
   while (reason) {
-    raised = { ...raised, ...doubled(run, { ...limits, ...raised })[reason] };
-    reason = limitInTheWay(run, { ...limits, ...raised });
+    raised = { ...raised, ...doubled(run, { ...terms.limits, ...raised })[reason] };
+    reason = limitInTheWay(run, { ...terms, limits: { ...terms.limits, ...raised } });
   }
   return raised;
 }
 
 /** Twice the limit, or twice what was used if the last request went past it. */
 function doubled(run: RunState, limits: Limits): Record<AbortReason, Partial<Limits>> {
-  const { micros, tokens } = addSpend(spendOf(run.loop), run.loop.last?.reserve ?? NO_SPEND);
+  const { micros, tokens } = addSpend(spentBy(run), run.loop.last?.reserve ?? NO_SPEND);
   return {
     max_continuations: {
       maxContinuations: 2 * Math.max(limits.maxContinuations, run.segments.length - 1, 1),

@@ -4,6 +4,7 @@ import { lostOf } from './ledger.js';
 import type { ResultRecord } from './records.js';
 import type { Ending, LiveStatus, Overview, Totals } from './result.js';
 import type { Attempt, RunState } from './run-state.js';
+import { paidByOthers, withSideSpend } from './side-runs.js';
 import { promptTokens, toMicros, toUsd } from './usage.js';
 
 /** The attempt that a worker is making now, if the run is live. */
@@ -16,7 +17,7 @@ export function attemptInFlight(run: RunState, status: Overview['status']): Atte
 export function totalsOf(run: RunState, inFlight?: Attempt): Totals {
   const { segments, usage, micros, last } = run.loop;
   const lost = lostOf(run, inFlight);
-  return {
+  const own = {
     id: run.id,
     stopReason: last?.stopReason ?? null,
     stopSequence: run.conversation.at(-1)?.message.stop_sequence ?? null,
@@ -27,6 +28,7 @@ export function totalsOf(run: RunState, inFlight?: Attempt): Totals {
     costUsd: toUsd(micros + toMicros(lost.costUsd)),
     lost,
   };
+  return withSideSpend(own, run.sideRuns.all);
 }
 
 export function overviewOf(run: RunState, ending: Ending | { status: LiveStatus }): Overview {
@@ -41,6 +43,8 @@ export function overviewOf(run: RunState, ending: Ending | { status: LiveStatus 
     continuations,
     startedAt: run.header?.at ?? '',
     batch: run.header?.batch ?? null,
+    tag: run.job.tag,
+    ...(run.header?.parent && { parent: run.header.parent.id, task: run.header.parent.task }),
   };
 }
 
@@ -61,7 +65,13 @@ export function resultRecord(run: RunState, stoppedAs: Ending, warnings: string[
     },
     overview: overviewOf(run, ending),
     warnings,
+    paidBy: paidByOthers(run),
   };
+}
+
+/** Whether the research is done, although its tasks may not be. */
+export function hasAnswer(run: RunState): boolean {
+  return decide(run.loop, run.job.policy).ending?.status === 'completed';
 }
 
 export const RUN_ENDED = 'Run ended';

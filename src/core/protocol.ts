@@ -7,6 +7,7 @@ import type { Policy } from './job.js';
 import type { Limits, Spend } from './limits.js';
 import type { LoopState, Turn } from './loop-state.js';
 import type { AbortReason, Ending, Outcome } from './result.js';
+import type { WantedTask } from './side-runs.js';
 
 export const DEFAULT_TASK_QUEUE = 'longhaul';
 
@@ -63,6 +64,8 @@ export interface OpenedRun {
   pace: WorkflowTimings;
   /** Only write up what the run has found, and then end as it had before. */
   writeUp?: Ending;
+  /** What is left to do once it has its answer. */
+  tasks?: WantedTask[];
 }
 
 /** What a run's workflow returns. */

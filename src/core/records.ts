@@ -7,6 +7,7 @@ import type { JobRecord, RunExecution } from './executions.js';
 import type { Spend } from './limits.js';
 import type { RequestPurpose } from './loop-state.js';
 import type { Outcome, Overview } from './result.js';
+import type { SideRecord } from './side-runs.js';
 import type { Usage } from './usage.js';
 
 /** The worker's tools as the run first saw them. */
@@ -115,6 +116,15 @@ export interface ApprovalRecord {
   segment: number;
   approved: boolean;
   reason?: string;
+  /** Who decided, if that was given. */
+  by?: string;
+}
+
+/** The decision on a deep run's plan. */
+export interface PlanReviewRecord extends Omit<ApprovalRecord, 'type' | 'segment'> {
+  type: 'plan_review';
+  /** The side run that made the plan. */
+  plan: string;
 }
 
 export interface FileRecord {
@@ -131,6 +141,8 @@ export interface ResultRecord {
   /** Lets `ls` read this one record instead of the whole log. */
   overview: Overview;
   warnings: string[];
+  /** The part of its cost that batches which reuse it have paid, in dollars by batch. */
+  paidBy?: Record<string, number>;
 }
 
 export type RunRecord =
@@ -146,4 +158,6 @@ export type RunRecord =
   | ToolResultRecord
   | ApprovalRecord
   | FileRecord
+  | PlanReviewRecord
+  | SideRecord
   | ResultRecord;

@@ -91,11 +91,23 @@ export interface PendingCall {
   input: unknown;
 }
 
+/** A question of a deep run's plan, and the side run that researches it. */
+export interface Branch {
+  id: string;
+  question: string;
+  status: Status | LiveStatus | 'not_started';
+  costUsd: number;
+}
+
 interface Findings extends Totals {
+  /** For a follow-up: the run or batch that was asked. */
+  parent?: string;
+  /** For a deep run, in the order planned. */
+  branches?: Branch[];
   /** Cited or fetched, each once. Reference `[n]` in `markdown` is `sources[n - 1]`. */
   sources: ResultSource[];
-  /** What checking the claims cost, if they were checked. It is part of `costUsd`. */
-  check?: { model: string; costUsd: number };
+  /** If the claims were checked: what that cost, which is part of `costUsd`, and the pages that were fetched for it. */
+  check?: { model: string; costUsd: number; pages: { url: string; retrievedAt: string | null }[] };
   /** What code execution produced. */
   files: { name: string; bytes: number }[];
   warnings: string[];
@@ -151,6 +163,11 @@ export interface Overview {
   startedAt: string;
   /** The batch that a run belongs to. */
   batch: string | null;
+  tag?: string;
+  /** The run that it serves or continues. */
+  parent?: string;
+  /** What it does for its parent, if it is a side run. */
+  task?: string;
   /** Why its log cannot be read. Such an entry is `failed`, with the reason `damaged`. */
   problem?: string;
 }
@@ -205,6 +222,10 @@ export interface RunDetails extends Overview {
   refusal: { input: BetaMessageParam[]; details: BetaStopDetails | null } | null;
   /** The shell command that carries the run on, if one can. */
   nextCommand: string | null;
+  /** For a deep run: its branches as they are now, each with the round that planned it. The first plan is round 0. */
+  branches?: (Branch & { round: number })[];
+  /** The decisions on its calls or its plan. */
+  decisions: { approved: boolean; reason: string | null; by: string | null }[];
   /** What to change, where no command can carry the run on. */
   advice: string | null;
   /** The run's page in the Temporal UI, if its address is known. */

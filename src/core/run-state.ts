@@ -10,12 +10,14 @@ import type {
   Bill,
   FailureRecord,
   FileRecord,
+  PlanReviewRecord,
   ResultRecord,
   RunRecord,
   SegmentRecord,
   ToolOutput,
   ToolsRecord,
 } from './records.js';
+import { SideRuns } from './side-runs.js';
 import { Transcript } from './transcript.js';
 
 export interface Attempt extends Stamped<AttemptRecord> {
@@ -58,6 +60,8 @@ export class RunState {
   readonly unstored = new Map<string, Attempt>();
   readonly transcript = new Transcript();
   readonly files: FileRecord[] = [];
+  readonly planReviews: PlanReviewRecord[] = [];
+  readonly sideRuns = new SideRuns();
   elapsedMs = 0;
   lastRecordAt = 0;
   #loop = EMPTY_LOOP;
@@ -136,6 +140,14 @@ export class RunState {
       }
       case 'file':
         this.files.push(record);
+        break;
+      case 'side_runs':
+      case 'side_spend':
+      case 'task':
+        this.sideRuns.apply(record);
+        break;
+      case 'plan_review':
+        this.planReviews.push(record);
         break;
       case 'result':
         this.result = record;

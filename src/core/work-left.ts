@@ -4,11 +4,14 @@ import type { BatchState, BatchTerms } from './batch.js';
 import { Budget, type Spender } from './budget.js';
 import { decide } from './decide.js';
 import type { RunExecution, RunTerms } from './executions.js';
-import type { Limits } from './limits.js';
+import { countedMicros } from './ledger.js';
+import type { Limits, Spend } from './limits.js';
 import { limitAhead } from './loop-state.js';
+import { hasAnswer, totalsOf } from './outcome.js';
 import type { AbortReason } from './result.js';
 import type { RunState } from './run-state.js';
-import { toMicros } from './usage.js';
+import { missingTasks, researchLimits } from './side-runs.js';
+import { toMicros, totalTokens } from './usage.js';
 
 /** An ending that only a changed job gets past. */
 export type DeadEnd = 'context_window' | 'max_tokens' | 'unknown_stop_reason';
@@ -21,19 +24,16 @@ export type Obstacle =
   | { kind: 'needs_resume' };
 
 /** Why a run gets no new execution on these terms, if there is a reason. `resumed` is true if a user asks for one. */
-export function obstacleTo(
-  run: RunState,
-  terms: Omit<RunTerms, 'economy'>,
-  resumed: boolean,
-): Obstacle | undefined {
+export function obstacleTo(run: RunState, terms: RunTerms, resumed: boolean): Obstacle | undefined {
   const status = run.result?.outcome.status;
   if (status === undefined) return undefined;
-  if (status === 'completed' || status === 'refused') return { kind: status };
+  if (status === 'refused') return { kind: status };
+  if (status === 'completed') return obstacleToTasks(run, terms);
   if (terms.wrapUp) return run.loop.last && !run.loop.wrappedUp ? undefined : { kind: 'nothing_to_write_up' };
   if (status === 'needs_approval' && !run.conversation.at(-1)?.approval) return { kind: status };
   const deadEnd = deadEndOf(run);
   if (deadEnd) return { kind: 'dead_end', reason: deadEnd };
-  const limit = limitInTheWay(run, terms.limits);
+  const limit = limitInTheWay(run, terms);
   if (limit) return { kind: 'limit', reason: limit };
   return !resumed && (status === 'truncated' || status === 'cancelled')
     ? { kind: 'needs_resume' }
@@ -53,9 +53,26 @@ export function obstacleToBatch(
   return work.some((job) => budget.grant(job, true) !== undefined) ? undefined : { kind: 'budget' };
 }
 
-export function limitInTheWay(run: RunState, limits: Limits): AbortReason | undefined {
+export function limitInTheWay(run: RunState, terms: RunTerms): AbortReason | undefined {
   // A Message Batch is already paid for, whatever the limits say.
-  return run.openMessageBatch ? undefined : limitAhead(run.loop, limits);
+  if (run.openMessageBatch) return undefined;
+  if (!hasAnswer(run)) return limitAhead(run.loop, researchLimits(run.job, terms));
+  const { micros, tokens } = leftOf(run, terms.limits);
+  return micros === 0 ? 'max_cost' : tokens === 0 ? 'max_total_tokens' : undefined;
+}
+
+/** What a job's limits leave, its side runs counted. */
+export function leftOf(run: RunState, { maxCostUsd, maxTotalTokens }: Limits): Spend {
+  const { micros, tokens } = spentBy(run);
+  return {
+    micros: Math.max(0, toMicros(maxCostUsd) - micros),
+    tokens: Math.max(0, (maxTotalTokens ?? Infinity) - tokens),
+  };
+}
+
+export function spentBy(run: RunState): Spend {
+  const totals = totalsOf(run);
+  return { micros: countedMicros(totals), tokens: totalTokens(totals.usage) + run.loop.lost.tokens };
 }
 
 /** An interrupted execution hands on its wall clock, unless that ran out while nothing was running. */
@@ -64,6 +81,16 @@ export function inheritedClock(run: RunState, limits: Limits): Pick<RunExecution
   if (!run.execution || run.result || hasSentNothing) return {};
   const clockStartedAt = run.execution.clockStartedAt ?? Date.parse(run.execution.at);
   return clockStartedAt + limits.wallBudgetMs > Date.now() ? { clockStartedAt } : {};
+}
+
+function obstacleToTasks(run: RunState, terms: RunTerms): Obstacle | undefined {
+  const missing = missingTasks(run, terms);
+  if (missing.length === 0) return { kind: 'completed' };
+  // A task that has never been tried gets its execution anyway, so that the result says why it was not done.
+  const limit = missing.every((wanted) => run.sideRuns.resultOf(wanted))
+    ? limitInTheWay(run, terms)
+    : undefined;
+  return limit && { kind: 'limit', reason: limit };
 }
 
 function deadEndOf(run: RunState): DeadEnd | undefined {

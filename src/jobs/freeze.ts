@@ -3,6 +3,7 @@ import type {
   BetaMessageParam,
   BetaToolUnion,
 } from '@anthropic-ai/sdk/resources/beta';
+import { deepPlanOf } from '../core/deep.js';
 import type { FrozenJob, PinnedJob, Policy, RequestParams } from '../core/job.js';
 import { excerpt, isBlank } from '../core/text.js';
 import { attachmentBlock } from './attachments.js';
@@ -51,6 +52,8 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
     resumption: job.resumption ?? false,
     compaction: compactionOf(job),
     references: 'reading_order',
+    deep: deepPlanOf(job),
+    tag: job.tag,
     preview: job.preview ?? true,
     ...(warnings.length > 0 && { warnings }),
     policy: { onMaxTokens: job.onMaxTokens ?? 'continue', output, wrapUp: job.wrapUp ?? false },

@@ -1,5 +1,5 @@
-import type { ManifestEntry } from '../core/batch.js';
-import type { FrozenJob } from '../core/job.js';
+import type { BatchState, ManifestEntry } from '../core/batch.js';
+import type { FrozenJob, PinnedJob } from '../core/job.js';
 import { fillPrompt } from './batch.js';
 import { titleOf } from './freeze.js';
 
@@ -14,4 +14,9 @@ export function questionOf({ params }: FrozenJob): string {
   return typeof content === 'string'
     ? content
     : content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n\n');
+}
+
+/** The job that a batch runs for an entry of its manifest. */
+export function jobOfEntry(entry: ManifestEntry, { date }: BatchState['plan']): PinnedJob {
+  return { ...entry.job, prompt: entry.job.prompt && promptOf(entry, date) };
 }

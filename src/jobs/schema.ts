@@ -24,6 +24,8 @@ const blocks = z.array(z.looseObject({ type: z.string() })).min(1);
 const domains = list(text.transform(plainDomain).pipe(z.string(DOMAIN_HINT))).min(1, 'is empty');
 const DOLLARS_HINT = 'must be a number of dollars above 0, such as 2.5';
 
+const model = text.trim().regex(/^\S+$/, 'must be a model id, such as claude-sonnet-5-6');
+
 const limitsSchema = z
   .strictObject(
     {
@@ -47,7 +49,7 @@ const jobSchema = z
         }),
       ).min(1, 'is empty'),
       system: z.union([text, blocks], 'must be text or a list of text blocks'),
-      model: text.trim().regex(/^\S+$/, 'must be a model id, such as claude-sonnet-5-6'),
+      model,
       maxTokens: count(1),
       serverTools: list(
         z.union(
@@ -72,6 +74,15 @@ const jobSchema = z
         'must be true, false or { triggerTokens: N }, with N at least 50000',
       ),
       wrapUp: flag,
+      check: z.union([flag, z.strictObject({ model }).partial()], 'must be true, false or { model: ID }'),
+      deep: z.union(
+        [
+          flag,
+          z.strictObject({ branches: count(1).max(20), rounds: count(0).max(5), reviewPlan: flag }).partial(),
+        ],
+        'must be true, false or { branches: 1 to 20, rounds: 0 to 5, reviewPlan }',
+      ),
+      tag: text.regex(/^[\w.:/-]{1,64}$/, 'must be up to 64 letters, digits and . _ - : /'),
       preview: flag,
       limits: limitsSchema,
       request: z.looseObject(

@@ -1,6 +1,13 @@
 /** Starting and resuming batches. */
 import { resolve } from 'node:path';
-import { type BatchHeader, type BatchSettings, type ManifestEntry, withRuns } from '../core/batch.js';
+import {
+  type BatchHeader,
+  type BatchSettings,
+  type BatchTerms,
+  type ManifestEntry,
+  sharedTag,
+  withRuns,
+} from '../core/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob } from '../core/job.js';
 import { dateOf } from '../jobs/freeze.js';
@@ -20,7 +27,7 @@ import { assertSameJob } from './begin.js';
 import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
 import { findReuse, type ReuseOptions } from './reuse.js';
-import { queueToResumeOn, type ResumeOptions, type RunOptions } from './runs.js';
+import { type CheckOptions, queueToResumeOn, type ResumeOptions, type RunOptions } from './runs.js';
 import { startOrJoin } from './start.js';
 
 export interface BatchOptions extends RunOptions, ReuseOptions, BatchSettingOptions {
@@ -61,6 +68,7 @@ export async function startBatch(
     title,
     date: dateOf(new Date()),
     jobs: entries.length,
+    tag: sharedTag(entries),
     file,
     again: again || undefined,
   };
@@ -73,13 +81,37 @@ export async function startBatch(
   return log;
 }
 
+export async function checkBatchJobs(
+  context: Context,
+  log: BatchLog,
+  { model, ...options }: CheckOptions & BatchSettingOptions,
+): Promise<void> {
+  const { id, plan, result } = (await log.sync()).state;
+  if (!result && !plan.tasksOnly)
+    throw new LonghaulError(
+      `${id} has not ended. Check it when it has, or stop it first: longhaul cancel ${id}`,
+    );
+  await resumeBatch(context, log, options, { check: { model: model ?? plan.check?.model }, tasksOnly: true });
+}
+
 export async function resumeBatch(
   context: Context,
   log: BatchLog,
   options: BatchResumeOptions,
+  scope?: Pick<BatchTerms, 'check' | 'tasksOnly'>,
 ): Promise<void> {
-  const { plan } = (await log.sync()).state;
-  const terms = { ...settingsFrom(options, plan), manifest: plan.manifest, resumed: true };
+  const { plan, result } = (await log.sync()).state;
+  // An execution that was cut short goes on with what it was to do, and no more.
+  const { first, tasksOnly } = result ? ({} as Partial<BatchTerms>) : plan;
+  const terms = {
+    ...settingsFrom(options, plan),
+    manifest: plan.manifest,
+    resumed: true,
+    check: plan.check,
+    first,
+    tasksOnly,
+    ...scope,
+  };
   if (terms.economy && !plan.economy)
     checkAgainst(terms, (await context.store.manifestOf(log).draft(plan.jobs)).entries);
   await startOrJoin(

@@ -66,6 +66,10 @@ async function cancelMessageBatches(context: Context, log: Log): Promise<void> {
     });
     return;
   }
+  await mapInOrder(log.state.sideRuns.all, async ({ id }) => {
+    const side = await context.store.run(id).sync();
+    if (side.state.openMessageBatch && !side.state.result) await cancel(context, side);
+  });
   const windDown = log.state.openMessageBatch && context.hasWorker && sameTermsAs(log);
   if (!windDown) return;
   await startOrJoin(context, windDown, { cancel: true }).then(

@@ -10,14 +10,15 @@ import {
 } from '../core/executions.js';
 import type { Ref } from '../core/protocol.js';
 import { toUsd } from '../core/usage.js';
-import { obstacleTo } from '../core/work-left.js';
+import { leftOf, obstacleTo } from '../core/work-left.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';
 import { checkId, fingerprintOf } from '../jobs/identity.js';
-import { promptOf } from '../jobs/prompt.js';
-import { checkJob, limitsIn } from '../jobs/schema.js';
+import { jobOfEntry } from '../jobs/prompt.js';
+import { checkJob } from '../jobs/schema.js';
+import { termsOfJob } from '../jobs/terms.js';
 import type { RunLog, Store } from '../store/store.js';
 import { beginExecution } from './begin.js';
-import { assertInStore, assertOpen } from './guards.js';
+import { assertInStore, assertOpen, superseded } from './guards.js';
 
 interface ChildStart {
   header: JobRecord | undefined;
@@ -34,12 +35,40 @@ export async function beginChild(
 ): Promise<void> {
   const { state: run } = log;
   if (hasExecution(run, token)) return;
-  const { header, terms, placement, resumed } =
-    'job' in origin
-      ? await inlineStart(run.id, origin, taskQueue)
-      : await batchJobStart(store, { id: origin.batch, execution: token }, origin);
+  const { header, terms, placement, resumed } = await startFrom(store, origin, {
+    id: run.id,
+    execution: token,
+    taskQueue,
+  });
   const mayBegin = (): boolean => !hasExecution(run, token) && !obstacleTo(run, terms, resumed);
   await beginExecution(store, { kind: 'run', log, header, terms }, { ...placement, token }, mayBegin);
+}
+
+function startFrom(
+  store: Store,
+  origin: Origin,
+  { id, execution, taskQueue }: Ref & { taskQueue: string },
+): Promise<ChildStart> {
+  if ('job' in origin) return inlineStart(id, origin, taskQueue);
+  if ('batch' in origin) return batchJobStart(store, { id: origin.batch, execution }, origin);
+  return sideRunStart(store, { id: origin.parent, execution }, origin.maxCostMicros);
+}
+
+/** Its parent has stored its job. Continuations are counted per run, and the other limits are the parent's. */
+async function sideRunStart(store: Store, ref: Ref, maxCostMicros: number): Promise<ChildStart> {
+  const { state: parent } = await store.run(ref.id).sync();
+  assertOpen(parent, ref);
+  if (!parent.execution) throw superseded(ref);
+  const { limits, economy } = parent.execution;
+  const open = parent.sideRuns.all.filter(({ spend }) => spend?.status !== 'completed').length;
+  const maxTotalTokens =
+    limits.maxTotalTokens && Math.max(1, Math.floor(leftOf(parent, limits).tokens / open));
+  return {
+    header: undefined,
+    terms: { limits: { ...limits, maxTotalTokens, maxCostUsd: toUsd(maxCostMicros) }, economy },
+    placement: placementOf(parent.execution),
+    resumed: true,
+  };
 }
 
 async function inlineStart(
@@ -56,7 +85,7 @@ async function inlineStart(
   const frozen = await freezeJob(job, { economy, date: dateOf(new Date()), readAttachment: () => undefined });
   return {
     header: { type: 'job', fingerprint: fingerprintOf([job], undefined), job: frozen },
-    terms: { limits: limitsIn({ economy }, job), economy },
+    terms: termsOfJob({ economy }, { job }),
     placement: { taskQueue },
     resumed: false,
   };
@@ -74,14 +103,16 @@ async function batchJobStart(
   const { date, economy, resumed } = plan;
   const { readAttachment } = store.manifestOf(log);
   for await (const entry of store.jobsOf(log, index, index + 1)) {
-    const { job, run } = entry;
-    const frozen = await freezeJob(
-      { ...job, prompt: job.prompt && promptOf(entry, date) },
-      { date, economy, readAttachment },
-    );
+    const { run, reused } = entry;
+    const terms = termsOfJob(plan, entry);
+    const frozen = await freezeJob(jobOfEntry(entry, plan), { date, economy, readAttachment });
     return {
       header: { type: 'job', fingerprint: run.fingerprint, batch: run.batch, job: frozen },
-      terms: { limits: { ...limitsIn(plan, job), maxCostUsd: toUsd(maxCostMicros) }, economy },
+      terms: {
+        ...terms,
+        limits: { ...terms.limits, maxCostUsd: toUsd(maxCostMicros) },
+        paidBy: reused && batch.id,
+      },
       placement: placementOf(plan),
       resumed,
     };

@@ -54,8 +54,9 @@ export async function dryRun(
     manifestJob(batch, entry, index),
   );
   const terms = { ...settings, manifest: '', resumed: false, first: options.first };
-  const { jobs: rows, work } = await summarise(readJobs(context, log, { entries, isIdle: true }), terms);
+  const { jobs: rows, work: allWork } = await summarise(context, log, terms, { entries, isIdle: true });
 
+  const work = allWork.filter(({ needsLittle }) => !needsLittle);
   const { budgetUsd, concurrency } = settings;
   const limits = work.map(({ limitMicros, spentMicros }) => Math.max(0, limitMicros - spentMicros));
   const smallest = limits.reduce((least, micros) => Math.min(least, micros), Infinity);

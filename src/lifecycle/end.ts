@@ -9,6 +9,7 @@ import { readBatch } from '../queries/batch-summary.js';
 import type { Reader } from '../queries/reader.js';
 import type { BatchLog, Log } from '../store/store.js';
 import type { Context } from './context.js';
+import { closeTasks } from './side-runs.js';
 
 export type Stop = Extract<Ending, { status: 'cancelled' | 'failed' }>;
 
@@ -29,7 +30,15 @@ export async function endExecution(context: Context, log: Log, token: string, st
     return;
   }
   const { state: run } = log;
-  if ((await log.append(() => (isOpen(run, token) ? resultRecord(run, stop) : undefined))) && run.result)
+  if (!isOpen(run, token)) return;
+  for (const { id } of run.sideRuns.all)
+    await endExecution(context, await context.store.run(id).sync(), token, stop);
+  const warnings = await closeTasks(context.store, log);
+  if (
+    (await log.append(() => (isOpen(run, token) ? resultRecord(run, stop, warnings) : undefined))) &&
+    run.result &&
+    !run.header?.parent
+  )
     context.config.onNotice(logfmt(endingFields(run.result.outcome)));
 }
 

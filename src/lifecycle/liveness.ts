@@ -73,8 +73,14 @@ function hasExitedHere(identity: string): boolean {
 
 /** Where a client that closes, while its process lives on, marks an execution as having no worker. */
 export function releaseKey(log: Log, token: string): string {
-  const batch = log.kind === 'run' ? log.state.header?.batch : undefined;
-  return folderOf(`${batch === undefined ? log.folder : folderOf('batches', batch)}/released`, token);
+  const { batch, parent } = (log.kind === 'run' ? log.state.header : undefined) ?? {};
+  const top =
+    batch === undefined
+      ? parent?.task
+        ? folderOf('runs', parent.id)
+        : log.folder
+      : folderOf('batches', batch);
+  return folderOf(`${top}/released`, token);
 }
 
 /** What a client and a worker both have. */

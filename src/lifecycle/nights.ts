@@ -19,12 +19,19 @@ export async function beginNight(
   if (hasExecution(log.state, token)) return;
   const template = await readTemplate(store, schedule);
   if (!template) throw wrongStore(`the schedule of ${id}`, store);
-  const { fingerprint, title, jobs, timeZone, out, workflowsUrl } = template;
+  const { fingerprint, title, jobs, tag, timeZone, out, workflowsUrl } = template;
 
   // Each night gets a manifest of its own, so that it outlives any change to its schedule.
   const draft = await new Manifest(store, schedule, template.manifest).draft(jobs);
   const manifest = { ...draft, entries: withRuns(id, fingerprint, draft.entries) };
-  const header = { type: 'batch', fingerprint, title, date: dateOf(new Date(), timeZone), jobs } as const;
+  const header = {
+    type: 'batch',
+    fingerprint,
+    title,
+    date: dateOf(new Date(), timeZone),
+    jobs,
+    tag,
+  } as const;
   const terms = {
     ...settingsFrom({ out: out && join(out, id.replaceAll(':', '-')) }, template),
     manifest: manifestNameOf(manifest.entries),

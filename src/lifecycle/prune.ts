@@ -21,7 +21,7 @@ export interface PruneOptions {
 interface Family {
   head: Overview;
   members: Overview[];
-  /** The batch that a named run belongs to. */
+  /** The batch or the parent that a named run belongs to. */
   owner?: Overview;
 }
 
@@ -34,7 +34,7 @@ export async function prune(
     throw new LonghaulError('Say what to prune: ids, or an age with --older-than.');
   const { store } = context;
   const cutoff = cutoffOf(olderThan);
-  const families = familiesIn(await list(context), ids, store);
+  const families = familiesIn(await list(context, { all: true }), ids, store);
 
   const doomed = new Map<string, Family>();
   const spare = ({ head }: Family, why: string): void => {
@@ -102,8 +102,8 @@ function familiesIn(overviews: Overview[], ids: readonly string[] | undefined, s
   });
 }
 
-function ownerOf({ batch }: Overview, byId: Map<string, Overview>): Overview | undefined {
-  return batch === null ? undefined : byId.get(batch);
+function ownerOf({ batch, parent, task }: Overview, byId: Map<string, Overview>): Overview | undefined {
+  return byId.get((task === undefined ? undefined : parent) ?? '') ?? byId.get(batch ?? '');
 }
 
 async function whyKept(
@@ -113,7 +113,9 @@ async function whyKept(
 ): Promise<string | undefined> {
   if (owner && !(await isDamaged(store[head.kind](head.id))))
     return `it belongs to the ${owner.kind} ${owner.id}; prune that instead`;
-  for (const { id, kind, status } of members) {
+  for (const { id, kind, status, task } of members) {
+    // A side run works only while its parent does, and may never have been started.
+    if (task !== undefined && id !== head.id) continue;
     const last = await store[kind](id).peek().catch(orDamage);
     if (!last || last instanceof DamageError) continue;
     if (last instanceof NewerFormatError) return last.message.replace(/\.$/, '');

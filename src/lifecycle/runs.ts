@@ -1,13 +1,15 @@
 /** Starting, resuming and deciding on runs. */
 import { LonghaulError } from '../core/errors.js';
-import type { Execution, RunTerms } from '../core/executions.js';
+import type { CheckSettings, Execution, RunTerms } from '../core/executions.js';
 import type { Job } from '../core/job.js';
 import { defaultLimits, type LimitOptions } from '../core/limits.js';
+import { hasAnswer } from '../core/outcome.js';
 import { AttachmentReader } from '../jobs/attachments.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
 import { assertFitsEconomy } from '../jobs/refused-settings.js';
-import { checkJob, checkLimits, limitsIn } from '../jobs/schema.js';
+import { checkJob, checkLimits } from '../jobs/schema.js';
+import { termsOfJob } from '../jobs/terms.js';
 import { load } from '../queries/reader.js';
 import type { RunLog } from '../store/store.js';
 import { assertSameJob } from './begin.js';
@@ -51,20 +53,50 @@ export async function startRun(context: Context, input: Job, options: RunOptions
   );
   const header = { type: 'job', fingerprint, job: frozen } as const;
   assertSameJob(log, header);
-  const terms = { limits: limitsIn({ economy }, job), economy };
+  const terms = termsOfJob({ economy }, { job });
   await startOrJoin(context, { kind: 'run', log, header, terms }, { taskQueue });
   return log;
 }
 
-export async function resumeRun(context: Context, log: RunLog, options: ResumeOptions): Promise<void> {
-  const { execution } = (await log.sync()).state;
+export interface CheckOptions extends Omit<ResumeOptions, 'wrapUp'>, CheckSettings {}
+
+export async function checkRun(
+  context: Context,
+  log: RunLog,
+  { model, ...options }: CheckOptions,
+): Promise<void> {
+  const { state: run } = await log.sync();
+  const status = run.result?.outcome.status ?? 'unfinished';
+  if (!hasAnswer(run))
+    throw new LonghaulError(
+      `Only an answer can be checked, and ${run.id} is ${status}. See: longhaul show ${run.id}`,
+    );
+  await resumeRun(context, log, options, { model: model ?? run.execution?.check?.model });
+}
+
+export async function resumeRun(
+  context: Context,
+  log: RunLog,
+  options: ResumeOptions,
+  check?: CheckSettings,
+): Promise<void> {
+  const { execution, header, id } = (await log.sync()).state;
+  if (header?.parent)
+    throw new LonghaulError(
+      `${id} is a side run, which only its parent carries on: longhaul resume ${header.parent.id}`,
+    );
   const economy = options.economy ?? execution?.economy ?? false;
   if (economy) assertFitsEconomy(log.state.job.params);
   const defaults = defaultLimits(economy);
   // The wall budget of a direct run would end an economy run at its first wait.
   const wall = economy && !execution?.economy ? { wallBudgetMs: defaults.wallBudgetMs } : {};
   const limits = { ...defaults, ...execution?.limits, ...wall, ...checkLimits(options.limits) };
-  const terms: RunTerms = { limits, economy, ...(options.wrapUp && { wrapUp: true }) };
+  const terms: RunTerms = {
+    limits,
+    economy,
+    check: check ?? execution?.check,
+    ...(options.wrapUp && { wrapUp: true }),
+  };
   await startOrJoin(
     context,
     { kind: 'run', log, terms },

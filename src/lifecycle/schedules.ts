@@ -7,7 +7,7 @@ import type {
   ScheduleOptions as TemporalOptions,
 } from '@temporalio/client';
 import type { BatchInput } from '../core/batch-protocol.js';
-import type { ManifestEntry, ScheduleTemplate } from '../core/batch.js';
+import { type ManifestEntry, type ScheduleTemplate, sharedTag } from '../core/batch.js';
 import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
 import type { BatchJob } from '../core/job.js';
 import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
@@ -119,6 +119,7 @@ export function schedulesOf(context: Context): Schedules {
     const template: ScheduleTemplate = {
       ...{ ...settings, ...timing, fingerprint, title, workflowsUrl },
       jobs: entries.length,
+      tag: sharedTag(entries),
       manifest: manifestNameOf(entries),
       readWith: plan ? options.readWith : old?.template.readWith,
     };

@@ -91,7 +91,7 @@ async function obstacleToStart(
   const { log, terms, manifest } = start;
   const batch = { id: log.state.id, fingerprint: log.state.plan.fingerprint };
   const entries = manifest?.entries.map((entry, index) => manifestJob(batch, entry, index));
-  return obstacleToBatch(log.state, terms, await summarise(readJobs(context, log, { entries }), terms));
+  return obstacleToBatch(log.state, terms, await summarise(context, log, terms, { entries }));
 }
 
 function hasOtherTerms(start: Start): boolean {

@@ -3,9 +3,11 @@ import type { BatchJobResult, JobStatus } from '../core/batch-result.js';
 import type { ManifestJob } from '../core/batch.js';
 import { hasExecution, isOpen } from '../core/executions.js';
 import { hasNotStarted } from '../core/halt.js';
+import { sumUsd } from '../core/money.js';
 import { attemptInFlight, overviewOf, totalsOf } from '../core/outcome.js';
 import type { LiveStatus, Totals } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
+import { paidByOthers } from '../core/side-runs.js';
 import type { BatchLog, RunLog } from '../store/store.js';
 import { problemWith, type Reader, streamInOrder } from './reader.js';
 
@@ -14,6 +16,8 @@ export interface JobView {
   row: BatchJobResult;
   /** The run's own figures, whoever paid. Undefined if it has not started or cannot be read. */
   totals?: Totals;
+  /** What batches that reuse it have paid of that, by batch. */
+  paidBy?: Record<string, number>;
   /** Its log. Unless `whole` was asked for, a completed or refused run is known from its last record alone. */
   run?: RunState;
 }
@@ -21,7 +25,8 @@ export interface JobView {
 export interface JobQuery {
   /** @default all jobs of the current manifest */
   entries?: AsyncIterable<ManifestJob> | Iterable<ManifestJob>;
-  whole?: boolean;
+  /** Whether to read all of a finished run, and not just its last record. */
+  whole?: boolean | ((entry: ManifestJob) => boolean);
   /** The current execution has no children, because it is about to begin or to end. */
   isIdle?: boolean;
 }
@@ -41,10 +46,10 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
   return streamInOrder(entries, async (entry) => {
     const run = reader.store.run(entry.run.id);
     try {
-      return (
-        (!whole && (await finishedJob(entry, run))) ||
-        (await loadedJob(entry, await run.sync(), liveStatusOf))
-      );
+      const finished = (typeof whole === 'boolean' ? whole : whole(entry))
+        ? undefined
+        : await finishedJob(entry, run);
+      return charged(finished ?? (await loadedJob(entry, await run.sync(), liveStatusOf)), batch.id);
     } catch (error) {
       return withProblem(entry, problemWith(run, error));
     }
@@ -56,7 +61,7 @@ async function finishedJob(entry: ManifestJob, log: RunLog): Promise<JobView | u
   if (!last) return notStarted(entry);
   const isFinished = last.type === 'result' && ['completed', 'refused'].includes(last.outcome.status);
   if (!isFinished || last.overview.batch !== entry.run.batch) return undefined;
-  return { entry, row: rowOf(entry, last.overview), totals: last.outcome };
+  return { entry, row: rowOf(entry, last.overview), totals: last.outcome, paidBy: last.paidBy };
 }
 
 async function loadedJob(
@@ -74,7 +79,16 @@ async function loadedJob(
   if (hasNotStarted(run)) return notStarted(entry);
   const overview = run.result?.overview ?? overviewOf(run, { status: await liveStatusOf(log) });
   const totals = run.result?.outcome ?? totalsOf(run, attemptInFlight(run, overview.status));
-  return { entry, row: rowOf(entry, overview), totals, run };
+  return { entry, row: rowOf(entry, overview), totals, run, paidBy: paidByOthers(run) };
+}
+
+/** A batch pays for its own runs, and for the side runs that it has added to reused ones. */
+function charged(view: JobView, batch: string): JobView {
+  const { entry, row, paidBy = {} } = view;
+  const costUsd = entry.reused
+    ? (new Map(Object.entries(paidBy)).get(batch) ?? 0)
+    : sumUsd([row.costUsd, -sumUsd(Object.values(paidBy))]);
+  return { ...view, row: { ...row, costUsd } };
 }
 
 function notStarted(entry: ManifestJob): JobView {
@@ -99,7 +113,7 @@ function rowOf(
     id: run.id,
     status: status as JobStatus,
     reason,
-    costUsd: reused ? 0 : costUsd,
+    costUsd,
     ...(reused && { reused }),
   };
 }

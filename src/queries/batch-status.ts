@@ -1,8 +1,8 @@
 /** What status a batch has, and what it has cost. */
 import type { BatchEnd } from '../core/batch-protocol.js';
 import type { BatchJobResult, BatchResult } from '../core/batch-result.js';
+import { sumUsd } from '../core/money.js';
 import type { Overview } from '../core/result.js';
-import { toMicros, toUsd } from '../core/usage.js';
 import type { BatchLog } from '../store/store.js';
 import type { Reader } from './reader.js';
 
@@ -27,6 +27,7 @@ export async function overviewOfBatch(
       startedAt: plan.at,
       batch: null,
     },
+    tag: plan.tag,
     status: statusOf(stopped, jobs),
     costUsd: sumUsd(jobs.map(({ costUsd }) => costUsd)),
   };
@@ -37,10 +38,6 @@ function statusOf(stopped: Overview['status'], jobs: BatchJobResult[]): Overview
   if (stopped === 'running' || stopped === 'interrupted') return stopped;
   if (jobs.every(({ status }) => status === 'completed')) return 'completed';
   return stopped === 'completed' ? 'incomplete' : stopped;
-}
-
-export function sumUsd(amounts: number[]): number {
-  return toUsd(amounts.reduce((sum, usd) => sum + toMicros(usd), 0));
 }
 
 export function countsOf(jobs: BatchJobResult[]): BatchResult['counts'] {

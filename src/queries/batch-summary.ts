@@ -1,18 +1,22 @@
 /** A batch as a whole, added up a job at a time. */
 import type { BatchEnd, PlannedJob } from '../core/batch-protocol.js';
 import type { BatchJobResult, BatchResult } from '../core/batch-result.js';
-import type { BatchTerms } from '../core/batch.js';
+import type { BatchTerms, ManifestJob } from '../core/batch.js';
+import type { RunTerms } from '../core/executions.js';
 import { countedMicros } from '../core/ledger.js';
+import { sumUsd } from '../core/money.js';
 import { type NextStep, nextStepOfBatch, nextStepOfRun, type ResumableJob } from '../core/next-step.js';
+import { hasAnswer } from '../core/outcome.js';
 import type { Overview } from '../core/result.js';
+import { wantedTasks } from '../core/side-runs.js';
 import { dollars, escapeMarkdown, excerpt, plural } from '../core/text.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import { limitInTheWay, obstacleTo } from '../core/work-left.js';
-import { limitsIn } from '../jobs/schema.js';
+import { termsOfJob } from '../jobs/terms.js';
 import { warningsFrom } from '../render/next-step.js';
 import type { BatchLog } from '../store/store.js';
 import { type JobQuery, type JobView, readJobs } from './batch-jobs.js';
-import { countsOf, overviewOfBatch, sumUsd } from './batch-status.js';
+import { countsOf, overviewOfBatch } from './batch-status.js';
 import type { Reader } from './reader.js';
 
 export interface BatchSummary {
@@ -26,25 +30,48 @@ export interface BatchSummary {
   resumable: ResumableJob[];
 }
 
-export async function summarise(views: AsyncIterable<JobView>, terms: BatchTerms): Promise<BatchSummary> {
+export async function summarise(
+  reader: Reader,
+  log: BatchLog,
+  terms: BatchTerms,
+  query: JobQuery = {},
+): Promise<BatchSummary> {
   const lost = { attempts: 0, costUsd: 0, estimatedCostUsd: 0 };
   const summary: BatchSummary = { jobs: [], lost, spentMicros: 0, jobsRun: 0, work: [], resumable: [] };
-  for await (const view of views) {
+  // A job that has its answer may still have tasks left.
+  const hasTasks = (entry: ManifestJob): boolean =>
+    wantedTasks(entry.job, termsOfJob(terms, entry)).length > 0;
+  for await (const view of readJobs(reader, log, { whole: hasTasks, ...query })) {
     const { entry, row, totals } = view;
+    const jobTerms = termsOfJob(terms, entry);
+    const ownLost = entry.reused ? undefined : totals?.lost;
     summary.jobs.push(row);
-    if (entry.reused) continue;
-    // What a damaged run has cost cannot be known, so the budget keeps its whole limit.
-    const unknown = row.problem === undefined ? 0 : toMicros(limitsIn(terms, entry.job).maxCostUsd);
-    const spentMicros = totals ? countedMicros(totals) : unknown;
-    summary.spentMicros += spentMicros;
-    if (spentMicros > 0) summary.jobsRun += 1;
-    lost.attempts += totals?.lost.attempts ?? 0;
-    lost.costUsd = sumUsd([lost.costUsd, totals?.lost.costUsd ?? 0]);
-    lost.estimatedCostUsd = sumUsd([lost.estimatedCostUsd, totals?.lost.estimatedCostUsd ?? 0]);
+    lost.attempts += ownLost?.attempts ?? 0;
+    lost.costUsd = sumUsd([lost.costUsd, ownLost?.costUsd ?? 0]);
+    lost.estimatedCostUsd = sumUsd([lost.estimatedCostUsd, ownLost?.estimatedCostUsd ?? 0]);
 
-    const [work, resumable] = [workOf(view, terms), resumableOf(view, terms, spentMicros)];
-    if (work) summary.work.push(work);
-    if (resumable) summary.resumable.push(resumable);
+    const limitMicros = toMicros(jobTerms.limits.maxCostUsd);
+    // What a damaged run has cost cannot be known, so the budget keeps its whole limit.
+    const isUnknown = row.problem !== undefined && !entry.reused;
+    const chargedMicros = isUnknown
+      ? limitMicros
+      : toMicros(row.costUsd - (ownLost?.costUsd ?? 0) + (ownLost?.estimatedCostUsd ?? 0));
+    summary.spentMicros += chargedMicros;
+    if (chargedMicros > 0 && !entry.reused) summary.jobsRun += 1;
+    if (row.problem !== undefined || row.status === 'running') continue;
+
+    const needsLittle = (view.run && hasAnswer(view.run)) || undefined;
+    const spender = { limitMicros, spentMicros: totals ? countedMicros(totals) : 0, needsLittle };
+    const isInScope = entry.index < (terms.first ?? Infinity) && (!terms.tasksOnly || needsLittle);
+    if (isInScope && hasWork(view, jobTerms, terms.resumed))
+      summary.work.push({
+        ...spender,
+        index: entry.index,
+        id: row.id,
+        label: escapeMarkdown(excerpt(`Job ${entry.key}`, 60)),
+      });
+    const resumable = resumableOf(view, jobTerms);
+    if (resumable) summary.resumable.push({ ...spender, ...resumable });
   }
   return summary;
 }
@@ -62,7 +89,7 @@ export async function readBatch(
   { end, ...query }: JobQuery & { end?: BatchEnd } = {},
 ): Promise<BatchView> {
   const { id, plan, result: ended } = log.state;
-  const summary = await summarise(readJobs(reader, log, { ...query, isIdle: end !== undefined }), plan);
+  const summary = await summarise(reader, log, plan, { ...query, isIdle: end !== undefined });
   const { jobs, lost } = summary;
   const overview = await overviewOfBatch(reader, log, jobs, end);
   const { status, costUsd } = overview;
@@ -87,33 +114,19 @@ export async function readBatch(
   };
 }
 
-/** The job as a pool takes it, if it has work left on these terms. */
-function workOf({ entry, row, totals, run }: JobView, terms: BatchTerms): PlannedJob | undefined {
-  if (row.problem !== undefined || row.status === 'running' || entry.index >= (terms.first ?? Infinity))
-    return undefined;
-  const limits = limitsIn(terms, entry.job);
-  if (row.status !== 'not_started' && (!run || obstacleTo(run, { limits }, terms.resumed))) return undefined;
-  return {
-    index: entry.index,
-    id: row.id,
-    label: escapeMarkdown(excerpt(`Job ${entry.key}`, 60)),
-    limitMicros: toMicros(limits.maxCostUsd),
-    spentMicros: totals ? countedMicros(totals) : 0,
-  };
+function hasWork({ row, run }: JobView, terms: RunTerms, resumed: boolean): boolean {
+  return row.status === 'not_started' || (run !== undefined && !obstacleTo(run, terms, resumed));
 }
 
 function resumableOf(
-  { entry, row, run }: JobView,
-  terms: BatchTerms,
-  spentMicros: number,
-): ResumableJob | undefined {
-  if (row.status !== 'not_started' && !run) return undefined;
-  const limits = limitsIn(terms, entry.job);
-  const job = { limits, limitMicros: toMicros(limits.maxCostUsd), spentMicros };
-  if (!run) return job;
-  const step = nextStepOfRun(run, row.status, limits);
+  { row, run }: JobView,
+  terms: RunTerms,
+): Pick<ResumableJob, 'limits' | 'raised'> | undefined {
+  const { limits } = terms;
+  if (!run) return row.status === 'not_started' ? { limits } : undefined;
+  const step = nextStepOfRun(run, row.status, terms);
   if (step?.action !== 'resume') return undefined;
-  return limitInTheWay(run, limits) ? { ...job, raised: step.limits } : job;
+  return { limits, raised: limitInTheWay(run, terms) && step.limits };
 }
 
 function estimateFromFirst({

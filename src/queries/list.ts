@@ -8,10 +8,13 @@ import { mapInOrder, problemWith, type Reader } from './reader.js';
 
 export interface ListFilter {
   status?: Overview['status'];
+  tag?: string;
+  /** Side runs too. */
+  all?: boolean;
 }
 
 /** Newest first. A log that cannot be read is one entry with a problem. */
-export async function list(reader: Reader, { status }: ListFilter = {}): Promise<Overview[]> {
+export async function list(reader: Reader, { status, tag, all }: ListFilter = {}): Promise<Overview[]> {
   const { store } = reader;
   const logs = [
     ...(await store.ids('runs')).map((id) => () => store.run(id)),
@@ -19,7 +22,10 @@ export async function list(reader: Reader, { status }: ListFilter = {}): Promise
   ];
   return (await mapInOrder(logs, (open: () => Log) => overviewIn(reader, open())))
     .filter((overview) => overview !== undefined)
-    .filter((overview) => overview.status === (status ?? overview.status))
+    .filter(
+      (overview) => overview.status === (status ?? overview.status) && (all || overview.task === undefined),
+    )
+    .filter((overview) => overview.tag === (tag ?? overview.tag))
     .sort((a, b) => Date.parse(b.startedAt) - Date.parse(a.startedAt));
 }
 
@@ -67,5 +73,6 @@ async function damagedOverview(log: Log, problem: string): Promise<Overview> {
     title: (isJob ? header.job.title : header?.title) ?? '',
     startedAt: header?.at ?? new Date().toISOString(),
     batch: (isJob ? header.batch : undefined) ?? null,
+    ...(isJob && header.parent && { parent: header.parent.id, task: header.parent.task }),
   };
 }

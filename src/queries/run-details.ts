@@ -17,7 +17,8 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
   const status = outcome?.status ?? liveStatus;
   const inFlight = attemptInFlight(run, status);
   const totals = totalsOf(run, inFlight);
-  const nextStep = nextStepOfRun(run, status);
+  // A side run is its parent's to carry on.
+  const nextStep = run.header?.parent?.task ? undefined : nextStepOfRun(run, status);
   const attempts = [
     ...run.segments.map(storedAttempt),
     ...[...run.unstored.values()].map((attempt) => unstoredAttempt(attempt, attempt === inFlight)),
@@ -42,6 +43,9 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
       status === 'refused'
         ? { input: run.job.params.messages, details: run.segments.at(-1)?.message.stop_details ?? null }
         : null,
+    decisions: [...run.planReviews, ...run.segments.flatMap(({ approval }) => approval ?? [])].map(
+      ({ approved, reason = null, by = null }) => ({ approved, reason, by }),
+    ),
     nextCommand: commandOf(nextStep),
     advice: adviceOf(nextStep),
     url: urlOf(run),

@@ -5,22 +5,14 @@ import type { RunState } from '../core/run-state.js';
 import { joinPassages, plainText } from '../core/transcript.js';
 import { citedTextsOf, sourcesOf } from '../evidence/claims.js';
 import { writeUpOf } from '../evidence/shown-text.js';
-import type { Judgement } from '../evidence/verdicts.js';
 import { parseOutput } from '../jobs/output-schema.js';
 import { toMarkdown } from '../render/markdown.js';
+import { additionsOf } from './additions.js';
 import { warningsOf } from './warnings.js';
 
 const REFUSED = 'The model declined this request. It was not retried. Its input is kept for review';
 
-/** What a check adds to a result. */
-export interface ResultAdditions {
-  /** In the order of `claimsOf(run)`. A claim without one keeps `verdict: null`. */
-  verdicts?: readonly (Judgement | null | undefined)[];
-  warnings?: readonly string[];
-  check?: RunResult['check'];
-}
-
-export function resultOf(run: RunState, outcome: Outcome, additions: ResultAdditions = {}): RunResult {
+export function resultOf(run: RunState, outcome: Outcome, additions = additionsOf(run)): RunResult {
   const passages = citedTextsOf(run, outcome.status);
   const placed = passages.flatMap(({ claims }) => claims);
   for (const [index, claim] of placed.entries()) Object.assign(claim, additions.verdicts?.[index]);

@@ -1,7 +1,8 @@
 /** All that is said about a batch as a whole, gathered in one pass that keeps no job's text. */
 import type { BatchJobResult } from '../core/batch-result.js';
+import { sumUsd } from '../core/money.js';
 import { dollars, excerpt, isBlank, plural } from '../core/text.js';
-import { addUsage, NO_USAGE, toMicros, toUsd } from '../core/usage.js';
+import { addUsage, NO_USAGE } from '../core/usage.js';
 import { countVerdicts, supportLine, type VerdictCounts } from '../evidence/verdicts.js';
 import { claimsIn } from './markdown.js';
 import { isUnpriced } from './money.js';
@@ -50,8 +51,8 @@ export class Digest {
     const { totals, result } = details;
     this.usage = addUsage(this.usage, totals.usage);
     if (result?.check) this.check.models.add(result.check.model);
-    this.check.costUsd = sum(this.check.costUsd, result?.check?.costUsd ?? 0);
-    this.cacheSavedUsd = sum(this.cacheSavedUsd, details.cache.savedUsd);
+    this.check.costUsd = sumUsd([this.check.costUsd, result?.check?.costUsd ?? 0]);
+    this.cacheSavedUsd = sumUsd([this.cacheSavedUsd, details.cache.savedUsd]);
     this.failedLookups += details.failedLookups.length;
     this.isCostEstimated ||= isUnpriced(result);
     return summary;
@@ -79,8 +80,4 @@ export function lostLine({ attempts, estimatedCostUsd }: Report['lost']): string
   return attempts > 0
     ? `${plural(attempts, 'lost attempt')}, estimated at ${dollars(estimatedCostUsd)}`
     : undefined;
-}
-
-function sum(a: number, b: number): number {
-  return toUsd(toMicros(a) + toMicros(b));
 }

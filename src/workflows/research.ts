@@ -1,11 +1,12 @@
 /** One run: ask the model, act on its stop reason, and go on until it has finished or a limit says no. */
 import { CancellationScope, continueAsNew, patched } from '@temporalio/workflow';
 import { decide } from '../core/decide.js';
+import { limitAhead } from '../core/loop-state.js';
 import type { ResearchInput, RunOutcome } from '../core/protocol.js';
 import type { AbortReason, Ending } from '../core/result.js';
-import { limitAhead } from '../core/loop-state.js';
 import { endingFrom, failIfFailed } from './failures.js';
 import { Run } from './run.js';
+import { doTask } from './side-runs.js';
 
 export async function research(input: ResearchInput): Promise<RunOutcome> {
   const run = await CancellationScope.nonCancellable(() => Run.open(input));
@@ -14,14 +15,22 @@ export async function research(input: ResearchInput): Promise<RunOutcome> {
   const { clock } = run;
   const ending: Ending = input.cancel
     ? { status: 'cancelled' }
-    : await clock.bound(() => converse(run)).catch((error: unknown) => endingFrom(error, clock.ranOut));
+    : await clock.bound(() => carryOut(run)).catch((error: unknown) => endingFrom(error, clock.ranOut));
   return failIfFailed(await CancellationScope.nonCancellable(() => run.finish(ending)));
 }
 
-async function converse(run: Run): Promise<Ending> {
-  // A 0.1.0 worker on the same queue does not know `writeUp`, and what it did has to replay.
-  if (run.settings.writeUp && patched('write-up')) return writeUp(run, run.settings.writeUp);
+/** A 0.1.0 worker on the same queue knows neither `writeUp` nor `tasks`, and what it did has to replay. */
+async function carryOut(run: Run): Promise<Ending> {
+  const { writeUp: endingAfterWriteUp, tasks } = run.settings;
+  if (endingAfterWriteUp && patched('write-up')) return writeUp(run, endingAfterWriteUp);
 
+  const ending = await converse(run);
+  if (ending.status === 'completed' && tasks && patched('side-runs'))
+    for (const task of tasks) await doTask(run.ref, task);
+  return ending;
+}
+
+async function converse(run: Run): Promise<Ending> {
   for (;;) {
     const next = decide(run.loop, run.settings.policy);
     if (next.ending) return next.ending;

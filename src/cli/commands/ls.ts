@@ -10,6 +10,7 @@ import { overviewTable } from '../views/overviews.js';
 /** This calls the client's `list` directly: loading all that starts a run would double its time. */
 export async function ls(flags: {
   status?: Overview['status'];
+  tag?: string;
   all?: boolean;
   demo?: boolean;
   json?: boolean;

@@ -43,14 +43,7 @@ export async function resume(id: string | undefined, flags: ResumeFlags): Promis
       "--wrap-up writes up one run. Give its id, which `longhaul show` lists for a batch's jobs.",
     );
   if (id === undefined || !found) return resumeAll(flags);
-  if (
-    found.kind === 'run' &&
-    (flags.budget ?? flags.concurrency ?? flags.out ?? flags.webhook) !== undefined
-  ) {
-    throw new LonghaulError(
-      `${id} is a run. --budget, --concurrency, --out and --webhook are for a batch; a run has --max-cost.`,
-    );
-  }
+  assertFlagsFit(found, flags);
   return asItWasStarted(found, flags, async ({ longhaul, options, out }) => {
     if (found.kind === 'run') {
       const handle = await longhaul.getRun(id);
@@ -61,6 +54,14 @@ export async function resume(id: string | undefined, flags: ResumeFlags): Promis
     await handle.resume(options);
     return followBatch(handle, { ...flags, out });
   });
+}
+
+export function assertFlagsFit({ id, kind }: Located, flags: ResumeFlags): void {
+  if (kind === 'run' && (flags.budget ?? flags.concurrency ?? flags.out ?? flags.webhook) !== undefined) {
+    throw new LonghaulError(
+      `${id} is a run. --budget, --concurrency, --out and --webhook are for a batch; a run has --max-cost.`,
+    );
+  }
 }
 
 /** Opens a session with the queue, or the tools, that a run or batch last had, unless the flags say otherwise. */

@@ -55,17 +55,23 @@ export async function update(name: string, file: string | undefined, flags: Sche
 }
 
 /** The flags that shape the jobs, and not the schedule. */
-function readWithOf({
-  file,
-  model,
-  template,
-  key,
-  preview,
-  attach,
-  domains,
-  blockDomains,
-}: ReadFlags): ReadFlags {
-  return given({ file: file && resolve(file), model, template, key, preview, attach, domains, blockDomains });
+function readWithOf(flags: ReadFlags): ReadFlags {
+  const { file, model, template, key, preview, attach, domains, blockDomains, check, deep, reviewPlan, tag } =
+    flags;
+  return given({
+    file: file && resolve(file),
+    model,
+    template,
+    key,
+    preview,
+    attach,
+    domains,
+    blockDomains,
+    check,
+    deep,
+    reviewPlan,
+    tag,
+  });
 }
 
 /** 0.1.0 kept a schedule's jobs and not its options. What all the jobs share is kept, under the file's own settings. */

@@ -1,0 +1,43 @@
+import { type Command, Option } from 'commander';
+import { duration, filled, path } from '../flags.js';
+import { lazy } from './lazy.js';
+
+const STATUSES =
+  'running interrupted completed aborted truncated needs_approval cancelled refused failed incomplete';
+
+/** Reading and deleting what is in the store. */
+export function defineResultCommands(program: Command): void {
+  program
+    .command('ls')
+    .description('list runs and batches')
+    .addOption(new Option('--status <status>', 'only those with this status').choices(STATUSES.split(' ')))
+    .option(
+      '--all',
+      'also side runs, and the completed jobs of batches (which --json and --status always list)',
+    )
+    .option('--tag <tag>', 'only those with this tag', filled)
+    .option('--demo', 'list demo runs instead')
+    .option('--json', 'print a JSON array')
+    .action(lazy(async () => (await import('../commands/ls.js')).ls));
+
+  program
+    .command('show <id>')
+    .description('show the segments, attempts and sources of a run, or the jobs of a batch')
+    .option('--json', 'print one JSON object')
+    .action(lazy(async () => (await import('../commands/show.js')).show));
+
+  program
+    .command('report <id>')
+    .description('write the HTML report, the answers and any files')
+    .option('--out <dir>', 'the folder (default: report-<id>)', path)
+    .action(lazy(async () => (await import('../commands/report.js')).report));
+
+  program
+    .command('prune [ids...]')
+    .description('delete finished runs and batches from the store, by id or by age')
+    .option('--older-than <duration>', 'how long ago they must have ended, such as 30d', duration)
+    .option('--dry-run', 'only list them')
+    .option('--demo', 'prune demo runs instead')
+    .option('--json', 'print a JSON array')
+    .action(lazy(async () => (await import('../commands/prune.js')).prune));
+}

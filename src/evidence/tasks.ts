@@ -1,0 +1,6 @@
+import type { AnswerTaskName } from '../core/side-runs.js';
+import { check } from './check/task.js';
+import type { SideTask } from './side-task.js';
+
+/** What a run can do once it has its answer. */
+export const ANSWER_TASKS: Record<AnswerTaskName, SideTask<unknown, unknown>> = { check };

@@ -1,0 +1,12 @@
+import type { BatchTerms, ManifestEntry } from '../core/batch.js';
+import type { RunTerms } from '../core/executions.js';
+import { limitsIn } from './schema.js';
+
+/** What an execution of a job is to do: as the job says, unless its batch says otherwise for all its jobs. */
+export function termsOfJob(
+  batch: Pick<BatchTerms, 'economy'> & Partial<BatchTerms>,
+  { job }: Pick<ManifestEntry, 'job'>,
+): RunTerms {
+  const check = batch.check ?? (job.check === true ? {} : job.check || undefined);
+  return { limits: limitsIn(batch, job), economy: batch.economy, check };
+}

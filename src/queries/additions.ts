@@ -1,0 +1,21 @@
+/** What a run's tasks add to its result. */
+import type { RunResult } from '../core/result.js';
+import type { RunState } from '../core/run-state.js';
+import { costOf } from '../core/side-runs.js';
+import { check } from '../evidence/check/task.js';
+import { findingsOf } from '../evidence/side-task.js';
+import type { Judgement } from '../evidence/verdicts.js';
+
+export interface ResultAdditions {
+  /** In the order of `claimsOf(run)`. A claim without one keeps `verdict: null`. */
+  verdicts?: readonly (Judgement | null | undefined)[];
+  warnings?: readonly string[];
+  check?: RunResult['check'];
+}
+
+export function additionsOf(run: RunState): ResultAdditions {
+  const checked = findingsOf(check, run);
+  if (!checked) return {};
+  const { verdicts, model, pages } = checked;
+  return { verdicts, check: { model, costUsd: costOf(run.sideRuns.of({ task: check.name })), pages } };
+}
