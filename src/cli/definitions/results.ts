@@ -33,6 +33,15 @@ export function defineResultCommands(program: Command): void {
     .action(lazy(async () => (await import('../commands/report.js')).report));
 
   program
+    .command('spend')
+    .description('add up what the runs in the store have cost')
+    .addOption(new Option('--by <key>', 'what to group by').choices(['tag', 'model', 'day']).default('tag'))
+    .option('--within <duration>', 'only what was bought within this time, such as 30d', duration)
+    .option('--demo', 'add up demo runs instead')
+    .option('--json', 'print a JSON array')
+    .action(lazy(async () => (await import('../commands/spend.js')).spend));
+
+  program
     .command('prune [ids...]')
     .description('delete finished runs and batches from the store, by id or by age')
     .option('--older-than <duration>', 'how long ago they must have ended, such as 30d', duration)

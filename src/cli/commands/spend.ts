@@ -1,0 +1,32 @@
+import { readConfig } from '../../config.js';
+import { sumUsd } from '../../core/money.js';
+import { spend as addUp, type SpendOptions } from '../../queries/spend.js';
+import { moneyColumn } from '../../render/money.js';
+import { openStore } from '../../store/store.js';
+import { EXIT } from '../exit-codes.js';
+import { print, printJson, say, table } from '../terminal.js';
+
+export async function spend(flags: SpendOptions & { demo?: boolean; json?: boolean }): Promise<number> {
+  const { store, demoStore } = readConfig();
+  const rows = await addUp(await openStore(flags.demo ? demoStore : store), flags, say);
+  if (flags.json) {
+    printJson(rows);
+  } else if (rows.length === 0) {
+    say(
+      flags.within === undefined
+        ? 'Nothing in the store has cost anything.'
+        : `Nothing was bought within ${flags.within}.`,
+    );
+  } else {
+    const costs = rows.map(({ costUsd }) => costUsd);
+    const money = moneyColumn([...costs, sumUsd(costs)]);
+    print(
+      table([
+        [(flags.by ?? 'tag').toUpperCase(), 'RUNS', 'COST'],
+        ...rows.map(({ key, runs, costUsd }) => [key ?? '(no tag)', String(runs), money(costUsd)]),
+        ['(total)', '', money(sumUsd(costs))],
+      ]),
+    );
+  }
+  return EXIT.ok;
+}
