@@ -24,4 +24,5 @@ patiently ensure_namespace
 patiently operator search-attribute create \
   --name LonghaulStatus --type Keyword \
   --name LonghaulStopReason --type Keyword \
-  --name LonghaulCostUsd --type Double
+  --name LonghaulCostUsd --type Double \
+  --name LonghaulTag --type Keyword

@@ -8,6 +8,7 @@ import { searchableCheck } from './searchable.js';
 import { type Prices, pricesWith } from '../claude/prices.js';
 import { type Config, readConfig, type Settings } from '../config.js';
 import { LonghaulError, messageOf } from '../core/errors.js';
+import { RUN_ATTRIBUTES } from '../core/search-attributes.js';
 import { openStore } from '../store/store.js';
 import type { Tool } from '../tools/durable.js';
 import { Toolbox } from '../tools/toolbox.js';
@@ -62,7 +63,8 @@ export async function createActivities(options: ActivityOptions = {}): Promise<L
         prices,
         secrets,
         timings,
-        isSearchable: searchableCheck(),
+        isSearchable: searchableCheck(RUN_ATTRIBUTES),
+        isTagSearchable: searchableCheck(['LonghaulTag']),
       }),
       warmUp: claude.client,
       close: async () => {

@@ -60,6 +60,7 @@ export interface Resources {
   secrets: Secrets;
   timings: Timings;
   isSearchable: () => Promise<boolean>;
+  isTagSearchable: () => Promise<boolean>;
 }
 
 /** With what the worker's runs learn together. */

@@ -79,7 +79,12 @@ async function outputOf({ log, toolbox, segment, call, key }: Task): Promise<Too
   await log.sync();
   if (call.output) return call.output;
 
-  const context = { idempotencyKey: `${run.id}:${key.segment}:${id}`, signal: cancellationSignal() };
+  const context = {
+    idempotencyKey: `${run.id}:${key.segment}:${id}`,
+    signal: cancellationSignal(),
+    runId: run.id,
+    tag: run.job.tag,
+  };
   return invoke(tool, call.block, context, toolbox.secrets).catch((error: unknown) => {
     if (context.signal.aborted) return cancelled();
     throw error;

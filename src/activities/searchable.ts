@@ -1,21 +1,20 @@
 import { getClient } from '@temporalio/activity';
 import { LRUCache } from 'lru-cache';
-import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
+import { SEARCH_ATTRIBUTES, type SearchAttribute } from '../core/search-attributes.js';
 
 const RECHECK_MS = 600_000;
 
-const QUERY = Object.entries(SEARCH_ATTRIBUTES)
-  .map(([name, type]) => `${name} = ${type === 'Keyword' ? "'none'" : -1}`)
-  .join(' AND ');
-
 /**
- * Whether the server knows our search attributes. Setting one that it does not know would block the workflow.
+ * Whether the server knows these search attributes. Setting one that it does not know would block the workflow.
  * A query finds out without the operator's rights that listing them takes.
  */
-export function searchableCheck(): () => Promise<boolean> {
+export function searchableCheck(names: SearchAttribute[]): () => Promise<boolean> {
+  const query = names
+    .map((name) => `${name} = ${SEARCH_ATTRIBUTES[name] === 'Keyword' ? "'none'" : -1}`)
+    .join(' AND ');
   const ask = (): Promise<boolean> =>
     getClient()
-      .workflow.count(QUERY)
+      .workflow.count(query)
       .then(
         () => true,
         () => false,

@@ -46,6 +46,8 @@ export interface PoolSettings {
   spentMicros: number;
   jobsRun: number;
   searchable: boolean;
+  /** The server has the search attribute for tags too. */
+  tagSearchable?: boolean;
   /** Not in the histories of format 1. */
   rules?: PoolRules;
 }
@@ -72,7 +74,11 @@ export interface OpenedBatch extends PoolSettings {
 export interface PlannedJob {
   index: number;
   id: string;
+  /** The summary of its page in the Temporal UI, and the details there. Both are Markdown. */
   label: string;
+  details?: string;
+  /** Without one, it has its parent's. */
+  tag?: string;
   limitMicros: number;
   /** By earlier executions. */
   spentMicros: number;

@@ -2,9 +2,11 @@
 import type { Client } from '@temporalio/client';
 import { codeOf, LonghaulError } from '../core/errors.js';
 import type { Executed } from '../core/executions.js';
+import { type Fairness, fairnessOf } from '../core/fairness.js';
 import type { RunState } from '../core/run-state.js';
 import { escapeMarkdown } from '../core/text.js';
 import { isAlive } from '../local/process.js';
+import { pageOfRun } from '../queries/workflow-pages.js';
 import type { Log } from '../store/store.js';
 import type { Context } from './context.js';
 import { describeWorkflow, type Workflow } from './liveness.js';
@@ -12,17 +14,23 @@ import { describeWorkflow, type Workflow } from './liveness.js';
 /** A long history takes longer to replay, after a worker's crash, than Temporal allows by default. */
 const LARGE_BATCH = { jobs: 500, workflowTaskTimeout: '1 minute' } as const;
 
-export function runWorkflowOptions({ job }: RunState): { staticSummary: string } {
-  return { staticSummary: escapeMarkdown(job.preview ? job.title : job.params.model) };
+interface StartOptions {
+  staticSummary: string;
+  staticDetails?: string;
+  priority: Fairness | undefined;
+  workflowTaskTimeout?: '1 minute';
 }
 
-export function batchWorkflowOptions({ title, jobs }: { title: string; jobs: number }): {
-  staticSummary: string;
-  workflowTaskTimeout?: '1 minute';
-} {
+export function runWorkflowOptions({ job }: RunState): StartOptions {
+  const { label, details } = pageOfRun(job);
+  return { staticSummary: label, staticDetails: details, priority: fairnessOf(job.tag) };
+}
+
+export function batchWorkflowOptions(batch: { title: string; jobs: number; tag?: string }): StartOptions {
   return {
-    staticSummary: escapeMarkdown(title),
-    workflowTaskTimeout: jobs > LARGE_BATCH.jobs ? LARGE_BATCH.workflowTaskTimeout : undefined,
+    staticSummary: escapeMarkdown(batch.title),
+    priority: fairnessOf(batch.tag),
+    workflowTaskTimeout: batch.jobs > LARGE_BATCH.jobs ? LARGE_BATCH.workflowTaskTimeout : undefined,
   };
 }
 

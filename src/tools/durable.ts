@@ -17,6 +17,10 @@ export interface CallContext {
   idempotencyKey: string;
   /** Fires when the call times out, or the run is cancelled or out of time. */
   signal: AbortSignal;
+  /** The id of the run that makes the call. */
+  runId: string;
+  /** The job's tag, if it has one. */
+  tag?: string;
 }
 
 /** Adds durability options to an SDK tool. */
@@ -24,7 +28,7 @@ export function durable<Input>(tool: BetaRunnableTool<Input>, durability: Durabi
   return { ...tool, durability };
 }
 
-/** Types the second argument of a tool's `run`, to which Longhaul adds an idempotency key. */
+/** Types the second argument of a tool's `run`, to which Longhaul adds these fields. */
 export function callContext(context: BetaToolRunContext | undefined): CallContext {
   if (!context || !('idempotencyKey' in context)) throw new Error('This tool was not called by Longhaul.');
   return context as BetaToolRunContext & CallContext;

@@ -1,5 +1,6 @@
 import { type ChildWorkflowOptions, executeChild, uuid4, workflowInfo } from '@temporalio/workflow';
 import type { Origin } from '../core/batch-protocol.js';
+import { fairnessOf } from '../core/fairness.js';
 import type { Job } from '../core/job.js';
 import { EXECUTION_MEMO, type Ref } from '../core/protocol.js';
 import type { Outcome, RunResult } from '../core/result.js';
@@ -11,7 +12,10 @@ import { research } from './research.js';
 export async function executeRun(
   { id, execution }: Ref,
   origin: Origin,
-  options: Pick<ChildWorkflowOptions, 'staticSummary' | 'typedSearchAttributes'> = {},
+  options: Pick<
+    ChildWorkflowOptions,
+    'staticSummary' | 'staticDetails' | 'priority' | 'typedSearchAttributes'
+  > = {},
 ): Promise<Outcome> {
   try {
     return await executeChild(research, {
@@ -42,7 +46,7 @@ export async function runResearch<Output = unknown>(
   options: ResearchOptions = {},
 ): Promise<RunResult<Output>> {
   const { id = idUnder(workflowInfo().workflowId), economy } = options;
-  await executeRun({ id, execution: uuid4() }, { job, economy });
+  await executeRun({ id, execution: uuid4() }, { job, economy }, { priority: fairnessOf(job.tag) });
   return (await bookkeeping('Read the result').readRunResult(id)) as RunResult<Output>;
 }
 

@@ -17,12 +17,13 @@ import type {
   PoolSettings,
 } from '../core/batch-protocol.js';
 import { Budget } from '../core/budget.js';
+import { fairnessOf } from '../core/fairness.js';
 import { FORMAT_1_HALT_RULES, watchForHalt } from '../core/halt.js';
 import { countedMicros } from '../core/ledger.js';
 import type { Outcome } from '../core/result.js';
 import { toUsd } from '../core/usage.js';
 import { executeRun } from './child-run.js';
-import { INDEXED_AS_RUNNING } from './run-visibility.js';
+import { attributesAtStart } from './run-visibility.js';
 
 /** What the histories of format 1, which hold no rules, went by. */
 const FORMAT_1_RULES: PoolRules = {
@@ -126,7 +127,9 @@ export class JobPool {
     const { execution, originOf } = this.options;
     const options = {
       staticSummary: job.label,
-      typedSearchAttributes: this.settings.searchable ? INDEXED_AS_RUNNING : undefined,
+      staticDetails: job.details,
+      priority: fairnessOf(job.tag),
+      typedSearchAttributes: attributesAtStart(this.settings, job.tag),
     };
     for (let tries = 1; ; tries += 1) {
       try {

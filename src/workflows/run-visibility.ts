@@ -1,48 +1,122 @@
-import { defineSearchAttributeKey } from '@temporalio/common';
-import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import type { OpenedRun } from '../core/protocol.js';
-import type { Outcome, Status } from '../core/result.js';
-import type { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
+import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
+import {
+  patched,
+  setCurrentDetails,
+  upsertMemo,
+  upsertSearchAttributes,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { PoolSettings } from '../core/batch-protocol.js';
 import type { LoopState } from '../core/loop-state.js';
-import { dollars, escapeMarkdown } from '../core/text.js';
+import type { OpenedRun } from '../core/protocol.js';
+import type { Branch, Outcome, Status } from '../core/result.js';
+import type { SearchAttribute } from '../core/search-attributes.js';
+import { dollars, escapeMarkdown, excerpt } from '../core/text.js';
 import { promptTokens, toUsd } from '../core/usage.js';
 
-type Name = keyof typeof SEARCH_ATTRIBUTES;
-const STATUS = defineSearchAttributeKey('LonghaulStatus' satisfies Name, 'KEYWORD');
-const STOP_REASON = defineSearchAttributeKey('LonghaulStopReason' satisfies Name, 'KEYWORD');
-const COST = defineSearchAttributeKey('LonghaulCostUsd' satisfies Name, 'DOUBLE');
+const STATUS = defineSearchAttributeKey('LonghaulStatus' satisfies SearchAttribute, 'KEYWORD');
+const STOP_REASON = defineSearchAttributeKey('LonghaulStopReason' satisfies SearchAttribute, 'KEYWORD');
+const COST = defineSearchAttributeKey('LonghaulCostUsd' satisfies SearchAttribute, 'DOUBLE');
+const TAG = defineSearchAttributeKey('LonghaulTag' satisfies SearchAttribute, 'KEYWORD');
 
-/** For a workflow's start, which is free, unlike a later update. */
-export const INDEXED_AS_RUNNING = [{ key: STATUS, value: 'running' }];
+const QUESTION_CHARACTERS = 160;
 
-/** What the Temporal UI shows of a run: its live details, and the attributes by which it is found. */
+/** For a child's start, which is free, unlike a later update. */
+export function attributesAtStart(pool: PoolSettings, ownTag?: string): SearchAttributePair[] | undefined {
+  if (!pool.searchable) return undefined;
+  const tag = (pool.tagSearchable ? ownTag : undefined) ?? workflowInfo().typedSearchAttributes.get(TAG);
+  return [{ key: STATUS, value: 'running' }, ...(tag === undefined ? [] : [{ key: TAG, value: tag }])];
+}
+
+/** A branch of a deep run, with the round that planned it. Its question is empty when previews are off. */
+type ShownBranch = Branch & { round?: number };
+
+/** What the Temporal UI shows of a run: its live details, its ending, and the attributes by which it is found. */
 export class RunVisibility {
   #indexedAt = workflowInfo().typedSearchAttributes.get(STATUS) === 'running' ? Date.now() : -Infinity;
+  #latest: { status: Status | 'running'; loop: LoopState; outcome?: Outcome };
+  #branches: ShownBranch[] = [];
 
-  constructor(private readonly settings: OpenedRun) {}
+  constructor(private readonly settings: OpenedRun & { searchTag?: string }) {
+    this.#latest = { status: 'running', loop: settings.tally };
+  }
 
   show(status: Status | 'running', loop: LoopState, outcome?: Outcome): void {
-    const { limits, pace, searchable } = this.settings;
-    const costUsd = outcome?.costUsd ?? toUsd(loop.micros);
-    const stopReason = outcome?.stopReason ?? loop.last?.stopReason ?? null;
-    const reason = outcome && 'reason' in outcome ? ` (${outcome.reason})` : '';
-    setCurrentDetails(
-      [
-        `**${status}**${reason}`,
-        `segment ${loop.segments} of at most ${limits.maxContinuations + 1}`,
-        escapeMarkdown(`${dollars(costUsd)} of ${dollars(limits.maxCostUsd)}`),
-        `${promptTokens(loop.usage)} tokens in, ${loop.usage.outputTokens} out`,
-        `${loop.usage.webSearchRequests} searches`,
-      ].join(' · '),
-    );
+    this.#latest = { status, loop, outcome };
+    this.#showDetails();
+    this.#index();
+    // The UI gets details from a worker, and the memo from the server. The patch is for histories of 0.1.0.
+    if (outcome && patched('ending-memo')) this.#rememberEnding();
+  }
 
-    // Details are free, but each update of the index is an event and a database write.
+  /** A deep run's plan, in the order planned. This adds nothing to the history, so call it freely. */
+  showBranches(branches: ShownBranch[]): void {
+    this.#branches = branches;
+    this.#showDetails();
+  }
+
+  get #costUsd(): number {
+    const { loop, outcome } = this.#latest;
+    return outcome?.costUsd ?? this.#branches.reduce((sum, { costUsd }) => sum + costUsd, toUsd(loop.micros));
+  }
+
+  /** What follows the status. */
+  get #figures(): string {
+    const { loop, outcome } = this.#latest;
+    const { limits } = this.settings;
+    const usage = outcome?.usage ?? loop.usage;
+    const isDeep = this.#branches.length > 0;
+    const done = this.#branches.filter(({ status }) => status === 'completed').length;
+    return [
+      outcome && 'reason' in outcome ? ` (${outcome.reason})` : '',
+      isDeep
+        ? `${done} of ${this.#branches.length} branches completed`
+        : `segment ${loop.segments} of at most ${limits.maxContinuations + 1}`,
+      `${dollars(this.#costUsd)} of ${dollars(limits.maxCostUsd)}`,
+      // Until it ends, a deep run's tokens are known only to its branches.
+      ...(isDeep && !outcome
+        ? []
+        : [
+            `${promptTokens(usage)} tokens in, ${usage.outputTokens} out`,
+            `${usage.webSearchRequests} searches`,
+          ]),
+    ].join(' · ');
+  }
+
+  #showDetails(): void {
+    const headline = `**${this.#latest.status}**${escapeMarkdown(this.#figures)}`;
+    setCurrentDetails([headline, '', ...planTree(this.#branches).map(escapeMarkdown)].join('\n').trimEnd());
+  }
+
+  #rememberEnding(): void {
+    const plan = planTree(this.#branches);
+    upsertMemo({ ending: this.#latest.status + this.#figures, ...(plan.length > 0 && { plan }) });
+  }
+
+  /** Details are free, but each update of the index is an event and a database write. */
+  #index(): void {
+    const { status, loop, outcome } = this.#latest;
+    const { pace, searchable, searchTag } = this.settings;
     if (!searchable || (!outcome && Date.now() - this.#indexedAt < pace.indexEveryMs)) return;
     this.#indexedAt = Date.now();
+    const stopReason = outcome?.stopReason ?? loop.last?.stopReason ?? null;
     upsertSearchAttributes([
       { key: STATUS, value: status },
-      { key: COST, value: costUsd },
+      { key: COST, value: this.#costUsd },
       ...(stopReason === null ? [] : [{ key: STOP_REASON, value: stopReason }]),
+      ...(searchTag === undefined ? [] : [{ key: TAG, value: searchTag }]),
     ]);
   }
+}
+
+/** The lines of a nested list: each round, and under it its branches. */
+function planTree(branches: ShownBranch[]): string[] {
+  return branches.flatMap(({ round = 0, status, costUsd, question }, index) => {
+    const opensRound = index === 0 || round !== (branches[index - 1]?.round ?? 0);
+    const facts = [`Branch ${index + 1}`, status, dollars(costUsd), excerpt(question, QUESTION_CHARACTERS)];
+    return [
+      ...(opensRound ? [round === 0 ? '- Plan' : `- Gaps, round ${round}`] : []),
+      `  - ${facts.filter(Boolean).join(' · ')}`,
+    ];
+  });
 }

@@ -1,0 +1,37 @@
+/** What heads a run's page in the Temporal UI. The server keeps it, so it needs no worker. */
+import type { ManifestEntry } from '../core/batch.js';
+import type { FrozenJob } from '../core/job.js';
+import { escapeMarkdown, excerpt } from '../core/text.js';
+import { promptOf, questionOf } from '../jobs/prompt.js';
+import { labelOf } from '../render/digest.js';
+import type { ReportJob } from '../render/report.js';
+
+/** A batch's history holds each job's question, so that one is shorter. */
+const QUESTION_CHARACTERS = { run: 2000, job: 400 };
+
+/** As Markdown, in which the user's text stays text. */
+export interface WorkflowPage {
+  label: string;
+  details?: string;
+}
+
+export function pageOfRun(job: FrozenJob): WorkflowPage {
+  if (!job.preview) return { label: escapeMarkdown(job.params.model) };
+  return { label: escapeMarkdown(job.title), details: detailsOf(questionOf(job), QUESTION_CHARACTERS.run) };
+}
+
+export function pageOfJob(entry: ManifestEntry, date: string): WorkflowPage {
+  const name = excerpt(`Job ${entry.key}`, 60);
+  if (entry.job.preview === false) return { label: escapeMarkdown(name) };
+  const question = promptOf(entry, date);
+  const label = labelOf({ vars: entry.vars, title: question } as ReportJob);
+  return {
+    label: escapeMarkdown(label === entry.key ? name : excerpt(`${name}: ${label}`, 120)),
+    details: detailsOf(question, QUESTION_CHARACTERS.job),
+  };
+}
+
+/** After a word, nothing in the question can begin a heading or a list. */
+function detailsOf(question: string, length: number): string {
+  return `**Question:** ${escapeMarkdown(excerpt(question, length))}`;
+}
