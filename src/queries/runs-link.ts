@@ -2,18 +2,12 @@
 import type { BatchState } from '../core/batch.js';
 import { isUnreadable } from '../core/errors.js';
 import type { RunState } from '../core/run-state.js';
+import type { RunsLink } from '../render/attention-link.js';
 import type { Store } from '../store/store.js';
 import { streamInOrder } from './reader.js';
 
 /** Many servers and proxies refuse a URL of over 8 KB. */
 const MAX_URL_CHARACTERS = 7000;
-
-export interface RunsLink {
-  url: string;
-  /** How many runs it lists, and how many more did not fit. */
-  listed: number;
-  unlisted: number;
-}
 
 /** It asks by id and time alone, so it works on a cluster without our search attributes. */
 export async function linkToRuns(store: Store, batch: BatchState, ids: string[]): Promise<RunsLink | null> {
