@@ -26,12 +26,19 @@ export interface Config extends Required<Settings> {
   apiKey: string | undefined;
   authToken: string | undefined;
   baseUrl: string | undefined;
+  heartbeatInterval: string | undefined;
+  /** Where a worker sends its spans, if tracing is on. */
+  tracesUrl: string | undefined;
+}
+
+/** A variable that is set to nothing, as in a compose file or a cron table, is not set. */
+export function variableIn(env: Environment): (name: string) => string | undefined {
+  return (name) => env[name]?.trim() || undefined;
 }
 
 export function readConfig(settings: Settings = {}): Config {
   const { env = process.env, onNotice = () => undefined } = settings;
-  // A variable that is set to nothing, as in a compose file or a cron table, is not set.
-  const read = (name: string): string | undefined => env[name]?.trim() || undefined;
+  const read = variableIn(env);
   const home = resolve(settings.home ?? read('LONGHAUL_HOME') ?? envPaths('longhaul', { suffix: '' }).data);
   const store = settings.store ?? read('LONGHAUL_STORE') ?? join(home, 'store');
   return {
@@ -47,5 +54,17 @@ export function readConfig(settings: Settings = {}): Config {
     apiKey: read('ANTHROPIC_API_KEY'),
     authToken: read('ANTHROPIC_AUTH_TOKEN'),
     baseUrl: read('ANTHROPIC_BASE_URL'),
+    heartbeatInterval: read('LONGHAUL_HEARTBEAT_INTERVAL'),
+    tracesUrl: tracesUrlIn(env),
   };
+}
+
+function tracesUrlIn(env: Environment): string | undefined {
+  const read = variableIn(env);
+  if (read('OTEL_SDK_DISABLED')?.toLowerCase() === 'true' || read('OTEL_TRACES_EXPORTER') === 'none')
+    return undefined;
+  return (
+    read('OTEL_EXPORTER_OTLP_TRACES_ENDPOINT') ??
+    read('OTEL_EXPORTER_OTLP_ENDPOINT')?.replace(/\/*$/, '/v1/traces')
+  );
 }

@@ -4,11 +4,14 @@ import { fileURLToPath } from 'node:url';
 import { NativeConnection, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
 import type { LocalWorker } from './lifecycle/context.js';
 import { keepServerUp, locateServer, unreachable } from './lifecycle/server.js';
-import { readConfig, type Settings } from './config.js';
+import { type Config, readConfig, type Settings } from './config.js';
 import { LonghaulError } from './core/errors.js';
 import { DEFAULT_TASK_QUEUE } from './core/protocol.js';
+import { duration } from './core/text.js';
+import { durationMs } from './jobs/duration.js';
 import { identifyProcess } from './local/process.js';
 import { type ActivityOptions, createActivities } from './activities/create-activities.js';
+import { DEFAULT_TIMINGS } from './activities/dependencies.js';
 import { installQuietRuntime } from './activities/quiet-runtime.js';
 
 export type { ModelPrice, Prices } from './claude/prices.js';
@@ -19,12 +22,18 @@ export {
 } from './activities/create-activities.js';
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', import.meta.url));
+const HEARTBEAT_INTERVAL_MS = 500;
 
 export interface WorkerOptions extends ActivityOptions {
   /** @default 'longhaul' */
   taskQueue?: string;
   /** The most model and tool calls in flight at once. @default 100 */
   concurrency?: number;
+  /**
+   * The least time between two heartbeats of a call, such as `10s`. Temporal Cloud bills each one, but a cancel and
+   * live progress wait for the next. @default `LONGHAUL_HEARTBEAT_INTERVAL`, or '500ms'
+   */
+  heartbeatInterval?: string;
   /** Passed on to Temporal's `Worker.create`: your own `workflowsPath` and `activities`, for example. */
   temporal?: Partial<Omit<TemporalOptions, 'connection' | 'namespace' | 'taskQueue'>>;
 }
@@ -40,8 +49,9 @@ export interface LonghaulWorker {
 /** A standing worker: it serves a task queue, for any client of the same server and store. */
 export async function createWorker(options: WorkerOptions = {}): Promise<LonghaulWorker> {
   const { taskQueue = DEFAULT_TASK_QUEUE, concurrency = 100, temporal = {} } = options;
-  const longhaul = await createActivities(options);
   const config = readConfig(options);
+  const heartbeatIntervalMs = heartbeatIntervalOf(options, config);
+  const longhaul = await createActivities(options);
   const released = new AbortController();
   let connection: NativeConnection | undefined;
   const release = async (): Promise<void> => {
@@ -64,7 +74,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
       maxConcurrentActivityTaskExecutions: concurrency,
       // A call that is cut off is billed all the same, so a stopping worker lets it finish.
       shutdownGraceTime: '1 hour',
-      maxHeartbeatThrottleInterval: '500 milliseconds',
+      maxHeartbeatThrottleInterval: heartbeatIntervalMs,
       // How long a run waits for the worker that had it cached, if that one has died.
       stickyQueueScheduleToStartTimeout: '2 seconds',
       ...temporal,
@@ -91,6 +101,18 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
     await release();
     throw error;
   }
+}
+
+function heartbeatIntervalOf({ heartbeatInterval, timings }: WorkerOptions, config: Config): number {
+  const written = heartbeatInterval ?? config.heartbeatInterval;
+  if (written === undefined) return HEARTBEAT_INTERVAL_MS;
+  const ms = durationMs(written, 'The heartbeat interval');
+  // With a longer one, a single late heartbeat would lose a call that is being paid for.
+  const longestMs = (timings?.heartbeatTimeoutMs ?? DEFAULT_TIMINGS.heartbeatTimeoutMs) / 2;
+  if (ms > 0 && ms <= longestMs) return ms;
+  throw new LonghaulError(
+    `The heartbeat interval must be above 0 and at most half of the heartbeat timeout, so at most ${duration(longestMs)}; got ${written}.`,
+  );
 }
 
 /**

@@ -5,6 +5,7 @@ import { ApplicationFailure, cancellationSignal, cancelled } from '@temporalio/a
 import { billOf } from '../claude/bill.js';
 import { encodeRequest } from '../claude/encode.js';
 import type { Permit } from '../claude/model-queue.js';
+import { requestFor } from '../claude/provider-request.js';
 import { reasonToGiveUp } from '../claude/recovery.js';
 import { planRequest } from '../claude/request.js';
 import { type Reply, streamMessage } from '../claude/stream.js';
@@ -27,6 +28,7 @@ import { freezeTools } from './frozen-tools.js';
 import { assertOpen } from './guards.js';
 import type { Heartbeat } from './heartbeat.js';
 import type { MessageBatchRunner } from './message-batch-runner.js';
+import { assertProviderServes } from './provider-check.js';
 import { stepWithoutTurn, waitForTurn } from './wait-for-turn.js';
 
 /** Below this, encoding a request whole costs less than keeping its parts. */
@@ -66,6 +68,7 @@ export async function callModel(
       if (run.openMessageBatch)
         return await messageBatches.collect({ log, heartbeat, attempt: run.openMessageBatch.attempt });
       await freezeTools(log, deps.toolbox);
+      await assertProviderServes(deps, run);
 
       const seen = log.length;
       const limit = checkMayAsk(deps, run, input.ask);
@@ -81,7 +84,7 @@ export async function callModel(
       if (cancellationSignal().aborted) return await cancelled();
 
       const { params, sent } = planRequest(run, input.ask);
-      const request = withSecrets(params, deps.secrets);
+      const request = requestFor(deps.claude.provider, withSecrets(params, deps.secrets));
       const call: Call = { log, heartbeat, attempt: randomUUID() };
       const estimate = deps.usualCosts.estimateFor(run);
       const claim = {
@@ -137,6 +140,7 @@ async function stream(
   permit: Permit,
 ): Promise<Reply> {
   let latest: { message: BetaMessage; inBlock: boolean } | undefined;
+  const { model } = log.state.job.params;
   let hasNotedStart = false;
   heartbeat.watch = () => {
     if (latest && !hasNotedStart) noteStart(log, attempt, billOf(latest.message, prices, false));
@@ -148,14 +152,14 @@ async function stream(
     };
   };
   const reply = await streamMessage(await claude.client(), request, {
-    body: claude.isOurs && log.bytes > LARGE_RUN_BYTES ? encodeRequest(request) : undefined,
+    body: claude.takesEncodedBody && log.bytes > LARGE_RUN_BYTES ? encodeRequest(request) : undefined,
     signal: cancellationSignal(),
     idleMs: timings.streamIdleMs,
     pingsOnlyMs: timings.pingsOnlyMs,
-    onBegin: (headers) => pacer.began(request.model, permit, headers),
+    onBegin: (headers) => pacer.began(model, permit, headers),
     onSnapshot: (message, inBlock) => (latest = { message, inBlock }),
   });
-  if (!cancellationSignal().aborted) pacer.ended(request.model, permit, reply);
+  if (!cancellationSignal().aborted) pacer.ended(model, permit, reply);
   return reply;
 }
 

@@ -1,25 +1,27 @@
 /** Builds what activities need from a worker's options, and checks all of it before anything is spent. */
 import { readFile } from 'node:fs/promises';
-import type Anthropic from '@anthropic-ai/sdk';
 import { DEFAULT_TIMINGS, type Timings } from './dependencies.js';
 import { activitiesFor } from './index.js';
 import { RunLogs } from './run-logs.js';
 import { searchableCheck } from './searchable.js';
+import type { Tracing } from './tracing/tracing.js';
+import { accessFrom, accessThrough, type ClaudeClient } from '../claude/access.js';
 import { type Prices, pricesWith } from '../claude/prices.js';
 import { type Config, readConfig, type Settings } from '../config.js';
 import { LonghaulError, messageOf } from '../core/errors.js';
+import { explainMissing } from '../core/optional-packages.js';
+import { PROVIDERS } from '../core/providers.js';
 import { RUN_ATTRIBUTES } from '../core/search-attributes.js';
-import { openStore } from '../store/store.js';
+import { openStore, type Store } from '../store/store.js';
 import type { Tool } from '../tools/durable.js';
 import { Toolbox } from '../tools/toolbox.js';
-import { accessFrom, accessThrough } from '../claude/access.js';
 
 export interface ActivityOptions extends Settings {
   tools?: readonly Tool[];
   /** The path of a JSON file with `mcpServers`, whose tools are offered too. */
   mcpConfig?: string;
-  /** Your own client. Its retries are switched off for model calls. @default one made from the environment */
-  anthropic?: Anthropic;
+  /** Your own client, or a cloud's. Its retries are switched off for model calls. @default one made from the environment */
+  anthropic?: ClaudeClient;
   /** The variables that jobs may name as `${NAME}` in credential fields. */
   allowEnv?: readonly string[];
   /** Rates by model id, on top of the list prices. @default the file that `LONGHAUL_PRICES` names */
@@ -31,7 +33,7 @@ export interface ActivityOptions extends Settings {
 export interface LonghaulActivities {
   /** Pass these to Temporal's `Worker.create`, beside your own. */
   activities: object;
-  /** Stops the MCP servers, and closes the tools. */
+  /** Stops the MCP servers, closes the tools and sends the last spans. */
   close(): Promise<void>;
   /** @internal Loads what the first model call will need. */
   warmUp: () => Promise<unknown>;
@@ -40,9 +42,14 @@ export interface LonghaulActivities {
 /** Longhaul's activities, for a Temporal worker that you create yourself. */
 export async function createActivities(options: ActivityOptions = {}): Promise<LonghaulActivities> {
   const config = readConfig(options);
-  const claude = options.anthropic ? accessThrough(options.anthropic) : accessFrom(config);
-  const prices = pricesWith(options.prices ?? (await readPrices(config)));
   const store = await openStore(config.store);
+  const tracing = await tracingFor(config, store);
+  const claude = options.anthropic
+    ? accessThrough(options.anthropic)
+    : accessFrom(config, tracing && { tracerProvider: tracing.provider, propagation: false });
+  // Only a cloud's own package can say whether it is set up.
+  if (claude.provider !== PROVIDERS.anthropic) await claude.client();
+  const prices = pricesWith(options.prices ?? (await readPrices(config)), claude.priceFactor);
   const secrets = Object.fromEntries((options.allowEnv ?? []).map((name) => [name, config.env[name]]));
   const timings = { ...DEFAULT_TIMINGS, ...options.timings };
 
@@ -54,26 +61,43 @@ export async function createActivities(options: ActivityOptions = {}): Promise<L
       secrets: [...Object.values(secrets), ...claude.credentials, config.apiKey, config.authToken],
       warn: config.onNotice,
     });
+    const activities = activitiesFor({
+      store,
+      logs: new RunLogs(store),
+      claude,
+      toolbox,
+      prices,
+      secrets,
+      timings,
+      isSearchable: searchableCheck(RUN_ATTRIBUTES),
+      isTagSearchable: searchableCheck(['LonghaulTag']),
+    });
     return {
-      activities: activitiesFor({
-        store,
-        logs: new RunLogs(store),
-        claude,
-        toolbox,
-        prices,
-        secrets,
-        timings,
-        isSearchable: searchableCheck(RUN_ATTRIBUTES),
-        isTagSearchable: searchableCheck(['LonghaulTag']),
-      }),
+      activities: tracing?.traced(activities) ?? activities,
       warmUp: claude.client,
       close: async () => {
-        await Promise.allSettled([mcp?.close(), ...tools.map(async (tool) => tool.close?.())]);
+        await Promise.allSettled([
+          mcp?.close(),
+          tracing?.flush(),
+          ...tools.map(async (tool) => tool.close?.()),
+        ]);
       },
     };
   } catch (error) {
     await mcp?.close();
     throw error;
+  }
+}
+
+/** The variables are often set for a whole cluster, so what is wrong with them must not stop the work. */
+async function tracingFor(config: Config, store: Store): Promise<Tracing | undefined> {
+  if (config.tracesUrl === undefined) return undefined;
+  try {
+    const { startTracing } = await import('./tracing/tracing.js').catch(explainMissing('It'));
+    return startTracing(config.tracesUrl, config, store);
+  } catch (error) {
+    config.onNotice(`Tracing is off. ${messageOf(error)}`);
+    return undefined;
   }
 }
 
@@ -91,6 +115,6 @@ async function connectMcpServers(
   path: string,
   { env }: Config,
 ): Promise<{ tools: Tool[]; close(): Promise<void> }> {
-  const { connectMcp, readMcpConfig } = await import('../tools/mcp.js');
+  const { connectMcp, readMcpConfig } = await import('../tools/mcp.js').catch(explainMissing('MCP'));
   return connectMcp(await readMcpConfig(path, env), env);
 }

@@ -4,7 +4,7 @@ import type { Spend } from '../core/limits.js';
 import type { Bill } from '../core/records.js';
 import { addUsage, NO_USAGE, promptTokens, type Usage } from '../core/usage.js';
 import { isOwnPass, modelCallsIn, promptSizes } from './context-size.js';
-import { MULTIPLIERS, type Prices, type Rates, WEB_SEARCH_MICROS } from './prices.js';
+import { MULTIPLIERS, priceOf, type Prices, type Rates, WEB_SEARCH_MICROS } from './prices.js';
 import { WRAP_UP_MAX_TOKENS } from './request.js';
 
 type Counts = Pick<
@@ -51,9 +51,7 @@ export function billOf(message: BetaMessage, prices: Prices, viaBatch: boolean, 
     }
   }
   const usage = usageOf(message);
-  const unpriced = [...new Set(passes.map(({ model }) => model))].filter(
-    (model) => !Object.hasOwn(prices, model),
-  );
+  const unpriced = [...new Set(passes.map(({ model }) => model))].filter((model) => !priceOf(model, prices));
   return {
     usage,
     micros: Math.round(tokenMicros * factor) + usage.webSearchRequests * WEB_SEARCH_MICROS,
@@ -112,7 +110,7 @@ function multiplierOf(usage: BetaUsage, viaBatch: boolean): number {
 
 /** An unknown model is charged at the most expensive known rates, so that the cost limit still holds. */
 function ratesFor(model: string, prompt: number, prices: Prices): Rates {
-  const price = Object.hasOwn(prices, model) ? prices[model] : undefined;
+  const price = priceOf(model, prices);
   if (price) return price.longContext && prompt > price.longContext.aboveTokens ? price.longContext : price;
   const highest = (rate: 'input' | 'output' | 'cacheRead'): number =>
     Math.max(...Object.values(prices).map((known) => known[rate]));

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
+import { plainModelId } from '../core/providers.js';
 
 /** Dollars per million tokens, which is also micro-dollars per token. */
 export interface Rates {
@@ -17,7 +18,7 @@ export interface ModelPrice extends Rates {
   longContext?: Rates & { aboveTokens: number };
 }
 
-/** By exact model id. */
+/** By model id. A cloud's id that is not listed goes by Anthropic's id for the same model. */
 export type Prices = Record<string, ModelPrice>;
 
 export const WEB_SEARCH_MICROS = 10_000;
@@ -62,9 +63,25 @@ const pricesSchema = z.record(
   z.strictObject({ ...rates, longContext: z.strictObject({ ...rates, aboveTokens: rate }).optional() }),
 );
 
-/** The list prices, with the user's own on top. */
-export function pricesWith(overrides: unknown = {}): Prices {
+/** The list prices times a provider's factor, with the user's own on top. */
+export function pricesWith(overrides: unknown = {}, factor = 1): Prices {
   const parsed = pricesSchema.safeParse(overrides);
   if (!parsed.success) throw new LonghaulError(`The prices are not valid:\n${z.prettifyError(parsed.error)}`);
-  return { ...LIST_PRICES, ...parsed.data };
+  const listed = Object.entries(LIST_PRICES).map(([model, price]) => [model, scaled(price, factor)] as const);
+  return { ...Object.fromEntries(listed), ...parsed.data };
+}
+
+export function priceOf(model: string, prices: Prices): ModelPrice | undefined {
+  const id = [model, plainModelId(model)].find((name) => Object.hasOwn(prices, name));
+  return id === undefined ? undefined : prices[id];
+}
+
+function scaled(price: ModelPrice, factor: number): ModelPrice {
+  const times = <R extends Rates>(rates: R): R => ({
+    ...rates,
+    input: rates.input * factor,
+    output: rates.output * factor,
+    cacheRead: rates.cacheRead * factor,
+  });
+  return { ...times(price), ...(price.longContext && { longContext: times(price.longContext) }) };
 }

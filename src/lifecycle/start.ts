@@ -17,6 +17,7 @@ import { beginExecution, sameTermsAs, type Start } from './begin.js';
 import type { Context } from './context.js';
 import { endBatch } from './end.js';
 import { describeWorkflow, liveStatus, releaseKey, warnIfUnserved, type Workflow } from './liveness.js';
+import { assertProviderServes } from './provider-check.js';
 import {
   batchWorkflowOptions,
   closeWorkflow,
@@ -59,6 +60,7 @@ export async function startOrJoin(context: Context, start: Start, wish: Wish): P
   }
 
   const placement = await context.place(wish.taskQueue);
+  if (placement.owner && !placement.setup?.demo && !wish.cancel) assertProviderServes(context.config, start);
   const { client } = await context.temporal();
   await assertIdIsFree(client, log);
   const token = randomUUID();

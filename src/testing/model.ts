@@ -70,9 +70,10 @@ export class Model {
     return request;
   }
 
-  async answer(request: SimulatedRequest): Promise<Answer> {
+  /** `checkRoute` holds the request to the rules of the cloud that it was sent to. */
+  async answer(request: SimulatedRequest, checkRoute?: () => void): Promise<Answer> {
     try {
-      const accepted = this.#accept(request);
+      const accepted = this.#accept(request, checkRoute);
       const prefixes = readPrefixes(request.body, accepted.conversation);
       return await (request.via === 'batch'
         ? this.#takeStep(accepted, prefixes)
@@ -108,13 +109,14 @@ export class Model {
     return 'status' in step ? this.#replay(step, accepted) : this.#reply(step, accepted, prefixes);
   }
 
-  #accept(request: SimulatedRequest): Accepted {
+  #accept(request: SimulatedRequest, checkRoute?: () => void): Accepted {
     const { body } = request;
     // First, so that a test can tell whose request was refused.
     if (Array.isArray(body.messages)) request.prompt = firstUserText(body);
     const betas = String(request.headers['anthropic-beta'] ?? '').split(/\s*,\s*/);
     for (const name of ['stream', 'fallbacks', 'speed'] as const)
       rejectIf(request.via === 'batch' && body[name], `\`${name}\` is not supported in a Message Batch`);
+    checkRoute?.();
     checkParameters(body, betas);
     if (this.#options.models?.includes(body.model) === false)
       throw new Rejection(`model: ${body.model}`, { status: 404 });

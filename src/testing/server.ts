@@ -1,7 +1,7 @@
-import type { MessageCreateParams } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { checkCloudRules, isCloudRoute, plainBody } from './clouds.js';
 import { deliver, sendJson } from './deliver.js';
 import { randomId } from './digest.js';
 import { asRejection, errorBody, Rejection } from './errors.js';
@@ -107,7 +107,7 @@ interface Exchange {
 
 async function route(call: string, exchange: Exchange, state: State): Promise<void> {
   const { incoming, response } = exchange;
-  if (call === 'POST /v1/messages') return createMessage(exchange, state.model);
+  if (call === 'POST /v1/messages' || isCloudRoute(call)) return createMessage(call, exchange, state.model);
   const { body, rejection } = await receive(incoming, MAX_BATCH_MB);
   if (rejection) throw rejection;
 
@@ -143,9 +143,9 @@ async function route(call: string, exchange: Exchange, state: State): Promise<vo
   } else throw new Rejection(`Not found: ${call}`, { status: 404 });
 }
 
-async function createMessage({ incoming, response }: Exchange, model: Model): Promise<void> {
+async function createMessage(call: string, { incoming, response }: Exchange, model: Model): Promise<void> {
   const { bytes, rejection, ...received } = await receive(incoming, MAX_REQUEST_MB);
-  const body = received.body as MessageCreateParams;
+  const body = plainBody(call, received.body);
   const request = model.record({
     body,
     bytes,
@@ -153,7 +153,12 @@ async function createMessage({ incoming, response }: Exchange, model: Model): Pr
     via: body.stream ? 'stream' : 'json',
   });
   response.once('close', () => recordOutcome(request, 'abandoned'));
-  await deliver(rejection ? refuse(request, rejection) : await model.answer(request), request, response);
+  const checkRoute = (): void => checkCloudRules(call, body);
+  await deliver(
+    rejection ? refuse(request, rejection) : await model.answer(request, checkRoute),
+    request,
+    response,
+  );
 }
 
 /** Reads to the end even what it will refuse, so that the client gets the error and not a broken pipe. */

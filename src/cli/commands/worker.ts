@@ -21,12 +21,13 @@ interface WorkerFlags extends ToolFlags {
   metrics?: string;
   drain: string;
   heartbeatTimeout: string;
+  heartbeatInterval?: string;
 }
 
 const LEAST_HEARTBEAT_TIMEOUT_MS = 2000;
 
 export async function worker(flags: WorkerFlags): Promise<number> {
-  const { taskQueue, concurrency, mcp: mcpConfig, allowEnv } = flags;
+  const { taskQueue, concurrency, mcp: mcpConfig, allowEnv, heartbeatInterval } = flags;
   const heartbeatTimeoutMs = durationMs(flags.heartbeatTimeout, '--heartbeat-timeout');
   if (heartbeatTimeoutMs < LEAST_HEARTBEAT_TIMEOUT_MS)
     throw new LonghaulError('--heartbeat-timeout must be at least 2s.');
@@ -41,7 +42,7 @@ export async function worker(flags: WorkerFlags): Promise<number> {
   await storage.remove(probe);
 
   const standing = await createWorker({
-    ...{ taskQueue, concurrency, mcpConfig, allowEnv, onNotice },
+    ...{ taskQueue, concurrency, mcpConfig, allowEnv, heartbeatInterval, onNotice },
     tools: flags.tools === undefined ? [] : await loadTools(flags.tools),
     timings: { heartbeatTimeoutMs },
     temporal: {

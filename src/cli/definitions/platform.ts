@@ -22,6 +22,11 @@ export function definePlatformCommands(program: Command): void {
       duration,
       '30s',
     )
+    .option(
+      '--heartbeat-interval <duration>',
+      'the least time between two heartbeats of a call (default: 500ms)',
+      duration,
+    )
     .action(lazy(async () => (await import('../commands/worker.js')).worker));
 
   program
