@@ -182,12 +182,9 @@ describe('a foreground command', () => {
         rest: [pause({ midStream: later.midStream }), answer()],
       });
       const backdate = (byMs) => {
-        const { path, record } = recordsOf(user, 'execution').at(-1);
-        const startedAt = Date.now() - byMs;
-        writeFileSync(
-          path,
-          JSON.stringify({ ...record, at: new Date(startedAt), clockStartedAt: undefined }),
-        );
+        const at = new Date(Date.now() - byMs);
+        for (const { path, record } of [recordsOf(user, 'execution').at(-1), recordsOf(user, 'attempt')[0]])
+          writeFileSync(path, JSON.stringify({ ...record, at, clockStartedAt: undefined }));
       };
       const minutesOnTimer = async () => {
         const { events } = await temporal.workflow.getHandle(id).fetchHistory();

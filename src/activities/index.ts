@@ -2,6 +2,7 @@ import { Pacer } from '../claude/pacer.js';
 import { UsualCosts } from '../claude/usual-costs.js';
 import { finishBatch, openBatch, planJobs } from './batch.js';
 import { type CallInput, callModel } from './call-model.js';
+import { deliverRun, warnOfRun } from './deliver-run.js';
 import { callWebhook, writeOut } from './deliver.js';
 import type { Dependencies, Resources } from './dependencies.js';
 import { finishRun, readRunResult } from './finish-run.js';
@@ -28,6 +29,8 @@ export function activitiesFor(resources: Resources) {
     runTool: using(runTool),
     planSideRuns: using(planSideRuns),
     finishRun: using(finishRun),
+    deliverRun: using(deliverRun),
+    warnOfRun: using(warnOfRun),
     readRunResult: using(readRunResult),
     openBatch: using(openBatch),
     planJobs: using(planJobs),

@@ -1,10 +1,12 @@
 /** Folds a run's log into the state that its workflow starts from, whether it is new, resumed or continued. */
 import { activityInfo } from '@temporalio/activity';
 import type { Origin } from '../core/batch-protocol.js';
+import { endingIn, hasAnswer } from '../core/outcome.js';
 import type { OpenedRun, Ref } from '../core/protocol.js';
-import type { Ending } from '../core/result.js';
 import { missingTasks, researchLimits } from '../core/side-runs.js';
 import { beginChild } from '../lifecycle/children.js';
+import { webhookUrl } from './batch.js';
+import { deliveriesOf } from './deliver-run.js';
 import { type Dependencies, workflowTimingsOf } from './dependencies.js';
 import { assertInStore } from './guards.js';
 
@@ -18,6 +20,8 @@ export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin
   if (!run.execution) throw new Error(`The log of ${run.id} has no execution.`);
 
   const { economy, clockStartedAt, wrapUp } = run.execution;
+  // A webhook that cannot be called is found before anything is spent.
+  if (run.execution.webhook !== undefined && !run.result) webhookUrl(run.execution.webhook, deps.secrets);
   const tasks = missingTasks(run, run.execution);
   return {
     stored: run.result?.outcome,
@@ -28,14 +32,12 @@ export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin
     clockStartedAt,
     ordered: run.openMessageBatch !== undefined,
     searchable: await isSearchable(),
+    searchTag: run.job.tag !== undefined && (await deps.isTagSearchable()) ? run.job.tag : undefined,
     pace: workflowTimingsOf(timings),
+    isDeep: run.job.deep && true,
+    hasAnswer: (run.job.deep && hasAnswer(run)) || undefined,
+    hasDeliveries: (await deliveriesOf(store, run, !origin)).length > 0 || undefined,
     tasks: tasks.length > 0 ? tasks : undefined,
-    writeUp: wrapUp && endingOf(run.earlierResult?.outcome ?? { status: 'cancelled' }),
+    writeUp: wrapUp && endingIn(run.earlierResult?.outcome ?? { status: 'cancelled' }),
   };
-}
-
-/** Without the totals that an outcome also has. */
-function endingOf(outcome: Ending): Ending {
-  const { status, reason, error } = outcome as Ending & { reason?: string; error?: string };
-  return { status, reason, error } as Ending;
 }

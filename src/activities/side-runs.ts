@@ -1,8 +1,8 @@
 import type { PoolSettings } from '../core/batch-protocol.js';
-import type { Ref } from '../core/protocol.js';
+import type { Ref, Round } from '../core/protocol.js';
 import type { WantedTask } from '../core/side-runs.js';
 import { assertOpen } from '../lifecycle/guards.js';
-import { nextRound, type Round, SIDE_RUNS_AT_ONCE } from '../lifecycle/side-runs.js';
+import { nextRound, SIDE_RUNS_AT_ONCE } from '../lifecycle/side-runs.js';
 import { POOL_RULES } from './batch.js';
 import type { Dependencies } from './dependencies.js';
 

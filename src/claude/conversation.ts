@@ -35,17 +35,29 @@ export class Conversation {
 
   constructor(
     opening: BetaMessageParam[],
-    segments: readonly Segment[],
     private readonly compaction: CompactionMode,
-    /** The API has refused the thinking of the opening, and of the segments before this one. */
-    private readonly thinkingFrom = 0,
+    /** The API has refused the thinking of the opening. */
+    isThinkingRefused: boolean,
   ) {
-    this.#opening = thinkingFrom > 0 ? withoutThinking(opening) : opening;
+    this.#opening = isThinkingRefused ? withoutThinking(opening) : opening;
+  }
+
+  /** `thinkingFrom` is the first segment whose thinking the API has not refused. */
+  addSegments(segments: readonly Segment[], thinkingFrom: number): void {
     for (const segment of segments) {
       this.prepare(segment.sent);
       this.#cachedUpTo = this.#entries.length;
-      this.#addResponse(segment);
+      this.#addResponse(segment, segment.number >= thinkingFrom);
     }
+  }
+
+  /** Closes the open turn, wherever the run stopped, with a user's new question. Results that were paid for stay. */
+  addQuestion(text: string): void {
+    const answered = this.#last?.calls.filter(({ output }) => output) ?? [];
+    if (answered.length > 0) this.#dropTrailingThinking();
+    for (const call of answered) this.#add('user', resultOf(call));
+    this.prepare({ ask: 'open', note: text });
+    this.#last = undefined;
   }
 
   /** Whether the sandbox is in the middle of a call, which only its own container can finish. */
@@ -103,10 +115,10 @@ export class Conversation {
     return [...opening, ...messages];
   }
 
-  #addResponse(segment: Segment): void {
+  #addResponse(segment: Segment, keepsThinking: boolean): void {
     const start = this.#entries.length;
     for (const block of segment.message.content) {
-      if (isThinking(block) && segment.number < this.thinkingFrom) continue;
+      if (isThinking(block) && !keepsThinking) continue;
       if (block.type === 'fallback') {
         // Another model takes over here, and can use neither this one's thinking nor its open calls.
         this.#entries.push(...this.#entries.splice(start).filter((entry) => !isThinking(entry.block)));

@@ -2,13 +2,14 @@
 import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema';
 import { resumptionToken } from '../core/blocks.js';
 import type { FrozenJob, RequestParams } from '../core/job.js';
+import type { RequestPurpose } from '../core/loop-state.js';
+import { questionOf } from '../core/question.js';
 import type { DroppedFeature, Sent } from '../core/records.js';
 import type { Attempt, RunState } from '../core/run-state.js';
-import type { RequestPurpose } from '../core/loop-state.js';
 import { plainText } from '../core/transcript.js';
 import { withAgreeingCitations } from './citations.js';
+import { type CompactionMode, Conversation } from './conversation.js';
 import { withoutMedia } from './media.js';
-import { Conversation } from './conversation.js';
 import * as notes from './notes.js';
 
 const RESUMPTION_BETA = 'resumption-2026-10-08';
@@ -32,12 +33,7 @@ export function planRequest(run: RunState, ask: RequestPurpose): PlannedRequest 
 
   const compacts = job.compaction !== null && !hasDropped(run, 'compaction');
   const resumes = job.resumption && !hasDropped(run, 'resumption') && ask !== 'wrap_up';
-  const conversation = new Conversation(
-    job.params.messages,
-    run.conversation,
-    job.compaction ? (compacts ? 'trim' : 'strip') : 'keep',
-    attemptsThatDropped(run, 'thinking').at(-1)?.segment,
-  );
+  const conversation = conversationOf(run, job.compaction ? (compacts ? 'trim' : 'strip') : 'keep');
   const { awaitsCode } = conversation;
   const { container, isGone } = containerOf(run);
   const lostSandbox = isGone && awaitsCode && (ask === 'carry_on' || ask === 'tool_results');
@@ -84,6 +80,24 @@ export function planRequest(run: RunState, ask: RequestPurpose): PlannedRequest 
   return { params, sent, awaitsCode: awaitsCode && note === undefined, ownMark };
 }
 
+function conversationOf({ lineage }: RunState, compaction: CompactionMode): Conversation {
+  // Thinking that one run was refused is left out of all that came before it too.
+  const refusals = lineage.map((run) => ownAttemptsThatDropped(run, 'thinking').at(-1)?.segment);
+  const conversation = new Conversation(
+    lineage[0]?.job.params.messages ?? [],
+    compaction,
+    refusals.some(Boolean),
+  );
+  for (const [index, run] of lineage.entries()) {
+    if (index > 0) conversation.addQuestion(questionOf(run.job));
+    conversation.addSegments(
+      run.conversation,
+      refusals.slice(index + 1).some(Boolean) ? Infinity : (refusals[index] ?? 0),
+    );
+  }
+  return conversation;
+}
+
 function noteFor(run: RunState, ask: RequestPurpose, conversation: Conversation): string | undefined {
   if (ask === 'nudge') return run.transcript.isBlank ? notes.NUDGE : notes.goOn(run);
   if (ask === 'wrap_up') return notes.WRAP_UP;
@@ -96,7 +110,11 @@ export function hasDropped(run: RunState, concession: DroppedFeature): boolean {
   return attemptsThatDropped(run, concession).length > 0;
 }
 
-function attemptsThatDropped(run: RunState, concession: DroppedFeature): Attempt[] {
+function attemptsThatDropped({ lineage }: RunState, concession: DroppedFeature): Attempt[] {
+  return lineage.flatMap((run) => ownAttemptsThatDropped(run, concession));
+}
+
+function ownAttemptsThatDropped(run: RunState, concession: DroppedFeature): Attempt[] {
   return [...run.unstored.values()].filter(({ failure }) => failure?.concession === concession);
 }
 
@@ -111,7 +129,7 @@ function tokenOf(run: RunState): string | undefined {
 
 /** The newest container, unless it has been given up since. */
 function containerOf(run: RunState): { container?: string; isGone: boolean } {
-  const given = run.job.params.container;
+  const given = run.continues ? containerOf(run.continues).container : run.job.params.container;
   const newest = run.conversation.findLast(({ message }) => message.container);
   const container =
     newest?.message.container?.id ?? (typeof given === 'object' ? given?.id : given) ?? undefined;

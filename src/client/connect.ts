@@ -2,13 +2,15 @@ import { toJSONSchema, type ZodType } from 'zod';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import type { BatchJob, Job, JsonSchema } from '../core/job.js';
 import type { Overview, RunResult } from '../core/result.js';
+import { ask, type AskOptions } from '../lifecycle/ask.js';
 import { type BatchOptions, startBatch } from '../lifecycle/batches.js';
 import { type ConnectOptions, Context } from '../lifecycle/context.js';
 import { prune, type PruneOptions } from '../lifecycle/prune.js';
-import { type RunOptions, startRun } from '../lifecycle/runs.js';
+import { prepareRun, type RunOptions, startRun } from '../lifecycle/runs.js';
 import { type Schedules, schedulesOf } from '../lifecycle/schedules.js';
 import { list, type ListFilter } from '../queries/list.js';
 import { load, notFound } from '../queries/reader.js';
+import { spend, type SpendOptions, type SpendRow } from '../queries/spend.js';
 import type { Log } from '../store/store.js';
 import { batchHandle, type BatchHandle } from './batch-handle.js';
 import { runHandle, type RunHandle } from './run-handle.js';
@@ -24,11 +26,15 @@ export interface Longhaul {
   /** `start`, then `result`. */
   run<Output = unknown>(job: TypedJob<Output>, options?: RunOptions): Promise<RunResult<Output>>;
   getRun(id: string): Promise<RunHandle>;
+  /** Starts a follow-up question about a run or a batch that has ended. Its result has `parent`. */
+  ask(id: string, question: string, options?: AskOptions): Promise<RunHandle>;
   /** Starts many jobs under one budget, or carries on the batch that they already have. */
   batch(jobs: readonly BatchJob[], options?: BatchOptions): Promise<BatchHandle>;
   getBatch(id: string): Promise<BatchHandle>;
   /** The runs and batches in the store, newest first. */
   list(filter?: ListFilter): Promise<Overview[]>;
+  /** What the runs in the store have cost, by tag, model or day. */
+  spend(options?: SpendOptions): Promise<SpendRow[]>;
   /** Deletes finished runs and batches that nothing else needs, and returns them. */
   prune(options: PruneOptions): Promise<Overview[]>;
   readonly schedules: Schedules;
@@ -51,17 +57,27 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
   ): Promise<RunHandle<Output>> {
     const schema = isZod(job.outputSchema) ? job.outputSchema : undefined;
     const plain = schema ? { ...job, outputSchema: jsonSchemaOf(schema) } : (job as Job);
-    return runHandle(context, await startRun(context, plain, runOptions), schema);
+    return runHandle(
+      context,
+      await startRun(context, await prepareRun(plain, runOptions), runOptions),
+      schema,
+    );
   }
 
   return {
     start,
     run: async (job, runOptions) => (await start(job, runOptions)).result(),
     getRun: async (id) => runHandle(context, await open(store.run(id))),
+    ask: async (id, question, askOptions = {}) => {
+      const log = await store.find(id);
+      if (!log) throw notFound(store, `run or batch ${id}`);
+      return runHandle(context, await ask(context, await load(log), question, askOptions));
+    },
     batch: async (jobs, batchOptions = {}) =>
       batchHandle(context, await startBatch(context, jobs, batchOptions)),
     getBatch: async (id) => batchHandle(context, await open(store.batch(id))),
     list: (filter) => list(context, filter),
+    spend: (spendOptions = {}) => spend(store, spendOptions, context.config.onNotice),
     prune: (pruneOptions) => prune(context, pruneOptions),
     schedules: schedulesOf(context),
     close: () => context.close(),

@@ -4,10 +4,12 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { liveBlocks } from '../core/blocks.js';
 import { totalsOf } from '../core/outcome.js';
 import { LIVE_CHANNEL, type LiveBlock, type LiveCall, type WaitReason } from '../core/protocol.js';
+import type { Branch } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import type { Context } from '../lifecycle/context.js';
 import { promptly } from '../lifecycle/liveness.js';
+import { SideRunWatch } from './side-run-watch.js';
 
 const OWN_WORKER_MS = 100;
 const OTHER_WORKER_MS = 500;
@@ -25,7 +27,16 @@ export type Progress =
   | { type: 'retry'; error: string }
   | { type: 'waiting'; messageBatchId: string }
   /** The worker holds the next request back. That costs nothing, and is no attempt. */
-  | { type: 'queued'; reason: WaitReason };
+  | { type: 'queued'; reason: WaitReason }
+  /** A side run has started or ended. `label` is a branch's question, and otherwise what it does. */
+  | {
+      type: 'side_run';
+      id: string;
+      label: string;
+      isBranch: boolean;
+      status: Branch['status'];
+      costUsd: number;
+    };
 
 export const WAIT_REASONS: Record<WaitReason, string> = {
   rate_limit: "waiting for the API's rate limit",
@@ -53,6 +64,7 @@ export async function* progressOf(context: Context, id: string): AsyncGenerator<
   const log = await context.store.run(id).sync();
   const { state: run } = log;
   const narrator = new Narrator(run);
+  const sideRuns = new SideRunWatch(context.store, run);
   let ownCall: LiveCall | undefined;
   const listen = (message: unknown): void => {
     if ((message as LiveCall).id === id) ownCall = message as LiveCall;
@@ -61,6 +73,7 @@ export async function* progressOf(context: Context, id: string): AsyncGenerator<
   try {
     for (;;) {
       yield* narrator.stored();
+      yield* sideRuns.changes();
       if (run.result || !run.execution) return;
       const isOwn = context.owns(run.execution);
       const call = isOwn ? ownCall : await heartbeatOf(context, id).catch(() => undefined);

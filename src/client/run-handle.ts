@@ -2,20 +2,21 @@ import type { ZodType } from 'zod';
 import type { LiveStatus, RunDetails, RunResult } from '../core/result.js';
 import { cancel } from '../lifecycle/cancel.js';
 import type { Context } from '../lifecycle/context.js';
+import { decideOn } from '../lifecycle/decisions.js';
 import { awaitEnd } from '../lifecycle/follow.js';
-import {
-  type CheckOptions,
-  checkRun,
-  decideOnCalls,
-  type ResumeOptions,
-  resumeRun,
-} from '../lifecycle/runs.js';
+import { type CheckOptions, checkRun, type ResumeOptions, resumeRun } from '../lifecycle/runs.js';
 import { readFile, runReport } from '../queries/report.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
 import { resultOf } from '../queries/run-result.js';
+import { runAsItStands } from '../queries/side-spend.js';
 import { exportFiles, exportReport } from '../render/output-folder.js';
 import type { RunLog } from '../store/store.js';
 import { type Progress, progressOf } from './progress.js';
+
+export interface DecisionOptions extends ResumeOptions {
+  /** Who decided, for the record. */
+  by?: string;
+}
 
 export interface RunHandle<Output = unknown> {
   readonly id: string;
@@ -32,10 +33,10 @@ export interface RunHandle<Output = unknown> {
   resume(options?: ResumeOptions): Promise<void>;
   /** Checks the answer's claims against their sources, or what is missing of that. Await `result` for the verdicts. */
   check(options?: CheckOptions): Promise<void>;
-  /** Lets the pending calls run, and carries on. */
-  approve(options?: ResumeOptions): Promise<void>;
-  /** Tells the model that the pending calls were denied, and carries on. */
-  deny(options?: ResumeOptions & { reason?: string }): Promise<void>;
+  /** Lets the pending calls run, or a deep run's plan be researched, and carries on. */
+  approve(options?: DecisionOptions): Promise<void>;
+  /** Tells the model that the pending calls were denied, or to plan again, and carries on. */
+  deny(options?: DecisionOptions & { reason?: string }): Promise<void>;
   /** Writes the files that code execution produced, and returns their paths. */
   saveFiles(folder: string): Promise<string[]>;
   /** Writes `report.html`, `results.jsonl`, the answer and the files. Returns the page's path. */
@@ -64,12 +65,16 @@ export function runHandle<Output>(
     },
     result,
     progress: () => progressOf(context, run.id),
-    details: async () => detailsOf(run, await status()),
+    details: async () => {
+      const live = await status();
+      return detailsOf(await runAsItStands(context.store, log), live);
+    },
     cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeRun(context, log, options),
     check: (options = {}) => checkRun(context, log, options),
-    approve: (options = {}) => decideOnCalls(context, log, { approved: true }, options),
-    deny: (options = {}) => decideOnCalls(context, log, { approved: false, reason: options.reason }, options),
+    approve: (options = {}) => decideOn(context, log, { approved: true, by: options.by }, options),
+    deny: ({ reason, by, ...options } = {}) =>
+      decideOn(context, log, { approved: false, reason, by }, options),
     saveFiles: async (folder) =>
       exportFiles((await log.sync()).state.files, (index) => readFile(context.store, run.id, index), folder),
     report: async (folder) => exportReport(runReport(context.store, run, await status()), folder),

@@ -85,10 +85,12 @@ export function nextStepOfBatch(
   };
 }
 
-function refusedRequestOf(outcome: Outcome): RefusedRequest | undefined {
+function refusedRequestOf(outcome: Outcome): RefusedRequest | DeadEnd | undefined {
   if (outcome.status !== 'failed') return undefined;
   const { reason, error } = outcome;
   if (reason === 'not_found' && namesUnknownModel(error)) return 'unknown_model';
+  // A deep run fails with the reason for which its branch stopped.
+  if (reason === 'context_window' || reason === 'unknown_stop_reason') return reason;
   return reason === 'request_too_large' || reason === 'invalid_request' ? reason : undefined;
 }
 

@@ -54,7 +54,11 @@ export function overviewOf(run: RunState, ending: Ending | { status: LiveStatus 
  */
 export function resultRecord(run: RunState, stoppedAs: Ending, warnings: string[] = []): ResultRecord {
   const decided = decide(run.loop, run.job.policy).ending;
-  const ending = decided?.status === 'completed' || decided?.status === 'refused' ? decided : stoppedAs;
+  const ending: Ending = hasAnswer(run)
+    ? { status: 'completed' }
+    : decided?.status === 'refused'
+      ? decided
+      : stoppedAs;
   const totals = totalsOf(run);
   return {
     type: 'result',
@@ -71,6 +75,7 @@ export function resultRecord(run: RunState, stoppedAs: Ending, warnings: string[
 
 /** Whether the research is done, although its tasks may not be. */
 export function hasAnswer(run: RunState): boolean {
+  if (run.job.deep) return run.sideRuns.resultOf({ task: 'write' })?.isWhole ?? false;
   return decide(run.loop, run.job.policy).ending?.status === 'completed';
 }
 
@@ -89,4 +94,10 @@ export function endingFields(outcome: Ending & Totals): Record<string, string | 
     searches: outcome.usage.webSearchRequests,
     costUsd: outcome.costUsd,
   };
+}
+
+/** Without the totals that an outcome also has. */
+export function endingIn(outcome: Ending): Ending {
+  const { status, reason, error } = outcome as Ending & { reason?: string; error?: string };
+  return { status, reason, error } as Ending;
 }

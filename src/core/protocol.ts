@@ -2,11 +2,11 @@
  * What clients, workflows and activities pass to each other. All of it is written into Temporal's history, so it
  * stays small, and a field can be added but never changed (docs/upgrading.md).
  */
-import type { Origin } from './batch-protocol.js';
+import type { Origin, PlannedJob } from './batch-protocol.js';
 import type { Policy } from './job.js';
 import type { Limits, Spend } from './limits.js';
 import type { LoopState, Turn } from './loop-state.js';
-import type { AbortReason, Ending, Outcome } from './result.js';
+import type { AbortReason, Branch, Ending, Outcome } from './result.js';
 import type { WantedTask } from './side-runs.js';
 
 export const DEFAULT_TASK_QUEUE = 'longhaul';
@@ -61,11 +61,19 @@ export interface OpenedRun {
   ordered: boolean;
   /** The server has our search attributes. */
   searchable: boolean;
+  /** The job's tag, if the server has the search attribute for it. */
+  searchTag?: string;
   pace: WorkflowTimings;
   /** Only write up what the run has found, and then end as it had before. */
   writeUp?: Ending;
   /** What is left to do once it has its answer. */
   tasks?: WantedTask[];
+  /** Side runs do its research. */
+  isDeep?: boolean;
+  /** They have done it, and only `tasks` are left. */
+  hasAnswer?: boolean;
+  /** Its ending goes to a webhook or a folder. */
+  hasDeliveries?: boolean;
 }
 
 /** What a run's workflow returns. */
@@ -114,3 +122,15 @@ export interface LiveCall {
 
 /** The diagnostics channel on which a worker shows `LiveCall`s to clients in its own process. */
 export const LIVE_CHANNEL = 'longhaul:live';
+
+/** The next side runs of a task. With none, the task has no more to try, and says what came of it. */
+export interface Round {
+  jobs: PlannedJob[];
+  budgetMicros: number;
+  /** The run stops here. */
+  ending?: Ending;
+  /** There are questions that no branch has yet. */
+  hasMore?: boolean;
+  /** A deep run's, for the Temporal UI. */
+  branches?: Branch[];
+}

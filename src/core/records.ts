@@ -120,11 +120,11 @@ export interface ApprovalRecord {
   by?: string;
 }
 
-/** The decision on a deep run's plan. */
+/** The decision on a deep run's plan, or on the calls of its branches. */
 export interface PlanReviewRecord extends Omit<ApprovalRecord, 'type' | 'segment'> {
   type: 'plan_review';
-  /** The side run that made the plan. */
-  plan: string;
+  /** The side run that made the plan, if that is what was decided. */
+  plan?: string;
 }
 
 export interface FileRecord {

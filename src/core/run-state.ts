@@ -61,6 +61,10 @@ export class RunState {
   readonly transcript = new Transcript();
   readonly files: FileRecord[] = [];
   readonly planReviews: PlanReviewRecord[] = [];
+  /** A deep run's, since it last stopped. */
+  decision: PlanReviewRecord | undefined;
+  /** For a follow-up: the run whose conversation it continues, as that was when it was asked. */
+  continues: RunState | undefined;
   readonly sideRuns = new SideRuns();
   elapsedMs = 0;
   lastRecordAt = 0;
@@ -72,6 +76,11 @@ export class RunState {
   get job(): FrozenJob {
     if (!this.header) throw new Error(`The log of ${this.id} has no job.`);
     return this.header.job;
+  }
+
+  /** The runs of its conversation, from the first to itself. */
+  get lineage(): RunState[] {
+    return [...(this.continues?.lineage ?? []), this];
   }
 
   get execution(): Stamped<RunExecution> | undefined {
@@ -148,9 +157,11 @@ export class RunState {
         break;
       case 'plan_review':
         this.planReviews.push(record);
+        this.decision = record;
         break;
       case 'result':
         this.result = record;
+        this.decision = undefined;
     }
   }
 

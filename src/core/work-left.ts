@@ -3,6 +3,7 @@ import type { PoolLedger } from './batch-protocol.js';
 import type { BatchState, BatchTerms } from './batch.js';
 import { Budget, type Spender } from './budget.js';
 import { decide } from './decide.js';
+import { writerMicros } from './deep.js';
 import type { RunExecution, RunTerms } from './executions.js';
 import { countedMicros } from './ledger.js';
 import type { Limits, Spend } from './limits.js';
@@ -30,7 +31,7 @@ export function obstacleTo(run: RunState, terms: RunTerms, resumed: boolean): Ob
   if (status === 'refused') return { kind: status };
   if (status === 'completed') return obstacleToTasks(run, terms);
   if (terms.wrapUp) return run.loop.last && !run.loop.wrappedUp ? undefined : { kind: 'nothing_to_write_up' };
-  if (status === 'needs_approval' && !run.conversation.at(-1)?.approval) return { kind: status };
+  if (status === 'needs_approval' && !decisionOn(run)) return { kind: status };
   const deadEnd = deadEndOf(run);
   if (deadEnd) return { kind: 'dead_end', reason: deadEnd };
   const limit = limitInTheWay(run, terms);
@@ -56,8 +57,8 @@ export function obstacleToBatch(
 export function limitInTheWay(run: RunState, terms: RunTerms): AbortReason | undefined {
   // A Message Batch is already paid for, whatever the limits say.
   if (run.openMessageBatch) return undefined;
-  if (!hasAnswer(run)) return limitAhead(run.loop, researchLimits(run.job, terms));
-  const { micros, tokens } = leftOf(run, terms.limits);
+  if (!hasAnswer(run) && !run.job.deep) return limitAhead(run.loop, researchLimits(run.job, terms));
+  const { micros, tokens } = hasAnswer(run) ? leftOf(run, terms.limits) : leftForBranches(run, terms);
   return micros === 0 ? 'max_cost' : tokens === 0 ? 'max_total_tokens' : undefined;
 }
 
@@ -70,6 +71,16 @@ export function leftOf(run: RunState, { maxCostUsd, maxTotalTokens }: Limits): S
   };
 }
 
+export function leftForBranches(run: RunState, terms: RunTerms): Spend {
+  const { micros, tokens } = leftOf(run, researchLimits(run.job, terms));
+  return { micros: Math.max(0, micros - writerMicros(terms.limits)), tokens };
+}
+
+/** The user's answer to what a run has stopped to ask. */
+export function decisionOn(run: RunState): { approved: boolean } | undefined {
+  return run.job.deep ? run.decision : run.conversation.at(-1)?.approval;
+}
+
 export function spentBy(run: RunState): Spend {
   const totals = totalsOf(run);
   return { micros: countedMicros(totals), tokens: totalTokens(totals.usage) + run.loop.lost.tokens };
@@ -77,9 +88,15 @@ export function spentBy(run: RunState): Spend {
 
 /** An interrupted execution hands on its wall clock, unless that ran out while nothing was running. */
 export function inheritedClock(run: RunState, limits: Limits): Pick<RunExecution, 'clockStartedAt'> {
-  const hasSentNothing = run.segments.length + run.unstored.size === 0;
-  if (!run.execution || run.result || hasSentNothing) return {};
-  const clockStartedAt = run.execution.clockStartedAt ?? Date.parse(run.execution.at);
+  const { execution, result, segments, unstored, sideRuns } = run;
+  if (!execution || result) return {};
+  // The time that a job waits for its first turn at the API does not count.
+  const [first] = [...unstored.values(), ...segments.map(({ sent }) => sent)].sort((a, b) =>
+    a.at.localeCompare(b.at),
+  );
+  if (!first && sideRuns.all.length === 0) return {};
+  const clockStartedAt =
+    execution.clockStartedAt ?? Math.max(Date.parse(execution.at), Date.parse(first?.at ?? execution.at));
   return clockStartedAt + limits.wallBudgetMs > Date.now() ? { clockStartedAt } : {};
 }
 

@@ -4,6 +4,7 @@ import type { RunState } from '../core/run-state.js';
 import { isBlank } from '../core/text.js';
 import { type Passage, plainText } from '../core/transcript.js';
 import { evidenceOf } from './citations.js';
+import { deepReportOf } from './deep/report.js';
 import { Documents } from './documents.js';
 import { shownPassages } from './shown-text.js';
 
@@ -43,6 +44,8 @@ export function claimsOf(
 }
 
 export function citedTextsOf(run: RunState, status: Status | undefined): CitedText[] {
+  // A copy, because a result adds its verdicts to the claims.
+  if (run.job.deep) return status === 'refused' ? [] : structuredClone(deepReportOf(run)?.passages ?? []);
   const documents = new Documents(run);
   return shownPassages(run, status).map((passage) => citedText(passage, documents));
 }

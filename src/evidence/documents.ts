@@ -40,10 +40,15 @@ export class Documents {
   #isIndexCertain = true;
 
   constructor(run: RunState) {
+    for (const earlier of run.lineage) this.#readRun(earlier, earlier === run);
+  }
+
+  /** A write-up is no part of the conversation, but its own run shows it. */
+  #readRun(run: RunState, withWriteUp: boolean): void {
     for (const { content } of run.job.params.messages) this.#read(content);
     const conversation = new Set(run.conversation);
     for (const segment of run.segments) {
-      if (!conversation.has(segment) && segment.sent.ask !== 'wrap_up') continue;
+      if (!conversation.has(segment) && !(withWriteUp && segment.sent.ask === 'wrap_up')) continue;
       this.#read([...segment.message.content, ...cutText(segment.message)]);
       for (const { output } of segment.calls) this.#read(output?.content);
     }

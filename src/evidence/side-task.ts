@@ -1,8 +1,9 @@
 /** What a task has to say for itself. Starting, paying for and retrying its side runs is none of its business. */
 import { textAfterTools } from '../core/blocks.js';
 import type { RunTerms } from '../core/executions.js';
-import type { JsonSchema, PinnedJob } from '../core/job.js';
+import type { FrozenJob, JsonSchema, PinnedJob } from '../core/job.js';
 import { nextStepOfRun } from '../core/next-step.js';
+import type { Round } from '../core/protocol.js';
 import type { RunState } from '../core/run-state.js';
 import type { TaskName } from '../core/side-runs.js';
 import { excerpt } from '../core/text.js';
@@ -22,6 +23,8 @@ export interface TaskContext<About> {
   terms: RunTerms;
   /** This task's side runs so far, in the order planned. */
   sides: Side<About>[];
+  /** Those of another task of the run. */
+  sidesOf: <Other>(task: TaskName) => Promise<Side<Other>[]>;
   /** Reads any other run. */
   load: (id: string) => Promise<RunState>;
 }
@@ -32,10 +35,11 @@ export interface Draft<About> {
   /** Shown in the Temporal UI, so it holds no text of the user's or the web's. */
   label: string;
   about: About;
-  job: PinnedJob;
+  /** A frozen job is taken as it is. */
+  job: PinnedJob | FrozenJob;
 }
 
-export interface Conclusion<Findings> {
+export interface Conclusion<Findings> extends Pick<Round, 'ending' | 'hasMore'> {
   /** Stored in the parent's log, for good. */
   findings: Findings;
   /** Nothing is missing that another try could get. */
@@ -48,6 +52,14 @@ export interface SideTask<About, Findings> {
   plan(context: TaskContext<About>): Promise<Draft<About>[]> | Draft<About>[];
   /** What has come of the side runs, however far they got. */
   conclude(context: TaskContext<About>): Promise<Conclusion<Findings>> | Conclusion<Findings>;
+  /** Whether a side run is still wanted. @default if another execution could get further */
+  isOpen?(side: Side<About>, context: TaskContext<About>): boolean;
+  /** What its side runs may spend now. @default what the job's limits leave */
+  budgetMicros?(context: TaskContext<About>): number;
+  /** Each side run gets an even share of what is left when it starts. */
+  sharesEvenly?: true;
+  /** It is asked to plan even while a side run is open, because what has happened since may have made that one useless. */
+  replans?: true;
 }
 
 export const CHEAP_MODEL = 'claude-haiku-5-5';

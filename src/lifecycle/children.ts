@@ -1,5 +1,6 @@
 /** Runs that a workflow starts, and no client has stored. */
 import type { Origin } from '../core/batch-protocol.js';
+import { assertFitsDeep } from '../core/deep.js';
 import { LonghaulError } from '../core/errors.js';
 import {
   hasExecution,
@@ -82,10 +83,12 @@ async function inlineStart(
   if (attachments?.length)
     throw new LonghaulError('A job from a workflow cannot attach files. Put their content in "messages".');
   const economy = origin.economy ?? false;
+  const terms = termsOfJob({ economy }, { job });
+  assertFitsDeep(job, terms.limits);
   const frozen = await freezeJob(job, { economy, date: dateOf(new Date()), readAttachment: () => undefined });
   return {
     header: { type: 'job', fingerprint: fingerprintOf([job], undefined), job: frozen },
-    terms: termsOfJob({ economy }, { job }),
+    terms,
     placement: { taskQueue },
     resumed: false,
   };

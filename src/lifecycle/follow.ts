@@ -42,6 +42,8 @@ export async function awaitEnd(context: Context, log: Log): Promise<void> {
     }
     if (!state.result) await delay(Math.max(0, began + 250 - Date.now()));
   }
+  // A delivery that failed has added its warning by now.
+  await log.sync();
   context.releases.delete(state.id);
 }
 

@@ -1,9 +1,11 @@
 /** Starting, resuming and deciding on runs. */
+import { assertFitsDeep } from '../core/deep.js';
 import { LonghaulError } from '../core/errors.js';
-import type { CheckSettings, Execution, RunTerms } from '../core/executions.js';
+import type { CheckSettings, Execution, JobRecord, RunTerms } from '../core/executions.js';
 import type { Job } from '../core/job.js';
 import { defaultLimits, type LimitOptions } from '../core/limits.js';
 import { hasAnswer } from '../core/outcome.js';
+import type { RunState } from '../core/run-state.js';
 import { AttachmentReader } from '../jobs/attachments.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
@@ -12,12 +14,13 @@ import { checkJob, checkLimits } from '../jobs/schema.js';
 import { termsOfJob } from '../jobs/terms.js';
 import { load } from '../queries/reader.js';
 import type { RunLog } from '../store/store.js';
+import { settingsFrom } from './batch-plan.js';
 import { assertSameJob } from './begin.js';
-import { chooseId, type IdOptions } from './choose-id.js';
+import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
 import { startOrJoin } from './start.js';
 
-export interface RunOptions extends IdOptions {
+export interface RunOptions extends IdOptions, Deliveries {
   /** Send each segment through the Message Batches API, at half the token price. */
   economy?: boolean;
   /** @internal The tools that a standing worker must have, which do not change the job's identity. */
@@ -26,7 +29,15 @@ export interface RunOptions extends IdOptions {
   label?: string;
 }
 
-export interface ResumeOptions {
+/** Where a run's endings go. Both stay through `resume` and `approve`. */
+export interface Deliveries {
+  /** A folder on the worker, where it writes the report and the answer. */
+  out?: string | null;
+  /** Gets a JSON summary at every ending: a URL, or `${NAME}` for a variable that the worker may read. */
+  webhook?: string | null;
+}
+
+export interface ResumeOptions extends Deliveries {
   /** Limits that are not given stay as they were. */
   limits?: LimitOptions;
   /** Null moves it to the client's own worker. @default the standing queue that it was on, if any */
@@ -37,25 +48,55 @@ export interface ResumeOptions {
   wrapUp?: boolean;
 }
 
-export async function startRun(context: Context, input: Job, options: RunOptions): Promise<RunLog> {
-  const { economy = false, taskQueue, toolNames, label = '' } = options;
+export interface RunCommand {
+  header: JobRecord;
+  terms: RunTerms;
+}
+
+/** Checks a job and freezes it. It writes nothing. */
+export async function prepareRun(input: Job, options: RunOptions): Promise<RunCommand> {
+  const { economy = false, toolNames, toolsModule } = options;
   const reader = new AttachmentReader();
   const job = await reader.pin(checkJob(input));
-  const fingerprint = fingerprintOf([job], options.toolsModule);
+  const terms = { ...termsOfJob({ economy }, { job }), ...deliveriesFrom(options) };
+  assertFitsDeep(job, terms.limits);
+  const readAttachment = (sha256: string): Buffer | undefined => reader.contents.get(sha256);
   const frozen = await freezeJob(
     { tools: toolNames, ...job },
-    { date: dateOf(new Date()), economy, readAttachment: (sha256) => reader.contents.get(sha256) },
+    { date: dateOf(new Date()), economy, readAttachment },
   );
-  for (const warning of frozen.warnings ?? []) context.config.onNotice(warning);
-  const title = `${label} ${frozen.preview ? frozen.title : ''}`;
-  const log = await load(
-    context.store.run(await chooseId(context, { kind: 'run', fingerprint, title }, options)),
-  );
-  const header = { type: 'job', fingerprint, job: frozen } as const;
+  return { header: { type: 'job', fingerprint: fingerprintOf([job], toolsModule), job: frozen }, terms };
+}
+
+export async function startRun(
+  context: Context,
+  { header, terms }: RunCommand,
+  options: RunOptions,
+): Promise<RunLog> {
+  const { store, config } = context;
+  for (const warning of header.job.warnings ?? []) config.onNotice(warning);
+  const log = await load(store.run(await chooseId(context, commandOfRun(header, options), options)));
   assertSameJob(log, header);
-  const terms = termsOfJob({ economy }, { job });
-  await startOrJoin(context, { kind: 'run', log, header, terms }, { taskQueue });
+  if (header.parent?.records !== undefined)
+    await store.uses.add(store.run(header.parent.id).folder, log.folder);
+  await startOrJoin(context, { kind: 'run', log, header, terms }, { taskQueue: options.taskQueue });
   return log;
+}
+
+export function commandOfRun({ fingerprint, job }: JobRecord, { label = '' }: RunOptions): Command {
+  return { kind: 'run', fingerprint, title: `${label} ${job.preview ? job.title : ''}` };
+}
+
+/** `given` on top of what a run had. Null removes one. */
+export function deliveriesFrom(
+  given: Deliveries,
+  before: Deliveries = {},
+): Pick<RunTerms, 'out' | 'webhook'> {
+  const { out, webhook } = settingsFrom({
+    out: given.out === undefined ? before.out : given.out,
+    webhook: given.webhook === undefined ? before.webhook : given.webhook,
+  });
+  return { out: out ?? undefined, webhook: webhook ?? undefined };
 }
 
 export interface CheckOptions extends Omit<ResumeOptions, 'wrapUp'>, CheckSettings {}
@@ -80,11 +121,8 @@ export async function resumeRun(
   options: ResumeOptions,
   check?: CheckSettings,
 ): Promise<void> {
-  const { execution, header, id } = (await log.sync()).state;
-  if (header?.parent)
-    throw new LonghaulError(
-      `${id} is a side run, which only its parent carries on: longhaul resume ${header.parent.id}`,
-    );
+  const { execution, header } = (await log.sync()).state;
+  if (header?.parent?.task) throw sideRunError(log.state);
   const economy = options.economy ?? execution?.economy ?? false;
   if (economy) assertFitsEconomy(log.state.job.params);
   const defaults = defaultLimits(economy);
@@ -95,6 +133,7 @@ export async function resumeRun(
     limits,
     economy,
     check: check ?? execution?.check,
+    ...deliveriesFrom(options, execution),
     ...(options.wrapUp && { wrapUp: true }),
   };
   await startOrJoin(
@@ -111,24 +150,8 @@ export function queueToResumeOn(
   return taskQueue === undefined && !previous?.owner ? previous?.taskQueue : (taskQueue ?? undefined);
 }
 
-export async function decideOnCalls(
-  context: Context,
-  log: RunLog,
-  decision: { approved: boolean; reason?: string },
-  options: ResumeOptions,
-): Promise<void> {
-  const { state: run } = await log.sync();
-  await log.append(() => {
-    const segment = run.conversation.at(-1);
-    if (!segment || run.result?.outcome.status !== 'needs_approval') {
-      throw new LonghaulError(`${run.id} is not waiting for approval. See: longhaul show ${run.id}`);
-    }
-    if (segment.approval && segment.approval.approved !== decision.approved) {
-      throw new LonghaulError(
-        `The calls of ${run.id} have been decided the other way. Carry on with: longhaul resume ${run.id}`,
-      );
-    }
-    return segment.approval ? undefined : { type: 'approval', segment: segment.number, ...decision };
-  });
-  await resumeRun(context, log, options);
+export function sideRunError({ id, header }: RunState): LonghaulError {
+  return new LonghaulError(
+    `${id} is a side run, which only its parent carries on. See: longhaul show ${header?.parent?.id ?? ''}`,
+  );
 }

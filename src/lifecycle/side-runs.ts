@@ -1,28 +1,39 @@
 /** Does the bookkeeping of a run's tasks: plans their side runs, counts what those cost, and stores what came of them. */
 import { isDeepStrictEqual } from 'node:util';
 import type { PlannedJob } from '../core/batch-protocol.js';
+import { type BranchAbout, branchesOf } from '../core/deep.js';
 import { messageOf, StoreError } from '../core/errors.js';
 import { isOpen, type JobRecord } from '../core/executions.js';
-import { countedMicros } from '../core/ledger.js';
-import { hasAnswer, totalsOf } from '../core/outcome.js';
+import type { PinnedJob } from '../core/job.js';
+import { hasAnswer } from '../core/outcome.js';
+import type { Round } from '../core/protocol.js';
+import type { Branch } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
-import { type AnswerTaskName, missingTasks, type SideSpend, type WantedTask } from '../core/side-runs.js';
-import { wellFormed } from '../core/text.js';
-import { leftOf } from '../core/work-left.js';
-import { canGoOn, type Draft, type Side, type TaskContext } from '../evidence/side-task.js';
+import { missingTasks, type SideRun, type TaskName, type WantedTask } from '../core/side-runs.js';
+import { excerpt, wellFormed } from '../core/text.js';
+import { leftOf, spentBy } from '../core/work-left.js';
+import { branches } from '../evidence/deep/branches.js';
+import { gaps, plan } from '../evidence/deep/questions.js';
+import { write } from '../evidence/deep/write.js';
+import {
+  canGoOn,
+  type Conclusion,
+  type Draft,
+  type Side,
+  type SideTask,
+  type TaskContext,
+} from '../evidence/side-task.js';
 import { ANSWER_TASKS } from '../evidence/tasks.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
 import { mapInOrder } from '../queries/reader.js';
+import { newSideSpend } from '../queries/side-spend.js';
 import type { RunLog, Store } from '../store/store.js';
 import { assertSameJob } from './begin.js';
 
-export interface Round {
-  /** Empty when the task has nothing more to try. */
-  jobs: PlannedJob[];
-  /** What is left of the job's cost limit. */
-  budgetMicros: number;
-}
+export const SIDE_RUNS_AT_ONCE = 4;
+
+const TASKS: Record<TaskName, SideTask<unknown, unknown>> = { ...ANSWER_TASKS, plan, branches, gaps, write };
 
 /** The side runs to start next. `tried` are those that this execution has offered to its pool already. */
 export async function nextRound(
@@ -32,37 +43,49 @@ export async function nextRound(
   tried: string[],
 ): Promise<Round> {
   const { state: run } = log;
+  const task = TASKS[wanted.task];
+  const openIn = (context: TaskContext<unknown>): Side<unknown>[] =>
+    context.sides.filter((side) => !side.wasTried && (task.isOpen?.(side, context) ?? canGoOn(side.run)));
   await countSideRuns(store, log);
-  const hasWork = ({ run: side, wasTried }: Side<unknown>): boolean => !wasTried && canGoOn(side);
   let context = await contextOf(store, run, wanted, tried);
   // What has been begun is finished first: the task may need it to plan the rest.
-  if (!context.sides.some(hasWork)) {
-    await addSideRuns(store, log, wanted, await ANSWER_TASKS[wanted.task as AnswerTaskName].plan(context));
+  if (openIn(context).length === 0 || task.replans) {
+    await addSideRuns(store, log, wanted, await task.plan(context));
     context = await contextOf(store, run, wanted, tried);
   }
 
   const left = leftOf(run, context.terms.limits);
-  const budgetMicros = left.tokens > 0 ? left.micros : 0;
-  const open = context.sides.filter(hasWork);
-  if (open.length === 0) await conclude(log, wanted, context);
-  // Each may have a share, so that one side run cannot take what the others need.
-  const share = Math.ceil(budgetMicros / Math.min(open.length, SIDE_RUNS_AT_ONCE * 2));
-  const labels = new Map(run.sideRuns.all.map(({ id, label }) => [id, label]));
+  const budgetMicros = task.budgetMicros?.(context) ?? (left.tokens > 0 ? left.micros : 0);
+  const open = openIn(context);
+  // No side run may take what the others need.
+  const most = task.sharesEvenly
+    ? budgetMicros
+    : Math.ceil(budgetMicros / Math.min(open.length, 2 * SIDE_RUNS_AT_ONCE));
   const jobs = open.map(({ id, run: side }, index): PlannedJob => {
-    const spentMicros = countedMicros(totalsOf(side));
+    const spentMicros = spentBy(side).micros;
+    const share = task.sharesEvenly && 1 / (open.length - index);
     return {
       index,
       id,
-      label: labels.get(id) ?? id,
+      label: side.job.title,
       spentMicros,
-      limitMicros: spentMicros + Math.max(1, share),
+      limitMicros: spentMicros + Math.max(1, most),
       needsLittle: true,
+      share,
     };
   });
-  return { jobs, budgetMicros };
+  const { ending, hasMore } =
+    jobs.length === 0 ? await conclude(log, wanted, context) : ({} as Partial<Round>);
+  return { jobs, budgetMicros, ending, hasMore, branches: run.job.deep && shownBranches(run, jobs) };
 }
 
-export const SIDE_RUNS_AT_ONCE = 4;
+function shownBranches(run: RunState, starting: PlannedJob[]): (Branch & BranchAbout)[] {
+  return branchesOf(run, 'running').map(({ id, question, status, costUsd, round }) => ({
+    ...{ id, costUsd, round },
+    question: run.job.preview ? excerpt(question, 200) : '',
+    status: starting.some((job) => job.id === id) ? 'running' : status,
+  }));
+}
 
 /**
  * Before a run's result is stored: whatever stopped it, its side runs are counted, and its tasks say how far they
@@ -73,12 +96,15 @@ export async function closeTasks(store: Store, log: RunLog): Promise<string[]> {
   try {
     await countSideRuns(store, log);
     const tried = run.sideRuns.all.map(({ id }) => id);
+    const report: WantedTask = { task: 'write' };
+    if (run.job.deep && !hasAnswer(run))
+      await conclude(log, report, await contextOf(store, run, report, tried));
     for (const wanted of run.execution && hasAnswer(run) ? missingTasks(run, run.execution) : [])
       await conclude(log, wanted, await contextOf(store, run, wanted, tried));
     return [];
   } catch (error) {
     if (error instanceof StoreError) throw error;
-    return [`The work after the answer, such as its check, could not be finished: ${messageOf(error)}`];
+    return [`Its side runs could not be read: ${messageOf(error)}`];
   }
 }
 
@@ -90,13 +116,20 @@ async function contextOf(
 ): Promise<TaskContext<unknown>> {
   if (!run.execution) throw new Error(`The log of ${run.id} has no execution.`);
   const load = async (id: string): Promise<RunState> => (await store.run(id).sync()).state;
-  const sides = await mapInOrder(run.sideRuns.of(wanted), async ({ id, about }) => ({
-    id,
-    about,
-    run: await load(id),
-    wasTried: tried.includes(id),
-  }));
-  return { run, terms: run.execution, sides, load };
+  const read = <About>(sides: SideRun[]): Promise<Side<About>[]> =>
+    mapInOrder(sides, async ({ id, about }) => ({
+      id,
+      about: about as About,
+      run: await load(id),
+      wasTried: tried.includes(id),
+    }));
+  return {
+    run,
+    terms: run.execution,
+    sides: await read(run.sideRuns.of(wanted)),
+    sidesOf: (task) => read(run.sideRuns.of({ task })),
+    load,
+  };
 }
 
 /** Their jobs are written first, so that the parent never names a side run that cannot be started. */
@@ -114,13 +147,16 @@ async function addSideRuns(
   const request = wellFormed({ metadata, inference_geo, workspace_id, user_profile_id });
 
   const runs = await mapInOrder(drafts.entries(), async ([index, { name, label, about, job }]) => {
-    const fingerprint = fingerprintOf([job], undefined);
+    const fingerprint = fingerprintOf([job as PinnedJob], undefined);
     const id = `${run.id}.${name}-${planned + index + 1}-${fingerprint.slice(0, 4)}`;
     const options = { economy: execution.economy, date: dateOf(new Date()), readAttachment: () => undefined };
-    const frozen = await freezeJob(
-      { preview: parent.preview, tag: parent.tag, ...job, request: { ...request, ...job.request } },
-      options,
-    );
+    const frozen =
+      'params' in job
+        ? job
+        : await freezeJob(
+            { preview: parent.preview, tag: parent.tag, ...job, request: { ...request, ...job.request } },
+            options,
+          );
     const record: JobRecord = {
       type: 'job',
       fingerprint,
@@ -140,32 +176,21 @@ async function addSideRuns(
 }
 
 async function countSideRuns(store: Store, log: RunLog): Promise<void> {
-  const unsettled = log.state.sideRuns.all.filter(
-    ({ spend }) => spend?.status !== 'completed' && spend?.status !== 'refused',
-  );
-  const changes = await mapInOrder(unsettled, async ({ id, spend: before }): Promise<SideSpend[]> => {
-    const { state: side } = await store.run(id).sync();
-    const { usage, costUsd, lost } = totalsOf(side);
-    const spend: SideSpend = {
-      id,
-      status: side.result?.outcome.status ?? 'interrupted',
-      usage,
-      costUsd,
-      lost,
-    };
-    return side.execution && !isDeepStrictEqual(spend, before) ? [spend] : [];
-  });
-  const runs = changes.flat();
+  const runs = await newSideSpend(store, log.state);
   if (runs.length > 0) await log.append((run) => (run.result ? undefined : { type: 'side_spend', runs }));
 }
 
-async function conclude(log: RunLog, wanted: WantedTask, context: TaskContext<unknown>): Promise<void> {
-  const { findings, isWhole } = wellFormed(
-    await ANSWER_TASKS[wanted.task as AnswerTaskName].conclude(context),
-  );
+async function conclude(
+  log: RunLog,
+  wanted: WantedTask,
+  context: TaskContext<unknown>,
+): Promise<Conclusion<unknown>> {
+  const conclusion = wellFormed(await TASKS[wanted.task].conclude(context));
+  const { findings, isWhole } = conclusion;
   await log.append((run) => {
     const before = run.sideRuns.resultOf(wanted);
     const isNew = before?.isWhole !== isWhole || !isDeepStrictEqual(before.findings, findings);
     return isNew && !run.result ? { type: 'task', ...wanted, isWhole, findings } : undefined;
   });
+  return conclusion;
 }

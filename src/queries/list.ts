@@ -5,6 +5,7 @@ import type { BatchLog, Log, RunLog } from '../store/store.js';
 import { readJobs } from './batch-jobs.js';
 import { overviewOfBatch } from './batch-status.js';
 import { mapInOrder, problemWith, type Reader } from './reader.js';
+import { runAsItStands } from './side-spend.js';
 
 export interface ListFilter {
   status?: Overview['status'];
@@ -41,7 +42,10 @@ async function runOverview(reader: Reader, log: RunLog): Promise<Overview | unde
   const last = await log.peek();
   if (!last || last.type === 'result') return last?.overview;
   const { state: run } = await log.sync();
-  return run.result?.overview ?? overviewOf(run, { status: await reader.liveStatus(log) });
+  return (
+    run.result?.overview ??
+    overviewOf(await runAsItStands(reader.store, log), { status: await reader.liveStatus(log) })
+  );
 }
 
 async function batchOverview(reader: Reader, log: BatchLog): Promise<Overview | undefined> {

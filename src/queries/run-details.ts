@@ -1,15 +1,16 @@
 import { queriesOf } from '../core/blocks.js';
+import { branchesOf } from '../core/deep.js';
 import type { Placement } from '../core/executions.js';
 import { nextStepOfRun } from '../core/next-step.js';
 import { attemptInFlight, overviewOf, totalsOf } from '../core/outcome.js';
+import { questionOf } from '../core/question.js';
 import type { AttemptDetails, LiveStatus, RunDetails, SegmentDetails } from '../core/result.js';
 import type { Attempt, RunState, Segment } from '../core/run-state.js';
 import { cacheHitRate, toUsd } from '../core/usage.js';
 import { sourcesOf } from '../evidence/claims.js';
-import { questionOf } from '../jobs/prompt.js';
+import { failedLookups } from '../evidence/failed-lookups.js';
 import { adviceOf, commandOf } from '../render/next-step.js';
 import { resultOf } from './run-result.js';
-import { failedLookups } from './warnings.js';
 
 /** `liveStatus` applies if the run has not ended. */
 export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
@@ -43,6 +44,7 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
       status === 'refused'
         ? { input: run.job.params.messages, details: run.segments.at(-1)?.message.stop_details ?? null }
         : null,
+    ...(run.job.deep && { branches: branchesOf(run, liveStatus) }),
     decisions: [...run.planReviews, ...run.segments.flatMap(({ approval }) => approval ?? [])].map(
       ({ approved, reason = null, by = null }) => ({ approved, reason, by }),
     ),

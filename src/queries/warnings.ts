@@ -1,7 +1,8 @@
-import { describeCall, isCut, isResult, isServerCall } from '../core/blocks.js';
-import type { Claim, FailedLookup, Outcome } from '../core/result.js';
+import { isCut } from '../core/blocks.js';
+import type { Claim, Outcome } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
 import { excerpt, plural } from '../core/text.js';
+import { failedLookups } from '../evidence/failed-lookups.js';
 import { doubtAbout } from '../evidence/shown-text.js';
 import { verdictWarnings } from '../evidence/verdicts.js';
 import { attemptWarnings } from './attempt-warnings.js';
@@ -13,7 +14,8 @@ export function* warningsOf(run: RunState, outcome: Outcome, claims: Claim[]): G
   if (outcome.status === 'completed') {
     const doubt = doubtAbout(transcript);
     if (doubt) yield `${doubt}. "text" and the Markdown hold all of it.`;
-    if (transcript.isBlank) yield 'The stop sequence came before any answer, so the answer is blank.';
+    if (transcript.isBlank && !run.job.deep)
+      yield 'The stop sequence came before any answer, so the answer is blank.';
   }
 
   if (outcome.status !== 'refused') yield* evidenceWarnings(run, outcome, claims);
@@ -57,17 +59,4 @@ function hasSearched({ conversation }: RunState): boolean {
   return conversation.some(({ message }) =>
     message.content.some((block) => block.type === 'web_search_tool_result' && Array.isArray(block.content)),
   );
-}
-
-/** Server tools fail inside a successful response. A call and its result can be in different segments. */
-export function failedLookups(run: RunState): FailedLookup[] {
-  const blocks = run.conversation.flatMap(({ message }) => message.content);
-  const calls = new Map(blocks.filter(isServerCall).map((call) => [call.id, call]));
-  return blocks.flatMap((block) => {
-    if (!isResult(block)) return [];
-    const { content, is_error: isError } = block as { content?: { error_code?: string }; is_error?: boolean };
-    const errorCode = content?.error_code ?? (isError ? 'error' : undefined);
-    const call = calls.get(block.tool_use_id);
-    return errorCode === undefined ? [] : { query: call ? describeCall(call) : block.type, errorCode };
-  });
 }

@@ -28,6 +28,8 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
     private readonly records: Records,
     readonly folder: string,
     readonly state: State,
+    /** Loads whatever a record refers to, before it is folded. */
+    private readonly resolve?: (record: R) => Promise<void> | undefined,
   ) {}
 
   /** Folds in what others have written since the last look. */
@@ -36,6 +38,12 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
       await this.#catchUp();
       return this;
     });
+  }
+
+  /** Folds a new journal's first records, and so gives the state as it once was. */
+  async upTo(length: number): Promise<this> {
+    await this.#load(length);
+    return this;
   }
 
   /**
@@ -71,7 +79,7 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
   }
 
   async #catchUp(): Promise<void> {
-    if (this.length === 0) return this.#load();
+    if (this.length === 0) return this.#load(Number.parseInt((await this.#names()).at(-1) ?? '0', 10));
     for (;;) {
       const key = this.#key(this.length + 1);
       const content = await this.records.storage.read(key);
@@ -80,8 +88,7 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
     }
   }
 
-  async #load(): Promise<void> {
-    const length = Number.parseInt((await this.#names()).at(-1) ?? '0', 10);
+  async #load(length: number): Promise<void> {
     while (this.length < length) {
       const count = Math.min(PARALLEL_READS, length - this.length);
       const keys = Array.from({ length: count }, (_, offset) => this.#key(this.length + offset + 1));
@@ -92,6 +99,7 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
 
   async #fold(key: string, content: Buffer | undefined): Promise<void> {
     const record = await this.records.decode<R>(key, content);
+    await this.resolve?.(record);
     try {
       this.state.apply(record);
     } catch (error) {

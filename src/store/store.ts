@@ -1,5 +1,7 @@
 import { type BatchRecord, BatchState, manifestJob, type ManifestJob } from '../core/batch.js';
 import { LonghaulError } from '../core/errors.js';
+import type { Parent } from '../core/executions.js';
+import { explainMissing } from '../core/optional-packages.js';
 import type { RunRecord } from '../core/records.js';
 import { RunState } from '../core/run-state.js';
 import { Blobs } from './blobs.js';
@@ -28,10 +30,12 @@ export class Store {
   }
 
   run(id: string): RunLog {
-    return Object.assign(
-      new Journal<RunRecord, RunState>(this.records, folderOf('runs', id), new RunState(id)),
-      { kind: 'run' as const },
-    );
+    const run = new RunState(id);
+    const resolve = (record: RunRecord): Promise<void> | undefined =>
+      record.type === 'job' && record.parent ? this.#loadConversation(run, record.parent) : undefined;
+    return Object.assign(new Journal(this.records, folderOf('runs', id), run, resolve), {
+      kind: 'run' as const,
+    });
   }
 
   batch(id: string): BatchLog {
@@ -62,6 +66,16 @@ export class Store {
     return namesIn(this.storage, kind);
   }
 
+  /** A follow-up has no copy of what it continues. */
+  async #loadConversation(
+    run: RunState,
+    { id, conversationOf = id, records }: Parent & { conversationOf?: string },
+  ): Promise<void> {
+    if (records === undefined) return;
+    run.continues = (await this.run(conversationOf).upTo(records)).state;
+    run.tools = run.continues.tools;
+  }
+
   /** Where the content of a file that a run produced is kept. */
   fileKey(id: string, fileId: string): string {
     return folderOf(`${folderOf('runs', id)}/files`, fileId);
@@ -71,7 +85,7 @@ export class Store {
 /** `location` is a folder or `s3://bucket/prefix`. */
 export async function openStore(location: string): Promise<Store> {
   if (location.startsWith('s3://')) {
-    const { s3Storage } = await import('./s3.js');
+    const { s3Storage } = await import('./s3.js').catch(explainMissing('An S3 store'));
     return new Store(s3Storage(location));
   }
   if (/^\w+:\/\//.test(location)) {

@@ -1,25 +1,15 @@
 /** Made-up research runs for `--demo`. A run's place comes from its conversation, so it survives a restart. */
 import { blocks } from './blocks.js';
+import { CLAIMS, CRITIQUE, NOTICE, OVERVIEW, PAGE_TEXTS, REPORT, SURVEY } from './demo-pages.js';
+import { demoSideRun } from './demo-side-runs.js';
 import { hash } from './digest.js';
 import { toolsOf } from './parameter-rules.js';
 import { exampleFor, type Schema } from './schema-example.js';
 import type { Block, Reply, SimulatedRequest, Step } from './types.js';
 
-const NOTICE = '**This is made-up demo content: no model was called and no source was read.**';
 const SCRIPTED_ERROR = 'This demo job was scripted to be rejected. Remove "(demo: error)" from its prompt.';
 const EVENT_DELAY_MS = 35;
 
-const OVERVIEW = { url: 'https://example.com/overview', title: 'An overview of the field' };
-const REPORT = { url: 'https://example.org/annual-report', title: 'Annual report' };
-const SURVEY = { url: 'https://example.com/survey', title: 'A survey of practitioners' };
-const CRITIQUE = { url: 'https://example.org/second-look', title: 'A second look at the numbers' };
-/** The passage that each source is cited for. A fetched page holds its passage. */
-const QUOTES: Record<string, string> = {
-  [OVERVIEW.url]: 'The rules have applied since 1 March, and firms have 18 months to comply.',
-  [REPORT.url]: 'Adoption stood at 44% at the end of the year, up from 31% a year earlier.',
-  [SURVEY.url]: 'Asked for the main obstacle, 67% of practitioners named cost.',
-  [CRITIQUE.url]: 'Without pilot projects, which the official count includes, adoption is close to 38%.',
-};
 const ANGLES = [
   'overview',
   'latest changes',
@@ -33,6 +23,10 @@ const ANGLES = [
 const overloadedPrompts = new Set<string>();
 
 export function demoScript(request: SimulatedRequest): Step {
+  return demoSideRun(request) ?? demoResearch(request);
+}
+
+function demoResearch(request: SimulatedRequest): Step {
   const { prompt, turn, body } = request;
   const play = /\(demo: ([a-z ]+)\)/.exec(prompt)?.[1];
   const seed = Number.parseInt(hash(prompt).slice(0, 6), 16);
@@ -67,7 +61,7 @@ export function demoScript(request: SimulatedRequest): Step {
 
 function topicOf(prompt: string): string {
   const words = prompt
-    .replace(/\(demo: [a-z ]+\)/, '')
+    .replace(/\(demo: [a-z ]+\)|\n\n[^]*/g, '')
     .trim()
     .split(/\s+/);
   return words.slice(0, 12).join(' ').slice(0, 120).toWellFormed() + (words.length > 12 ? '…' : '');
@@ -105,7 +99,7 @@ function research({ topic, turn, lookupsFail, web }: ResearchStep): Reply['conte
     web.includes('web_fetch')
       ? blocks.fetch(url, {
           title,
-          text: `A made-up page. ${QUOTES[url] ?? ''}`,
+          text: PAGE_TEXTS[url],
           error: lookupsFail ? 'url_not_accessible' : undefined,
         })
       : [];
@@ -136,24 +130,21 @@ function research({ topic, turn, lookupsFail, web }: ResearchStep): Reply['conte
   ];
 }
 
-function cited(text: string, source: typeof OVERVIEW): Block {
-  return blocks.text(text, [{ ...source, quote: QUOTES[source.url] }]);
-}
-
 function answer(topic: string): Block[] {
+  const [rules, adoption, obstacle, review] = CLAIMS.map(({ text, cites }) => blocks.text(text, [cites]));
   return [
     blocks.text(
       `${NOTICE}\n\n# ${topic}\n\nThe field changed more this year than in the three before it.\n\n## Findings\n\n- `,
     ),
-    cited('New rules took effect in March, with a grace period of 18 months.', OVERVIEW),
+    rules,
     blocks.text('\n- '),
-    cited('Reported adoption rose from 31% to 44% in a year.', REPORT),
+    adoption,
     blocks.text('\n- '),
-    cited('Two practitioners in three name cost as the main obstacle.', SURVEY),
+    obstacle,
     blocks.text('\n\n## What is uncertain\n\n'),
-    cited('One review puts adoption nearer 38%, because the official count includes pilots.', CRITIQUE),
+    review,
     blocks.text(' Treat the higher figure as an upper bound until the next report settles it.'),
-  ];
+  ].flatMap((block) => block ?? []);
 }
 
 function unsourcedAnswer(topic: string): Block[] {
@@ -171,8 +162,8 @@ function answerWithoutWeb(topic: string): Block[] {
 function writeUp(topic: string): Block[] {
   return [
     blocks.text(`${NOTICE}\n\n# ${topic}\n\nThe research stopped early. What it found so far: `),
-    cited('reported adoption rose from 31% to 44% in a year.', REPORT),
-    blocks.text(' That figure is still unconfirmed.'),
+    ...CLAIMS.slice(0, 1).map(({ text, cites }) => blocks.text(text, [cites])),
+    blocks.text(' The rest is still open.'),
   ];
 }
 

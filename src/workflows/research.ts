@@ -4,6 +4,7 @@ import { decide } from '../core/decide.js';
 import { limitAhead } from '../core/loop-state.js';
 import type { ResearchInput, RunOutcome } from '../core/protocol.js';
 import type { AbortReason, Ending } from '../core/result.js';
+import { researchDeeply } from './deep.js';
 import { endingFrom, failIfFailed } from './failures.js';
 import { Run } from './run.js';
 import { doTask } from './side-runs.js';
@@ -19,14 +20,14 @@ export async function research(input: ResearchInput): Promise<RunOutcome> {
   return failIfFailed(await CancellationScope.nonCancellable(() => run.finish(ending)));
 }
 
-/** A 0.1.0 worker on the same queue knows neither `writeUp` nor `tasks`, and what it did has to replay. */
+/** A 0.1.0 worker on the same queue knows none of these settings, and what it did has to replay. */
 async function carryOut(run: Run): Promise<Ending> {
-  const { writeUp: endingAfterWriteUp, tasks } = run.settings;
+  const { writeUp: endingAfterWriteUp, isDeep, tasks } = run.settings;
   if (endingAfterWriteUp && patched('write-up')) return writeUp(run, endingAfterWriteUp);
 
-  const ending = await converse(run);
+  const ending = isDeep && patched('side-runs') ? await researchDeeply(run) : await converse(run);
   if (ending.status === 'completed' && tasks && patched('side-runs'))
-    for (const task of tasks) await doTask(run.ref, task);
+    for (const task of tasks) await doTask(run, task);
   return ending;
 }
 

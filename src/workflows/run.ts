@@ -2,13 +2,14 @@ import {
   ActivityFailure,
   CancellationScope,
   isCancellation,
+  patched,
   rootCause,
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
+import { addTurn, type LoopState, type RequestPurpose } from '../core/loop-state.js';
 import type { OpenedRun, Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
-import type { AbortReason, Ending } from '../core/result.js';
-import { addTurn, type RequestPurpose, type LoopState } from '../core/loop-state.js';
+import type { AbortReason, Branch, Ending } from '../core/result.js';
 import { bookkeeping, refOf, storing, work } from './activities.js';
 import { RunVisibility } from './run-visibility.js';
 import { WallClock } from './wall-clock.js';
@@ -27,8 +28,11 @@ const PURPOSES: Record<RequestPurpose, string> = {
 export class Run {
   loop: LoopState;
   readonly clock: WallClock;
+  /** A side run gets one try in an execution. */
+  readonly triedSideRuns: string[] = [];
   /** A Message Batch may be open. */
   #hasMessageBatch: boolean;
+  #branches: Branch[] = [];
   readonly #visibility: RunVisibility;
 
   private constructor(
@@ -82,6 +86,11 @@ export class Run {
     return step.outcome === 'limit' ? step.reason : undefined;
   }
 
+  showBranches(branches: Branch[]): void {
+    this.#branches = branches;
+    this.#visibility.showBranches(branches);
+  }
+
   /** A wrap-up that fails leaves the run as it was. The result's warnings say why. */
   async wrapUp(): Promise<void> {
     if (this.loop.last && !this.loop.wrappedUp) await this.request('wrap_up').catch(ignoreFailure);
@@ -100,8 +109,25 @@ export class Run {
       ending,
       problem,
     });
+    // The branches that were running have ended with it.
+    this.showBranches(
+      this.#branches.map((branch) =>
+        branch.status === 'running' ? { ...branch, status: 'cancelled' } : branch,
+      ),
+    );
     this.#visibility.show(outcome.status, this.loop, outcome);
+    if (this.settings.hasDeliveries && patched('run-deliveries')) await this.#deliver();
     return outcome;
+  }
+
+  /** After the result, so that whoever hears of `needs_approval` can approve at once. */
+  async #deliver(): Promise<void> {
+    const warn = (error: unknown): Promise<void> =>
+      storing('Store a warning').warnOfRun({
+        ...this.ref,
+        warning: rootCause(error) ?? 'A delivery failed.',
+      });
+    await bookkeeping('Deliver the result').deliverRun(this.ref).catch(warn);
   }
 
   /** Cancels an open Message Batch and waits for its end, because it may have been billed all the same. */

@@ -1,16 +1,19 @@
 import type { Origin, PlannedJob } from '../core/batch-protocol.js';
-import type { Ref } from '../core/protocol.js';
+import type { Round } from '../core/protocol.js';
 import type { WantedTask } from '../core/side-runs.js';
 import { storing } from './activities.js';
 import { JobPool } from './job-pool.js';
+import type { Run } from './run.js';
 
 /** Does one task of a run: round after round of side runs, through the pool, until it has no more to try. */
-export async function doTask(ref: Ref, wanted: WantedTask): Promise<void> {
-  for (const tried: string[] = []; ;) {
+export async function doTask(run: Run, wanted: WantedTask): Promise<Pick<Round, 'ending' | 'hasMore'>> {
+  const { ref, triedSideRuns: tried } = run;
+  const originOf = (_: PlannedJob, maxCostMicros: number): Origin => ({ parent: ref.id, maxCostMicros });
+  for (;;) {
     const round = await storing(`Plan the side runs: ${wanted.task}`).planSideRuns({ ...ref, wanted, tried });
-    if (round.jobs.length === 0) return;
+    if (round.branches) run.showBranches(round.branches);
+    if (round.jobs.length === 0) return round;
     tried.push(...round.jobs.map(({ id }) => id));
-    const originOf = (_: PlannedJob, maxCostMicros: number): Origin => ({ parent: ref.id, maxCostMicros });
     await new JobPool(round, { execution: ref.execution, originOf }).run(round.jobs);
   }
 }

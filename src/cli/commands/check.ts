@@ -11,7 +11,7 @@ export async function check(id: string, flags: ResumeFlags & { model?: string })
     if (found.kind === 'run') {
       const handle = await longhaul.getRun(id);
       await handle.check(checkOptions);
-      return followRun(longhaul, handle, flags);
+      return followRun(longhaul, handle, { ...flags, out });
     }
     const handle = await longhaul.getBatch(id);
     await handle.check(checkOptions);

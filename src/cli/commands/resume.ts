@@ -4,6 +4,7 @@ import { LonghaulError, messageOf } from '../../core/errors.js';
 import type { Overview, RunResult } from '../../core/result.js';
 import type { BatchResumeOptions } from '../../lifecycle/batches.js';
 import type { ResumeOptions } from '../../lifecycle/runs.js';
+import { openStore } from '../../store/store.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import {
   type BatchFlags,
@@ -14,7 +15,7 @@ import {
   setupOf,
   type ToolFlags,
 } from '../flags.js';
-import { locate, type Located } from '../locate.js';
+import { locate, type Located, storeFor } from '../locate.js';
 import { nowFollowing, withSession } from '../session.js';
 import { print, printJson, say } from '../terminal.js';
 import { batchLine, followBatch } from '../views/batch.js';
@@ -48,7 +49,7 @@ export async function resume(id: string | undefined, flags: ResumeFlags): Promis
     if (found.kind === 'run') {
       const handle = await longhaul.getRun(id);
       await handle.resume(options);
-      return followRun(longhaul, handle, flags);
+      return followRun(longhaul, handle, { ...flags, out });
     }
     const handle = await longhaul.getBatch(id);
     await handle.resume(options);
@@ -57,15 +58,15 @@ export async function resume(id: string | undefined, flags: ResumeFlags): Promis
 }
 
 export function assertFlagsFit({ id, kind }: Located, flags: ResumeFlags): void {
-  if (kind === 'run' && (flags.budget ?? flags.concurrency ?? flags.out ?? flags.webhook) !== undefined) {
+  if (kind === 'run' && (flags.budget ?? flags.concurrency) !== undefined) {
     throw new LonghaulError(
-      `${id} is a run. --budget, --concurrency, --out and --webhook are for a batch; a run has --max-cost.`,
+      `${id} is a run. --budget and --concurrency are for a batch; a run has --max-cost.`,
     );
   }
 }
 
 /** Opens a session with the queue, or the tools, that a run or batch last had, unless the flags say otherwise. */
-export function asItWasStarted<T>(
+export async function asItWasStarted<T>(
   found: Located,
   flags: ResumeFlags,
   use: (resumption: Resumption) => Promise<T>,
@@ -81,7 +82,11 @@ export function asItWasStarted<T>(
   if (flags.detach && !isStanding)
     throw new LonghaulError('--detach needs --task-queue, because this was run in the foreground.');
 
-  const setup = { ...execution?.setup, ...setupOf(flags), demo: demo || undefined };
+  // A job's folder is its batch's, which holds all of the batch.
+  const { out: earlierOut, ...earlier } = execution?.setup ?? {};
+  const { header } = (await (await openStore(storeFor(demo)))[kind](found.id).sync()).state;
+  const keptOut = header && 'batch' in header ? undefined : earlierOut;
+  const setup = { ...earlier, out: keptOut, ...setupOf(flags), demo: demo || undefined };
   const options = {
     ...batchTermsOf(flags),
     ...outOf(flags),

@@ -1,14 +1,29 @@
+import { access, constants } from 'node:fs/promises';
 import { LonghaulError } from '../../core/errors.js';
+import { questionOf } from '../../core/question.js';
+import { dollars } from '../../core/text.js';
+import { obstacleTo } from '../../core/work-left.js';
 import { isMapping } from '../../jobs/batch.js';
 import { checkJob } from '../../jobs/schema.js';
-import { given, limitsOf, setupOf, type StartFlags } from '../flags.js';
+import { assertSameJob } from '../../lifecycle/begin.js';
+import { knownId } from '../../lifecycle/choose-id.js';
+import { commandOfRun, prepareRun, type RunCommand, type RunOptions } from '../../lifecycle/runs.js';
+import { load } from '../../queries/reader.js';
+import { writingTo } from '../../render/output-folder.js';
+import { EXIT } from '../exit-codes.js';
+import { given, limitsOf, outOf, setupOf, type StartFlags } from '../flags.js';
+import { withContext } from '../locate.js';
 import { withSession } from '../session.js';
 import { readJob, runOptionsOf, withFlags } from '../starting.js';
+import { print, printJson, say } from '../terminal.js';
 import { followRun } from '../views/run.js';
 
 const DEMO_PROMPT = 'What changed in EU battery rules this year?';
 
-export async function run(prompt: string | undefined, flags: StartFlags): Promise<number> {
+export async function run(
+  prompt: string | undefined,
+  flags: StartFlags & { out?: string; webhook?: string; dryRun?: boolean },
+): Promise<number> {
   if (prompt === undefined && flags.file === undefined) {
     if (!flags.demo) throw new LonghaulError('Give a prompt in quotes, or a job file with --file.');
     prompt = DEMO_PROMPT;
@@ -18,8 +33,49 @@ export async function run(prompt: string | undefined, flags: StartFlags): Promis
   const limits = isMapping(written.limits ?? {}) ? { ...written.limits, ...limitsOf(flags) } : written.limits;
   const job = withFlags({ ...written, ...given({ prompt }), limits }, flags);
   if (flags.file !== undefined) checkJob(job, flags.file);
-  const options = await runOptionsOf(flags);
+  const { out, webhook, detach } = flags;
+  const options = { ...(await runOptionsOf(flags)), webhook, out: outOf(flags).out };
+  if (flags.dryRun) return describeRun(await prepareRun(job, options), options, flags);
+  if (out !== undefined && !detach) await writingTo(out, () => access(out, constants.W_OK));
   return withSession({ ...setupOf(flags), standing: flags.taskQueue !== undefined }, async (longhaul) =>
     followRun(longhaul, await longhaul.start(job, options), flags),
   );
+}
+
+async function describeRun(
+  { header, terms }: RunCommand,
+  options: RunOptions,
+  flags: StartFlags,
+): Promise<number> {
+  const { job } = header;
+  const known = await withContext(flags.demo, async (context) => {
+    const id = await knownId(context, commandOfRun(header, options), options);
+    const log = id === undefined ? undefined : await load(context.store.run(id));
+    if (log) assertSameJob(log, header);
+    return log?.state.header && log.state;
+  });
+  const facts = {
+    model: job.params.model,
+    prompt: questionOf(job),
+    tools: job.params.tools ?? [],
+    limits: terms.limits,
+    carriesOn: known?.id ?? null,
+    buys: !known || !obstacleTo(known, terms, false),
+    warnings: job.warnings ?? [],
+  };
+  for (const warning of facts.warnings) say(`warning: ${warning}`);
+  if (flags.json) printJson(facts);
+  else {
+    const action = known
+      ? `${facts.buys ? 'carry on' : 'print the stored result of'} ${known.id}`
+      : 'start a new run';
+    const tools = facts.tools.map((tool) => ('name' in tool ? tool.name : tool.type)).join(', ') || 'none';
+    print(
+      `The job is valid. Nothing was spent. It would ${action}.\n\n${facts.prompt.replace(/^(?=.)/gm, '  ')}\n`,
+    );
+    print(
+      `Model: ${facts.model}. Server tools: ${tools}.\nCeiling: ${dollars(terms.limits.maxCostUsd)}, which its last request can pass.`,
+    );
+  }
+  return EXIT.ok;
 }

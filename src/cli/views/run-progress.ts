@@ -3,11 +3,14 @@ import { dollars, duration, excerpt, isBlank } from '../../core/text.js';
 import { say } from '../terminal.js';
 import { isTerminal } from './live.js';
 
+type SideRunEvent = Extract<Progress, { type: 'side_run' }>;
+
 /** A run's progress, on standard error. */
 export class RunView {
   readonly #startedAt = Date.now();
   #segments = 0;
   #costUsd = 0;
+  readonly #sideRuns = new Map<string, SideRunEvent>();
   /** Streamed text that has not been written as a line. */
   #text = '';
 
@@ -19,12 +22,30 @@ export class RunView {
   }
 
   lines(): string[] {
+    if (this.#sideRuns.size > 0) return this.#sideRunLines();
     const status = `segment ${this.#segments + 1} · ${dollars(this.#costUsd)} · ${this.#elapsed()}`;
     const tail = this.#text
       .replace(/\s+/g, ' ')
       .slice(-2 * (process.stderr.columns - 4))
       .trim();
     return tail ? [`  ${tail.toWellFormed()}`, status] : [status];
+  }
+
+  /** The plan as a tree, and whatever else is running. */
+  #sideRunLines(): string[] {
+    const all = [...this.#sideRuns.values()];
+    const branches = all.filter(({ isBranch }) => isBranch);
+    const doing = new Set(
+      all.flatMap(({ isBranch, status, label }) => (!isBranch && status === 'running' ? label : [])),
+    );
+    const spent = dollars(all.reduce((sum, { costUsd }) => sum + costUsd, this.#costUsd));
+    return [
+      ...branches.map(
+        (branch, index) =>
+          `  ${index === branches.length - 1 ? '└─' : '├─'} ${describe(branch, process.stderr.columns - 30)}`,
+      ),
+      [...doing, spent, this.#elapsed()].join(' · '),
+    ];
   }
 
   /** A terminal shows only the end of the text, since the answer is printed whole. A log gets every line. */
@@ -52,6 +73,11 @@ export class RunView {
         return say(`  waiting for the Message Batch ${event.messageBatchId}`);
       case 'queued':
         return say(`  ${WAIT_REASONS[event.reason]}`);
+      case 'side_run':
+        this.#sideRuns.set(event.id, event);
+        if (!isTerminal && (event.isBranch || event.status !== 'running'))
+          say(`  ${event.isBranch ? '├─ ' : ''}${describe(event, 200)}`);
+        return;
       case 'segment':
         this.#segments = event.segment;
         this.#costUsd = event.costUsd;
@@ -64,4 +90,9 @@ export class RunView {
   #elapsed(): string {
     return duration(Date.now() - this.#startedAt);
   }
+}
+
+function describe({ label, status, costUsd }: SideRunEvent, width: number): string {
+  const cost = status === 'running' || status === 'not_started' ? '' : ` · ${dollars(costUsd)}`;
+  return `${excerpt(label, Math.max(20, width))}: ${status.replace('_', ' ')}${cost}`;
 }

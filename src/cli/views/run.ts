@@ -1,10 +1,9 @@
 /** Follows a run on standard error, and prints its result. */
-import { existsSync } from 'node:fs';
 import type { Longhaul } from '../../client/connect.js';
 import type { RunHandle } from '../../client/run-handle.js';
 import { endingFields } from '../../core/outcome.js';
 import type { RunResult } from '../../core/result.js';
-import { dollars, duration, isBlank, logfmt, plural, visibleJson } from '../../core/text.js';
+import { dollars, duration, excerpt, isBlank, logfmt, plural, visibleJson } from '../../core/text.js';
 import { supportOf } from '../../render/markdown.js';
 import { exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
@@ -15,11 +14,27 @@ import { detach } from './detach.js';
 import { withLiveLines } from './live.js';
 import { RunView } from './run-progress.js';
 
-export async function followRun(longhaul: Longhaul, handle: RunHandle, flags: FollowFlags): Promise<number> {
+export async function followRun(
+  longhaul: Longhaul,
+  handle: RunHandle,
+  flags: FollowFlags & { out?: string },
+): Promise<number> {
   if (flags.detach) return detach(handle, flags);
   nowFollowing(handle.id);
-  const ending = handle.result();
   say(`Run ${handle.id}`);
+  const result = await watchRun(handle);
+  if (flags.json) printJson(result);
+  else printAnswer(result);
+  const { batch } = await handle.details();
+  if (batch !== null) await updateBatch(longhaul, batch);
+  if (flags.out !== undefined) say(`Report: ${await handle.report(flags.out)}`);
+  await describeEnding(handle, result);
+  return exitCodeOf(result);
+}
+
+/** Shows a run's progress until it has ended. */
+export async function watchRun(handle: RunHandle): Promise<RunResult> {
+  const ending = handle.result();
   const view = new RunView();
   await withLiveLines(
     () => view.lines(),
@@ -28,13 +43,7 @@ export async function followRun(longhaul: Longhaul, handle: RunHandle, flags: Fo
       await Promise.all([ending, view.watch(handle.progress()).catch(() => undefined)]);
     },
   );
-  const result = await ending;
-  if (flags.json) printJson(result);
-  else printAnswer(result);
-  const { batch } = await handle.details();
-  if (batch !== null) await updateBatch(longhaul, batch);
-  await describeEnding(handle, result);
-  return exitCodeOf(result);
+  return ending;
 }
 
 export function printAnswer(result: RunResult): void {
@@ -50,8 +59,25 @@ export async function describeEnding(handle: RunHandle, result: RunResult): Prom
   if (result.status === 'failed') say(`error: ${result.error}`);
   if (result.status === 'refused') say(result.message);
   if (result.status === 'needs_approval') {
-    for (const { name, input } of result.pending) say(`Waiting for approval: ${name} ${visibleJson(input)}`);
-    say(`To approve: longhaul approve ${result.id}\nTo refuse: longhaul deny ${result.id}`);
+    const [first] = result.pending;
+    const questions =
+      result.branches && first?.name === 'plan'
+        ? (first.input as { questions: string[] }).questions
+        : undefined;
+    if (questions)
+      say(
+        [
+          'The plan:',
+          ...questions.map((question, index) => `  ${index + 1}. ${excerpt(question, 600)}`),
+        ].join('\n'),
+      );
+    else
+      for (const { name, input } of result.pending)
+        say(`Waiting for approval: ${name} ${visibleJson(input)}`);
+    const deny = questions
+      ? `To plan again: longhaul deny ${result.id} --reason "…"`
+      : `To refuse: longhaul deny ${result.id}`;
+    say(`To approve: longhaul approve ${result.id}\n${deny}`);
   } else if ('partial' in result) {
     if (result.writeUp)
       say(
@@ -64,6 +90,7 @@ export async function describeEnding(handle: RunHandle, result: RunResult): Prom
   }
   const support = supportOf(result);
   if (support !== undefined) say(support);
+  if (result.status === 'completed' && nextCommand !== null) say(`To get what is missing: ${nextCommand}`);
   if (result.files.length > 0)
     say(`To export ${plural(result.files.length, 'file')}: longhaul report ${result.id}`);
   say(logfmt({ ...endingFields(result), elapsed: duration(result.elapsedMs).replace(' ', '') }));
@@ -81,11 +108,7 @@ async function updateBatch(longhaul: Longhaul, id: string): Promise<void> {
     say(
       `warning: The batch ${id} has now spent ${dollars(spentUsd)}, which is past its budget of ${dollars(budgetUsd)}.`,
     );
-  // A worker's folder may be on another machine.
-  const out =
-    execution?.clientOut ??
-    execution?.setup?.out ??
-    (execution?.out && existsSync(execution.out) ? execution.out : undefined);
+  const out = execution?.clientOut ?? execution?.setup?.out;
   if (out === undefined) say(`For its batch's report: longhaul report ${id}`);
   else if (status !== 'running') say(`Its batch's report is up to date: ${await handle.report(out)}`);
 }

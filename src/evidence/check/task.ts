@@ -1,4 +1,6 @@
 /** The check: read the pages that were seen only in search, then judge each claim against its sources. */
+import type { BranchAbout } from '../../core/deep.js';
+import type { RunState } from '../../core/run-state.js';
 import { plural } from '../../core/text.js';
 import { type ClaimInContext, claimsOf } from '../claims.js';
 import {
@@ -121,9 +123,12 @@ type Sources = Map<string, Page | Unread>;
 async function materialOf({
   run,
   sides,
+  sidesOf,
 }: TaskContext<About>): Promise<{ claims: ClaimInContext[]; sources: Sources }> {
   const claims = claimsOf(run, 'completed');
-  const stored = storedSourcesOf(run);
+  const stored = new Map(
+    researchOf(run, await sidesOf<BranchAbout>('branches')).flatMap((each) => [...storedSourcesOf(each)]),
+  );
   const sources: Sources = new Map();
   for (const url of new Set(claims.flatMap(urlsOf)))
     sources.set(
@@ -135,6 +140,13 @@ async function materialOf({
       ),
     );
   return { claims, sources };
+}
+
+/** The runs whose logs hold what was read. A writer has seen only quotes, which are no sources to check against. */
+function researchOf(run: RunState, branches: Side<BranchAbout>[]): RunState[] {
+  const { deep } = run.job;
+  if (deep) return 'parts' in deep ? [] : branches.map((branch) => branch.run);
+  return run.lineage[0]?.header?.parent?.task === 'write' ? [] : [run];
 }
 
 function stateOf(index: number, claim: ClaimInContext, sources: Sources, sides: Side<About>[]): ClaimState {

@@ -1,0 +1,24 @@
+import { locate } from '../locate.js';
+import { followRun } from '../views/run.js';
+import { asItWasStarted, type ResumeFlags } from './resume.js';
+
+export async function ask(
+  id: string,
+  question: string,
+  flags: ResumeFlags & { id?: string; again?: boolean; check?: boolean },
+): Promise<number> {
+  const found = await locate(id);
+  // It needs the tools of the run that is asked, but not its folder.
+  const execution = found.execution && {
+    ...found.execution,
+    setup: { ...found.execution.setup, out: undefined },
+  };
+  return asItWasStarted({ ...found, execution }, flags, async ({ longhaul, options }) => {
+    const { limits, economy, out, webhook, taskQueue } = options;
+    const handle = await longhaul.ask(id, question, {
+      ...{ limits, economy, out, webhook, taskQueue },
+      ...{ id: flags.id, again: flags.again, check: flags.check, label: found.demo ? 'demo' : undefined },
+    });
+    return followRun(longhaul, handle, flags);
+  });
+}

@@ -1,0 +1,41 @@
+import type { BranchAbout } from '../core/deep.js';
+import { totalsOf } from '../core/outcome.js';
+import type { RunState } from '../core/run-state.js';
+import type { RunLog, Store } from '../store/store.js';
+import type { Progress } from './progress.js';
+
+/** Tells when each of a run's side runs starts and ends. It reads their own logs, which are ahead of their parent's. */
+export class SideRunWatch {
+  readonly #logs = new Map<string, RunLog>();
+  readonly #told = new Map<string, string>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly run: RunState,
+  ) {}
+
+  async *changes(): AsyncGenerator<Progress> {
+    for (const { id, label, task, about } of this.run.sideRuns.all) {
+      if (this.#told.get(id) === 'completed') continue;
+      const log = this.#logs.get(id) ?? this.store.run(id);
+      const { state: side } = await log.sync();
+      const status = side.result?.outcome.status ?? (side.execution ? 'running' : 'not_started');
+      if (status === 'completed') this.#logs.delete(id);
+      else this.#logs.set(id, log);
+      const isBranch = task === 'branches';
+      // A plan is worth seeing whole, before its branches start.
+      const isNews =
+        this.#told.get(id) !== status && (isBranch || side.execution?.token === this.run.execution?.token);
+      this.#told.set(id, status);
+      if (isNews)
+        yield {
+          type: 'side_run',
+          id,
+          label: isBranch ? (about as BranchAbout).question : label,
+          isBranch,
+          status,
+          costUsd: totalsOf(side).costUsd,
+        };
+    }
+  }
+}

@@ -1,0 +1,18 @@
+import type { PendingCall } from '../../core/result.js';
+import type { RunState } from '../../core/run-state.js';
+import type { CitedText } from '../claims.js';
+
+/** What a deep run's result shows. Its parent's log keeps it, so that reading it needs no side run. */
+export interface DeepReport {
+  passages: CitedText[];
+  /** The writer's JSON, for a job with an output schema. */
+  json?: string;
+  /** The side run that wrote it. */
+  writer?: string;
+  warnings: string[];
+  pending: PendingCall[];
+}
+
+export function deepReportOf({ sideRuns }: RunState): DeepReport | undefined {
+  return sideRuns.resultOf({ task: 'write' })?.findings as DeepReport | undefined;
+}

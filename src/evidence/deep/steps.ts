@@ -1,0 +1,35 @@
+/** What the steps of a deep run ask about each other's side runs. */
+import type { BetaContentBlockParam } from '@anthropic-ai/sdk/resources/beta';
+import type { BranchAbout } from '../../core/deep.js';
+import type { FrozenJob } from '../../core/job.js';
+import { endingIn } from '../../core/outcome.js';
+import type { Ending } from '../../core/result.js';
+import type { RunState } from '../../core/run-state.js';
+import { obstacleTo } from '../../core/work-left.js';
+import { writeUpOf } from '../shown-text.js';
+import type { Side } from '../side-task.js';
+
+/** A branch counts if it completed, or used up its share and wrote up what it had. */
+export function hasCounted({ run }: Side<BranchAbout>): boolean {
+  const status = run.result?.outcome.status;
+  return status === 'completed' || (status === 'aborted' && writeUpOf(run) !== undefined);
+}
+
+/** As `resume` would decide for a run that has money. */
+export function mayRetry(run: RunState): boolean {
+  const obstacle = run.execution && obstacleTo(run, run.execution, true);
+  return !obstacle || obstacle.kind === 'limit';
+}
+
+/** How a deep run ends for want of this side run. One that never started had no money to start with. */
+export function endingOf(run: RunState | undefined): Ending {
+  const outcome = run?.result?.outcome;
+  if (!outcome) return run?.execution ? { status: 'cancelled' } : { status: 'aborted', reason: 'max_cost' };
+  return endingIn(outcome);
+}
+
+export function attachmentsOf({ params }: FrozenJob): BetaContentBlockParam[] {
+  return params.messages
+    .flatMap(({ role, content }) => (role === 'user' && typeof content !== 'string' ? content : []))
+    .filter(({ type }) => ['document', 'image', 'search_result', 'container_upload'].includes(type));
+}

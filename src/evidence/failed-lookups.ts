@@ -1,0 +1,16 @@
+import { describeCall, isResult, isServerCall } from '../core/blocks.js';
+import type { FailedLookup } from '../core/result.js';
+import type { RunState } from '../core/run-state.js';
+
+/** Server tools fail inside a successful response. A call and its result can be in different segments. */
+export function failedLookups(run: RunState): FailedLookup[] {
+  const blocks = run.conversation.flatMap(({ message }) => message.content);
+  const calls = new Map(blocks.filter(isServerCall).map((call) => [call.id, call]));
+  return blocks.flatMap((block) => {
+    if (!isResult(block)) return [];
+    const { content, is_error: isError } = block as { content?: { error_code?: string }; is_error?: boolean };
+    const errorCode = content?.error_code ?? (isError ? 'error' : undefined);
+    const call = calls.get(block.tool_use_id);
+    return errorCode === undefined ? [] : { query: call ? describeCall(call) : block.type, errorCode };
+  });
+}

@@ -1,0 +1,14 @@
+/** What a follow-up says to the model. The system prompt cannot change, and its date is the first run's. */
+import { tagged } from './side-task.js';
+
+/** `writeUp` is what the run wrote at its limit, which the user has read and the conversation does not hold. */
+export function followUpPrompt(question: string, date: string, writeUp: string): string {
+  const earlier = writeUp
+    ? ['Before this question you stopped at a limit, and gave me this write-up:', tagged('write_up', writeUp)]
+    : [];
+  return [
+    question,
+    `(Today's date is ${date}. Write your whole answer after your last tool call.)`,
+    ...earlier,
+  ].join('\n\n');
+}

@@ -1,0 +1,154 @@
+/** Follow-up questions: a new run that goes on from what a run or a batch has found. */
+import type { Notes, Reading } from '../core/deep.js';
+import { LonghaulError } from '../core/errors.js';
+import type { JobRecord, Parent } from '../core/executions.js';
+import type { Job, PinnedJob } from '../core/job.js';
+import { plainJobFrom } from '../core/question.js';
+import type { RunResult } from '../core/result.js';
+import type { RunState } from '../core/run-state.js';
+import { excerpt, isBlank, plural } from '../core/text.js';
+import { plainText } from '../core/transcript.js';
+import { claimsOf } from '../evidence/claims.js';
+import { inParts, notesOf } from '../evidence/deep/notes.js';
+import { deepReportOf } from '../evidence/deep/report.js';
+import { followUpPrompt } from '../evidence/follow-up.js';
+import { writeUpOf } from '../evidence/shown-text.js';
+import { dateOf, freezeJob, titleOf } from '../jobs/freeze.js';
+import { fingerprintOf } from '../jobs/identity.js';
+import { assertFitsEconomy } from '../jobs/refused-settings.js';
+import { checkJob } from '../jobs/schema.js';
+import { termsOfJob } from '../jobs/terms.js';
+import { readJobs } from '../queries/batch-jobs.js';
+import { load } from '../queries/reader.js';
+import { resultOf } from '../queries/run-result.js';
+import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
+import type { Context } from './context.js';
+import { deliveriesFrom, queueToResumeOn, type ResumeOptions, type RunOptions, startRun } from './runs.js';
+
+export interface AskOptions
+  extends Omit<RunOptions, 'taskQueue'>, Pick<ResumeOptions, 'taskQueue'>, Pick<Job, 'limits' | 'check'> {}
+
+const LONGEST_LIST = 20;
+
+export async function ask(context: Context, log: Log, input: string, options: AskOptions): Promise<RunLog> {
+  const { economy = false, limits, check } = options;
+  const { attachments, ...job } = checkJob({ prompt: input, limits, check }, 'The question');
+  const { prompt: question = '' } = job;
+  const { id, execution, result } = (await log.sync()).state;
+  if (!result) {
+    const state =
+      (await context.liveStatus(log)) === 'running'
+        ? 'is still running. Wait for it to end'
+        : 'is interrupted. Carry it on with longhaul resume';
+    throw new LonghaulError(`${id} ${state}, or stop it first: longhaul cancel ${id}`);
+  }
+  const header = await (log.kind === 'run'
+    ? aboutRun(context.store, log, question)
+    : aboutBatch(context, log, question));
+  if (economy) assertFitsEconomy(header.job.params);
+  const terms = { ...termsOfJob({ economy }, { job }), ...deliveriesFrom(options) };
+  return startRun(context, { header, terms }, { ...options, taskQueue: queueToResumeOn(execution, options) });
+}
+
+/** A deep run has no conversation of its own, so its writer's goes on: that holds the report and all its evidence. */
+async function aboutRun(store: Store, log: RunLog, question: string): Promise<JobRecord> {
+  const { id, job, result } = log.state;
+  if (result?.outcome.status === 'refused')
+    throw new LonghaulError(`${id} was refused, and a refusal is never asked again.`);
+  const conversationOf = deepReportOf(log.state)?.writer;
+  if (job.deep && conversationOf === undefined) {
+    const notes = notesOf(job.title, log.state);
+    if (isBlank(notes.text))
+      throw new LonghaulError(`${id} has found nothing yet to ask about. See: longhaul show ${id}`);
+    return reading(
+      id,
+      question,
+      { parts: inParts([notes]), notCovered: [] },
+      { model: job.params.model, preview: job.preview, tag: job.tag },
+    );
+  }
+
+  const { state: asked, length: records } =
+    conversationOf === undefined ? log : await load(store.run(conversationOf));
+  const text = followUpPrompt(question, dateOf(new Date()), plainText(writeUpOf(asked) ?? []));
+  const frozen = plainJobFrom(asked.job, [{ type: 'text', text }]);
+  // The tools stay exactly as the conversation has had them, even if that is none.
+  const tools = asked.tools || asked.conversation.length > 0 ? [] : frozen.tools;
+  const written = { prompt: question, asks: asked.id, segments: asked.segments.length };
+  return {
+    type: 'job',
+    fingerprint: fingerprintOf([written], undefined),
+    job: { ...frozen, tools, title: titleOf({ prompt: question }) },
+    parent: { id, conversationOf, records } as Parent,
+  };
+}
+
+async function aboutBatch(context: Context, log: BatchLog, question: string): Promise<JobRecord> {
+  const [notes, notCovered] = [[] as Notes[], [] as string[]];
+  const settings: Pick<Job, 'model' | 'preview' | 'tag'> = { tag: log.state.plan.tag };
+  for await (const { entry, row, run } of readJobs(context, log, { whole: true })) {
+    const subject = [
+      row.key,
+      ...Object.values(entry.vars ?? {})
+        .filter((value) => value !== row.key)
+        .map((value) => excerpt(value, 80)),
+    ].join(' · ');
+    if (entry.job.preview === false) settings.preview = false;
+    if (run?.result?.outcome.status !== 'completed') {
+      notCovered.push(
+        `${entry.vars ? subject : `${subject} · ${titleOf(entry.job)}`} (${row.status.replace('_', ' ')})`,
+      );
+      continue;
+    }
+    settings.model ??= run.job.params.model;
+    notes.push(claimsAsNotes(`${subject}: ${run.job.title}`, run, resultOf(run, run.result.outcome)));
+  }
+  if (notes.length === 0) throw new LonghaulError(`No job of ${log.state.id} has an answer to ask about.`);
+  return reading(log.state.id, question, { parts: inParts(notes), notCovered }, settings);
+}
+
+/** A job's claims in their sentences, each with what a check made of it. An answer that cites nothing goes whole. */
+function claimsAsNotes(subject: string, run: RunState, result: RunResult): Notes {
+  const whole = notesOf(subject, run);
+  const verdicts = 'claims' in result ? result.claims.map(({ verdict }) => verdict) : [];
+  const sentences = claimsOf(run).map(({ context }, index) => {
+    const verdict = verdicts[index];
+    return verdict === 'contradicted' || verdict === 'unsupported'
+      ? `${context} (a check found this ${verdict} by its source)`
+      : context;
+  });
+  return sentences.length > 0 ? { ...whole, text: [...new Set(sentences)].join('\n') } : whole;
+}
+
+async function reading(
+  parent: string,
+  prompt: string,
+  deep: Reading,
+  settings: Pick<Job, 'model' | 'preview' | 'tag'>,
+): Promise<JobRecord> {
+  const job: PinnedJob = { ...settings, prompt, serverTools: [], tools: [] };
+  const frozen = await freezeJob(job, {
+    date: dateOf(new Date()),
+    economy: false,
+    readAttachment: () => undefined,
+  });
+  const { notCovered } = deep;
+  const named =
+    notCovered
+      .slice(0, LONGEST_LIST)
+      .map((name) => excerpt(name, 80))
+      .join(', ') + (notCovered.length > LONGEST_LIST ? ' and more' : '');
+  const warnings =
+    notCovered.length > 0
+      ? [
+          `${plural(notCovered.length, 'job has', 'jobs have')} no answer, and so no part in this one: ${named}.`,
+        ]
+      : undefined;
+  const written = { prompt, asks: parent, material: deep };
+  return {
+    type: 'job',
+    fingerprint: fingerprintOf([written], undefined),
+    job: { ...frozen, deep, warnings },
+    parent: { id: parent },
+  };
+}
