@@ -7,12 +7,17 @@ export type { Progress } from './client/progress.js';
 export type { RunHandle } from './client/run-handle.js';
 export type { CheckOptions, ResumeOptions, RunOptions } from './lifecycle/runs.js';
 export type { Schedule, ScheduleOptions } from './lifecycle/schedules.js';
+export type { SpendOptions, SpendRow } from './queries/spend.js';
 export type { BatchProgress } from './core/batch-protocol.js';
 export type { BatchResult } from './core/batch-result.js';
+export type { Cell } from './core/columns.js';
 export { LonghaulError } from './core/errors.js';
+export type { DeepSettings } from './core/deep.js';
+export type { CheckSettings } from './core/executions.js';
 export type { BatchJob, Job } from './core/job.js';
 export type { LimitOptions } from './core/limits.js';
 export type {
+  Branch,
   Claim,
   CompletedResult,
   Evidence,

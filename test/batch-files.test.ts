@@ -163,6 +163,16 @@ jobs:
     });
   });
 
+  it('takes a field such as "columns" as data, unless it is the setting', async () => {
+    const lines = '{"prompt":"a","columns":3,"tag":"two words"}\n{"prompt":"b","columns":{"x":"Why?"}}';
+    const [data, setting] = await read('a.jsonl', lines);
+    expect([data.columns, data.row, setting.columns]).toEqual([
+      undefined,
+      { prompt: 'a', columns: '3', tag: 'two words' },
+      { x: 'Why?' },
+    ]);
+  });
+
   it('reads the examples', async () => {
     expect(await readBatchFile('examples/night.yaml')).toHaveLength(12);
     const companies = await readBatchFile('examples/companies.csv', { template: '{{company}}, {{country}}' });

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { json, shapeOf } from './support/checks.js';
 import { eventually, terminal } from './support/cli.js';
 import { temporal } from './support/library.js';
 import { answer, filesUnder, gate, uniqueId } from './support/world.js';
@@ -9,7 +10,11 @@ it('makes each night a new batch, with its own date and folder, and never double
   const { cli, worker, file, play, cwd } = await terminal();
   const [name, queue] = [uniqueId('nightly'), uniqueId('queue')];
   const held = gate();
-  const { prompt, requests } = play([answer('News.', { midStream: held.midStream })]);
+  const { prompt, requests } = play((request) =>
+    shapeOf(request) === 'changed'
+      ? json({ changed: true, summary: 'More news.' })
+      : answer('News.', { midStream: held.midStream }),
+  );
   const zone = 'Pacific/Kiritimati';
   const added = await cli([
     'schedule',
@@ -22,6 +27,8 @@ it('makes each night a new batch, with its own date and folder, and never double
     zone,
     '--budget',
     '9',
+    '--since',
+    'last',
     '--out',
     'nights',
     '--task-queue',
@@ -63,8 +70,16 @@ it('makes each night a new batch, with its own date and folder, and never double
   await cli(['schedule', 'trigger', name]);
   await eventually(async () => expect(await batches()).toHaveLength(2));
   expect(readdirSync(join(cwd, 'nights')).map((night) => readdirSync(join(cwd, 'nights', night)))).toEqual(
-    Array(2).fill(['1.md', 'report.html', 'results.jsonl']),
+    Array(3).fill(['1.md', 'changes.md', 'report.html', 'results.csv', 'results.jsonl', 'results.xlsx']),
   );
+  const [latest, before] = await batches();
+  expect((await cli(['show', name, '--json'])).json()).toMatchObject({
+    id: latest.id,
+    since: before.id,
+    jobs: [{ change: 'changed' }],
+  });
+  expect(readFileSync(join(cwd, 'nights', 'latest', 'changes.md'), 'utf8')).toContain('More news.');
+  expect((await cli(['prune', latest.id])).stderr).toContain(`the schedule ${name} still needs it`);
   expect((await cli(['schedule', 'update', name, '--no-budget', '--json'])).json().budgetUsd).toBeNull();
 
   await cli(['schedule', 'pause', name]);

@@ -1,15 +1,18 @@
 /** What leaves the store when a batch ends. Neither step can change its result. */
+import { basename, join } from 'node:path';
 import { ApplicationFailure } from '@temporalio/activity';
 import type { BatchEnd } from '../core/batch-protocol.js';
 import { messageOf, rootOf } from '../core/errors.js';
 import { fetchWithProxy } from '../proxy.js';
-import { batchReport } from '../queries/report.js';
+import { batchReport, digestedReport } from '../queries/report.js';
 import type { Digest } from '../render/digest.js';
+import { pointLatestAt } from '../render/latest.js';
 import { writeOutputFolder } from '../render/output-folder.js';
 import type { Report } from '../render/report.js';
 import { webhookBody } from '../render/webhook.js';
+import { folderOfNight, nightsOf, scheduleOf } from '../store/nights.js';
 import { folderOf } from '../store/paths.js';
-import type { BatchLog } from '../store/store.js';
+import type { BatchLog, Store } from '../store/store.js';
 import { batchLog, readerOf, webhookUrl } from './batch.js';
 import type { Dependencies } from './dependencies.js';
 
@@ -19,8 +22,10 @@ export async function writeOut({ store }: Dependencies, end: BatchEnd): Promise<
   const log = await batchLog(store, end);
   const { out, webhook } = log.state.plan;
   const report = await batchReport(readerOf(store), log, end);
-  const { digest } = await writeOutputFolder(report, out ?? '');
-  if (webhook !== null) await store.storage.create(summaryKey(log, end), await summaryOf(report, digest));
+  const written = await writeOutputFolder(report, out ?? '');
+  if (webhook !== null)
+    await store.storage.create(summaryKey(log, end), await summaryOf({ ...report, ...written }));
+  if (await isLatestNight(store, log)) await pointLatestAt(out ?? '');
 }
 
 /** A webhook's URL is often its password, so no error quotes it. */
@@ -29,7 +34,8 @@ export async function callWebhook({ store, secrets }: Dependencies, end: BatchEn
   const url = webhookUrl(log.state.plan.webhook ?? '', secrets);
   const key = summaryKey(log, end);
   const body =
-    (await store.storage.read(key)) ?? (await summaryOf(await batchReport(readerOf(store), log, end)));
+    (await store.storage.read(key)) ??
+    (await summaryOf({ ...(await digestedReport(readerOf(store), log, end)), page: clientPageOf(log) }));
   await store.storage.create(key, body);
   const response = await fetchWithProxy(process.env)(url, {
     method: 'POST',
@@ -53,11 +59,21 @@ export async function callWebhook({ store, secrets }: Dependencies, end: BatchEn
   });
 }
 
+/** A night that is resumed later, or into another folder, does not move `latest`. */
+async function isLatestNight(store: Store, { state: { id, plan } }: BatchLog): Promise<boolean> {
+  return basename(plan.out ?? '') === folderOfNight(id) && (await nightsOf(store, scheduleOf(id)))[0] === id;
+}
+
+/** The command that follows a batch writes its folder just after the webhook. */
+function clientPageOf({ state: { plan } }: BatchLog): string | undefined {
+  return plan.clientOut && join(plan.clientOut, 'report.html');
+}
+
 /** The webhook's body is stored, so that the jobs are read once an ending, however often it is posted. */
 function summaryKey({ folder }: BatchLog, { execution }: BatchEnd): string {
   return folderOf(`${folder}/webhooks`, execution);
 }
 
-async function summaryOf(report: Report, digest?: Digest): Promise<Buffer> {
-  return Buffer.from(JSON.stringify(await webhookBody(report, digest)));
+async function summaryOf(report: Report & { digest: Digest }): Promise<Buffer> {
+  return Buffer.from(JSON.stringify(await webhookBody(report, report.digest)));
 }

@@ -1,6 +1,7 @@
 /** The flags that several commands share, and the checks on their values. */
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
+import type { ColumnSettings, ColumnType } from '../core/columns.js';
 import type { WorkerSetup } from '../core/executions.js';
 import type { LimitOptions } from '../core/limits.js';
 import { DURATION_HINT, isDuration } from '../jobs/duration.js';
@@ -31,6 +32,7 @@ export interface JobFlags extends LimitFlags {
   attach?: string[];
   domains?: string[];
   blockDomains?: string[];
+  column?: Record<string, ColumnSettings>;
   check?: boolean;
   deep?: boolean;
   reviewPlan?: boolean;
@@ -57,6 +59,8 @@ export interface BatchFlags {
   concurrency?: number;
   out?: string;
   webhook?: string | false;
+  /** False is `--no-since`. */
+  since?: string | false;
 }
 
 function checked<T>(hint: string, read: (text: string) => T | false): (text: string) => T {
@@ -87,6 +91,17 @@ const commaList = (text: string, earlier: string[] = []): string[] => [
     .filter(Boolean),
 ];
 const paths = (text: string, earlier: string[] = []): string[] => [...earlier, path(text)];
+
+const COLUMN =
+  /^([^:：]+?)\s*(?:\((text|number|boolean|date|[^()|]+(?:\|[^()|]+)+)\))?\s*(?:[:：]\s*(.*))?$/s;
+
+function columns(text: string, earlier: Record<string, ColumnSettings> = {}): Record<string, ColumnSettings> {
+  const [, name, written, description = ''] = COLUMN.exec(filled(text)) ?? [];
+  if (name === undefined) throw new InvalidArgumentError('It must be like "funding: The latest round".');
+  if (Object.hasOwn(earlier, name)) throw new InvalidArgumentError(`The column "${name}" is given twice.`);
+  const type = written?.includes('|') ? written.split('|') : (written as ColumnType | undefined);
+  return { ...earlier, [name]: type ? { type, description } : description };
+}
 
 export function withLimits(command: Command): Command {
   return command
@@ -127,6 +142,11 @@ export function withJob(command: Command, fileHelp: string): Command {
       .option('--domains <a,b>', 'search and fetch only these sites', commaList)
       .option('--block-domains <a,b>', 'never search or fetch these sites', commaList),
   )
+    .option(
+      '--column <name: question>',
+      'fill a cell, with its evidence; repeat it for more. "staff (number): …" gives a type: number, boolean, date or a|b|c',
+      columns,
+    )
     .option('--check', 'check each claim against its source, and say which hold')
     .option('--deep', 'plan questions, research each as a branch, and write one report')
     .option('--review-plan', 'with --deep: stop with the plan, for approve or deny')
@@ -204,7 +224,12 @@ export function withBatchFile(command: Command): Command {
   return withJob(
     withBatch(command)
       .option('--template <prompt>', 'the prompt of every job, with {{column}} and {{date}} filled in')
-      .option('--key <column>', 'name jobs and their files after this column', filled),
+      .option('--key <column>', 'name jobs and their files after this column', filled)
+      .option(
+        '--since <id|last>',
+        'research afresh, and say what changed since that batch, or the last one',
+        filled,
+      ),
     'a job file whose settings every job starts from',
   );
 }

@@ -1,8 +1,10 @@
 import { readConfig } from '../config.js';
 import type { BatchSettings } from '../core/batch.js';
+import { LonghaulError } from '../core/errors.js';
 import type { Execution } from '../core/executions.js';
 import { Context } from '../lifecycle/context.js';
 import { load, notFound } from '../queries/reader.js';
+import { nightsOf } from '../store/nights.js';
 import { type Log, openStore } from '../store/store.js';
 import { say } from './terminal.js';
 
@@ -32,6 +34,18 @@ export async function locate(id: string): Promise<Located> {
   if (!found) throw notFound(await openStore(storeFor(false)), `run or batch ${id}`);
   const { kind, state } = await load(found.log);
   return { id, kind, demo: found.demo, execution: state.execution };
+}
+
+/** The same, where the name of a schedule stands for its latest night. */
+export async function locateOrNight(name: string): Promise<Located> {
+  if (await lookUp(name)) return locate(name);
+  const store = await openStore(storeFor(false));
+  const [night] = await nightsOf(store, name);
+  if (night === undefined && (await store.ids('schedules')).includes(name))
+    throw new LonghaulError(
+      `The schedule ${name} has had no night yet. To start one: longhaul schedule trigger ${name}`,
+    );
+  return locate(night ?? name);
 }
 
 /** For what needs the store and Temporal, and neither a worker nor all that starts a run. */

@@ -2,6 +2,7 @@
 import { basename } from 'node:path';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob, Job } from '../core/job.js';
+import { isMapping } from '../jobs/batch.js';
 import type { RunOptions } from '../lifecycle/runs.js';
 import { loadTools } from '../tools/load.js';
 import { given, type JobFlags, type ReadFlags, type StartFlags } from './flags.js';
@@ -34,9 +35,9 @@ export async function runOptionsOf(flags: StartFlags): Promise<RunOptions> {
 /** The job as the flags change it. A value of the wrong shape is left as it is, for the job's check to name. */
 export function withFlags<J extends Job>(
   job: J,
-  { model, preview, attach, domains, blockDomains, check, deep, reviewPlan, tag }: JobFlags,
+  { model, preview, attach, domains, blockDomains, column, check, deep, reviewPlan, tag }: JobFlags,
 ): J {
-  const { attachments = [] } = job;
+  const { attachments = [], columns = {} } = job;
   return {
     ...job,
     ...given({ model, tag, preview: preview === false ? false : undefined }),
@@ -45,6 +46,7 @@ export function withFlags<J extends Job>(
     ...(deep && { deep: job.deep || true }),
     ...(reviewPlan && { deep: { ...(job.deep !== true && job.deep), reviewPlan } }),
     ...(attach && Array.isArray(attachments) && { attachments: [...attachments, ...attach] }),
+    ...(column && isMapping(columns) && { columns: { ...columns, ...column } }),
     ...((domains ?? blockDomains) && { domains, blockDomains }),
   };
 }

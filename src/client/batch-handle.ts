@@ -10,10 +10,11 @@ import { awaitEnd } from '../lifecycle/follow.js';
 import { promptly } from '../lifecycle/liveness.js';
 import type { CheckOptions } from '../lifecycle/runs.js';
 import { readBatch } from '../queries/batch-summary.js';
-import { batchReport } from '../queries/report.js';
+import { batchReport, digestedReport } from '../queries/report.js';
 import { urlOf } from '../queries/run-details.js';
+import type { Digest } from '../render/digest.js';
 import { warningsFrom } from '../render/next-step.js';
-import { exportReport } from '../render/output-folder.js';
+import { writeOutputFolder } from '../render/output-folder.js';
 import type { Report } from '../render/report.js';
 import type { BatchLog, RunLog } from '../store/store.js';
 import { waitingReason } from './progress.js';
@@ -33,14 +34,19 @@ export interface BatchHandle {
   resume(options?: BatchResumeOptions): Promise<void>;
   /** Checks the claims of every completed job, under the batch's budget. It does no research. */
   check(options?: CheckOptions & BatchSettingOptions): Promise<void>;
-  /** Writes `report.html`, `results.jsonl` and a Markdown file for each job. Returns the page's path. */
+  /** Writes `report.html`, the results as JSON Lines, CSV and a workbook, and a Markdown file for each job. Returns the page's path. */
   report(folder: string): Promise<string>;
-  /** @internal */
-  gather(): Promise<Report>;
+  /** @internal Waits for the end, and reads no job. */
+  ended(): Promise<void>;
+  /** @internal Reads each run once, and writes the output folder if it is given one. */
+  gather(folder?: string): Promise<Report & { digest: Digest }>;
 }
 
 export function batchHandle(context: Context, log: BatchLog): BatchHandle {
-  const gather = async (): Promise<Report> => batchReport(context, await log.sync());
+  const exportTo = async (folder: string): Promise<Report & { digest: Digest; page: string }> => {
+    const report = await batchReport(context, await log.sync());
+    return Object.assign(report, await writeOutputFolder(report, folder));
+  };
   const result = async (): Promise<BatchResult> => {
     await awaitEnd(context, log);
     return (await readBatch(context, log)).result;
@@ -55,8 +61,10 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
     cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeBatch(context, log, options),
     check: (options = {}) => checkBatchJobs(context, log, options),
-    report: async (folder) => exportReport(await gather(), folder),
-    gather,
+    report: async (folder) => (await exportTo(folder)).page,
+    ended: async () => void (await awaitEnd(context, log)),
+    gather: async (folder) =>
+      folder === undefined ? digestedReport(context, await log.sync()) : exportTo(folder),
   };
 }
 

@@ -1,3 +1,4 @@
+import type { ChangeKind } from './changes.js';
 import type { LiveStatus, Lost, Status } from './result.js';
 
 export type JobStatus = Status | LiveStatus | 'not_started';
@@ -12,6 +13,8 @@ export interface BatchJobResult {
   reused?: true;
   /** Why its run cannot be read. Such a job is `failed`, with the reason `damaged`. */
   problem?: string;
+  /** With `since`. */
+  change?: ChangeKind;
 }
 
 export interface BatchResult {

@@ -1,5 +1,6 @@
 /** The records of a batch's log. Its jobs' results are in their own logs. */
 import type { BatchResult } from './batch-result.js';
+import type { Baseline } from './changes.js';
 import { LonghaulError } from './errors.js';
 import type { CheckSettings, Execution, Stamped } from './executions.js';
 import type { PinnedJob } from './job.js';
@@ -33,6 +34,7 @@ export interface ManifestEntry {
   run?: RunReference;
   /** `run` is an earlier batch's. */
   reused?: true;
+  baseline?: Baseline;
 }
 
 export interface ManifestPage {
@@ -108,6 +110,8 @@ export interface BatchTerms extends BatchSettings {
   check?: CheckSettings;
   /** No research is done: only the tasks of the jobs that have their answer. */
   tasksOnly?: true;
+  /** The batch that its jobs are compared with. Null if they are to be, and there is none. */
+  since?: string | null;
 }
 
 export interface BatchExecution extends Execution, BatchTerms {}
@@ -119,6 +123,8 @@ export interface ScheduleTemplate
   cron: string;
   timeZone: string;
   workflowsUrl?: string;
+  /** What each night is compared with: `last` for the night before, or a batch. */
+  since?: string;
   /** The options that its file was read with, for `schedule update`. Format 1 did not keep them. */
   readWith?: object;
 }

@@ -1,4 +1,5 @@
 /** The records that say what a run or a batch is, and who may work on it. The rules of `records.ts` apply. */
+import type { Baseline } from './changes.js';
 import type { FrozenJob } from './job.js';
 import type { Limits } from './limits.js';
 import type { Overview } from './result.js';
@@ -46,6 +47,8 @@ export interface RunTerms {
   wrapUp?: true;
   /** Its claims are checked once it has its answer. */
   check?: CheckSettings;
+  /** Its answer is compared with this one. */
+  baseline?: Baseline;
   /** The batch that pays for its side runs, if the run is a reused one. */
   paidBy?: string;
   /** Gets a summary at its ending. */
@@ -66,6 +69,8 @@ export interface Parent {
   task?: TaskName;
   /** The run continues the conversation that is in this many of its parent's records. */
   records?: number;
+  /** The run that has the conversation, where that is not the parent itself: a deep run's writer. */
+  conversationOf?: string;
 }
 
 export interface JobRecord {

@@ -19,7 +19,14 @@ export type StoredRecord = RunRecord | BatchRecord | CommandRecord | ManifestPag
 /** What format 1 knew how to leave out of a request. */
 const FORMAT_1_FEATURES = [undefined, 'container', 'token', 'resumption', 'compaction'];
 
-const NEW_TERMS: (keyof RunTerms | keyof BatchTerms)[] = ['first', 'tasksOnly', 'wrapUp', 'check'];
+const NEW_TERMS: (keyof RunTerms | keyof BatchTerms)[] = [
+  'first',
+  'tasksOnly',
+  'wrapUp',
+  'check',
+  'since',
+  'baseline',
+];
 
 export function lowestFormatOf(record: StoredRecord): 1 | 2 {
   return isMisreadByFormat1(record) ? 2 : 1;
@@ -28,9 +35,10 @@ export function lowestFormatOf(record: StoredRecord): 1 | 2 {
 function isMisreadByFormat1(record: StoredRecord): boolean {
   if ('entries' in record)
     return record.entries.some(
-      ({ job, reused }) => reused ?? job.attachments ?? job.check ?? job.deep ?? job.tag,
+      ({ job, reused, baseline }) =>
+        reused ?? baseline ?? job.columns ?? job.attachments ?? job.check ?? job.deep ?? job.tag,
     );
-  if (!('type' in record)) return false;
+  if (!('type' in record)) return record.since !== undefined;
   switch (record.type) {
     case 'side_runs':
     case 'side_spend':
@@ -38,7 +46,7 @@ function isMisreadByFormat1(record: StoredRecord): boolean {
     case 'plan_review':
       return true;
     case 'job':
-      return (record.parent ?? record.job.deep) !== undefined;
+      return (record.parent ?? record.job.deep ?? record.job.columns) !== undefined;
     case 'failure':
       return !FORMAT_1_FEATURES.includes(record.concession);
     case 'execution':

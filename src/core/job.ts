@@ -4,6 +4,7 @@ import type {
   BetaToolUnion,
   MessageCreateParamsNonStreaming,
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
+import type { Column, ColumnSettings } from './columns.js';
 import type { DeepPlan, DeepSettings } from './deep.js';
 import type { CheckSettings } from './executions.js';
 import type { LimitOptions } from './limits.js';
@@ -35,6 +36,8 @@ export interface Job {
   attachments?: string[];
   /** Gives the result a validated `output`. */
   outputSchema?: JsonSchema;
+  /** Gives the result `cells`: a value for each of these names, with its evidence. */
+  columns?: Record<string, ColumnSettings>;
   /** @default 'continue' */
   onMaxTokens?: 'continue' | 'stop';
   /** How long the prompt cache lives. @default '5m', and '1h' for economy runs */
@@ -77,7 +80,11 @@ export interface Attachment {
 }
 
 /** A checked job that names its attachments by content, so that it no longer depends on the user's disk. */
-export type PinnedJob = Omit<Job, 'attachments'> & { attachments?: Attachment[] };
+export type PinnedJob = Omit<Job, 'attachments'> & {
+  attachments?: Attachment[];
+  /** Its answer will be compared, so pages must not come from the API's cache. */
+  fetchesFresh?: true;
+};
 
 /** The settings that steer the loop. They are small, and hold no text. */
 export interface Policy {
@@ -94,6 +101,7 @@ export interface FrozenJob {
   params: RequestParams;
   tools: string[] | null;
   outputSchema: JsonSchema | null;
+  columns?: Column[];
   cache: '5m' | '1h' | 'none';
   resumption: boolean;
   compaction: { triggerTokens: number; instructions?: string } | null;

@@ -1,4 +1,5 @@
 import type { BetaMessageParam, BetaStopDetails } from '@anthropic-ai/sdk/resources/beta';
+import type { Cell } from './columns.js';
 import type { Usage } from './usage.js';
 
 export type AbortReason = 'max_continuations' | 'wall_budget' | 'max_cost' | 'max_total_tokens';
@@ -125,6 +126,8 @@ export interface CompletedResult<Output = unknown> extends Findings {
   claims: Claim[];
   /** The validated value, if the job gave a schema. */
   output: Output;
+  /** By column, if the job gave `columns`. */
+  cells?: Record<string, Cell>;
 }
 
 export type UnfinishedResult = Findings & {

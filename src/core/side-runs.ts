@@ -11,7 +11,7 @@ import type { Status, Totals } from './result.js';
 import type { RunState } from './run-state.js';
 import { addUsage, toMicros, toUsd } from './usage.js';
 
-export type AnswerTaskName = 'check';
+export type AnswerTaskName = 'cells' | 'compare' | 'check';
 
 export type TaskName = AnswerTaskName | DeepTaskName;
 
@@ -91,9 +91,16 @@ export class SideRuns {
   }
 }
 
-/** In the order in which they are done. */
-export function wantedTasks(_job: Pick<Job, 'prompt'> | FrozenJob, { check }: RunTerms): WantedTask[] {
-  return check ? [{ task: 'check' }] : [];
+/** In the order in which they are done. The check is last, because it can use all the money that is left. */
+export function wantedTasks(
+  { columns }: Pick<Job, 'columns'> | FrozenJob,
+  { check, baseline }: RunTerms,
+): WantedTask[] {
+  const wanted: WantedTask[] = [];
+  if (columns) wanted.push({ task: 'cells' });
+  if (baseline) wanted.push({ task: 'compare', key: baseline.id });
+  if (check) wanted.push({ task: 'check' });
+  return wanted;
 }
 
 export function missingTasks(run: RunState, terms: RunTerms): WantedTask[] {

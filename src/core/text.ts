@@ -12,6 +12,12 @@ export function isBlank(text: string): boolean {
   return !/\S/.test(text);
 }
 
+/** What sets a job apart from the others: its own variables, or else the start of its question. */
+export function labelOf({ vars = {}, title }: { vars?: Record<string, string>; title: string }): string {
+  const values = Object.values(vars).filter((value) => !isBlank(value));
+  return excerpt(values.map((value) => excerpt(value, 80)).join(' · '), 120) || title;
+}
+
 /** A deep copy without lone surrogates, which the API refuses as invalid JSON. */
 export function wellFormed<T>(value: T): T {
   const fix = (_: string, item: unknown): unknown => (typeof item === 'string' ? item.toWellFormed() : item);

@@ -3,10 +3,12 @@ import type {
   BetaMessageParam,
   BetaToolUnion,
 } from '@anthropic-ai/sdk/resources/beta';
+import { type Column, columnsOf } from '../core/columns.js';
 import { deepPlanOf } from '../core/deep.js';
 import type { FrozenJob, PinnedJob, Policy, RequestParams } from '../core/job.js';
 import { excerpt, isBlank } from '../core/text.js';
 import { attachmentBlock } from './attachments.js';
+import { columnsRule } from './columns.js';
 import { DEFAULT_MODEL } from './models.js';
 import { assertFitsEconomy } from './refused-settings.js';
 import { serverToolsOf, toolWarnings } from './server-tools.js';
@@ -32,10 +34,11 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
   const tools = serverToolsOf(job);
   const warnings = toolWarnings(job);
   const output = outputMode(job, tools);
+  const columns = job.columns && columnsOf(job.columns);
   const params: RequestParams = {
     model,
     max_tokens: job.maxTokens ?? 32_000,
-    system: withHouseRules(job.system, options.date),
+    system: withHouseRules(job.system, options.date, columns),
     messages: await openingMessages(job, options, output !== 'direct'),
     tools,
     ...request,
@@ -48,6 +51,7 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
     params,
     tools: job.tools ?? null,
     outputSchema: job.outputSchema ?? null,
+    ...(columns && { columns }),
     cache: job.cache ?? (options.economy ? '1h' : '5m'),
     resumption: job.resumption ?? false,
     compaction: compactionOf(job),
@@ -87,10 +91,15 @@ function outputMode(job: PinnedJob, tools: BetaToolUnion[]): Policy['output'] {
   return cites ? 'last_call' : 'direct';
 }
 
-function withHouseRules(system: PinnedJob['system'], date: string): RequestParams['system'] {
+function withHouseRules(
+  system: PinnedJob['system'],
+  date: string,
+  columns?: Column[],
+): RequestParams['system'] {
   const rules =
     `Today's date is ${date}. Nobody is there to answer questions. ` +
-    'Write your whole answer after your last tool call, because only that part is delivered.';
+    'Write your whole answer after your last tool call, because only that part is delivered.' +
+    (columns ? `\n\n${columnsRule(columns)}` : '');
   if (Array.isArray(system)) return [...system, { type: 'text', text: rules }];
   return system === undefined || isBlank(system) ? rules : `${system}\n\n${rules}`;
 }

@@ -1,5 +1,6 @@
 import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
 import type { ServerToolName } from '../core/job.js';
+import { plainModelId } from '../core/providers.js';
 
 export const DEFAULT_MODEL = 'claude-sonnet-5-6';
 
@@ -58,6 +59,6 @@ const TRAITS: [RegExp, Partial<ModelTraits>][] = [
 
 /** What a model is known to need and refuse. One that is not listed gets the benefit of the doubt. */
 export function traitsOf(model: string): ModelTraits {
-  const known = TRAITS.find(([pattern]) => pattern.test(model));
+  const known = TRAITS.find(([pattern]) => pattern.test(plainModelId(model)));
   return { ...LENIENT, ...(known ? known[1] : { maxOutputTokens: Infinity }) };
 }

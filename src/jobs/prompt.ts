@@ -1,11 +1,16 @@
 import type { BatchState, ManifestEntry } from '../core/batch.js';
 import type { FrozenJob, PinnedJob } from '../core/job.js';
+import { labelOf } from '../core/text.js';
 import { fillPrompt } from './batch.js';
 import { titleOf } from './freeze.js';
 
 /** A job's prompt with its variables filled in, or the beginning of its first message. */
 export function promptOf({ job, vars }: ManifestEntry, date: string): string {
   return job.prompt === undefined ? titleOf(job) : fillPrompt(job.prompt, vars, date);
+}
+
+export function labelOfEntry(entry: ManifestEntry, date: string): string {
+  return labelOf({ vars: entry.vars, title: titleOf({ prompt: promptOf(entry, date) }) });
 }
 
 /** The whole question of a run: the text of its first message. */
@@ -17,6 +22,10 @@ export function questionOf({ params }: FrozenJob): string {
 }
 
 /** The job that a batch runs for an entry of its manifest. */
-export function jobOfEntry(entry: ManifestEntry, { date }: BatchState['plan']): PinnedJob {
-  return { ...entry.job, prompt: entry.job.prompt && promptOf(entry, date) };
+export function jobOfEntry(entry: ManifestEntry, { date, since }: BatchState['plan']): PinnedJob {
+  return {
+    ...entry.job,
+    prompt: entry.job.prompt && promptOf(entry, date),
+    ...(since !== undefined && { fetchesFresh: true }),
+  };
 }

@@ -3,6 +3,7 @@ import { LonghaulError } from '../core/errors.js';
 import type { Job } from '../core/job.js';
 import { defaultLimits, type LimitOptions, type Limits } from '../core/limits.js';
 import { isBlank, wellFormed } from '../core/text.js';
+import { columnsSchema } from './columns.js';
 import { DOMAIN_HINT, plainDomain } from './domains.js';
 import { DURATION_HINT, durationMs, parseDuration } from './duration.js';
 import { schemaProblem } from './output-schema.js';
@@ -66,6 +67,7 @@ const jobSchema = z
         const problem = schemaProblem(schema);
         if (problem) context.addIssue(problem);
       }),
+      columns: columnsSchema,
       onMaxTokens: z.enum(['continue', 'stop'], 'must be continue or stop'),
       cache: z.enum(['5m', '1h', 'none'], 'must be 5m, 1h or none'),
       resumption: flag,
@@ -96,6 +98,11 @@ const jobSchema = z
 
 export const JOB_KEYS = Object.keys(jobSchema.shape);
 export const LIMIT_KEYS = Object.keys(limitsSchema.shape);
+
+/** Whether a job key could have this value. */
+export function fitsKey(key: string, value: unknown): boolean {
+  return jobSchema.safeParse({ [key]: value }).success;
+}
 
 /** Checks a job as the user wrote it, and fills in nothing. `where` names its place in messages. */
 export function checkJob(input: unknown, where = 'The job'): Job {

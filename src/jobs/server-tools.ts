@@ -1,10 +1,13 @@
 /** The API's own tools: what a job's names stand for, and what is wrong with a tool object. */
 import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
-import type { Job, ServerToolName } from '../core/job.js';
+import type { PinnedJob, ServerToolName } from '../core/job.js';
 import { DOMAIN_HINT, isDomain } from './domains.js';
 import { DEFAULT_MODEL, traitsOf } from './models.js';
 
-type Settings = Pick<Job, 'model' | 'serverTools' | 'domains' | 'blockDomains' | 'filtering' | 'request'>;
+type Settings = Pick<
+  PinnedJob,
+  'fetchesFresh' | 'model' | 'serverTools' | 'domains' | 'blockDomains' | 'filtering' | 'request'
+>;
 
 /** A tool object, of which only `type` has been checked. */
 interface ToolObject {
@@ -93,9 +96,14 @@ function namedTool(name: ServerToolName, job: Settings): BetaToolUnion {
     ...tool,
     // Called from code, a web tool's results reach the model as a program's output, which it may not cite.
     ...(!job.filtering && { allowed_callers: ['direct'] }),
+    ...(job.fetchesFresh && canFetchFresh(tool) && { use_cache: false }),
     ...(job.domains && { allowed_domains: job.domains }),
     ...(job.blockDomains && { blocked_domains: job.blockDomains }),
   };
+}
+
+function canFetchFresh({ type }: BetaToolUnion): boolean {
+  return Number(/^web_fetch_(\d+)$/.exec(type ?? '')?.[1]) >= 20260309;
 }
 
 function* problemsOf(tool: ToolObject, model: string): Generator<string> {

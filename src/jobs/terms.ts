@@ -5,8 +5,8 @@ import { limitsIn } from './schema.js';
 /** What an execution of a job is to do: as the job says, unless its batch says otherwise for all its jobs. */
 export function termsOfJob(
   batch: Pick<BatchTerms, 'economy'> & Partial<BatchTerms>,
-  { job }: Pick<ManifestEntry, 'job'>,
+  { job, baseline }: Pick<ManifestEntry, 'job' | 'baseline'>,
 ): RunTerms {
   const check = batch.check ?? (job.check === true ? {} : job.check || undefined);
-  return { limits: limitsIn(batch, job), economy: batch.economy, check };
+  return { limits: limitsIn(batch, job), economy: batch.economy, check, baseline };
 }

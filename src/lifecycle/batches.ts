@@ -26,11 +26,12 @@ import {
 import { assertSameJob } from './begin.js';
 import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
-import { findReuse, type ReuseOptions } from './reuse.js';
+import { findReuse } from './reuse.js';
 import { type CheckOptions, queueToResumeOn, type ResumeOptions, type RunOptions } from './runs.js';
+import { findBaselines, needsNewBatch, type SinceOptions } from './since.js';
 import { startOrJoin } from './start.js';
 
-export interface BatchOptions extends RunOptions, ReuseOptions, BatchSettingOptions {
+export interface BatchOptions extends RunOptions, SinceOptions, BatchSettingOptions {
   /** Names the batch in `ls`, in its id and in the report. */
   title?: string;
   /** Run only this many jobs, from the top. The same call without it carries on. */
@@ -52,7 +53,9 @@ export async function startBatch(
   const { id } = log.state;
   assertSameJob(log, plan);
 
-  const reuse = await findReuse(context, plan, log, options);
+  const baselines = await findBaselines(context, plan, log, options);
+  const { since } = baselines;
+  const reuse = await findReuse(context, { ...plan, ...baselines }, log, options);
   const entries = withRuns(id, fingerprint, reuse.entries);
   if (!log.state.header) await assertRunIdsAreFree(store, entries, options);
   if (reuse.from.length > 0 || reuse.unfinished > 0)
@@ -72,10 +75,10 @@ export async function startBatch(
     file,
     again: again || undefined,
   };
-  const terms = { ...settings, manifest: manifestNameOf(entries), resumed: false, first };
+  const terms = { ...settings, manifest: manifestNameOf(entries, since), resumed: false, first, since };
   await startOrJoin(
     context,
-    { kind: 'batch', log, header, terms, manifest: { ...plan, entries } },
+    { kind: 'batch', log, header, terms, manifest: { ...plan, ...baselines, entries } },
     { taskQueue },
   );
   return log;
@@ -108,6 +111,7 @@ export async function resumeBatch(
     manifest: plan.manifest,
     resumed: true,
     check: plan.check,
+    since: plan.since,
     first,
     tasksOnly,
     ...scope,
@@ -121,7 +125,7 @@ export async function resumeBatch(
   );
 }
 
-/** All that can be checked of a batch without the store. */
+/** All that can be checked of a batch before it has an id. */
 export async function checkBatchCommand(
   context: Context,
   jobs: readonly BatchJob[],
@@ -138,12 +142,9 @@ export async function checkBatchCommand(
     file: file && resolve(file),
     first: first !== undefined && first < jobs.length ? first : undefined,
   };
-  return {
-    options,
-    settings,
-    plan,
-    command: { kind: 'batch', fingerprint: plan.fingerprint, title: `${label} ${plan.title}` },
-  };
+  const command: Command = { kind: 'batch', fingerprint: plan.fingerprint, title: `${label} ${plan.title}` };
+  if (await needsNewBatch(context, plan, command, options)) options.again = true;
+  return { options, settings, plan, command };
 }
 
 /** An id that Longhaul makes is random, but one that a user gives can be the beginning of a run's. */

@@ -15,6 +15,7 @@ import { assertSameJob } from './begin.js';
 import { knownId } from './choose-id.js';
 import type { Context } from './context.js';
 import { batchesOfFile, findReuse } from './reuse.js';
+import { findBaselines } from './since.js';
 
 /** What one real request with ten searches cost. It is an example, not a bound. */
 export const COSTLY_REQUEST_USD = 1;
@@ -50,8 +51,9 @@ export async function dryRun(
   );
   assertSameJob(log, plan);
   const batch = { id: log.state.id, fingerprint: plan.fingerprint };
-  const entries = (await findReuse(context, plan, log, options)).entries.map((entry, index) =>
-    manifestJob(batch, entry, index),
+  const baselines = await findBaselines(context, plan, log, options);
+  const entries = (await findReuse(context, { ...plan, ...baselines }, log, options)).entries.map(
+    (entry, index) => manifestJob(batch, entry, index),
   );
   const terms = { ...settings, manifest: '', resumed: false, first: options.first };
   const { jobs: rows, work: allWork } = await summarise(context, log, terms, { entries, isIdle: true });

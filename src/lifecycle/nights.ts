@@ -1,13 +1,17 @@
 import { join } from 'node:path';
-import { withRuns } from '../core/batch.js';
+import { type ScheduleTemplate, withRuns } from '../core/batch.js';
+import { isUnreadable } from '../core/errors.js';
 import { hasExecution } from '../core/executions.js';
 import type { Ref } from '../core/protocol.js';
 import { dateOf } from '../jobs/freeze.js';
 import { Manifest, manifestNameOf, readTemplate } from '../store/manifest.js';
-import type { Store } from '../store/store.js';
+import { folderOfNight, nightsOf, scheduleOf } from '../store/nights.js';
+import type { BatchLog, Store } from '../store/store.js';
+import { withBaselines } from './baselines.js';
 import { settingsFrom } from './batch-plan.js';
 import { beginExecution } from './begin.js';
 import { wrongStore } from './guards.js';
+import { LAST } from './since.js';
 
 /** Makes tonight's batch from its schedule's template, with its own date and output folder. */
 export async function beginNight(
@@ -23,7 +27,12 @@ export async function beginNight(
 
   // Each night gets a manifest of its own, so that it outlives any change to its schedule.
   const draft = await new Manifest(store, schedule, template.manifest).draft(jobs);
-  const manifest = { ...draft, entries: withRuns(id, fingerprint, draft.entries) };
+  const withinTags = template.since === LAST;
+  const { since, entries, left } =
+    template.since === undefined
+      ? draft
+      : await withBaselines(store, draft.entries, await batchBefore(store, night, template), { withinTags });
+  const manifest = { ...draft, since, left, entries: withRuns(id, fingerprint, entries) };
   const header = {
     type: 'batch',
     fingerprint,
@@ -33,9 +42,10 @@ export async function beginNight(
     tag,
   } as const;
   const terms = {
-    ...settingsFrom({ out: out && join(out, id.replaceAll(':', '-')) }, template),
-    manifest: manifestNameOf(manifest.entries),
+    ...settingsFrom({ out: out && join(out, folderOfNight(id)) }, template),
+    manifest: manifestNameOf(manifest.entries, since),
     resumed: false,
+    since,
   };
   const isNew = (): boolean => !hasExecution(log.state, token);
   await beginExecution(
@@ -44,4 +54,27 @@ export async function beginNight(
     { token, taskQueue, workflowsUrl },
     isNew,
   );
+}
+
+/** What tonight is compared with. A night that cannot be read is passed over, and never stops the next one. */
+async function batchBefore(
+  store: Store,
+  night: { id: string; taskQueue: string },
+  { since = LAST, tag }: ScheduleTemplate,
+): Promise<BatchLog | undefined> {
+  const ids =
+    since === LAST ? (await nightsOf(store, scheduleOf(night.id))).filter((id) => id < night.id) : [since];
+  for (const id of ids) {
+    const log = store.batch(id);
+    try {
+      const [first] = (await log.sync()).state.executions;
+      if (!first || (since === LAST && (log.state.plan.tag !== tag || first.taskQueue !== night.taskQueue)))
+        continue;
+      await store.manifestOf(log).draft(log.state.plan.jobs);
+      return log;
+    } catch (error) {
+      if (!isUnreadable(error)) throw error;
+    }
+  }
+  return undefined;
 }

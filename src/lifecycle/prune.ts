@@ -6,7 +6,9 @@ import { list } from '../queries/list.js';
 import { mapInOrder, notFound } from '../queries/reader.js';
 import { commandLog, type CommandLog, fileLog } from '../store/commands.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
+import { comparerIn } from '../store/uses.js';
 import type { Context } from './context.js';
+import { baselineUsersOf } from './needed-baselines.js';
 
 /** Give `ids`, `olderThan`, or both. */
 export interface PruneOptions {
@@ -52,6 +54,10 @@ export async function prune(
     for (const family of doomed.values()) {
       const users = await usersOf(store, family, doomed);
       if (users.length > 0) spare(family, `${users.join(' and ')} still needs it; prune both together`);
+      else if (family.head.kind === 'batch') {
+        const comparers = await baselineUsersOf(store, family.head.id, (folder) => !doomed.has(folder));
+        if (comparers.length > 0) spare(family, `${comparers.join(' and ')} still needs it as a baseline`);
+      }
     }
   }
   if (dryRun) return [...doomed.values()].map(({ head }) => head);
@@ -64,7 +70,7 @@ export async function prune(
     for (const folder of await remove(store, family)) gone.add(folder);
     pruned.push(family.head);
   }
-  await store.blobs.release((user) => gone.has(user));
+  await store.blobs.release((user) => gone.has(comparerIn(user) ?? user));
   return pruned;
 }
 
@@ -142,7 +148,9 @@ function orDamage(error: unknown): DamageError | NewerFormatError {
 /** The ids of the runs and batches that need a member of the family, and that stay. */
 async function usersOf(store: Store, { members }: Family, doomed: Map<string, Family>): Promise<string[]> {
   const folders = (await mapInOrder(members, (member) => store.uses.usersOf(folderIn(store, member)))).flat();
-  const users = [...new Set(folders)].filter((folder) => !doomed.has(folder));
+  const users = [...new Set(folders)].filter(
+    (folder) => !doomed.has(folder) && comparerIn(folder) === undefined,
+  );
   const logs = await mapInOrder(users, (folder) =>
     store.find(decodeURIComponent(folder.slice(folder.indexOf('/') + 1))),
   );

@@ -35,7 +35,8 @@ export async function findReuse(
 ): Promise<Reuse> {
   const reuse: Reuse = { entries: [...plan.entries], reused: 0, from: [], unfinished: 0 };
   const sources = await sourcesOf(context, plan, own, options);
-  const taken = new Set<string>();
+  // A baseline is never the new answer too.
+  const taken = new Set(plan.entries.flatMap(({ baseline }) => baseline?.id ?? []));
   const assign = (index: number, run: RunReference, reused?: true): void => {
     const entry = plan.entries[index];
     if (entry) reuse.entries[index] = { ...entry, run, reused };
@@ -43,7 +44,7 @@ export async function findReuse(
   };
   if (own?.state.execution) {
     for await (const { index, run, reused } of context.store.jobsOf(own))
-      if ((reused ?? sources.length > 0) && (await context.store.run(run.id).exists()))
+      if ((reused ?? sources.length > 0) && !taken.has(run.id) && (await context.store.run(run.id).exists()))
         assign(index, run, reused);
   }
 
@@ -108,7 +109,9 @@ async function sourcesOf(
   for await (const log of batchesOfFile(context, options)) {
     const { plan: earlier, id } = log.state;
     if (!isRecent(earlier)) break;
-    if (earlier.fingerprint !== plan.fingerprint && id !== reuse) sources.push(log);
+    // Work for the same comparison was researched afresh. Anything else was not.
+    const isFresh = plan.since === undefined || earlier.since === plan.since;
+    if (isFresh && earlier.fingerprint !== plan.fingerprint && id !== reuse) sources.push(log);
     // Whoever asked for everything anew wanted nothing older.
     if (earlier.again) break;
   }

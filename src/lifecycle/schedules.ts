@@ -18,6 +18,7 @@ import { type BatchSettingOptions, checkAgainst, planBatch, settingsFrom } from 
 import { clockChangeWarnings } from './clock-changes.js';
 import type { Context } from './context.js';
 import { isQueueServed, warnIfUnserved } from './liveness.js';
+import { batchToCompareWith, LAST } from './since.js';
 import { batchWorkflowOptions } from './workflows.js';
 
 export interface ScheduleOptions extends BatchSettingOptions {
@@ -29,6 +30,8 @@ export interface ScheduleOptions extends BatchSettingOptions {
   /** @default 'longhaul' */
   taskQueue?: string;
   title?: string;
+  /** Compare each night with the one before (`last`), or with this batch. Null stops comparing. */
+  since?: string | null;
   /** @internal The options that the jobs were read with, which the next update starts from. */
   readWith?: object;
 }
@@ -103,6 +106,8 @@ export function schedulesOf(context: Context): Schedules {
     const { cron = old?.template.cron ?? '', timeZone = old?.template.timeZone } = options;
     const timing = { cron: checkCron(cron), timeZone: checkTimeZone(timeZone) };
     const settings = settingsFrom(options, old?.template);
+    const { since = old?.template.since } = options;
+    const fixedBaseline = since && since !== LAST ? await batchToCompareWith(store, since) : undefined;
     const plan =
       options.jobs || !old
         ? await planBatch(options.jobs ?? [], { title: old?.template.title, ...options })
@@ -121,8 +126,10 @@ export function schedulesOf(context: Context): Schedules {
       jobs: entries.length,
       tag: sharedTag(entries),
       manifest: manifestNameOf(entries),
+      since: since ?? undefined,
       readWith: plan ? options.readWith : old?.template.readWith,
     };
+    if (fixedBaseline) await store.uses.add(fixedBaseline.folder, folder);
     if (draft) await new Manifest(store, folder, template.manifest).write(draft);
     await store.records.write(`${folder}/template.json`, template);
     return {

@@ -1,7 +1,9 @@
 /** What a run's tasks add to its result. */
-import type { RunResult } from '../core/result.js';
+import { hasAnswer } from '../core/outcome.js';
+import type { CompletedResult, RunResult } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
 import { costOf } from '../core/side-runs.js';
+import { cellsOf, cellWarnings } from '../evidence/cells/result.js';
 import { check } from '../evidence/check/task.js';
 import { findingsOf } from '../evidence/side-task.js';
 import type { Judgement } from '../evidence/verdicts.js';
@@ -11,9 +13,15 @@ export interface ResultAdditions {
   verdicts?: readonly (Judgement | null | undefined)[];
   warnings?: readonly string[];
   check?: RunResult['check'];
+  cells?: CompletedResult['cells'];
 }
 
 export function additionsOf(run: RunState): ResultAdditions {
+  const cells = run.job.columns && hasAnswer(run) ? cellsOf(run) : undefined;
+  return { ...checkOf(run), ...(cells && { cells, warnings: [...cellWarnings(run)] }) };
+}
+
+function checkOf(run: RunState): ResultAdditions {
   const checked = findingsOf(check, run);
   if (!checked) return {};
   const { verdicts, model, pages } = checked;

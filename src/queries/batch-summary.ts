@@ -9,7 +9,7 @@ import { type NextStep, nextStepOfBatch, nextStepOfRun, type ResumableJob } from
 import { hasAnswer } from '../core/outcome.js';
 import type { Overview } from '../core/result.js';
 import { wantedTasks } from '../core/side-runs.js';
-import { dollars, escapeMarkdown, excerpt, plural } from '../core/text.js';
+import { dollars, plural } from '../core/text.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import { limitInTheWay, obstacleTo } from '../core/work-left.js';
 import { termsOfJob } from '../jobs/terms.js';
@@ -17,7 +17,9 @@ import { warningsFrom } from '../render/next-step.js';
 import type { BatchLog } from '../store/store.js';
 import { type JobQuery, type JobView, readJobs } from './batch-jobs.js';
 import { countsOf, overviewOfBatch } from './batch-status.js';
+import { changeOf } from './changes.js';
 import type { Reader } from './reader.js';
+import { pageOfJob } from './workflow-pages.js';
 
 export interface BatchSummary {
   jobs: BatchJobResult[];
@@ -36,44 +38,53 @@ export async function summarise(
   terms: BatchTerms,
   query: JobQuery = {},
 ): Promise<BatchSummary> {
-  const lost = { attempts: 0, costUsd: 0, estimatedCostUsd: 0 };
-  const summary: BatchSummary = { jobs: [], lost, spentMicros: 0, jobsRun: 0, work: [], resumable: [] };
+  const summary = emptySummary();
   // A job that has its answer may still have tasks left.
   const hasTasks = (entry: ManifestJob): boolean =>
     wantedTasks(entry.job, termsOfJob(terms, entry)).length > 0;
-  for await (const view of readJobs(reader, log, { whole: hasTasks, ...query })) {
-    const { entry, row, totals } = view;
-    const jobTerms = termsOfJob(terms, entry);
-    const ownLost = entry.reused ? undefined : totals?.lost;
-    summary.jobs.push(row);
-    lost.attempts += ownLost?.attempts ?? 0;
-    lost.costUsd = sumUsd([lost.costUsd, ownLost?.costUsd ?? 0]);
-    lost.estimatedCostUsd = sumUsd([lost.estimatedCostUsd, ownLost?.estimatedCostUsd ?? 0]);
-
-    const limitMicros = toMicros(jobTerms.limits.maxCostUsd);
-    // What a damaged run has cost cannot be known, so the budget keeps its whole limit.
-    const isUnknown = row.problem !== undefined && !entry.reused;
-    const chargedMicros = isUnknown
-      ? limitMicros
-      : toMicros(row.costUsd - (ownLost?.costUsd ?? 0) + (ownLost?.estimatedCostUsd ?? 0));
-    summary.spentMicros += chargedMicros;
-    if (chargedMicros > 0 && !entry.reused) summary.jobsRun += 1;
-    if (row.problem !== undefined || row.status === 'running') continue;
-
-    const needsLittle = (view.run && hasAnswer(view.run)) || undefined;
-    const spender = { limitMicros, spentMicros: totals ? countedMicros(totals) : 0, needsLittle };
-    const isInScope = entry.index < (terms.first ?? Infinity) && (!terms.tasksOnly || needsLittle);
-    if (isInScope && hasWork(view, jobTerms, terms.resumed))
-      summary.work.push({
-        ...spender,
-        index: entry.index,
-        id: row.id,
-        label: escapeMarkdown(excerpt(`Job ${entry.key}`, 60)),
-      });
-    const resumable = resumableOf(view, jobTerms);
-    if (resumable) summary.resumable.push({ ...spender, ...resumable });
-  }
+  const dated = { ...terms, date: log.state.header?.date ?? '' };
+  for await (const view of readJobs(reader, log, { whole: hasTasks, ...query })) addJob(summary, view, dated);
   return summary;
+}
+
+export function emptySummary(): BatchSummary {
+  const lost = { attempts: 0, costUsd: 0, estimatedCostUsd: 0 };
+  return { jobs: [], lost, spentMicros: 0, jobsRun: 0, work: [], resumable: [] };
+}
+
+export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms & { date: string }): void {
+  const { lost } = summary;
+  const { entry, row, totals } = view;
+  const jobTerms = termsOfJob(terms, entry);
+  const ownLost = entry.reused ? undefined : totals?.lost;
+  summary.jobs.push(terms.since === undefined ? row : { ...row, change: changeOf(view).kind });
+  lost.attempts += ownLost?.attempts ?? 0;
+  lost.costUsd = sumUsd([lost.costUsd, ownLost?.costUsd ?? 0]);
+  lost.estimatedCostUsd = sumUsd([lost.estimatedCostUsd, ownLost?.estimatedCostUsd ?? 0]);
+
+  const limitMicros = toMicros(jobTerms.limits.maxCostUsd);
+  // What a damaged run has cost cannot be known, so the budget keeps its whole limit.
+  const isUnknown = row.problem !== undefined && !entry.reused;
+  const chargedMicros = isUnknown
+    ? limitMicros
+    : toMicros(row.costUsd - (ownLost?.costUsd ?? 0) + (ownLost?.estimatedCostUsd ?? 0));
+  summary.spentMicros += chargedMicros;
+  if (chargedMicros > 0 && !entry.reused) summary.jobsRun += 1;
+  if (row.problem !== undefined || row.status === 'running') return;
+
+  const needsLittle = (view.run && hasAnswer(view.run)) || undefined;
+  const spender = { limitMicros, spentMicros: totals ? countedMicros(totals) : 0, needsLittle };
+  const isInScope = entry.index < (terms.first ?? Infinity) && (!terms.tasksOnly || needsLittle);
+  if (isInScope && hasWork(view, jobTerms, terms.resumed))
+    summary.work.push({
+      ...spender,
+      index: entry.index,
+      id: row.id,
+      tag: entry.job.tag,
+      ...pageOfJob(entry, terms.date),
+    });
+  const resumable = resumableOf(view, jobTerms);
+  if (resumable) summary.resumable.push({ ...spender, ...resumable });
 }
 
 export interface BatchView {
@@ -88,8 +99,17 @@ export async function readBatch(
   log: BatchLog,
   { end, ...query }: JobQuery & { end?: BatchEnd } = {},
 ): Promise<BatchView> {
+  const summary = await summarise(reader, log, log.state.plan, { ...query, isIdle: end !== undefined });
+  return viewOf(reader, log, summary, end);
+}
+
+export async function viewOf(
+  reader: Reader,
+  log: BatchLog,
+  summary: BatchSummary,
+  end?: BatchEnd,
+): Promise<BatchView> {
   const { id, plan, result: ended } = log.state;
-  const summary = await summarise(reader, log, plan, { ...query, isIdle: end !== undefined });
   const { jobs, lost } = summary;
   const overview = await overviewOfBatch(reader, log, jobs, end);
   const { status, costUsd } = overview;

@@ -1,16 +1,22 @@
 /** Gathers what the morning report shows. */
 import type { BatchEnd } from '../core/batch-protocol.js';
+import type { BatchResult } from '../core/batch-result.js';
+import type { BatchState, ManifestJob } from '../core/batch.js';
 import type { LiveStatus } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
 import { titleOf } from '../jobs/freeze.js';
 import { promptOf } from '../jobs/prompt.js';
+import { type Digest, digestOf } from '../render/digest.js';
 import { commandOf } from '../render/next-step.js';
 import type { Report, ReportJob } from '../render/report.js';
+import { SheetLayout } from '../render/sheet/layout.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { type JobView, readJobs } from './batch-jobs.js';
-import { readBatch } from './batch-summary.js';
+import { addJob, type BatchView, emptySummary, readBatch, viewOf } from './batch-summary.js';
+import { changeOf } from './changes.js';
 import { type Reader, streamInOrder } from './reader.js';
 import { detailsOf, urlOf } from './run-details.js';
+import { linkToRuns } from './runs-link.js';
 
 export function runReport(store: Store, run: RunState, liveStatus: LiveStatus): Report {
   const details = detailsOf(run, liveStatus);
@@ -31,29 +37,79 @@ export function runReport(store: Store, run: RunState, liveStatus: LiveStatus): 
   };
 }
 
-/** `end` is how the batch is about to end, for a report that is made just before. */
+/**
+ * `end` is how the batch is about to end, for a report that is made just before. The files need a few figures before
+ * the first job, which come from last records. Each run is read whole only by `readJobs`.
+ */
 export async function batchReport(reader: Reader, log: BatchLog, end?: BatchEnd): Promise<Report> {
-  const { plan } = log.state;
-  const { result, overview, nextStep } = await readBatch(reader, log, { end, whole: true });
-  const { kind, title, status, startedAt } = overview;
-  const nextCommand = commandOf(nextStep);
+  const layout = new SheetLayout(log.state.plan.since !== undefined);
+  async function* entries(): AsyncGenerator<ManifestJob> {
+    for await (const entry of reader.store.jobsOf(log)) {
+      layout.add(entry);
+      yield entry;
+    }
+  }
+  const view = await readBatch(reader, log, { end, entries: entries(), whole: false });
+  return Object.assign(await reportFrom(reader, log, view, end), { layout });
+}
 
-  const jobOf = ({ entry, row, run }: JobView): ReportJob => {
-    const { vars } = entry;
-    if (!run) return { ...row, vars, title: titleOf({ prompt: promptOf(entry, plan.date) }), details: null };
-    const details = detailsOf(run, row.status === 'running' ? 'running' : 'interrupted');
-    // Carried on by itself, it would be outside the budget.
-    if (row.status === 'interrupted') details.nextCommand = nextCommand;
-    return { ...row, vars, title: details.title, details };
-  };
-  return {
-    ...result,
-    ...{ kind, title, status, startedAt, nextCommand },
+/** A report and its digest in one pass over the runs, where no file is written. */
+export async function digestedReport(
+  reader: Reader,
+  log: BatchLog,
+  end?: BatchEnd,
+): Promise<Report & { digest: Digest }> {
+  const report = await reportFrom(reader, log, await viewOf(reader, log, emptySummary(), end), end);
+  const digest = await digestOf(report);
+  // The batch's command was not known when these were read.
+  for (const job of digest.jobs)
+    if (job.status === 'interrupted') job.commands = [report.nextCommand ?? `longhaul show ${job.id}`];
+  return Object.assign(report, { digest });
+}
+
+async function reportFrom(reader: Reader, log: BatchLog, first: BatchView, end?: BatchEnd): Promise<Report> {
+  const { plan } = log.state;
+  const { since } = plan;
+  const report: Report = {
+    ...totalsIn(first),
     generatedAt: new Date().toISOString(),
     url: urlOf(log.state),
+    linkToRuns: (ids) => linkToRuns(reader.store, log.state, ids),
     demo: plan.setup?.demo ?? false,
-    readJobs: () => streamInOrder(readJobs(reader, log, { whole: true, isIdle: end !== undefined }), jobOf),
+    compared: since === undefined ? undefined : { since, left: await reader.store.manifestOf(log).left() },
+    async *readJobs() {
+      const summary = emptySummary();
+      for await (const view of readJobs(reader, log, { whole: true, isIdle: end !== undefined })) {
+        addJob(summary, view, plan);
+        const job = jobOf(view, plan);
+        // Carried on by itself, it would be outside the budget.
+        if (job.details && job.status === 'interrupted') job.details.nextCommand = report.nextCommand;
+        yield job;
+      }
+      Object.assign(report, totalsIn(await viewOf(reader, log, summary, end)));
+    },
     readFile: (runId, index) => readFile(reader.store, runId, index),
+  };
+  return report;
+}
+
+function totalsIn({
+  result,
+  overview,
+  nextStep,
+}: BatchView): BatchResult & Pick<Report, 'kind' | 'title' | 'status' | 'startedAt' | 'nextCommand'> {
+  const { kind, title, status, startedAt } = overview;
+  return { ...result, kind, title, status, startedAt, nextCommand: commandOf(nextStep) };
+}
+
+function jobOf(view: JobView, { date, since }: BatchState['plan']): ReportJob {
+  const { entry, row, run } = view;
+  const details = run ? detailsOf(run, row.status === 'running' ? 'running' : 'interrupted') : null;
+  const comparison = since === undefined ? undefined : changeOf(view);
+  return {
+    ...{ ...row, vars: entry.vars, row: entry.row, details },
+    title: details?.title ?? titleOf({ prompt: promptOf(entry, date) }),
+    ...(comparison && { change: comparison.kind, comparison }),
   };
 }
 

@@ -1,9 +1,8 @@
 /** What heads a run's page in the Temporal UI. The server keeps it, so it needs no worker. */
 import type { ManifestEntry } from '../core/batch.js';
 import type { FrozenJob } from '../core/job.js';
-import { escapeMarkdown, excerpt } from '../core/text.js';
+import { escapeMarkdown, excerpt, labelOf } from '../core/text.js';
 import { promptOf, questionOf } from '../jobs/prompt.js';
-import { labelOf } from '../render/digest.js';
 import type { ReportJob } from '../render/report.js';
 
 /** A batch's history holds each job's question, so that one is shorter. */

@@ -1,7 +1,8 @@
 /** All that is said about a batch as a whole, gathered in one pass that keeps no job's text. */
 import type { BatchJobResult } from '../core/batch-result.js';
+import type { Difference } from '../core/changes.js';
 import { sumUsd } from '../core/money.js';
-import { dollars, excerpt, isBlank, plural } from '../core/text.js';
+import { dollars, excerpt, labelOf, plural } from '../core/text.js';
 import { addUsage, NO_USAGE } from '../core/usage.js';
 import { countVerdicts, supportLine, type VerdictCounts } from '../evidence/verdicts.js';
 import { claimsIn } from './markdown.js';
@@ -16,11 +17,17 @@ export interface JobSummary extends BatchJobResult, Trouble {
   segments: number;
   continuations: number;
   commands: string[];
+  /** What changed, if anything did. */
+  changeSummary?: string;
 }
+
+const MOST_DIFFERENCES = { jobs: 100, each: 10 };
 
 export class Digest {
   readonly jobs: JobSummary[] = [];
   readonly verdicts: VerdictCounts = {};
+  /** Old beside new, for the first jobs that changed, by position. */
+  readonly differences = new Map<number, Difference[]>();
   /** The figures from here on leave out reused jobs, as the batch's cost does. */
   usage = NO_USAGE;
   readonly check = { models: new Set<string>(), costUsd: 0 };
@@ -35,7 +42,7 @@ export class Digest {
   }
 
   add(job: ReportJob): JobSummary {
-    const { key, id, status, reason, costUsd, reused, details } = job;
+    const { key, id, status, reason, costUsd, reused, details, change, comparison } = job;
     const { segments = 0, continuations = 0 } = details?.totals ?? {};
     // An excerpt keeps the whole of its text alive, unless it is copied.
     const summary = structuredClone({
@@ -43,8 +50,15 @@ export class Digest {
       position: this.jobs.length + 1,
       label: labelOf(job),
       commands: commandsFor(job),
+      ...(change && { change }),
+      ...(change === 'changed' && { changeSummary: comparison?.summary }),
     });
     this.jobs.push(summary);
+    if (comparison?.kind === 'changed' && this.differences.size < MOST_DIFFERENCES.jobs)
+      this.differences.set(
+        summary.position,
+        structuredClone(comparison.differences.slice(0, MOST_DIFFERENCES.each)),
+      );
     countVerdicts(claimsIn(details?.result), this.verdicts);
     if (!details || reused) return summary;
 
@@ -63,12 +77,6 @@ export async function digestOf(report: Report): Promise<Digest> {
   const digest = new Digest();
   for await (const job of report.readJobs()) digest.add(job);
   return digest;
-}
-
-/** What sets a job apart from the others: its own variables, or else the start of its question. */
-export function labelOf({ vars = {}, title }: ReportJob): string {
-  const values = Object.values(vars).filter((value) => !isBlank(value));
-  return excerpt(values.map((value) => excerpt(value, 80)).join(' · '), 120) || title;
 }
 
 /** A key that is only a position says nothing by itself. */

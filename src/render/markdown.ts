@@ -1,3 +1,4 @@
+import { cellCaveat, cellText } from '../core/columns.js';
 import type { Claim, CompletedResult, Evidence, ResultSource, RunResult, Source } from '../core/result.js';
 import { escapeMarkdown, excerpt } from '../core/text.js';
 import { joinPassages } from '../core/transcript.js';
@@ -59,6 +60,17 @@ export function supportOf(result: RunResult | null | undefined): string | undefi
   return supportLine(countVerdicts(claimsIn(result)));
 }
 
+export function cellsMarkdown({ cells, sources }: CompletedResult): string {
+  if (!cells) return '';
+  const labelOf = labeller(sources);
+  const rows = Object.entries(cells).map(([column, cell]) => {
+    const references = new Set(cell.evidence.map((each) => link(labelOf(each), pageUrl(each))));
+    const parts = [inline(cellText(cell)), [...references].join(''), cellCaveat(cell)?.replace(/.+/, '($&)')];
+    return `| ${inline(column)} | ${parts.filter(Boolean).join(' ')} |`;
+  });
+  return ['## Cells', '', '| Column | Value |', '|---|---|', ...rows].join('\n');
+}
+
 /** Each claim with its verdict and quotes, for the end of an answer's file. */
 export function evidenceMarkdown(result: RunResult): string {
   const claims = claimsIn(result);
@@ -81,10 +93,10 @@ export function evidenceMarkdown(result: RunResult): string {
   return joinPassages(['## Evidence', support ? `${support}.` : '', entries.join('\n')]);
 }
 
-function inline(text: string, length = text.length): string {
+export function inline(text: string, length = text.length): string {
   return escapeMarkdown(excerpt(printable(text), length));
 }
 
-function link(label: string, url: string | undefined): string {
+export function link(label: string, url: string | undefined): string {
   return url ? `[${label}](<${url}>)` : label;
 }

@@ -1,14 +1,22 @@
 import type { BatchJobResult, BatchResult } from '../core/batch-result.js';
+import type { Change, LeftJob } from '../core/changes.js';
 import type { RunDetails } from '../core/result.js';
+import type { RunsLink } from './attention-link.js';
+import type { SheetLayout } from './sheet/layout.js';
 
 export interface ReportJob extends BatchJobResult {
   title: string;
   /** The values that fill its prompt. */
   vars?: Record<string, string>;
+  /** Its cells in the user's own sheet. */
+  row?: [title: string, value: string][];
+  /** All that is known of its `change`. */
+  comparison?: Change;
   /** Null when the job has not started, or has a `problem`. */
   details: RunDetails | null;
 }
 
+/** Reading every job can find damage that last records do not show, so `readJobs` corrects the totals at its end. */
 export interface Report {
   id: string;
   kind: 'run' | 'batch';
@@ -25,7 +33,17 @@ export interface Report {
   /** Carries the batch on, such as for jobs that have not started. */
   nextCommand: string | null;
   url: string | null;
+  /** For a batch: the Temporal UI's list of these runs, if its address is known. */
+  linkToRuns?(ids: string[]): Promise<RunsLink | null>;
   demo: boolean;
+  /** With `first`: what all jobs would cost. */
+  estimatedTotalUsd?: number;
+  /** For a batch with `since`. */
+  compared?: { since: string | null; left: LeftJob[] };
+  /** The columns of a batch's sheet. */
+  layout?: SheetLayout;
+  /** Where its page has been written. */
+  page?: string;
   /** One short entry a job, with no text. */
   jobs: BatchJobResult[];
   /** Every job in full and in order, read from the store a few at a time. */

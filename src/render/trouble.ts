@@ -2,6 +2,7 @@
 import type { AbortReason, Claim, Evidence, TruncationReason, Verdict } from '../core/result.js';
 import { excerpt, visibleJson } from '../core/text.js';
 import { isDisputed, VERDICTS, verdictWarnings } from '../evidence/verdicts.js';
+import { planIn } from './branches.js';
 import { claimsIn, supportOf } from './markdown.js';
 import type { ReportJob } from './report.js';
 
@@ -48,14 +49,20 @@ export function troubleOf(job: ReportJob): Trouble {
   const warnings = (result?.warnings ?? []).filter(
     (warning) => !HARMLESS.test(warning) && !shownAsDisputes.has(warning),
   );
-  const sentences = [whyUnfinished(job), disputed.length > 0 && supportOf(result), ...warnings];
+  const isUntold = job.status === 'completed' && job.comparison?.kind === 'unknown';
+  const sentences = [
+    whyUnfinished(job),
+    isUntold && `Could not tell what changed. ${job.comparison?.summary ?? ''}`,
+    disputed.length > 0 && supportOf(result),
+    ...warnings,
+  ];
   const pending = result?.status === 'needs_approval' ? result.pending : [];
   return {
     why: sentences.flatMap((text) => (text ? sentence(text, 500) : [])).join(' '),
     disputes: disputesOf(disputed).slice(0, MOST_DISPUTES),
-    calls: pending
-      .slice(0, MOST_CALLS)
-      .map(({ name, input }) => excerpt(`${name} ${visibleJson(input)}`, 1000)),
+    calls:
+      planIn(pending)?.map((question, index) => `${index + 1}. ${excerpt(question, 1000)}`) ??
+      pending.slice(0, MOST_CALLS).map(({ name, input }) => excerpt(`${name} ${visibleJson(input)}`, 1000)),
   };
 }
 
@@ -111,7 +118,9 @@ function howItEnded({ status, reason, details }: ReportJob): string | undefined 
         ? `Failed${because}: ${sentence(result.error, 300)}`
         : `Failed${because}.`;
     case 'needs_approval': {
-      const tools = result?.status === 'needs_approval' ? result.pending.map(({ name }) => name) : [];
+      const pending = result?.status === 'needs_approval' ? result.pending : [];
+      if (planIn(pending)) return 'Its plan waits for review.';
+      const tools = pending.map(({ name }) => name);
       return `Waits for approval to call ${excerpt([...new Set(tools)].join(', '), 100) || 'a tool'}.`;
     }
     case 'interrupted':

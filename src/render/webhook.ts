@@ -1,39 +1,49 @@
-import { dollars, plural } from '../core/text.js';
 import { type Attention, needsAttention } from './attention.js';
-import { type Digest, digestOf, type JobSummary, lostLine } from './digest.js';
-import { estimated } from './money.js';
+import { changeCounts } from './changes.js';
+import { chatText } from './chat-text.js';
+import { type Digest, digestOf, type JobSummary } from './digest.js';
 import type { Report } from './report.js';
 
 const WEBHOOK_ENTRIES = 50;
 
 /** Pass the `digest` that writing the output folder gave, and no job is read again. */
-export async function webhookBody(report: Report, digest?: Digest): Promise<object> {
-  const { id, status, costUsd, budgetUsd, lost, counts, warnings, url } = report;
-  const { jobs, verdicts, support, isCostEstimated } = digest ?? (await digestOf(report));
+export async function webhookBody(report: Report, given?: Digest): Promise<object> {
+  const digest = given ?? (await digestOf(report));
+  const { id, status, costUsd, budgetUsd, lost, counts, warnings, url, page = null } = report;
+  const { jobs, verdicts, isCostEstimated } = digest;
   const attention = needsAttention(jobs);
-  const troubled = attention.flat().length;
-  const parts = [
-    Object.entries(counts)
-      .map(([name, count]) => `${count} ${name}`)
-      .join(', '),
-    support,
-    troubled > 0 && `${plural(troubled, 'job needs', 'jobs need')} attention`,
-    estimated(dollars(costUsd), isCostEstimated),
-    lostLine(lost),
-  ];
   return {
-    // Chat services show this field. It holds nothing that a model or a web page wrote.
-    text: `Longhaul batch ${id}: ${parts.filter(Boolean).join('; ')}.`,
+    text: chatText(report, digest, attention),
+    changes: changesIn(report, digest),
+    report: page,
     ...{ id, status, costUsd, isCostEstimated, budgetUsd, lost, counts, verdicts, warnings, url },
     attention: attention
       .flatMap((group) => oneEach(group, report))
       .slice(0, WEBHOOK_ENTRIES)
-      .map(({ key, id, label, why, commands, disputes }) => ({
+      .map(({ key, id, label, why, commands, disputes, calls }) => ({
         ...{ key, id, label, why },
         command: commands[0] ?? null,
         ...(disputes.length > 0 && { claims: disputes }),
+        ...(calls.length > 0 && { calls }),
       })),
   };
+}
+
+function changesIn(report: Report, { jobs, differences }: Digest): object | undefined {
+  const { compared } = report;
+  const changed = jobs.filter(({ change }) => change === 'changed').slice(0, WEBHOOK_ENTRIES);
+  return (
+    compared && {
+      since: compared.since,
+      counts: { ...changeCounts(report), left: compared.left.length },
+      changed: changed.map(({ key, id, label, changeSummary, position }) => ({
+        ...{ key, id, label },
+        summary: changeSummary,
+        differences: differences.get(position),
+      })),
+      left: compared.left.slice(0, WEBHOOK_ENTRIES),
+    }
+  );
 }
 
 /** Programs act on single jobs, but those that never started have only their batch's command. */

@@ -1,16 +1,22 @@
 import { createHash } from 'node:crypto';
 import { type ManifestEntry, type ManifestPage, PAGE_SIZE, type ScheduleTemplate } from '../core/batch.js';
+import type { LeftJob } from '../core/changes.js';
 import type { Store } from './store.js';
+import { asComparer } from './uses.js';
 
 /** A manifest that has not been written yet. */
 export interface ManifestDraft {
   entries: ManifestEntry[];
   readAttachment: (sha256: string) => Promise<Buffer | undefined> | Buffer | undefined;
+  /** The batch that it is compared with, and the jobs that only that one has. */
+  since?: string | null;
+  left?: LeftJob[];
 }
 
 /** A manifest is named by its content. */
-export function manifestNameOf(entries: ManifestEntry[]): string {
+export function manifestNameOf(entries: ManifestEntry[], since?: string | null): string {
   const hash = createHash('sha256');
+  if (since !== undefined) hash.update(JSON.stringify(since));
   for (const entry of entries) hash.update(JSON.stringify(entry));
   return hash.digest('hex').slice(0, 16);
 }
@@ -24,7 +30,7 @@ export class Manifest {
   ) {}
 
   /** Notes what the entries refer to first, so that `prune` never sees a reference without its use. */
-  async write({ entries, readAttachment }: ManifestDraft): Promise<void> {
+  async write({ entries, readAttachment, since, left = [] }: ManifestDraft): Promise<void> {
     const { blobs, uses, records } = this.store;
     for (const sha256 of new Set(
       entries.flatMap(({ job }) => job.attachments ?? []).map((file) => file.sha256),
@@ -34,6 +40,10 @@ export class Manifest {
     }
     for (const batch of new Set(entries.flatMap(({ run, reused }) => (run && reused ? run.batch : []))))
       await uses.add(this.store.batch(batch).folder, this.folder);
+    const baselines = entries.flatMap(({ baseline }) => baseline?.batch ?? []);
+    for (const batch of new Set(baselines.concat(since ?? [])))
+      await uses.add(this.store.batch(batch).folder, asComparer(this.folder));
+    if (left.length > 0) await this.store.storage.create(this.#leftKey, Buffer.from(JSON.stringify(left)));
     for (let from = 0; from < entries.length; from += PAGE_SIZE)
       await records.write(
         this.#pageKey(from),
@@ -60,7 +70,16 @@ export class Manifest {
   async draft(jobs: number): Promise<ManifestDraft> {
     const entries: ManifestEntry[] = [];
     for await (const [entry] of this.entries(0, jobs)) entries.push(entry);
-    return { entries, readAttachment: this.readAttachment };
+    return { entries, readAttachment: this.readAttachment, left: await this.left() };
+  }
+
+  async left(): Promise<LeftJob[]> {
+    const content = await this.store.storage.read(this.#leftKey);
+    return content ? (JSON.parse(content.toString()) as LeftJob[]) : [];
+  }
+
+  get #leftKey(): string {
+    return `${this.folder}/jobs-${this.name}/left.json`;
   }
 
   #pageKey(start: number): string {

@@ -1,6 +1,20 @@
 import { folderOf, namesIn } from './paths.js';
 import type { Storage } from './storage.js';
 
+const AS_BASELINE = '/since';
+
+/** The user that stands for a batch where it needs another only as a baseline. */
+export function asComparer(folder: string): string {
+  return folder + AS_BASELINE;
+}
+
+/** The folder of such a user. Undefined for any other. */
+export function comparerIn(user: string): string | undefined {
+  return user.split('/').length === 3 && user.endsWith(AS_BASELINE)
+    ? user.slice(0, -AS_BASELINE.length)
+    : undefined;
+}
+
 /**
  * Who needs what: the reverse of the references in logs and manifests, by folder. A use is noted before the record
  * that makes it, so `prune` can tell what is needed without reading logs, which may be damaged or half written.

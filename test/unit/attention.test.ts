@@ -28,7 +28,9 @@ describe('what needs attention', () => {
         reportJob('7', { result: CONTRADICTED, job: { vars: { company: 'Acme' } } }),
       ]),
     );
-    expect(attentionLines(digest, 'longhaul resume night').map((line) => line.trim())).toEqual([
+    expect(
+      (await attentionLines(digest, { nextCommand: 'longhaul resume night' })).map((line) => line.trim()),
+    ).toEqual([
       'Needs attention:',
       '7 · Acme: 1 of 2 claims supported.',
       'contradicted: "the **second** needs an audit"',
@@ -92,7 +94,13 @@ describe("a batch's figures", () => {
       lost,
     });
     expect(await webhookBody(report)).toMatchObject({
-      text: 'Longhaul batch night-5f2c91aa: 2 completed; 1 of 2 claims supported; 2 jobs need attention; $0.80 (estimated); 2 lost attempts, estimated at $0.50.',
+      text: [
+        'Longhaul batch night-5f2c91aa: 2 completed; 1 of 2 claims supported; 2 jobs need attention; $0.80 (estimated); 2 lost attempts, estimated at $0.50.',
+        'Needs attention:',
+        '• a: 1 of 2 claims supported.',
+        '• b: There is no price for the model x, so it was charged at the most expensive known rates.',
+        'Report: longhaul report night-5f2c91aa',
+      ].join('\n'),
       lost,
       verdicts: { supported: 1, contradicted: 1 },
       attention: [

@@ -29,6 +29,7 @@ export async function batch(file: string, flags: Flags): Promise<number> {
     file,
     reuse,
     first,
+    since: flags.since || undefined,
   };
   if (flags.dryRun) {
     const estimate = await withContext(flags.demo, (context) => dryRun(context, jobs, options));

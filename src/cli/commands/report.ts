@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
 import { distinctFileNames } from '../../render/file-names.js';
 import { EXIT } from '../exit-codes.js';
-import { locate } from '../locate.js';
+import { locateOrNight } from '../locate.js';
 import { withSession } from '../session.js';
 import { print } from '../terminal.js';
 
-export async function report(id: string, flags: { out?: string }): Promise<number> {
-  const { kind, demo } = await locate(id);
+export async function report(name: string, flags: { out?: string }): Promise<number> {
+  const { id, kind, demo } = await locateOrNight(name);
   await withSession({ demo, standing: true }, async (longhaul) => {
     const handle = kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id);
     print(await handle.report(flags.out ?? resolve(...distinctFileNames([`report-${id}`]))));

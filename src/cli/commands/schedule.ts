@@ -56,8 +56,21 @@ export async function update(name: string, file: string | undefined, flags: Sche
 
 /** The flags that shape the jobs, and not the schedule. */
 function readWithOf(flags: ReadFlags): ReadFlags {
-  const { file, model, template, key, preview, attach, domains, blockDomains, check, deep, reviewPlan, tag } =
-    flags;
+  const {
+    file,
+    model,
+    template,
+    key,
+    preview,
+    attach,
+    domains,
+    blockDomains,
+    column,
+    check,
+    deep,
+    reviewPlan,
+    tag,
+  } = flags;
   return given({
     file: file && resolve(file),
     model,
@@ -67,6 +80,7 @@ function readWithOf(flags: ReadFlags): ReadFlags {
     attach,
     domains,
     blockDomains,
+    column,
     check,
     deep,
     reviewPlan,
@@ -121,8 +135,8 @@ async function withSchedules(use: (schedules: Schedules) => Promise<void>): Prom
 }
 
 function optionsOf(flags: ScheduleFlags): Partial<ScheduleOptions> {
-  const { cron, timeZone, taskQueue } = flags;
-  return { ...batchTermsOf(flags), cron, timeZone, taskQueue };
+  const { cron, timeZone, taskQueue, since } = flags;
+  return { ...batchTermsOf(flags), cron, timeZone, taskQueue, since: since === false ? null : since };
 }
 
 function printOne(schedule: Schedule, { json }: { json?: boolean }): void {

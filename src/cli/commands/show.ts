@@ -1,20 +1,22 @@
 import type { RunDetails } from '../../core/result.js';
 import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
-import { type Digest, digestOf, lostLine } from '../../render/digest.js';
+import { planIn, roundsOf } from '../../render/branches.js';
+import { type Digest, lostLine } from '../../render/digest.js';
 import { answerIsOutput } from '../../render/markdown.js';
 import { estimated, isUnpriced, moneyColumn } from '../../render/money.js';
 import type { Report } from '../../render/report.js';
 import { EXIT } from '../exit-codes.js';
-import { locate } from '../locate.js';
+import { locateOrNight } from '../locate.js';
 import { withSession } from '../session.js';
 import { print, printJson, table } from '../terminal.js';
-import { attentionLines, jobTable } from '../views/batch.js';
+import { attentionLines, changeLines, jobTable } from '../views/batch.js';
+import { cellTable } from '../views/cells.js';
 import { evidenceLines, sourceLines } from '../views/evidence.js';
 import { statusOf } from '../views/overviews.js';
 
-export async function show(id: string, flags: { json?: boolean }): Promise<number> {
-  const { kind, demo } = await locate(id);
+export async function show(name: string, flags: { json?: boolean }): Promise<number> {
+  const { id, kind, demo } = await locateOrNight(name);
   await withSession({ demo, standing: true }, async (longhaul): Promise<void> => {
     if (kind === 'run') {
       const details = await (await longhaul.getRun(id)).details();
@@ -22,9 +24,9 @@ export async function show(id: string, flags: { json?: boolean }): Promise<numbe
       else print(sections(runSections(details)));
     } else {
       const report = await (await longhaul.getBatch(id)).gather();
-      const digest = await digestOf(report);
+      const { digest } = report;
       if (flags.json) printJson(batchJson(report, digest));
-      else print(sections(batchSections(report, digest)));
+      else print(sections(await batchSections(report, digest)));
     }
   });
   return EXIT.ok;
@@ -65,6 +67,8 @@ function runSections(details: RunDetails): Section[] {
     ['cache', `${Math.round(cache.hitRate * 100)}% hit rate, ${dollars(cache.savedUsd)} saved`],
     ['temporal', details.url],
   ];
+  const pending = result?.status === 'needs_approval' ? result.pending : [];
+  const plan = planIn(pending);
   const calls = segments.flatMap(({ number, queries, tools }) =>
     [...queries, ...tools.map(({ name, outcome }) => `tool: ${name} (${outcome.replace('_', ' ')})`)].map(
       (call) => [number, call],
@@ -72,6 +76,7 @@ function runSections(details: RunDetails): Section[] {
   );
   return [
     ['', [factTable(facts)]],
+    ['Branches', branchTree(details)],
     ['Segments and attempts', [details.attempts.length > 0 && attemptTable(details)]],
     ['Calls', [table(calls)]],
     [
@@ -91,13 +96,15 @@ function runSections(details: RunDetails): Section[] {
       result && 'writeUp' in result ? 'Write-up (the run stopped before its answer)' : 'Unfinished text',
       [result && 'partial' in result && !isBlank(result.partial) && result.partial],
     ],
+    ['Cells', [cellTable(result)]],
     ['Evidence', result ? evidenceLines(result) : []],
-    [
-      'Waiting for approval',
-      result?.status === 'needs_approval'
-        ? result.pending.map(({ name, input }) => `${name} ${visibleJson(input)}`)
-        : [],
-    ],
+    plan
+      ? [
+          'The plan that waits for review',
+          plan.map((question, index) => `${index + 1}. ${excerpt(question, 2000)}`),
+        ]
+      : ['Waiting for approval', pending.map(({ name, input }) => `${name} ${visibleJson(input)}`)],
+    ['Decisions', details.decisions.map(decisionLine)],
     ['Warnings', result?.warnings ?? []],
     ['Error', [result?.status === 'failed' && result.error]],
     [
@@ -109,6 +116,24 @@ function runSections(details: RunDetails): Section[] {
       ],
     ],
   ];
+}
+
+function branchTree(details: RunDetails): string[] {
+  const lines = roundsOf(details).flatMap(({ title, branches }, round, rounds) => {
+    const [joint, indent] = round === rounds.length - 1 ? ['└─', '  '] : ['├─', '│ '];
+    return [
+      `${joint} ${title}`,
+      ...branches.map(
+        ({ id, question, status, costUsd }, index) =>
+          `${indent} ${index === branches.length - 1 ? '└─' : '├─'} ${excerpt(question, 200)}  (${status.replace('_', ' ')}, ${dollars(costUsd)}, ${id})`,
+      ),
+    ];
+  });
+  return lines.length > 0 ? [details.title, ...lines] : [];
+}
+
+function decisionLine({ approved, by, reason }: RunDetails['decisions'][number]): string {
+  return `${approved ? 'approved' : 'denied'}${by ? ` by ${excerpt(by, 200)}` : ''}${reason ? `: ${excerpt(reason, 2000)}` : ''}`;
 }
 
 function attemptTable({ attempts, segments }: RunDetails): string {
@@ -148,6 +173,7 @@ function batchJson(report: Report, { verdicts, isCostEstimated }: Digest): objec
     lost,
     counts,
     verdicts,
+    ...report.compared,
     jobs,
     warnings,
     nextCommand,
@@ -155,7 +181,7 @@ function batchJson(report: Report, { verdicts, isCostEstimated }: Digest): objec
   };
 }
 
-function batchSections(report: Report, digest: Digest): Section[] {
+async function batchSections(report: Report, digest: Digest): Promise<Section[]> {
   const { id, title, status, startedAt, costUsd, budgetUsd, url } = report;
   const cost =
     estimated(dollars(costUsd), digest.isCostEstimated) +
@@ -179,7 +205,8 @@ function batchSections(report: Report, digest: Digest): Section[] {
   return [
     ['', [factTable(facts)]],
     ['Jobs', [jobTable(report)]],
-    ['', attentionLines(digest, report.nextCommand)],
+    ['', changeLines(report, digest)],
+    ['', await attentionLines(digest, report)],
     ['Warnings', report.warnings],
     ['To carry on', [report.nextCommand]],
   ];

@@ -37,6 +37,7 @@ export function defineBatchCommands(program: Command): void {
       .option('--preview', 'undo --no-preview'),
   )
     .option('--no-check', 'stop checking claims')
+    .option('--no-since', 'stop comparing nights')
     .option('--no-budget', 'remove the budget')
     .option('--no-webhook', 'remove the webhook')
     .description('change its jobs or settings; every option stays unless it is given again')

@@ -1,12 +1,13 @@
 /** Follows a batch on standard error, and prints its result. */
 import type { BatchHandle } from '../../client/batch-handle.js';
-import type { BatchProgress } from '../../core/batch-protocol.js';
 import type { BatchResult } from '../../core/batch-result.js';
-import { dollars, excerpt, logfmt } from '../../core/text.js';
+import { excerpt, logfmt } from '../../core/text.js';
 import { type Attention, needsAttention } from '../../render/attention.js';
-import { type Digest, digestOf, nameOf } from '../../render/digest.js';
+import { attentionLink } from '../../render/attention-link.js';
+import { CHANGE_WORDS, changesLine, sinceLine } from '../../render/changes.js';
+import { type Digest, nameOf } from '../../render/digest.js';
 import { moneyColumn } from '../../render/money.js';
-import { writeOutputFolder } from '../../render/output-folder.js';
+import type { Report } from '../../render/report.js';
 import { exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { nowFollowing } from '../session.js';
@@ -14,8 +15,8 @@ import { print, printJson, say, table } from '../terminal.js';
 import { detach } from './detach.js';
 import { isTerminal, withLiveLines } from './live.js';
 import { statusOf } from './overviews.js';
+import { ProgressBar } from './progress-bar.js';
 
-const BAR_WIDTH = 24;
 const ATTENTION_SHOWN = 20;
 const NAMES_SHOWN = 5;
 
@@ -26,7 +27,7 @@ export async function followBatch(
   if (flags.detach) return detach(handle, flags);
   nowFollowing(handle.id);
   say(`Batch ${handle.id}`);
-  const ending = handle.result();
+  const ending = handle.ended();
   const said = new Set<string>();
   const warn = (warnings: string[]): void => {
     for (const warning of warnings) {
@@ -38,8 +39,9 @@ export async function followBatch(
   let bar = '';
   const watch = async (): Promise<void> => {
     let done = -1;
+    const bars = new ProgressBar();
     for await (const progress of handle.progress()) {
-      bar = barOf(progress);
+      bar = bars.next(progress);
       warn(progress.warnings);
       if (!isTerminal && progress.done !== done) say(bar);
       done = progress.done;
@@ -52,17 +54,16 @@ export async function followBatch(
     },
   );
 
-  // The report reads every record, and so finds damage inside a log that the result does not.
-  const report = await handle.gather();
-  const result = { ...(await ending), jobs: report.jobs, counts: report.counts };
-  if (flags.json) printJson(result);
-  else print(jobTable(result));
-  warn(result.warnings);
-  const { page, digest } =
-    flags.out === undefined
-      ? { page: undefined, digest: await digestOf(report) }
-      : await writeOutputFolder(report, flags.out);
-  for (const line of attentionLines(digest, report.nextCommand)) say(line);
+  // A folder that cannot be written does not cost the result.
+  const report = await handle.gather(flags.out).catch(async (error: unknown) => {
+    if (flags.out !== undefined) printResult(await handle.result(), flags);
+    throw error;
+  });
+  const { id, costUsd, budgetUsd, lost, estimatedTotalUsd, counts, jobs, warnings, digest, page } = report;
+  const result = { id, costUsd, budgetUsd, lost, estimatedTotalUsd, counts, jobs, warnings };
+  printResult(result, flags);
+  warn(warnings);
+  for (const line of [...changeLines(report, digest), ...(await attentionLines(digest, report))]) say(line);
   if (digest.support) say(`${digest.support}.`);
   say(page === undefined ? `For the report: longhaul report ${handle.id}` : `Report: ${page}`);
   say(batchLine(result, digest));
@@ -70,9 +71,18 @@ export async function followBatch(
   return exitCodeOf(result);
 }
 
-export function batchLine({ id, counts, costUsd, lost }: BatchResult, digest?: Digest): string {
+function printResult(result: BatchResult, { json }: FollowFlags): void {
+  if (json) printJson(result);
+  else print(jobTable(result));
+}
+
+export function batchLine(
+  { id, counts, costUsd, lost, estimatedTotalUsd }: BatchResult,
+  digest?: Digest,
+): string {
   return logfmt({
     ...{ id, ...counts, costUsd },
+    ...(estimatedTotalUsd !== undefined && { estimatedTotalUsd }),
     ...(digest?.isCostEstimated && { isCostEstimated: true }),
     ...(lost.attempts > 0 && { lostAttempts: lost.attempts, lostEstimatedUsd: lost.estimatedCostUsd }),
   });
@@ -83,21 +93,37 @@ export function jobTable({ jobs }: Pick<BatchResult, 'jobs'>): string {
   const rows = jobs.map((job) => [
     excerpt(job.key, 40),
     statusOf(job),
+    ...(job.change ? [CHANGE_WORDS[job.change]] : []),
     money(job.costUsd) + (job.reused ? ' (reused)' : ''),
     job.id,
   ]);
-  return table([['KEY', 'STATUS', 'COST', 'ID'], ...rows]);
+  return table([['KEY', 'STATUS', ...(jobs[0]?.change ? ['CHANGE'] : []), 'COST', 'ID'], ...rows]);
 }
 
-/** `batchCommand` is for the jobs that never started, which have none of their own. */
-export function attentionLines({ jobs }: Digest, batchCommand: string | null): string[] {
-  const groups = needsAttention(jobs);
-  const lines = groups.slice(0, ATTENTION_SHOWN).flatMap((group) => groupLines(group, batchCommand));
+export function changeLines(report: Report, { jobs }: Digest): string[] {
+  const line = changesLine(report);
+  if (line === undefined) return [];
+  const changed = jobs.filter(({ change }) => change === 'changed');
+  return [
+    `Changes: ${line}. ${sinceLine(report)}`,
+    ...changed.slice(0, ATTENTION_SHOWN).map((job) => `  ${nameOf(job)}: ${job.changeSummary ?? ''}`),
+    ...(changed.length > ATTENTION_SHOWN
+      ? [`  and ${changed.length - ATTENTION_SHOWN} more, in the report`]
+      : []),
+  ];
+}
+
+export async function attentionLines(digest: Digest, report: Report): Promise<string[]> {
+  const groups = needsAttention(digest.jobs);
+  const lines = groups.slice(0, ATTENTION_SHOWN).flatMap((group) => groupLines(group, report.nextCommand));
   if (groups.length > ATTENTION_SHOWN)
     lines.push(`  and ${groups.length - ATTENTION_SHOWN} more, in the report`);
+  const link = await attentionLink(report, digest);
+  if (link) lines.push(`  ${link.text}: ${link.url}`);
   return lines.length > 0 ? ['Needs attention:', ...lines] : [];
 }
 
+/** `batchCommand` is for the jobs that never started, which have none of their own. */
 function groupLines(group: Attention, batchCommand: string | null): string[] {
   const [{ status, why, disputes, calls }] = group;
   const named = group.slice(0, NAMES_SHOWN);
@@ -110,10 +136,4 @@ function groupLines(group: Attention, batchCommand: string | null): string[] {
       : new Set(named.flatMap(({ commands }) => commands))),
   ];
   return [`  ${named.map(nameOf).join(', ')}${others}: ${why}`, ...details.map((line) => `    ${line}`)];
-}
-
-function barOf({ jobs, done, running, spentUsd, budgetUsd, waiting }: BatchProgress): string {
-  const filled = '#'.repeat(Math.floor((BAR_WIDTH * done) / jobs)).padEnd(BAR_WIDTH, '-');
-  const spend = budgetUsd === null ? dollars(spentUsd) : `${dollars(spentUsd)} of ${dollars(budgetUsd)}`;
-  return `[${filled}] ${done}/${jobs} done · ${running.length} running · ${spend}${waiting ? ` · ${waiting}` : ''}`;
 }

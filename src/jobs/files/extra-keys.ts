@@ -1,6 +1,6 @@
 /** In JSON Lines, a key that is no job key is treated as an extra column of a table is. */
 import { isMapping, looseName, placeholdersIn } from '../batch.js';
-import { JOB_KEYS } from '../schema.js';
+import { fitsKey, JOB_KEYS } from '../schema.js';
 import { adviceOnNearKey, nearSettingProblem, unusedWarning } from './columns.js';
 import type { Entry, Reading } from './listing.js';
 import { errorAt } from './text-file.js';
@@ -8,6 +8,8 @@ import { errorAt } from './text-file.js';
 type Mapping = Record<string, unknown>;
 
 const OWN_KEYS = new Set([...JOB_KEYS, 'id', 'vars']);
+/** Common names for a user's own data. They are job keys only when spelt exactly, and with a value that fits. */
+const ORDINARY_WORDS = ['columns', 'tag', 'check', 'deep'];
 
 export function withExtraKeysAsColumns(entries: Entry[], reading: Reading): Entry[] {
   const { path, template = '', key, warn } = reading;
@@ -34,7 +36,7 @@ export function withExtraKeysAsColumns(entries: Entry[], reading: Reading): Entr
 
   const unused = [...firstLines].filter(([title]) => !used.has(looseName(title)));
   for (const [title, line] of unused) {
-    const advice = adviceOnNearKey(title);
+    const advice = !ORDINARY_WORDS.includes(looseName(title)) && adviceOnNearKey(title);
     if (advice) throw errorAt(path, line, nearSettingProblem('key', title, advice));
   }
   if (unused.length > 0)
@@ -56,10 +58,17 @@ function split(item: Mapping, template: string): { job: Mapping; extras: [string
   for (const [title, value] of Object.entries(item)) {
     const name = title.startsWith('#') ? '' : looseName(title);
     if ((name === 'id' || name === 'prompt') && (title === name || !(name in item))) job[name] = value;
-    else if (OWN_KEYS.has(title) && !(takesTemplate && variables.includes(name))) job[title] = value;
+    else if (isOwnKey(title, value) && !(takesTemplate && variables.includes(name))) job[title] = value;
     else extras.push([title, textOf(value)]);
   }
   return { job, extras };
+}
+
+/** A mapping is meant as the setting, so a mistake in it is named. */
+function isOwnKey(title: string, value: unknown): boolean {
+  return (
+    OWN_KEYS.has(title) && (!ORDINARY_WORDS.includes(title) || isMapping(value) || fitsKey(title, value))
+  );
 }
 
 /** Nested settings, such as a schema, are no cells of the user's sheet. */
@@ -67,7 +76,7 @@ function cellsOf(item: Mapping): [string, string][] {
   return Object.entries(item)
     .flatMap(([title, value]): [string, unknown][] => {
       if (title === 'vars' && isMapping(value)) return Object.entries(value);
-      return OWN_KEYS.has(title) && typeof value === 'object' ? [] : [[title, value]];
+      return isOwnKey(title, value) && typeof value === 'object' ? [] : [[title, value]];
     })
     .map(([title, value]) => [title, textOf(value)]);
 }

@@ -1,4 +1,5 @@
 import type { JobStatus } from '../../core/batch-result.js';
+import type { ChangeKind } from '../../core/changes.js';
 import type { Verdict } from '../../core/result.js';
 
 /** A class in the style sheet. */
@@ -22,6 +23,13 @@ export const VERDICT_TONES: Record<Verdict, Tone> = {
   contradicted: 'bad',
   unsupported: 'warn',
   unchecked: 'idle',
+};
+
+export const CHANGE_TONES: Record<ChangeKind, Tone> = {
+  changed: 'live',
+  unknown: 'warn',
+  new: 'idle',
+  unchanged: 'idle',
 };
 
 const WHOLE = new Intl.NumberFormat('en');

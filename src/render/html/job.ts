@@ -1,13 +1,18 @@
 /** What an open job shows. */
+import type { Change } from '../../core/changes.js';
+import { type Cell, cellCaveat, cellText } from '../../core/columns.js';
 import type { RunResult } from '../../core/result.js';
-import { dollars, duration, isBlank, plural, visibleJson } from '../../core/text.js';
+import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../core/text.js';
 import { totalTokens } from '../../core/usage.js';
+import { planIn, roundsOf } from '../branches.js';
+import { CHANGE_WORDS } from '../changes.js';
 import { webUrl } from '../links.js';
 import { answerIsOutput, supportOf } from '../markdown.js';
 import type { ReportJob } from '../report.js';
 import { commandsFor, whyUnfinished } from '../trouble.js';
 import { answerHtml } from './answer.js';
-import { compact, directionOf, TONES } from './format.js';
+import { differenceView, quoteView } from './changes.js';
+import { CHANGE_TONES, compact, directionOf, TONES, VERDICT_TONES, words } from './format.js';
 import { render } from './templates.js';
 import { timelineOf } from './timeline.js';
 
@@ -30,6 +35,18 @@ export function jobHtml(job: ReportJob, position: number, { showsQuestion = true
       commands: commandsFor(job),
       tone: TONES[status],
     },
+    rounds: roundsOf(details ?? {}).map(({ title, branches }) => ({
+      title,
+      branches: branches.map((each) => ({
+        ...each,
+        status: words(each.status),
+        tone: TONES[each.status],
+        cost: dollars(each.costUsd),
+      })),
+    })),
+    plan: result?.status === 'needs_approval' && planIn(result.pending),
+    change: status === 'completed' && job.comparison && changeView(job.comparison),
+    cells: Object.entries((result?.status === 'completed' && result.cells) || {}).map(cellView),
     warnings: result?.warnings ?? [],
     answer:
       result?.status === 'completed' &&
@@ -46,6 +63,22 @@ export function jobHtml(job: ReportJob, position: number, { showsQuestion = true
     failedLookups: details?.failedLookups ?? [],
     timeline: details ? timelineOf(details) : [],
   });
+}
+
+function changeView({ kind, summary, since, differences }: Change): object {
+  const title =
+    CHANGE_WORDS[kind].replace(/^./, (first) => first.toUpperCase()) + (since ? ` (since ${since})` : '');
+  return { title, summary, tone: CHANGE_TONES[kind], differences: differences.map(differenceView) };
+}
+
+function cellView([column, cell]: [string, Cell]): object {
+  return {
+    column,
+    text: cellText(cell),
+    badge: cellCaveat(cell) ?? cell.verdict,
+    tone: cell.verdict && !cell.doubt ? VERDICT_TONES[cell.verdict] : 'warn',
+    evidence: cell.evidence.map((each) => quoteView({ ...each, quote: excerpt(each.quote, 600) })),
+  };
 }
 
 function factsOf({ id, reused, details }: ReportJob): (string | undefined)[] {
@@ -73,7 +106,7 @@ function noticeFor(job: ReportJob): string {
 function dataOf(result: RunResult | null | undefined): { title: string; json: string } | undefined {
   if (result?.status === 'completed' && result.output !== undefined)
     return { title: 'Output', json: JSON.stringify(result.output, null, 2) };
-  if (result?.status === 'needs_approval')
+  if (result?.status === 'needs_approval' && !planIn(result.pending))
     return { title: 'Calls that wait for approval', json: visibleJson(result.pending, 2) };
   return undefined;
 }

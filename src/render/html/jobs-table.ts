@@ -1,12 +1,23 @@
 /** The table of jobs. The page's script sorts by any column and applies any filter that is listed here. */
-import { excerpt } from '../../core/text.js';
+import { cellCaveat, cellText, isUnknown } from '../../core/columns.js';
+import { excerpt, labelOf } from '../../core/text.js';
 import { countVerdicts, VERDICTS } from '../../evidence/verdicts.js';
-import { type Digest, labelOf } from '../digest.js';
+import { CHANGE_WORDS } from '../changes.js';
+import type { Digest } from '../digest.js';
 import { answerIsOutput, claimsIn } from '../markdown.js';
 import { isUnpriced, moneyColumn } from '../money.js';
 import type { Report, ReportJob } from '../report.js';
+import { completedResultOf } from '../sheet/layout.js';
 import { whyUnfinished } from '../trouble.js';
-import { directionOf, type Tone, TONES, VERDICT_TONES, withoutMarkup, words } from './format.js';
+import {
+  CHANGE_TONES,
+  directionOf,
+  type Tone,
+  TONES,
+  VERDICT_TONES,
+  withoutMarkup,
+  words,
+} from './format.js';
 import { render } from './templates.js';
 
 interface Cell {
@@ -15,6 +26,7 @@ interface Cell {
   lead?: string;
   /** Below the text. */
   note?: string;
+  noteTone?: Tone;
   /** Shows the text as a badge. */
   tone?: Tone;
   /** What to sort by, where the text will not do. */
@@ -36,12 +48,16 @@ interface Filter {
   valuesOf(job: ReportJob): string[];
 }
 
+/** More would leave no room to read them. An open job and the sheet have all. */
+const MOST_CELLS = 5;
+
 const FILTERS: Filter[] = [
   {
     name: 'status',
     any: 'Any status',
     valuesOf: ({ status, reused }) => (reused ? [status, 'reused'] : [status]),
   },
+  { name: 'change', any: 'Any change', valuesOf: ({ change }) => (change ? [change] : []) },
   {
     name: 'verdict',
     any: 'Any verdict',
@@ -49,15 +65,31 @@ const FILTERS: Filter[] = [
   },
 ];
 
+const PREVIEW: Column = { name: 'preview', title: 'Answer', cell: (job) => ({ text: previewOf(job) }) };
+
+const CHANGE: Column = {
+  name: 'change',
+  title: 'Change',
+  cell: ({ change = 'unknown' }) => ({
+    text: CHANGE_WORDS[change],
+    tone: CHANGE_TONES[change],
+    order: Object.keys(CHANGE_WORDS).indexOf(change),
+  }),
+};
+
 export class JobsTable {
   readonly #columns: Column[];
   readonly #choices = new Map(FILTERS.map(({ name }) => [name, new Set<string>()]));
 
   constructor(report: Report) {
     const money = moneyColumn(report.jobs.map(({ costUsd }) => costUsd));
+    const values = (report.layout?.cellNames ?? [])
+      .slice(0, MOST_CELLS)
+      .map((title): Column => ({ name: 'value', title, cell: (job) => valueCell(job, title) }));
     this.#columns = [
-      { name: 'job', title: 'Job', cell: (job) => ({ lead: job.key, text: labelOf(job) }) },
-      { name: 'preview', title: 'Answer', cell: (job) => ({ text: previewOf(job) }) },
+      { name: 'job', title: 'Job', cell: (job) => ({ lead: job.key, text: labelBesideKey(job) }) },
+      ...(values.length > 0 ? values : [PREVIEW]),
+      ...(report.compared ? [CHANGE] : []),
       { name: 'claims', title: 'Supported', cell: claimsCell },
       {
         name: 'state',
@@ -97,6 +129,12 @@ export class JobsTable {
   }
 }
 
+/** With `--key`, the key is often the first of the variables. */
+function labelBesideKey(job: ReportJob): string {
+  const label = labelOf(job);
+  return `${label} · `.startsWith(`${job.key} · `) ? label.slice(job.key.length + 3) : label;
+}
+
 /** Only a completed job's text is shown here, where nothing could mark it as unfinished. */
 function previewOf(job: ReportJob): string {
   const result = job.details?.result;
@@ -105,6 +143,19 @@ function previewOf(job: ReportJob): string {
   const start = result.answer.slice(0, 1000);
   const prose = start.replace(/^(#{1,6} |\||```).*$/gm, '').trim() || start;
   return excerpt(withoutMarkup(prose), 200);
+}
+
+function valueCell(job: ReportJob, column: string): Cell {
+  const cell = new Map(Object.entries(completedResultOf(job)?.cells ?? {})).get(column);
+  if (!cell) return { text: '' };
+  if (cell.value === null)
+    return { text: '', note: cellText(cell), noteTone: isUnknown(cell) ? 'warn' : undefined };
+  return {
+    text: excerpt(cellText(cell), 200),
+    note: cellCaveat(cell),
+    noteTone: cell.verdict === 'contradicted' ? 'bad' : 'warn',
+    order: typeof cell.value === 'number' ? cell.value : undefined,
+  };
 }
 
 function claimsCell({ details }: ReportJob): Cell {

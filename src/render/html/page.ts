@@ -1,17 +1,18 @@
 /** The report: one page that loads nothing, and can be read without its script. */
-import { createReadStream } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { dollars } from '../../core/text.js';
+import { attentionLink } from '../attention-link.js';
 import { Digest, lostLine } from '../digest.js';
 import { webUrl } from '../links.js';
 import { claimsIn } from '../markdown.js';
 import { estimated } from '../money.js';
-import type { Report } from '../report.js';
+import type { Report, ReportJob } from '../report.js';
+import { Spool } from '../spool.js';
 import { disputesOf } from '../trouble.js';
-import { draftPath, streamWhole, writeWhole } from '../whole-file.js';
+import { streamWhole, writeWhole } from '../whole-file.js';
 import { AnswerPages } from './answer-pages.js';
 import { attentionView, disputeView, type HrefOf } from './attention.js';
+import { changesView } from './changes.js';
 import { jobCharts, segmentCharts } from './charts.js';
 import { count, directionOf, moment, words } from './format.js';
 import { anchorOf, jobHtml } from './job.js';
@@ -23,14 +24,19 @@ import { totalsView } from './totals.js';
 const ROWS = '<!-- rows -->';
 
 /** Reads each job once, and keeps none of their text. */
-export async function writePage(report: Report, path: string): Promise<Digest> {
+export async function writePage(report: Report, path: string, jobs = report.readJobs()): Promise<Digest> {
   const digest = new Digest();
-  await (report.kind === 'run' ? writeRunPage : writeBatchPage)(report, digest, path);
+  await (report.kind === 'run' ? writeRunPage : writeBatchPage)(report, jobs, digest, path);
   return digest;
 }
 
-async function writeRunPage(report: Report, digest: Digest, path: string): Promise<void> {
-  for await (const job of report.readJobs()) {
+async function writeRunPage(
+  report: Report,
+  jobs: AsyncIterable<ReportJob>,
+  digest: Digest,
+  path: string,
+): Promise<void> {
+  for await (const job of jobs) {
     digest.add(job);
     const question = job.details?.prompt ?? job.title;
     const html = render('run', {
@@ -46,40 +52,45 @@ async function writeRunPage(report: Report, digest: Digest, path: string): Promi
 }
 
 /** The top of the page depends on every job, so the rows wait in a file of their own. */
-async function writeBatchPage(report: Report, digest: Digest, path: string): Promise<void> {
+async function writeBatchPage(
+  report: Report,
+  jobs: AsyncIterable<ReportJob>,
+  digest: Digest,
+  path: string,
+): Promise<void> {
   const table = new JobsTable(report);
   const pages = new AnswerPages(path, report.title);
   const hrefs: (string | undefined)[] = [];
   const hrefOf: HrefOf = ({ position }) => hrefs[position - 1];
-  const rowsPath = draftPath(dirname(path));
+  const rows = new Spool(dirname(path));
   try {
-    await streamWhole(rowsPath, async (append) => {
-      for await (const job of report.readJobs()) {
-        const { position } = digest.add(job);
-        const body = job.status === 'not_started' ? '' : jobHtml(job, position);
-        const page = body ? await pages.place(body) : undefined;
-        const href = page === undefined ? undefined : `${page}#${anchorOf(position)}`;
-        hrefs.push(href);
-        await append(table.row(job, page === '' ? { body } : { href }));
-      }
-    });
+    for await (const job of jobs) {
+      const { position } = digest.add(job);
+      const body = job.status === 'not_started' ? '' : jobHtml(job, position);
+      const page = body ? await pages.place(body) : undefined;
+      const href = page === undefined ? undefined : `${page}#${anchorOf(position)}`;
+      hrefs.push(href);
+      await rows.append(table.row(job, page === '' ? { body } : { href }));
+    }
     await pages.finish();
     const headline = headlineOf(report);
     const [top = '', bottom = ''] = render('batch', {
       ...commonView(report, digest),
       headline,
       title: `${headline} · ${report.title}`,
+      changes: changesView(report, digest, hrefOf),
       attention: attentionView(digest.jobs, hrefOf),
+      attentionLink: await attentionLink(report, digest),
       table: { ...table.head(digest), rows: ROWS, hasFurtherPages: pages.areUsed },
       charts: jobCharts(digest.jobs, hrefOf),
     }).split(ROWS);
     await streamWhole(path, async (append) => {
       await append(top);
-      for await (const rows of createReadStream(rowsPath)) await append(rows as Buffer);
+      for await (const part of rows.read()) await append(part);
       await append(bottom);
     });
   } finally {
-    await rm(rowsPath, { force: true });
+    await rows.remove();
   }
 }
 

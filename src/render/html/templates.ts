@@ -16,7 +16,7 @@ export function render(template: string, data: object): string {
 
 /** What every page carries inline, and the policy that allows only that. */
 export const ASSETS = {
-  style: asset('page.css', 'jobs.css', 'answer.css'),
+  style: asset('page.css', 'jobs.css', 'answer.css', 'changes.css'),
   script: asset('jobs-table.js'),
 };
 

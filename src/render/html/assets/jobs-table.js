@@ -19,7 +19,7 @@ function plain(text) {
 
 function textOf(row) {
   if (!texts.has(row)) {
-    const parts = row.querySelectorAll('.job-row, .question, .prose, .data');
+    const parts = row.querySelectorAll('.job-row, .question, .prose, .data, .cells');
     texts.set(row, plain([...parts].map((part) => part.textContent).join(' ')));
   }
   return texts.get(row);
@@ -45,7 +45,13 @@ function sortBy(heading, column) {
     const cell = row.querySelector('.job-row').children[column];
     return { row, order: Number(cell.dataset.order), text: cell.textContent };
   });
-  keyed.sort((a, b) => sign * (Number.isNaN(a.order) ? collator.compare(a.text, b.text) : a.order - b.order));
+  // In a column of numbers, cells without one come after those with one.
+  const byOrder = (a, b) => Number.isNaN(a.order) - Number.isNaN(b.order) || a.order - b.order;
+  keyed.sort(
+    (a, b) =>
+      sign *
+      (Number.isNaN(a.order) && Number.isNaN(b.order) ? collator.compare(a.text, b.text) : byOrder(a, b)),
+  );
   // Taking all rows out at once is far quicker than moving them one by one.
   list.replaceChildren();
   for (const { row } of keyed) list.append(row);

@@ -1,0 +1,18 @@
+import { cellCaveat, cellText } from '../../core/columns.js';
+import type { RunResult } from '../../core/result.js';
+import { labeller } from '../../render/markdown.js';
+import { table } from '../terminal.js';
+
+/** Each cell with its references. Empty for a result without cells. */
+export function cellTable(result: RunResult | null): string {
+  if (result?.status !== 'completed') return '';
+  const labelOf = labeller(result.sources);
+  return table(
+    Object.entries(result.cells ?? {}).map(([column, cell]) => [
+      column,
+      cellText(cell),
+      [...new Set(cell.evidence.map(labelOf))].join(''),
+      cellCaveat(cell) ?? cell.verdict ?? '',
+    ]),
+  );
+}

@@ -1,0 +1,46 @@
+/** What has changed since a job's baseline: the earlier answer that its new one is compared with. */
+import type { Evidence } from './result.js';
+
+export interface Baseline {
+  /** The run. */
+  id: string;
+  fingerprint: string;
+  /** The batch that bought the run. */
+  batch: string;
+  /** The batch in which it was the job's answer. That is another if the run was reused. */
+  since: string;
+}
+
+/** `new`: it has no baseline. `unknown`: the job or the comparison did not finish, or could not tell. */
+export type ChangeKind = 'changed' | 'unchanged' | 'new' | 'unknown';
+
+/** What one of the two answers says. */
+export interface Statement {
+  text: string;
+  evidence: Evidence[];
+}
+
+export interface Difference {
+  /** Without it, the two are passages of the answers. */
+  column?: string;
+  before: Statement;
+  after: Statement;
+}
+
+/** It holds all that it shows of the baseline, so it can be read after that is pruned. */
+export interface Comparison {
+  kind: ChangeKind;
+  summary: string;
+  differences: Difference[];
+}
+
+export interface Change extends Comparison {
+  /** The batch of the baseline. */
+  since: string | null;
+}
+
+/** A job of the earlier batch that is no longer in the file. */
+export interface LeftJob {
+  key: string;
+  label: string;
+}

@@ -1,0 +1,65 @@
+/** The columns that a job asks for, and the cells that it gets. */
+import type { Evidence, Verdict } from './result.js';
+
+/** A list is a choice of one of its words. A date is YYYY-MM-DD. */
+export type ColumnType = 'text' | 'number' | 'boolean' | 'date' | string[];
+
+/** A question, a list of choices, or both a type and a question. */
+export type ColumnSettings = string | string[] | { type?: ColumnType; description?: string };
+
+export interface Column {
+  name: string;
+  type: ColumnType;
+  description: string;
+}
+
+export type CellValue = string | number | boolean | null;
+
+/** `no_evidence` marks a value. The others mark a null that does not mean "not found". */
+export type CellDoubt = 'no_evidence' | 'could_not_look' | 'wrong_type' | 'not_filled';
+
+export interface Cell {
+  /** Null for "not found", unless there is a `doubt`. */
+  value: CellValue;
+  /** That of the claims that it rests on. */
+  evidence: Evidence[];
+  /** The worst verdict of those claims. Null until they are checked. */
+  verdict: Verdict | null;
+  doubt?: CellDoubt;
+}
+
+const DOUBT_WORDS: Record<CellDoubt, string> = {
+  no_evidence: 'no evidence',
+  could_not_look: 'could not look',
+  wrong_type: 'wrong type',
+  not_filled: 'not filled',
+};
+
+export function columnsOf(settings: Record<string, ColumnSettings> = {}): Column[] {
+  return Object.entries(settings).map(([name, each]) => {
+    if (typeof each === 'string') return { name, type: 'text', description: each };
+    if (Array.isArray(each)) return { name, type: each, description: '' };
+    return { name, type: each.type ?? 'text', description: each.description ?? '' };
+  });
+}
+
+export function describeType(type: ColumnType): string {
+  return Array.isArray(type) ? `one of ${JSON.stringify(type)}` : type;
+}
+
+/** Nobody knows whether there is a value. */
+export function isUnknown({ value, doubt }: Cell): boolean {
+  return value === null && doubt !== undefined;
+}
+
+/** The value as a reader sees it, or why there is none. */
+export function cellText({ value, doubt }: Cell): string {
+  if (value === null) return doubt ? DOUBT_WORDS[doubt] : 'not found';
+  return typeof value === 'boolean' ? (value ? 'yes' : 'no') : String(value);
+}
+
+/** What a reader should know before trusting a value. */
+export function cellCaveat({ value, verdict, doubt }: Cell): string | undefined {
+  if (value === null) return undefined;
+  return doubt ? DOUBT_WORDS[doubt] : verdict && verdict !== 'supported' ? verdict : undefined;
+}

@@ -1,0 +1,13 @@
+import type { Change } from '../core/changes.js';
+import { compare } from '../evidence/changes/task.js';
+import { findingsOf } from '../evidence/side-task.js';
+import type { JobView } from './batch-jobs.js';
+
+/** For a job of a batch that compares. A job with a baseline must have been read whole. */
+export function changeOf({ entry: { baseline }, row, run }: JobView): Change {
+  const nothing = { since: baseline?.since ?? null, differences: [] };
+  if (row.status !== 'completed') return { ...nothing, kind: 'unknown', summary: 'The job did not finish.' };
+  if (!baseline) return { ...nothing, kind: 'new', summary: 'It has no earlier answer.' };
+  const comparison = run && findingsOf(compare, run, baseline.id);
+  return { ...nothing, kind: 'unknown', summary: 'The comparison was never made.', ...comparison };
+}

@@ -1,0 +1,83 @@
+import { join } from 'node:path';
+import type { ChangeKind, Difference, Statement } from '../core/changes.js';
+import { labelOf } from '../core/text.js';
+import { CHANGE_WORDS, changeCounts, changesLine, keyAndLabel, sinceLine } from './changes.js';
+import type { JobFile } from './job-file.js';
+import { passageUrl } from './links.js';
+import { inline, link } from './markdown.js';
+import type { Report, ReportJob } from './report.js';
+import { Spool } from './spool.js';
+import { whyUnfinished } from './trouble.js';
+import { streamWhole } from './whole-file.js';
+
+export const CHANGES = 'changes';
+export const CHANGES_HEADING = '# Changes in';
+
+export class ChangesFile implements JobFile {
+  readonly #parts: Map<ChangeKind, Spool>;
+
+  constructor(
+    private readonly report: Report,
+    private readonly folder: string,
+  ) {
+    this.#parts = new Map(Object.keys(CHANGE_WORDS).map((kind) => [kind as ChangeKind, new Spool(folder)]));
+  }
+
+  async add(job: ReportJob, answerFile: string): Promise<void> {
+    if (!job.comparison) return;
+    const { kind, summary, differences, since } = job.comparison;
+    const name = inline(keyAndLabel({ key: job.key, label: labelOf(job) }));
+    const linked = job.status === 'completed' ? link(name, encodeURIComponent(answerFile)) : name;
+    const isOlder = since !== null && since !== this.report.compared?.since;
+    const text =
+      kind === 'changed'
+        ? [
+            `### ${linked}`,
+            plain(summary) + (isOlder ? ` (Since ${inline(since)}.)` : ''),
+            tableOf(differences),
+            '',
+          ].join('\n\n')
+        : `- ${linked}${kind === 'unknown' ? `: ${plain(whyUnfinished(job) ?? summary)}` : ''}\n`;
+    await this.#parts.get(kind)?.append(text);
+  }
+
+  finish(): Promise<void> {
+    const { report } = this;
+    const counts = changeCounts(report);
+    const left = report.compared?.left ?? [];
+    return streamWhole(join(this.folder, `${CHANGES}.md`), async (append) => {
+      await append(
+        `${CHANGES_HEADING} ${inline(report.title)}\n\n${changesLine(report) ?? ''}. ${inline(sinceLine(report))}\n\n`,
+      );
+      for (const [kind, part] of this.#parts) {
+        if (counts[kind] === 0) continue;
+        await append(`## ${CHANGE_WORDS[kind].replace(/^./, (first) => first.toUpperCase())}\n\n`);
+        for await (const text of part.read()) await append(text);
+        if (kind !== 'changed') await append('\n');
+      }
+      if (left.length > 0)
+        await append(`## Left the file\n\n${left.map((job) => `- ${inline(keyAndLabel(job))}\n`).join('')}`);
+    });
+  }
+
+  async close(): Promise<void> {
+    for (const part of this.#parts.values()) await part.remove();
+  }
+}
+
+/** At the start of a line, text could also begin a heading or a list. */
+function plain(text: string): string {
+  return inline(text).replace(/^[#+=-]/, '\\$&');
+}
+
+function tableOf(differences: Difference[]): string {
+  const cellOf = ({ text, evidence }: Statement): string =>
+    [
+      inline(text),
+      ...evidence.map((each) => `“${inline(each.quote)}” (${link(inline(each.title), passageUrl(each))})`),
+    ].join(' — ');
+  const rows = differences.map(
+    ({ column = 'answer', before, after }) => `| ${inline(column)} | ${cellOf(before)} | ${cellOf(after)} |`,
+  );
+  return ['| | Before | Now |', '|---|---|---|', ...rows].join('\n');
+}

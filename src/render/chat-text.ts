@@ -1,0 +1,55 @@
+/** The webhook's `text`, for Slack and services like it. */
+import { dollars, excerpt, plural } from '../core/text.js';
+import type { Attention } from './attention.js';
+import { changesLine } from './changes.js';
+import { type Digest, lostLine, nameOf } from './digest.js';
+import { estimated } from './money.js';
+import { printable } from './printable.js';
+import type { Report } from './report.js';
+
+const MOST = { changes: 10, troubles: 5 };
+
+export function chatText(report: Report, digest: Digest, attention: Attention[]): string {
+  const { id, kind, counts, costUsd, lost, page } = report;
+  const troubled = attention.flat().length;
+  const facts = [
+    changesLine(report),
+    kind === 'run'
+      ? report.status.replace('_', ' ')
+      : Object.entries(counts)
+          .map(([name, count]) => `${count} ${name}`)
+          .join(', '),
+    digest.support,
+    kind === 'batch' && troubled > 0 && `${plural(troubled, 'job needs', 'jobs need')} attention`,
+    estimated(dollars(costUsd), digest.isCostEstimated),
+    lostLine(lost),
+  ];
+  const changes = digest.jobs.flatMap((job) =>
+    job.change === 'changed' ? `${nameOf(job)}: ${job.changeSummary ?? ''}` : [],
+  );
+  const troubles = attention.map(
+    ([first, ...others]) =>
+      `${nameOf(first)}${others.length > 0 ? ` and ${others.length} more` : ''}: ${[first.why, ...first.calls].join(' ')}`,
+  );
+  return [
+    `Longhaul ${kind} ${id}: ${facts.filter(Boolean).join('; ')}.`,
+    ...listOf('Changed:', changes, MOST.changes),
+    ...listOf('Needs attention:', [...report.warnings, ...troubles], MOST.troubles),
+    `Report: ${page === undefined ? `longhaul report ${id}` : escaped(page)}`,
+  ].join('\n');
+}
+
+function listOf(heading: string, lines: string[], most: number): string[] {
+  if (lines.length === 0) return [];
+  const shown = lines.slice(0, most).map((line) => `• ${inert(excerpt(line, 300))}`);
+  return [heading, ...shown, ...(lines.length > most ? [`• and ${lines.length - most} more`] : [])];
+}
+
+/** Chat services make links of bare addresses and mentions of names. A zero-width space inside stops both. */
+function inert(text: string): string {
+  return escaped(printable(text).replace(/[@#](?=\S)|[.:](?=[\p{L}/])|\](?=\()/gu, '$&\u200b'));
+}
+
+function escaped(text: string): string {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+}
