@@ -214,7 +214,7 @@ describe('when a batch ends', () => {
       readdirSync(out)
         .map((name) => name.replace(/^.*a\.md$/, 'a.md'))
         .sort(),
-    ).toEqual(['a.md', 'b.partial.md', 'report.html', 'results.jsonl']);
+    ).toEqual(['a.md', 'b.partial.md', 'report.html', 'results.csv', 'results.jsonl', 'results.xlsx']);
     expect(readFileSync(join(out, 'b.partial.md'), 'utf8')).toMatch(/^> Unfinished \(aborted\).*\n\nHalf\n$/);
     expect(readFileSync(join(out, 'results.jsonl'), 'utf8').trim().split('\n').map(JSON.parse)).toMatchObject(
       [
@@ -233,7 +233,14 @@ describe('when a batch ends', () => {
     const out = tempFolder();
     writeFileSync(join(out, 'notes.md'), 'Mine');
     await runBatch([jobOf([{ error: 400 }], { id: 'notes' })], { out });
-    expect(readdirSync(out)).toEqual(['earlier', 'notes.partial.md', 'report.html', 'results.jsonl']);
+    expect(readdirSync(out)).toEqual([
+      'earlier',
+      'notes.partial.md',
+      'report.html',
+      'results.csv',
+      'results.jsonl',
+      'results.xlsx',
+    ]);
     expect(readFileSync(join(out, 'earlier/notes.md'), 'utf8')).toBe('Mine');
   });
 
