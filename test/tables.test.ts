@@ -39,6 +39,8 @@ function script(request) {
     return {
       content: [blocks.fetch(SOURCE.url, { text: `${RAISED} It cut 12 jobs.` }), blocks.text('done')],
     };
+  if (shapeOf(request) === 'questions') return json({ questions: ['Who was laid off?'] });
+  if (!shapeOf(request) && !request.body.tools?.length) return { content: [blocks.text('The report.')] };
   if (shapeOf(request) === 'verdicts')
     return verdictsFor(request, {
       [RAISED]: ['supported', RAISED],
@@ -146,4 +148,16 @@ it('says when cells were not filled, and then buys only them, forty in one reque
   expect(api.requests.slice(before).map((request) => [shapeOf(request), request.via])).toEqual([
     ['cells', 'batch'],
   ]);
+});
+
+it("fills a deep run's cells from its report, and tells its branches the columns", async () => {
+  const before = api.requests.length;
+  const job = { prompt: 'Wide and deep', columns: { staff: { type: 'number' } }, deep: { rounds: 0 } };
+  expect(await (await longhaul.start(job)).result()).toMatchObject({
+    status: 'completed',
+    cells: { staff: { value: 0 } },
+  });
+  const [, branch, writer, cells] = api.requests.slice(before);
+  for (const { body } of [branch, writer]) expect(JSON.stringify(body)).toContain('- staff (number)');
+  expect(cells.prompt).toContain('<answer>\nThe report.');
 });

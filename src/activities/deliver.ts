@@ -2,8 +2,7 @@
 import { basename, join } from 'node:path';
 import { ApplicationFailure } from '@temporalio/activity';
 import type { BatchEnd } from '../core/batch-protocol.js';
-import { messageOf, rootOf } from '../core/errors.js';
-import { fetchWithProxy } from '../proxy.js';
+import { codeOf, messageOf, rootOf } from '../core/errors.js';
 import { batchReport, digestedReport } from '../queries/report.js';
 import type { Digest } from '../render/digest.js';
 import { pointLatestAt } from '../render/latest.js';
@@ -15,20 +14,21 @@ import { folderOf } from '../store/paths.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { batchLog, readerOf, webhookUrl } from './batch.js';
 import type { Dependencies } from './dependencies.js';
+import { postWebhook } from './post-webhook.js';
 
-const WEBHOOK_TIMEOUT_MS = 30_000;
+/** A disk that is full, or a mount that is away, may be back for the next try. A wrong path will not. */
+const PASSING_DISK_ERRORS = /^(ENOSPC|EDQUOT|EIO|ESTALE|ETIMEDOUT|EBUSY|EAGAIN|EMFILE|ENFILE)$/;
 
 export async function writeOut({ store }: Dependencies, end: BatchEnd): Promise<void> {
   const log = await batchLog(store, end);
   const { out, webhook } = log.state.plan;
   const report = await batchReport(readerOf(store), log, end);
-  const written = await writeOutputFolder(report, out ?? '');
+  const written = await writeOutputFolder(report, out ?? '').catch(retryIfPassing);
   if (webhook !== null)
     await store.storage.create(summaryKey(log, end), await summaryOf({ ...report, ...written }));
   if (await isLatestNight(store, log)) await pointLatestAt(out ?? '');
 }
 
-/** A webhook's URL is often its password, so no error quotes it. */
 export async function callWebhook({ store, secrets }: Dependencies, end: BatchEnd): Promise<void> {
   const log = await batchLog(store, end);
   const url = webhookUrl(log.state.plan.webhook ?? '', secrets);
@@ -37,26 +37,12 @@ export async function callWebhook({ store, secrets }: Dependencies, end: BatchEn
     (await store.storage.read(key)) ??
     (await summaryOf({ ...(await digestedReport(readerOf(store), log, end)), page: clientPageOf(log) }));
   await store.storage.create(key, body);
-  const response = await fetchWithProxy(process.env)(url, {
-    method: 'POST',
-    headers: { 'content-type': 'application/json', 'idempotency-key': end.execution },
-    body: body.toString(),
-    redirect: 'manual',
-    signal: AbortSignal.timeout(WEBHOOK_TIMEOUT_MS),
-  }).catch((error: unknown) => {
-    throw ApplicationFailure.retryable(
-      `The webhook could not be reached: ${messageOf(rootOf(error)).replaceAll(url, 'its URL')}`,
-      'webhook',
-    );
-  });
-  await response.body?.cancel();
-  if (response.ok) return;
-  const nonRetryable = response.status < 500 && ![408, 429].includes(response.status);
-  throw ApplicationFailure.create({
-    message: `The webhook answered ${response.status}.`,
-    type: 'webhook',
-    nonRetryable,
-  });
+  await postWebhook(url, body.toString(), end.execution);
+}
+
+export function retryIfPassing(error: unknown): never {
+  if (!PASSING_DISK_ERRORS.test(String(codeOf(rootOf(error))))) throw error;
+  throw ApplicationFailure.retryable(messageOf(error), 'output');
 }
 
 /** A night that is resumed later, or into another folder, does not move `latest`. */

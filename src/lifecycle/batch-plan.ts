@@ -1,6 +1,7 @@
 /** Checks a batch, whole, before anything is stored or spent. */
 import { z } from 'zod';
 import type { BatchSettings, ManifestEntry } from '../core/batch.js';
+import { assertFitsDeep } from '../core/deep.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob } from '../core/job.js';
 import type { LimitOptions } from '../core/limits.js';
@@ -10,7 +11,7 @@ import { AttachmentReader } from '../jobs/attachments.js';
 import { checkBatch } from '../jobs/batch.js';
 import { fingerprintOf, slugOf } from '../jobs/identity.js';
 import { assertFitsEconomy } from '../jobs/refused-settings.js';
-import { checkLimits } from '../jobs/schema.js';
+import { checkLimits, limitsIn } from '../jobs/schema.js';
 import { toolWarnings } from '../jobs/server-tools.js';
 import type { ManifestDraft } from '../store/manifest.js';
 
@@ -76,8 +77,11 @@ export async function planBatch(
 }
 
 /** Refuses what cannot run on these settings, and returns what the jobs' authors should hear before they start. */
-export function checkAgainst({ economy }: BatchSettings, entries: ManifestEntry[]): string[] {
-  if (economy) for (const { key, job } of entries) assertFitsEconomy(job.request, `Job ${key}`);
+export function checkAgainst(settings: BatchSettings, entries: ManifestEntry[]): string[] {
+  for (const { key, job } of entries) {
+    if (settings.economy) assertFitsEconomy(job.request, `Job ${key}`);
+    if (job.deep) assertFitsDeep(job, limitsIn(settings, job), `Job ${key}`);
+  }
   return [...new Set(entries.flatMap(({ job }) => toolWarnings(job)))];
 }
 

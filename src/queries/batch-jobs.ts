@@ -8,8 +8,9 @@ import { attemptInFlight, overviewOf, totalsOf } from '../core/outcome.js';
 import type { LiveStatus, Totals } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
 import { paidByOthers } from '../core/side-runs.js';
-import type { BatchLog, RunLog } from '../store/store.js';
+import type { BatchLog, RunLog, Store } from '../store/store.js';
 import { problemWith, type Reader, streamInOrder } from './reader.js';
+import { runAsItStands } from './side-spend.js';
 
 export interface JobView {
   entry: ManifestJob;
@@ -49,7 +50,10 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
       const finished = (typeof whole === 'boolean' ? whole : whole(entry))
         ? undefined
         : await finishedJob(entry, run);
-      return charged(finished ?? (await loadedJob(entry, await run.sync(), liveStatusOf)), batch.id);
+      return charged(
+        finished ?? (await loadedJob(reader.store, entry, await run.sync(), liveStatusOf)),
+        batch.id,
+      );
     } catch (error) {
       return withProblem(entry, problemWith(run, error));
     }
@@ -65,11 +69,12 @@ async function finishedJob(entry: ManifestJob, log: RunLog): Promise<JobView | u
 }
 
 async function loadedJob(
+  store: Store,
   entry: ManifestJob,
   log: RunLog,
   liveStatusOf: (run: RunLog) => Promise<LiveStatus>,
 ): Promise<JobView> {
-  const { state: run } = log;
+  const run = await runAsItStands(store, log);
   if (run.header && run.header.fingerprint !== entry.run.fingerprint) {
     return withProblem(
       entry,

@@ -1,5 +1,6 @@
 /** What filling cells and comparing answers both go by. */
 import { isResult } from '../../core/blocks.js';
+import { questionOf } from '../../core/question.js';
 import type { RunState } from '../../core/run-state.js';
 import { excerpt } from '../../core/text.js';
 import { joinPassages } from '../../core/transcript.js';
@@ -13,12 +14,7 @@ export function answerOf(run: RunState): string {
 }
 
 export function shortQuestionOf({ job }: RunState): string {
-  const content = job.params.messages[0]?.content ?? '';
-  const texts =
-    typeof content === 'string'
-      ? [content]
-      : content.map((block) => (block.type === 'text' ? block.text : ''));
-  return excerpt(texts.join(' '), LONGEST_QUESTION);
+  return excerpt(questionOf(job), LONGEST_QUESTION);
 }
 
 export function hasFailedLookup({ conversation }: RunState): boolean {

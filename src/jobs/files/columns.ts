@@ -22,10 +22,15 @@ const asNumber: CellReader = (typed) => {
   const cell = typed.normalize('NFKC');
   if (/^[1-9]\d{0,2}[.,]\d{3}$/.test(cell))
     throw new Error('may or may not have a thousands separator. Write it like 1500 or 1.5');
-  return /^\d*[.,]?\d+(e[+-]?\d+)?$/i.test(cell) ? Number(cell.replace(',', '.')) : cell;
+  return /^(\d*[.,])?\d+(e[+-]?\d+)?$/i.test(cell) ? Number(cell.replace(',', '.')) : cell;
 };
 const asDollars: CellReader = (cell) =>
-  asNumber(cell.normalize('NFKC').replace(/^(US\$|USD|\$)\s*|\s*(USD|\$)$/i, ''));
+  asNumber(
+    cell
+      .normalize('NFKC')
+      .replace(/^(US\$|USD|\$)|(USD|\$)$/i, '')
+      .trim(),
+  );
 // Nobody means 32 tokens by 32,000 or 32.000.
 const asTokens: CellReader = (cell) =>
   asNumber(/^\d{1,3}(,\d\d)*([.,'’\s]\d{3})+$/.test(cell) ? cell.replace(/\D/g, '') : cell);

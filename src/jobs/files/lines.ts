@@ -4,6 +4,7 @@ import { withExtraKeysAsColumns } from './extra-keys.js';
 import type { Listing, Reading } from './listing.js';
 import { readTable } from './table.js';
 import { COMMENT, errorAt } from './text-file.js';
+import { MAX_DEPTH } from './yaml.js';
 
 export function readJsonLines(text: string, reading: Reading): Listing {
   const { path } = reading;
@@ -17,6 +18,8 @@ export function readJsonLines(text: string, reading: Reading): Listing {
       throw errorAt(path, line, problem);
     }
   });
+  const deep = entries.find(({ item }) => isDeeperThan(item, MAX_DEPTH));
+  if (deep) throw errorAt(path, deep.line, `values are nested more than ${MAX_DEPTH} deep`);
   return { entries: withExtraKeysAsColumns(entries, reading) };
 }
 
@@ -25,6 +28,11 @@ export function readPromptLines(text: string, reading: Reading): Listing {
   const firstCells = /\S.*/.exec(text)?.[0].split(/[\t,;]/) ?? [];
   if (firstCells.some((cell) => looseName(cell) === 'prompt')) return readTable(text, reading);
   return { entries: filledLines(text, reading.path).map(({ line, content }) => ({ line, item: content })) };
+}
+
+function isDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((inner) => isDeeperThan(inner, depth - 1));
 }
 
 function filledLines(text: string, path: string): { line: number; content: string }[] {

@@ -8,9 +8,13 @@ import { errorAt } from './text-file.js';
 export function rowOf({ cells }: Entry): Pick<BatchJob, 'row' | 'rowOrder'> {
   if (!cells) return {};
   const byTitle = new Map<string, string>();
+  // Counting on from the last number keeps thousands of equal titles linear.
+  const copies = new Map<string, number>();
   for (const [written, cell] of cells) {
     let title = written;
-    for (let copy = 2; byTitle.has(title); copy++) title = `${written} (${copy})`;
+    let copy = copies.get(written) ?? 1;
+    while (byTitle.has(title)) title = `${written} (${++copy})`;
+    copies.set(written, copy);
     byTitle.set(title, cell);
   }
   const row = Object.fromEntries(byTitle);

@@ -16,7 +16,7 @@ import { explainSyntaxError, findTrap, keepTextAsWritten } from './yaml-traps.js
 
 /** The parser needs about a hundred times a file's size in memory. */
 export const MAX_YAML_MEGABYTES = 20;
-const MAX_DEPTH = 100;
+export const MAX_DEPTH = 100;
 
 export interface ParsedYaml {
   value: unknown;
