@@ -7,6 +7,8 @@ import Anthropic from '@anthropic-ai/sdk';
 import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { connect } from 'longhaul';
 import { localWorker } from 'longhaul/worker';
+import { checker } from './live/checker.js';
+import * as evidence from './live/evidence.js';
 
 const LIMITS = { maxCostUsd: 0.1, maxContinuations: 12, wallBudget: '10m' };
 const COUNT = 'Count from 1 to 300 in digits, separated by single spaces, and write nothing else.';
@@ -19,7 +21,7 @@ const counted = ({ answer }) =>
   answer.trim() === Array.from({ length: 300 }, (_, index) => index + 1).join(' ');
 
 /** By name: the job, what must hold of its result and requests, and the options. */
-const CHECKS = {
+const ONE_RUN = {
   search: [{ prompt: SEARCH }, (result) => result.claims.length > 0],
   // Whether such a run cites is what the line's count of claims shows. One that does not must warn.
   filtering: [
@@ -60,6 +62,19 @@ const CHECKS = {
   ],
 };
 
+const ofOneRun =
+  ([job, holds, { status = 'completed', economy } = {}]) =>
+  async ({ run }) => {
+    bodies = [];
+    const result = await run(job, { economy });
+    return { results: [result], passed: result.status === status && holds(result, bodies) };
+  };
+const CHECKS = {
+  ...Object.fromEntries(Object.entries(ONE_RUN).map(([name, check]) => [name, ofOneRun(check)])),
+  ...evidence,
+  checker,
+};
+
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { yes: { type: 'boolean' }, model: { type: 'string', default: 'claude-haiku-5-5' } },
@@ -67,7 +82,7 @@ const { values, positionals } = parseArgs({
 const names = positionals.length > 0 ? positionals : Object.keys(CHECKS);
 if (!values.yes || !process.env.ANTHROPIC_API_KEY || !names.every((name) => name in CHECKS)) {
   console.error(
-    `These checks use ANTHROPIC_API_KEY, and each may spend $${LIMITS.maxCostUsd} plus one request. To run them:`,
+    `These checks use ANTHROPIC_API_KEY, and each of their runs may spend $${LIMITS.maxCostUsd} (the deep one $0.5) plus one request. To run them:`,
   );
   console.error(`  npm run test:live -- --yes [--model M] [${Object.keys(CHECKS).join('|')}]...`);
   process.exit(2);
@@ -94,20 +109,20 @@ const longhaul = await connect({
   onNotice: console.error,
 });
 
+const { model } = values;
+const run = (job, options) => longhaul.run({ model, limits: LIMITS, ...job }, { again: true, ...options });
 let failures = 0;
 for (const name of names) {
-  const [job, holds, { status = 'completed', economy } = {}] = CHECKS[name];
-  bodies = [];
-  const result = await longhaul.run({ model: values.model, limits: LIMITS, ...job }, { economy });
-  const passed = result.status === status && holds(result, bodies);
+  const { results, passed, note } = await CHECKS[name]({ run, longhaul, model, limits: LIMITS });
+  const last = results.at(-1);
+  const costUsd = results.reduce((sum, result) => sum + result.costUsd, 0).toFixed(4);
+  const facts = [last.status, note ?? `${last.claims?.length ?? 0} cited claims`, `$${costUsd}`];
+  console.log(`${passed ? 'ok    ' : 'FAILED'} ${name}: ${facts.join(', ')}`);
+  if (passed) continue;
   console.log(
-    `${passed ? 'ok    ' : 'FAILED'} ${name}: ${result.status}, ${result.claims?.length ?? 0} cited claims, $${result.costUsd}`,
+    `       ${[last.error, ...last.warnings].filter(Boolean).join(' ')} LONGHAUL_STORE=${store} longhaul show ${last.id}`,
   );
-  if (!passed)
-    console.log(
-      `       ${[result.error, ...result.warnings].filter(Boolean).join(' ')} LONGHAUL_STORE=${store} longhaul show ${result.id}`,
-    );
-  if (!passed) failures += 1;
+  failures += 1;
 }
 await longhaul.close();
 if (failures === 0) await rm(store, { recursive: true });

@@ -1,13 +1,33 @@
+import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { blocks } from '../src/testing/index.js';
+import { claimsIn, json, verdictsFor } from './support/checks.js';
 import { terminal } from './support/cli.js';
+import { kindOf, reportFrom } from './support/deep.js';
 import { exec } from './support/examples.js';
 import { answer, call } from './support/world.js';
 
+const { cases } = JSON.parse(readFileSync('scripts/live/claims.json', 'utf8'));
+const PAGE = 'Node.js is a JavaScript runtime.';
 const numbers = (from, to) => Array.from({ length: to - from + 1 }, (_, index) => from + index).join(' ');
 
 /** What a model would do for each of the live checks. */
-function model({ prompt, body }) {
+function model(request) {
+  const { prompt, body } = request;
+  const kind = kindOf(request);
+  if (kind === 'plan') return json({ questions: ['Node.js', 'Deno'] });
+  if (kind === 'write') return reportFrom(request);
+  if (kind === 'verdicts') {
+    const [claim] = claimsIn(request);
+    const { verdict = 'supported', passage = PAGE } = cases.find((each) => each.claim === claim) ?? {};
+    return verdictsFor(request, { [claim]: [verdict, passage] });
+  }
+  if (prompt.startsWith('Fetch')) {
+    const page = blocks.fetch('https://nodejs.org/en/about', { title: 'About', text: PAGE });
+    return {
+      content: [page, blocks.text('It is a runtime.', [{ document: 0, title: 'About', quote: PAGE }])],
+    };
+  }
   const isFirst = body.messages.length === 1 && !body.resumption?.token;
   if (body.output_config?.format) return answer('{"product":42}');
   if (prompt.startsWith('Count'))
@@ -29,17 +49,23 @@ async function liveChecks(script, args) {
 it('the live checks pass against the simulator', async () => {
   const { code, stdout } = await liveChecks(model, ['--yes']);
   expect([stdout.match(/^\S+ +\w+/gm), code]).toEqual([
-    'search filtering cut tool output resumption compaction wrapUp economy'
+    'search filtering cut tool output resumption compaction wrapUp economy ask deep fetched markdown checker'
       .split(' ')
       .map((name) => `ok     ${name}`),
     0,
   ]);
+  expect(stdout).toContain(`agrees on ${cases.length} of ${cases.length}`);
 });
 
 it('they fail when the model does otherwise, and send nothing unless asked', async () => {
-  expect(await liveChecks(() => answer('1 2 3'), ['--yes', 'cut'])).toMatchObject({
+  expect(
+    await liveChecks(
+      () => answer('1 2 3'),
+      ['--yes', 'cut', 'fetched', 'markdown', 'ask', 'deep', 'checker'],
+    ),
+  ).toMatchObject({
     code: 1,
-    stdout: expect.stringContaining('FAILED cut'),
+    stdout: expect.not.stringMatching(/^ok/m),
   });
   expect(await liveChecks(model, [])).toMatchObject({ code: 2, calls: 0 });
 });

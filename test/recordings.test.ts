@@ -5,7 +5,8 @@ import { describe, expect, it } from 'vitest';
 import { contextAfter } from '../src/claude/context-size.js';
 import { accumulate } from '../src/testing/events.js';
 import { addUsage, NO_USAGE } from '../src/core/usage.js';
-import { startSimulator } from '../src/testing/index.js';
+import { blocks, startSimulator } from '../src/testing/index.js';
+import { claimsIn, shapeOf, urlToRead, verdictsFor } from './support/checks.js';
 import { library } from './support/library.js';
 import { API_KEY } from './support/world.js';
 
@@ -14,7 +15,7 @@ const names = existsSync(FOLDER) ? readdirSync(FOLDER).filter((name) => name.end
 if (names.length === 0)
   console.warn(`Skipping the recordings of real API traffic: there are none in ${FOLDER}.`);
 
-const { run, longhaul, play } = await library();
+const { run, longhaul, play, open } = await library();
 const read = (name) => JSON.parse(readFileSync(resolve(FOLDER, name), 'utf8'));
 const stepOf = ({ status, events, message }) => ({ status, events, message });
 
@@ -71,5 +72,63 @@ describe.skipIf(names.length === 0)('real API traffic', () => {
     );
     expect(result.status).toBe('completed');
     expect(result.sources.length).toBeGreaterThan(0);
+  });
+});
+
+describe.skipIf(names.length === 0)('a check of the recorded web searches', () => {
+  const SEARCHES = [
+    'pause-turn-web-search-stream',
+    'web-search-citations-cached-stream',
+    'web-search-thinking-stream',
+    'deferred-web-search-accepted',
+  ];
+
+  /** The recordings hold no page, so each is made up, at a given size. The research is priced as the default model's. */
+  async function costsAt(pageTokens, name) {
+    const steps = JSON.parse(
+      JSON.stringify(read(`${name}.json`).exchanges.map(stepOf)).replaceAll(
+        /"model":"[^"]+"/g,
+        '"model":"claude-sonnet-5-6"',
+      ),
+    );
+    const text = 'Some words of a page, and more of them. '.repeat(pageTokens / 10);
+    const api = await startSimulator({
+      script: (request) => {
+        const url = urlToRead(request);
+        if (url)
+          return {
+            content: [blocks.fetch(url, { text }), blocks.text('done')],
+            usage: { inputTokens: 2500 + pageTokens, outputTokens: 100 },
+          };
+        if (!shapeOf(request)) return steps.shift();
+        return verdictsFor(
+          request,
+          Object.fromEntries(claimsIn(request).map((claim) => [claim, ['supported', text.slice(0, 280)]])),
+        );
+      },
+    });
+    const client = await open({ anthropic: new Anthropic({ apiKey: API_KEY, baseURL: api.url }) });
+    const { costUsd, check, claims } = await client.run({
+      prompt: `${name} ${pageTokens}`,
+      check: true,
+      limits: { maxCostUsd: 100 },
+    });
+    await api.close();
+    return {
+      name,
+      pageTokens,
+      claims: claims.length,
+      pages: check.pages.length,
+      researchUsd: costUsd - check.costUsd,
+      checkUsd: check.costUsd,
+    };
+  }
+
+  it.each([2500, 25_000])('costs under 15%% of them, with pages of %i tokens', async (pageTokens) => {
+    const rows = await Promise.all(SEARCHES.map((name) => costsAt(pageTokens, name)));
+    if (process.env.SHOW_COSTS) console.table(rows);
+    const total = (field) => rows.reduce((sum, row) => sum + row[field], 0);
+    expect(total('pages')).toBeGreaterThan(10);
+    expect(total('checkUsd') / total('researchUsd')).toBeLessThan(0.15);
   });
 });
