@@ -234,7 +234,14 @@ describe('longhaul batch', () => {
       'Needs attention:\n  be: ',
     ])
       expect(stderr).toContain(part);
-    expect(readdirSync(join(cwd, 'out'))).toEqual(['be.partial.md', 'report.html', 'results.jsonl', 'zh.md']);
+    expect(readdirSync(join(cwd, 'out'))).toEqual([
+      'be.partial.md',
+      'report.html',
+      'results.csv',
+      'results.jsonl',
+      'results.xlsx',
+      'zh.md',
+    ]);
     const listing = await cli(['ls']);
     expect([listing.stdout.includes('.1-zh'), listing.stdout.includes('.2-be')]).toEqual([false, true]);
     expect(listing.stderr).toContain('Not shown: 1 completed job');

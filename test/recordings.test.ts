@@ -124,7 +124,7 @@ describe.skipIf(names.length === 0)('a check of the recorded web searches', () =
     };
   }
 
-  it.each([2500, 25_000])('costs under 15%% of them, with pages of %i tokens', async (pageTokens) => {
+  it.each([2500, 25_000])('costs under 0.15 of them in all, with pages of %i tokens', async (pageTokens) => {
     const rows = await Promise.all(SEARCHES.map((name) => costsAt(pageTokens, name)));
     if (process.env.SHOW_COSTS) console.table(rows);
     const total = (field) => rows.reduce((sum, row) => sum + row[field], 0);

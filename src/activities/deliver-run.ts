@@ -1,4 +1,5 @@
 /** What leaves the store when a run ends. None of it can change the run's status. */
+import { join } from 'node:path';
 import { existsSync } from 'node:fs';
 import type { Ref } from '../core/protocol.js';
 import type { RunState } from '../core/run-state.js';
@@ -32,11 +33,12 @@ export async function deliverRun({ store, secrets }: Dependencies, ref: Ref): Pr
   const { state: run } = await store.run(ref.id).sync();
   if (run.execution?.token !== ref.execution) return;
   const report = runReport(store, run, 'interrupted');
+  const { out } = run.execution;
   for (const delivery of await deliveriesOf(store, run)) {
     if ('webhook' in delivery)
       await postWebhook(
         webhookUrl(delivery.webhook, secrets),
-        JSON.stringify(await webhookBody(report)),
+        JSON.stringify(await webhookBody({ ...report, page: out && join(out, 'report.html') })),
         ref.execution,
       );
     else

@@ -1,7 +1,7 @@
 /** Follow-up questions: a new run that goes on from what a run or a batch has found. */
 import type { Notes, Reading } from '../core/deep.js';
 import { LonghaulError } from '../core/errors.js';
-import type { JobRecord, Parent } from '../core/executions.js';
+import type { JobRecord } from '../core/executions.js';
 import type { Job, PinnedJob } from '../core/job.js';
 import { plainJobFrom } from '../core/question.js';
 import type { RunResult } from '../core/result.js';
@@ -79,7 +79,7 @@ async function aboutRun(store: Store, log: RunLog, question: string): Promise<Jo
     type: 'job',
     fingerprint: fingerprintOf([written], undefined),
     job: { ...frozen, tools, title: titleOf({ prompt: question }) },
-    parent: { id, conversationOf, records } as Parent,
+    parent: { id, conversationOf, records },
   };
 }
 

@@ -133,6 +133,7 @@ export async function resumeRun(
     limits,
     economy,
     check: check ?? execution?.check,
+    baseline: execution?.baseline,
     ...deliveriesFrom(options, execution),
     ...(options.wrapUp && { wrapUp: true }),
   };

@@ -67,10 +67,7 @@ export class Store {
   }
 
   /** A follow-up has no copy of what it continues. */
-  async #loadConversation(
-    run: RunState,
-    { id, conversationOf = id, records }: Parent & { conversationOf?: string },
-  ): Promise<void> {
+  async #loadConversation(run: RunState, { id, conversationOf = id, records }: Parent): Promise<void> {
     if (records === undefined) return;
     run.continues = (await this.run(conversationOf).upTo(records)).state;
     run.tools = run.continues.tools;

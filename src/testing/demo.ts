@@ -2,6 +2,7 @@
 import { blocks } from './blocks.js';
 import { CLAIMS, CRITIQUE, NOTICE, OVERVIEW, PAGE_TEXTS, REPORT, SURVEY } from './demo-pages.js';
 import { demoSideRun } from './demo-side-runs.js';
+import { demoTables } from './demo-tables.js';
 import { hash } from './digest.js';
 import { toolsOf } from './parameter-rules.js';
 import { exampleFor, type Schema } from './schema-example.js';
@@ -23,7 +24,7 @@ const ANGLES = [
 const overloadedPrompts = new Set<string>();
 
 export function demoScript(request: SimulatedRequest): Step {
-  return demoSideRun(request) ?? demoResearch(request);
+  return demoTables(request) ?? demoSideRun(request) ?? demoResearch(request);
 }
 
 function demoResearch(request: SimulatedRequest): Step {

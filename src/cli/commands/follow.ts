@@ -1,13 +1,13 @@
 /** `show --follow`: the progress of what another process is running, and then what `show` prints. */
 import { dollars } from '../../core/text.js';
-import { locate } from '../locate.js';
+import { locateOrNight } from '../locate.js';
 import { withSession } from '../session.js';
 import { say } from '../terminal.js';
 import { watchRun } from '../views/run.js';
 import { show } from './show.js';
 
-export async function follow(id: string, flags: { json?: boolean }): Promise<number> {
-  const { kind, demo } = await locate(id);
+export async function follow(name: string, flags: { json?: boolean }): Promise<number> {
+  const { id, kind, demo } = await locateOrNight(name);
   await withSession({ demo, standing: true }, async (longhaul) => {
     if (kind === 'batch') {
       let shown = -1;

@@ -10,6 +10,7 @@ import type { FollowFlags } from '../flags.js';
 import { locate, lookUp } from '../locate.js';
 import { nowFollowing } from '../session.js';
 import { print, printJson, say } from '../terminal.js';
+import { cellTable } from './cells.js';
 import { detach } from './detach.js';
 import { withLiveLines } from './live.js';
 import { RunView } from './run-progress.js';
@@ -88,6 +89,8 @@ export async function describeEnding(handle: RunHandle, result: RunResult): Prom
     if (nextCommand !== null) say(`To carry on: ${nextCommand}`);
     if (advice !== null) say(advice);
   }
+  const cells = cellTable(result);
+  if (cells) say(cells);
   const support = supportOf(result);
   if (support !== undefined) say(support);
   if (result.status === 'completed' && nextCommand !== null) say(`To get what is missing: ${nextCommand}`);
