@@ -62,7 +62,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
     resume: (options = {}) => resumeBatch(context, log, options),
     check: (options = {}) => checkBatchJobs(context, log, options),
     report: async (folder) => (await exportTo(folder)).page,
-    ended: async () => void (await awaitEnd(context, log)),
+    ended: () => awaitEnd(context, log),
     gather: async (folder) =>
       folder === undefined ? digestedReport(context, await log.sync()) : exportTo(folder),
   };

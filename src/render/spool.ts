@@ -1,6 +1,7 @@
-import { createReadStream } from 'node:fs';
 import { type FileHandle, open, rm } from 'node:fs/promises';
 import { draftPath } from './whole-file.js';
+
+const PART_BYTES = 65_536;
 
 /** Text that waits on disk until what goes before it is known. */
 export class Spool {
@@ -12,12 +13,19 @@ export class Spool {
   }
 
   async append(text: string): Promise<void> {
-    this.#file ??= await open(this.#path, 'wx');
+    this.#file ??= await open(this.#path, 'wx+');
     await this.#file.appendFile(text);
   }
 
+  /** Each part holds only until the next is read. A stream's new buffers would pile up until the next collection. */
   async *read(): AsyncGenerator<Buffer> {
-    if (this.#file) yield* createReadStream(this.#path) as AsyncIterable<Buffer>;
+    const buffer = Buffer.alloc(PART_BYTES);
+    for (let at = 0; this.#file;) {
+      const { bytesRead } = await this.#file.read(buffer, 0, PART_BYTES, at);
+      if (bytesRead === 0) return;
+      at += bytesRead;
+      yield buffer.subarray(0, bytesRead);
+    }
   }
 
   async remove(): Promise<void> {

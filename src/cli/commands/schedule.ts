@@ -40,7 +40,10 @@ export async function update(name: string, file: string | undefined, flags: Sche
     );
   return withSchedules(async (schedules) => {
     const options = optionsOf(flags);
-    if (file === undefined) return printOne(await schedules.update(name, options), flags);
+    if (file === undefined) {
+      printOne(await schedules.update(name, options), flags);
+      return;
+    }
     const source = await schedules.source(name);
     const before: ReadFlags & { defaults?: Job } = source.readWith ?? inferredFrom(source.jobs);
     // One list of domains replaces the other.

@@ -54,7 +54,8 @@ export function passagesThatDiffer(earlier: Answer, later: Answer, said: Compare
 }
 
 function ofCell(cell: Cell): Statement {
-  const caveat = cellCaveat(cell);
+  // The new answer is checked only after it is compared, so "unchecked" would be true of both.
+  const caveat = cell.verdict === 'unchecked' && !cell.doubt ? undefined : cellCaveat(cell);
   return statement(cellText(cell) + (caveat ? ` (${caveat})` : ''), cell.evidence);
 }
 

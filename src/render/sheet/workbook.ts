@@ -1,5 +1,6 @@
 /** A workbook that is written a row at a time. The libraries for this hold every cell in memory. */
-import { Zip, ZipDeflate } from 'fflate';
+import { constants, deflateRawSync } from 'node:zlib';
+import { Zip, ZipPassThrough } from 'fflate';
 import { Spool } from '../spool.js';
 import { streamWhole } from '../whole-file.js';
 import type { SheetValue } from './layout.js';
@@ -49,6 +50,16 @@ export class Worksheet {
   }
 }
 
+/** fflate's own deflater leaves tens of megabytes of buffers behind it. Flushed parts join into one stream. */
+class DeflatedFile extends ZipPassThrough {
+  override compression = 8;
+
+  protected override process(chunk: Uint8Array, isLast: boolean): void {
+    const finishFlush = isLast ? constants.Z_FINISH : constants.Z_SYNC_FLUSH;
+    this.ondata(null, deflateRawSync(chunk, { finishFlush }), isLast);
+  }
+}
+
 export function writeWorkbook(path: string, sheets: Worksheet[]): Promise<void> {
   return streamWhole(path, async (append) => {
     const packed: Uint8Array[] = [];
@@ -57,7 +68,7 @@ export function writeWorkbook(path: string, sheets: Worksheet[]): Promise<void> 
       packed.push(chunk);
     });
     const add = async (name: string, chunks: AsyncIterable<Buffer> | Buffer[]): Promise<void> => {
-      const file = new ZipDeflate(name);
+      const file = new DeflatedFile(name);
       archive.add(file);
       for await (const chunk of chunks) {
         file.push(chunk);
