@@ -165,7 +165,7 @@ jobs:
 
   it('takes a field such as "columns" as data, unless it is the setting', async () => {
     const lines = '{"prompt":"a","columns":3,"tag":"two words"}\n{"prompt":"b","columns":{"x":"Why?"}}';
-    const [data, setting] = await read('a.jsonl', lines);
+    const [data, setting] = await readBatchFile(scratchFile('a.jsonl', lines));
     expect([data.columns, data.row, setting.columns]).toEqual([
       undefined,
       { prompt: 'a', columns: '3', tag: 'two words' },
