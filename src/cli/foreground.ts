@@ -7,6 +7,7 @@ import type { LocalWorker } from '../lifecycle/context.js';
 import { loadTools } from '../tools/load.js';
 import { localWorker } from '../worker.js';
 import { say } from './terminal.js';
+import { isTerminal } from './views/live.js';
 
 /** High enough for the widest batch, whose own setting is the real limit. */
 const CONCURRENCY = 2000;
@@ -16,7 +17,7 @@ export async function foreground(
   setup: WorkerSetup,
   logEndings: boolean,
 ): ReturnType<LocalWorker> {
-  installQuietRuntime(logEndings ? say : undefined, { shutdownSignals: [] });
+  installQuietRuntime(logEndings ? sayEnding : undefined, { shutdownSignals: [] });
   const { toolsModule, mcpConfig, allowEnv, demo } = setup;
   const tools = toolsModule === undefined ? [] : await loadTools(toolsModule);
   const anthropic = demo ? await demoClient() : undefined;
@@ -24,6 +25,11 @@ export async function foreground(
     settings,
   );
   return { ...worker, placement: { ...worker.placement, setup } };
+}
+
+/** Above a terminal's bar stands only what needs attention. A log keeps every line. */
+function sayEnding(line: string): void {
+  if (!isTerminal || !line.includes(' status=completed ')) say(line);
 }
 
 /** The simulator lives as long as the process. It is never given the real key. */

@@ -1,9 +1,9 @@
 /** What heads a run's page in the Temporal UI. The server keeps it, so it needs no worker. */
 import type { ManifestEntry } from '../core/batch.js';
 import type { FrozenJob } from '../core/job.js';
+import { questionOf } from '../core/question.js';
 import { escapeMarkdown, excerpt, labelOf } from '../core/text.js';
-import { promptOf, questionOf } from '../jobs/prompt.js';
-import type { ReportJob } from '../render/report.js';
+import { promptOf } from '../jobs/prompt.js';
 
 /** A batch's history holds each job's question, so that one is shorter. */
 const QUESTION_CHARACTERS = { run: 2000, job: 400 };
@@ -23,7 +23,7 @@ export function pageOfJob(entry: ManifestEntry, date: string): WorkflowPage {
   const name = excerpt(`Job ${entry.key}`, 60);
   if (entry.job.preview === false) return { label: escapeMarkdown(name) };
   const question = promptOf(entry, date);
-  const label = labelOf({ vars: entry.vars, title: question } as ReportJob);
+  const label = labelOf({ vars: entry.vars, title: question });
   return {
     label: escapeMarkdown(label === entry.key ? name : excerpt(`${name}: ${label}`, 120)),
     details: detailsOf(question, QUESTION_CHARACTERS.job),

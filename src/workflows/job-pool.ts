@@ -40,7 +40,7 @@ export interface PoolOptions {
   ledger?: PoolLedger;
   /** Tells a child where its job is, and the most that it may spend in all. */
   originOf: (job: PlannedJob, maxCostMicros: number) => Origin;
-  onJobEnd?: (ledger: PoolLedger) => void;
+  onJobEnd?: (ledger: PoolLedger, job: PlannedJob, outcome: Outcome | undefined) => void;
 }
 
 /** Runs jobs as child workflows, within a concurrency and a budget. Children end with their parent. */
@@ -108,8 +108,9 @@ export class JobPool {
     this.#running.add(job.id);
     // A job whose cost cannot be known keeps its whole reservation.
     let spent = job.spentMicros + reserved;
+    let outcome: Outcome | undefined;
     try {
-      const outcome = await this.#execute(job, job.spentMicros + reserved);
+      outcome = await this.#execute(job, job.spentMicros + reserved);
       spent = countedMicros(outcome);
       const reasonToHalt = watchForHalt(this.ledger, outcome, this.#rules.halt);
       if (reasonToHalt) this.#halt(reasonToHalt);
@@ -120,7 +121,7 @@ export class JobPool {
     this.#budget.release(job, reserved, spent);
     this.#running.delete(job.id);
     this.ledger.done += 1;
-    this.options.onJobEnd?.(this.ledger);
+    this.options.onJobEnd?.(this.ledger, job, outcome);
   }
 
   async #execute(job: PlannedJob, maxCostMicros: number): Promise<Outcome> {

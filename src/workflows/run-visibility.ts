@@ -37,7 +37,7 @@ export class RunVisibility {
   #latest: { status: Status | 'running'; loop: LoopState; outcome?: Outcome };
   #branches: ShownBranch[] = [];
 
-  constructor(private readonly settings: OpenedRun & { searchTag?: string }) {
+  constructor(private readonly settings: OpenedRun) {
     this.#latest = { status: 'running', loop: settings.tally };
   }
 
@@ -72,7 +72,8 @@ export class RunVisibility {
       isDeep
         ? `${done} of ${this.#branches.length} branches completed`
         : `segment ${loop.segments} of at most ${limits.maxContinuations + 1}`,
-      `${dollars(this.#costUsd)} of ${dollars(limits.maxCostUsd)}`,
+      // The limit here is that of the research alone, and an ending's cost includes the tasks after it.
+      dollars(this.#costUsd) + (outcome ? '' : ` of ${dollars(limits.maxCostUsd)}`),
       // Until it ends, a deep run's tokens are known only to its branches.
       ...(isDeep && !outcome
         ? []
@@ -85,11 +86,11 @@ export class RunVisibility {
 
   #showDetails(): void {
     const headline = `**${this.#latest.status}**${escapeMarkdown(this.#figures)}`;
-    setCurrentDetails([headline, '', ...planTree(this.#branches).map(escapeMarkdown)].join('\n').trimEnd());
+    setCurrentDetails([headline, ...planTree(this.#branches, true)].join('\n'));
   }
 
   #rememberEnding(): void {
-    const plan = planTree(this.#branches);
+    const plan = planTree(this.#branches, false);
     upsertMemo({ ending: this.#latest.status + this.#figures, ...(plan.length > 0 && { plan }) });
   }
 
@@ -109,14 +110,18 @@ export class RunVisibility {
   }
 }
 
-/** The lines of a nested list: each round, and under it its branches. */
-function planTree(branches: ShownBranch[]): string[] {
+/** Each round, and under it its branches. The UI runs nested lists together, so a round is a heading. */
+function planTree(branches: ShownBranch[], asMarkdown: boolean): string[] {
   return branches.flatMap(({ round = 0, status, costUsd, question }, index) => {
     const opensRound = index === 0 || round !== (branches[index - 1]?.round ?? 0);
-    const facts = [`Branch ${index + 1}`, status, dollars(costUsd), excerpt(question, QUESTION_CHARACTERS)];
+    const heading = round === 0 ? 'Plan' : `Gaps, round ${round}`;
+    const facts = `- Branch ${index + 1} · ${status} · ${dollars(costUsd)}`;
+    const text = excerpt(question, QUESTION_CHARACTERS);
+    // The UI makes a link of any URL that is not code, and the model wrote this text.
+    const shown = asMarkdown ? `\`${text.replaceAll('`', "'")}\`` : text;
     return [
-      ...(opensRound ? [round === 0 ? '- Plan' : `- Gaps, round ${round}`] : []),
-      `  - ${facts.filter(Boolean).join(' · ')}`,
+      ...(opensRound ? [asMarkdown ? `\n**${heading}**\n` : heading] : []),
+      (asMarkdown ? escapeMarkdown(facts) : facts) + (text && ` · ${shown}`),
     ];
   });
 }

@@ -24,7 +24,8 @@ export function defineResultCommands(program: Command): void {
     .command('show <id>')
     .description('show the segments, attempts and sources of a run, or the jobs of a batch')
     .option('--json', 'print one JSON object')
-    .action(lazy(async () => (await import('../commands/show.js')).show));
+    .option('--follow', 'stream the progress of what is running, until it ends')
+    .action(lazy(() => Promise.resolve(showOrFollow)));
 
   program
     .command('report <id>')
@@ -49,4 +50,10 @@ export function defineResultCommands(program: Command): void {
     .option('--demo', 'prune demo runs instead')
     .option('--json', 'print a JSON array')
     .action(lazy(async () => (await import('../commands/prune.js')).prune));
+}
+
+async function showOrFollow(id: string, flags: { json?: boolean; follow?: boolean }): Promise<number> {
+  return flags.follow
+    ? (await import('../commands/follow.js')).follow(id, flags)
+    : (await import('../commands/show.js')).show(id, flags);
 }
