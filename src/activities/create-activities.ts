@@ -101,7 +101,7 @@ async function tracingFor(config: Config, store: Store): Promise<Tracing | undef
   }
 }
 
-async function readPrices({ pricesFile }: Config): Promise<unknown> {
+export async function readPrices({ pricesFile }: Config): Promise<unknown> {
   try {
     return pricesFile === undefined ? {} : JSON.parse(new TextDecoder().decode(await readFile(pricesFile)));
   } catch (cause) {

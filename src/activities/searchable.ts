@@ -1,24 +1,22 @@
 import { getClient } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
 import { SEARCH_ATTRIBUTES, type SearchAttribute } from '../core/search-attributes.js';
 
 const RECHECK_MS = 600_000;
 
-/**
- * Whether the server knows these search attributes. Setting one that it does not know would block the workflow.
- * A query finds out without the operator's rights that listing them takes.
- */
+/** A query finds out without the operator's rights that listing search attributes takes. */
+export function knowsAttributes(client: Client, names: SearchAttribute[]): Promise<boolean> {
+  const terms = names.map((name) => `${name} = ${SEARCH_ATTRIBUTES[name] === 'Keyword' ? "'none'" : -1}`);
+  return client.workflow.count(terms.join(' AND ')).then(
+    () => true,
+    () => false,
+  );
+}
+
+/** Whether the server knows these search attributes. Setting one that it does not know would block the workflow. */
 export function searchableCheck(names: SearchAttribute[]): () => Promise<boolean> {
-  const query = names
-    .map((name) => `${name} = ${SEARCH_ATTRIBUTES[name] === 'Keyword' ? "'none'" : -1}`)
-    .join(' AND ');
-  const ask = (): Promise<boolean> =>
-    getClient()
-      .workflow.count(query)
-      .then(
-        () => true,
-        () => false,
-      );
-  const answer = new LRUCache<'', boolean>({ max: 1, ttl: RECHECK_MS, fetchMethod: ask });
+  const fetchMethod = (): Promise<boolean> => knowsAttributes(getClient(), names);
+  const answer = new LRUCache<'', boolean>({ max: 1, ttl: RECHECK_MS, fetchMethod });
   return () => answer.forceFetch('');
 }

@@ -56,6 +56,11 @@ export class Model {
     this.limiter = new RateLimiter(options.rateLimits);
   }
 
+  assertKnown(model: string): void {
+    if (this.#options.models?.includes(model) === false)
+      throw new Rejection(`model: ${model}`, { status: 404 });
+  }
+
   record(arrival: Arrival): SimulatedRequest {
     const request: SimulatedRequest = {
       ...arrival,
@@ -118,8 +123,7 @@ export class Model {
       rejectIf(request.via === 'batch' && body[name], `\`${name}\` is not supported in a Message Batch`);
     checkRoute?.();
     checkParameters(body, betas);
-    if (this.#options.models?.includes(body.model) === false)
-      throw new Rejection(`model: ${body.model}`, { status: 404 });
+    this.assertKnown(body.model);
 
     const conversation = readConversation(body);
     request.prompt = this.#history.compactedPrompt(conversation) ?? request.prompt;

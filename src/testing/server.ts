@@ -111,6 +111,15 @@ async function route(call: string, exchange: Exchange, state: State): Promise<vo
   const { body, rejection } = await receive(incoming, MAX_BATCH_MB);
   if (rejection) throw rejection;
 
+  const described = /^GET \/v1\/models\/([^/]+)$/.exec(call)?.[1];
+  if (described !== undefined || call === 'POST /v1/messages/count_tokens') {
+    const id = described ?? String((body as { model?: unknown }).model);
+    state.model.assertKnown(id);
+    const tokens = Math.ceil(JSON.stringify(body).length / 4);
+    sendJson(response, 200, described ? { type: 'model', id, display_name: id } : { input_tokens: tokens });
+    return;
+  }
+
   if (call === 'POST /v1/messages/batches') {
     const { model, batchDelayMs: delayMs } = state;
     const batch = new MessageBatch(body, { model, delayMs, headers: incoming.headers });

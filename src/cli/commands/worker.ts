@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { DefaultLogger, type LogEntry, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
@@ -12,6 +11,7 @@ import { EXIT } from '../exit-codes.js';
 import type { ToolFlags } from '../flags.js';
 import { onSignals } from '../signals.js';
 import { say } from '../terminal.js';
+import { assertWritable } from '../writable.js';
 
 interface WorkerFlags extends ToolFlags {
   taskQueue: string;
@@ -37,9 +37,7 @@ export async function worker(flags: WorkerFlags): Promise<number> {
 
   const context = await Context.open({ onNotice });
   const { storage } = context.store;
-  const probe = `probes/${randomUUID()}`;
-  await storage.create(`${probe}/write`, Buffer.alloc(0));
-  await storage.remove(probe);
+  await assertWritable(context.store);
 
   const standing = await createWorker({
     ...{ taskQueue, concurrency, mcpConfig, allowEnv, heartbeatInterval, onNotice },

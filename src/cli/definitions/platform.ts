@@ -30,6 +30,14 @@ export function definePlatformCommands(program: Command): void {
     .action(lazy(async () => (await import('../commands/worker.js')).worker));
 
   program
+    .command('doctor')
+    .description('check the key, the model, Temporal and the store, and buy nothing')
+    .option('--model <model>', 'the model to check (default: claude-sonnet-5-6)', filled)
+    .option('--task-queue <queue>', 'check that a standing worker polls this queue', filled)
+    .option('--json', 'print a JSON array')
+    .action(lazy(async () => (await import('../commands/doctor.js')).doctor));
+
+  program
     .command('up')
     .description('start the embedded Temporal server')
     .action(lazy(async () => (await import('../commands/server.js')).up));

@@ -1,0 +1,66 @@
+/** Asks the API about the key and a model, by calls that cost nothing. A gateway or a cloud may have neither call. */
+import type Anthropic from '@anthropic-ai/sdk';
+import type { Finding } from '../core/finding.js';
+import { redact } from '../core/secrets.js';
+import { adviceFor, type ClaudeAccess } from './access.js';
+import { classify, type Fault } from './errors.js';
+import { requestFor } from './provider-request.js';
+
+const OPTIONS = { timeout: 10_000, maxRetries: 0 };
+const NOT_OFFERED = [404, 405, 501];
+
+export async function probe(access: ClaudeAccess, name: string): Promise<Finding[]> {
+  const { title } = access.provider;
+  const client = await access.client();
+  const messages = [{ role: 'user' as const, content: 'Hello' }];
+  const { model } = requestFor(access.provider, { model: name, messages, max_tokens: 1 });
+  const { models } = client as Partial<Anthropic>;
+  let retiresAt: string | null | undefined;
+  const describe = async (): Promise<void> => {
+    retiresAt = (await models?.retrieve(model, {}, OPTIONS))?.retires_at;
+  };
+  const count = (): Promise<unknown> => client.beta.messages.countTokens({ model, messages }, OPTIONS);
+
+  // A gateway may refuse the list of models to a key that can use them, so counting has the last word.
+  const first = models && (await faultOf(describe));
+  const fault = models && !first ? undefined : first && !first.answered ? first : await faultOf(count);
+  const key = (status: Finding['status'], message: string): Finding => ({
+    check: 'key',
+    status,
+    message: redact(adviceFor(access, message), access.credentials),
+  });
+  const accepted = key('ok', `${title} accepts it.`);
+  if (!fault) {
+    const retires = retiresAt ? `, and retires on ${retiresAt.slice(0, 10)}` : '';
+    return [accepted, { check: 'model', status: 'ok', message: `${model} is available${retires}.` }];
+  }
+
+  const faults = first ? [first, fault] : [fault];
+  if (faults.some(({ status, message }) => status === 404 && message.includes(`model: ${model}`))) {
+    const message = `${title} does not know ${model}. Choose another with --model.`;
+    return [accepted, { check: 'model', status: 'fail', message }];
+  }
+  const unknown: Finding = { check: 'model', status: 'warn', message: `${model} could not be checked.` };
+  const refusal = faults.find(({ errorClass }) => errorClass === 'authentication') ?? fault;
+  if (!fault.answered)
+    return [
+      key('fail', `No answer (${fault.message}). Check the network, the proxy and ANTHROPIC_BASE_URL.`),
+      unknown,
+    ];
+  if (['authentication', 'permission', 'billing', 'spend_limit'].includes(refusal.errorClass))
+    return [
+      key('fail', `${refusal.message}. Check ANTHROPIC_API_KEY, and the account's rights and credit.`),
+      unknown,
+    ];
+  const why = NOT_OFFERED.includes(fault.status ?? 0)
+    ? 'this address has no free call to try it with'
+    : fault.message;
+  return [key('warn', `It is set, but could not be checked: ${why}. A first run will tell.`), unknown];
+}
+
+function faultOf(call: () => Promise<unknown>): Promise<Fault | undefined> {
+  return call().then(
+    () => undefined,
+    (error: unknown) => classify(error),
+  );
+}
