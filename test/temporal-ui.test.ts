@@ -1,17 +1,26 @@
 import { execFileSync } from 'node:child_process';
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { describe, expect, inject, it, onTestFinished } from 'vitest';
 import { connect } from '../src/index.js';
 import { blocks } from '../src/testing/index.js';
-import { localWorker } from '../src/worker.js';
+import { createWorker, localWorker } from '../src/worker.js';
 import { chromiumPath, openBrowser } from './support/browser.js';
-import { eventually } from './support/cli.js';
+import { checkedScript } from './support/checked-job.js';
+import { eventually, spawnCli } from './support/cli.js';
 import { historiesOf, library, readable, temporal } from './support/library.js';
-import { answer, call, costing, gate, uniqueId } from './support/world.js';
+import { answer, call, costing, gate, tempFolder, uniqueId } from './support/world.js';
 
 if (!chromiumPath) console.warn('Skipping the test of the Temporal UI: Chromium is not on the PATH.');
 
 const lookUp = { name: 'look_up_supplier', input_schema: { type: 'object' }, run: () => 'found' };
 const { run, start, play, env } = await library({ tools: [lookUp] });
+let isBroken = true;
+const night = await library({
+  simulator: {
+    script: (request) => (isBroken && /flaky/.test(request.prompt) ? { error: 400 } : checkedScript(request)),
+  },
+});
 const searching = (query, more) => ({
   content: [blocks.text('I will check the official journal.'), blocks.search(query)],
   stop: 'pause_turn',
@@ -84,6 +93,33 @@ describe('search attributes', () => {
   });
 });
 
+describe('the history of a batch', () => {
+  it('has no prompt or variable of a job whose previews are off', async () => {
+    const job = (name, preview) => ({ prompt: 'Look into {{name}}', vars: { name }, preview });
+    const { id } = await (await night.longhaul.batch([job('Shown'), job('Hidden', false)])).result();
+    expect(new Set(readable(await historiesOf(id)).match(/Shown|Hidden/g))).toEqual(new Set(['Shown']));
+  });
+});
+
+async function openPage() {
+  const browser = await openBrowser();
+  onTestFinished(() => browser.close());
+  const page = await browser.newPage({ viewport: { width: 1280, height: 1130 } });
+  const shows = async (url, ...texts) => {
+    await page.goto(url);
+    await eventually(async () => {
+      const frames = await Promise.all(page.frames().map((frame) => frame.locator('body').textContent()));
+      for (const text of texts) expect(frames.join('\n')).toContain(text);
+    });
+    if (process.env.SHOTS) await page.screenshot({ path: `${process.env.SHOTS}/${Date.now()}.png` });
+  };
+  const showsTab = async (id, tab, ...texts) => {
+    const { runId } = await temporal.workflow.getHandle(id).describe();
+    await shows(`${env.LONGHAUL_UI_URL}/namespaces/default/workflows/${id}/${runId}/${tab}`, ...texts);
+  };
+  return { page, shows, showsTab };
+}
+
 describe.skipIf(!chromiumPath)('the Temporal UI', () => {
   it('lets a stranger follow a run', async () => {
     const held = gate();
@@ -102,17 +138,8 @@ describe.skipIf(!chromiumPath)('the Temporal UI', () => {
       answer('May.', { midStream: held.midStream, ...slow(0.03) }),
     ];
     const { handle } = await start(script, {}, { id: uniqueId('eu-battery-rules') });
-    const browser = await openBrowser();
-    onTestFinished(() => browser.close());
-    const page = await browser.newPage({ viewport: { width: 1280, height: 1130 } });
-    const { runId } = await temporal.workflow.getHandle(handle.id).describe();
-    const shows = async (tab, ...texts) => {
-      await page.goto(`${handle.url}/${runId}/${tab}`);
-      await eventually(async () => {
-        const frames = await Promise.all(page.frames().map((frame) => frame.locator('body').textContent()));
-        for (const text of texts) expect(frames.join('\n')).toContain(text);
-      });
-    };
+    const { page, showsTab } = await openPage();
+    const shows = (...args) => showsTab(handle.id, ...args);
 
     await held.reached;
     await shows('user-metadata', 'Research this', 'running', 'segment 3 of at most 51', '$0.41 of $5.00');
@@ -127,5 +154,64 @@ describe.skipIf(!chromiumPath)('the Temporal UI', () => {
       'Store the result: completed',
     );
     if (process.env.UI_SCREENSHOT) await page.screenshot({ path: process.env.UI_SCREENSHOT, fullPage: true });
+  });
+
+  it('explains a batch after its worker has gone, and lists only what needs attention now', async () => {
+    const jobs = ['Acme *&* Sons', 'refuse', 'flaky', 'fail'].map((name) => ({
+      prompt: 'What is new at {{name}}?',
+      vars: { name },
+      check: true,
+    }));
+    const longhaul = await night.open();
+    const batch = await longhaul.batch(jobs);
+    await batch.result();
+    isBroken = false;
+    await batch.resume();
+    const ids = (await batch.result()).jobs.map(({ id }) => id);
+    const report = await batch.report(tempFolder());
+    const side = (await longhaul.list({ all: true })).find(({ parent }) => parent === ids[0]);
+    await longhaul.close();
+
+    const { page, shows, showsTab } = await openPage();
+    await showsTab(
+      ids[0],
+      'user-metadata',
+      'Job 1: Acme *&* Sons',
+      'Question: What is new at Acme *&* Sons?',
+    );
+    await showsTab(ids[0], 'memo', 'completed · segment 1 of at most 51 · $1.05');
+    await showsTab(side.id, 'user-metadata', 'Check 1 claim');
+
+    await page.goto(pathToFileURL(report).href);
+    const link = await page.getByText('These runs in Temporal').getAttribute('href');
+    expect((await spawnCli(['show', batch.id], { env: night.env }).done).stdout).toContain(link);
+    await shows(link, ids[1], ids[3]);
+    const rows = await page.locator('tbody tr', { hasText: batch.id }).allTextContents();
+    expect(rows).toEqual([expect.stringContaining(ids[3]), expect.stringContaining(ids[1])]);
+  });
+
+  it("draws a deep run's plan as a tree, in which a question stays text", async () => {
+    const taskQueue = uniqueId('plan');
+    const workflowsPath = resolve('test/fixtures/plan-workflows.js');
+    const worker = await createWorker({ env, taskQueue, temporal: { workflowsPath } });
+    void worker.run();
+    onTestFinished(() => worker.stop());
+    const question = 'Who [makes](https://example.com) them?\n# For $5 or $6?';
+    const branches = [
+      { question, status: 'completed', costUsd: 0.5, round: 0 },
+      { question: '', status: 'running', costUsd: 0.25, round: 1 },
+    ];
+    await temporal.workflow.execute('plan', { taskQueue, workflowId: taskQueue, args: [branches] });
+
+    const { page, showsTab } = await openPage();
+    await showsTab(taskQueue, 'user-metadata', '1 of 2 branches completed · $0.75 of $5.00', 'Gaps, round 1');
+    for (const frame of page.frames()) expect(await frame.locator('a[href*="example.com"]').count()).toBe(0);
+    const nested = await Promise.all(
+      page.frames().map((frame) => frame.locator('li').filter({ hasText: 'Branch' }).allTextContents()),
+    );
+    expect(nested.flat()).toEqual([
+      'Branch 1 · completed · $0.50 · Who [makes](https://example.com) them? # For $5 or $6?',
+      'Branch 2 · running · $0.25',
+    ]);
   });
 });
