@@ -149,7 +149,7 @@ describe('the budget', () => {
     expect(result).toMatchObject({
       counts: { completed: 6 },
       costUsd: 0.6,
-      warnings: [expect.stringContaining('held concurrency down')],
+      warnings: [expect.stringContaining('Fewer jobs ran at once')],
     });
   });
 

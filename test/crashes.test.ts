@@ -84,7 +84,7 @@ describe('a foreground command', () => {
 
       const second = await user.cli(command);
       expect(second.code).toBe(0);
-      expect(second.stderr).toContain(`Carrying on ${id} (interrupted) after 1 stored segment.`);
+      expect(second.stderr).toContain(`Resuming ${id} (interrupted) after 1 stored response.`);
       expect(second.json()).toMatchObject({ id, answer: 'The answer.', segments: 2, usage: job.bill() });
       expect(second.json().lost.attempts).toBe(1);
       expect(second.json().lost.estimatedCostUsd).toBeGreaterThan(0);
@@ -97,7 +97,7 @@ describe('a foreground command', () => {
     async ({ user, expect }) => {
       const { job, command, first, id } = await midStream(user);
       const others = [user.start(command), user.start(command)];
-      await Promise.all(others.map((other) => other.says(`Joining ${id}`)));
+      await Promise.all(others.map((other) => other.says(`Following ${id}`)));
       expect(turnsOf(job)).toEqual([0, 1]);
       await first.kill();
 
@@ -130,7 +130,7 @@ describe('a foreground command', () => {
 
       const second = user.start(command);
       await later.reached;
-      await second.says('after 2 stored segments');
+      await second.says('after 2 stored responses');
       second.child.kill('SIGINT');
       await second.says('Stopping');
       // A signal that follows too closely is taken for an echo of the first.

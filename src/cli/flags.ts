@@ -105,13 +105,17 @@ function columns(text: string, earlier: Record<string, ColumnSettings> = {}): Re
 
 export function withLimits(command: Command): Command {
   return command
-    .option('--max-continuations <n>', 'stop after this many continuations (default: 50)', whole(0))
+    .option(
+      '--max-continuations <n>',
+      'stop after this many responses beyond the first (default: 50)',
+      whole(0),
+    )
     .option(
       '--wall-budget <duration>',
-      'stop after this long: 90s, 20m, 1h (default: 1h; 48h with --economy)',
+      'the time limit: 90s, 20m, 1h (default: 1h; 48h with --economy)',
       duration,
     )
-    .option('--max-cost <usd>', 'send no request once this much is spent (default: 5)', positive)
+    .option('--max-cost <usd>', 'send no request once this many dollars are spent (default: 5)', positive)
     .option('--max-total-tokens <n>', 'send no request once this many tokens are used', whole(1));
 }
 
@@ -123,13 +127,17 @@ export function withTools(command: Command): Command {
       path,
     )
     .option('--mcp <file>', 'a JSON file with mcpServers', path)
-    .option('--allow-env <names>', 'variables that jobs may name as ${NAME}, separated by commas', commaList);
+    .option(
+      '--allow-env <names>',
+      'environment variables that jobs may use as ${NAME}, separated by commas',
+      commaList,
+    );
 }
 
 export function withFollowing(command: Command): Command {
   return command
-    .option('--task-queue <queue>', 'hand the work to the standing workers on this queue', filled)
-    .option('--detach', 'print the id and leave (needs standing workers)')
+    .option('--task-queue <queue>', 'send the work to `longhaul worker` processes on this queue', filled)
+    .option('--detach', 'print the id and exit; the workers on the task queue do the rest')
     .option('--json', 'print the result as one JSON object');
 }
 
@@ -144,12 +152,12 @@ export function withJob(command: Command, fileHelp: string): Command {
   )
     .option(
       '--column <name: question>',
-      'fill a cell, with its evidence; repeat it for more. "staff (number): …" gives a type: number, boolean, date or a|b|c',
+      'a value to find, with its evidence; repeat it for more. Add a type as in "staff (number): …": number, boolean, date or a|b|c',
       columns,
     )
-    .option('--check', 'check each claim against its source, and say which hold')
-    .option('--deep', 'plan questions, research each as a branch, and write one report')
-    .option('--review-plan', 'with --deep: stop with the plan, for approve or deny')
+    .option('--check', 'check each cited claim against its source')
+    .option('--deep', 'split the task into questions, research each, and write one report')
+    .option('--review-plan', 'with --deep: show the plan, and wait for approve or deny')
     .option(
       '--tag <tag>',
       "keep this work apart from other teams', and count its cost under this name",
@@ -162,15 +170,15 @@ export function withJob(command: Command, fileHelp: string): Command {
 export function withStart(command: Command): Command {
   return withFollowing(
     withTools(command)
-      .option('--id <id>', 'name it; the same id always means the same job')
-      .option('--again', 'start anew although the same command ended in the last 12 hours')
+      .option('--id <id>', 'choose the id; one id always means the same job')
+      .option('--again', 'start over, even if the same command ran in the last 12 hours')
       .option('--demo', 'run against a built-in simulator, with made-up content and no key'),
   );
 }
 
 export function withBatch(command: Command): Command {
   return command
-    .option('--budget <usd>', 'the most that all jobs may spend together', positive)
+    .option('--budget <usd>', 'the most dollars that all jobs may spend together', positive)
     .option('--concurrency <n>', 'jobs at a time (default: 8)', whole(1))
     .option('--out <dir>', 'write the report and the answers here', path)
     .option('--webhook <url>', 'POST a summary here at the end; ${NAME} reads a variable on the worker');
@@ -227,7 +235,7 @@ export function withBatchFile(command: Command): Command {
       .option('--key <column>', 'name jobs and their files after this column', filled)
       .option(
         '--since <id|last>',
-        'research afresh, and say what changed since that batch, or the last one',
+        'research every job again, and say what changed since that batch, or the last one',
         filled,
       ),
     'a job file whose settings every job starts from',

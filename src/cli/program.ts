@@ -11,6 +11,7 @@ const { version } = createRequire(import.meta.url)('../../package.json') as { ve
 export const program = new Command('longhaul')
   .description('Long, unattended Claude research jobs on Temporal.')
   .version(version)
+  .addHelpText('after', '\nTry it without a key: longhaul run --demo --check')
   .configureOutput({
     outputError: (text, write) =>
       write(text.replace(/too many arguments for 'run'.*/, '$& Put the prompt in quotes.')),

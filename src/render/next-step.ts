@@ -15,13 +15,14 @@ const LIMIT_FLAGS: Record<AbortReason, string> = {
 
 const WHAT_TO_CHANGE: Record<DeadEnd | RefusedRequest, string> = {
   context_window: 'The conversation fills the context window. Start a new run with "compaction: true".',
-  max_tokens: 'Its JSON output was cut, and cannot be continued. Start a new run with a higher "maxTokens".',
+  max_tokens:
+    'Its JSON output was cut off, and cannot be continued. Start a new run with a higher "maxTokens".',
   unknown_stop_reason: 'This version of Longhaul does not know how to continue after its last stop reason.',
   request_too_large:
     'The request is too large for the API. Start a new run with less input, or with "compaction: true".',
   invalid_request:
-    'The API would refuse the same request again. Correct what the error names, and run the job anew.',
-  unknown_model: 'The API does not know this model. Run the job anew with another "model".',
+    'The API would refuse the same request again. Correct what the error names, and run the job again.',
+  unknown_model: 'The API does not know this model. Run the job again with another "model".',
 };
 
 export function commandOf(step: NextStep | undefined): string | null {
@@ -52,24 +53,24 @@ export function describeObstacle(obstacle: Obstacle, id: string): string {
     case 'nothing_to_write_up':
       return 'It has found nothing since its start or its last write-up.';
     case 'no_work':
-      return 'None of its jobs can go further on these terms.';
+      return 'None of its jobs can go further with these settings.';
     case 'budget':
-      return 'Its budget is spent. Raise --budget to go on.';
+      return 'Its budget is spent. Raise --budget to continue.';
     case 'dead_end':
       return WHAT_TO_CHANGE[obstacle.reason];
     case 'limit':
-      return `It is at its limit. Raise ${LIMIT_FLAGS[obstacle.reason]} to go on.`;
+      return `It is at its limit. Raise ${LIMIT_FLAGS[obstacle.reason]} to continue.`;
     case 'needs_resume':
-      return `To carry it on: longhaul resume ${id}`;
+      return `To resume it: longhaul resume ${id}`;
   }
 }
 
 export function describeNote(note: PoolNote): string {
   switch (note.kind) {
     case 'budget_ran_out':
-      return 'The budget ran out before every job had run. Raise --budget to carry on.';
+      return 'The budget ran out before every job had run. Raise --budget to continue.';
     case 'budget_limits_concurrency':
-      return "The budget held concurrency down, because a job starts only when its whole cost limit fits. Lower the jobs' --max-cost or raise --budget.";
+      return "Fewer jobs ran at once than --concurrency allows, because a job starts only when its whole cost limit fits in the budget. Lower the jobs' --max-cost or raise --budget.";
     case 'no_result':
       return `${note.id} ended without a result: ${note.error}`;
     case 'source_failed':

@@ -23,18 +23,16 @@ export function joinNotice(
   staysEconomy = false,
 ): string {
   const terms = hasOtherTerms ? ` and keeps its own ${kind === 'run' ? 'limits' : 'settings'}` : '';
-  const economy = ` It still goes through Message Batches. To go direct: longhaul cancel ${id}, then longhaul resume ${id} --no-economy`;
-  return `Joining ${id}, which is already under way${terms}.${staysEconomy ? economy : ''}`;
+  const economy = ` It still uses Message Batches. For direct calls: longhaul cancel ${id}, then longhaul resume ${id} --no-economy`;
+  return `Following ${id}, which is already running${terms}.${staysEconomy ? economy : ''}`;
 }
 
 /** `state` has the new execution already. */
 export function resumeNotice(state: RunState | BatchState, status = 'interrupted'): string {
-  const opening = `Carrying on ${state.id} (${status})`;
+  const opening = `Resuming ${state.id} (${status})`;
   if ('segments' in state) {
-    const budget = state.header?.batch
-      ? " Its own limits bound it now, and its batch's budget does not."
-      : '';
-    return `${opening} after ${plural(state.segments.length, 'stored segment')}.${budget}`;
+    const budget = state.header?.batch ? " Only its own limits apply now, and not its batch's budget." : '';
+    return `${opening} after ${plural(state.segments.length, 'stored response')}.${budget}`;
   }
   const [before, now] = state.executions.slice(-2).map(({ budgetUsd }) => budgetUsd);
   const dropped =
@@ -48,6 +46,6 @@ export function reuseNotice(
   { reused, unfinished, from }: { reused: number; unfinished: number; from: string[] },
   jobs: number,
 ): string {
-  const anew = unfinished > 0 ? `, ${unfinished} of them unfinished there and bought anew` : '';
+  const anew = unfinished > 0 ? `, ${unfinished} of them unfinished there and started again` : '';
   return `Reusing ${plural(reused, 'finished job')} of ${from.join(' and ')} at no cost. That leaves ${plural(jobs - reused, 'job')}${anew}. To buy everything, add --again.`;
 }

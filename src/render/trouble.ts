@@ -124,7 +124,7 @@ function howItEnded({ status, reason, details }: ReportJob): string | undefined 
       return `Waits for approval to call ${excerpt([...new Set(tools)].join(', '), 100) || 'a tool'}.`;
     }
     case 'interrupted':
-      return 'Interrupted, with no worker to carry it on.';
+      return 'Interrupted: no worker is running it.';
     case 'cancelled':
       return 'Cancelled before it finished.';
     case 'refused':

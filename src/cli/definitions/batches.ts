@@ -6,21 +6,19 @@ import { lazy } from './lazy.js';
 export function defineBatchCommands(program: Command): void {
   withStart(withBatchFile(program.command('batch <file>')))
     .description('run many jobs under one budget, from CSV, Excel, YAML, JSON, JSON Lines or text')
-    .option(
-      '--reuse <id>',
-      'take the finished jobs of this batch that are the same, however old it is',
-      filled,
-    )
+    .option('--reuse <id>', 'reuse the matching finished jobs of this batch, however old it is', filled)
     .option('--first <n>', 'run only the first n jobs, and estimate the cost of all', whole(1))
     .option('--dry-run', 'check the file, and say what would be bought; spend nothing')
     .action(lazy(async () => (await import('../commands/batch.js')).batch));
 
-  const schedule = program.command('schedule').description('run a batch every night, on standing workers');
+  const schedule = program
+    .command('schedule')
+    .description('run a batch every night; needs `longhaul worker`');
   const schedules = (): Promise<typeof import('../commands/schedule.js')> =>
     import('../commands/schedule.js');
   const withSchedule = (command: Command): Command =>
     withBatchFile(command)
-      .option('--no-economy', 'use direct calls')
+      .option('--no-economy', 'use direct calls, at the full price')
       .option('--time-zone <zone>', "an IANA name, such as Europe/Berlin (default: this machine's)")
       .option('--task-queue <queue>', 'the queue of the workers (default: longhaul)', filled)
       .option('--json', 'print the schedule as one JSON object');
@@ -33,7 +31,7 @@ export function defineBatchCommands(program: Command): void {
   withSchedule(
     schedule
       .command('update <name> [file]')
-      .option('--cron <expression>', 'when')
+      .option('--cron <expression>', 'when, such as "0 4 * * *"')
       .option('--preview', 'undo --no-preview'),
   )
     .option('--no-check', 'stop checking claims')
@@ -48,10 +46,10 @@ export function defineBatchCommands(program: Command): void {
     .option('--json', 'print a JSON array')
     .action(lazy(async () => (await schedules()).ls));
   for (const [name, description] of [
-    ['trigger', 'start a night now'],
-    ['pause', 'start no more nights for now'],
-    ['unpause', 'start nights again'],
-    ['rm', 'delete the schedule; its past nights stay'],
+    ['trigger', 'run it once now'],
+    ['pause', 'stop running it until unpause'],
+    ['unpause', 'run it on schedule again'],
+    ['rm', 'delete the schedule; its past batches stay'],
   ] as const) {
     schedule
       .command(`${name} <name>`)

@@ -16,23 +16,26 @@ const BY = ['--by <name>', 'who decided, for the record', filled] as const;
 function withDeliveries(command: Command): Command {
   return command
     .option('--out <dir>', 'write the report and the answer here', path)
-    .option('--webhook <url>', 'POST a summary here at every ending; ${NAME} reads a variable on the worker');
+    .option(
+      '--webhook <url>',
+      'POST a summary here each time the run stops; ${NAME} reads a variable on the worker',
+    );
 }
 
 /** Starting one job, and acting on a run or a batch by its id. */
 export function defineRunCommands(program: Command): void {
   withStart(withJob(withDeliveries(program.command('run [prompt]')), 'a YAML or JSON job; flags override it'))
-    .description('run one job; the same command again carries it on')
+    .description('run one job; after a crash, the same command resumes it')
     .option('--dry-run', 'check the job, and say what it would do; spend nothing')
     .action(lazy(async () => (await import('../commands/run.js')).run));
 
   withFollowing(withTools(withLimits(withBatch(program.command('resume [id]')))))
-    .description('carry on a run or a batch, with higher limits if need be')
-    .option('--all', 'carry on everything that is interrupted')
-    .option('--here', 'run in this process although it was on standing workers')
+    .description('continue a run or a batch that stopped, with higher limits if needed')
+    .option('--all', 'resume everything that is interrupted')
+    .option('--here', 'run in this process, even if it was on a task queue')
     .option('--wrap-up', 'write up what a stopped run has found, in one call, and research no further')
-    .option('--economy', 'go on through the Message Batches API')
-    .option('--no-economy', 'go on with direct calls')
+    .option('--economy', 'continue through the Message Batches API')
+    .option('--no-economy', 'continue with direct calls, at the full price')
     .action(lazy(async () => (await import('../commands/resume.js')).resume));
 
   withFollowing(withTools(withLimits(withDeliveries(program.command('ask <id> <question>')))))
@@ -40,30 +43,30 @@ export function defineRunCommands(program: Command): void {
     .option('--check', 'check each claim of the new answer against its source')
     .option('--economy', 'use the Message Batches API: half the token price, and slow')
     .option('--id <id>', 'name the new run')
-    .option('--again', 'ask anew although the same question ended in the last 12 hours')
-    .option('--here', 'run in this process although it was on standing workers')
+    .option('--again', 'get a new answer, even if this was asked in the last 12 hours')
+    .option('--here', 'run in this process, even if it was on a task queue')
     .action(lazy(async () => (await import('../commands/ask.js')).ask));
 
   withFollowing(withLimits(withBatch(program.command('check <id>'))))
     .description('check the claims of a stored run or batch against their sources')
     .option('--model <model>', 'the model that checks (default: claude-haiku-5-5)', filled)
-    .option('--here', 'run in this process although it was on standing workers')
+    .option('--here', 'run in this process, even if it was on a task queue')
     .action(lazy(async () => (await import('../commands/check.js')).check));
 
   program
     .command('cancel <id>')
     .description('stop a run or a batch, and keep what it has')
-    .option('--force', 'end a workflow of this id although the store does not have it')
+    .option('--force', 'end the Temporal workflow with this id, even if the store has no such run')
     .option('--json', 'print the result as one JSON object')
     .action(lazy(async () => (await import('../commands/cancel.js')).cancel));
 
   withFollowing(withTools(program.command('approve <id>')))
-    .description("let a run's pending tool calls run, or its plan be researched, and carry on")
+    .description('allow the tool calls or the plan that a run waits on, and resume it')
     .option(...BY)
     .action(lazy(async () => (await import('../commands/approve.js')).approve));
 
   withFollowing(withTools(program.command('deny <id>')))
-    .description("refuse a run's pending tool calls or its plan, and carry on")
+    .description('refuse the tool calls or the plan that a run waits on, and resume it')
     .option(...BY)
     .option('--reason <text>', 'tell the model why')
     .action(lazy(async () => (await import('../commands/approve.js')).deny));
