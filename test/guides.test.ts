@@ -1,0 +1,117 @@
+// Each guide's commands are read from its page and typed into a shell, in order.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { delimiter, join, resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { expect, it } from 'vitest';
+import { demoScript } from '../src/testing/demo.js';
+import { BIN, eventually, terminal } from './support/cli.js';
+import { tempFolder } from './support/world.js';
+
+const SLOW = { timeout: 300_000 };
+
+function commandsIn(page) {
+  const blocks = [...readFileSync(page, 'utf8').matchAll(/^```sh\n([^]*?)\n```/gm)];
+  return blocks.flatMap(([, block]) => block.replace(/\\\n\s*/g, '').split('\n'));
+}
+
+/** Runs a page's commands. Each must exit 0, or as its comment says. Workers get the demo's content from a simulator. */
+async function follow(page, { expect, onTestFinished, afterEach = async () => {} }) {
+  const user = await terminal(
+    {},
+    { script: (request) => ({ ...demoScript(request), delayMs: 0 }) },
+    onTestFinished,
+  );
+  const { cwd, api } = user;
+  const bin = tempFolder();
+  writeFileSync(join(bin, 'longhaul'), `#!/bin/sh\nexec "${process.execPath}" "${BIN}" "$@"\n`, {
+    mode: 0o755,
+  });
+  // The guides are run from a checkout.
+  for (const name of ['examples', 'dist', 'node_modules', 'package.json'])
+    symlinkSync(resolve(name), join(cwd, name));
+  const outputs = new Map();
+
+  for (const command of commandsIn(page)) {
+    if (command.startsWith('longhaul worker ')) {
+      await user.worker(command.split(' ').slice(2));
+      continue;
+    }
+    // The guides say that only workers, and `doctor` beside them, need a key.
+    const { ANTHROPIC_API_KEY, ...keyless } = user.env;
+    const env = command.startsWith('longhaul doctor') ? user.env : keyless;
+    const shell = spawn('sh', ['-c', command], {
+      cwd,
+      env: { ...env, PATH: bin + delimiter + env.PATH },
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
+    const [stdout, stderr, [code]] = await Promise.all([
+      text(shell.stdout),
+      text(shell.stderr),
+      once(shell, 'close'),
+    ]);
+    expect(code, `${command}\n${stdout}\n${stderr}`).toBe(Number(/# exits (\d+)/.exec(command)?.[1] ?? 0));
+    outputs.set(command, stdout + stderr);
+    await afterEach(command, cwd);
+  }
+  return {
+    api,
+    read: (path) => readFileSync(join(cwd, path), 'utf8'),
+    outputOf: (words) => [...outputs].find(([command]) => command.includes(words))[1],
+  };
+}
+
+const resultsIn = (jsonl) =>
+  jsonl
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+
+it.concurrent('watches a list every night', SLOW, async ({ expect, onTestFinished }) => {
+  const { read, outputOf } = await follow('docs/guide-nightly.md', {
+    expect,
+    onTestFinished,
+    async afterEach(command, cwd) {
+      if (command.includes('schedule trigger'))
+        await eventually(() => expect(existsSync(join(cwd, 'nights/latest/report.html'))).toBe(true));
+    },
+  });
+  expect(outputOf('--dry-run')).toContain('How is Vestas (Denmark) placed');
+  expect(read('night/results.csv')).toContain('obstacle,adoption,applies from,status');
+  expect(read('night/results.xlsx')).toMatch(/^PK/);
+  expect(read('night/report.html')).toContain('contradicted');
+  const kindsIn = (folder) => resultsIn(read(`${folder}/results.jsonl`)).map(({ change }) => change.kind);
+  expect(kindsIn('next-night')).toEqual(Array(6).fill(expect.stringMatching(/^(un)?changed$/)));
+  expect(read('next-night/changes.md')).not.toBe('');
+  expect(kindsIn('nights/latest')).toEqual(Array(6).fill('new'));
+  expect(outputOf('show watch')).toContain('Vestas');
+});
+
+it.concurrent('writes one deep report', SLOW, async ({ expect, onTestFinished }) => {
+  const { api, read, outputOf } = await follow('docs/guide-deep-report.md', { expect, onTestFinished });
+  expect(outputOf('--review-plan')).toContain('longhaul approve sodium');
+  expect(read('sodium.md')).toContain('## Sources');
+  const [result] = resultsIn(read('sodium/results.jsonl'));
+  expect(result.branches.length).toBeGreaterThan(1);
+  expect(result.claims.map(({ verdict }) => verdict)).toContain('supported');
+  expect(outputOf('show sodium')).toContain('Only Europe');
+  expect(outputOf('ask sodium')).toContain('completed');
+  expect(api.calls).toEqual([]);
+});
+
+it.concurrent('runs it for a team', SLOW, async ({ expect, onTestFinished }) => {
+  const { read, outputOf } = await follow('docs/guide-team.md', { expect, onTestFinished });
+  expect(outputOf('--follow')).toContain('Evidence');
+  expect(resultsIn(read('suppliers/results.jsonl'))).toHaveLength(6);
+  expect(outputOf('ls --tag')).toContain('battery-rules');
+  expect(outputOf('ls --tag')).not.toContain('companies');
+  expect(outputOf('spend')).toMatch(/legal\s.*\$\d/);
+  expect(outputOf('spend')).toMatch(/procurement\s.*\$\d/);
+});
+
+it("has the README's first night among those commands", () => {
+  const nights = commandsIn('README.md').filter((command) => command.startsWith('longhaul batch'));
+  expect(nights).toHaveLength(1);
+  expect(commandsIn('docs/guide-nightly.md')).toContain(nights[0]);
+});
