@@ -1,130 +1,87 @@
-import { createHash } from 'node:crypto';
-import { describe, expect, test } from 'vitest';
-import { table } from '../src/cli/terminal.js';
-import { FAULTS } from './chaos/faults.js';
-import { judge } from './chaos/judge.js';
-import { openLane } from './chaos/lane.js';
-import { TURNS } from './chaos/story.js';
+/** Whole nights under many faults at once. docs/chaos.md has the method. */
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { SHAPES } from './chaos/nights/jobs.js';
+import { endingsOf, judge } from './chaos/nights/judge.js';
+import { NIGHTS } from './chaos/nights/kinds.js';
+import { Night } from './chaos/nights/night.js';
+import { faultTable, figuresOf, keepEvidence, nightTable } from './chaos/nights/report.js';
+import { CALM, openSite } from './chaos/nights/site.js';
+import { Strikes } from './chaos/nights/strikes.js';
+import { hasSeaweed } from './support/seaweed.js';
 
-const KINDS = Object.keys(FAULTS);
-const COUNT = Number(process.env.CHAOS_FAULTS ?? KINDS.length);
-const SEED = process.env.CHAOS_SEED ?? '1';
+const { CHAOS_FAULTS = '0', CHAOS_SEED: SEED = '1', CHAOS_NIGHTS, CHAOS_STORES } = process.env;
+const FAULTS = Number(CHAOS_FAULTS);
+const KINDS = CHAOS_NIGHTS?.split(',') ?? Object.keys(NIGHTS);
+const STORES = CHAOS_STORES?.split(',') ?? (hasSeaweed ? ['folder', 's3'] : ['folder']);
+/** After a kill a night may wait out a timeout of 15 s, so a long run keeps many going on each store. */
+const AT_ONCE = Math.max(4, Math.min(16, Math.floor(FAULTS / 100)));
+const LONGEST_NIGHT_MS = 600_000;
+const EVIDENCE = join(tmpdir(), `longhaul-chaos-${SEED}-${process.pid}`);
 
-/** The seed fixes where each fault strikes. What else is in flight at that moment is up to the machine. */
-const plan = Array.from({ length: COUNT }, (_, index) => {
-  const [first, second] = createHash('sha256').update(`${SEED} ${index}`).digest();
-  return { kind: KINDS[index % KINDS.length], turn: first % TURNS, coin: second % 2 === 0 };
-});
-
-async function strike(kind) {
-  const lane = await openLane({ hasOwnServer: kind === 'kill the server' });
-  const undisturbed = await (await lane.startRun()).handle.result();
-  expect(undisturbed.status).toBe('completed');
-  for (const fault of plan.filter((planned) => planned.kind === kind)) {
-    // The last victim is still recovering, and is struck wherever it is. Five such blows would rightly end it.
-    await lane.runs.at(-2)?.handle.result();
-    await FAULTS[kind](lane, fault);
-  }
-  const victims = lane.runs.slice(1);
-  await Promise.all(victims.map(({ handle }) => handle.result()));
-  await lane.worker.kill('SIGTERM');
-  return Promise.all(
-    victims.map(async ({ handle, requests }) => {
-      const run = { kind, details: await handle.details(), requests: requests() };
-      return { ...run, broken: judge(run, undisturbed) };
-    }),
-  );
+async function calmEndings(site) {
+  const night = new Night(site, CALM);
+  await night.batch(night.jobs(Object.keys(SHAPES)));
+  const endings = endingsOf(night.batches[0]);
+  expect(endings.map(({ result }) => result.status)).toEqual(Object.values(SHAPES).map(({ ends }) => ends));
+  expect(judge(night.facts, endings)).toEqual([]);
+  return endings;
 }
 
-const evidenceOf = ({ kind, broken, details, requests }) => ({
-  kind,
-  broken,
-  attempts: details.attempts,
-  requests: requests.map(({ turn, at, outcome, requestId }) => ({ turn, at, outcome, requestId })),
-});
-
-function figuresOf(runs) {
-  const requests = runs.flatMap((run) => run.requests);
-  const attempts = runs.flatMap(({ details }) => details.attempts);
-  const count = (items, outcome) => items.filter((item) => item.outcome === outcome).length;
-  return {
-    faults: runs.length,
-    completed: runs.filter(({ details }) => details.status === 'completed').length,
-    requests: requests.length,
-    served: count(requests, 'served'),
-    stored: count(attempts, 'stored'),
-    duplicate: count(attempts, 'duplicate'),
-    unsent: count(attempts, 'rejected'),
-    lost: count(attempts, 'lost'),
-    violations: runs.flatMap(({ broken }) => broken).length,
-  };
+async function runAndJudge(night, calm, strikes) {
+  const tooLong = sleep(LONGEST_NIGHT_MS, undefined, { ref: false }).then(() => expect.fail('It hangs.'));
+  const violations = await Promise.race([NIGHTS[night.kind](night), tooLong]).then(
+    () => judge(night.facts, calm),
+    (error) => [['ending', error.stack]],
+  );
+  if (violations.length > 0) {
+    const folder = join(EVIDENCE, night.name);
+    console.log(`A night of the kind "${night.kind}" broke a promise. See ${folder}`, violations);
+    await keepEvidence(folder, night, violations, strikes.struck);
+  }
+  return { kind: night.kind, store: night.site.kind, violations, figures: figuresOf(night, violations) };
 }
 
 test(
-  `every promise holds through ${COUNT} faults, with seed ${SEED}`,
-  { timeout: 120_000 + COUNT * 10_000 },
+  `nights keep every promise under faults, with seed ${SEED}`,
+  { timeout: 2 * LONGEST_NIGHT_MS + FAULTS * 1000 },
   async () => {
-    const lanes = await Promise.all(KINDS.map(strike));
-    const runs = lanes.flat();
-    const total = figuresOf(runs);
-    const rows = lanes.map((lane, index) => [KINDS[index], ...Object.values(figuresOf(lane))]);
-    console.log(table([[`seed ${SEED}`, ...Object.keys(total)], ...rows, ['all', ...Object.values(total)]]));
+    const began = Date.now();
+    const strikes = new Strikes(SEED);
+    const sites = await Promise.all(STORES.map((store) => openSite(store, strikes)));
+    const calm = await calmEndings(sites[0]);
 
-    expect(runs.filter(({ broken }) => broken.length > 0).map(evidenceOf)).toEqual([]);
-    expect(total.completed).toBe(COUNT);
-    // These show that the faults struck where they were aimed.
-    const figures = (kind) => figuresOf(lanes[KINDS.indexOf(kind)]);
-    for (const kind of ['kill before sending', 'kill mid-stream', 'kill before commit'])
-      expect(figures(kind).lost, kind).toBeGreaterThanOrEqual(figures(kind).faults);
-    const overtaken = figures('freeze before sending');
-    expect(overtaken.unsent).toBeGreaterThanOrEqual(overtaken.faults);
-    const overlaps = figures('freeze and thaw');
-    expect(overlaps.requests - overlaps.stored).toBeGreaterThanOrEqual(overlaps.faults);
+    const judged = [];
+    async function runNights(site, index) {
+      // The stores share out the kinds of night at first, so that a short run has each once.
+      const first = Math.floor((index * KINDS.length) / sites.length);
+      let started = 0;
+      let running = 0;
+      // Once there are enough faults, one night at a time waits for the kinds that have not struck yet.
+      const isWanted = () =>
+        started < KINDS.length / sites.length ||
+        strikes.struck.length < FAULTS ||
+        (!CHAOS_NIGHTS && running === 0 && strikes.missing.length > 0 && started < 4 * KINDS.length);
+      const takeTurns = async () => {
+        while (isWanted()) {
+          const night = new Night(site, `${site.kind}n${started}`, KINDS[(first + started) % KINDS.length]);
+          [started, running] = [started + 1, running + 1];
+          judged.push(await runAndJudge(night, calm, strikes));
+          running -= 1;
+        }
+      };
+      await Promise.all(Array.from({ length: AT_ONCE }, takeTurns));
+    }
+    await Promise.all(sites.map(runNights));
+
+    const seconds = Math.round((Date.now() - began) / 1000);
+    console.log(
+      [`Seed ${SEED}, ${seconds} s`, faultTable(strikes.struck, STORES), nightTable(judged)].join('\n\n'),
+    );
+    expect(judged.flatMap(({ violations }) => violations)).toEqual([]);
+    expect(sites.flatMap(({ fleet }) => fleet.crashes)).toEqual([]);
+    if (!CHAOS_NIGHTS) expect(strikes.missing).toEqual([]);
   },
 );
-
-describe('the judge', () => {
-  const at = (ms) => new Date(ms).toISOString();
-  const undisturbed = { answer: 'Yes.', text: 'Hm. Yes.' };
-  const served = (requestId, ms) => ({ requestId, at: ms, turn: 0, outcome: 'served' });
-  const attempt = (outcome, requestId, ms) => ({ segment: 1, outcome, requestId, startedAt: at(ms) });
-  /** A run whose one segment was asked for at 100 and stored at 200. */
-  const verdictOn = ({ requests = [], attempts = [], ...details }) =>
-    judge(
-      {
-        requests: [served('a', 110), ...requests],
-        details: {
-          status: 'completed',
-          result: undisturbed,
-          segments: [{ number: 1, startedAt: at(100), durationMs: 100 }],
-          attempts: [attempt('stored', 'a', 100), ...attempts],
-          ...details,
-        },
-      },
-      undisturbed,
-    );
-
-  test.each([
-    ['a response whose worker died', { requests: [served('b', 10)], attempts: [attempt('lost', null, 0)] }],
-    [
-      'a rival that began in time',
-      { requests: [served('b', 201)], attempts: [attempt('duplicate', 'b', 199)] },
-    ],
-  ])('accepts %s', (_, run) => expect(verdictOn(run)).toEqual([]));
-
-  test.each([
-    ['a run that did not complete', { status: 'interrupted' }, 'lost'],
-    ['another answer', { result: { ...undisturbed, answer: 'No.' } }, 'answerDiffers'],
-    ['a response that is in no ledger', { requests: [served('b', 10)] }, 'unaccounted'],
-    [
-      'two responses behind one lost attempt',
-      { requests: [served('b', 10), served('c', 20)], attempts: [attempt('lost', null, 0)] },
-      'unaccounted',
-    ],
-    [
-      'a stored response that was bought again',
-      { requests: [served('b', 310)], attempts: [attempt('duplicate', 'b', 300)] },
-      'requestedAgain',
-    ],
-  ])('rejects %s', (_, run, promise) => expect(verdictOn(run)).toEqual([promise]));
-});

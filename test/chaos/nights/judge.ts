@@ -1,0 +1,176 @@
+/** Holds what Longhaul says of a night against the simulator's record of its requests, and against a calm night. */
+import { isDeepStrictEqual } from 'node:util';
+import { pricesWith } from '../../../src/claude/prices.js';
+import { OUTPUT_TOKENS, SHAPES, tagIn } from './jobs.js';
+
+const PRICES = pricesWith({});
+const ROUNDING_USD = 1e-6;
+
+/** Returns the violations, each as `[promise, what happened]`. `calm` is what `endingsOf` gave for a calm batch. */
+export function judge(night, calm) {
+  const runs = new Map(night.batches.flatMap(({ runs }) => runs).map((run) => [run.id, run]));
+  const turns = turnsOf(night.requests, [...runs.values()]);
+  const found = {
+    ending: night.batches.flatMap((batch) => wrongEndings(batch, calm)),
+    'bought again': turns.flatMap(boughtAgain),
+    ledger: [...turns.flatMap(unaccounted), ...wrongTotals(night, turns)],
+    budget: night.batches.flatMap((batch) => overspending(batch, night.requests)),
+    files: [
+      ...night.halves.map((name) => `${name} was half written`),
+      ...night.batches.flatMap((batch) => wrongFiles(batch, calm)),
+    ],
+  };
+  return Object.entries(found).flatMap(([promise, all]) => all.map((what) => [promise, what]));
+}
+
+/** What each job of a batch has left in the output folder, without all that faults may rightly change. */
+export function endingsOf({ keys, files }) {
+  const lines = linesOf(files['results.jsonl'] ?? '');
+  return keys.map((key) => {
+    const line = lines.find((each) => each?.key === key) ?? {};
+    const { status, reason, stopReason, segments, answer, text, partial, claims, sources, branches } = line;
+    const ending = {
+      result: { status, reason, stopReason, segments, answer, text, partial, claims, sources },
+      branches: branches?.map(({ question, status }) => ({ question, status })),
+      files: [files[`${key}.md`], files[`${key}.partial.md`]],
+    };
+    return { key, ...JSON.parse(JSON.stringify(ending).replaceAll(key, 'the job')) };
+  });
+}
+
+/** The two ways in which faults alone may end a run, by docs/costs.md and docs/pacing.md. */
+export function isDocumentedStop({ status, reason, attempts }) {
+  const last = attempts.filter(({ turn }) => turn === Math.max(...attempts.map((each) => each.turn)));
+  if (status !== 'failed') return false;
+  if (reason === 'lost_attempts') return last.filter(({ outcome }) => outcome === 'lost').length >= 5;
+  return reason === 'unreachable' && last.filter(({ error }) => error === 'connection').length >= 4;
+}
+
+export function isHalfWritten(name, text, jobs) {
+  if (name === 'results.jsonl') return linesOf(text).filter(Boolean).length !== jobs;
+  // A ZIP archive ends with the record that locates its directory.
+  if (name.endsWith('.xlsx')) return !text.slice(-22).includes('PK\x05\x06');
+  return name.endsWith('.html') ? !text.trimEnd().endsWith('</html>') : !text.endsWith('\n');
+}
+
+function linesOf(text) {
+  return text.split('\n').map((line) => {
+    try {
+      return JSON.parse(line);
+    } catch {
+      return undefined;
+    }
+  });
+}
+
+/** Each response that was wanted, with the requests that the simulator got for it and the attempts in the ledger. */
+function turnsOf(requests, runs) {
+  const turns = new Map();
+  const turnOf = (prompt, turn) => {
+    const key = `${turn} ${prompt}`;
+    const name = `turn ${turn} of ${JSON.stringify(prompt.slice(0, 120))}`;
+    return turns.get(key) ?? turns.set(key, { name, requests: [], attempts: [] }).get(key);
+  };
+  for (const request of requests) turnOf(request.prompt, request.turn).requests.push(request);
+  for (const { prompt, attempts } of runs)
+    for (const attempt of attempts) turnOf(prompt, attempt.turn).attempts.push(attempt);
+  return [...turns.values()];
+}
+
+const calmFor = (calm, key) => calm.find((each) => tagIn(each.key).shape === tagIn(key).shape);
+/** How far such a job gets depends on what its lost attempts cost. */
+const isEndless = (key) => tagIn(key).shape === 'endless';
+/** A deep run goes on without a branch that has stopped. */
+const lacksBranch = ({ runs }, key) =>
+  tagIn(key).shape === 'deep' && runs.some((run) => tagIn(run.prompt).tag === key && isDocumentedStop(run));
+
+function wrongEndings(batch, calm) {
+  return endingsOf(batch).flatMap(({ key, result, branches }, index) => {
+    const { id, status, reason } = batch.result.jobs[index];
+    const expected = calmFor(calm, key);
+    const isRight = isEndless(key)
+      ? reason === 'max_cost' ||
+        (status === 'not_started' && index >= batch.concurrency) ||
+        batch.runs.some((run) => run.id === id && isDocumentedStop(run))
+      : isDeepStrictEqual([status, result, branches], [result.status, expected.result, expected.branches]);
+    return isRight || lacksBranch(batch, key) ? [] : `${key} ended as ${status}: ${JSON.stringify(result)}`;
+  });
+}
+
+/** A rival attempt that was under way at the commit may still reach the API after it. */
+function boughtAgain({ name, requests, attempts }) {
+  const [stored, ...again] = attempts.filter(({ outcome }) => outcome === 'stored');
+  if (!stored) return [];
+  if (again.length > 0) return `${name} is stored in ${again.length + 1} runs`;
+  const late = requests.filter(({ at }) => at > stored.ended);
+  const rivals = attempts.filter(
+    ({ outcome, began, ended = Infinity, error }) =>
+      outcome !== 'stored' && error !== 'overtaken' && began <= stored.ended && ended >= stored.ended,
+  );
+  return late.length > rivals.length ? `${name} was requested after it was stored` : [];
+}
+
+/** A stream that began may be billed. An attempt whose worker died has no ids, so it answers for any one request. */
+function unaccounted({ name, requests, attempts }) {
+  const counted = attempts.filter(({ outcome }) => outcome !== 'rejected');
+  const isFor = (attempt, request) =>
+    attempt.messageId ? attempt.messageId === request.messageId : attempt.requestId === request.requestId;
+  const unknown = requests.filter((request) => request.usage && !counted.some((one) => isFor(one, request)));
+  const nameless = counted.filter(({ messageId, requestId }) => !messageId && !requestId);
+  return [
+    ...(unknown.length > nameless.length ? [`${name} has a response that is in no ledger`] : []),
+    ...requests.flatMap(({ invalid }) => (invalid ? `${name} was an invalid request: ${invalid}` : [])),
+  ];
+}
+
+const priceOf = ({ model, via }) =>
+  ((PRICES[model].output * OUTPUT_TOKENS) / 1e6) * (via === 'batch' ? 0.5 : 1);
+const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+const billFor = (requests) => sum(requests.filter(isServed).map(priceOf));
+
+/** Stored responses are charged exactly, and the estimate for lost ones covers the rest of the bill. */
+function wrongTotals({ batches }, turns) {
+  const results = batches.map(({ result }) => result);
+  const stored = sum(results.map(({ costUsd, lost }) => costUsd - lost.costUsd));
+  const counted = stored + sum(results.map(({ lost }) => lost.estimatedCostUsd));
+  const isStored = ({ attempts }) => attempts.some(({ outcome }) => outcome === 'stored');
+  const due = sum(
+    turns.filter(isStored).map(({ requests }) => billFor(requests.filter(isServed).slice(0, 1))),
+  );
+  // A run that never got a segment has nothing sure to estimate by.
+  const bill = billFor(
+    turns.filter((turn) => isStored(turn) || turn.requests[0]?.turn > 0).flatMap(({ requests }) => requests),
+  );
+  return [
+    ...(Math.abs(stored - due) > ROUNDING_USD ? [`responses worth $${due} are charged at $${stored}`] : []),
+    ...(counted < bill - ROUNDING_USD ? [`the bill is $${bill}, and $${counted} is counted`] : []),
+  ];
+}
+
+const isServed = ({ outcome }) => outcome === 'served';
+
+/** A job can pass its limit by one request, and a batch its budget by one for each job that runs at once. */
+function overspending({ keys, budgetUsd, concurrency }, requests) {
+  if (!budgetUsd) return [];
+  const request = Math.max(...requests.map(priceOf));
+  const limits = [
+    ['the batch', requests, budgetUsd + concurrency * request],
+    ...keys.map((key) => [
+      key,
+      requests.filter(({ prompt }) => tagIn(prompt).tag === key),
+      SHAPES.endless.job.limits.maxCostUsd + request,
+    ]),
+  ];
+  return limits.flatMap(([name, own, most]) =>
+    billFor(own) > most + ROUNDING_USD ? `${name} was billed $${billFor(own)}, over $${most}` : [],
+  );
+}
+
+function wrongFiles(batch, calm) {
+  const missing = ['report.html', 'results.jsonl'].filter((name) => !(name in batch.files));
+  const differing = endingsOf(batch).filter(
+    ({ key, files }) =>
+      !isEndless(key) && !lacksBranch(batch, key) && !isDeepStrictEqual(files, calmFor(calm, key).files),
+  );
+  return [...missing.map((name) => `${name} is missing`), ...differing.map(({ key }) => `${key}.md differs`)];
+}

@@ -1,0 +1,34 @@
+// A worker with short waits. Given a batch as its argument, it is a foreground command that runs that batch.
+import { connect } from '../../../dist/index.js';
+import { createWorker, localWorker } from '../../../dist/worker.js';
+import { tell } from './disk.js';
+
+const timings = {
+  heartbeatTimeoutMs: 2000,
+  streamIdleMs: 4000,
+  firstRetryMs: 10,
+  longestRetryMs: 100,
+  firstLookMs: 50,
+  longestLookMs: 500,
+  ordersPerMinute: 100_000,
+  // Short histories, so that faults also meet runs and batches that continue as new.
+  eventsPerExecution: 28,
+  batchEventsPerExecution: 50,
+};
+
+process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
+
+if (process.argv[2]) {
+  const { jobs, options } = JSON.parse(process.argv[2]);
+  const longhaul = await connect({ worker: localWorker({ timings }) });
+  const batch = await longhaul.batch(jobs, options);
+  tell({ isReady: true });
+  await batch.result();
+  tell({ ended: batch.id });
+  await longhaul.close();
+  process.exit(0);
+} else {
+  const worker = await createWorker({ timings });
+  tell({ isReady: true });
+  await worker.run();
+}
