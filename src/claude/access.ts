@@ -43,6 +43,7 @@ export function accessThrough(client: ClaudeClient): ClaudeAccess {
   const agent = (client as { getUserAgent?: () => string }).getUserAgent?.().split('/')[0];
   const name = USER_AGENTS[agent ?? ''] ?? 'anthropic';
   return {
+    // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- Only its resources are used.
     client: () => Promise.resolve(client as Anthropic),
     provider: PROVIDERS[name],
     priceFactor: priceFactorOf(name, cloud.region),

@@ -2,6 +2,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Finding } from '../core/finding.js';
 import { redact } from '../core/secrets.js';
+import { namesUnknownModel } from '../core/unknown-model.js';
 import { adviceFor, type ClaudeAccess } from './access.js';
 import { classify, type Fault } from './errors.js';
 import { requestFor } from './provider-request.js';
@@ -36,7 +37,7 @@ export async function probe(access: ClaudeAccess, name: string): Promise<Finding
   }
 
   const faults = first ? [first, fault] : [fault];
-  if (faults.some(({ status, message }) => status === 404 && message.includes(`model: ${model}`))) {
+  if (faults.some(({ message }) => namesUnknownModel(message))) {
     const message = `${title} does not know ${model}. Choose another with --model.`;
     return [accepted, { check: 'model', status: 'fail', message }];
   }

@@ -1,5 +1,5 @@
 /** Rewrites a planned request in a provider's own terms. The same request always gives the same result. */
-import type { BetaMessageParam, BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
+import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
 import type { RequestParams } from '../core/job.js';
 import type { Provider } from '../core/providers.js';
 
@@ -38,5 +38,5 @@ function withMarkOnLastBlock({ cache_control: mark, ...params }: RequestParams):
     typeof last.content === 'string' ? [{ type: 'text' as const, text: last.content }] : last.content;
   const index = blocks.findLastIndex(({ type }) => !type.endsWith('thinking'));
   const content = blocks.map((block, at) => (at === index ? { cache_control: mark, ...block } : block));
-  return { ...params, messages: params.messages.with(-1, { ...last, content } as BetaMessageParam) };
+  return { ...params, messages: params.messages.with(-1, { ...last, content }) };
 }

@@ -97,7 +97,8 @@ export class JobPool {
       if (reserved !== undefined) return void this.#runJob(job, reserved);
       if (running === 0) {
         this.ledger.done += 1;
-        return this.#note({ kind: 'budget_ran_out' });
+        this.#note({ kind: 'budget_ran_out' });
+        return;
       }
       this.#note({ kind: 'budget_limits_concurrency' });
       await condition(() => this.#running.size < running);

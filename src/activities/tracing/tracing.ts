@@ -17,7 +17,6 @@ import { Resource } from '@opentelemetry/resources';
 import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
 import { Context } from '@temporalio/activity';
 import { OpenTelemetryActivityInboundInterceptor } from '@temporalio/interceptors-opentelemetry/lib/worker';
-import type { Activities } from '../index.js';
 import { type Config, variableIn } from '../../config.js';
 import type { BatchOutcome } from '../../core/batch.js';
 import type { Ref, Step } from '../../core/protocol.js';
@@ -30,7 +29,7 @@ import { ChosenIds, type Kind, RunSpans } from './run-spans.js';
 
 export interface Tracing {
   provider: TracerProvider;
-  traced(activities: Activities): object;
+  traced(activities: object): object;
   /** Sends what is waiting. It never throws. */
   flush(): Promise<void>;
 }
