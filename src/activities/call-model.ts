@@ -26,7 +26,7 @@ import type { Dependencies } from './dependencies.js';
 import { type Call, finishAttempt, record, segmentStep } from './finish-attempt.js';
 import { freezeTools } from './frozen-tools.js';
 import { assertOpen } from './guards.js';
-import type { Heartbeat } from './heartbeat.js';
+import { type Heartbeat, persist } from './heartbeat.js';
 import type { MessageBatchRunner } from './message-batch-runner.js';
 import { assertProviderServes } from './provider-check.js';
 import { stepWithoutTurn, waitForTurn } from './wait-for-turn.js';
@@ -95,7 +95,7 @@ export async function callModel(
         estimate,
       } as const;
       if (!(await log.append(() => (log.length === seen ? claim : undefined)))) continue;
-      if (await isOvertaken(deps, log, input)) {
+      if (await persist(heartbeat, () => isOvertaken(deps, log, input))) {
         await record(deps, call, UNSENT);
         continue;
       }
