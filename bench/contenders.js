@@ -96,9 +96,9 @@ class Longhaul extends Contender {
     await worker.call('meter');
   }
 
-  async batch(prompts, concurrency) {
+  async batch(prompts, concurrency, options) {
     const jobs = prompts.map((prompt) => ({ prompt }));
-    const handle = await this.client.batch(jobs, { taskQueue: this.taskQueue, concurrency });
+    const handle = await this.client.batch(jobs, { taskQueue: this.taskQueue, concurrency, ...options });
     const result = await handle.result();
     if (result.counts.completed !== jobs.length)
       throw new Error(`The batch ended with ${JSON.stringify(result.counts)}. ${result.warnings.join(' ')}`);

@@ -12,6 +12,7 @@ import { Service } from './service.js';
 
 export const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 export const CLI = pathOf('../dist/cli/main.js');
+export const METER = new URL('workers/meter-on-exit.js', import.meta.url).href;
 
 export class Lab {
   home = mkdtempSync(join(tmpdir(), 'longhaul-bench-'));

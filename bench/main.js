@@ -7,7 +7,9 @@ import { batch } from './measures/batch.js';
 import { behaviour } from './measures/behaviour.js';
 import { cpu } from './measures/cpu.js';
 import { crowd } from './measures/crowd.js';
+import { foreground } from './measures/foreground.js';
 import { jobs } from './measures/jobs.js';
+import { morning } from './measures/morning.js';
 import { pacing } from './measures/pacing.js';
 import { segments } from './measures/segments.js';
 import { history, store } from './measures/size.js';
@@ -15,7 +17,21 @@ import { startup } from './measures/startup.js';
 import { step } from './measures/step.js';
 
 /** Those that fill the server's database come last. */
-const MEASURES = { step, cpu, startup, batch, history, store, behaviour, pacing, segments, crowd, jobs };
+const MEASURES = {
+  step,
+  foreground,
+  cpu,
+  startup,
+  batch,
+  history,
+  store,
+  behaviour,
+  pacing,
+  segments,
+  morning,
+  crowd,
+  jobs,
+};
 
 program
   .name('npm run bench --')

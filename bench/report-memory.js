@@ -1,4 +1,4 @@
-// Peak memory of writing an output folder: `node bench/report-memory.js JOBS`, after `npm run build`.
+// Peak memory of writing an output folder, in bytes: `node bench/report-memory.js JOBS`, after `npm run build`.
 // The jobs are made up one at a time, as the store would hand them over, so only the report's own memory counts.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -6,6 +6,8 @@ import { join } from 'node:path';
 import { NO_USAGE } from '../dist/core/usage.js';
 import { toMarkdown } from '../dist/render/markdown.js';
 import { exportReport } from '../dist/render/output-folder.js';
+import { SheetLayout } from '../dist/render/sheet/layout.js';
+import { meter } from './workers/meter.js';
 
 const ANSWER_BYTES = 20_000;
 const CLAIMS = 20;
@@ -45,7 +47,10 @@ const jobs = Array.from({ length: Number(process.argv[2] ?? 200) }, (_, n) => ({
   ...{ status: 'completed', reason: null, costUsd: 0.4 },
 }));
 const now = new Date().toISOString();
+const layout = new SheetLayout(false);
+layout.add({ key: '1', job: {} });
 const report = {
+  layout,
   ...{ id: 'night', kind: 'batch', title: 'night', status: 'completed', startedAt: now, generatedAt: now },
   ...{ budgetUsd: null, costUsd: 0.4 * jobs.length, warnings: [], jobs },
   lost: { attempts: 0, costUsd: 0, estimatedCostUsd: 0 },
@@ -56,4 +61,4 @@ const report = {
 
 const folder = mkdtempSync(join(tmpdir(), 'longhaul-report-'));
 await exportReport(report, folder).finally(() => rmSync(folder, { recursive: true }));
-console.log(`${jobs.length} jobs: ${Math.round(process.resourceUsage().maxRSS / 1024)} MB at the peak`);
+console.log(meter().peakRss);

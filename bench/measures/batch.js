@@ -34,6 +34,6 @@ export async function batch(lab) {
         duration(median(samples[index].map(({ cpuMs }) => cpuMs / jobs))),
       ]),
     ),
-    targets: [atLeast('Batch throughput, against bare workflows', ratios[0], 0.8, times)],
+    targets: [atLeast('Batch throughput, against bare workflows', ratios[0], 0.85, times)],
   };
 }

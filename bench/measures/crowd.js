@@ -1,7 +1,7 @@
 // Many runs on one worker, each with a transcript behind it and a stream open.
 import { setTimeout as delay } from 'node:timers/promises';
 import { startLonghaul, startSdkLoop } from '../contenders.js';
-import { atLeast, atMost, count, duration, size, table } from '../markdown.js';
+import { atLeast, atMost, count, duration, size, table, times } from '../markdown.js';
 import { metered, watch } from '../sampling.js';
 import { jobsOf, promptFor } from '../simulator/prompts.js';
 
@@ -29,7 +29,8 @@ export async function crowd(lab) {
     ),
     targets: [
       atLeast(`${title}: streams open at once`, ours.open, runs, count),
-      atMost('The same: peak RSS', ours.peakRss, 1.5e9, size),
+      atMost('The same: CPU, against the plain loop', ours.cpuMs / plain.cpuMs, 3, times),
+      atMost('The same: peak RSS, against the plain loop', ours.peakRss / plain.peakRss, 1.25, times),
       atMost('The same: runs or attempts lost', runs - ours.completed + ours.repeated, 0, count),
     ],
   };

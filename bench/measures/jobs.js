@@ -1,6 +1,6 @@
 // A batch ten times as large, and `ls` on the store that it leaves.
 import { startLonghaul } from '../contenders.js';
-import { CLI } from '../lab.js';
+import { CLI, METER } from '../lab.js';
 import { atMost, count, size, table, times } from '../markdown.js';
 import { interleave, median, metered, watch } from '../sampling.js';
 import { jobsOf, promptFor } from '../simulator/prompts.js';
@@ -10,7 +10,6 @@ const CONCURRENCY = 50;
 const RSS_SAMPLES = 10;
 /** The growth of peak RSS that still counts as flat. */
 const FLAT = 1.25;
-const METER = new URL('../workers/meter-on-exit.js', import.meta.url).href;
 
 export async function jobs(lab) {
   const few = lab.quick ? 20 : 1000;

@@ -23,16 +23,17 @@ export async function step(lab) {
   const [ourFloor, peerFloor] = [await floorOf(longhaul), await floorOf(peer)];
   const { activities } = ourFloor;
   const asking = () => bare.execute('sequence', { activities, prompt: promptFor('tools', { steps }) });
+  const withRequests = {
+    name: `${activities} bare activities with the requests`,
+    trial: () => metered(bare, asking),
+    floor: ourFloor,
+  };
+  const peers = [peer, peerWithStorage].map((contender) => ({ ...rowOf(contender), floor: peerFloor }));
   const rows = [
     { ...rowOf(longhaul), floor: ourFloor },
     ourFloor,
-    {
-      name: `${activities} bare activities with the requests`,
-      trial: () => metered(bare, asking),
-      floor: ourFloor,
-    },
-    { ...rowOf(peer), floor: peerFloor },
-    { ...rowOf(peerWithStorage), floor: peerFloor },
+    withRequests,
+    ...peers,
     peerFloor,
     rowOf(loop),
   ];
@@ -42,7 +43,8 @@ export async function step(lab) {
     rounds,
   );
   const perStep = (row, key) => samples[rows.indexOf(row)].map((sample) => sample[key] / steps);
-  const ratioOf = (row) => median(perStep(row, 'ms')) / median(perStep(row.floor, 'ms'));
+  const timeOf = (row) => median(perStep(row, 'ms'));
+  const ratioOf = (row) => timeOf(row) / timeOf(row.floor);
   return {
     title: `${steps} small tool steps`,
     body: table(
@@ -54,6 +56,19 @@ export async function step(lab) {
         duration(median(perStep(row, 'cpuMs'))),
       ]),
     ),
-    targets: [atMost('Time a small step, against empty activities', ratioOf(rows[0]), 1.25, times)],
+    targets: [
+      atMost(
+        'Time a small step, against bare activities with the same requests',
+        timeOf(rows[0]) / timeOf(withRequests),
+        1.1,
+        times,
+      ),
+      atMost(
+        "The same, against the AI SDK's best set-up",
+        timeOf(rows[0]) / Math.min(...peers.map(timeOf)),
+        0.9,
+        times,
+      ),
+    ],
   };
 }

@@ -11,6 +11,13 @@ export async function sequence({ activities, prompt }) {
   }
 }
 
+/** As many activities as a run of pauses has: one to open it, one a request, and one to finish. */
+export async function pauses({ prompt }) {
+  await nothing();
+  while (await request(prompt));
+  await nothing();
+}
+
 export async function parent({ children, concurrency, activities }) {
   let started = 0;
   const lane = async () => {

@@ -1,6 +1,6 @@
 /** What leaves the store when a run ends. None of it can change the run's status. */
-import { join } from 'node:path';
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Ref } from '../core/protocol.js';
 import type { RunState } from '../core/run-state.js';
 import { batchReport, runReport } from '../queries/report.js';
@@ -8,6 +8,7 @@ import { exportReport } from '../render/output-folder.js';
 import { webhookBody } from '../render/webhook.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { readerOf, webhookUrl } from './batch.js';
+import { retryIfPassing } from './deliver.js';
 import type { Dependencies } from './dependencies.js';
 import { postWebhook } from './post-webhook.js';
 
@@ -45,7 +46,7 @@ export async function deliverRun({ store, secrets }: Dependencies, ref: Ref): Pr
       await exportReport(
         delivery.batch ? await batchReport(readerOf(store), delivery.batch) : report,
         delivery.folder,
-      );
+      ).catch(retryIfPassing);
   }
 }
 

@@ -12,6 +12,8 @@ export interface Located {
   id: string;
   kind: 'run' | 'batch';
   demo: boolean;
+  /** The batch whose job it is. */
+  batch?: string;
   execution: (Execution & Partial<BatchSettings>) | undefined;
 }
 
@@ -33,7 +35,8 @@ export async function locate(id: string): Promise<Located> {
   const found = await lookUp(id);
   if (!found) throw notFound(await openStore(storeFor(false)), `run or batch ${id}`);
   const { kind, state } = await load(found.log);
-  return { id, kind, demo: found.demo, execution: state.execution };
+  const batch = state.header?.type === 'job' ? state.header.batch : undefined;
+  return { id, kind, batch, demo: found.demo, execution: state.execution };
 }
 
 /** The same, where the name of a schedule stands for its latest night. */

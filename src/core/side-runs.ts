@@ -6,10 +6,9 @@ import type { DeepTaskName } from './deep.js';
 import type { RunTerms } from './executions.js';
 import type { FrozenJob, Job } from './job.js';
 import type { Limits } from './limits.js';
-import { sumUsd } from './money.js';
 import type { Status, Totals } from './result.js';
 import type { RunState } from './run-state.js';
-import { addUsage, toMicros, toUsd } from './usage.js';
+import { addUsage, sumUsd, toMicros, toUsd } from './usage.js';
 
 export type AnswerTaskName = 'cells' | 'compare' | 'check';
 

@@ -48,3 +48,8 @@ export function toUsd(micros: number): number {
 export function toMicros(usd: number): number {
   return Math.round(usd * 1e6);
 }
+
+/** In whole micro-dollars, so that the sum is exact. */
+export function sumUsd(amounts: number[]): number {
+  return toUsd(amounts.reduce((sum, usd) => sum + toMicros(usd), 0));
+}

@@ -1,8 +1,8 @@
 /** What status a batch has, and what it has cost. */
 import type { BatchEnd } from '../core/batch-protocol.js';
 import type { BatchJobResult, BatchResult } from '../core/batch-result.js';
-import { sumUsd } from '../core/money.js';
 import type { Overview } from '../core/result.js';
+import { sumUsd } from '../core/usage.js';
 import type { BatchLog } from '../store/store.js';
 import type { Reader } from './reader.js';
 

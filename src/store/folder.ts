@@ -1,7 +1,7 @@
 /**
  * Storage in a local or mounted folder, readable by its owner alone.
  *
- * Writes wait asynchronously only for the disk. The calls around that take microseconds, and sending each of them
+ * Only flushes and large reads wait asynchronously. The other calls take microseconds, and sending each of them
  * through the thread pool would cost several times as much.
  */
 import { randomUUID } from 'node:crypto';
@@ -11,15 +11,20 @@ import {
   linkSync,
   mkdirSync,
   openSync,
+  readdirSync,
+  readFileSync,
   statSync,
   unlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { readdir, readFile, rename, rm } from 'node:fs/promises';
+import { readFile, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { codeOf, messageOf, StoreError } from '../core/errors.js';
 import type { Storage } from './storage.js';
+
+const SMALL_FILE_BYTES = 64_000;
 
 const flush = promisify(fsync);
 
@@ -39,9 +44,13 @@ export function folderStorage(root: string): Storage {
   return {
     location: root,
     create: (key, content) => at(key, 'write to', (path) => createFile(path, content)),
-    read: (key) => at(key, 'read', (path) => ifPresent<Buffer>(path, readFile)),
+    read: (key) => at(key, 'read', (path) => ifPresent(path, readContent)),
     list: async (folder) => {
-      const names = await at(folder, 'read', (path) => ifPresent<string[]>(path, readdir));
+      // Reading thousands of logs must leave room for timers and sockets.
+      await nextTurn();
+      const names = await at(folder, 'read', (path) =>
+        ifPresent(path, (found) => Promise.resolve(readdirSync(found))),
+      );
       return (names ?? []).filter((name) => !name.startsWith('.')).sort();
     },
     remove: (folder) => at(folder, 'delete from', (path) => ifPresent(path, removeFolder)),
@@ -49,13 +58,22 @@ export function folderStorage(root: string): Storage {
 }
 
 /** Most looks at a log find nothing new, so that case is the cheap one. */
-async function ifPresent<T>(path: string, use: (path: string) => Promise<T>): Promise<T | undefined> {
-  if (!statSync(path, { throwIfNoEntry: false })) return undefined;
-  return use(path).catch((error: unknown) => {
+async function ifPresent<T>(
+  path: string,
+  use: (path: string, bytes: number) => Promise<T>,
+): Promise<T | undefined> {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  try {
+    return stats && (await use(path, stats.size));
+  } catch (error) {
     // A stray file can stand where a folder is looked for.
     if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR') throw error;
     return undefined;
-  });
+  }
+}
+
+function readContent(path: string, bytes: number): Promise<Buffer> {
+  return bytes <= SMALL_FILE_BYTES ? Promise.resolve(readFileSync(path)) : readFile(path);
 }
 
 /** A hard link publishes a finished file atomically and, unlike a rename, never replaces one. */

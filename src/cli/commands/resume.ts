@@ -4,7 +4,6 @@ import { LonghaulError, messageOf } from '../../core/errors.js';
 import type { Overview, RunResult } from '../../core/result.js';
 import type { BatchResumeOptions } from '../../lifecycle/batches.js';
 import type { ResumeOptions } from '../../lifecycle/runs.js';
-import { openStore } from '../../store/store.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import {
   type BatchFlags,
@@ -15,7 +14,7 @@ import {
   setupOf,
   type ToolFlags,
 } from '../flags.js';
-import { locate, type Located, storeFor } from '../locate.js';
+import { locate, type Located } from '../locate.js';
 import { nowFollowing, withSession } from '../session.js';
 import { print, printJson, say } from '../terminal.js';
 import { batchLine, followBatch } from '../views/batch.js';
@@ -66,7 +65,7 @@ export function assertFlagsFit({ id, kind }: Located, flags: ResumeFlags): void 
 }
 
 /** Opens a session with the queue, or the tools, that a run or batch last had, unless the flags say otherwise. */
-export async function asItWasStarted<T>(
+export function asItWasStarted<T>(
   found: Located,
   flags: ResumeFlags,
   use: (resumption: Resumption) => Promise<T>,
@@ -83,10 +82,8 @@ export async function asItWasStarted<T>(
     throw new LonghaulError('--detach needs --task-queue, because this was run in the foreground.');
 
   // A job's folder is its batch's, which holds all of the batch.
-  const { out: earlierOut, ...earlier } = execution?.setup ?? {};
-  const { header } = (await (await openStore(storeFor(demo)))[kind](found.id).sync()).state;
-  const keptOut = header && 'batch' in header ? undefined : earlierOut;
-  const setup = { ...earlier, out: keptOut, ...setupOf(flags), demo: demo || undefined };
+  const earlier = { ...execution?.setup, ...(found.batch !== undefined && { out: undefined }) };
+  const setup = { ...earlier, ...setupOf(flags), demo: demo || undefined };
   const options = {
     ...batchTermsOf(flags),
     ...outOf(flags),

@@ -1,5 +1,5 @@
 import { readConfig } from '../../config.js';
-import { sumUsd } from '../../core/money.js';
+import { sumUsd } from '../../core/usage.js';
 import { spend as addUp, type SpendOptions } from '../../queries/spend.js';
 import { moneyColumn } from '../../render/money.js';
 import { openStore } from '../../store/store.js';

@@ -1,0 +1,13 @@
+// The floor of a foreground command: one process that starts a worker, runs one workflow and leaves.
+import { randomUUID } from 'node:crypto';
+import { Client } from '@temporalio/client';
+import { NativeConnection, Worker } from '@temporalio/worker';
+import { activities } from './bare-activities.js';
+
+const [address, codePath, prompt] = process.argv.slice(2);
+const taskQueue = randomUUID();
+const connection = await NativeConnection.connect({ address });
+const worker = await Worker.create({ connection, taskQueue, workflowBundle: { codePath }, activities });
+const { workflow } = new Client({ connection });
+await worker.runUntil(workflow.execute('pauses', { workflowId: taskQueue, taskQueue, args: [{ prompt }] }));
+await connection.close();
