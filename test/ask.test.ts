@@ -124,7 +124,9 @@ const script = (request) => {
   const [name, size = 0] = request.prompt.split(' ');
   if (name === 'Broken') return { error: 400 };
   const source = { url: `https://example.com/${name}`, title: name, quote: `${name} laid off staff.` };
-  return { content: [blocks.text(`${name} had layoffs${'!'.repeat(size)}.`, [source])] };
+  return {
+    content: [blocks.text(`${name} had layoffs${'!'.repeat(size)}.`, [source]), blocks.text(' None since.')],
+  };
 };
 const night = await library({ simulator: { script } });
 
@@ -140,9 +142,9 @@ describe('a question about a batch', () => {
 
   it('is answered from its claims with no tools, cites the pages, and names the jobs without an answer', async () => {
     const { id, result, requests } = await askAbout(['Acme', 'Broken', 'Bolt']);
-    expect(requests.map(({ body, prompt }) => [body.tools, prompt.includes('Bolt had layoffs.')])).toEqual([
-      [undefined, true],
-    ]);
+    expect(
+      requests.map(({ body, prompt }) => [body.tools, prompt.includes('Bolt had layoffs. None since.')]),
+    ).toEqual([[undefined, true]]);
     expect(result).toMatchObject({
       status: 'completed',
       parent: id,

@@ -186,6 +186,17 @@ describe('a deep run', () => {
     });
   });
 
+  it('does not call a cell "not found" when its branches could not look', async () => {
+    for (const question of 'ABC')
+      instead[question] = () => ({
+        content: [blocks.search('q', { error: 'unavailable' }), blocks.text('Nothing.')],
+      });
+    instead.write = () => answer('Nothing is known.');
+    instead.cells = () => json({ cells: [{ column: 'layoffs', value: null, claims: [] }] });
+    const { cells } = await longhaul.run(jobOf({ columns: { layoffs: 'How many?' } }));
+    expect(cells.layoffs).toMatchObject({ value: null, doubt: 'could_not_look' });
+  });
+
   it('is refused before spending when no plan fits its limit, and is refused with its plan', async () => {
     const { kinds } = await sentBy(() =>
       expect(longhaul.run(jobOf({ limits: { maxCostUsd: 0.05 } }))).rejects.toThrow(

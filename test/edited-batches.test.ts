@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { jobMaker, requestCounts, statuses, webhook } from './support/batches.js';
 import { terminal } from './support/cli.js';
 import { library } from './support/library.js';
-import { answer, costing, filesUnder, pause, tempFolder, uniqueId } from './support/world.js';
+import { answer, costing, filesUnder, gate, pause, tempFolder, uniqueId } from './support/world.js';
 
 const { longhaul, play, notices, store } = await library();
 const { jobOf, many } = jobMaker(play);
@@ -47,6 +47,22 @@ describe('an edited file', () => {
     const lines = readFileSync(join(cwd, 'out/results.jsonl'), 'utf8').trim().split('\n');
     expect(lines.map((line) => JSON.parse(line).answer)).toEqual(edited.map((name) => `About ${name}.`));
     expect((await cli(['show', first.id, '--json'])).json()).toMatchObject({ costUsd: 4, jobs: first.jobs });
+  });
+
+  it('is not bought a second time by `resume --all`, when it was edited after a kill', async () => {
+    const { cli, start, play, file } = await terminal();
+    const held = gate();
+    const job = jobMaker(play).jobOf([answer('x', { midStream: held.midStream }), answer()]);
+    const first = start(['batch', file('jobs.json', [job])]);
+    await held.reached;
+    await first.kill();
+    await cli(['batch', file('jobs.json', [job, jobMaker(play).jobOf(paid)])]);
+    const { stderr } = await cli(['resume', '--all']);
+    expect((await cli(/longhaul (cancel \S+)/.exec(stderr)[1].split(' '))).code).toBe(0);
+    expect([requestCounts([job]), (await cli(['ls', '--json', '--status', 'interrupted'])).json()]).toEqual([
+      [2],
+      [],
+    ]);
   });
 
   it('reuses refusals, buys unfinished jobs anew, keeps equal rows apart, and follows a chain of edits', async () => {

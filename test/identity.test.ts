@@ -1,7 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { WorkflowClient } from '@temporalio/client';
 import getPort from 'get-port';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { connect } from '../src/index.js';
 import { fingerprintOf, slugOf } from '../src/jobs/identity.js';
 import { library, temporal } from './support/library.js';
@@ -115,6 +116,16 @@ describe('resume', () => {
     expect((await longhaul.list({ status: 'interrupted' })).map((overview) => overview.id)).toEqual([id]);
     expect(await longhaul.run({ prompt })).toMatchObject({ id, status: 'completed', lost: { attempts: 0 } });
     expect(requests()).toHaveLength(2);
+  });
+
+  it('names an unexpected error as what it is, while it follows a run', async () => {
+    const held = gate();
+    const { handle } = await start([answer('x', { midStream: held.midStream })]);
+    await held.reached;
+    const broken = vi.spyOn(WorkflowClient.prototype, 'getHandle').mockImplementation(() => ({}));
+    await expect(handle.result().finally(() => broken.mockRestore())).rejects.toThrow(TypeError);
+    held.open();
+    expect((await handle.result()).status).toBe('completed');
   });
 
   it('follows a workflow that someone terminated', async () => {

@@ -1,4 +1,5 @@
 /** Follow-up questions: a new run that goes on from what a run or a batch has found. */
+import { cellText } from '../core/columns.js';
 import type { Notes, Reading } from '../core/deep.js';
 import { LonghaulError } from '../core/errors.js';
 import type { JobRecord } from '../core/executions.js';
@@ -8,9 +9,9 @@ import type { RunResult } from '../core/result.js';
 import type { RunState } from '../core/run-state.js';
 import { excerpt, isBlank, plural } from '../core/text.js';
 import { plainText } from '../core/transcript.js';
-import { claimsOf } from '../evidence/claims.js';
 import { inParts, notesOf } from '../evidence/deep/notes.js';
 import { deepReportOf } from '../evidence/deep/report.js';
+import { failedLookups } from '../evidence/failed-lookups.js';
 import { followUpPrompt } from '../evidence/follow-up.js';
 import { writeUpOf } from '../evidence/shown-text.js';
 import { dateOf, freezeJob, titleOf } from '../jobs/freeze.js';
@@ -84,7 +85,9 @@ async function aboutRun(store: Store, log: RunLog, question: string): Promise<Jo
 }
 
 async function aboutBatch(context: Context, log: BatchLog, question: string): Promise<JobRecord> {
-  const [notes, notCovered] = [[] as Notes[], [] as string[]];
+  const notes: Notes[] = [];
+  const notCovered: string[] = [];
+  const withGaps: string[] = [];
   const settings: Pick<Job, 'model' | 'preview' | 'tag'> = { tag: log.state.plan.tag };
   for await (const { entry, row, run } of readJobs(context, log, { whole: true })) {
     const subject = [
@@ -100,24 +103,40 @@ async function aboutBatch(context: Context, log: BatchLog, question: string): Pr
       );
       continue;
     }
+    if (failedLookups(run).length > 0) withGaps.push(subject);
     settings.model ??= run.job.params.model;
-    notes.push(claimsAsNotes(`${subject}: ${run.job.title}`, run, resultOf(run, run.result.outcome)));
+    notes.push(answerAsNotes(`${subject}: ${run.job.title}`, run, resultOf(run, run.result.outcome)));
   }
   if (notes.length === 0) throw new LonghaulError(`No job of ${log.state.id} has an answer to ask about.`);
-  return reading(log.state.id, question, { parts: inParts(notes), notCovered }, settings);
+  const header = await reading(log.state.id, question, { parts: inParts(notes), notCovered }, settings);
+  const warnings = [
+    ...warningAbout(notCovered, 'no answer, and so no part in this one'),
+    ...warningAbout(withGaps, 'failed lookups, and may lack what was asked'),
+  ];
+  return { ...header, job: { ...header.job, warnings } };
 }
 
-/** A job's claims in their sentences, each with what a check made of it. An answer that cites nothing goes whole. */
-function claimsAsNotes(subject: string, run: RunState, result: RunResult): Notes {
-  const whole = notesOf(subject, run);
-  const verdicts = 'claims' in result ? result.claims.map(({ verdict }) => verdict) : [];
-  const sentences = claimsOf(run).map(({ context }, index) => {
-    const verdict = verdicts[index];
-    return verdict === 'contradicted' || verdict === 'unsupported'
-      ? `${context} (a check found this ${verdict} by its source)`
-      : context;
-  });
-  return sentences.length > 0 ? { ...whole, text: [...new Set(sentences)].join('\n') } : whole;
+function warningAbout(jobs: string[], trouble: string): string[] {
+  const named = jobs
+    .slice(0, LONGEST_LIST)
+    .map((name) => excerpt(name, 80))
+    .join(', ');
+  const more = jobs.length > LONGEST_LIST ? ' and more' : '';
+  return jobs.length > 0
+    ? [`${plural(jobs.length, 'job has', 'jobs have')} ${trouble}: ${named}${more}.`]
+    : [];
+}
+
+/** A job's answer with its quotes, and all that its result says against taking it at its word. */
+function answerAsNotes(subject: string, run: RunState, result: RunResult): Notes {
+  const notes = notesOf(subject, run);
+  const cells = Object.entries(('cells' in result && result.cells) || {}).map(
+    ([name, cell]) => `${name}: ${cellText(cell)}`,
+  );
+  return {
+    ...notes,
+    text: [notes.text, ...cells, ...result.warnings.map((warning) => `Warning: ${warning}`)].join('\n'),
+  };
 }
 
 async function reading(
@@ -132,23 +151,11 @@ async function reading(
     economy: false,
     readAttachment: () => undefined,
   });
-  const { notCovered } = deep;
-  const named =
-    notCovered
-      .slice(0, LONGEST_LIST)
-      .map((name) => excerpt(name, 80))
-      .join(', ') + (notCovered.length > LONGEST_LIST ? ' and more' : '');
-  const warnings =
-    notCovered.length > 0
-      ? [
-          `${plural(notCovered.length, 'job has', 'jobs have')} no answer, and so no part in this one: ${named}.`,
-        ]
-      : undefined;
   const written = { prompt, asks: parent, material: deep };
   return {
     type: 'job',
     fingerprint: fingerprintOf([written], undefined),
-    job: { ...frozen, deep, warnings },
+    job: { ...frozen, deep },
     parent: { id: parent },
   };
 }

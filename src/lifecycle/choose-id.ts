@@ -10,8 +10,8 @@ import type { Context } from './context.js';
 /** Under a day, so that a nightly command never gets yesterday's answer. */
 const RECENT_MS = 12 * 3_600_000;
 
-export function isRecent({ at }: { at: string }): boolean {
-  return Date.now() - Date.parse(at) < RECENT_MS;
+export function isRecent({ at }: { at: string }, now = Date.now()): boolean {
+  return now - Date.parse(at) < RECENT_MS;
 }
 
 export interface IdOptions {

@@ -58,6 +58,10 @@ export async function findReuse(
         ?.push(index);
   const begun = new Set<string>();
   for (const source of sources) {
+    if (!source.state.result && (await context.liveStatus(source)) === 'running')
+      context.noteOnce(
+        `${source.state.id} is still running, so both batches buy its unfinished jobs. To stop it: longhaul cancel ${source.state.id}`,
+      );
     const toolsModule = source.state.plan.setup?.toolsModule;
     for await (const { entry, row } of readJobs(context, source, { whole: true })) {
       const identity = entry.identity ?? identityOf(entry, toolsModule);
@@ -116,4 +120,18 @@ async function sourcesOf(
     if (earlier.again) break;
   }
   return sources;
+}
+
+/** The batch that was made from this one's file after an edit, and has bought its unfinished jobs anew. */
+export async function successorOf(
+  context: Context,
+  { state: { id, plan } }: BatchLog,
+): Promise<string | undefined> {
+  const taskQueue = plan.owner ? undefined : plan.taskQueue;
+  for await (const { state: later } of batchesOfFile(context, { file: plan.file, taskQueue })) {
+    if (later.id === id) return undefined;
+    const isEdit = later.plan.fingerprint !== plan.fingerprint && later.plan.tag === plan.tag;
+    if (isEdit && isRecent(plan, Date.parse(later.plan.at))) return later.id;
+  }
+  return undefined;
 }

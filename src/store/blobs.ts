@@ -19,8 +19,10 @@ export class Blobs {
   async put(content: Buffer, user: string): Promise<string> {
     const sha256 = nameOf(content);
     await this.uses.add(`blobs/${sha256}`, user);
-    if ((await this.storage.list(`blobs/${sha256}`)).length === 0)
-      await this.storage.create(keyOf(sha256), content);
+    const stored = await this.storage.read(keyOf(sha256));
+    // Here are the right bytes, so a damaged copy is replaced, for the runs that had it too.
+    if (stored && !stored.equals(content)) await this.storage.remove(`blobs/${sha256}`);
+    if (!stored?.equals(content)) await this.storage.create(keyOf(sha256), content);
     return sha256;
   }
 

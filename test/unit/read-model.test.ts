@@ -98,3 +98,12 @@ it('gives back every large input of a job as it was written, from one blob', asy
   );
   await fc.assert(holds, { seed: 1, numRuns: 30 });
 });
+
+it('replaces a damaged blob when it is given the same content again', async () => {
+  const store = new Store(memoryStorage());
+  const sha256 = await store.blobs.put(Buffer.from('Shared'), 'runs/a');
+  store.storage.objects.set(`blobs/${sha256}/content`, Buffer.alloc(0));
+  await expect(store.blobs.get(sha256)).rejects.toThrow('is altered');
+  await store.blobs.put(Buffer.from('Shared'), 'runs/b');
+  expect(String(await store.blobs.get(sha256))).toBe('Shared');
+});

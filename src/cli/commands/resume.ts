@@ -3,7 +3,10 @@ import type { BatchResult } from '../../core/batch-result.js';
 import { LonghaulError, messageOf } from '../../core/errors.js';
 import type { Overview, RunResult } from '../../core/result.js';
 import type { BatchResumeOptions } from '../../lifecycle/batches.js';
+import type { Context } from '../../lifecycle/context.js';
+import { successorOf } from '../../lifecycle/reuse.js';
 import type { ResumeOptions } from '../../lifecycle/runs.js';
+import { mapInOrder } from '../../queries/reader.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import {
   type BatchFlags,
@@ -14,7 +17,7 @@ import {
   setupOf,
   type ToolFlags,
 } from '../flags.js';
-import { locate, type Located } from '../locate.js';
+import { locate, type Located, withContext } from '../locate.js';
 import { nowFollowing, withSession } from '../session.js';
 import { print, printJson, say } from '../terminal.js';
 import { batchLine, followBatch } from '../views/batch.js';
@@ -98,7 +101,7 @@ export function asItWasStarted<T>(
 /** Each gets a worker of its own, since each may have had other tools. */
 async function resumeAll(flags: ResumeFlags): Promise<number> {
   const all = await withSession({ standing: true }, (longhaul) => longhaul.list());
-  const interrupted = toResume(all);
+  const interrupted = await withContext(false, (context) => withoutEdited(context, toResume(all)));
   if (interrupted.length === 0) say('Nothing is interrupted.');
 
   const results = await Promise.all(
@@ -130,6 +133,21 @@ function toResume(all: Overview[]): Overview[] {
       return [];
     });
   return [...new Set(owners)];
+}
+
+/** Carrying such a batch on would buy its jobs a second time. */
+async function withoutEdited(context: Context, overviews: Overview[]): Promise<Overview[]> {
+  const kept = await mapInOrder(overviews, async (overview) => {
+    const { id, kind } = overview;
+    const successor =
+      kind === 'batch' ? await successorOf(context, await context.store.batch(id).sync()) : undefined;
+    if (successor === undefined) return [overview];
+    say(
+      `${id} is left as it is, because its file was edited and run as ${successor}. To close it: longhaul cancel ${id}`,
+    );
+    return [];
+  });
+  return kept.flat();
 }
 
 /** Work on a standing queue is put back there, and not waited for. */

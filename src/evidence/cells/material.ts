@@ -1,11 +1,11 @@
 /** What filling cells and comparing answers both go by. */
-import { isResult } from '../../core/blocks.js';
 import { questionOf } from '../../core/question.js';
 import type { RunState } from '../../core/run-state.js';
 import { excerpt } from '../../core/text.js';
 import { joinPassages } from '../../core/transcript.js';
 import { citedTextsOf } from '../claims.js';
-import { canGoOn, type Side } from '../side-task.js';
+import { failedLookups } from '../failed-lookups.js';
+import { canGoOn, type Side, type TaskContext } from '../side-task.js';
 
 const LONGEST_QUESTION = 4000;
 
@@ -17,12 +17,10 @@ export function shortQuestionOf({ job }: RunState): string {
   return excerpt(questionOf(job), LONGEST_QUESTION);
 }
 
-export function hasFailedLookup({ conversation }: RunState): boolean {
-  return conversation.some(({ message }) =>
-    message.content.some(
-      (block) => isResult(block) && (block as { content?: { error_code?: string } }).content?.error_code,
-    ),
-  );
+/** Whether the research could not look somewhere: a lookup failed, or a deep run's branch was refused. */
+export async function hasGaps({ run, sidesOf }: TaskContext<null>): Promise<boolean> {
+  const research = [run, ...(await sidesOf('branches')).map((branch) => branch.run)];
+  return research.some((each) => failedLookups(each).length > 0 || each.result?.outcome.status === 'refused');
 }
 
 export function wasRefused(sides: Side<unknown>[]): boolean {

@@ -3,7 +3,7 @@ import type { CellDoubt, CellValue, Column } from '../../core/columns.js';
 import { excerpt, plural } from '../../core/text.js';
 import { claimsOf } from '../claims.js';
 import { CHEAP_MODEL, howItEnded, jsonJob, outputOf, type Side, type SideTask } from '../side-task.js';
-import { answerOf, hasFailedLookup, mayAskAnew, shortQuestionOf, wasRefused } from './material.js';
+import { answerOf, hasGaps, mayAskAnew, shortQuestionOf, wasRefused } from './material.js';
 import { CELLS_SCHEMA, CELLS_SYSTEM, cellsPrompt, type SaidCell } from './prompts.js';
 import { isSame, valueAs } from './values.js';
 
@@ -46,9 +46,10 @@ export const cells: SideTask<null, CellsFindings> = {
     ];
   },
 
-  conclude({ run, sides }) {
+  async conclude(context) {
+    const { run, sides } = context;
     const said = saidIn(sides);
-    const research = { claims: claimsOf(run, 'completed').length, hasGaps: hasFailedLookup(run) };
+    const research = { claims: claimsOf(run, 'completed').length, hasGaps: await hasGaps(context) };
     const filled = (run.job.columns ?? []).map((column) => fill(column, saidOf(column, said), research));
     if (filled.every(({ doubt }) => doubt !== 'not_filled'))
       return { findings: { cells: filled }, isWhole: true };

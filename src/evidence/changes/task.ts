@@ -3,7 +3,7 @@ import type { Comparison, Difference } from '../../core/changes.js';
 import { isUnreadable } from '../../core/errors.js';
 import type { RunState } from '../../core/run-state.js';
 import { excerpt } from '../../core/text.js';
-import { answerOf, hasFailedLookup, mayAskAnew, shortQuestionOf, wasRefused } from '../cells/material.js';
+import { answerOf, hasGaps, mayAskAnew, shortQuestionOf, wasRefused } from '../cells/material.js';
 import { cellsOf } from '../cells/result.js';
 import { claimsOf } from '../claims.js';
 import {
@@ -54,7 +54,17 @@ export const compare: SideTask<null, Comparison> = {
     const last = context.sides.at(-1)?.run;
     const said = last && (outputOf(last) as CompareOutput | undefined);
     if (!said) {
-      const findings = unknown(`The comparison ${last ? howItEnded(last) : 'was never made'}.`);
+      // The next night compares with this one, so what code can see has to be said now.
+      const differing = open.differences.map(
+        ({ column = '', before, after }) =>
+          ` ${column} was ${excerpt(before.text, 80)}, and is ${excerpt(after.text, 80)}.`,
+      );
+      const findings = unknown(
+        excerpt(
+          `The comparison ${last ? howItEnded(last) : 'was never made'}.${differing.join('')}`,
+          2 * LONGEST_SUMMARY,
+        ),
+      );
       return { findings, isWhole: wasRefused(context.sides) };
     }
     const summary = excerpt(said.summary, LONGEST_SUMMARY);
@@ -75,7 +85,7 @@ async function withoutModel(context: TaskContext<null>): Promise<Conclusion<Comp
     return { findings: unknown('The earlier answer is gone or cannot be read.'), isWhole: false };
 
   const [earlier, later] = [answerIn(baseline), answerIn(run)];
-  if (later.claims.length === 0 && hasFailedLookup(run))
+  if (later.claims.length === 0 && (await hasGaps(context)))
     return { findings: unknown('Its lookups failed, and its answer cites nothing.'), isWhole: true };
   const { differences, unknown: columns } = compareCells(cellsOf(baseline), cellsOf(run)) ?? {};
   const otherwise = columns?.length

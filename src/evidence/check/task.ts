@@ -193,6 +193,7 @@ function stateOf(index: number, claim: ClaimInContext, sources: Sources, sides: 
 
   const judgement = judge({
     said,
+    cited: claim.evidence,
     pages,
     unread,
     isWhole: ({ url }) => urls.includes(url) && !shortened.includes(url),
