@@ -1,10 +1,10 @@
-import { cpSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
 import { jobMaker, requestCounts, statuses } from './support/batches.js';
 import { eventually, terminal } from './support/cli.js';
 import { historiesOf } from './support/library.js';
-import { answer, gate, uniqueId } from './support/world.js';
+import { answer, filesUnder, gate, uniqueId } from './support/world.js';
 
 describe.concurrent('a damaged store', () => {
   test('costs a batch only the damaged job, and says how to get that back', async ({
@@ -49,6 +49,23 @@ describe.concurrent('a damaged store', () => {
     writeFileSync(join(second, '000001.json'), '');
     expect((await cli(['prune', '--older-than', '0s'])).code).toBe(0);
     expect(readdirSync(join(store, 'runs'))).toEqual(['copy 100%', 'notes.txt']);
+  });
+
+  test("blocks no new batch by damage in a command's log or an earlier list of jobs", async ({ expect, onTestFinished }) => {
+    const { cli, play, file, store } = await terminal({}, {}, onTestFinished);
+    const jobs = jobMaker(play).many(2, [answer()]);
+    const batch = (count, ...flags) => cli(['batch', file('jobs.json', jobs.slice(0, count)), ...flags]);
+    const empty = (folder, pattern) =>
+      filesUnder(join(store, folder))
+        .filter((path) => pattern.test(readFileSync(path, 'utf8')))
+        .forEach((path) => writeFileSync(path, ''));
+    await batch(1);
+    empty('batches', /"entries"/);
+    expect(await batch(2)).toMatchObject({ code: 0, stderr: expect.stringContaining('is not used') });
+    empty('commands', /"command"/);
+    expect(await batch(2)).toMatchObject({ code: 2, stderr: expect.stringContaining('--again') });
+    expect([(await batch(2, '--again')).code, (await batch(2)).code]).toEqual([0, 0]);
+    expect(requestCounts(jobs)).toEqual([3, 2]);
   });
 
   test('that is lost while Temporal has the run gives the way out', async ({ expect, onTestFinished }) => {

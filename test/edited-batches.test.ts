@@ -12,8 +12,8 @@ const runBatch = async (jobs, options) => (await longhaul.batch(jobs, options)).
 const newFile = () => join(tempFolder(), 'jobs.csv');
 const paid = [answer('Hi.', costing(0.1))];
 
-function backdate(id, hours) {
-  const path = join(store, 'batches', id, '000001.json');
+function backdate(id, hours, kind = 'batches') {
+  const path = join(store, kind, id, '000001.json');
   const at = new Date(Date.now() - hours * 3_600_000);
   writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, 'utf8')), at }));
 }
@@ -100,6 +100,26 @@ describe('an edited file', () => {
     await expect(edit({ reuse: 'nothing' })).rejects.toThrow('There is no batch nothing to reuse');
     await expect(edit({ reuse: anew.id, again: true })).rejects.toThrow('cannot go with --reuse');
   });
+
+  it('does not keep an answer young by a chain of edits, unless `reuse` asked for an old one', async () => {
+    const [file, job] = [newFile(), jobOf(paid)];
+    const edit = (options) => runBatch([job, jobOf(paid)], { file, ...options });
+    const [first, second] = [await edit(), await edit()];
+    backdate(first.jobs[0].id, 16, 'runs');
+    backdate(first.id, 16);
+    backdate(second.id, 8);
+    expect((await edit()).jobs[0].reused).toBeUndefined();
+
+    const other = newFile();
+    await edit({ file: other, reuse: first.id });
+    expect((await edit({ file: other })).jobs[0].id).toBe(first.jobs[0].id);
+  });
+
+  it('with `first` estimates the rest from first rows that it reuses', async () => {
+    const [file, job] = [newFile(), jobOf(paid)];
+    await runBatch([job], { file });
+    expect((await runBatch([job, ...many(2, paid)], { file, first: 1 })).estimatedTotalUsd).toBe(0.2);
+  });
 });
 
 describe('a batch', () => {
@@ -151,6 +171,16 @@ describe('a batch', () => {
       expect([posts.length, notices.at(-1)]).toEqual([1, expect.stringContaining(why)]);
     },
   );
+
+  it.each([
+    ['domains', { domains: ['sec.gov'] }],
+    ['a tag beside `check: false`', { check: false, tag: 'team' }],
+    ['an optional value', { prompt: `${jobOf(paid).prompt} {{city?}}`, vars: { city: '' } }],
+  ])('keeps a job with %s from workers that would drop it', async (_, fields) => {
+    const { id } = await runBatch([{ ...jobOf(paid), ...fields }]);
+    const records = filesUnder(join(store, 'batches', id)).map((path) => JSON.parse(readFileSync(path, 'utf8')));
+    expect(records.find(({ entries }) => entries).v).toBe(2);
+  });
 
   it('writes plain runs in format 1, for workers that have not been upgraded', async () => {
     const { id, jobs } = await runBatch([jobOf([{ error: 529 }, pause(), answer()])], { file: newFile() });

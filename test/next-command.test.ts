@@ -69,7 +69,7 @@ describe.concurrent('the command offered for a run', () => {
   it.for([
     ['a 413', { error: 413 }, 'less input'],
     ['a prompt that is too long', { error: 400, message: 'prompt is too long: 3 > 2' }, 'less input'],
-    ['an unknown model', { error: 404, message: 'model: claude-sonet' }, 'another "model"'],
+    ['an unknown model', { error: 404, message: 'model: claude-sonet' }, 'Correct "model"'],
     ['an invalid request', { error: 400 }, 'Correct what the error names'],
     ['a full context window', answer('Full', { stop: 'model_context_window_exceeded' }), 'compaction'],
     ['an unknown stop reason', answer('Odd', { stop: 'brand_new' }), 'This version'],
@@ -102,6 +102,35 @@ describe.concurrent('the command offered for a batch', () => {
     expect((await paste(nextCommand, onTestFinished)).json().counts.completed).toBeGreaterThan(
       counts.completed ?? 0,
     );
+  });
+});
+
+describe('a batch with an unknown model', () => {
+  const unknown = () => jobOf(repeat(3, { error: 404, message: 'model: claude-sonet' }));
+
+  it('in scattered rows gets past them when it is resumed', async () => {
+    const jobs = [...[1, 2, 3].flatMap(() => [unknown(), jobOf([answer()])]), ...many(2, [answer()])];
+    const handle = await longhaul.batch(jobs, { taskQueue, concurrency: 1, first: 6 });
+    await handle.result();
+    const { counts } = (await paste((await handle.gather()).nextCommand)).json();
+    expect(counts).toEqual({ completed: 5, failed: 3 });
+  });
+
+  it('in every row is offered no command', async () => {
+    const handle = await longhaul.batch([1, 2, 3, 4, 5].map(unknown), { taskQueue, concurrency: 1 });
+    expect((await handle.result()).counts).toEqual({ failed: 3, not_started: 2 });
+    expect((await handle.gather()).nextCommand).toBeNull();
+  });
+});
+
+describe('a batch that ran out of credit', () => {
+  it("is offered only its own command, which the budget binds, and none of its jobs'", async () => {
+    const { cli, play, file } = await terminal();
+    const id = uniqueId('night');
+    const jobs = jobMaker(play).many(2, [{ error: 402 }]);
+    const { stdout, stderr } = await cli(['batch', file('jobs.json', jobs), '--id', id]);
+    const offered = (stdout + stderr).match(/longhaul resume \S+/g);
+    expect(new Set(offered)).toEqual(new Set([`longhaul resume ${id}`]));
   });
 });
 

@@ -10,7 +10,7 @@ import { adviceFor } from '../claude/access.js';
 import { billOf } from '../claude/bill.js';
 import { contextAfter } from '../claude/context-size.js';
 import { type Fault, withAdvice } from '../claude/errors.js';
-import { concessionFor, reasonToGiveUp } from '../claude/recovery.js';
+import { dropAfter, reasonToGiveUp } from '../claude/recovery.js';
 import { reserveAfter } from '../claude/reserve.js';
 import type { Reply } from '../claude/stream.js';
 import { queriesOf, textAfterTools, textOf } from '../core/blocks.js';
@@ -165,8 +165,8 @@ function failureRecord(
     estimate: lost ? deps.usualCosts.estimateFor(call.log.state) : undefined,
   } as const;
   if (!cancellationSignal().aborted) {
-    const concession = concessionFor(call.log.state, attempt, fault);
-    return { ...base, errorClass: fault.errorClass, error: redacted(deps, fault.message), ...concession };
+    const dropped = dropAfter(call.log.state, attempt, fault);
+    return { ...base, errorClass: fault.errorClass, error: redacted(deps, fault.message), ...dropped };
   }
   const isStop = cancellationDetails()?.cancelRequested;
   return {

@@ -11,7 +11,7 @@ import { resultOf } from '../queries/run-result.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { redacted } from './finish-attempt.js';
-import { superseded, wrongStore } from './guards.js';
+import { superseded, wrongStore } from '../lifecycle/guards.js';
 import { countRun } from './metrics.js';
 
 const MAX_FILE_BYTES = 200_000_000;

@@ -8,7 +8,7 @@ import { beginChild } from '../lifecycle/children.js';
 import { webhookUrl } from './batch.js';
 import { deliveriesOf } from './deliver-run.js';
 import { type Dependencies, workflowTimingsOf } from './dependencies.js';
-import { assertInStore } from './guards.js';
+import { assertInStore } from '../lifecycle/guards.js';
 
 export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin }): Promise<OpenedRun> {
   const { store, logs, timings, isSearchable } = deps;

@@ -9,7 +9,7 @@ import type { Toolbox } from '../tools/toolbox.js';
 import type { Dependencies } from './dependencies.js';
 import { assertHasTools, frozenNames } from './frozen-tools.js';
 import { persist, type Heartbeat } from './heartbeat.js';
-import { assertOpen } from './guards.js';
+import { assertOpen } from '../lifecycle/guards.js';
 
 /** A call that keeps killing its worker must not do so for ever. */
 const MAX_STARTS = 5;

@@ -1,7 +1,7 @@
 /** Sorts whatever can go wrong with a request into a class, and says whether another try can help. */
 import { codeOf, messageOf, rootOf } from '../core/errors.js';
 import { excerpt } from '../core/text.js';
-import { namesUnknownModel } from '../core/unknown-model.js';
+import { namesUnknownModel, UNKNOWN_MODEL_ADVICE } from '../core/unknown-model.js';
 
 export interface Fault {
   /** A short code. It becomes the run's `reason` if the fault ends it. */
@@ -68,7 +68,7 @@ const ADVICE: Record<string, string> = {
   spend_limit: "The account's spend limit is reached. Raise it or wait until it resets, then resume the run.",
   permission: 'Check that the key may use this model and these tools, then resume the run.',
   not_found: 'Check ANTHROPIC_BASE_URL where the worker runs, and any file or container that the job names.',
-  unknown_model: 'The API does not know this model. Correct "model" or --model, and run the job again.',
+  unknown_model: UNKNOWN_MODEL_ADVICE,
   request_too_large:
     'The request has outgrown what the API takes. Start a new run with fewer or smaller attachments and tool results, or with "compaction: true".',
   invalid_request:

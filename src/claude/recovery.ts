@@ -11,10 +11,10 @@ const MAX_LOST_ATTEMPTS = 5;
 const MAX_TRIES_UNREACHED = 4;
 const MAX_CONTAINER_ERRORS = 3;
 
-type Concession = Pick<FailureRecord, 'concession' | 'media'>;
+type Dropped = Pick<FailureRecord, 'concession' | 'media'>;
 
 /** The part of the request to do without from now on, if the fault points to one. */
-export function concessionFor(run: RunState, attempt: Attempt, fault: Fault): Concession {
+export function dropAfter(run: RunState, attempt: Attempt, fault: Fault): Dropped {
   if (fault.errorClass === 'server_error' && attempt.container)
     return keepsFailing(run, attempt) && !planRequest(run, attempt.ask).awaitsCode
       ? { concession: 'container' }

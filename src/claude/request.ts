@@ -106,16 +106,16 @@ function noteFor(run: RunState, ask: RequestPurpose, conversation: Conversation)
   return ask === 'go_on' || isStuckPause ? notes.goOn(run) : undefined;
 }
 
-export function hasDropped(run: RunState, concession: DroppedFeature): boolean {
-  return attemptsThatDropped(run, concession).length > 0;
+export function hasDropped(run: RunState, feature: DroppedFeature): boolean {
+  return attemptsThatDropped(run, feature).length > 0;
 }
 
-function attemptsThatDropped({ lineage }: RunState, concession: DroppedFeature): Attempt[] {
-  return lineage.flatMap((run) => ownAttemptsThatDropped(run, concession));
+function attemptsThatDropped({ lineage }: RunState, feature: DroppedFeature): Attempt[] {
+  return lineage.flatMap((run) => ownAttemptsThatDropped(run, feature));
 }
 
-function ownAttemptsThatDropped(run: RunState, concession: DroppedFeature): Attempt[] {
-  return [...run.unstored.values()].filter(({ failure }) => failure?.concession === concession);
+function ownAttemptsThatDropped(run: RunState, feature: DroppedFeature): Attempt[] {
+  return [...run.unstored.values()].filter(({ failure }) => failure?.concession === feature);
 }
 
 function tokenOf(run: RunState): string | undefined {

@@ -84,6 +84,8 @@ export interface PlannedJob {
   spentMicros: number;
   /** What is left of it costs far less than a job, so any remainder of the budget is worth having. */
   needsLittle?: boolean;
+  /** It has failed for a reason that may be its own. To fail again says nothing about the other jobs. */
+  hasOwnTrouble?: boolean;
   /** It gets at most this fraction of what the budget has left when it starts. */
   share?: number;
 }

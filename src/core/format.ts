@@ -1,5 +1,5 @@
 /** Which format version a record is written with. The lowest that can read it lets older workers serve plain runs. */
-import type { BatchRecord, BatchTerms, ManifestPage, ScheduleTemplate } from './batch.js';
+import type { BatchRecord, BatchTerms, ManifestEntry, ManifestPage, ScheduleTemplate } from './batch.js';
 import type { RunTerms } from './executions.js';
 import type { RunRecord } from './records.js';
 
@@ -33,11 +33,7 @@ export function lowestFormatOf(record: StoredRecord): 1 | 2 {
 }
 
 function isMisreadByFormat1(record: StoredRecord): boolean {
-  if ('entries' in record)
-    return record.entries.some(
-      ({ job, reused, baseline }) =>
-        reused ?? baseline ?? job.columns ?? job.attachments ?? job.check ?? job.deep ?? job.tag,
-    );
+  if ('entries' in record) return record.entries.some(isEntryMisreadByFormat1);
   if (!('type' in record)) return record.since !== undefined;
   switch (record.type) {
     case 'side_runs':
@@ -55,4 +51,11 @@ function isMisreadByFormat1(record: StoredRecord): boolean {
     default:
       return false;
   }
+}
+
+/** A batch's jobs become requests on the worker, so an old one would drop what it does not know. */
+function isEntryMisreadByFormat1({ job, reused, baseline }: ManifestEntry): boolean {
+  const { columns, attachments, check, deep, tag, domains, blockDomains, prompt = '' } = job;
+  const hasOptionalValue = /\?\s*\}\}/.test(prompt);
+  return [reused, baseline, columns, attachments, check, deep, tag, domains, blockDomains, hasOptionalValue].some(Boolean);
 }

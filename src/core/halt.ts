@@ -58,6 +58,11 @@ export function watchForHalt(state: HaltState, outcome: RunOutcome, rules: HaltR
   return { kind: 'halted', failures: rules.inARow, ...trouble };
 }
 
+/** Scattered over a batch, such jobs are tried again one after the other, and must not halt it for ever. */
+export function isOwnTrouble(outcome: RunOutcome | undefined): boolean {
+  return outcome?.status === 'failed' && ['not_found', 'lost_attempts', 'internal'].includes(outcome.reason);
+}
+
 function sharedTrouble(
   outcome: RunOutcome,
   rules: HaltRules,

@@ -1,5 +1,5 @@
 import type { BatchState, ManifestEntry } from '../core/batch.js';
-import type { FrozenJob, PinnedJob } from '../core/job.js';
+import type { PinnedJob } from '../core/job.js';
 import { labelOf } from '../core/text.js';
 import { fillPrompt } from './batch.js';
 import { titleOf } from './freeze.js';
@@ -11,14 +11,6 @@ export function promptOf({ job, vars }: ManifestEntry, date: string): string {
 
 export function labelOfEntry(entry: ManifestEntry, date: string): string {
   return labelOf({ vars: entry.vars, title: titleOf({ prompt: promptOf(entry, date) }) });
-}
-
-/** The whole question of a run: the text of its first message. */
-export function questionOf({ params }: FrozenJob): string {
-  const content = params.messages[0]?.content ?? '';
-  return typeof content === 'string'
-    ? content
-    : content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n\n');
 }
 
 /** The job that a batch runs for an entry of its manifest. */

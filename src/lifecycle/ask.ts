@@ -1,6 +1,6 @@
 /** Follow-up questions: a new run that goes on from what a run or a batch has found. */
 import { cellText } from '../core/columns.js';
-import type { Notes, Reading } from '../core/deep.js';
+import { branchesOf, type Notes, type Reading } from '../core/deep.js';
 import { LonghaulError } from '../core/errors.js';
 import type { JobRecord } from '../core/executions.js';
 import type { Job, PinnedJob } from '../core/job.js';
@@ -57,16 +57,13 @@ async function aboutRun(store: Store, log: RunLog, question: string): Promise<Jo
   if (result?.outcome.status === 'refused')
     throw new LonghaulError(`${id} was refused, and a refusal is never asked again.`);
   const conversationOf = deepReportOf(log.state)?.writer;
+  const warnings = gapsBehind(log.state);
   if (job.deep && conversationOf === undefined) {
     const notes = notesOf(job.title, log.state);
     if (isBlank(notes.text))
       throw new LonghaulError(`${id} has found nothing yet to ask about. See: longhaul show ${id}`);
-    return reading(
-      id,
-      question,
-      { parts: inParts([notes]), notCovered: [] },
-      { model: job.params.model, preview: job.preview, tag: job.tag },
-    );
+    const settings = { model: job.params.model, preview: job.preview, tag: job.tag };
+    return reading(id, question, { parts: inParts([notes]), notCovered: [] }, settings, warnings);
   }
 
   const { state: asked, length: records } =
@@ -79,9 +76,18 @@ async function aboutRun(store: Store, log: RunLog, question: string): Promise<Jo
   return {
     type: 'job',
     fingerprint: fingerprintOf([written], undefined),
-    job: { ...frozen, tools, title: titleOf({ prompt: question }) },
+    job: { ...frozen, tools, warnings, title: titleOf({ prompt: question }) },
     parent: { id, conversationOf, records },
   };
+}
+
+/** What the research behind a run lacks, which an answer from it lacks too. */
+function gapsBehind(run: RunState): string[] {
+  if (run.header?.parent) return run.job.warnings ?? [];
+  const missing =
+    deepReportOf(run)?.notCovered ??
+    branchesOf(run, 'interrupted').flatMap(({ status, question }) => (status === 'completed' ? [] : question));
+  return missing.length > 0 ? [`The research behind this answer does not cover: ${listOf(missing)}.`] : [];
 }
 
 async function aboutBatch(context: Context, log: BatchLog, question: string): Promise<JobRecord> {
@@ -108,23 +114,20 @@ async function aboutBatch(context: Context, log: BatchLog, question: string): Pr
     notes.push(answerAsNotes(`${subject}: ${run.job.title}`, run, resultOf(run, run.result.outcome)));
   }
   if (notes.length === 0) throw new LonghaulError(`No job of ${log.state.id} has an answer to ask about.`);
-  const header = await reading(log.state.id, question, { parts: inParts(notes), notCovered }, settings);
   const warnings = [
     ...warningAbout(notCovered, 'no answer, and so no part in this one'),
     ...warningAbout(withGaps, 'failed lookups, and may lack what was asked'),
   ];
-  return { ...header, job: { ...header.job, warnings } };
+  return reading(log.state.id, question, { parts: inParts(notes), notCovered }, settings, warnings);
 }
 
 function warningAbout(jobs: string[], trouble: string): string[] {
-  const named = jobs
-    .slice(0, LONGEST_LIST)
-    .map((name) => excerpt(name, 80))
-    .join(', ');
-  const more = jobs.length > LONGEST_LIST ? ' and more' : '';
-  return jobs.length > 0
-    ? [`${plural(jobs.length, 'job has', 'jobs have')} ${trouble}: ${named}${more}.`]
-    : [];
+  return jobs.length > 0 ? [`${plural(jobs.length, 'job has', 'jobs have')} ${trouble}: ${listOf(jobs)}.`] : [];
+}
+
+function listOf(names: string[]): string {
+  const shown = names.slice(0, LONGEST_LIST).map((name) => excerpt(name, 80));
+  return `${shown.join(', ')}${names.length > LONGEST_LIST ? ' and more' : ''}`;
 }
 
 /** A job's answer with its quotes, and all that its result says against taking it at its word. */
@@ -144,6 +147,7 @@ async function reading(
   prompt: string,
   deep: Reading,
   settings: Pick<Job, 'model' | 'preview' | 'tag'>,
+  warnings: string[],
 ): Promise<JobRecord> {
   const job: PinnedJob = { ...settings, prompt, serverTools: [], tools: [] };
   const frozen = await freezeJob(job, {
@@ -155,7 +159,7 @@ async function reading(
   return {
     type: 'job',
     fingerprint: fingerprintOf([written], undefined),
-    job: { ...frozen, deep },
+    job: { ...frozen, deep, warnings },
     parent: { id: parent },
   };
 }

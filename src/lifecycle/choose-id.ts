@@ -87,7 +87,13 @@ async function latestOf(
   commands: CommandLog,
   options: IdOptions,
 ): Promise<Executed | undefined> {
-  for (const { id, taskQueue } of commands.state.entries) {
+  const { entries, damage } = commands.state;
+  if (damage && options.again) return undefined;
+  if (damage)
+    throw new LonghaulError(
+      `${damage.message} It said which ${kind} this command began. Find that with \`longhaul ls\` and resume it, or start anew with --again.`,
+    );
+  for (const { id, taskQueue } of entries) {
     if (taskQueue !== undefined && !isOnQueue(context, taskQueue, options)) continue;
     const log = context.store[kind](id);
     try {

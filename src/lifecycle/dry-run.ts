@@ -6,7 +6,6 @@ import { toMicros, toUsd } from '../core/usage.js';
 import { dateOf } from '../jobs/freeze.js';
 import { newId } from '../jobs/identity.js';
 import { promptOf } from '../jobs/prompt.js';
-import { readJobs } from '../queries/batch-jobs.js';
 import { summarise } from '../queries/batch-summary.js';
 import { load } from '../queries/reader.js';
 import type { BatchLog } from '../store/store.js';
@@ -14,7 +13,7 @@ import { type BatchOptions, checkBatchCommand } from './batches.js';
 import { assertSameJob } from './begin.js';
 import { knownId } from './choose-id.js';
 import type { Context } from './context.js';
-import { batchesOfFile, findReuse } from './reuse.js';
+import { batchesOfFile, earlierJobs, findReuse } from './reuse.js';
 import { findBaselines } from './since.js';
 
 /** What one real request with ten searches cost. It is an example, not a bound. */
@@ -65,7 +64,7 @@ export async function dryRun(
   const fitting = budgetUsd === null ? Infinity : Math.max(1, Math.floor(toMicros(budgetUsd) / smallest));
   const atOnce = Math.min(work.length, concurrency, fitting);
   const requestsPastLimit = budgetUsd === null ? work.length : atOnce;
-  const average = await averageCostOf(context, options);
+  const average = await averageCostOf(context, log, options);
   const shown = entries[work[0]?.index ?? 0];
   return {
     jobs: entries.length,
@@ -82,11 +81,12 @@ export async function dryRun(
 
 async function averageCostOf(
   context: Context,
+  own: BatchLog,
   options: BatchOptions,
 ): Promise<{ batch: string; jobs: number; micros: number } | undefined> {
   const averageIn = async (log: BatchLog): ReturnType<typeof averageCostOf> => {
     let [jobs, micros] = [0, 0];
-    for await (const { row, totals } of readJobs(context, log)) {
+    for await (const { row, totals } of earlierJobs(context, log)) {
       if (row.status === 'completed' && totals) [jobs, micros] = [jobs + 1, micros + countedMicros(totals)];
     }
     return jobs > 0 ? { batch: log.state.id, jobs, micros: micros / jobs } : undefined;
@@ -95,5 +95,6 @@ async function averageCostOf(
     const average = await averageIn(log);
     if (average) return average;
   }
-  return options.reuse === undefined ? undefined : averageIn(await context.store.batch(options.reuse).sync());
+  const named = options.reuse === undefined ? own : await context.store.batch(options.reuse).sync();
+  return named.state.execution && averageIn(named);
 }

@@ -1,7 +1,7 @@
 /** Edited batches: the jobs that an earlier batch has finished are not bought again. */
 import type { ManifestEntry, RunReference } from '../core/batch.js';
 import { LonghaulError } from '../core/errors.js';
-import { readJobs } from '../queries/batch-jobs.js';
+import { type JobView, readJobs } from '../queries/batch-jobs.js';
 import { load, notFound, problemWith } from '../queries/reader.js';
 import { fileLog } from '../store/commands.js';
 import type { BatchLog } from '../store/store.js';
@@ -63,7 +63,9 @@ export async function findReuse(
         `${source.state.id} is still running, so both batches buy its unfinished jobs. To stop it: longhaul cancel ${source.state.id}`,
       );
     const toolsModule = source.state.plan.setup?.toolsModule;
-    for await (const { entry, row } of readJobs(context, source, { whole: true })) {
+    for await (const job of earlierJobs(context, source)) {
+      if (source.state.id !== options.reuse && hasAged(job, source)) continue;
+      const { entry, row } = job;
       const identity = entry.identity ?? identityOf(entry, toolsModule);
       const isFinished = row.status === 'completed' || row.status === 'refused';
       if (!isFinished && row.status !== 'not_started') begun.add(identity);
@@ -82,16 +84,34 @@ export async function findReuse(
 /** The earlier batches of a file that are still there and readable, newest first. */
 export async function* batchesOfFile(context: Context, options: ReuseOptions): AsyncGenerator<BatchLog> {
   if (options.file === undefined) return;
-  for (const { id, taskQueue = null } of (await fileLog(context.store, options.file).sync()).state.entries) {
+  const { entries, damage } = (await fileLog(context.store, options.file).sync()).state;
+  if (damage) context.noteOnce(`${damage.message} It named this file's last batch. To use that, add --reuse ID.`);
+  for (const { id, taskQueue = null } of entries) {
     if (!isOnQueue(context, taskQueue, options)) continue;
     const log = context.store.batch(id);
-    const problem = await log.sync().then(
-      () => undefined,
-      (error: unknown) => problemWith(log, error),
-    );
-    if (problem !== undefined) context.noteOnce(`The earlier batch ${id} is not used. ${problem}`);
-    else if (log.state.execution && log.state.header?.file === options.file) yield log;
+    const isWhole = await log.sync().catch((error: unknown) => passOver(context, log, error));
+    if (isWhole && log.state.execution && log.state.header?.file === options.file) yield log;
   }
+}
+
+/** Damage in an earlier batch must not block a new one. */
+function passOver(context: Context, log: BatchLog, error: unknown): undefined {
+  context.noteOnce(`The earlier batch ${log.state.id} is not used. ${problemWith(log, error)}`);
+}
+
+/** The jobs of an earlier batch, as far as its list of them can be read. */
+export async function* earlierJobs(context: Context, log: BatchLog): AsyncGenerator<JobView> {
+  try {
+    yield* readJobs(context, log, { whole: true });
+  } catch (error) {
+    passOver(context, log, error);
+  }
+}
+
+/** A chain of edits must not keep an answer young. One that was old already is there because `reuse` asked for it. */
+function hasAged({ entry, run }: JobView, { state: { header: batch } }: BatchLog): boolean {
+  if (!entry.reused || !run?.header || !batch) return false;
+  return isRecent(run.header, Date.parse(batch.at)) && !isRecent(run.header);
 }
 
 async function sourcesOf(

@@ -1,4 +1,5 @@
 /** A batch as a whole, added up a job at a time. */
+import { HALT_RULES, isOwnTrouble } from '../core/halt.js';
 import type { BatchEnd, PlannedJob } from '../core/batch-protocol.js';
 import type { BatchJobResult, BatchResult } from '../core/batch-result.js';
 import type { BatchTerms, ManifestJob } from '../core/batch.js';
@@ -29,6 +30,10 @@ export interface BatchSummary {
   /** The jobs that an execution on the given terms would offer to its pool. */
   work: PlannedJob[];
   resumable: ResumableJob[];
+  /** Jobs whose model the API does not know. */
+  unknownModels: number;
+  /** Of the completed jobs, whichever batch paid for them. */
+  completedMicros: number;
 }
 
 export async function summarise(
@@ -48,7 +53,7 @@ export async function summarise(
 
 export function emptySummary(): BatchSummary {
   const lost = { attempts: 0, costUsd: 0, estimatedCostUsd: 0 };
-  return { jobs: [], lost, spentMicros: 0, jobsRun: 0, work: [], resumable: [] };
+  return { jobs: [], lost, spentMicros: 0, jobsRun: 0, work: [], resumable: [], unknownModels: 0, completedMicros: 0 };
 }
 
 export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms & { date: string }): void {
@@ -69,6 +74,7 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
     : toMicros(row.costUsd - (ownLost?.costUsd ?? 0) + (ownLost?.estimatedCostUsd ?? 0));
   summary.spentMicros += chargedMicros;
   if (chargedMicros > 0 && !entry.reused) summary.jobsRun += 1;
+  if (row.status === 'completed' && totals) summary.completedMicros += countedMicros(totals);
   if (row.problem !== undefined || row.status === 'running') return;
 
   const needsLittle = (view.run && hasAnswer(view.run)) || undefined;
@@ -80,9 +86,12 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
       index: entry.index,
       id: row.id,
       tag: entry.job.tag,
+      hasOwnTrouble: isOwnTrouble(view.run?.result?.outcome) || undefined,
       ...pageOfJob(entry, terms.date),
     });
-  const resumable = resumableOf(view, jobTerms);
+  const step = view.run && nextStepOfRun(view.run, row.status, jobTerms);
+  if (step?.action === 'change_job' && step.reason === 'unknown_model') summary.unknownModels += 1;
+  const resumable = resumableOf(view, jobTerms, step);
   if (resumable) summary.resumable.push({ ...spender, ...resumable });
 }
 
@@ -113,6 +122,8 @@ export async function viewOf(
   const overview = await overviewOfBatch(reader, log, jobs, end);
   const { status, costUsd } = overview;
   const counts = countsOf(jobs);
+  const tried = jobs.length - (counts.not_started ?? 0);
+  const hasWrongModel = ended && tried >= HALT_RULES.inARow && summary.unknownModels === tried;
   const estimate = plan.first === undefined ? undefined : estimateFromFirst(summary);
   const warnings = end
     ? [...warningsFrom(end), ...(estimate ? [estimate.text] : [])]
@@ -129,7 +140,7 @@ export async function viewOf(
       warnings,
     },
     overview,
-    nextStep: nextStepOfBatch(log.state, status, summary),
+    nextStep: hasWrongModel ? { action: 'change_job', reason: 'unknown_model' } : nextStepOfBatch(log.state, status, summary),
   };
 }
 
@@ -140,23 +151,21 @@ function hasWork({ row, run }: JobView, terms: RunTerms, resumed: boolean): bool
 function resumableOf(
   { row, run }: JobView,
   terms: RunTerms,
+  step: NextStep | undefined,
 ): Pick<ResumableJob, 'limits' | 'raised'> | undefined {
   const { limits } = terms;
   if (!run) return row.status === 'not_started' ? { limits } : undefined;
-  const step = nextStepOfRun(run, row.status, terms);
   if (step?.action !== 'resume') return undefined;
   return { limits, raised: limitInTheWay(run, terms) && step.limits };
 }
 
-function estimateFromFirst({
-  jobs,
-  spentMicros,
-  jobsRun,
-}: BatchSummary): { usd: number; text: string } | undefined {
-  const left = jobs.filter(({ status }) => status === 'not_started').length;
-  if (jobsRun === 0 || left === 0) return undefined;
-  const usd = toUsd(Math.round(spentMicros + (left * spentMicros) / jobsRun));
-  const ran = `${plural(jobsRun, 'job')} cost ${dollars(toUsd(spentMicros))}`;
+function estimateFromFirst(summary: BatchSummary): { usd: number; text: string } | undefined {
+  const { not_started: left = 0, completed = 0 } = countsOf(summary.jobs);
+  // First rows that were all reused cost this batch nothing, and still show what a job costs.
+  const [jobs, micros] = summary.jobsRun > 0 ? [summary.jobsRun, summary.spentMicros] : [completed, summary.completedMicros];
+  if (jobs === 0 || left === 0) return undefined;
+  const usd = toUsd(Math.round(summary.spentMicros + (left * micros) / jobs));
+  const ran = `${plural(jobs, 'job')} cost ${dollars(toUsd(micros))}`;
   return {
     usd,
     text: `Only the first jobs ran: ${ran}. With the other ${left}, the batch would cost about ${dollars(usd)}. To run them, leave out --first.`,

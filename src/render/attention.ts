@@ -83,3 +83,11 @@ function usualRange(values: number[], leastGap: number): { median: number; highe
 export function medianOf(values: number[]): number {
   return values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] ?? 0;
 }
+
+/** Jobs that never started have no command of their own. Those that failed are best resumed together, under the budget. */
+export function needsBatchCommand(group: Attention): boolean {
+  return group.every(
+    ({ id, status, commands }) =>
+      status === 'not_started' || (status === 'failed' && commands[0] === `longhaul resume ${id}`),
+  );
+}

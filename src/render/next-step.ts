@@ -3,6 +3,7 @@ import type { PoolNote } from '../core/batch-protocol.js';
 import type { Limits } from '../core/limits.js';
 import type { NextStep, RefusedRequest } from '../core/next-step.js';
 import type { AbortReason } from '../core/result.js';
+import { UNKNOWN_MODEL_ADVICE } from '../core/unknown-model.js';
 import type { DeadEnd, Obstacle } from '../core/work-left.js';
 import { describeHalt } from './halt.js';
 
@@ -22,7 +23,7 @@ const WHAT_TO_CHANGE: Record<DeadEnd | RefusedRequest, string> = {
     'The request is too large for the API. Start a new run with less input, or with "compaction: true".',
   invalid_request:
     'The API would refuse the same request again. Correct what the error names, and run the job again.',
-  unknown_model: 'The API does not know this model. Run the job again with another "model".',
+  unknown_model: UNKNOWN_MODEL_ADVICE,
 };
 
 export function commandOf(step: NextStep | undefined): string | null {

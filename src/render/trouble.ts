@@ -84,8 +84,9 @@ export function disputesOf(claims: Claim[]): Dispute[] {
 }
 
 /** What to type next. A call that waits has two answers. */
-export function commandsFor({ id, status, details }: ReportJob): string[] {
+export function commandsFor({ id, status, details, problem }: ReportJob): string[] {
   if (status === 'not_started') return [];
+  if (problem !== undefined) return problem.endsWith(`longhaul prune ${id}`) ? [`longhaul prune ${id}`] : [];
   const command = details?.nextCommand ?? `longhaul show ${id}`;
   return status === 'needs_approval' ? [command, `longhaul deny ${id}`] : [command];
 }
@@ -93,10 +94,12 @@ export function commandsFor({ id, status, details }: ReportJob): string[] {
 export function whyUnfinished(job: ReportJob): string | undefined {
   if (job.problem !== undefined) return sentence(`Its stored run cannot be read: ${job.problem}`, 300);
   const hasWriteUp = job.details?.result && 'writeUp' in job.details.result;
+  const { advice, result } = job.details ?? {};
+  const isInError = advice && result?.status === 'failed' && result.error.includes(advice);
   const sentences = [
     howItEnded(job),
     hasWriteUp && 'It has a write-up of what it had found.',
-    job.details?.advice,
+    !isInError && advice,
   ];
   return sentences.filter(Boolean).join(' ') || undefined;
 }

@@ -46,10 +46,12 @@ function changesIn(report: Report, { jobs, differences }: Digest): object | unde
   );
 }
 
-/** Programs act on single jobs, but those that never started have only their batch's command. */
+/** Programs act on single jobs, but those that never started are all alike. */
 function oneEach(group: Attention, { nextCommand }: Report): JobSummary[] {
   const [first] = group;
-  if (first.status !== 'not_started') return group;
+  if (!needsBatchCommand(group)) return group;
+  const commands = nextCommand === null ? [] : [nextCommand];
+  if (first.status !== 'not_started') return group.map((job) => ({ ...job, ...(nextCommand && { commands }) }));
   const why = group.length > 1 ? `${group.length} jobs, beginning with this one: ${first.why}` : first.why;
-  return [{ ...first, why, commands: nextCommand === null ? [] : [nextCommand] }];
+  return [{ ...first, why, commands }];
 }

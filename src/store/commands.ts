@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { DamageError } from '../core/errors.js';
 import type { CommandRecord } from '../core/format.js';
 import { Journal } from './journal.js';
 import { folderOf } from './paths.js';
@@ -7,9 +8,16 @@ import type { Store } from './store.js';
 class CommandIds {
   /** Newest first. */
   readonly entries: CommandRecord[] = [];
+  /** Of the newest record. An older one no longer decides anything. */
+  damage: DamageError | undefined;
 
   apply(record: CommandRecord): void {
     this.entries.unshift(record);
+    this.damage = undefined;
+  }
+
+  skip(damage: DamageError): void {
+    this.damage = damage;
   }
 }
 

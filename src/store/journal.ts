@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { messageOf } from '../core/errors.js';
+import { DamageError, messageOf } from '../core/errors.js';
 import type { Stamped } from '../core/executions.js';
 import type { StoredRecord } from '../core/format.js';
 import { folderOf } from './paths.js';
@@ -11,6 +11,8 @@ const PARALLEL_READS = 16;
 
 export interface Fold<R> {
   apply(record: Stamped<R>): void;
+  /** Only a state that can do without a damaged record has this. */
+  skip?(damage: DamageError): void;
 }
 
 /**
@@ -98,6 +100,15 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
   }
 
   async #fold(key: string, content: Buffer | undefined): Promise<void> {
+    await this.#apply(key, content).catch((error: unknown) => {
+      if (!(error instanceof DamageError) || !this.state.skip) throw error;
+      this.state.skip(error);
+    });
+    this.length += 1;
+    this.bytes += content?.length ?? 0;
+  }
+
+  async #apply(key: string, content: Buffer | undefined): Promise<void> {
     const record = await this.records.decode<R>(key, content);
     await this.resolve?.(record);
     try {
@@ -105,8 +116,6 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
     } catch (error) {
       throw damaged(this.records.storage, key, `not what belongs there (${messageOf(error)})`);
     }
-    this.length += 1;
-    this.bytes += content?.length ?? 0;
   }
 
   /** A batch outlives its runs, so one use by the batch stands for all of theirs. */

@@ -18,7 +18,7 @@ import type {
 } from '../core/batch-protocol.js';
 import { Budget } from '../core/budget.js';
 import { fairnessOf } from '../core/fairness.js';
-import { FORMAT_1_HALT_RULES, watchForHalt } from '../core/halt.js';
+import { FORMAT_1_HALT_RULES, isOwnTrouble, watchForHalt } from '../core/halt.js';
 import { countedMicros } from '../core/ledger.js';
 import type { Outcome } from '../core/result.js';
 import { toUsd } from '../core/usage.js';
@@ -113,7 +113,8 @@ export class JobPool {
     try {
       outcome = await this.#execute(job, job.spentMicros + reserved);
       spent = countedMicros(outcome);
-      const reasonToHalt = watchForHalt(this.ledger, outcome, this.#rules.halt);
+      const isNoNews = job.hasOwnTrouble && isOwnTrouble(outcome);
+      const reasonToHalt = !isNoNews && watchForHalt(this.ledger, outcome, this.#rules.halt);
       if (reasonToHalt) this.#halt(reasonToHalt);
     } catch (error) {
       if (!isCancellation(error))

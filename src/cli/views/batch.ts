@@ -123,15 +123,14 @@ export async function attentionLines(digest: Digest, report: Report): Promise<st
   return lines.length > 0 ? ['Needs attention:', ...lines] : [];
 }
 
-/** `batchCommand` is for the jobs that never started, which have none of their own. */
 function groupLines(group: Attention, batchCommand: string | null): string[] {
-  const [{ status, why, disputes, calls }] = group;
+  const [{ why, disputes, calls }] = group;
   const named = group.slice(0, NAMES_SHOWN);
   const others = group.length > named.length ? ` and ${group.length - named.length} more` : '';
   const details = [
     ...disputes.flatMap(({ verdict, text, quote }) => [`${verdict}: "${text}"`, `  the source: "${quote}"`]),
     ...calls,
-    ...(status === 'not_started' && batchCommand
+    ...(batchCommand && needsBatchCommand(group)
       ? [batchCommand]
       : new Set(named.flatMap(({ commands }) => commands))),
   ];

@@ -9,6 +9,8 @@ export interface DeepReport {
   json?: string;
   /** The side run that wrote it. */
   writer?: string;
+  /** The questions that it has no research on, and why. */
+  notCovered: string[];
   warnings: string[];
   pending: PendingCall[];
 }

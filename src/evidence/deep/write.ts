@@ -66,6 +66,7 @@ export const write: SideTask<Writing, DeepReport> = {
           ? textAfterTools(writer.segments.at(-1)?.message.content ?? [])
           : undefined,
       writer: writer?.conversation.length ? writer.id : undefined,
+      notCovered: material.notCovered,
       warnings: [...warnings, ...warningsAbout(material)],
       pending: pendingOf(run, material),
     };

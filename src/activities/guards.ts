@@ -1,1 +1,0 @@
-export { assertInStore, assertOpen, superseded, wrongStore } from '../lifecycle/guards.js';
