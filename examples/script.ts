@@ -1,4 +1,4 @@
-// One durable run in this process. Kill it and start it again, and it carries on.
+// One durable run in this process. Kill it and start it again, and it resumes.
 //   npx --no jiti examples/script.ts "What is the outlook for sodium-ion cells?"
 import { connect } from 'longhaul';
 import { localWorker } from 'longhaul/worker';

@@ -105,7 +105,7 @@ describe('a foreground command', () => {
       expect(ends.map(({ code }) => code)).toEqual([0, 0]);
       expect(ends[0].json()).toMatchObject({ id, answer: 'The answer.', lost: { attempts: 1 } });
       expect(ends[1].json()).toEqual(ends[0].json());
-      expect(ends[0].stderr + ends[1].stderr).toContain('Taking over');
+      expect(ends[0].stderr + ends[1].stderr).toContain('Resuming it here');
       expect(turnsOf(job)).toEqual([0, 1, 1]);
     },
   );
@@ -117,7 +117,7 @@ describe('a foreground command', () => {
       const { held, job, command, first, id } = await midStream(user, {
         rest: [pause({ midStream: later.midStream }), answer()],
       });
-      const advice = `Nothing was cancelled. To carry on, run the same command again, or: longhaul resume ${id}`;
+      const advice = `Nothing was cancelled. To continue, run the same command again, or: longhaul resume ${id}`;
       first.child.kill('SIGTERM');
       await first.says('Stopping');
       held.open();

@@ -60,6 +60,6 @@ function adviseOnCarryingOn(): void {
   const [id] = following;
   if (id === undefined) return;
   say(
-    `Nothing was cancelled. To carry on, run the same command again, or: longhaul resume ${following.size > 1 ? '--all' : id}`,
+    `Nothing was cancelled. To continue, run the same command again, or: longhaul resume ${following.size > 1 ? '--all' : id}`,
   );
 }

@@ -12,7 +12,7 @@ export async function runOptionsOf(flags: StartFlags): Promise<RunOptions> {
   const { id, again, economy, taskQueue, demo, tools } = flags;
   if (flags.detach && taskQueue === undefined) {
     throw new LonghaulError(
-      '--detach needs --task-queue, because only a standing worker (`longhaul worker`) outlives this command.',
+      '--detach needs --task-queue, because the work has to go to a `longhaul worker` that keeps running.',
     );
   }
   if (demo && taskQueue !== undefined)

@@ -40,7 +40,7 @@ export async function ask(context: Context, log: Log, input: string, options: As
     const state =
       (await context.liveStatus(log)) === 'running'
         ? 'is still running. Wait for it to end'
-        : 'is interrupted. Carry it on with longhaul resume';
+        : 'is interrupted. Continue it with longhaul resume';
     throw new LonghaulError(`${id} ${state}, or stop it first: longhaul cancel ${id}`);
   }
   const header = await (log.kind === 'run'

@@ -49,7 +49,7 @@ export async function chooseId(context: Context, command: Command, options: IdOp
     const status = latest?.result?.overview.status;
     if (latest && status && status !== 'completed' && status !== 'refused') {
       context.config.onNotice(
-        `Starting a new ${command.kind}. The earlier one is unfinished (${status}); to carry it on: longhaul resume ${latest.id}`,
+        `Starting a new ${command.kind}. The earlier one is unfinished (${status}); to resume it: longhaul resume ${latest.id}`,
       );
     }
     return record.id;

@@ -106,16 +106,14 @@ export class Context implements Reader, Observer {
     return liveStatus(this, log).catch((error: unknown) => {
       if (error instanceof StoreError || !(error instanceof LonghaulError || isRpcError(error))) throw error;
       this.#unansweredAt = Date.now();
-      this.noteOnce(
-        `Work on standing workers is shown as interrupted, but may be running. ${messageOf(error)}`,
-      );
+      this.noteOnce(`Work on task queues is shown as interrupted, but may be running. ${messageOf(error)}`);
       return 'interrupted';
     });
   }
 
   async close(): Promise<void> {
     this.#closing.abort(
-      new LonghaulError('The client is closed. An unfinished run carries on when it is started again.'),
+      new LonghaulError('The client is closed. An unfinished run resumes when it is started again.'),
     );
     await this.#worker?.then((worker) => worker.stop()).catch(() => undefined);
     await Promise.allSettled(
@@ -133,7 +131,7 @@ export class Context implements Reader, Observer {
       const onStop = (cause?: unknown): void => {
         const why = cause === undefined ? '' : ` (${messageOf(cause)})`;
         this.#closing.abort(
-          new LonghaulError(`The worker has stopped${why}. Start the run again to carry on.`, { cause }),
+          new LonghaulError(`The worker has stopped${why}. Start the run again to resume it.`, { cause }),
         );
       };
       worker.stopped.then(onStop, onStop);

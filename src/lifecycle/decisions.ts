@@ -30,7 +30,7 @@ function record(log: RunLog, decision: UserDecision): Promise<boolean> {
     const earlier = decisionOn(run);
     if (earlier && earlier.approved !== decision.approved)
       throw new LonghaulError(
-        `${run.id} has been decided the other way. Carry on with: longhaul resume ${run.id}`,
+        `${run.id} has been decided the other way. Continue with: longhaul resume ${run.id}`,
       );
     if (earlier) return undefined;
     if (!run.job.deep)

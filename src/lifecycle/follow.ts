@@ -50,7 +50,7 @@ export async function awaitEnd(context: Context, log: Log): Promise<void> {
 async function monitor(context: Context, log: Log, execution: Execution): Promise<void> {
   const { state } = log;
   if (execution.owner && (await liveStatus(context, log)) === 'interrupted') {
-    const next = context.hasWorker ? 'Taking over.' : `Waiting for: longhaul resume ${state.id}`;
+    const next = context.hasWorker ? 'Resuming it here.' : `Waiting for: longhaul resume ${state.id}`;
     context.noteOnce(`The process that ran ${state.id} has gone. ${next}`);
     const takeover = context.hasWorker && sameTermsAs(log);
     if (takeover) await startOrJoin(context, takeover, {});
@@ -74,7 +74,7 @@ async function stopOf(client: Client, id: string): Promise<Stop> {
   let cause = closed instanceof Error ? closed.cause : undefined;
   if (cause instanceof Error && ['TerminatedFailure', 'CancelledFailure'].includes(cause.name))
     return { status: 'cancelled' };
-  const error = rootCause(cause) ?? 'The workflow ended without a result. Resume it to carry on.';
+  const error = rootCause(cause) ?? 'The workflow ended without a result. Resume it to continue.';
   while (cause instanceof Error && !(cause instanceof ApplicationFailure)) cause = cause.cause;
   return {
     status: 'failed',

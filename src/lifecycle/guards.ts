@@ -22,7 +22,7 @@ export function assertOpen(state: Executed, ref: Ref): void {
 
 export function superseded({ id }: Ref): ApplicationFailure {
   return ApplicationFailure.nonRetryable(
-    `This execution of ${id} has ended, or a newer one has taken over.`,
+    `This workflow of ${id} has ended, or a newer one has replaced it.`,
     'superseded',
   );
 }

@@ -122,7 +122,7 @@ async function sourcesOf(
 ): Promise<BatchLog[]> {
   const { reuse, again } = options;
   if (again && reuse !== undefined)
-    throw new LonghaulError('--again buys everything anew, so it cannot go with --reuse.');
+    throw new LonghaulError('--again buys everything again, so it cannot go with --reuse.');
   if (again) return [];
   const sources: BatchLog[] = [];
   if (reuse !== undefined) {

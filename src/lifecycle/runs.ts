@@ -153,6 +153,6 @@ export function queueToResumeOn(
 
 export function sideRunError({ id, header }: RunState): LonghaulError {
   return new LonghaulError(
-    `${id} is a side run, which only its parent carries on. See: longhaul show ${header?.parent?.id ?? ''}`,
+    `${id} is a side run, which only its parent can resume. See: longhaul show ${header?.parent?.id ?? ''}`,
   );
 }

@@ -72,7 +72,7 @@ export async function findBaselines(
   else if (!own.state.execution) config.onNotice(`Comparing with ${earlier.state.id}.`);
   else
     config.onNotice(
-      `Comparing the answers that ${own.state.id} has with ${earlier.state.id}. To research them afresh, add --again.`,
+      `Comparing the answers that ${own.state.id} has with ${earlier.state.id}. To research them again, add --again.`,
     );
   return withBaselines(store, plan.entries, earlier, { withinTags: since === LAST });
 }

@@ -128,7 +128,7 @@ async function keepEditedManifest(context: Context, start: Start): Promise<void>
 async function freeIdsOfJobs(context: Context, log: BatchLog): Promise<void> {
   for await (const { row, run } of readJobs(context, log, { isIdle: true })) {
     if (run && row.status === 'interrupted' && !hasExecution(log.state, run.execution?.token))
-      await closeWorkflow(context, run, 'Its worker was gone. Its batch carries it on.');
+      await closeWorkflow(context, run, 'Its worker was gone. Its batch resumes it.');
   }
 }
 
@@ -160,7 +160,7 @@ async function launch(
         client,
         state.id,
         rival,
-        'Its worker was gone. A new execution carries on from the store.',
+        'Its worker was gone. A new workflow resumes it from the store.',
       );
   }
 }

@@ -32,7 +32,7 @@ export function streamInOrder<T, R>(
 export function problemWith({ state }: Log, error: unknown): string {
   if (!isUnreadable(error)) throw error;
   if (error instanceof NewerFormatError) return error.message;
-  return `${error.message} Restore it from a backup, or delete what is left, so that it can be bought anew: longhaul prune ${state.id}`;
+  return `${error.message} Restore it from a backup, or delete what is left, so that it can be bought again: longhaul prune ${state.id}`;
 }
 
 /** Syncs a log that a command cannot do without. */

@@ -20,7 +20,7 @@ export async function cancel(id: string, flags: { force?: boolean; json?: boolea
     for (const warning of result.warnings) say(`warning: ${warning}`);
     if ('jobs' in result) say(batchLine(result));
     else if (result.status === 'cancelled')
-      say(`${id} is cancelled, and keeps what it had. To carry on: longhaul resume ${id}`);
+      say(`${id} is cancelled, and keeps what it had. To continue: longhaul resume ${id}`);
     else say(`${id} had already ended as ${result.status}.`);
     if (flags.json) printJson(result);
     return EXIT.ok;

@@ -27,7 +27,7 @@ export async function ls(flags: {
     say("The demo's runs are kept apart. To list them: longhaul ls --demo");
   for (const { problem } of overviews) if (problem !== undefined) say(problem);
   if (!flags.json && overviews.some(({ status }) => status === 'interrupted')) {
-    say('Interrupted means that no worker has it. To carry on: longhaul resume --all');
+    say('Interrupted means that no worker has it. To continue: longhaul resume --all');
     say('Work on a task queue needs `longhaul worker` on that queue, or `resume --here`.');
   }
   return EXIT.ok;

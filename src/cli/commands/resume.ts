@@ -128,7 +128,7 @@ function toResume(all: Overview[]): Overview[] {
       if (!batch || batch.status === 'interrupted' || batch.status === 'incomplete') return batch ?? overview;
       if (batch.status !== 'running')
         say(
-          `${overview.id} is left as it is, because its batch is ${batch.status}. To carry on: longhaul resume ${batch.id}`,
+          `${overview.id} is left as it is, because its batch is ${batch.status}. To continue: longhaul resume ${batch.id}`,
         );
       return [];
     });

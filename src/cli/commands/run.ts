@@ -67,14 +67,14 @@ async function describeRun(
   if (flags.json) printJson(facts);
   else {
     const action = known
-      ? `${facts.buys ? 'carry on' : 'print the stored result of'} ${known.id}`
+      ? `${facts.buys ? 'resume' : 'print the stored result of'} ${known.id}`
       : 'start a new run';
     const tools = facts.tools.map((tool) => ('name' in tool ? tool.name : tool.type)).join(', ') || 'none';
     print(
       `The job is valid. Nothing was spent. It would ${action}.\n\n${facts.prompt.replace(/^(?=.)/gm, '  ')}\n`,
     );
     print(
-      `Model: ${facts.model}. Server tools: ${tools}.\nCeiling: ${dollars(terms.limits.maxCostUsd)}, which its last request can pass.`,
+      `Model: ${facts.model}. Server tools: ${tools}.\nCost limit: ${dollars(terms.limits.maxCostUsd)}, which its last request can pass.`,
     );
   }
   return EXIT.ok;

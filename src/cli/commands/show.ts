@@ -108,7 +108,7 @@ function runSections(details: RunDetails): Section[] {
     ['Warnings', result?.warnings ?? []],
     ['Error', [result?.status === 'failed' && result.error]],
     [
-      'To carry on',
+      'To continue',
       [
         details.advice,
         details.nextCommand,
@@ -208,6 +208,6 @@ async function batchSections(report: Report, digest: Digest): Promise<Section[]>
     ['', changeLines(report, digest)],
     ['', await attentionLines(digest, report)],
     ['Warnings', report.warnings],
-    ['To carry on', [report.nextCommand]],
+    ['To continue', [report.nextCommand]],
   ];
 }

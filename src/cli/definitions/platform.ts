@@ -5,7 +5,7 @@ import { lazy } from './lazy.js';
 /** Workers and servers. */
 export function definePlatformCommands(program: Command): void {
   withTools(program.command('worker'))
-    .description('serve a task queue until stopped')
+    .description('do the work that is sent to a task queue, until stopped')
     .option('--task-queue <queue>', 'the queue', filled, 'longhaul')
     .option('--concurrency <n>', 'model and tool calls at a time', whole(1), 100)
     .option(
@@ -33,7 +33,7 @@ export function definePlatformCommands(program: Command): void {
     .command('doctor')
     .description('check the key, the model, Temporal and the store, and buy nothing')
     .option('--model <model>', 'the model to check (default: claude-sonnet-5-6)', filled)
-    .option('--task-queue <queue>', 'check that a standing worker polls this queue', filled)
+    .option('--task-queue <queue>', 'check that a worker is running on this queue', filled)
     .option('--json', 'print a JSON array')
     .action(lazy(async () => (await import('../commands/doctor.js')).doctor));
 

@@ -22,7 +22,7 @@ export function defineResultCommands(program: Command): void {
 
   program
     .command('show <id>')
-    .description('show the segments, attempts and sources of a run, or the jobs of a batch')
+    .description('show the answer, evidence and requests of a run, or the jobs of a batch')
     .option('--json', 'print one JSON object')
     .option('--follow', 'stream the progress of what is running, until it ends')
     .action(lazy(() => Promise.resolve(showOrFollow)));

@@ -15,5 +15,5 @@ export function overviewTable(overviews: Overview[]): string {
     duration(Date.now() - Date.parse(overview.startedAt)),
     excerpt(overview.title, 48),
   ]);
-  return table([['ID', 'STATUS', 'COST', 'CONT.', 'AGE', 'JOB'], ...rows]);
+  return table([['ID', 'STATUS', 'COST', 'CONTINUATIONS', 'AGE', 'JOB'], ...rows]);
 }

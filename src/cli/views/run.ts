@@ -86,7 +86,7 @@ export async function describeEnding(handle: RunHandle, result: RunResult): Prom
       );
     else if (!isBlank(result.partial))
       say(`The answer is unfinished, so it is not printed. To read it: longhaul show ${result.id}`);
-    if (nextCommand !== null) say(`To carry on: ${nextCommand}`);
+    if (nextCommand !== null) say(`To continue: ${nextCommand}`);
     if (advice !== null) say(advice);
   }
   const cells = cellTable(result);
