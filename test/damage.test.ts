@@ -51,7 +51,10 @@ describe.concurrent('a damaged store', () => {
     expect(readdirSync(join(store, 'runs'))).toEqual(['copy 100%', 'notes.txt']);
   });
 
-  test("blocks no new batch by damage in a command's log or an earlier list of jobs", async ({ expect, onTestFinished }) => {
+  test("blocks no new batch by damage in a command's log or an earlier list of jobs", async ({
+    expect,
+    onTestFinished,
+  }) => {
     const { cli, play, file, store } = await terminal({}, {}, onTestFinished);
     const jobs = jobMaker(play).many(2, [answer()]);
     const batch = (count, ...flags) => cli(['batch', file('jobs.json', jobs.slice(0, count)), ...flags]);

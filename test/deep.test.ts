@@ -166,6 +166,9 @@ describe('a deep run', () => {
       partial: expect.stringMatching(/Finding 1[^]*- A .*refused.*\n- B .*failed/),
     });
     expect(failed.answer).toBeUndefined();
+    const asked = await (await longhaul.ask(failed.id, 'So what?')).result();
+    const askedAgain = await (await longhaul.ask(asked.id, 'And then?')).result();
+    expect(askedAgain.warnings).toContainEqual(expect.stringMatching(/does not cover: A .*, B /));
     instead = {};
     const { value, kinds } = await sentBy(() => handle.resume().then(handle.result));
     expect([value.status, kinds, statusesOf(value)]).toEqual([
@@ -174,6 +177,11 @@ describe('a deep run', () => {
       ['A refused', 'B completed', 'C completed'],
     ]);
     expect(value.answer).toMatch(/## Not covered\n\n- A [^\n]*$/);
+  });
+
+  it('names the planned questions that it had no branch for', async () => {
+    const result = await longhaul.run(jobOf({ deep: { branches: 2 } }));
+    expect(result.answer).toMatch(/## Not covered\n\n- C \(no branch or money/);
   });
 
   it('says so when nothing was found, and lists no source', async () => {

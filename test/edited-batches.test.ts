@@ -178,7 +178,9 @@ describe('a batch', () => {
     ['an optional value', { prompt: `${jobOf(paid).prompt} {{city?}}`, vars: { city: '' } }],
   ])('keeps a job with %s from workers that would drop it', async (_, fields) => {
     const { id } = await runBatch([{ ...jobOf(paid), ...fields }]);
-    const records = filesUnder(join(store, 'batches', id)).map((path) => JSON.parse(readFileSync(path, 'utf8')));
+    const records = filesUnder(join(store, 'batches', id)).map((path) =>
+      JSON.parse(readFileSync(path, 'utf8')),
+    );
     expect(records.find(({ entries }) => entries).v).toBe(2);
   });
 

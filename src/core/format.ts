@@ -57,5 +57,16 @@ function isMisreadByFormat1(record: StoredRecord): boolean {
 function isEntryMisreadByFormat1({ job, reused, baseline }: ManifestEntry): boolean {
   const { columns, attachments, check, deep, tag, domains, blockDomains, prompt = '' } = job;
   const hasOptionalValue = /\?\s*\}\}/.test(prompt);
-  return [reused, baseline, columns, attachments, check, deep, tag, domains, blockDomains, hasOptionalValue].some(Boolean);
+  return [
+    reused,
+    baseline,
+    columns,
+    attachments,
+    check,
+    deep,
+    tag,
+    domains,
+    blockDomains,
+    hasOptionalValue,
+  ].some(Boolean);
 }

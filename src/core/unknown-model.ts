@@ -6,4 +6,5 @@ export function namesUnknownModel(error: string): boolean {
   return /not_found_error: (model:|.*\bmodel\b.*(not found|not exist))/i.test(error);
 }
 
-export const UNKNOWN_MODEL_ADVICE = 'The API does not know this model. Correct "model" or --model, and run the job again.';
+export const UNKNOWN_MODEL_ADVICE =
+  'The API does not know this model. Correct "model" or --model, and run the job again.';

@@ -86,7 +86,9 @@ function gapsBehind(run: RunState): string[] {
   if (run.header?.parent) return run.job.warnings ?? [];
   const missing =
     deepReportOf(run)?.notCovered ??
-    branchesOf(run, 'interrupted').flatMap(({ status, question }) => (status === 'completed' ? [] : question));
+    branchesOf(run, 'interrupted').flatMap(({ status, question }) =>
+      status === 'completed' ? [] : question,
+    );
   return missing.length > 0 ? [`The research behind this answer does not cover: ${listOf(missing)}.`] : [];
 }
 
@@ -122,7 +124,9 @@ async function aboutBatch(context: Context, log: BatchLog, question: string): Pr
 }
 
 function warningAbout(jobs: string[], trouble: string): string[] {
-  return jobs.length > 0 ? [`${plural(jobs.length, 'job has', 'jobs have')} ${trouble}: ${listOf(jobs)}.`] : [];
+  return jobs.length > 0
+    ? [`${plural(jobs.length, 'job has', 'jobs have')} ${trouble}: ${listOf(jobs)}.`]
+    : [];
 }
 
 function listOf(names: string[]): string {

@@ -85,7 +85,8 @@ export async function findReuse(
 export async function* batchesOfFile(context: Context, options: ReuseOptions): AsyncGenerator<BatchLog> {
   if (options.file === undefined) return;
   const { entries, damage } = (await fileLog(context.store, options.file).sync()).state;
-  if (damage) context.noteOnce(`${damage.message} It named this file's last batch. To use that, add --reuse ID.`);
+  if (damage)
+    context.noteOnce(`${damage.message} It named this file's last batch. To use that, add --reuse ID.`);
   for (const { id, taskQueue = null } of entries) {
     if (!isOnQueue(context, taskQueue, options)) continue;
     const log = context.store.batch(id);

@@ -53,7 +53,16 @@ export async function summarise(
 
 export function emptySummary(): BatchSummary {
   const lost = { attempts: 0, costUsd: 0, estimatedCostUsd: 0 };
-  return { jobs: [], lost, spentMicros: 0, jobsRun: 0, work: [], resumable: [], unknownModels: 0, completedMicros: 0 };
+  return {
+    jobs: [],
+    lost,
+    spentMicros: 0,
+    jobsRun: 0,
+    work: [],
+    resumable: [],
+    unknownModels: 0,
+    completedMicros: 0,
+  };
 }
 
 export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms & { date: string }): void {
@@ -140,7 +149,9 @@ export async function viewOf(
       warnings,
     },
     overview,
-    nextStep: hasWrongModel ? { action: 'change_job', reason: 'unknown_model' } : nextStepOfBatch(log.state, status, summary),
+    nextStep: hasWrongModel
+      ? { action: 'change_job', reason: 'unknown_model' }
+      : nextStepOfBatch(log.state, status, summary),
   };
 }
 
@@ -162,7 +173,8 @@ function resumableOf(
 function estimateFromFirst(summary: BatchSummary): { usd: number; text: string } | undefined {
   const { not_started: left = 0, completed = 0 } = countsOf(summary.jobs);
   // First rows that were all reused cost this batch nothing, and still show what a job costs.
-  const [jobs, micros] = summary.jobsRun > 0 ? [summary.jobsRun, summary.spentMicros] : [completed, summary.completedMicros];
+  const [jobs, micros] =
+    summary.jobsRun > 0 ? [summary.jobsRun, summary.spentMicros] : [completed, summary.completedMicros];
   if (jobs === 0 || left === 0) return undefined;
   const usd = toUsd(Math.round(summary.spentMicros + (left * micros) / jobs));
   const ran = `${plural(jobs, 'job')} cost ${dollars(toUsd(micros))}`;

@@ -1,4 +1,4 @@
-import { type Attention, needsAttention } from './attention.js';
+import { type Attention, needsAttention, needsBatchCommand } from './attention.js';
 import { changeCounts } from './changes.js';
 import { chatText } from './chat-text.js';
 import { type Digest, digestOf, type JobSummary } from './digest.js';
@@ -51,7 +51,8 @@ function oneEach(group: Attention, { nextCommand }: Report): JobSummary[] {
   const [first] = group;
   if (!needsBatchCommand(group)) return group;
   const commands = nextCommand === null ? [] : [nextCommand];
-  if (first.status !== 'not_started') return group.map((job) => ({ ...job, ...(nextCommand && { commands }) }));
+  if (first.status !== 'not_started')
+    return group.map((job) => ({ ...job, ...(nextCommand && { commands }) }));
   const why = group.length > 1 ? `${group.length} jobs, beginning with this one: ${first.why}` : first.why;
   return [{ ...first, why, commands }];
 }

@@ -2,8 +2,8 @@
 import type { BatchHandle } from '../../client/batch-handle.js';
 import type { BatchResult } from '../../core/batch-result.js';
 import { excerpt, logfmt } from '../../core/text.js';
-import { type Attention, needsAttention } from '../../render/attention.js';
 import { attentionLink } from '../../render/attention-link.js';
+import { type Attention, needsAttention, needsBatchCommand } from '../../render/attention.js';
 import { CHANGE_WORDS, changesLine, sinceLine } from '../../render/changes.js';
 import { type Digest, nameOf } from '../../render/digest.js';
 import { moneyColumn } from '../../render/money.js';

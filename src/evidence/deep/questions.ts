@@ -29,6 +29,8 @@ interface Asking {
 
 export interface Questions {
   questions: BranchAbout[];
+  /** Those that no branch or money was left for. */
+  dropped?: string[];
   warnings: string[];
 }
 
@@ -130,6 +132,12 @@ export function plannedQuestions(run: RunState): BranchAbout[] {
   return [plan, gaps].flatMap((task) => findingsOf<Questions>(task, run)?.questions ?? []);
 }
 
+export function droppedQuestions(run: RunState): string[] {
+  const dropped = new Set([plan, gaps].flatMap((task) => findingsOf<Questions>(task, run)?.dropped ?? []));
+  for (const { question } of plannedQuestions(run)) dropped.delete(question);
+  return [...dropped];
+}
+
 function isLookDue(run: RunState, looks: Side<Asking>[], { rounds }: DeepSettings): boolean {
   const found = foundBy(run, looks);
   const hasFoundMore = looks.length === 0 || found.questions.some(({ round }) => round === looks.length);
@@ -141,6 +149,7 @@ function foundBy(run: RunState, looks: Side<Asking>[]): Questions {
   const rounds = looks.map((look, index) => keptOf(look, index + 1, asked));
   return {
     questions: rounds.flatMap(({ questions }) => questions),
+    dropped: rounds.flatMap(({ dropped = [] }) => dropped),
     warnings: rounds.flatMap(({ warnings }) => warnings),
   };
 }
@@ -157,6 +166,7 @@ function keptOf(side: Side<Asking>, round: number, asked: Set<string>): Question
   for (const question of kept) asked.add(question);
   return {
     questions: kept.map((question) => ({ question, round })),
+    dropped: fresh.slice(kept.length),
     warnings: fresh
       .slice(kept.length)
       .map((question) => `There was no branch or money left for: ${excerpt(question, 200)}`),

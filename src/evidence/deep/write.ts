@@ -11,7 +11,7 @@ import { failedLookups } from '../failed-lookups.js';
 import { findingsOf, howItEnded, type Side, type SideTask, type TaskContext } from '../side-task.js';
 import { answeringJob, notesOf, originalEvidence } from './notes.js';
 import { WRITE_SYSTEM } from './prompts.js';
-import { gaps, plan, type Questions } from './questions.js';
+import { droppedQuestions, gaps, plan, type Questions } from './questions.js';
 import type { DeepReport } from './report.js';
 import { endingOf, hasCounted, mayRetry } from './steps.js';
 
@@ -89,7 +89,11 @@ async function materialOf({ run, sidesOf }: TaskContext<Writing>): Promise<Mater
       reading?.parts.length === 1
         ? reading.parts.flat()
         : counted.map(({ about, run: branch }) => notesOf(about.question, branch)),
-    notCovered: [...missing, ...(reading?.notCovered ?? [])],
+    notCovered: [
+      ...missing,
+      ...droppedQuestions(run).map((question) => `${question} (no branch or money was left for it)`),
+      ...(reading?.notCovered ?? []),
+    ],
   };
 }
 

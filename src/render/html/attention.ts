@@ -3,7 +3,7 @@ import { type Attention, needsAttention } from '../attention.js';
 import { type JobSummary, nameOf } from '../digest.js';
 import { passageUrl } from '../links.js';
 import type { Dispute } from '../trouble.js';
-import { count, directionOf, TONES, VERDICT_TONES, withoutMarkup, words } from './format.js';
+import { count, directionOf, labelBesideKey, TONES, VERDICT_TONES, withoutMarkup, words } from './format.js';
 
 /** Past these, the table's filters are the better way to find a job. */
 const MOST_ENTRIES = 200;
@@ -45,6 +45,8 @@ function entryView(group: Attention, hrefOf: HrefOf): object {
     disputes: disputes.map(disputeView),
     size: count(group.length),
     unlisted: Math.max(0, group.length - MOST_JOBS_IN_ENTRY),
-    jobs: group.slice(0, MOST_JOBS_IN_ENTRY).map((job) => ({ ...job, name: nameOf(job), href: hrefOf(job) })),
+    jobs: group
+      .slice(0, MOST_JOBS_IN_ENTRY)
+      .map((job) => ({ ...job, label: labelBesideKey(job), name: nameOf(job), href: hrefOf(job) })),
   };
 }

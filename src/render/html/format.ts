@@ -77,3 +77,8 @@ export function directionOf(text: string): 'ltr' | 'rtl' {
   const all = text.replace(/https?:\S+/g, '').match(/\p{L}[\p{L}\p{M}]*/gu) ?? [];
   return 2 * all.filter((word) => RIGHT_TO_LEFT.test(word)).length >= all.length ? 'rtl' : 'ltr';
 }
+
+/** A label that begins with its job's key does not say it again. */
+export function labelBesideKey({ key, label }: { key: string; label: string }): string {
+  return `${label} · `.startsWith(`${key} · `) ? label.slice(key.length + 3) : label;
+}

@@ -17,6 +17,7 @@ import {
   VERDICT_TONES,
   withoutMarkup,
   words,
+  labelBesideKey,
 } from './format.js';
 import { render } from './templates.js';
 
@@ -87,7 +88,11 @@ export class JobsTable {
       .slice(0, MOST_CELLS)
       .map((title): Column => ({ name: 'value', title, cell: (job) => valueCell(job, title) }));
     this.#columns = [
-      { name: 'job', title: 'Job', cell: (job) => ({ lead: job.key, text: labelBesideKey(job) }) },
+      {
+        name: 'job',
+        title: 'Job',
+        cell: (job) => ({ lead: job.key, text: labelBesideKey({ key: job.key, label: labelOf(job) }) }),
+      },
       ...(values.length > 0 ? values : [PREVIEW]),
       ...(report.compared ? [CHANGE] : []),
       { name: 'claims', title: 'Supported', cell: claimsCell },
@@ -130,11 +135,6 @@ export class JobsTable {
 }
 
 /** With `--key`, the key is often the first of the variables. */
-function labelBesideKey(job: ReportJob): string {
-  const label = labelOf(job);
-  return `${label} · `.startsWith(`${job.key} · `) ? label.slice(job.key.length + 3) : label;
-}
-
 /** Only a completed job's text is shown here, where nothing could mark it as unfinished. */
 function previewOf(job: ReportJob): string {
   const result = job.details?.result;

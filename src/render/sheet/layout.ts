@@ -125,6 +125,6 @@ function notesOn(job: ReportJob, result: CompletedResult | undefined): string | 
     const caveat = cellCaveat(cell);
     return caveat ? `${column}: ${caveat}` : [];
   });
-  if (result.cells) return caveats.join('; ') || null;
+  if (caveats.length > 0) return caveats.join('; ');
   return result.claims.some(isDisputed) ? (supportOf(result) ?? null) : (result.warnings[0] ?? null);
 }
