@@ -15,7 +15,7 @@ const layers = {
   tools: ['core', 'jobs'],
   render: ['core', 'evidence'],
   queries: ['core', 'jobs', 'store', 'evidence', 'render'],
-  lifecycle: ['core', 'config', 'jobs', 'store', 'local', 'render', 'queries'],
+  lifecycle: ['core', 'config', 'jobs', 'store', 'local', 'evidence', 'render', 'queries'],
   activities: [
     'core',
     'config',

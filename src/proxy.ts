@@ -31,7 +31,9 @@ export function fetchWithProxy(env: Environment, options?: Agent.Options): typeo
     const undici = await import('undici');
     dispatcher ??= dispatcherWithProxy(env, options);
     const request = { ...(init as object), dispatcher: await dispatcher };
-    return undici.fetch(url, request);
+    // Callers pass an address, never a Request of Node's own, which this copy of undici would not know.
+    const address = url as string | URL;
+    return undici.fetch(address, request);
   };
 }
 

@@ -55,7 +55,8 @@ export async function startOrJoin(context: Context, start: Start, wish: Wish): P
     if (waitsOnRightQueue || (await liveStatus(context, log)) === 'running') {
       await relaunchIfGone(context, log);
       await warnIfUnserved(context, previous);
-      return onNotice(joinNotice(log.kind, state.id, termsDiffer, previous.economy && !start.terms.economy));
+      onNotice(joinNotice(log.kind, state.id, termsDiffer, previous.economy && !start.terms.economy));
+      return;
     }
   }
 
@@ -65,8 +66,10 @@ export async function startOrJoin(context: Context, start: Start, wish: Wish): P
   await assertIdIsFree(client, log);
   const token = randomUUID();
   const isUnchanged = (): boolean => state.execution === previous && state.result === result;
-  if (!(await beginExecution(context.store, start, { ...placement, token }, isUnchanged)))
-    return onNotice(joinNotice(log.kind, state.id, false));
+  if (!(await beginExecution(context.store, start, { ...placement, token }, isUnchanged))) {
+    onNotice(joinNotice(log.kind, state.id, false));
+    return;
+  }
   if (placement.owner) context.releases.set(state.id, releaseKey(log, token));
   if (previous) onNotice(resumeNotice(state, result?.overview.status));
   if (previous && log.kind === 'batch') await freeIdsOfJobs(context, log);

@@ -37,7 +37,7 @@ describe('what needs attention', () => {
       'the source: "No audit is needed for the second step."',
       'longhaul show night-7',
       'broken: Failed (authentication): The API key was refused.',
-      'longhaul resume night-broken',
+      'longhaul resume night',
       expect.stringMatching(/^runaway.*limit of continuations.*Took 12.*\$2.90/),
       'longhaul resume night-runaway',
       expect.stringContaining('declined: The model declined'),
