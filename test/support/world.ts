@@ -41,11 +41,11 @@ export function gate() {
 }
 
 /** A simulator, a home, and the variables that lead to them. Each prompt has a script of its own. */
-export async function createWorld(simulatorOptions = {}) {
+export async function createWorld({ unplayed, ...simulatorOptions } = {}) {
   const scripts = new Map();
   const tagOf = (request) => /\[job \w+\]/.exec(request.prompt)?.[0];
   const api = await startSimulator({
-    script: (request) => scripts.get(tagOf(request))(request),
+    script: (request) => (scripts.get(tagOf(request)) ?? unplayed)(request),
     ...simulatorOptions,
   });
   const home = tempFolder();

@@ -1,5 +1,5 @@
 // `npm run golden`: records what this version stores, for every later version to open (docs/upgrading.md).
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { expect, it } from 'vitest';
@@ -7,6 +7,7 @@ import { connect } from '../../src/index.js';
 import { blocks } from '../../src/testing/index.js';
 import { createWorker } from '../../src/worker.js';
 import { eventually } from '../support/cli.js';
+import { runWithSideRuns, sideRunScript } from '../support/golden-side-runs.js';
 import { GOLDEN_TOOLS } from '../support/golden.js';
 import { historiesOf, QUICK, temporal } from '../support/library.js';
 import { answer, call, costing, createWorld, pause } from '../support/world.js';
@@ -65,7 +66,7 @@ it(`records the histories and the store of ${version}`, async () => {
     existsSync(join(folder, 'store')),
     `${folder} exists. A released one is never made again: raise the version.`,
   ).toBe(false);
-  const { env, api, play, store } = await createWorld();
+  const { env, api, play, store } = await createWorld({ unplayed: sideRunScript });
   const settings = { env: { ...env, LONGHAUL_UI_URL: 'http://localhost:8233' } };
   const timings = { ...QUICK, firstLookMs: 200, eventsPerExecution: 60, batchEventsPerExecution: 20 };
   const worker = await createWorker({
@@ -109,12 +110,17 @@ it(`records the histories and the store of ${version}`, async () => {
     expect((await longhaul.list({ status: 'completed' })).map(({ kind }) => kind)).toContain('batch'),
   );
   const { action } = await temporal.schedule.getHandle('nightly').describe();
+  await runWithSideRuns(longhaul);
   await worker.stop();
 
   mkdirSync(join(folder, 'histories'), { recursive: true });
   const results = {};
   for (const { id, kind } of await longhaul.list()) {
     results[id] = await (await (kind === 'run' ? longhaul.getRun(id) : longhaul.getBatch(id))).result();
+  }
+  // Side runs have histories too, and are not listed.
+  const sideRuns = readdirSync(join(store, 'runs')).filter((id) => /\.[a-z]+-\d+-\w{4}$/.test(id));
+  for (const id of new Set([...Object.keys(results), ...sideRuns])) {
     // A colon cannot be in a file name on Windows.
     for (const [index, history] of (await historiesOf(id)).entries()) {
       writeFileSync(
