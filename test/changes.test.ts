@@ -125,6 +125,14 @@ it('matches by key, never crosses tags, and buys only a comparison that is missi
   await expect(night(['Acme'], { since: first.id, id: first.id })).rejects.toThrow('with itself');
 });
 
+it('compares with the last whole batch, not with a trial of the first rows', async () => {
+  const night = watching({ columns: { staff: 'How many' } });
+  await night(['A', 'B', 'C']);
+  await night(['A', 'B', 'C', 'D'], { first: 1 });
+  const { changes } = await night(['A', 'B', 'C', 'E'], { since: 'last' });
+  expect(changes).toEqual(['unchanged', 'unchanged', 'unchanged', 'new']);
+});
+
 it('reuses only what was researched for the same comparison', async () => {
   const night = watching();
   const { id: since } = await night(['A']);

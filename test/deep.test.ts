@@ -121,7 +121,10 @@ describe('a deep run', () => {
   it('gives a runaway branch only its share, and still ends in a report within the limit', async () => {
     instead.B = ({ body }) =>
       body.tool_choice?.type === 'none' ? finding('B', costing(0.05)) : pause(costing(0.1));
-    const result = await longhaul.run(jobOf({ limits: { maxCostUsd: 3 } }));
+    const { value: result, requests } = await sentBy(() =>
+      longhaul.run(jobOf({ limits: { maxCostUsd: 3 } })),
+    );
+    expect(requests.find((sent) => kindOf(sent) === 'gaps').prompt).toContain('<ran_out_of_money>\nB\n');
     expect([result.status, statusesOf(result)]).toEqual([
       'completed',
       ['A completed', 'B aborted', 'C completed'],
@@ -261,6 +264,8 @@ describe('a deep run', () => {
         ]);
         return details;
       });
+      await held.reached;
+      expect((await handle.details()).totals.lost.attempts).toBe(0);
       const stopped = await (status === 'cancelled' ? handle.cancel() : handle.result());
       held.open();
       expect(stopped).toMatchObject({

@@ -79,6 +79,8 @@ it('makes each night a new batch, with its own date and folder, and never double
     jobs: [{ change: 'changed' }],
   });
   expect(readFileSync(join(cwd, 'nights', 'latest', 'changes.md'), 'utf8')).toContain('More news.');
+  expect((await cli(['check', name, '--json'])).json()).toMatchObject({ id: latest.id });
+  expect((await cli(['approve', latest.id])).stderr).toContain('each job is decided by its own id');
   expect((await cli(['prune', latest.id])).stderr).toContain(`the schedule ${name} still needs it`);
   expect((await cli(['schedule', 'update', name, '--no-budget', '--json'])).json().budgetUsd).toBeNull();
 

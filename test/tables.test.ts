@@ -115,7 +115,15 @@ it('gives a sheet back with typed cells, their evidence, and every doubt', async
       cost,
       'funding: no evidence',
     ],
-    ['Blind', '007', 'watch', ...Array(4).fill('could not look'), 'completed', cost, ''],
+    [
+      'Blind',
+      '007',
+      'watch',
+      ...Array(4).fill('could not look'),
+      'completed',
+      cost,
+      '1 lookup failed (unavailable), so the answer may have gaps.',
+    ],
     ['Shy', '007', 'watch', '', '', '', '', 'refused', cost, expect.stringContaining('declined')],
   ]);
   const [results, evidence] = await readWorkbook(join(out, 'results.xlsx'));

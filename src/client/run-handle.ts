@@ -67,7 +67,7 @@ export function runHandle<Output>(
     progress: () => progressOf(context, run.id),
     details: async () => {
       const live = await status();
-      return detailsOf(await runAsItStands(context.store, log), live);
+      return detailsOf(await runAsItStands(context.store, log, live), live);
     },
     cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeRun(context, log, options),

@@ -20,6 +20,8 @@ export interface DeepSettings {
 
 /** What some research found: its own words, and the passages of the sources that they rest on. */
 export interface Notes {
+  /** The run that they were made from. */
+  runId: string;
   subject: string;
   text: string;
   evidence: Evidence[];

@@ -25,12 +25,7 @@ const MOST_PIECES = 8;
 const LONGEST_GAP = 1000;
 const ELLIPSIS = /\[\.{3}\]|\.{3,}/;
 
-/** The first place where `source` holds `quote`. It takes time in proportion to their lengths. */
-export function findQuote(source: string, quote: string): QuoteMatch | undefined {
-  return quoteFinder(source)(quote);
-}
-
-/** `findQuote` for many quotes from one source, which is folded only once. */
+/** Finds the first place where `source` holds a quote, in time proportional to their lengths. */
 export function quoteFinder(source: string): (quote: string) => QuoteMatch | undefined {
   const { text, starts, ends } = fold(source);
   return (quote) => {

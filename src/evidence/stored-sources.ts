@@ -17,10 +17,9 @@ export interface StoredSource extends Source {
 const FEWEST_BYTES_PER_TOKEN = 2;
 
 /** By URL. A page that was only seen in a web search is not here: the API gives no text of it. */
-export function storedSourcesOf(run: RunState): Map<string, StoredSource> {
-  const { indexed, searchResults } = new Documents(run);
+export function storedSourcesOf(...runs: RunState[]): Map<string, StoredSource> {
   const stored = new Map<string, StoredSource>();
-  for (const document of [...indexed, ...searchResults]) {
+  for (const [document, run] of documentsIn(runs)) {
     const { url, title, kind, text, pdfBase64, retrievedAt } = document;
     const source = { url, title, kind, retrievedAt, mayBeCut: mayBeCut(document, run) };
     const earlier = stored.get(url);
@@ -35,6 +34,13 @@ export function storedSourcesOf(run: RunState): Map<string, StoredSource> {
     }
   }
   return stored;
+}
+
+function* documentsIn(runs: RunState[]): Generator<[Document, RunState]> {
+  for (const run of runs) {
+    const { indexed, searchResults } = new Documents(run);
+    for (const document of [...indexed, ...searchResults]) yield [document, run];
+  }
 }
 
 function mayBeCut({ kind, url, text }: Document, { job }: RunState): boolean {

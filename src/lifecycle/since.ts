@@ -91,9 +91,13 @@ async function lastBatch(
   options: SinceOptions,
 ): Promise<BatchLog | undefined> {
   const tag = sharedTag(entries);
+  let trial: BatchLog | undefined;
   for await (const log of batchesOfFile(context, options)) {
     const { id, plan } = log.state;
-    if (id !== own.id && plan.tag === tag && (!own.header || plan.at < own.header.at)) return log;
+    if (id === own.id || plan.tag !== tag || (own.header && plan.at >= own.header.at)) continue;
+    // A trial of the first rows has no answer for the others, unless it carries their baselines.
+    if (plan.first === undefined || plan.since !== undefined) return log;
+    trial ??= log;
   }
-  return undefined;
+  return trial;
 }

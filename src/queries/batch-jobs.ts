@@ -74,15 +74,17 @@ async function loadedJob(
   log: RunLog,
   liveStatusOf: (run: RunLog) => Promise<LiveStatus>,
 ): Promise<JobView> {
-  const run = await runAsItStands(store, log);
-  if (run.header && run.header.fingerprint !== entry.run.fingerprint) {
+  const { id, header, result } = log.state;
+  if (header && header.fingerprint !== entry.run.fingerprint) {
     return withProblem(
       entry,
-      `The id ${run.id} belongs to another job. To free it, delete that run: longhaul prune ${run.id}`,
+      `The id ${id} belongs to another job. To free it, delete that run: longhaul prune ${id}`,
     );
   }
-  if (hasNotStarted(run)) return notStarted(entry);
-  const overview = run.result?.overview ?? overviewOf(run, { status: await liveStatusOf(log) });
+  if (hasNotStarted(log.state)) return notStarted(entry);
+  const status = result ? 'interrupted' : await liveStatusOf(log);
+  const run = await runAsItStands(store, log, status);
+  const overview = run.result?.overview ?? overviewOf(run, { status });
   const totals = run.result?.outcome ?? totalsOf(run, attemptInFlight(run, overview.status));
   return { entry, row: rowOf(entry, overview), totals, run, paidBy: paidByOthers(run) };
 }

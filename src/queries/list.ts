@@ -42,10 +42,9 @@ async function runOverview(reader: Reader, log: RunLog): Promise<Overview | unde
   const last = await log.peek();
   if (!last || last.type === 'result') return last?.overview;
   const { state: run } = await log.sync();
-  return (
-    run.result?.overview ??
-    overviewOf(await runAsItStands(reader.store, log), { status: await reader.liveStatus(log) })
-  );
+  if (run.result) return run.result.overview;
+  const status = await reader.liveStatus(log);
+  return overviewOf(await runAsItStands(reader.store, log, status), { status });
 }
 
 async function batchOverview(reader: Reader, log: BatchLog): Promise<Overview | undefined> {

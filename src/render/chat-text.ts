@@ -2,7 +2,7 @@
 import { dollars, excerpt, plural } from '../core/text.js';
 import type { Attention } from './attention.js';
 import { changesLine } from './changes.js';
-import { type Digest, lostLine, nameOf } from './digest.js';
+import { type Digest, type JobSummary, lostLine, nameOf } from './digest.js';
 import { estimated } from './money.js';
 import { printable } from './printable.js';
 import type { Report } from './report.js';
@@ -29,7 +29,7 @@ export function chatText(report: Report, digest: Digest, attention: Attention[])
   );
   const troubles = attention.map(
     ([first, ...others]) =>
-      `${nameOf(first)}${others.length > 0 ? ` and ${others.length} more` : ''}: ${[first.why, ...first.calls].join(' ')}`,
+      `${nameOf(first)}${others.length > 0 ? ` and ${others.length} more` : ''}: ${troubleText(first)}`,
   );
   return [
     `Longhaul ${kind} ${id}: ${facts.filter(Boolean).join('; ')}.`,
@@ -37,6 +37,11 @@ export function chatText(report: Report, digest: Digest, attention: Attention[])
     ...listOf('Needs attention:', [...report.warnings, ...troubles], MOST.troubles),
     `Report: ${page === undefined ? `longhaul report ${id}` : escaped(page)}`,
   ].join('\n');
+}
+
+function troubleText({ why, calls, disputes: [worst] }: JobSummary): string {
+  const claim = worst ? [`"${excerpt(worst.text, 90)}" The source: "${excerpt(worst.quote, 90)}"`] : [];
+  return [why, ...calls, ...claim].join(' ');
 }
 
 function listOf(heading: string, lines: string[], most: number): string[] {

@@ -91,6 +91,12 @@ export class Run {
     this.#visibility.showBranches(branches);
   }
 
+  showEnded(sideRun: string, { status, costUsd }: RunOutcome): void {
+    this.showBranches(
+      this.#branches.map((branch) => (branch.id === sideRun ? { ...branch, status, costUsd } : branch)),
+    );
+  }
+
   /** A wrap-up that fails leaves the run as it was. The result's warnings say why. */
   async wrapUp(): Promise<void> {
     if (this.loop.last && !this.loop.wrappedUp) await this.request('wrap_up').catch(ignoreFailure);

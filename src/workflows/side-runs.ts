@@ -14,6 +14,10 @@ export async function doTask(run: Run, wanted: WantedTask): Promise<Pick<Round, 
     if (round.branches) run.showBranches(round.branches);
     if (round.jobs.length === 0) return round;
     tried.push(...round.jobs.map(({ id }) => id));
-    await new JobPool(round, { execution: ref.execution, originOf }).run(round.jobs);
+    await new JobPool(round, {
+      execution: ref.execution,
+      originOf,
+      onJobEnd: (_, { id }, outcome) => outcome && run.showEnded(id, outcome),
+    }).run(round.jobs);
   }
 }

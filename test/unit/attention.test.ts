@@ -97,7 +97,7 @@ describe("a batch's figures", () => {
       text: [
         'Longhaul batch night-5f2c91aa: 2 completed; 1 of 2 claims supported; 2 jobs need attention; $0.80 (estimated); 2 lost attempts, estimated at $0.50.',
         'Needs attention:',
-        '• a: 1 of 2 claims supported.',
+        '• a: 1 of 2 claims supported. "the **second** needs an audit" The source: "No audit is needed for the second step."',
         '• b: There is no price for the model x, so it was charged at the most expensive known rates.',
         'Report: longhaul report night-5f2c91aa',
       ].join('\n'),

@@ -1,8 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { findQuote } from '../../src/evidence/find-quote.js';
+import { quoteFinder } from '../../src/evidence/find-quote.js';
 
-describe('findQuote', () => {
+describe('finding a quote', () => {
+  const findQuote = (source, quote) => quoteFinder(source)(quote);
+
   it.each([
     ['Sample PDF\r\nThis is  simple.', 'PDF This is simple.', 'PDF\r\nThis is  simple.'],
     ['Its R&D wasn’t cheap', 'R&amp;D wasn&#x27;t cheap', 'R&D wasn’t cheap'],

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { groupsOf } from '../../src/evidence/check/groups.js';
 import { shorten } from '../../src/evidence/check/shorten.js';
-import { findQuote } from '../../src/evidence/find-quote.js';
+import { quoteFinder } from '../../src/evidence/find-quote.js';
 import { tagged } from '../../src/evidence/side-task.js';
 import { placeMarks } from '../../src/render/place-marks.js';
 import { holds, textOf } from '../support/fuzz.js';
@@ -112,7 +112,9 @@ describe('tagged', () => {
     }));
 });
 
-describe('findQuote', () => {
+describe('finding a quote', () => {
+  const findQuote = (source, quote) => quoteFinder(source)(quote);
+
   const text = textOf([...WORDS, ...ODD], 25);
 
   it('finds nothing, or a passage of the source that is found again in itself', () =>

@@ -1,4 +1,5 @@
 import type { RunHandle } from '../../client/run-handle.js';
+import { LonghaulError } from '../../core/errors.js';
 import type { ResumeOptions } from '../../lifecycle/runs.js';
 import { locate } from '../locate.js';
 import { followRun } from '../views/run.js';
@@ -19,7 +20,12 @@ async function decide(
   flags: ResumeFlags,
   record: (handle: RunHandle, options: ResumeOptions) => Promise<void>,
 ): Promise<number> {
-  return asItWasStarted(await locate(id), flags, async ({ longhaul, options, out }) => {
+  const found = await locate(id);
+  if (found.kind === 'batch')
+    throw new LonghaulError(
+      `${id} is a batch, and each job is decided by its own id. To see which wait: longhaul show ${id}`,
+    );
+  return asItWasStarted(found, flags, async ({ longhaul, options, out }) => {
     const handle = await longhaul.getRun(id);
     await record(handle, options);
     return followRun(longhaul, handle, { ...flags, out });

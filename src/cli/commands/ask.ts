@@ -1,13 +1,14 @@
-import { locate } from '../locate.js';
+import { locateOrNight } from '../locate.js';
 import { followRun } from '../views/run.js';
 import { asItWasStarted, type ResumeFlags } from './resume.js';
 
 export async function ask(
-  id: string,
+  name: string,
   question: string,
   flags: ResumeFlags & { id?: string; again?: boolean; check?: boolean },
 ): Promise<number> {
-  const found = await locate(id);
+  const found = await locateOrNight(name);
+  const { id } = found;
   // It needs the tools of the run that is asked, but not its folder.
   const execution = found.execution && {
     ...found.execution,

@@ -1,10 +1,11 @@
-import { locate } from '../locate.js';
+import { locateOrNight } from '../locate.js';
 import { followBatch } from '../views/batch.js';
 import { followRun } from '../views/run.js';
 import { asItWasStarted, assertFlagsFit, type ResumeFlags } from './resume.js';
 
-export async function check(id: string, flags: ResumeFlags & { model?: string }): Promise<number> {
-  const found = await locate(id);
+export async function check(name: string, flags: ResumeFlags & { model?: string }): Promise<number> {
+  const found = await locateOrNight(name);
+  const { id } = found;
   assertFlagsFit(found, flags);
   return asItWasStarted(found, flags, async ({ longhaul, options, out }) => {
     const checkOptions = { ...options, model: flags.model };

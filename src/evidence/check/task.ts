@@ -1,6 +1,4 @@
 /** The check: read the pages that were seen only in search, then judge each claim against its sources. */
-import type { BranchAbout } from '../../core/deep.js';
-import type { RunState } from '../../core/run-state.js';
 import { plural } from '../../core/text.js';
 import { type ClaimInContext, claimsOf } from '../claims.js';
 import {
@@ -19,6 +17,7 @@ import { type Group, groupsOf } from './groups.js';
 import { judge, unchecked } from './judge.js';
 import { type Page, pageAt, readJob, type Unread } from './pages.js';
 import { CHECK_SCHEMA, CHECK_SYSTEM, type CheckOutput, checkPrompt } from './prompts.js';
+import { researchBehind } from './research.js';
 import { shorten } from './shorten.js';
 
 /** What one request may hold of one page and of all, in characters. The total stays under long-context prices. */
@@ -123,14 +122,13 @@ type Sources = Map<string, Page | Unread>;
 async function materialOf({
   run,
   sides,
-  sidesOf,
+  load,
 }: TaskContext<About>): Promise<{ claims: ClaimInContext[]; sources: Sources }> {
   const claims = claimsOf(run, 'completed');
-  const stored = new Map(
-    researchOf(run, await sidesOf<BranchAbout>('branches')).flatMap((each) => [...storedSourcesOf(each)]),
-  );
+  const urls = new Set(claims.flatMap(urlsOf));
+  const stored = storedSourcesOf(...(await researchBehind(run, urls, load)));
   const sources: Sources = new Map();
-  for (const url of new Set(claims.flatMap(urlsOf)))
+  for (const url of urls)
     sources.set(
       url,
       await pageAt(
@@ -140,13 +138,6 @@ async function materialOf({
       ),
     );
   return { claims, sources };
-}
-
-/** The runs whose logs hold what was read. A writer has seen only quotes, which are no sources to check against. */
-function researchOf(run: RunState, branches: Side<BranchAbout>[]): RunState[] {
-  const { deep } = run.job;
-  if (deep) return 'parts' in deep ? [] : branches.map((branch) => branch.run);
-  return run.lineage[0]?.header?.parent?.task === 'write' ? [] : [run];
 }
 
 function stateOf(index: number, claim: ClaimInContext, sources: Sources, sides: Side<About>[]): ClaimState {

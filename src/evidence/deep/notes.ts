@@ -16,6 +16,7 @@ const PART_BYTES = 400_000;
 export function notesOf(subject: string, run: RunState): Notes {
   const passages = citedTextsOf(run, run.result?.outcome.status);
   return {
+    runId: run.id,
     subject,
     text: joinPassages(passages.map(({ text }) => text)),
     evidence: passages.flatMap(({ claims }) => claims.flatMap(({ evidence }) => evidence)),
@@ -63,14 +64,14 @@ export function inParts(notes: Notes[], room = PART_BYTES): Notes[][] {
 }
 
 function split(notes: Notes, room: number): Notes[] {
-  const { subject, text, evidence } = notes;
+  const { text, evidence } = notes;
   if (sizeOf(notes) <= room) return [notes];
   const [characters, half] = [Array.from(text), Math.ceil(evidence.length / 2)];
   const middle = Math.ceil(characters.length / 2);
   if (characters.length < 2 && evidence.length < 2) return [notes];
   return [
-    { subject, text: characters.slice(0, middle).join(''), evidence: evidence.slice(0, half) },
-    { subject, text: characters.slice(middle).join(''), evidence: evidence.slice(half) },
+    { ...notes, text: characters.slice(0, middle).join(''), evidence: evidence.slice(0, half) },
+    { ...notes, text: characters.slice(middle).join(''), evidence: evidence.slice(half) },
   ].flatMap((each) => split(each, room));
 }
 

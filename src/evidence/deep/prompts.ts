@@ -28,7 +28,8 @@ findings so far, and give the questions that must still be answered for the repo
 
 - Ask only what matters to the task: a part of it that nobody covered, a central figure without a source, or findings that \
 contradict each other.
-- Do not repeat a question that was asked, even if it found nothing.
+- Do not repeat a question that was asked, even if it found nothing. Where its research ran out of money, ask for the \
+part that the notes lack.
 - A question stands by itself: it names its subject, period and place.
 - Most research has no gap that is worth the money. Then give an empty list.
 
@@ -64,10 +65,15 @@ export function planPrompt(
   ].join('\n\n');
 }
 
-export function gapsPrompt(task: string, notes: Notes[], unanswered: string[], most: number): string {
+export function gapsPrompt(
+  task: string,
+  { notes, cutShort, unanswered }: { notes: Notes[]; cutShort: string[]; unanswered: string[] },
+  most: number,
+): string {
   return [
     tagged('task', task),
     ...notes.map(({ subject, text }) => tagged('notes', text, { on: subject })),
+    ...cutShort.map((question) => tagged('ran_out_of_money', question)),
     ...unanswered.map((question) => tagged('asked_without_result', question)),
     `Give at most ${plural(most, 'question')}, or none.`,
   ].join('\n\n');

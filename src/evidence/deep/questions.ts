@@ -17,7 +17,7 @@ import {
 } from '../side-task.js';
 import { notesOf } from './notes.js';
 import { GAPS_SYSTEM, gapsPrompt, PLAN_SYSTEM, planPrompt, QUESTIONS_SCHEMA } from './prompts.js';
-import { attachmentsOf, endingOf, hasCounted, mayRetry } from './steps.js';
+import { attachmentsOf, endingOf, hasCounted, hasUsedItsShare, mayRetry } from './steps.js';
 
 /** What a branch with a few searches costs, to scale the plan by, and the least that is worth starting one with. */
 const BRANCH_MICROS = { usual: 400_000, least: 100_000 };
@@ -108,7 +108,8 @@ export const gaps: SideTask<Asking, Questions> = {
       .map(({ about, run: branch }) => notesOf(about.question, branch));
     if (most === 0 || notes.length === 0) return [];
     const unanswered = branches.filter((branch) => !hasCounted(branch)).map(({ about }) => about.question);
-    const prompt = gapsPrompt(questionOf(run.job), notes, unanswered, Math.max(1, asked));
+    const cutShort = branches.filter(hasUsedItsShare).map(({ about }) => about.question);
+    const prompt = gapsPrompt(questionOf(run.job), { notes, cutShort, unanswered }, Math.max(1, asked));
     return [
       { name: 'gaps', label: 'Look for gaps', about: { most }, job: questionsJob(run, GAPS_SYSTEM, prompt) },
     ];

@@ -9,10 +9,13 @@ import { obstacleTo } from '../../core/work-left.js';
 import { writeUpOf } from '../shown-text.js';
 import type { Side } from '../side-task.js';
 
-/** A branch counts if it completed, or used up its share and wrote up what it had. */
-export function hasCounted({ run }: Side<BranchAbout>): boolean {
-  const status = run.result?.outcome.status;
-  return status === 'completed' || (status === 'aborted' && writeUpOf(run) !== undefined);
+export function hasCounted(branch: Side<BranchAbout>): boolean {
+  return branch.run.result?.outcome.status === 'completed' || hasUsedItsShare(branch);
+}
+
+/** It stopped at a limit, and wrote up what it had. */
+export function hasUsedItsShare({ run }: Side<BranchAbout>): boolean {
+  return run.result?.outcome.status === 'aborted' && writeUpOf(run) !== undefined;
 }
 
 /** As `resume` would decide for a run that has money. */

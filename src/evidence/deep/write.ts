@@ -13,7 +13,7 @@ import { answeringJob, notesOf, originalEvidence } from './notes.js';
 import { WRITE_SYSTEM } from './prompts.js';
 import { droppedQuestions, gaps, plan, type Questions } from './questions.js';
 import type { DeepReport } from './report.js';
-import { endingOf, hasCounted, mayRetry } from './steps.js';
+import { endingOf, hasCounted, hasUsedItsShare, mayRetry } from './steps.js';
 
 const NOTHING_FOUND = 'The research found nothing.';
 const NOTHING_CITED = '_The research found no source to cite, so nothing in this report rests on one._';
@@ -156,8 +156,7 @@ function* warningsAbout({ branches, notes }: Material): Generator<string> {
     if (failed.length > 0)
       yield `${name} had ${plural(failed.length, 'failed lookup')} (${excerpt([...new Set(failed)].join(', '), 100)}), so the report may have gaps.`;
     if (status === 'refused') yield `${name} was refused, so the report does not cover it.`;
-    if (status === 'aborted' && hasCounted(branch))
-      yield `${name} used up its share, and wrote up what it had.`;
+    if (hasUsedItsShare(branch)) yield `${name} used up its share, and wrote up what it had.`;
   }
   if (notes.length > 0 && !hasEvidence(notes))
     yield 'The research cited no source, so the report cannot be checked against one.';
