@@ -4,7 +4,9 @@ import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 
 const workflowsPath = resolve('dist/workflows/index.js');
-const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
+// No workflow module has state of its own, so all workflows of a worker can share one copy.
+const preloadModules = [resolve('scripts/no-promise-stacks.js'), workflowsPath];
+const { code } = await bundleWorkflowCode({ workflowsPath, preloadModules, logger: new DefaultLogger('WARN') });
 await writeFile('dist/workflow-bundle.js', code);
 await cp('src', 'dist', { recursive: true, filter: (path) => !path.endsWith('.ts') });
 await chmod('dist/cli/main.js', 0o755);

@@ -32,7 +32,7 @@ import { assertProviderServes } from './provider-check.js';
 import { stepWithoutTurn, waitForTurn } from './wait-for-turn.js';
 
 /** Below this, encoding a request whole costs less than keeping its parts. */
-const LARGE_RUN_BYTES = 1_000_000;
+const LARGE_RUN_BYTES = 100_000;
 
 const UNSENT: Reply = {
   fault: {

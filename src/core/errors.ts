@@ -34,3 +34,9 @@ export function rootOf(error: unknown): unknown {
 export function codeOf(error: unknown): unknown {
   return error instanceof Error && 'code' in error ? error.code : undefined;
 }
+
+/** Whether an error, or a cause of it, is that of a call to Temporal. */
+export function isRpcError(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  return ('details' in error && typeof codeOf(error) === 'number') || isRpcError(error.cause);
+}

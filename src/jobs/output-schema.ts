@@ -1,9 +1,9 @@
 import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema';
-import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
-import { Ajv2020 } from 'ajv/dist/2020.js';
+import type { ErrorObject, ValidateFunction } from 'ajv';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../core/errors.js';
 import type { JsonSchema } from '../core/job.js';
+import { newAjv } from './ajv.js';
 import { sentSchemaProblem } from './sent-schema.js';
 
 const MAX_REPORTED_ERRORS = 5;
@@ -13,10 +13,8 @@ const validators = new LRUCache<string, ValidateFunction>({
   max: 50,
   memoMethod: (json) => {
     const schema = JSON.parse(json) as JsonSchema;
-    const Dialect = String(schema.$schema).includes('draft-07') ? Ajv : Ajv2020;
-    return new Dialect({ strict: false, validateFormats: false, allErrors: true, verbose: true }).compile(
-      schema,
-    );
+    const dialect = String(schema.$schema).includes('draft-07') ? 'draft-07' : '2020-12';
+    return newAjv({ allErrors: true, verbose: true }, dialect).compile(schema);
   },
 });
 

@@ -1,16 +1,16 @@
 import { setMaxListeners } from 'node:events';
-import { Client } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
+import { LRUCache } from 'lru-cache';
 import { type Config, readConfig, type Settings } from '../config.js';
-import { LonghaulError, messageOf, StoreError } from '../core/errors.js';
+import { isRpcError, LonghaulError, messageOf, StoreError } from '../core/errors.js';
 import type { Execution, Placement } from '../core/executions.js';
 import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
 import type { LiveStatus } from '../core/result.js';
 import { findServer } from '../local/server.js';
 import type { Reader } from '../queries/reader.js';
 import { type Log, openStore, type Store } from '../store/store.js';
-import { liveStatus, type Observer, RPC_TIMEOUT_MS } from './liveness.js';
+import { isQueueServed, liveStatus, type Observer, RPC_TIMEOUT_MS } from './liveness.js';
 import { locateServer, type Server, unreachable } from './server.js';
-import { isRpcError } from './workflows.js';
 
 interface StartedWorker {
   placement: Placement;
@@ -39,6 +39,11 @@ export class Context implements Reader, Observer {
   readonly releases = new Map<string, string>();
   readonly #noted = new Set<string>();
   readonly #closing = new AbortController();
+  readonly #served = new LRUCache<string, boolean>({
+    max: 100,
+    ttl: 1000,
+    fetchMethod: async (taskQueue): Promise<boolean> => isQueueServed((await this.temporal()).client, taskQueue),
+  });
   #temporal: Promise<Temporal> | undefined;
   #worker: Promise<StartedWorker> | undefined;
   #ownQueue: string | undefined;
@@ -92,6 +97,11 @@ export class Context implements Reader, Observer {
       this.#temporal = undefined;
       throw error;
     }));
+  }
+
+  /** Whether a worker polls the queue. A thousand runs that wait on it share one look a second. */
+  isServed(taskQueue: string): Promise<boolean> {
+    return this.#served.forceFetch(taskQueue);
   }
 
   async clientIfUp(): Promise<Client | undefined> {

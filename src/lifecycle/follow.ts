@@ -1,7 +1,7 @@
 /** Waiting for an execution to end, whatever happens to its worker, its workflow or the server meanwhile. */
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { LonghaulError, messageOf } from '../core/errors.js';
+import { isRpcError, LonghaulError, messageOf } from '../core/errors.js';
 import { type Execution, isOpen } from '../core/executions.js';
 import type { Log } from '../store/store.js';
 import { sameTermsAs } from './begin.js';
@@ -9,7 +9,6 @@ import type { Context } from './context.js';
 import { endExecution, type Stop } from './end.js';
 import { describeWorkflow, liveStatus, warnIfUnserved } from './liveness.js';
 import { relaunchIfGone, startOrJoin } from './start.js';
-import { isRpcError } from './workflows.js';
 
 export const FIRST_CHECK_MS = 1000;
 const LONGEST_CHECK_MS = 10_000;
@@ -28,10 +27,10 @@ export async function awaitEnd(context: Context, log: Log): Promise<void> {
     const began = Date.now();
     await workflowEnd(context, client, state.id, isForeign ? FIRST_CHECK_MS : waitMs).catch(() => undefined);
     await log.sync();
+    if (state.result && !context.owns(execution)) break;
     // Our own worker must outlast the workflow's last step, which comes after the result is stored.
     if (state.result && (await describeWorkflow(client, state.id).catch(() => undefined))?.isRunning !== true)
       break;
-    if (state.result && !context.owns(execution)) break;
     context.closed.throwIfAborted();
 
     if (isOpen(state, execution.token)) {

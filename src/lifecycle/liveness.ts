@@ -57,7 +57,7 @@ export async function isQueueServed(client: Client, taskQueue: string): Promise<
 }
 
 export async function warnIfUnserved(context: Context, { taskQueue, owner }: Placement): Promise<void> {
-  if (owner || (await isQueueServed((await context.temporal()).client, taskQueue))) return;
+  if (owner || (await context.isServed(taskQueue))) return;
   context.noteOnce(
     `No worker is polling the task queue "${taskQueue}", so work on it waits. Start one: longhaul worker --task-queue ${taskQueue}`,
   );

@@ -1,6 +1,6 @@
 /** How workflows are started and ended in Temporal. */
 import type { Client } from '@temporalio/client';
-import { codeOf, LonghaulError } from '../core/errors.js';
+import { LonghaulError } from '../core/errors.js';
 import type { Executed } from '../core/executions.js';
 import { type Fairness, fairnessOf } from '../core/fairness.js';
 import type { RunState } from '../core/run-state.js';
@@ -64,12 +64,6 @@ export async function terminate(
 
 export function ignoreNotFound(error: unknown): void {
   if (!(error instanceof Error) || error.name !== 'WorkflowNotFoundError') throw error;
-}
-
-/** Whether an error, or a cause of it, is that of a call to Temporal. */
-export function isRpcError(error: unknown): boolean {
-  if (!(error instanceof Error)) return false;
-  return ('details' in error && typeof codeOf(error) === 'number') || isRpcError(error.cause);
 }
 
 export function strayWorkflow(id: string): LonghaulError {

@@ -1,12 +1,13 @@
 /** The API refuses a whole request for one tool whose input schema breaks a rule. */
-import { Ajv2020 } from 'ajv/dist/2020.js';
+import type { Ajv } from 'ajv';
 import type { JsonSchema } from '../core/job.js';
+import { newAjv } from '../jobs/ajv.js';
 import { isMapping } from '../jobs/batch.js';
 
 const PROPERTY_NAME = /^[\w.-]{1,64}$/;
 const COMBINATORS = ['anyOf', 'oneOf', 'allOf'];
 
-const ajv = new Ajv2020({ strict: false, validateFormats: false });
+let ajv: Ajv | undefined;
 
 /**
  * The API wants a plain object at the top. Alternatives there become one object with all their properties, and
@@ -40,6 +41,7 @@ export function inputSchemaProblem({ $schema, ...schema }: JsonSchema): string |
   if (schema.type !== 'object') return 'its input is not an object';
   // The SDK's types allow null for these two.
   const { properties, required } = schema;
+  ajv ??= newAjv();
   if (!ajv.validateSchema({ ...schema, properties: properties ?? {}, required: required ?? [] }))
     return `its schema is not JSON Schema 2020-12: ${ajv.errorsText(ajv.errors?.slice(0, 1), { dataVar: '' })}`;
   const name = Object.keys(properties ?? {}).find((key) => !PROPERTY_NAME.test(key));

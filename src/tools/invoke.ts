@@ -1,21 +1,17 @@
 /** Runs one tool call. Whatever the tool does, the model gets a result that the API accepts. */
 import { once } from 'node:events';
 import type { BetaToolUseBlock } from '@anthropic-ai/sdk/resources/beta';
-import { Ajv2020, type ValidateFunction } from 'ajv/dist/2020.js';
+import type { Ajv, ValidateFunction } from 'ajv';
 import { messageOf } from '../core/errors.js';
 import type { ToolOutput } from '../core/records.js';
 import type { SecretValues } from '../core/secrets.js';
 import { duration } from '../core/text.js';
+import { newAjv } from '../jobs/ajv.js';
 import type { CallContext, Tool } from './durable.js';
 import { fitted, fittedText } from './output.js';
 import { timeoutOf } from './toolbox.js';
 
-const ajv = new Ajv2020({
-  strict: false,
-  validateFormats: false,
-  validateSchema: false,
-  addUsedSchema: false,
-});
+let ajv: Ajv | undefined;
 const validators = new WeakMap<Tool, ValidateFunction>();
 
 export function errorOutput(message: string, secrets: SecretValues = []): ToolOutput {
@@ -70,11 +66,12 @@ function parseInput(tool: Tool, input: unknown): unknown {
   const parsed: unknown = (tool as Partial<Tool>).parse ? tool.parse(input) : input;
   // `betaTool` and MCP tools hand their input through unchecked.
   const validate = parsed === input ? validatorOf(tool) : undefined;
-  if (validate?.(input) === false) throw new Error(ajv.errorsText(validate.errors, { dataVar: 'input' }));
+  if (validate?.(input) === false) throw new Error(ajv?.errorsText(validate.errors, { dataVar: 'input' }));
   return parsed;
 }
 
 function validatorOf(tool: Tool): ValidateFunction {
+  ajv ??= newAjv({ validateSchema: false, addUsedSchema: false });
   let validate = validators.get(tool);
   try {
     validate ??= ajv.compile(
