@@ -110,6 +110,14 @@ class Longhaul extends Contender {
   }
 }
 
+class Bare extends Contender {
+  /** For a script of one tool call and an answer. @returns {Promise<Outcome>} */
+  async run(prompt) {
+    await this.execute('sequence', { activities: 5, prompt });
+    return { ending: 'returned', claimsSuccess: true };
+  }
+}
+
 class SdkLoop extends Contender {
   /** @returns {Promise<Outcome>} */
   run(prompt, { maxSegments = DEFAULT_MAX_SEGMENTS } = {}) {
@@ -131,7 +139,8 @@ class Peer extends Contender {
 
 export const startLonghaul = (lab, settings) =>
   new Longhaul(lab, 'Longhaul', 'workers/longhaul.js', settings).ready();
-export const startBare = (lab) => new Contender(lab, 'Bare Temporal', 'workers/bare.js').ready();
+export const startBare = (lab, settings) =>
+  new Bare(lab, 'Bare Temporal', 'workers/bare.js', settings).ready();
 export const startSdkLoop = (lab) => new SdkLoop(lab, 'Plain SDK loop', 'workers/sdk-loop.js').ready();
 export const startPeer = (lab) => startPeerAs(lab, 'AI SDK on Temporal', { externalStorage: false });
 export const startPeerWithStorage = (lab) =>

@@ -6,7 +6,11 @@ import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 const workflowsPath = resolve('dist/workflows/index.js');
 // No workflow module has state of its own, so all workflows of a worker can share one copy.
 const preloadModules = [resolve('scripts/no-promise-stacks.js'), workflowsPath];
-const { code } = await bundleWorkflowCode({ workflowsPath, preloadModules, logger: new DefaultLogger('WARN') });
+const { code } = await bundleWorkflowCode({
+  workflowsPath,
+  preloadModules,
+  logger: new DefaultLogger('WARN'),
+});
 await writeFile('dist/workflow-bundle.js', code);
 await cp('src', 'dist', { recursive: true, filter: (path) => !path.endsWith('.ts') });
 await chmod('dist/cli/main.js', 0o755);

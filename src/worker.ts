@@ -23,6 +23,8 @@ export {
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', import.meta.url));
 const HEARTBEAT_INTERVAL_MS = 500;
+/** Twice Temporal's default. A batch is faster when each task finds a poll waiting, and is not queued first. */
+const OPEN_POLLS = 20;
 
 export interface WorkerOptions extends ActivityOptions {
   /** @default 'longhaul' */
@@ -72,6 +74,8 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
     const creating = Worker.create({
       ...(temporal.workflowsPath === undefined && { workflowBundle: { codePath: WORKFLOW_BUNDLE } }),
       maxConcurrentActivityTaskExecutions: concurrency,
+      maxConcurrentActivityTaskPolls: pollsFor(temporal.maxConcurrentActivityTaskExecutions ?? concurrency),
+      maxConcurrentWorkflowTaskPolls: pollsFor(temporal.maxConcurrentWorkflowTaskExecutions),
       // A call that is cut off is billed all the same, so a stopping worker lets it finish.
       shutdownGraceTime: '1 hour',
       maxHeartbeatThrottleInterval: heartbeatIntervalMs,
@@ -101,6 +105,11 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
     await release();
     throw error;
   }
+}
+
+/** Temporal allows no more polls than tasks that may run at once. */
+function pollsFor(slots = OPEN_POLLS): number {
+  return Math.min(OPEN_POLLS, slots);
 }
 
 function heartbeatIntervalOf({ heartbeatInterval, timings }: WorkerOptions, config: Config): number {

@@ -9,17 +9,24 @@ const SEGMENTS = 5;
 export async function batch(lab) {
   const { jobs, concurrency, repeats } = lab.quick
     ? { jobs: 20, concurrency: 10, repeats: 1 }
-    : { jobs: 100, concurrency: 50, repeats: 3 };
+    : { jobs: 100, concurrency: 50, repeats: 5 };
   const [longhaul, bare] = await Promise.all([startLonghaul(lab), startBare(lab)]);
-  const ours = (length) =>
-    longhaul.batch(jobsOf(promptFor('pauses', { steps: SEGMENTS - 1 }), length), concurrency);
+  const promptsOf = (length) => jobsOf(promptFor('pauses', { steps: SEGMENTS - 1 }), length);
+  const ours = (length) => longhaul.batch(promptsOf(length), concurrency);
 
-  // These two are also the warm-up.
+  // These are also the warm-up.
   const activities = await lab.activitiesOf((await ours(concurrency)).jobs[0].id);
   const floor = (children) => bare.execute('parent', { children, concurrency, activities });
+  const asking = (children) =>
+    bare.execute('parent', { children, concurrency, prompts: promptsOf(children) });
   await floor(concurrency);
+  await asking(concurrency);
 
-  const trials = [() => metered(longhaul, () => ours(jobs)), () => metered(bare, () => floor(jobs))];
+  const trials = [
+    () => metered(longhaul, () => ours(jobs)),
+    () => metered(bare, () => floor(jobs)),
+    () => metered(bare, () => asking(jobs)),
+  ];
   const samples = await interleave(trials, { warmUps: 0, repeats });
   const rates = samples.map((runs) => runs.map(({ ms }) => (jobs * SEGMENTS * 1000) / ms));
   const ratios = rates.map((values) => median(values) / median(rates[1]));
@@ -27,7 +34,11 @@ export async function batch(lab) {
     title: `A batch of ${jobs} jobs of ${SEGMENTS} segments, ${concurrency} at a time`,
     body: table(
       ['Contender', 'Segments a second', 'Against bare workflows', 'Worker CPU a job'],
-      [longhaul.name, `Bare children of ${activities} empty activities`].map((name, index) => [
+      [
+        longhaul.name,
+        `Bare children of ${activities} empty activities`,
+        'Bare children that make the requests',
+      ].map((name, index) => [
         name,
         spread(rates[index], figure),
         times(ratios[index]),

@@ -1,6 +1,6 @@
 // Many runs on one worker, each with a transcript behind it and a stream open.
 import { setTimeout as delay } from 'node:timers/promises';
-import { startLonghaul, startSdkLoop } from '../contenders.js';
+import { startBare, startLonghaul, startSdkLoop } from '../contenders.js';
 import { atLeast, atMost, count, duration, size, table, times } from '../markdown.js';
 import { metered, watch } from '../sampling.js';
 import { jobsOf, promptFor } from '../simulator/prompts.js';
@@ -13,13 +13,14 @@ export async function crowd(lab) {
   const sizes = lab.quick ? { runs: 50, holdMs: 1000 } : { runs: 1000, holdMs: 10_000 };
   const { runs } = sizes;
   const ours = await gather(lab, await startLonghaul(lab, { concurrency: runs }), sizes);
+  const bare = await gather(lab, await startBare(lab, { concurrency: runs }), sizes);
   const plain = await gather(lab, await startSdkLoop(lab), sizes);
   const title = `${count(runs)} runs streaming at once, ${KILOBYTES} KB of transcript each`;
   return {
     title,
     body: table(
       ['Contender', 'Open at once', 'Completed', 'Requests repeated', 'Peak RSS', 'Time', 'Worker CPU'],
-      [ours, plain].map(({ name, open, completed, repeated, peakRss, ms, cpuMs }) => [
+      [ours, bare, plain].map(({ name, open, completed, repeated, peakRss, ms, cpuMs }) => [
         name,
         ...[open, completed, repeated].map(count),
         size(peakRss),

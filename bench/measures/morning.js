@@ -1,7 +1,7 @@
 // What is done with a large batch afterwards: editing its file, and reading it.
 import { join } from 'node:path';
 import { startLonghaul } from '../contenders.js';
-import { CLI, METER, pathOf } from '../lab.js';
+import { CLI, METER } from '../lab.js';
 import { atMost, count, duration, size, table, times } from '../markdown.js';
 import { interleave, median, metered } from '../sampling.js';
 import { jobsOf, promptFor } from '../simulator/prompts.js';
@@ -22,15 +22,17 @@ export async function morning(lab) {
   const second = await runFile(edited + 1);
   const bought = (await lab.traffic(prompt)).requests - edited;
   const { id } = (await runFile(shown)).value;
-  await longhaul.stop();
-
-  const cpuOf = (args) => async () =>
-    JSON.parse((await lab.node(['--import', METER, CLI, ...args], longhaul)).stderr.split('\n').at(-1)).cpuMs;
+  const meterOf = async (...args) =>
+    JSON.parse((await lab.node(['--import', METER, CLI, ...args], longhaul)).stderr.split('\n').at(-1));
+  const cpuOf = (args) => async () => (await meterOf(...args)).cpuMs;
   const [showMs, lsMs] = (
     await interleave([cpuOf(['show', id]), cpuOf(['ls'])], { warmUps: 1, repeats: 3 })
   ).map(median);
-  const peakOf = async (jobs) =>
-    Number((await lab.node([pathOf('report-memory.js'), String(jobs)], longhaul)).stdout);
+
+  const peakOf = async (jobs) => {
+    const batch = await longhaul.batch(jobsOf(promptFor('long answer'), jobs), CONCURRENCY);
+    return (await meterOf('report', batch.id, '--out', join(lab.home, batch.id))).peakRss;
+  };
   const [few, many] = [await peakOf(reported), await peakOf(10 * reported)];
   return {
     title: 'The morning after',
@@ -42,7 +44,7 @@ export async function morning(lab) {
         [`CPU of \`show\`, for a batch of ${count(shown)}`, duration(showMs)],
         ['CPU of `ls`, on that store', duration(lsMs)],
         [
-          `Peak RSS of the output folder, for ${count(reported)} and ${count(10 * reported)} answers of 20 KB`,
+          `Peak RSS of \`report\`, for ${count(reported)} and ${count(10 * reported)} answers of 20 KB`,
           `${size(few)} and ${size(many)}`,
         ],
       ],

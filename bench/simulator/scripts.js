@@ -7,6 +7,13 @@ const lookUp = (turn) => blocks.toolUse('look_up', { topic: `topic ${turn}` });
 const search = (turn, kilobytes) => blocks.search(`query ${turn}`, { bytes: kilobytes * 1000 });
 const pause = (turn) => ({ content: [blocks.text('Searching.'), search(turn, 0)], stop: 'pause_turn' });
 
+/** 1 KB of an answer, with its citation. */
+function claim(number) {
+  const text = `Finding ${number}: `.padEnd(1000, 'some plain words ');
+  const source = { url: `https://example.com/${number}`, title: `Page ${number}`, quote: text.slice(0, 150) };
+  return blocks.text(`${text}\n\n`, [source]);
+}
+
 /** Research is mostly search results. It goes on by a tool call, since not every contender continues a pause. */
 const toolStep = (turn, kilobytes) => ({
   content: [...(kilobytes ? [search(turn, kilobytes)] : []), blocks.text('Looking it up.'), lookUp(turn)],
@@ -19,6 +26,7 @@ const toolStep = (turn, kilobytes) => ({
 export const SCRIPTS = {
   tools: ({ turn, steps, kilobytes }) => (turn < steps ? toolStep(turn, kilobytes) : answer),
   pauses: ({ turn, steps }) => (turn < steps ? pause(turn) : answer),
+  'long answer': () => ({ content: Array.from({ length: 20 }, (_, number) => claim(number)) }),
   sized: ({ turn, steps, usage }) => ({ ...(turn < steps ? pause(turn) : answer), usage }),
   crowd: ({ turn, kilobytes, hold }) =>
     turn === 0

@@ -5,7 +5,9 @@ const conversations = new Map();
 
 async function request(prompt) {
   if (!conversations.has(prompt)) conversations.set(prompt, [{ role: 'user', content: prompt }]);
-  return goesOn(await takeTurn(conversations.get(prompt)));
+  const hasMore = goesOn(await takeTurn(conversations.get(prompt)));
+  if (!hasMore) conversations.delete(prompt);
+  return hasMore;
 }
 
 export const activities = { request, nothing: async () => undefined };

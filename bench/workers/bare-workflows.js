@@ -1,6 +1,6 @@
 import { executeChild, proxyActivities } from '@temporalio/workflow';
 
-const { nothing, request } = proxyActivities({ startToCloseTimeout: '1 minute' });
+const { nothing, request } = proxyActivities({ startToCloseTimeout: '10 minutes' });
 
 /** Empty activities in a row. Given a prompt, every second one asks the model, until it has answered. */
 export async function sequence({ activities, prompt }) {
@@ -18,10 +18,15 @@ export async function pauses({ prompt }) {
   await nothing();
 }
 
-export async function parent({ children, concurrency, activities }) {
+/** Each child makes the requests of one of `prompts`. Without them, it is a row of empty activities. */
+export async function parent({ children, concurrency, activities, prompts }) {
   let started = 0;
   const lane = async () => {
-    while (started++ < children) await executeChild(sequence, { args: [{ activities }] });
+    while (started < children) {
+      const prompt = prompts?.[started];
+      started += 1;
+      await executeChild(prompt ? pauses : sequence, { args: [{ activities, prompt }] });
+    }
   };
   await Promise.all(Array.from({ length: concurrency }, lane));
 }

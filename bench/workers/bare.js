@@ -5,12 +5,13 @@ import { readSettings, serve } from '../service.js';
 import { activities } from './bare-activities.js';
 import { meter } from './meter.js';
 
-const { address, taskQueue } = readSettings();
+const { address, taskQueue, concurrency } = readSettings();
 const worker = await Worker.create({
   connection: await NativeConnection.connect({ address }),
   taskQueue,
   workflowsPath: fileURLToPath(new URL('bare-workflows.js', import.meta.url)),
   activities,
+  maxConcurrentActivityTaskExecutions: concurrency,
 });
 serve({ meter });
 await worker.run();

@@ -42,7 +42,8 @@ export class Context implements Reader, Observer {
   readonly #served = new LRUCache<string, boolean>({
     max: 100,
     ttl: 1000,
-    fetchMethod: async (taskQueue): Promise<boolean> => isQueueServed((await this.temporal()).client, taskQueue),
+    fetchMethod: async (taskQueue): Promise<boolean> =>
+      isQueueServed((await this.temporal()).client, taskQueue),
   });
   #temporal: Promise<Temporal> | undefined;
   #worker: Promise<StartedWorker> | undefined;

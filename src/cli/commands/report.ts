@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { distinctFileNames } from '../../render/file-names.js';
 import { EXIT } from '../exit-codes.js';
 import { locateOrNight } from '../locate.js';
@@ -6,6 +7,8 @@ import { withSession } from '../session.js';
 import { print } from '../terminal.js';
 
 export async function report(name: string, flags: { out?: string }): Promise<number> {
+  // Only one job is held at a time, but V8 would let the garbage of the others grow to four times that.
+  setFlagsFromString('--heap-growing-percent=30');
   const { id, kind, demo } = await locateOrNight(name);
   await withSession({ demo, standing: true }, async (longhaul) => {
     const handle = kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id);
