@@ -5,26 +5,34 @@ import { interleave, median, metered } from '../sampling.js';
 import { jobsOf, promptFor } from '../simulator/prompts.js';
 
 const SEGMENTS = 5;
+/** Longhaul keeps more polls open than a default worker, which a bare one could do too. */
+const LONGHAUL_POLLS = 20;
 
 export async function batch(lab) {
   const { jobs, concurrency, repeats } = lab.quick
     ? { jobs: 20, concurrency: 10, repeats: 1 }
     : { jobs: 100, concurrency: 50, repeats: 5 };
-  const [longhaul, bare] = await Promise.all([startLonghaul(lab), startBare(lab)]);
+  const [longhaul, bare, tuned] = await Promise.all([
+    startLonghaul(lab),
+    startBare(lab),
+    startBare(lab, { polls: LONGHAUL_POLLS }),
+  ]);
   const promptsOf = (length) => jobsOf(promptFor('pauses', { steps: SEGMENTS - 1 }), length);
   const ours = (length) => longhaul.batch(promptsOf(length), concurrency);
 
   // These are also the warm-up.
   const activities = await lab.activitiesOf((await ours(concurrency)).jobs[0].id);
-  const floor = (children) => bare.execute('parent', { children, concurrency, activities });
+  const floor = (worker, children) => worker.execute('parent', { children, concurrency, activities });
   const asking = (children) =>
     bare.execute('parent', { children, concurrency, prompts: promptsOf(children) });
-  await floor(concurrency);
+  await floor(bare, concurrency);
+  await floor(tuned, concurrency);
   await asking(concurrency);
 
   const trials = [
     () => metered(longhaul, () => ours(jobs)),
-    () => metered(bare, () => floor(jobs)),
+    () => metered(bare, () => floor(bare, jobs)),
+    () => metered(tuned, () => floor(tuned, jobs)),
     () => metered(bare, () => asking(jobs)),
   ];
   const samples = await interleave(trials, { warmUps: 0, repeats });
@@ -37,6 +45,7 @@ export async function batch(lab) {
       [
         longhaul.name,
         `Bare children of ${activities} empty activities`,
+        `The same, with ${LONGHAUL_POLLS} open polls`,
         'Bare children that make the requests',
       ].map((name, index) => [
         name,

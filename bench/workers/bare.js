@@ -5,13 +5,15 @@ import { readSettings, serve } from '../service.js';
 import { activities } from './bare-activities.js';
 import { meter } from './meter.js';
 
-const { address, taskQueue, concurrency } = readSettings();
+const { address, taskQueue, concurrency, polls } = readSettings();
 const worker = await Worker.create({
   connection: await NativeConnection.connect({ address }),
   taskQueue,
   workflowsPath: fileURLToPath(new URL('bare-workflows.js', import.meta.url)),
   activities,
   maxConcurrentActivityTaskExecutions: concurrency,
+  maxConcurrentActivityTaskPolls: polls,
+  maxConcurrentWorkflowTaskPolls: polls,
 });
 serve({ meter });
 await worker.run();
