@@ -17,7 +17,7 @@ const FAULTS = Number(CHAOS_FAULTS);
 const KINDS = CHAOS_NIGHTS?.split(',') ?? Object.keys(NIGHTS);
 const STORES = CHAOS_STORES?.split(',') ?? (hasSeaweed ? ['folder', 's3'] : ['folder']);
 /** After a kill a night may wait out a timeout of 15 s, so a long run keeps many going on each store. */
-const AT_ONCE = Math.max(4, Math.min(16, Math.floor(FAULTS / 100)));
+const AT_ONCE = Math.max(4, Math.min(8, Math.floor(FAULTS / 100)));
 const LONGEST_NIGHT_MS = 600_000;
 const EVIDENCE = join(tmpdir(), `longhaul-chaos-${SEED}-${process.pid}`);
 
@@ -74,7 +74,9 @@ test(
       };
       await Promise.all(Array.from({ length: AT_ONCE }, takeTurns));
     }
-    await Promise.all(sites.map(runNights));
+    const tell = () => console.log(`${strikes.struck.length} faults, ${judged.length} nights judged`);
+    const progress = setInterval(tell, 60_000);
+    await Promise.all(sites.map(runNights)).finally(() => clearInterval(progress));
 
     const seconds = Math.round((Date.now() - began) / 1000);
     console.log(

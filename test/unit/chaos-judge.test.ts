@@ -2,8 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { endingsOf, isDocumentedStop, isHalfWritten, judge } from '../chaos/nights/judge.js';
 
 const KEY = 'job-n-1-story';
-const served = (id, at, prompt = KEY) => ({
-  ...{ prompt, turn: 0, at, outcome: 'served', usage: {}, model: 'claude-sonnet-5-6', via: 'stream' },
+const served = (id, sentAt, prompt = KEY) => ({
+  ...{ prompt, turn: 0, sentAt, outcome: 'served', usage: {}, model: 'claude-sonnet-5-6', via: 'stream' },
   ...{ requestId: id, messageId: id },
 });
 const lost = (began) => ({ turn: 0, outcome: 'lost', began });
@@ -42,7 +42,7 @@ describe('the judge of a night', () => {
     ],
     [
       'a request after the commit, although it is in the ledger',
-      ({ requests, attempts }) => ((requests[0].at = 310), (attempts[0].began = 300)),
+      ({ requests, attempts }) => ((requests[0].sentAt = 310), (attempts[0].began = 300)),
       'bought again',
     ],
     [

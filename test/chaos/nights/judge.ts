@@ -97,12 +97,12 @@ function wrongEndings(batch, calm) {
   });
 }
 
-/** A rival attempt that was under way at the commit may still reach the API after it. */
+/** A rival attempt that was under way at the commit may still send its request after it. */
 function boughtAgain({ name, requests, attempts }) {
   const [stored, ...again] = attempts.filter(({ outcome }) => outcome === 'stored');
   if (!stored) return [];
   if (again.length > 0) return `${name} is stored in ${again.length + 1} runs`;
-  const late = requests.filter(({ at }) => at > stored.ended);
+  const late = requests.filter(({ sentAt }) => sentAt > stored.ended);
   const rivals = attempts.filter(
     ({ outcome, began, ended = Infinity, error }) =>
       outcome !== 'stored' && error !== 'overtaken' && began <= stored.ended && ended >= stored.ended,

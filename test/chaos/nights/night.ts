@@ -67,6 +67,7 @@ export class Night {
       .map(({ body, headers, ...request }) => ({
         ...request,
         model: body.model,
+        sentAt: Number(headers['x-sent-at'] ?? request.at),
         worker: this.site.fleet.senderOf({ headers }).name,
       }));
     return { batches: this.batches, halves: [...this.halves], requests };

@@ -1,4 +1,5 @@
 // A worker with short waits. Given a batch as its argument, it is a foreground command that runs that batch.
+import { subscribe } from 'node:diagnostics_channel';
 import { connect } from '../../../dist/index.js';
 import { createWorker, localWorker } from '../../../dist/worker.js';
 import { tell } from './disk.js';
@@ -16,6 +17,8 @@ const timings = {
   batchEventsPerExecution: 50,
 };
 
+// On a busy machine a request can reach the simulator seconds after its worker has given up on it.
+subscribe('undici:request:create', ({ request }) => request.addHeader('x-sent-at', String(Date.now())));
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
 
 if (process.argv[2]) {
