@@ -18,7 +18,8 @@ const KINDS = CHAOS_NIGHTS?.split(',') ?? Object.keys(NIGHTS);
 const STORES = CHAOS_STORES?.split(',') ?? (hasSeaweed ? ['folder', 's3'] : ['folder']);
 /** After a kill a night may wait out a timeout of 15 s, so a long run keeps many going on each store. */
 const AT_ONCE = Math.max(4, Math.min(8, Math.floor(FAULTS / 100)));
-const LONGEST_NIGHT_MS = 600_000;
+/** Nights share the machine, so each is slower when there are more. */
+const LONGEST_NIGHT_MS = AT_ONCE * 150_000;
 const EVIDENCE = join(tmpdir(), `longhaul-chaos-${SEED}-${process.pid}`);
 
 async function calmEndings(site) {

@@ -1,7 +1,8 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { workflowEnd } from '../src/lifecycle/follow.js';
 import { blocks } from '../src/testing/index.js';
 import { eventually } from './support/cli.js';
-import { historiesOf, library } from './support/library.js';
+import { historiesOf, library, temporal } from './support/library.js';
 import { answer, call, costing, gate, pause } from './support/world.js';
 
 let calls = 0;
@@ -87,6 +88,21 @@ describe('the wall budget', () => {
       );
     expect(deadlines.length).toBeGreaterThan(1);
     expect(new Set(deadlines).size).toBe(1);
+  });
+});
+
+describe('waiting for a run', () => {
+  it('prints no warning, however often the run continues as new', async () => {
+    const warnings = [];
+    const keep = (warning) => warnings.push(warning.name);
+    process.on('warning', keep);
+    onTestFinished(() => void process.off('warning', keep));
+    const client = await open({ timings: { eventsPerExecution: 15 } });
+    const { prompt } = play([pause()]);
+    const handle = await client.start({ prompt, limits: { maxContinuations: 14, maxCostUsd: 1000 } });
+    await workflowEnd({ closed: new AbortController().signal }, temporal, handle.id, 100_000);
+    expect((await historiesOf(handle.id)).length).toBeGreaterThan(12);
+    expect(warnings).not.toContain('MaxListenersExceededWarning');
   });
 });
 

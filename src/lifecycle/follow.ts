@@ -1,4 +1,5 @@
 /** Waiting for an execution to end, whatever happens to its worker, its workflow or the server meanwhile. */
+import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { isRpcError, LonghaulError, messageOf } from '../core/errors.js';
@@ -90,6 +91,8 @@ export async function workflowEnd(
   waitMs: number,
 ): Promise<void> {
   const waiting = new AbortController();
+  // Temporal's client leaves a listener for each request, and makes one each time the workflow continues as new.
+  setMaxListeners(0, waiting.signal);
   const stop = (): void => waiting.abort();
   const timer = setTimeout(stop, waitMs);
   context.closed.addEventListener('abort', stop);
