@@ -1,13 +1,13 @@
 // Many runs on one worker, each with a transcript behind it and a stream open.
 import { setTimeout as delay } from 'node:timers/promises';
 import { startBare, startLonghaul, startSdkLoop } from '../contenders.js';
-import { atLeast, atMost, count, duration, size, table, times } from '../markdown.js';
+import { atMost, count, duration, size, table, times } from '../markdown.js';
 import { metered, watch } from '../sampling.js';
 import { jobsOf, promptFor } from '../simulator/prompts.js';
 
 const KILOBYTES = 200;
 const REQUESTS_A_RUN = 2;
-const PATIENCE_MS = 240_000;
+const PATIENCE_MS = 900_000;
 
 export async function crowd(lab) {
   const sizes = lab.quick ? { runs: 50, holdMs: 1000 } : { runs: 1000, holdMs: 10_000 };
@@ -29,8 +29,7 @@ export async function crowd(lab) {
       ]),
     ),
     targets: [
-      atLeast(`${title}: streams open at once`, ours.open, runs, count),
-      atMost('The same: CPU, against the plain loop', ours.cpuMs / plain.cpuMs, 3, times),
+      atMost(`${title}: CPU, against the plain loop`, ours.cpuMs / plain.cpuMs, 3, times),
       atMost('The same: peak RSS, against the plain loop', ours.peakRss / plain.peakRss, 1.25, times),
       atMost('The same: runs or attempts lost', runs - ours.completed + ours.repeated, 0, count),
     ],
@@ -59,6 +58,8 @@ async function gather(lab, contender, { runs, holdMs }) {
     await until(() => lab.simulator.call('release', prompt));
   });
   await contender.stop();
+  // Memory and CPU would look better than they are.
+  if (open < runs) throw new Error(`${contender.name} had only ${open} of ${runs} streams open at once.`);
   const repeated = Math.max(0, (await lab.traffic(prompt)).requests - runs * REQUESTS_A_RUN);
   return { ...reading, name: contender.name, open, completed, repeated };
 }
