@@ -264,6 +264,19 @@ describe('a checked batch', () => {
     ]);
   });
 
+  it('reads on resume a page whose fetch broke off five times, as the note advises', async () => {
+    instead.read = () => answer('Fetching', { fault: 'reset' });
+    const batch = await longhaul.batch([jobOf()]);
+    const [{ id }] = (await batch.result()).jobs;
+    const claims = async () => (await (await longhaul.getRun(id)).result()).claims;
+    expect(await claims()).toMatchObject([
+      { verdict: 'unchecked', note: expect.stringContaining('Resume the run') },
+    ]);
+    instead = {};
+    const { kinds } = await sentBy(() => batch.resume().then(batch.result));
+    expect([kinds, await claims()]).toMatchObject([['read', 'verdicts'], [{ verdict: 'supported' }]]);
+  });
+
   it('pays for checking a reused job, and leaves the cost of the earlier batch as it was', async () => {
     const [file, job] = [join(tempFolder(), 'jobs.csv'), jobOf({ check: false })];
     const earlier = await longhaul.batch([job], { file });

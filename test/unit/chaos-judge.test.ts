@@ -80,4 +80,12 @@ describe('the judge of a night', () => {
     });
     expect([4, 5].map(after).map(isDocumentedStop)).toEqual([false, true]);
   });
+
+  it('counts an attempt that was still open when the run gave up', () => {
+    const rejectedAt = (ended) => ({
+      ...{ status: 'failed', reason: 'lost_attempts', ended: 100 },
+      attempts: [...Array(4).fill(lost(0)), { turn: 0, outcome: 'rejected', began: 50, ended }],
+    });
+    expect([90, 110].map(rejectedAt).map(isDocumentedStop)).toEqual([false, true]);
+  });
 });

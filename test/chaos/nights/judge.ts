@@ -39,10 +39,12 @@ export function endingsOf({ keys, files }) {
 }
 
 /** The two ways in which faults alone may end a run, by docs/costs.md and docs/pacing.md. */
-export function isDocumentedStop({ status, reason, attempts }) {
+export function isDocumentedStop({ status, reason, ended, attempts }) {
   const last = attempts.filter(({ turn }) => turn === Math.max(...attempts.map((each) => each.turn)));
   if (status !== 'failed') return false;
-  if (reason === 'lost_attempts') return last.filter(({ outcome }) => outcome === 'lost').length >= 5;
+  // An attempt counts as lost until its worker says otherwise, which may be after the run has ended.
+  const wasLost = (attempt) => attempt.outcome === 'lost' || attempt.ended > ended;
+  if (reason === 'lost_attempts') return last.filter(wasLost).length >= 5;
   return reason === 'unreachable' && last.filter(({ error }) => error === 'connection').length >= 4;
 }
 

@@ -103,7 +103,8 @@ function ledgerOf({ id, job, result, segments, unstored }) {
     error: failure?.errorClass,
   }));
   const { status, reason } = result?.outcome ?? {};
-  return { id, prompt: firstUserText(job.params), status, reason, attempts: [...stored, ...others] };
+  const ended = result && Date.parse(result.at);
+  return { id, prompt: firstUserText(job.params), status, reason, ended, attempts: [...stored, ...others] };
 }
 
 /** Drafts are hidden files. A file that is renamed meanwhile is left for the next look. */
