@@ -18,11 +18,14 @@ const LOG = 'server.log';
 /** Exists while the database has never been used, and so may lack half of its schema. */
 const UNPROVEN = 'database-is-new';
 
-/** On the defaults, every step of a run waits 100 ms and every timer or retry at least a second. */
 const DYNAMIC_CONFIG = {
+  // On the defaults, every step of a run waits 100 ms and every timer or retry at least a second.
   'history.transferProcessorMaxPollRPS': 1000,
-  'history.timerProcessorMaxPollRPS': 1000,
   'history.timerProcessorMaxTimeShift': '10ms',
+  // SQLite scans the finished timers at each look for new ones, so they must be deleted soon.
+  'history.timerProcessorUpdateAckInterval': '2s',
+  // A task that gives up on a busy batch's lock backs off, and no later task is deleted until it is done.
+  'history.cacheNonUserContextLockTimeout': '5s',
 };
 
 /** A commit lost to a power cut is no loss, since the store is the record. */
