@@ -19,10 +19,10 @@ export async function crowd(lab) {
   return {
     title,
     body: table(
-      ['Contender', 'Open at once', 'Completed', 'Requests repeated', 'Peak RSS', 'Time', 'Worker CPU'],
-      [ours, bare, plain].map(({ name, open, completed, repeated, peakRss, ms, cpuMs }) => [
+      ['Contender', 'Completed', 'Requests repeated', 'Peak RSS', 'Time', 'Worker CPU'],
+      [ours, bare, plain].map(({ name, completed, repeated, peakRss, ms, cpuMs }) => [
         name,
-        ...[open, completed, repeated].map(count),
+        ...[completed, repeated].map(count),
         size(peakRss),
         duration(ms),
         duration(cpuMs),
@@ -61,5 +61,5 @@ async function gather(lab, contender, { runs, holdMs }) {
   // Memory and CPU would look better than they are.
   if (open < runs) throw new Error(`${contender.name} had only ${open} of ${runs} streams open at once.`);
   const repeated = Math.max(0, (await lab.traffic(prompt)).requests - runs * REQUESTS_A_RUN);
-  return { ...reading, name: contender.name, open, completed, repeated };
+  return { ...reading, name: contender.name, completed, repeated };
 }
