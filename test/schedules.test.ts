@@ -1,6 +1,9 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
+import { connect } from '../src/index.js';
+import { readTemplate } from '../src/store/manifest.js';
+import { openStore } from '../src/store/store.js';
 import { json, shapeOf } from './support/checks.js';
 import { eventually, terminal } from './support/cli.js';
 import { temporal } from './support/library.js';
@@ -150,4 +153,30 @@ it('keeps every option through an update, and what it can of a schedule that did
   });
   expect((await update('Linz', '--preview')).job).toEqual({ ...job, preview: undefined });
   await cli(['schedule', 'rm', name]);
+});
+
+it('waits for a night that is read between its first two records', async () => {
+  const { cli, worker, file, play, env, store } = await terminal();
+  const [name, queue] = [uniqueId('nightly'), uniqueId('queue')];
+  const jobs = file('jobs.txt', play([answer()]).prompt);
+  await cli(['schedule', 'add', name, jobs, '--cron', '0 2 29 2 *', '--task-queue', queue]);
+  await cli(['schedule', 'trigger', name]);
+  const { id, folder } = await eventually(async () => {
+    const { info, action } = await temporal.schedule.getHandle(name).describe();
+    return { id: info.runningActions[0].workflow.workflowId, folder: action.args[0].schedule };
+  });
+  // What a worker leaves that is killed after its first write.
+  const opened = await openStore(store);
+  const { fingerprint, title } = await readTemplate(opened, folder);
+  for (const each of [id, 'abandoned'])
+    await opened
+      .batch(each)
+      .append(() => ({ type: 'batch', fingerprint, title, date: '2030-01-01', jobs: 1 }));
+  const longhaul = await connect({ env });
+  onTestFinished(() => longhaul.close());
+
+  const result = (await longhaul.getBatch(id)).result();
+  await worker(['--task-queue', queue]);
+  expect((await result).counts).toEqual({ completed: 1 });
+  await expect((await longhaul.getBatch('abandoned')).result()).rejects.toThrow('never started');
 });

@@ -5,6 +5,7 @@ import type { Overview, RunResult } from '../core/result.js';
 import { ask, type AskOptions } from '../lifecycle/ask.js';
 import { type BatchOptions, startBatch } from '../lifecycle/batches.js';
 import { type ConnectOptions, Context } from '../lifecycle/context.js';
+import { awaitBeginning } from '../lifecycle/follow.js';
 import { prune, type PruneOptions } from '../lifecycle/prune.js';
 import { prepareRun, type RunOptions, startRun } from '../lifecycle/runs.js';
 import { type Schedules, schedulesOf } from '../lifecycle/schedules.js';
@@ -14,6 +15,9 @@ import { spend, type SpendOptions, type SpendRow } from '../queries/spend.js';
 import type { Log } from '../store/store.js';
 import { batchHandle, type BatchHandle } from './batch-handle.js';
 import { runHandle, type RunHandle } from './run-handle.js';
+
+/** Longer than a worker takes to write the list of jobs of a large batch. */
+const BEGINNING_MS = 5000;
 
 /** A job whose `outputSchema` may also be a zod schema, which then types the result's `output`. */
 export interface TypedJob<Output> extends Omit<Job, 'outputSchema'> {
@@ -48,7 +52,9 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
   const { store } = context;
   async function open<L extends Log>(log: L): Promise<L> {
     if (log.state.id === '' || !(await log.exists())) throw notFound(store, `${log.kind} ${log.state.id}`);
-    return load(log);
+    // The store is worth reading even when Temporal does not answer.
+    await awaitBeginning(context, await load(log), BEGINNING_MS).catch(() => undefined);
+    return log;
   }
 
   async function start<Output>(

@@ -12,10 +12,25 @@ import { describeWorkflow, liveStatus, warnIfUnserved } from './liveness.js';
 import { relaunchIfGone, startOrJoin } from './start.js';
 
 export const FIRST_CHECK_MS = 1000;
+const LEAST_CHECK_MS = 250;
 const LONGEST_CHECK_MS = 10_000;
+
+/** A workflow that a schedule or a parent started writes its own first records, and can be seen between two of them. */
+export async function awaitBeginning(context: Context, log: Log, waitMs = Infinity): Promise<void> {
+  const deadline = Date.now() + waitMs;
+  while (!log.state.execution && Date.now() < deadline) {
+    const client = await context.clientIfUp();
+    const workflow = client && (await describeWorkflow(client, log.state.id));
+    if (workflow?.isRunning) await delay(LEAST_CHECK_MS);
+    context.closed.throwIfAborted();
+    await log.sync();
+    if (!workflow?.isRunning) return;
+  }
+}
 
 export async function awaitEnd(context: Context, log: Log): Promise<void> {
   const { state } = log;
+  await awaitBeginning(context, log);
   for (let waitMs = FIRST_CHECK_MS; ; waitMs = Math.min(waitMs * 1.5, LONGEST_CHECK_MS)) {
     await log.sync();
     const { execution } = state;
@@ -40,7 +55,7 @@ export async function awaitEnd(context: Context, log: Log): Promise<void> {
         context.noteOnce(`Temporal does not answer (${messageOf(error)}). Still waiting.`);
       });
     }
-    if (!state.result) await delay(Math.max(0, began + 250 - Date.now()));
+    if (!state.result) await delay(Math.max(0, began + LEAST_CHECK_MS - Date.now()));
   }
   // A delivery that failed has added its warning by now.
   await log.sync();
