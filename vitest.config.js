@@ -16,8 +16,9 @@ export default defineConfig(({ mode }) => ({
     }),
     // Most of a test's time is spent waiting for another process.
     maxWorkers: 3,
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
-    expect: { requireAssertions: true },
+    // These only end a test that hangs. Beside two others on a slow machine, a test takes five times as long as alone.
+    testTimeout: 420_000,
+    hookTimeout: 420_000,
+    expect: { requireAssertions: true, poll: { timeout: 240_000 } },
   },
 }));

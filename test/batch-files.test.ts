@@ -152,7 +152,7 @@ jobs:
     ['a.jsonl', '', '"a"\n'],
     ['a.csv', 'prompt\n', 'a\n'],
     ['a.yaml', 'jobs:\n', '- a\n'],
-  ])('named %s', { timeout: 60_000 }, (name, head, row) => {
+  ])('named %s', (name, head, row) => {
     it('can hold 10,000 jobs', async () => {
       expect((await read(name, head + row.repeat(10_000))).at(-1)).toEqual({ id: '10000', prompt: 'a' });
     });

@@ -23,7 +23,7 @@ it("the documented set-up for users' tests shares no answers and leaves no serve
   const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: project, env });
   expect([stdout, readdirSync(temporary)]).toEqual([expect.stringContaining('# pass 2'), []]);
   for (const pid of readFileSync(join(project, 'pids'), 'utf8').trim().split('\n'))
-    await expect.poll(() => isRunning(Number(pid)), { timeout: 30_000 }).toBe(false);
+    await expect.poll(() => isRunning(Number(pid))).toBe(false);
 });
 
 function isRunning(pid) {

@@ -16,8 +16,7 @@ import { identifyProcess, isAlive } from '../src/local/process.js';
 import { type EmbeddedServer, ensureServer, findServer, stopServer } from '../src/local/server.js';
 import { setUp } from '../src/local/setup.js';
 import { readState, serverFolder, writeState } from '../src/local/state.js';
-
-vi.setConfig({ testTimeout: 90_000, hookTimeout: 90_000 });
+import { eventually } from './support/cli.js';
 
 const cliPath = inject('temporalCli');
 const onLinux = process.platform === 'linux';
@@ -46,7 +45,7 @@ function bystander() {
 
 async function kill(pid: number) {
   process.kill(pid, 'SIGKILL');
-  await vi.waitFor(() => expect(() => process.kill(pid, 0)).toThrow(), { timeout: 10_000 });
+  await eventually(() => expect(() => process.kill(pid, 0)).toThrow());
 }
 
 async function ask<T>({ address }: EmbeddedServer, question: (connection: Connection) => Promise<T>) {
@@ -305,9 +304,9 @@ describe('a process', () => {
     onTestFinished(() => void parent.kill('SIGKILL'));
     const id = identifyProcess(Number(await once(parent.stdout, 'data')));
     expect(isAlive(id)).toBe(true);
-    await vi.waitUntil(() => fs.readFileSync(`/proc/${parent.pid}/comm`, 'utf8') === 'sleep\n');
+    await eventually(() => expect(fs.readFileSync(`/proc/${parent.pid}/comm`, 'utf8')).toBe('sleep\n'));
     process.kill(id.pid, 'SIGKILL');
-    await vi.waitFor(() => expect(isAlive(id)).toBe(false), { timeout: 10_000 });
+    await eventually(() => expect(isAlive(id)).toBe(false));
     expect(process.kill(id.pid, 0)).toBe(true);
   });
 

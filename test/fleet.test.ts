@@ -37,7 +37,6 @@ if (!hasSeaweed) console.warn('Skipping the fleet on a real S3 service: SeaweedF
 describe.concurrent('standing workers', () => {
   test.skipIf(!hasSeaweed)(
     'finish a batch on S3 while one is killed and another is drained, and leak no key',
-    { timeout: 240_000 },
     async ({ expect, onTestFinished }) => {
       const s3 = await startSeaweed();
       onTestFinished(s3.stop);

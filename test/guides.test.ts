@@ -9,7 +9,7 @@ import { demoScript } from '../src/testing/demo.js';
 import { BIN, eventually, terminal } from './support/cli.js';
 import { tempFolder } from './support/world.js';
 
-const SLOW = { timeout: 300_000 };
+const SLOW = { timeout: 900_000 };
 
 function commandsIn(page) {
   const blocks = [...readFileSync(page, 'utf8').matchAll(/^```sh\n([^]*?)\n```/gm)];

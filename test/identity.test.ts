@@ -130,7 +130,7 @@ describe('resume', () => {
 
   it('follows a workflow that someone terminated', async () => {
     const { handle, requests } = await start([answer('x', { fault: 'pings' }), answer()]);
-    await expect.poll(() => requests().length, { timeout: 30_000 }).toBe(1);
+    await expect.poll(() => requests().length).toBe(1);
     await temporal.workflow.getHandle(handle.id).terminate();
     expect((await handle.result()).status).toBe('cancelled');
     await handle.resume();

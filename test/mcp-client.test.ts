@@ -12,14 +12,13 @@ import { afterAll, afterEach, describe, expect, it, onTestFinished, vi } from 'v
 import { LonghaulError } from '../src/core/errors.js';
 import { identifyProcess, isAlive } from '../src/local/process.js';
 import { connectMcp, type McpServers, readMcpConfig } from '../src/tools/mcp.js';
+import { eventually } from './support/cli.js';
 import {
   everythingOverStdio,
   modernOverStdio,
   startEverythingOverHttp,
   startModernOverHttp,
 } from './support/mcp.js';
-
-vi.setConfig({ testTimeout: 60_000 });
 
 const SECRET = 'dummy-secret-0123';
 const SLOW = 'trigger-long-running-operation';
@@ -63,7 +62,7 @@ async function crashableStdio() {
   async function crash() {
     const victim = pid();
     process.kill(victim, 'SIGKILL');
-    await vi.waitFor(() => expect(() => process.kill(victim, 0)).toThrow(), { timeout: 10_000 });
+    await eventually(() => expect(() => process.kill(victim, 0)).toThrow());
   }
   return { server, crash };
 }

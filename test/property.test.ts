@@ -87,7 +87,7 @@ const RUNS = Number(process.env.PROPERTY_RUNS ?? 120);
 
 it(
   'sends nothing invalid, completes only after a finished turn, and counts what was billed',
-  { timeout: 600_000 },
+  { timeout: 900_000 },
   async () => {
     const check = async ({ steps, job }) => {
       const script = [...steps, { content: [text('The end.')], stop: 'end_turn' }];

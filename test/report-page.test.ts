@@ -17,7 +17,7 @@ import { chromiumPath, openBrowser } from './support/browser.js';
 
 if (!chromiumPath) console.warn('Chromium is not on PATH, so the report is not tested in a browser.');
 
-describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 120_000 }, () => {
+describe.skipIf(!chromiumPath)('the report in Chromium', () => {
   let browser;
   beforeAll(async () => {
     browser = await openBrowser();
@@ -254,7 +254,7 @@ describe.skipIf(!chromiumPath)('the report in Chromium', { timeout: 120_000 }, (
     await page.click('.job:not([hidden]) a');
     expect(await page.locator('article:target').innerText()).toMatch(/topic-9876[^]*two steps/);
     await page.goBack();
-    await expect.poll(() => shownKeys(page), { timeout: 60_000 }).toEqual(['topic-9876']);
+    await expect.poll(() => shownKeys(page)).toEqual(['topic-9876']);
   });
 
   it('puts failed attempts between the segments, with repeats as one row', async () => {

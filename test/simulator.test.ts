@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { demoScript } from '../src/testing/demo.js';
 import { blocks, startSimulator } from '../src/testing/index.js';
+import { eventually } from './support/cli.js';
 
 const { text, thinking, toolUse, search, pendingSearch, compaction } = blocks;
 const user = (...content) => ({
@@ -167,7 +168,7 @@ describe('faults', () => {
       .withOptions({ streamIdleTimeout: 500 })
       .beta.messages.stream(base, { signal: AbortSignal.timeout(1500) });
     await expect(response.finalMessage()).rejects.toBeInstanceOf(error);
-    await vi.waitFor(() => expect(api.requests[0].outcome).toBe('abandoned'));
+    await eventually(() => expect(api.requests[0].outcome).toBe('abandoned'));
   });
 
   test('midStream holds the response after its content', async () => {
@@ -462,7 +463,7 @@ describe('Message Batches', () => {
     requests: bodies.map((params, index) => ({ custom_id: `r${index}`, params })),
   });
   async function resultsOf(client, id) {
-    await vi.waitFor(async () =>
+    await eventually(async () =>
       expect((await client.beta.messages.batches.retrieve(id)).processing_status).toBe('ended'),
     );
     const results = {};
@@ -493,7 +494,7 @@ describe('Message Batches', () => {
   test('cancelling bills only what was already processed', async () => {
     const { api, client } = await start(({ index }) => (index === 0 ? done : new Promise(() => {})));
     const { id } = await client.beta.messages.batches.create(requests(base, base));
-    await vi.waitFor(() => expect(api.requests[0].outcome).toBe('served'));
+    await eventually(() => expect(api.requests[0].outcome).toBe('served'));
     expect((await client.beta.messages.batches.cancel(id)).processing_status).toBe('canceling');
     expect(await resultsOf(client, id)).toMatchObject({
       r0: { type: 'succeeded' },

@@ -9,35 +9,31 @@ import { answer, filesUnder } from './support/world.js';
 const { start, store } = await library({ simulator: { keepBodies: false } });
 const usage = { inputTokens: 3, outputTokens: 2, webSearchRequests: 0 };
 
-it(
-  'keeps 100 segments of 200 KB in 3 KB of history each, and 1.15 times their size in the store',
-  { timeout: 300_000 },
-  async () => {
-    const big = {
-      content: [
-        blocks.text('Reading on. '.repeat(50)),
-        blocks.search('a query of an ordinary length', { bytes: 200_000 }),
-      ],
-      stop: 'pause_turn',
-      usage,
-    };
-    const { handle, requests } = await start(
-      [...Array(99).fill(big), { ...big, content: [...big.content, blocks.text('Done.')], stop: 'end_turn' }],
-      { limits: { maxContinuations: 99 } },
-    );
-    expect(await handle.result()).toMatchObject({ status: 'completed', segments: 100 });
-    expect(requests().at(-1).bytes).toBeGreaterThan(99 * 200_000);
+it('keeps 100 segments of 200 KB in 3 KB of history each, and 1.15 times their size in the store', async () => {
+  const big = {
+    content: [
+      blocks.text('Reading on. '.repeat(50)),
+      blocks.search('a query of an ordinary length', { bytes: 200_000 }),
+    ],
+    stop: 'pause_turn',
+    usage,
+  };
+  const { handle, requests } = await start(
+    [...Array(99).fill(big), { ...big, content: [...big.content, blocks.text('Done.')], stop: 'end_turn' }],
+    { limits: { maxContinuations: 99 } },
+  );
+  expect(await handle.result()).toMatchObject({ status: 'completed', segments: 100 });
+  expect(requests().at(-1).bytes).toBeGreaterThan(99 * 200_000);
 
-    expect((await temporal.workflow.getHandle(handle.id).describe()).historySize).toBeLessThanOrEqual(
-      100 * 3000,
-    );
-    const stored = filesUnder(join(store, 'runs', handle.id)).reduce(
-      (sum, path) => sum + statSync(path).size,
-      0,
-    );
-    expect(stored).toBeLessThanOrEqual(1.15 * 100 * 200_000);
-  },
-);
+  expect((await temporal.workflow.getHandle(handle.id).describe()).historySize).toBeLessThanOrEqual(
+    100 * 3000,
+  );
+  const stored = filesUnder(join(store, 'runs', handle.id)).reduce(
+    (sum, path) => sum + statSync(path).size,
+    0,
+  );
+  expect(stored).toBeLessThanOrEqual(1.15 * 100 * 200_000);
+});
 
 it('sends a large request as the same JSON that the SDK would', async () => {
   const params = {
@@ -58,12 +54,12 @@ it('sends a large request as the same JSON that the SDK would', async () => {
 });
 
 it('takes a response that is larger than any payload Temporal allows', async () => {
-  const { handle, requests } = await start([answer('long '.repeat(600_000))]);
+  const { handle, requests } = await start([answer('long '.repeat(900_000))]);
   expect((await handle.result()).answer).toHaveLength(3_000_000);
   expect(requests()).toHaveLength(1);
 });
 
-it('carries limits and usage through continue-as-new for 2,000 segments', { timeout: 600_000 }, async () => {
+it('carries limits and usage through continue-as-new for 2,000 segments', { timeout: 900_000 }, async () => {
   // Most are empty, because the simulator checks every earlier block of every request.
   const small = (_, index) => ({ content: index % 20 ? [] : [blocks.text('.')], stop: 'pause_turn', usage });
   const { handle, bill } = await start([...Array.from({ length: 1999 }, small), answer('!', { usage })], {

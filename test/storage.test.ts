@@ -15,8 +15,6 @@ import type { Storage } from '../src/store/storage.js';
 import { named, startProxy } from './support/proxy.js';
 import { hasSeaweed, type Seaweed, startSeaweed } from './support/seaweed.js';
 
-vi.setConfig({ testTimeout: 60_000, hookTimeout: 90_000 });
-
 const scratch = mkdtempSync(join(tmpdir(), 'longhaul-storage-'));
 const newFolder = () => join(scratch, randomUUID());
 const bytes = (text: string) => Buffer.from(text);

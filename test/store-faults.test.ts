@@ -33,9 +33,7 @@ describe('the store', () => {
     renameSync(folderOf(handle), `${folderOf(handle)}.away`);
     writeFileSync(folderOf(handle), '');
     held.open();
-    await expect
-      .poll(() => problems.at(-1), { timeout: 30_000 })
-      .toMatch(/Cannot write to the store .* held in memory/);
+    await expect.poll(() => problems.at(-1)).toMatch(/Cannot write to the store .* held in memory/);
     unsubscribe('longhaul:live', listen);
     rmSync(folderOf(handle));
     renameSync(`${folderOf(handle)}.away`, folderOf(handle));

@@ -62,7 +62,7 @@ function figuresOf(runs) {
 
 test(
   `every promise holds through ${COUNT} crashes at exact points, with seed ${SEED}`,
-  { timeout: 120_000 + COUNT * 10_000 },
+  { timeout: 420_000 + COUNT * 10_000 },
   async () => {
     const lanes = await Promise.all(KINDS.map(strike));
     const runs = lanes.flat();

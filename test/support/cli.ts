@@ -7,7 +7,7 @@ import { createWorld, tempFolder } from './world.js';
 
 export const BIN = resolve('dist/cli/main.js');
 
-export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
+export const eventually = (check) => vi.waitFor(check, { timeout: 240_000, interval: 50 });
 
 /** The built CLI as a real process, which is killed when the test ends. */
 export function spawnCli(args, { env, cwd, onFinished = onTestFinished }) {
