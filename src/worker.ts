@@ -25,6 +25,11 @@ const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', impo
 const HEARTBEAT_INTERVAL_MS = 500;
 /** Twice Temporal's default. A batch is faster when each task finds a poll waiting, and is not queued first. */
 const OPEN_POLLS = 20;
+/**
+ * How long a workflow waits for the worker that has it cached, which may have died. A busy server can hold a task
+ * back for a few seconds, and giving up then would replay a batch's whole history.
+ */
+const CACHED_WORKFLOW_WAIT_MS = 10_000;
 
 export interface WorkerOptions extends ActivityOptions {
   /** @default 'longhaul' */
@@ -79,8 +84,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
       // A call that is cut off is billed all the same, so a stopping worker lets it finish.
       shutdownGraceTime: '1 hour',
       maxHeartbeatThrottleInterval: heartbeatIntervalMs,
-      // How long a run waits for the worker that had it cached, if that one has died.
-      stickyQueueScheduleToStartTimeout: '2 seconds',
+      stickyQueueScheduleToStartTimeout: Math.min(CACHED_WORKFLOW_WAIT_MS, heartbeatTimeoutOf(options)),
       ...temporal,
       activities: { ...longhaul.activities, ...temporal.activities },
       connection,
@@ -112,12 +116,16 @@ function pollsFor(slots = OPEN_POLLS): number {
   return Math.min(OPEN_POLLS, slots);
 }
 
-function heartbeatIntervalOf({ heartbeatInterval, timings }: WorkerOptions, config: Config): number {
-  const written = heartbeatInterval ?? config.heartbeatInterval;
+function heartbeatTimeoutOf({ timings }: WorkerOptions): number {
+  return timings?.heartbeatTimeoutMs ?? DEFAULT_TIMINGS.heartbeatTimeoutMs;
+}
+
+function heartbeatIntervalOf(options: WorkerOptions, config: Config): number {
+  const written = options.heartbeatInterval ?? config.heartbeatInterval;
   if (written === undefined) return HEARTBEAT_INTERVAL_MS;
   const ms = durationMs(written, 'The heartbeat interval');
   // With a longer one, a single late heartbeat would lose a call that is being paid for.
-  const longestMs = (timings?.heartbeatTimeoutMs ?? DEFAULT_TIMINGS.heartbeatTimeoutMs) / 2;
+  const longestMs = heartbeatTimeoutOf(options) / 2;
   if (ms > 0 && ms <= longestMs) return ms;
   throw new LonghaulError(
     `The heartbeat interval must be above 0 and at most half of the heartbeat timeout, so at most ${duration(longestMs)}; got ${written}.`,
