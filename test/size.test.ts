@@ -54,7 +54,7 @@ it('sends a large request as the same JSON that the SDK would', async () => {
 });
 
 it('takes a response that is larger than any payload Temporal allows', async () => {
-  const { handle, requests } = await start([answer('long '.repeat(900_000))]);
+  const { handle, requests } = await start([answer('long '.repeat(600_000))]);
   expect((await handle.result()).answer).toHaveLength(3_000_000);
   expect(requests()).toHaveLength(1);
 });
