@@ -1,14 +1,20 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { connect } from '../src/index.js';
 import { openStore } from '../src/store/store.js';
+import { eventually } from './support/cli.js';
 import { library } from './support/library.js';
 import { answer, filesUnder, gate, pause, tempFolder } from './support/world.js';
 
-const { run, start, longhaul, store, env } = await library();
+const { run, start, longhaul, store, env, play, notices } = await library();
 const folderOf = ({ id }) => join(store, 'runs', id);
+
+async function readToEnd(iterator) {
+  while (!(await iterator.next()).done);
+}
 
 describe('the store', () => {
   it('that cannot be written is an error before any call', async () => {
@@ -41,6 +47,37 @@ describe('the store', () => {
     expect(await handle.result()).toMatchObject({ answer: 'Paid for.', lost: { attempts: 0 } });
     expect(requests()).toHaveLength(1);
   });
+
+  it.each([
+    ['run', 'runs', (job) => longhaul.start(job), { answer: 'Paid for.' }],
+    ['batch', 'batches', (job) => longhaul.batch([job]), { counts: { completed: 1 } }],
+  ])(
+    'that cannot be read for a while ends neither the wait for a %s nor its progress',
+    async (_, kind, begin, ending) => {
+      const held = gate();
+      const { prompt, requests } = play([answer('Paid for.', { midStream: held.midStream })]);
+      const handle = await begin({ prompt });
+      const progress = handle.progress()[Symbol.asyncIterator]();
+      await Promise.all([held.reached, progress.next()]);
+
+      // A link to itself stops even root from reading there.
+      const folder = join(store, kind, handle.id);
+      renameSync(folder, `${folder}.away`);
+      symlinkSync(folder, folder);
+      const outcomes = Promise.allSettled([handle.result(), readToEnd(progress)]);
+      const notice = () => notices.find((message) => message.includes(folder));
+      await Promise.race([outcomes, eventually(() => expect(notice()).toBeDefined())]);
+      // Long enough for the progress to look again.
+      await delay(1500);
+      rmSync(folder);
+      renameSync(`${folder}.away`, folder);
+      held.open();
+
+      expect(await outcomes).toMatchObject([{ value: ending }, { status: 'fulfilled' }]);
+      expect(notice()).toMatch(/Cannot read the store .* Still waiting\.$/);
+      expect(requests()).toHaveLength(1);
+    },
+  );
 
   it('gives a place in a log to one writer, even if two write the same bytes', async () => {
     vi.useFakeTimers({ toFake: ['Date'] });

@@ -9,6 +9,7 @@ import type { Context } from '../lifecycle/context.js';
 import { awaitEnd } from '../lifecycle/follow.js';
 import { promptly } from '../lifecycle/liveness.js';
 import type { CheckOptions } from '../lifecycle/runs.js';
+import { noteOutage, retryInOutage } from '../lifecycle/store-outage.js';
 import { readBatch } from '../queries/batch-summary.js';
 import { batchReport, digestedReport } from '../queries/report.js';
 import { urlOf } from '../queries/run-details.js';
@@ -20,6 +21,8 @@ import type { BatchLog, RunLog } from '../store/store.js';
 import { waitingReason } from './progress.js';
 
 const PROGRESS_EVERY_MS = 500;
+/** Once a batch has ended, giving up loses nothing. */
+const RESULT_RETRIES = 30;
 
 export interface BatchHandle {
   readonly id: string;
@@ -49,7 +52,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
   };
   const result = async (): Promise<BatchResult> => {
     await awaitEnd(context, log);
-    return (await readBatch(context, log)).result;
+    return (await retryInOutage(context, () => readBatch(context, log), RESULT_RETRIES)).result;
   };
   return {
     id: log.state.id,
@@ -71,7 +74,9 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
 /** The workflow knows what finished jobs cost. What the running ones have added since is read from their logs. */
 async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<BatchProgress> {
   let followed = new Map<string, RunLog>();
-  while (!(await log.sync()).state.result && !context.closed.aborted) {
+  for (;;) {
+    await log.sync().catch((error: unknown) => noteOutage(context, error));
+    if (log.state.result || context.closed.aborted) return;
     const { client } = await context.temporal();
     const query = (): Promise<PoolProgress> =>
       client.workflow.getHandle(log.state.id).query<PoolProgress>(PROGRESS_QUERY);

@@ -1,7 +1,9 @@
 import type { BranchAbout } from '../core/deep.js';
 import { totalsOf } from '../core/outcome.js';
 import type { RunState } from '../core/run-state.js';
-import type { RunLog, Store } from '../store/store.js';
+import type { Context } from '../lifecycle/context.js';
+import { noteOutage } from '../lifecycle/store-outage.js';
+import type { RunLog } from '../store/store.js';
 import type { Progress } from './progress.js';
 
 /** Tells when each of a run's side runs starts and ends. It reads their own logs, which are ahead of their parent's. */
@@ -10,15 +12,17 @@ export class SideRunWatch {
   readonly #told = new Map<string, string>();
 
   constructor(
-    private readonly store: Store,
+    private readonly context: Context,
     private readonly run: RunState,
   ) {}
 
   async *changes(): AsyncGenerator<Progress> {
     for (const { id, label, task, about } of this.run.sideRuns.all) {
       if (this.#told.get(id) === 'completed') continue;
-      const log = this.#logs.get(id) ?? this.store.run(id);
-      const { state: side } = await log.sync();
+      const log = this.#logs.get(id) ?? this.context.store.run(id);
+      const isRead = await log.sync().catch((error: unknown) => noteOutage(this.context, error));
+      if (!isRead) continue;
+      const { state: side } = log;
       const status = side.result?.outcome.status ?? (side.execution ? 'running' : 'not_started');
       if (status === 'completed') this.#logs.delete(id);
       else this.#logs.set(id, log);

@@ -1,4 +1,4 @@
-/** Waiting for an execution to end, whatever happens to its worker, its workflow or the server meanwhile. */
+/** Waiting for an execution to end, whatever happens to its worker, its workflow, the server or the store meanwhile. */
 import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
@@ -10,6 +10,7 @@ import type { Context } from './context.js';
 import { endExecution, type Stop } from './end.js';
 import { describeWorkflow, liveStatus, warnIfUnserved } from './liveness.js';
 import { relaunchIfGone, startOrJoin } from './start.js';
+import { retryInOutage } from './store-outage.js';
 
 export const FIRST_CHECK_MS = 1000;
 const LEAST_CHECK_MS = 250;
@@ -28,7 +29,11 @@ export async function awaitBeginning(context: Context, log: Log, waitMs = Infini
   }
 }
 
-export async function awaitEnd(context: Context, log: Log): Promise<void> {
+export function awaitEnd(context: Context, log: Log): Promise<void> {
+  return retryInOutage(context, () => follow(context, log));
+}
+
+async function follow(context: Context, log: Log): Promise<void> {
   const { state } = log;
   await awaitBeginning(context, log);
   for (let waitMs = FIRST_CHECK_MS; ; waitMs = Math.min(waitMs * 1.5, LONGEST_CHECK_MS)) {
