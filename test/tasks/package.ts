@@ -1,8 +1,9 @@
 // `npm run test:package`: Longhaul as another project gets it. It installs from the registry, so it is slow.
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, inject, it } from 'vitest';
+import { terminal } from '../support/cli.js';
 import { exampleChecks, exec } from '../support/examples.js';
 import { tempFolder } from '../support/world.js';
 
@@ -34,6 +35,7 @@ if (result.status === 'completed') result.answer satisfies string;
 
 describe.each(Object.keys(SOURCES))('installed from a %s', (source) => {
   const project = tempFolder();
+  const bin = join(project, 'node_modules/.bin/longhaul');
 
   beforeAll(async () => {
     writeFileSync(join(project, 'package.json'), '{ "type": "module", "private": true }');
@@ -41,10 +43,19 @@ describe.each(Object.keys(SOURCES))('installed from a %s', (source) => {
     await npm(['install', await SOURCES[source](), '@types/node@20'], project);
   }, 900_000);
 
-  for (const [name, check] of Object.entries(
-    exampleChecks(project, join(project, 'node_modules/.bin/longhaul')),
-  ))
-    it(name, check);
+  for (const [name, check] of Object.entries(exampleChecks(project, bin))) it(name, check);
+
+  it('runs a checked batch, and writes its output folder', async () => {
+    const { env } = await terminal();
+    const command =
+      'batch examples/companies.csv --file examples/companies.yaml --key company --check --out night --demo';
+    const { stderr } = await exec(bin, command.split(' '), { cwd: project, env });
+    expect(stderr).toContain('completed=6');
+    expect(stderr).toContain('6 of 24 claims supported');
+    expect(readdirSync(join(project, 'night'))).toEqual(
+      expect.arrayContaining(['report.html', 'results.xlsx', 'Vestas.md']),
+    );
+  });
 
   it('has types that resolve, and that guard the answer', async () => {
     writeFileSync(join(project, 'types.ts'), TYPE_CHECKS);
