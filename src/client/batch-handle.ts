@@ -9,7 +9,7 @@ import type { Context } from '../lifecycle/context.js';
 import { awaitEnd } from '../lifecycle/follow.js';
 import { promptly } from '../lifecycle/liveness.js';
 import type { CheckOptions } from '../lifecycle/runs.js';
-import { noteOutage, retryInOutage } from '../lifecycle/store-outage.js';
+import { retryInOutage, syncUnlessOutage } from '../lifecycle/store-outage.js';
 import { readBatch } from '../queries/batch-summary.js';
 import { batchReport, digestedReport } from '../queries/report.js';
 import { urlOf } from '../queries/run-details.js';
@@ -75,7 +75,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
 async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<BatchProgress> {
   let followed = new Map<string, RunLog>();
   for (;;) {
-    await log.sync().catch((error: unknown) => noteOutage(context, error));
+    await syncUnlessOutage(context, log);
     if (log.state.result || context.closed.aborted) return;
     const { client } = await context.temporal();
     const query = (): Promise<PoolProgress> =>

@@ -9,7 +9,7 @@ import type { RunState } from '../core/run-state.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import type { Context } from '../lifecycle/context.js';
 import { promptly } from '../lifecycle/liveness.js';
-import { noteOutage } from '../lifecycle/store-outage.js';
+import { syncUnlessOutage } from '../lifecycle/store-outage.js';
 import { SideRunWatch } from './side-run-watch.js';
 
 const OWN_WORKER_MS = 100;
@@ -81,7 +81,7 @@ export async function* progressOf(context: Context, id: string): AsyncGenerator<
       if (call) yield* narrator.live(call);
       await delay(isOwn ? OWN_WORKER_MS : OTHER_WORKER_MS);
       if (context.closed.aborted) return;
-      await log.sync().catch((error: unknown) => noteOutage(context, error));
+      await syncUnlessOutage(context, log);
     }
   } finally {
     unsubscribe(LIVE_CHANNEL, listen);

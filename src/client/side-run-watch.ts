@@ -2,7 +2,7 @@ import type { BranchAbout } from '../core/deep.js';
 import { totalsOf } from '../core/outcome.js';
 import type { RunState } from '../core/run-state.js';
 import type { Context } from '../lifecycle/context.js';
-import { noteOutage } from '../lifecycle/store-outage.js';
+import { syncUnlessOutage } from '../lifecycle/store-outage.js';
 import type { RunLog } from '../store/store.js';
 import type { Progress } from './progress.js';
 
@@ -20,8 +20,7 @@ export class SideRunWatch {
     for (const { id, label, task, about } of this.run.sideRuns.all) {
       if (this.#told.get(id) === 'completed') continue;
       const log = this.#logs.get(id) ?? this.context.store.run(id);
-      const isRead = await log.sync().catch((error: unknown) => noteOutage(this.context, error));
-      if (!isRead) continue;
+      if (!(await syncUnlessOutage(this.context, log))) continue;
       const { state: side } = log;
       const status = side.result?.outcome.status ?? (side.execution ? 'running' : 'not_started');
       if (status === 'completed') this.#logs.delete(id);

@@ -1,14 +1,20 @@
 /** Waiting while the store is out of reach. A command that gave up would stop its worker, and so the rest of the night. */
 import { setTimeout as delay } from 'node:timers/promises';
 import { isUnreadable, messageOf, StoreError } from '../core/errors.js';
+import type { Log } from '../store/store.js';
 import type { Context } from './context.js';
 
 const RETRY_EVERY_MS = 1000;
 
-/** Tells the user of an outage. Any other error is thrown on. */
-export function noteOutage(context: Context, error: unknown): undefined {
-  if (!(error instanceof StoreError) || isUnreadable(error)) throw error;
-  context.noteOnce(`${messageOf(error)} Still waiting.`);
+/** Says whether the log could be read. If not, it keeps what it knew. */
+export async function syncUnlessOutage(context: Context, log: Log): Promise<boolean> {
+  try {
+    await log.sync();
+    return true;
+  } catch (error) {
+    noteOutage(context, error);
+    return false;
+  }
 }
 
 export async function retryInOutage<T>(
@@ -26,4 +32,10 @@ export async function retryInOutage<T>(
     context.closed.throwIfAborted();
   }
   return use();
+}
+
+/** Tells the user of an outage. Any other error is thrown on. */
+function noteOutage(context: Context, error: unknown): void {
+  if (!(error instanceof StoreError) || isUnreadable(error)) throw error;
+  context.noteOnce(`${messageOf(error)} Still waiting.`);
 }
