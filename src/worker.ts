@@ -1,9 +1,8 @@
 /** `longhaul/worker`: the side that holds the API key, calls the model and runs the tools. */
 import { randomBytes } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
-import { NativeConnection, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
+import { Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
 import type { LocalWorker } from './lifecycle/context.js';
-import { keepServerUp, locateServer, unreachable } from './lifecycle/server.js';
 import { type Config, readConfig, type Settings } from './config.js';
 import { LonghaulError } from './core/errors.js';
 import { DEFAULT_TASK_QUEUE } from './core/protocol.js';
@@ -13,6 +12,7 @@ import { identifyProcess } from './local/process.js';
 import { type ActivityOptions, createActivities } from './activities/create-activities.js';
 import { DEFAULT_TIMINGS } from './activities/dependencies.js';
 import { installQuietRuntime } from './activities/quiet-runtime.js';
+import { WorkerConnection } from './activities/worker-connection.js';
 
 export type { ModelPrice, Prices } from './claude/prices.js';
 export {
@@ -59,23 +59,15 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
   const config = readConfig(options);
   const heartbeatIntervalMs = heartbeatIntervalOf(options, config);
   const longhaul = await createActivities(options);
-  const released = new AbortController();
-  let connection: NativeConnection | undefined;
+  let connection: WorkerConnection | undefined;
   const release = async (): Promise<void> => {
-    released.abort();
     await Promise.all([longhaul.close(), connection?.close()]);
   };
 
   try {
     const clash = Object.keys(temporal.activities ?? {}).find((name) => name in longhaul.activities);
     if (clash) throw new LonghaulError(`Longhaul has an activity named ${clash} too. Rename yours.`);
-    const server = await locateServer(config);
-    try {
-      connection = await NativeConnection.connect(server.connection);
-      await connection.workflowService.describeNamespace({ namespace: server.namespace });
-    } catch (error) {
-      throw unreachable(server, error);
-    }
+    connection = await WorkerConnection.open(config);
     const creating = Worker.create({
       ...(temporal.workflowsPath === undefined && { workflowBundle: { codePath: WORKFLOW_BUNDLE } }),
       maxConcurrentActivityTaskExecutions: concurrency,
@@ -87,14 +79,14 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
       stickyQueueScheduleToStartTimeout: Math.min(CACHED_WORKFLOW_WAIT_MS, heartbeatTimeoutOf(options)),
       ...temporal,
       activities: { ...longhaul.activities, ...temporal.activities },
-      connection,
-      namespace: server.namespace,
+      connection: connection.native,
+      namespace: connection.server.namespace,
       taskQueue,
     });
 
     // The workflow thread starts up on another core meanwhile.
     const [worker] = await Promise.all([creating, longhaul.warmUp()]);
-    void keepServerUp(config, released.signal);
+    void connection.keepUp(worker);
 
     let running: Promise<void> | undefined;
     const run = (): Promise<void> => (running ??= worker.run().finally(release));

@@ -13,7 +13,13 @@ import { LonghaulError } from '../src/core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../src/core/search-attributes.js';
 import { findTemporalCli } from '../src/local/binary.js';
 import { identifyProcess, isAlive } from '../src/local/process.js';
-import { type EmbeddedServer, ensureServer, findServer, stopServer } from '../src/local/server.js';
+import {
+  type EmbeddedServer,
+  ensureServer,
+  findServer,
+  reviveServer,
+  stopServer,
+} from '../src/local/server.js';
 import { setUp } from '../src/local/setup.js';
 import { readState, serverFolder, writeState } from '../src/local/state.js';
 import { eventually } from './support/cli.js';
@@ -174,6 +180,32 @@ describe('starting and stopping', () => {
     expect(await databaseOf(third)).toBe(database);
   });
 
+  it.runIf(onLinux)('has let go of its port by the time that it counts as dead', async () => {
+    const { address, pid } = await ensureServer({ home: newHome(), cliPath });
+    const id = identifyProcess(pid);
+    process.kill(pid, 'SIGKILL');
+    // With no pause, since the port would be free a few milliseconds later anyway.
+    while (isAlive(id));
+    const listening = fs.readFileSync('/proc/net/tcp', 'utf8');
+    const port = Number(address.split(':')[1]).toString(16).toUpperCase().padStart(4, '0');
+    expect(listening).not.toContain(`0100007F:${port} 00000000:0000 0A`);
+  });
+
+  it('is not revived after a stop, even one that found it dead', async () => {
+    const home = newHome();
+    await kill((await ensureServer({ home, cliPath })).pid);
+    expect(await stopServer(home)).toBe(false);
+    await reviveServer({ home, cliPath });
+    expect(await findServer(home)).toBeUndefined();
+  });
+
+  it('does not try again when its start is ended by a signal, which may be from a rival', async () => {
+    const home = newHome();
+    const killed = script(join(home, 'killed'), 'echo try >> tries; kill -9 $$');
+    await expect(ensureServer({ home, cliPath: killed })).rejects.toThrow('it got SIGKILL');
+    expect(fs.readFileSync(join(serverFolder(home), 'tries'), 'utf8')).toBe('try\n');
+  });
+
   it('leaves alone a process that merely has the pid of its server', async () => {
     const home = newHome();
     const stranger = identifyProcess(bystander().pid);
@@ -217,6 +249,7 @@ describe('starting and stopping', () => {
       `until [ -f server.json ]; do sleep 0.05; done; mkdir server.json.draft; exec "${cliPath}" "$@"`,
     );
     await expect(ensureServer({ home, cliPath: saboteur })).rejects.toThrow(/did not start/);
+    fs.rmdirSync(join(serverFolder(home), 'server.json.draft'));
     expect(isAlive((await readState(serverFolder(home)))!.process)).toBe(false);
   });
 

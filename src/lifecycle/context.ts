@@ -9,8 +9,8 @@ import type { LiveStatus } from '../core/result.js';
 import { findServer } from '../local/server.js';
 import type { Reader } from '../queries/reader.js';
 import { type Log, openStore, type Store } from '../store/store.js';
+import { ClientConnection, type Temporal } from './connection.js';
 import { isQueueServed, liveStatus, type Observer, RPC_TIMEOUT_MS } from './liveness.js';
-import { locateServer, type Server, unreachable } from './server.js';
 
 interface StartedWorker {
   placement: Placement;
@@ -24,11 +24,6 @@ export type LocalWorker = (settings: Settings) => Promise<StartedWorker>;
 export interface ConnectOptions extends Settings {
   /** Carries out, in this process, every run that names no task queue. */
   worker?: LocalWorker;
-}
-
-export interface Temporal {
-  client: Client;
-  server: Server;
 }
 
 /** What a client holds. The server and the worker are brought up on first use, so reading the store needs neither. */
@@ -45,7 +40,7 @@ export class Context implements Reader, Observer {
     fetchMethod: async (taskQueue): Promise<boolean> =>
       isQueueServed((await this.temporal()).client, taskQueue),
   });
-  #temporal: Promise<Temporal> | undefined;
+  readonly #connection: ClientConnection;
   #worker: Promise<StartedWorker> | undefined;
   #ownQueue: string | undefined;
   /** When Temporal last failed to say whether something is running. */
@@ -56,6 +51,7 @@ export class Context implements Reader, Observer {
     readonly store: Store,
     private readonly startWorker: LocalWorker | undefined,
   ) {
+    this.#connection = new ClientConnection(config);
     this.closed = this.#closing.signal;
     // Every run that is being awaited listens.
     setMaxListeners(0, this.closed);
@@ -94,10 +90,7 @@ export class Context implements Reader, Observer {
   }
 
   temporal(): Promise<Temporal> {
-    return (this.#temporal ??= connectTo(this.config).catch((error: unknown) => {
-      this.#temporal = undefined;
-      throw error;
-    }));
+    return this.#connection.get();
   }
 
   /** Whether a worker polls the queue. A thousand runs that wait on it share one look a second. */
@@ -130,7 +123,7 @@ export class Context implements Reader, Observer {
     await Promise.allSettled(
       [...this.releases.values()].map((key) => this.store.storage.create(key, Buffer.alloc(0))),
     );
-    await this.#temporal?.then(({ client }) => client.connection.close()).catch(() => undefined);
+    await this.#connection.close();
   }
 
   #ownWorker(): Promise<StartedWorker> {
@@ -153,20 +146,4 @@ export class Context implements Reader, Observer {
       throw error;
     }));
   }
-}
-
-async function connectTo(config: Config): Promise<Temporal> {
-  const [{ Client, Connection }, server] = await Promise.all([
-    import('@temporalio/client'),
-    locateServer(config),
-  ]);
-  const connection = Connection.lazy({ ...server.connection, connectTimeout: '5 seconds' });
-  try {
-    await connection.ensureConnected();
-    await connection.workflowService.describeNamespace({ namespace: server.namespace });
-  } catch (error) {
-    await connection.close();
-    throw unreachable(server, error);
-  }
-  return { client: new Client({ connection, namespace: server.namespace }), server };
 }

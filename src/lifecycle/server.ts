@@ -1,13 +1,10 @@
 /** Finds the Temporal server that the configuration names. */
-import { setTimeout as delay } from 'node:timers/promises';
 import type { ClientConnectConfig } from '@temporalio/envconfig';
 import type { Config } from '../config.js';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import { excerpt } from '../core/text.js';
-import { ensureServer, reviveServer } from '../local/server.js';
+import { ensureServer, lastAddress } from '../local/server.js';
 import { grpcProxyOptions } from '../proxy.js';
-
-const REVIVE_EVERY_MS = 2000;
 
 export interface Server {
   connection: ClientConnectConfig['connectionOptions'] & { channelArgs?: Record<string, number> };
@@ -37,13 +34,10 @@ export async function locateServer(config: Config): Promise<Server> {
   };
 }
 
-/** Nobody else is awake to restart the embedded server, so its workers do, until `signal` fires. */
-export async function keepServerUp(config: Config, signal: AbortSignal): Promise<void> {
-  const { home, temporalCliPath: cliPath, onNotice } = config;
-  while (config.usesEmbeddedServer && !signal.aborted) {
-    await reviveServer({ home, cliPath, onNotice }).catch((error: unknown) => onNotice(messageOf(error)));
-    await delay(REVIVE_EVERY_MS, undefined, { signal, ref: false }).catch(() => undefined);
-  }
+/** Whether the embedded server has come back at another address than this one. */
+export async function hasMoved(config: Config, { connection }: Server): Promise<boolean> {
+  const address = config.usesEmbeddedServer ? await lastAddress(config.home) : undefined;
+  return address !== undefined && address !== connection.address;
 }
 
 export function unreachable({ connection, namespace }: Server, cause: unknown): LonghaulError {

@@ -78,12 +78,13 @@ async function startOn(ports: Ports, { cli, folder, lastPorts }: Launch): Promis
       detached: true,
       windowsHide: true,
     });
+    // A signal may come from a command that has taken over the start. Another try would make two servers.
     child.once('exit', (code, signal) =>
-      exited.abort(new EarlyExit(`it exited with ${String(code ?? signal)}`)),
+      exited.abort(signal ? new Error(`it got ${signal}`) : new EarlyExit(`it exited with ${String(code)}`)),
     );
     await once(child, 'spawn');
     child.unref();
-    state = { process: identifyProcess(child.pid), ports: lastPorts, ready: false };
+    state = { process: identifyProcess(child.pid), ports: lastPorts, ready: false, starting: true };
     await writeState(folder, state);
 
     await setUp({ ports, signature, exited: exited.signal });
@@ -92,7 +93,7 @@ async function startOn(ports: Ports, { cli, folder, lastPorts }: Launch): Promis
     }
     await rm(join(folder, UNPROVEN), { force: true });
     exited.signal.throwIfAborted();
-    state = { ...state, ports, ready: true };
+    state = { process: state.process, ports, ready: true };
     await writeState(folder, state);
     return state;
   } catch (cause) {

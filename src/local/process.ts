@@ -40,8 +40,9 @@ function startFromProc(pid: number): string | undefined {
   if (!stat) return undefined;
   // The command's name may hold spaces and brackets, so fields are counted from its end. See proc(5).
   const [state, ...fields] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  if (state === 'Z' || state === 'X') return undefined;
-  const ticksSinceBoot = fields[18];
+  const [threads, ticksSinceBoot] = [Number(fields[16]), fields[18]];
+  // The first thread can be a zombie while the others still hold the process's ports and files.
+  if ((state === 'Z' || state === 'X') && threads <= 1) return undefined;
   return [readProc('sys/kernel/random/boot_id'), ticksSinceBoot].join('+');
 }
 

@@ -55,11 +55,18 @@ export async function findServer(home: string): Promise<EmbeddedServer | undefin
   return state?.ready && isRunning(state) ? describe(state) : undefined;
 }
 
-/** Starts the home's server again if it has died. One that was stopped on purpose stays down. */
+/** Where the home's server last became ready. It moves if its port is taken while it is down. */
+export async function lastAddress(home: string): Promise<string | undefined> {
+  const state = await readState(serverFolder(home));
+  return state?.ready ? describe(state).address : undefined;
+}
+
+/** Starts the home's server again if it has died, or if its start was not finished. After a stop it stays down. */
 export async function reviveServer(options: EmbeddedOptions): Promise<void> {
   const state = await readState(serverFolder(options.home));
-  if (!state?.ready || isRunning(state)) return;
-  options.onNotice?.('The embedded Temporal server has died. Starting it again.');
+  if (!state?.ready && !state?.starting) return;
+  if (!isRunning(state)) options.onNotice?.('The embedded Temporal server has died. Starting it again.');
+  else if (state.ready) return;
   await ensureServer(options);
 }
 
@@ -69,11 +76,12 @@ export async function stopServer(home: string): Promise<boolean> {
   if (!(await readState(folder))) return false;
   return withLock(folder, async () => {
     const state = await readState(folder);
-    if (!state || !isRunning(state)) return false;
-    // A server that is shutting down must not be handed to another command.
-    await writeState(folder, { ...state, ready: false });
+    if (!state) return false;
+    const wasRunning = isRunning(state);
+    // From here on it is neither handed to another command nor revived.
+    await writeState(folder, { process: state.process, ports: state.ports, ready: false });
     await terminate(state, ['SIGTERM', 'SIGKILL']);
-    return true;
+    return wasRunning;
   });
 }
 

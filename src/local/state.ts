@@ -21,6 +21,8 @@ export interface ServerState {
   ports: Ports;
   /** False from the spawn until the server is known to be ours and is set up, and again once it is stopping. */
   ready: boolean;
+  /** Tells a start that is under way, has failed or was interrupted from a stop on purpose. */
+  starting?: true;
 }
 
 export function serverFolder(home: string): string {

@@ -1,0 +1,77 @@
+/** A worker's connection to Temporal. Nobody else is awake to look after the embedded server, so its workers do. */
+import { setTimeout as delay } from 'node:timers/promises';
+import { NativeConnection, type Worker } from '@temporalio/worker';
+import type { Config } from '../config.js';
+import { messageOf } from '../core/errors.js';
+import { hasMoved, locateServer, type Server, unreachable } from '../lifecycle/server.js';
+import { reviveServer } from '../local/server.js';
+
+const LOOK_EVERY_MS = 2000;
+const WAIT_AFTER_FAILURE_MS = 10_000;
+
+export class WorkerConnection {
+  readonly #closing = new AbortController();
+
+  private constructor(
+    private readonly config: Config,
+    public server: Server,
+    public native: NativeConnection,
+  ) {}
+
+  static async open(config: Config): Promise<WorkerConnection> {
+    const server = await locateServer(config);
+    return new WorkerConnection(config, server, await connectTo(server));
+  }
+
+  /** Until `close`, starts the embedded server whenever it has died, and takes the worker to where it comes back. */
+  async keepUp(worker: Worker): Promise<void> {
+    const { home, temporalCliPath: cliPath, usesEmbeddedServer } = this.config;
+    const { signal } = this.#closing;
+    // A start that fails all night says so once.
+    const told = new Set<string>();
+    const onNotice = (message: string): void => {
+      if (!told.has(message) && !signal.aborted) this.config.onNotice(message);
+      told.add(message);
+    };
+    while (usesEmbeddedServer && !signal.aborted) {
+      let waitMs = LOOK_EVERY_MS;
+      try {
+        await reviveServer({ home, cliPath, onNotice });
+        if (await hasMoved(this.config, this.server)) await this.#move(worker);
+        told.clear();
+      } catch (error) {
+        onNotice(`${messageOf(error)} The worker keeps trying.`);
+        waitMs = WAIT_AFTER_FAILURE_MS;
+      }
+      await delay(waitMs, undefined, { signal, ref: false }).catch(() => undefined);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await this.native.close();
+  }
+
+  async #move(worker: Worker): Promise<void> {
+    const server = await locateServer(this.config);
+    const next = await connectTo(server);
+    if (this.#closing.signal.aborted) return next.close();
+    const previous = this.native;
+    worker.connection = next;
+    [this.server, this.native] = [server, next];
+    this.config.onNotice(`The embedded Temporal server is now at ${server.connection.address ?? ''}.`);
+    await previous.close();
+  }
+}
+
+async function connectTo(server: Server): Promise<NativeConnection> {
+  let connection: NativeConnection | undefined;
+  try {
+    connection = await NativeConnection.connect(server.connection);
+    await connection.workflowService.describeNamespace({ namespace: server.namespace });
+    return connection;
+  } catch (error) {
+    await connection?.close();
+    throw unreachable(server, error);
+  }
+}

@@ -1,0 +1,56 @@
+/** A client's connection to Temporal. It is made on first use, and again if the embedded server moves. */
+import type { Client } from '@temporalio/client';
+import type { Config } from '../config.js';
+import { hasMoved, locateServer, type Server, unreachable } from './server.js';
+
+export interface Temporal {
+  client: Client;
+  server: Server;
+}
+
+export class ClientConnection {
+  #current: Promise<Temporal> | undefined;
+  /** An earlier one may still have calls in flight, so all are closed together. */
+  readonly #all: Promise<Temporal>[] = [];
+
+  constructor(private readonly config: Config) {}
+
+  async get(): Promise<Temporal> {
+    const known = this.#connected();
+    const temporal = await known;
+    if (!(await hasMoved(this.config, temporal.server))) return temporal;
+    if (this.#current === known) this.#current = undefined;
+    return this.#connected();
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled(this.#all.map(async (each) => (await each).client.connection.close()));
+  }
+
+  #connected(): Promise<Temporal> {
+    if (this.#current) return this.#current;
+    this.#current = connectTo(this.config).catch((error: unknown) => {
+      this.#current = undefined;
+      void this.#all.pop();
+      throw error;
+    });
+    this.#all.push(this.#current);
+    return this.#current;
+  }
+}
+
+async function connectTo(config: Config): Promise<Temporal> {
+  const [{ Client, Connection }, server] = await Promise.all([
+    import('@temporalio/client'),
+    locateServer(config),
+  ]);
+  const connection = Connection.lazy({ ...server.connection, connectTimeout: '5 seconds' });
+  try {
+    await connection.ensureConnected();
+    await connection.workflowService.describeNamespace({ namespace: server.namespace });
+  } catch (error) {
+    await connection.close();
+    throw unreachable(server, error);
+  }
+  return { client: new Client({ connection, namespace: server.namespace }), server };
+}
