@@ -1,5 +1,6 @@
 /** Whether anything is there to carry an execution on. */
 import type { Client } from '@temporalio/client';
+import { isRpcError } from '../core/errors.js';
 import type { Placement } from '../core/executions.js';
 import { EXECUTION_MEMO } from '../core/protocol.js';
 import type { LiveStatus } from '../core/result.js';
@@ -57,7 +58,12 @@ export async function isQueueServed(client: Client, taskQueue: string): Promise<
 }
 
 export async function warnIfUnserved(context: Context, { taskQueue, owner }: Placement): Promise<void> {
-  if (owner || (await context.isServed(taskQueue))) return;
+  if (owner) return;
+  // The work has been started by now, so a server that goes away here must not fail the command.
+  const isServed = await context.isServed(taskQueue).catch((error: unknown) => {
+    if (!isRpcError(error)) throw error;
+  });
+  if (isServed !== false) return;
   context.noteOnce(
     `No worker is polling the task queue "${taskQueue}", so work on it waits. Start one: longhaul worker --task-queue ${taskQueue}`,
   );
