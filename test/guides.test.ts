@@ -1,7 +1,7 @@
 // Each guide's commands are read from its page and typed into a shell, in order.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { accessSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, it } from 'vitest';
@@ -32,10 +32,20 @@ async function follow(page, { expect, onTestFinished, afterEach = async () => {}
   for (const name of ['examples', 'dist', 'node_modules', 'package.json'])
     symlinkSync(resolve(name), join(cwd, name));
   const outputs = new Map();
+  const workers = [];
+  /** Says how far the work got, if the file never comes. */
+  const awaitFile = (path) =>
+    eventually(() => accessSync(join(cwd, path))).catch(async ({ message }) => {
+      const { stdout } = await user.cli(['ls', '--json']);
+      const logs = workers.map(
+        ({ child, stderr }) => `Exit: ${child.exitCode ?? child.signalCode}\n${stderr}`,
+      );
+      throw new Error([message, stdout, ...logs].map((part) => part.slice(-3000)).join('\n'));
+    });
 
   for (const command of commandsIn(page)) {
     if (command.startsWith('longhaul worker ')) {
-      await user.worker(command.split(' ').slice(2));
+      workers.push(await user.worker(command.split(' ').slice(2)));
       continue;
     }
     // The guides say that only workers, and `doctor` beside them, need a key.
@@ -53,7 +63,7 @@ async function follow(page, { expect, onTestFinished, afterEach = async () => {}
     ]);
     expect(code, `${command}\n${stdout}\n${stderr}`).toBe(Number(/# exits (\d+)/.exec(command)?.[1] ?? 0));
     outputs.set(command, stdout + stderr);
-    await afterEach(command, cwd);
+    await afterEach(command, awaitFile);
   }
   return {
     api,
@@ -72,9 +82,8 @@ it.concurrent('watches a list every night', SLOW, async ({ expect, onTestFinishe
   const { read, outputOf } = await follow('docs/guide-nightly.md', {
     expect,
     onTestFinished,
-    async afterEach(command, cwd) {
-      if (command.includes('schedule trigger'))
-        await eventually(() => expect(existsSync(join(cwd, 'nights/latest/report.html'))).toBe(true));
+    async afterEach(command, awaitFile) {
+      if (command.includes('schedule trigger')) await awaitFile('nights/latest/report.html');
     },
   });
   expect(outputOf('--dry-run')).toContain('How is Vestas (Denmark) placed');
