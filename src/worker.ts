@@ -12,7 +12,7 @@ import { identifyProcess } from './local/process.js';
 import { type ActivityOptions, createActivities } from './activities/create-activities.js';
 import { DEFAULT_TIMINGS } from './activities/dependencies.js';
 import { installQuietRuntime } from './activities/quiet-runtime.js';
-import { WorkerConnection } from './activities/worker-connection.js';
+import { WorkerConnection } from './worker-connection.js';
 
 export type { ModelPrice, Prices } from './claude/prices.js';
 export {

@@ -1,10 +1,10 @@
 /** A worker's connection to Temporal. Nobody else is awake to look after the embedded server, so its workers do. */
 import { setTimeout as delay } from 'node:timers/promises';
 import { NativeConnection, type Worker } from '@temporalio/worker';
-import type { Config } from '../config.js';
-import { messageOf } from '../core/errors.js';
-import { hasMoved, locateServer, type Server, unreachable } from '../lifecycle/server.js';
-import { reviveServer } from '../local/server.js';
+import type { Config } from './config.js';
+import { messageOf } from './core/errors.js';
+import { hasMoved, locateServer, type Server, unreachable } from './lifecycle/server.js';
+import { reviveServer } from './local/server.js';
 
 const LOOK_EVERY_MS = 2000;
 const WAIT_AFTER_FAILURE_MS = 10_000;
