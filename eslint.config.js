@@ -70,7 +70,7 @@ const packageRules = {
 };
 
 function layerRules([layer, allowed]) {
-  const others = [...Object.keys(layers), 'config', 'worker', 'index'].filter(
+  const others = [...Object.keys(layers), 'config', 'worker', 'worker-connection', 'index'].filter(
     (name) => name !== layer && !allowed.includes(name),
   );
   const patterns = others.map((name) => ({
