@@ -88,4 +88,12 @@ describe('the judge of a night', () => {
     });
     expect([90, 110].map(rejectedAt).map(isDocumentedStop)).toEqual([false, true]);
   });
+
+  it('counts an attempt whose worker was replaced, and woke just before the result was stored', () => {
+    const lasting = (ms) => ({
+      ...{ status: 'failed', reason: 'lost_attempts', ended: 5000 },
+      attempts: [...Array(4).fill(lost(0)), { turn: 0, outcome: 'rejected', began: 4900 - ms, ended: 4900 }],
+    });
+    expect([1900, 3000].map(lasting).map(isDocumentedStop)).toEqual([false, true]);
+  });
 });

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { pricesWith } from '../../../src/claude/prices.js';
 import { OUTPUT_TOKENS, SHAPES, tagIn } from './jobs.js';
+import { timings } from './timings.js';
 
 const PRICES = pricesWith({});
 const ROUNDING_USD = 1e-6;
@@ -42,8 +43,12 @@ export function endingsOf({ keys, files }) {
 export function isDocumentedStop({ status, reason, ended, attempts }) {
   const last = attempts.filter(({ turn }) => turn === Math.max(...attempts.map((each) => each.turn)));
   if (status !== 'failed') return false;
-  // An attempt counts as lost until its worker says otherwise, which may be after the run has ended.
-  const wasLost = (attempt) => attempt.outcome === 'lost' || attempt.ended > ended;
+  // An attempt counts as lost until its worker says otherwise, which may be after the run has given up.
+  // The log has only the later time of the result. A worker that was replaced can speak between the two.
+  const wasLost = (attempt) =>
+    attempt.outcome === 'lost' ||
+    attempt.ended > ended ||
+    attempt.ended - attempt.began > timings.heartbeatTimeoutMs;
   if (reason === 'lost_attempts') return last.filter(wasLost).length >= 5;
   return reason === 'unreachable' && last.filter(({ error }) => error === 'connection').length >= 4;
 }

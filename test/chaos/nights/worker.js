@@ -3,19 +3,7 @@ import { subscribe } from 'node:diagnostics_channel';
 import { connect } from '../../../dist/index.js';
 import { createWorker, localWorker } from '../../../dist/worker.js';
 import { tell } from './disk.js';
-
-const timings = {
-  heartbeatTimeoutMs: 2000,
-  streamIdleMs: 4000,
-  firstRetryMs: 10,
-  longestRetryMs: 100,
-  firstLookMs: 50,
-  longestLookMs: 500,
-  ordersPerMinute: 100_000,
-  // Short histories, so that faults also meet runs and batches that continue as new.
-  eventsPerExecution: 28,
-  batchEventsPerExecution: 50,
-};
+import { timings } from './timings.js';
 
 // On a busy machine a request can reach the simulator seconds after its worker has given up on it.
 subscribe('undici:request:create', ({ request }) => request.addHeader('x-sent-at', String(Date.now())));
