@@ -64,7 +64,8 @@ describe('the store', () => {
       const folder = join(store, kind, handle.id);
       renameSync(folder, `${folder}.away`);
       symlinkSync(folder, folder);
-      const outcomes = Promise.allSettled([handle.result(), readToEnd(progress)]);
+      const begunInOutage = handle.progress()[Symbol.asyncIterator]();
+      const outcomes = Promise.allSettled([handle.result(), readToEnd(progress), readToEnd(begunInOutage)]);
       const notice = () => notices.find((message) => message.includes(folder));
       await Promise.race([outcomes, eventually(() => expect(notice()).toBeDefined())]);
       // Long enough for the progress to look again.
@@ -73,7 +74,11 @@ describe('the store', () => {
       renameSync(`${folder}.away`, folder);
       held.open();
 
-      expect(await outcomes).toMatchObject([{ value: ending }, { status: 'fulfilled' }]);
+      expect(await outcomes).toMatchObject([
+        { value: ending },
+        { status: 'fulfilled' },
+        { status: 'fulfilled' },
+      ]);
       expect(notice()).toMatch(/Cannot read the store .* Still waiting\.$/);
       expect(requests()).toHaveLength(1);
     },

@@ -9,7 +9,7 @@ import type { RunState } from '../core/run-state.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import type { Context } from '../lifecycle/context.js';
 import { promptly } from '../lifecycle/liveness.js';
-import { syncUnlessOutage } from '../lifecycle/store-outage.js';
+import { retryInOutage, syncUnlessOutage } from '../lifecycle/store-outage.js';
 import { SideRunWatch } from './side-run-watch.js';
 
 const OWN_WORKER_MS = 100;
@@ -62,7 +62,7 @@ export async function waitingReason(context: Context, running: RunState[]): Prom
 
 /** Begins at the start of the current execution, and ends when the run has a result. */
 export async function* progressOf(context: Context, id: string): AsyncGenerator<Progress> {
-  const log = await context.store.run(id).sync();
+  const log = await retryInOutage(context, () => context.store.run(id).sync());
   const { state: run } = log;
   const narrator = new Narrator(run);
   const sideRuns = new SideRunWatch(context, run);
