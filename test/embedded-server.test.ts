@@ -206,6 +206,34 @@ describe('starting and stopping', () => {
     expect(fs.readFileSync(join(serverFolder(home), 'tries'), 'utf8')).toBe('try\n');
   });
 
+  it('adds the search attribute that a database of 0.1.0 lacks', async () => {
+    const home = newHome();
+    const folder = serverFolder(home);
+    fs.mkdirSync(folder);
+    const port = await getPort({ host: '127.0.0.1' });
+    const known = ['LonghaulStatus=Keyword', 'LonghaulStopReason=Keyword', 'LonghaulCostUsd=Double'];
+    const flags = ['--headless', '--ip=127.0.0.1', `--port=${port}`, '--db-filename=temporal.db'];
+    const old = spawn(
+      cliPath,
+      ['server', 'start-dev', ...flags, ...known.map((each) => `--search-attribute=${each}`)],
+      { cwd: folder, env: { HOME: home, TEMPORAL_VERSION_CHECK_DISABLED: '1' }, stdio: 'ignore' },
+    );
+    onTestFinished(() => void old.kill('SIGKILL'));
+    const count = (server, query) =>
+      ask(server, ({ workflowService }) =>
+        workflowService.countWorkflowExecutions({ namespace: 'default', query }),
+      );
+    const before = { address: `127.0.0.1:${port}` };
+    await eventually(() => count(before, 'LonghaulCostUsd > 0'));
+    await expect(count(before, 'LonghaulTag = "legal"')).rejects.toThrow('LonghaulTag');
+    const database = await databaseOf(before);
+    await kill(old.pid);
+
+    const after = await ensureServer({ home, cliPath });
+    expect(await databaseOf(after)).toBe(database);
+    await expect(count(after, 'LonghaulTag = "legal"')).resolves.toBeDefined();
+  });
+
   it('leaves alone a process that merely has the pid of its server', async () => {
     const home = newHome();
     const stranger = identifyProcess(bystander().pid);

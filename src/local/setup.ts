@@ -9,6 +9,8 @@ const NAMESPACE = 'default';
 const RETENTION = '30 days';
 const START_TIMEOUT_MS = 60_000;
 const CALL_TIMEOUT_MS = 3_000;
+/** Temporal's `IndexedValueType`. */
+const ATTRIBUTE_TYPES = { Keyword: 2, Double: 4 } as const;
 
 interface Starting {
   ports: Ports;
@@ -34,17 +36,12 @@ export async function setUp({ ports, signature, exited }: Starting): Promise<voi
 
   async function attempt(): Promise<void> {
     await connection.workflowService.describeNamespace({ namespace: signature });
-    const { customAttributes } = await connection.operatorService.listSearchAttributes({
-      namespace: NAMESPACE,
-    });
-    if (!Object.keys(SEARCH_ATTRIBUTES).every((name) => name in customAttributes)) {
-      throw new Error('its search attributes are missing');
-    }
     const page = await fetch(`http://${LOOPBACK}:${ports.ui}/api/v1/namespaces/${signature}`, {
       signal: AbortSignal.timeout(CALL_TIMEOUT_MS),
       redirect: 'error',
     });
     if (!(await page.text()).includes(signature) || !page.ok) throw new Error('its UI does not answer');
+    await ensureAttributes(connection);
     await connection.workflowService.updateNamespace({
       namespace: NAMESPACE,
       config: { workflowExecutionRetentionTtl: msToTs(RETENTION) },
@@ -62,4 +59,13 @@ export async function setUp({ ports, signature, exited }: Starting): Promise<voi
   } finally {
     await connection.close();
   }
+}
+
+/** The server's flags register attributes only in a new database. One from an earlier release may lack some. */
+async function ensureAttributes({ operatorService }: Connection): Promise<void> {
+  const { customAttributes } = await operatorService.listSearchAttributes({ namespace: NAMESPACE });
+  const missing = Object.entries(SEARCH_ATTRIBUTES).filter(([name]) => !(name in customAttributes));
+  if (missing.length === 0) return;
+  const searchAttributes = Object.fromEntries(missing.map(([name, type]) => [name, ATTRIBUTE_TYPES[type]]));
+  await operatorService.addSearchAttributes({ namespace: NAMESPACE, searchAttributes });
 }
