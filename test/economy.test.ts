@@ -116,11 +116,14 @@ describe('an economy run', () => {
 
 describe('an economy run behind a faulty gateway', () => {
   /** `meddle` gets each call's path, and a function that passes the call on. */
-  async function behind(meddle, script, job = {}, timings = {}) {
+  function clientBehind(meddle, timings = {}) {
     const through = (url, init) =>
       meddle(`${init.method} ${new URL(url).pathname}`, () => fetch(url, init), init);
     const anthropic = new Anthropic({ apiKey: API_KEY, baseURL: api.url, fetch: through });
-    const client = await open({ anthropic, timings: { ...QUICK, ...timings } });
+    return open({ anthropic, timings: { ...QUICK, ...timings } });
+  }
+  async function behind(meddle, script, job = {}, timings = {}) {
+    const client = await clientBehind(meddle, timings);
     const { prompt, requests } = play(script);
     return { handle: await client.start({ prompt, ...job }, economy), requests };
   }
@@ -153,6 +156,24 @@ describe('an economy run behind a faulty gateway', () => {
     );
     expect([(await passing.handle.result()).lost.attempts, passing.requests().length]).toEqual([0, 1]);
     expect([(await lasting.handle.result()).lost.attempts, lasting.requests().length]).toEqual([1, 2]);
+  });
+
+  it("counts in a batch's ledger each Message Batch that a 502 or a lasting 404 has hidden", async () => {
+    let gone;
+    let badGateways = 2;
+    const client = await clientBehind(async (call, pass) => {
+      if (call.startsWith('GET')) return (gone ??= call) === call ? notFound() : pass();
+      const isHidden = badGateways-- > 0;
+      const response = await pass();
+      return isHidden ? new Response('Gateway trouble', { status: 502 }) : response;
+    });
+    const jobs = [1, 2, 3].map(() => play([answer()]));
+    const handle = await client.batch(
+      jobs.map(({ prompt }) => ({ prompt })),
+      economy,
+    );
+    expect(await handle.result()).toMatchObject({ counts: { completed: 3 }, lost: { attempts: 3 } });
+    expect(jobs.flatMap(({ requests }) => requests())).toHaveLength(6);
   });
 
   it('fetches results through the base URL, wherever results_url leads', async () => {

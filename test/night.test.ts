@@ -66,15 +66,15 @@ describe('a rate limit', () => {
     expect(await handle.cancel()).toMatchObject({ status: 'cancelled', segments: 1, lost: { attempts: 0 } });
   });
 
-  it('on searches, which comes inside a 200, holds the next request back', async () => {
+  it('on searches, which comes inside a 200, holds the next job of a batch back', async () => {
     const throttled = {
       content: [blocks.search('q', { error: 'too_many_requests' }), blocks.text('No luck.')],
     };
-    const { longhaul, api } = await night([throttled, answer()], {
+    const { batch, api } = await night([throttled, answer()], {
       timings: { ...PATIENT, firstRetryMs: 2000 },
     });
-    await longhaul.run({ prompt: 'First' });
-    await longhaul.run({ prompt: 'Second' });
+    const handle = await batch(2, { concurrency: 1 });
+    expect((await handle.result()).counts).toEqual({ completed: 2 });
     expect(api.requests[1].at - api.requests[0].at).toBeGreaterThanOrEqual(2000);
   });
 });
