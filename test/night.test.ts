@@ -81,14 +81,22 @@ describe('a rate limit', () => {
 
 describe('an outage', () => {
   it('of 529s is probed by one request at a time', async () => {
-    const { api, batch, refusals } = await night(() => answer(), { timings: PATIENT });
+    const firstRetryMs = 1000;
+    const { api, longhaul, batch, refusals } = await night(() => answer(), {
+      timings: { ...PATIENT, firstRetryMs },
+    });
     await api.startOutage(529);
+    // Until the worker knows of the outage, a busy machine lets any number of requests go together.
+    const first = await longhaul.start({ prompt: 'Finds the outage' });
+    await eventually(() => expect(refusals()).toBeGreaterThanOrEqual(4));
+    await first.cancel();
+
+    const known = api.requests.length;
     const handle = await batch(12, { concurrency: 12 });
-    await eventually(() => expect(refusals()).toBeGreaterThanOrEqual(12));
+    await eventually(() => expect(refusals()).toBeGreaterThanOrEqual(known + 5));
     await api.endOutage();
     expect((await handle.result()).counts).toEqual({ completed: 12 });
-    // The first few may go together, before the outage is known.
-    expect(api.requests[11].at - api.requests[6].at).toBeGreaterThanOrEqual(4 * PATIENT.firstRetryMs);
+    expect(api.requests[known + 4].at - api.requests[known].at).toBeGreaterThanOrEqual(3 * firstRetryMs);
   });
 
   it('of the network is waited out by new jobs too, once the worker has reached the API', async () => {
