@@ -10,8 +10,8 @@ export interface Temporal {
 
 export class ClientConnection {
   #current: Promise<Temporal> | undefined;
-  /** An earlier one may still have calls in flight, so all are closed together. */
-  readonly #all: Promise<Temporal>[] = [];
+  /** These may still have calls in flight, so they are closed with the current one. */
+  readonly #replaced: Promise<Temporal>[] = [];
 
   constructor(private readonly config: Config) {}
 
@@ -19,23 +19,23 @@ export class ClientConnection {
     const known = this.#connected();
     const temporal = await known;
     if (!(await hasMoved(this.config, temporal.server))) return temporal;
-    if (this.#current === known) this.#current = undefined;
+    if (this.#current === known) {
+      this.#replaced.push(known);
+      this.#current = undefined;
+    }
     return this.#connected();
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled(this.#all.map(async (each) => (await each).client.connection.close()));
+    const all = [...this.#replaced, this.#current];
+    await Promise.allSettled(all.map(async (each) => (await each)?.client.connection.close()));
   }
 
   #connected(): Promise<Temporal> {
-    if (this.#current) return this.#current;
-    this.#current = connectTo(this.config).catch((error: unknown) => {
+    return (this.#current ??= connectTo(this.config).catch((error: unknown) => {
       this.#current = undefined;
-      void this.#all.pop();
       throw error;
-    });
-    this.#all.push(this.#current);
-    return this.#current;
+    }));
   }
 }
 

@@ -65,9 +65,9 @@ export async function lastAddress(home: string): Promise<string | undefined> {
 export async function reviveServer(options: EmbeddedOptions): Promise<void> {
   const state = await readState(serverFolder(options.home));
   if (!state?.ready && !state?.starting) return;
-  if (!isRunning(state)) options.onNotice?.('The embedded Temporal server has died. Starting it again.');
-  else if (state.ready) return;
-  await ensureServer(options);
+  const hasDied = !isRunning(state);
+  if (hasDied) options.onNotice?.('The embedded Temporal server has died. Starting it again.');
+  if (hasDied || !state.ready) await ensureServer(options);
 }
 
 /** Stops the home's server, and says whether one was running. Its database stays. */
