@@ -9,14 +9,14 @@ export type { AskOptions } from './lifecycle/ask.js';
 export type { CheckOptions, ResumeOptions, RunOptions } from './lifecycle/runs.js';
 export type { Schedule, ScheduleOptions } from './lifecycle/schedules.js';
 export type { SpendOptions, SpendRow } from './queries/spend.js';
-export type { BatchProgress } from './core/batch-protocol.js';
-export type { BatchResult } from './core/batch-result.js';
-export type { Cell } from './core/columns.js';
+export type { BatchProgress } from './core/pool/protocol.js';
+export type { BatchResult } from './core/job/batch-result.js';
+export type { Cell } from './core/job/columns.js';
 export { LonghaulError } from './core/errors.js';
-export type { DeepSettings } from './core/deep.js';
-export type { CheckSettings } from './core/executions.js';
-export type { BatchJob, Job } from './core/job.js';
-export type { LimitOptions } from './core/limits.js';
+export type { DeepSettings } from './core/job/deep.js';
+export type { CheckSettings } from './core/log/executions.js';
+export type { BatchJob, Job } from './core/job/job.js';
+export type { LimitOptions } from './core/job/limits.js';
 export type {
   Branch,
   Claim,
@@ -30,6 +30,6 @@ export type {
   Status,
   UnfinishedResult,
   Verdict,
-} from './core/result.js';
+} from './core/job/result.js';
 export type { Usage } from './core/usage.js';
 export { type CallContext, callContext, type Durability, durable, type Tool } from './tools/durable.js';

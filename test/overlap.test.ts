@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { overlapLength } from '../src/core/overlap.js';
+import { overlapLength } from '../src/core/conversation/overlap.js';
 
 it.each([
   ['The quick brown fox', ' jumps', 'The quick brown fox jumps'],

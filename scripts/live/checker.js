@@ -1,8 +1,8 @@
 // How often the checker agrees with a small, model-labelled set, through the prompt and the judging that checks use.
 import { readFileSync } from 'node:fs';
-import { judge } from '../../dist/evidence/check/judge.js';
-import { CHECK_SCHEMA, CHECK_SYSTEM, checkPrompt } from '../../dist/evidence/check/prompts.js';
-import { jsonJob } from '../../dist/evidence/side-task.js';
+import { judge } from '../../dist/tasks/check/judge.js';
+import { CHECK_SCHEMA, CHECK_SYSTEM, checkPrompt } from '../../dist/tasks/check/prompts.js';
+import { jsonJob } from '../../dist/tasks/task.js';
 
 const { cases } = JSON.parse(readFileSync(new URL('claims.json', import.meta.url), 'utf8'));
 const LEAST_AGREEMENT = 0.8;

@@ -1,8 +1,8 @@
 import { activityInfo, getClient, log as logger } from '@temporalio/activity';
-import type { BatchEnd, OpenedBatch, PlannedJob, PoolRules } from '../core/batch-protocol.js';
-import { type BatchOutcome, PAGE_SIZE } from '../core/batch.js';
+import type { BatchEnd, OpenedBatch, PlannedJob, PoolRules } from '../core/pool/protocol.js';
+import { type BatchOutcome, PAGE_SIZE } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
-import { HALT_RULES } from '../core/halt.js';
+import { HALT_RULES } from '../core/pool/halt.js';
 import type { Ref } from '../core/protocol.js';
 import { FETCHABLE_HINT, isFetchable, type Secrets } from '../core/secrets.js';
 import { toMicros } from '../core/usage.js';

@@ -10,7 +10,7 @@ import { type Prices, pricesWith } from '../claude/prices.js';
 import { type Config, readConfig, type Settings } from '../config.js';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import { explainMissing } from '../core/optional-packages.js';
-import { PROVIDERS } from '../core/providers.js';
+import { PROVIDERS } from '../core/conversation/providers.js';
 import { RUN_ATTRIBUTES } from '../core/search-attributes.js';
 import { openStore, type Store } from '../store/store.js';
 import type { Tool } from '../tools/durable.js';

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Ref } from '../core/protocol.js';
-import type { RunState } from '../core/run-state.js';
+import type { RunState } from '../core/log/run-state.js';
 import { batchReport, runReport } from '../queries/report.js';
 import { exportReport } from '../render/output-folder.js';
 import { webhookBody } from '../render/webhook.js';

@@ -1,7 +1,7 @@
 /** What leaves the store when a batch ends. Neither step can change its result. */
 import { basename, join } from 'node:path';
 import { ApplicationFailure } from '@temporalio/activity';
-import type { BatchEnd } from '../core/batch-protocol.js';
+import type { BatchEnd } from '../core/pool/protocol.js';
 import { codeOf, messageOf, rootOf } from '../core/errors.js';
 import { batchReport, digestedReport } from '../queries/report.js';
 import type { Digest } from '../render/digest.js';

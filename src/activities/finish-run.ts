@@ -1,10 +1,10 @@
 import { ApplicationFailure, log as logger } from '@temporalio/activity';
-import { fileIdsOf } from '../core/blocks.js';
+import { fileIdsOf } from '../core/conversation/blocks.js';
 import { messageOf } from '../core/errors.js';
-import { isOpen } from '../core/executions.js';
-import { endingFields, hasAnswer, resultRecord, RUN_ENDED } from '../core/outcome.js';
+import { isOpen } from '../core/log/executions.js';
+import { endingFields, hasAnswer, resultRecord, RUN_ENDED } from '../core/job/outcome.js';
 import type { Ref, RunOutcome } from '../core/protocol.js';
-import type { Ending, RunResult } from '../core/result.js';
+import type { Ending, RunResult } from '../core/job/result.js';
 import { duration } from '../core/text.js';
 import { closeTasks } from '../lifecycle/side-runs.js';
 import { resultOf } from '../queries/run-result.js';

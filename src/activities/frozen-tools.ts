@@ -1,5 +1,5 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import type { RunState } from '../core/run-state.js';
+import type { RunState } from '../core/log/run-state.js';
 import type { RunLog } from '../store/store.js';
 import type { Toolbox } from '../tools/toolbox.js';
 

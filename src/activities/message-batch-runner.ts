@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { classify, type Fault } from '../claude/errors.js';
 import { collectMessageBatch, createMessageBatch } from '../claude/message-batches.js';
 import type { Reply } from '../claude/stream.js';
-import type { RequestParams } from '../core/job.js';
+import type { RequestParams } from '../core/job/job.js';
 import type { Ref, Step } from '../core/protocol.js';
 import type { Dependencies } from './dependencies.js';
 import { persist, type Heartbeat } from './heartbeat.js';

@@ -1,9 +1,9 @@
 /** Folds a run's log into the state that its workflow starts from, whether it is new, resumed or continued. */
 import { activityInfo } from '@temporalio/activity';
-import type { Origin } from '../core/batch-protocol.js';
-import { endingIn, hasAnswer } from '../core/outcome.js';
+import type { Origin } from '../core/pool/protocol.js';
+import { endingIn, hasAnswer } from '../core/job/outcome.js';
 import type { OpenedRun, Ref } from '../core/protocol.js';
-import { missingTasks, researchLimits } from '../core/side-runs.js';
+import { missingTasks, researchLimits } from '../core/log/side-runs.js';
 import { beginChild } from '../lifecycle/children.js';
 import { webhookUrl } from './batch.js';
 import { deliveriesOf } from './deliver-run.js';

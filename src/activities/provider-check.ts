@@ -1,6 +1,6 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import { demandsOf, providerProblem } from '../core/provider-needs.js';
-import type { RunState } from '../core/run-state.js';
+import { demandsOf, providerProblem } from '../core/job/provider-needs.js';
+import type { RunState } from '../core/log/run-state.js';
 import type { Dependencies } from './dependencies.js';
 
 /** Fails the run, before a request is sent, if this worker's provider lacks what it will need. */

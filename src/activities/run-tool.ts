@@ -1,8 +1,8 @@
 /** One client tool call. A finished call never runs again, and an interrupted one only if that is safe. */
 import { cancellationSignal, cancelled } from '@temporalio/activity';
 import type { Ref, ToolOutcome } from '../core/protocol.js';
-import type { CallKey, ToolOutput } from '../core/records.js';
-import type { Call, Segment } from '../core/run-state.js';
+import type { CallKey, ToolOutput } from '../core/log/records.js';
+import type { Call, Segment } from '../core/log/run-state.js';
 import type { RunLog } from '../store/store.js';
 import { errorOutput, invoke } from '../tools/invoke.js';
 import type { Toolbox } from '../tools/toolbox.js';

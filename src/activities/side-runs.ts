@@ -1,6 +1,6 @@
-import type { PoolSettings } from '../core/batch-protocol.js';
+import type { PoolSettings } from '../core/pool/protocol.js';
 import type { Ref, Round } from '../core/protocol.js';
-import type { WantedTask } from '../core/side-runs.js';
+import type { WantedTask } from '../core/log/side-runs.js';
 import { assertOpen } from '../lifecycle/guards.js';
 import { nextRound, SIDE_RUNS_AT_ONCE } from '../lifecycle/side-runs.js';
 import { POOL_RULES } from './batch.js';

@@ -2,7 +2,7 @@
 import { cancellationSignal } from '@temporalio/activity';
 import type { Permit } from '../claude/model-queue.js';
 import type { Step } from '../core/protocol.js';
-import type { RunState } from '../core/run-state.js';
+import type { RunState } from '../core/log/run-state.js';
 import type { Dependencies } from './dependencies.js';
 import type { Heartbeat } from './heartbeat.js';
 import { countWait } from './metrics.js';

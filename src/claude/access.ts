@@ -1,7 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { type Config, variableIn } from '../config.js';
 import { LonghaulError } from '../core/errors.js';
-import { type Provider, providerIn, type ProviderName, PROVIDERS } from '../core/providers.js';
+import { type Provider, providerIn, type ProviderName, PROVIDERS } from '../core/conversation/providers.js';
 import { FETCHABLE_HINT, isFetchable } from '../core/secrets.js';
 import { fetchWithProxy, hasProxy, proxyFor } from '../proxy.js';
 import { cloudClient, type CloudName, CLOUDS, type CommonOptions } from './cloud-clients.js';

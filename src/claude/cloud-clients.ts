@@ -2,7 +2,7 @@
 import type { ClientOptions } from '@anthropic-ai/sdk';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import { explainMissing } from '../core/optional-packages.js';
-import { type ProviderName, PROVIDERS } from '../core/providers.js';
+import { type ProviderName, PROVIDERS } from '../core/conversation/providers.js';
 
 export type CloudName = Exclude<ProviderName, 'anthropic'>;
 export type CommonOptions = Pick<ClientOptions, 'maxRetries' | 'fetch' | 'openTelemetry'>;

@@ -3,7 +3,7 @@
  * which read the whole context again: 404,500 tokens in one recording, for a context of 80,000.
  */
 import type { BetaContentBlock, BetaMessage } from '@anthropic-ai/sdk/resources/beta';
-import { isResult } from '../core/blocks.js';
+import { isResult } from '../core/conversation/blocks.js';
 
 /** The context after the last of these responses. */
 export function contextAfter(messages: readonly BetaMessage[]): number {

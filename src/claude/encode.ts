@@ -2,7 +2,7 @@
  * Each request repeats all earlier blocks, and encoding and copying them again would be most of a worker's work on
  * a long run. Here a large block is encoded once, and every later request sends those same bytes.
  */
-import type { RequestParams } from '../core/job.js';
+import type { RequestParams } from '../core/job/job.js';
 
 const LARGE_BLOCK_CHARACTERS = 8000;
 

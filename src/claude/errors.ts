@@ -1,7 +1,7 @@
 /** Sorts whatever can go wrong with a request into a class, and says whether another try can help. */
 import { codeOf, messageOf, rootOf } from '../core/errors.js';
 import { excerpt } from '../core/text.js';
-import { namesUnknownModel, UNKNOWN_MODEL_ADVICE } from '../core/unknown-model.js';
+import { namesUnknownModel, UNKNOWN_MODEL_ADVICE } from '../core/conversation/unknown-model.js';
 
 export interface Fault {
   /** A short code. It becomes the run's `reason` if the fault ends it. */

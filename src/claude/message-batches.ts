@@ -1,7 +1,7 @@
 /** One request as a Message Batch of its own: half the token price, for a wait of up to a day. */
 import type Anthropic from '@anthropic-ai/sdk';
 import type { BetaMessageBatchResult } from '@anthropic-ai/sdk/resources/beta/messages/batches';
-import type { RequestParams } from '../core/job.js';
+import type { RequestParams } from '../core/job/job.js';
 import { duration, excerpt } from '../core/text.js';
 import { faultIn } from './errors.js';
 import type { Reply } from './stream.js';

@@ -1,6 +1,6 @@
 /** What Longhaul itself says to the model. Each note is stored with its request, so these can be reworded freely. */
-import { wasCutInCall } from '../core/blocks.js';
-import type { RunState } from '../core/run-state.js';
+import { wasCutInCall } from '../core/conversation/blocks.js';
+import type { RunState } from '../core/log/run-state.js';
 
 const QUOTED_CHARACTERS = 200;
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
-import { plainModelId } from '../core/providers.js';
+import { plainModelId } from '../core/conversation/providers.js';
 
 /** Dollars per million tokens, which is also micro-dollars per token. */
 export interface Rates {

@@ -2,7 +2,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Finding } from '../core/finding.js';
 import { redact } from '../core/secrets.js';
-import { namesUnknownModel } from '../core/unknown-model.js';
+import { namesUnknownModel } from '../core/conversation/unknown-model.js';
 import { adviceFor, type ClaudeAccess } from './access.js';
 import { classify, type Fault } from './errors.js';
 import { requestFor } from './provider-request.js';

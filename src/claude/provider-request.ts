@@ -1,7 +1,7 @@
 /** Rewrites a planned request in a provider's own terms. The same request always gives the same result. */
 import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
-import type { RequestParams } from '../core/job.js';
-import type { Provider } from '../core/providers.js';
+import type { RequestParams } from '../core/job/job.js';
+import type { Provider } from '../core/conversation/providers.js';
 
 const BASIC_SEARCH_FIELDS = [
   'allowed_domains',

@@ -1,8 +1,8 @@
 /** What to do after an attempt has failed, judged from the run's ledger. */
-import { isThinking } from '../core/blocks.js';
-import { isLost } from '../core/ledger.js';
-import type { DroppedFeature, FailureRecord } from '../core/records.js';
-import type { Attempt, RunState } from '../core/run-state.js';
+import { isThinking } from '../core/conversation/blocks.js';
+import { isLost } from '../core/conversation/lost-attempts.js';
+import type { DroppedFeature, FailureRecord } from '../core/log/records.js';
+import type { Attempt, RunState } from '../core/log/run-state.js';
 import type { Fault } from './errors.js';
 import { refusedMedia } from './media.js';
 import { hasDropped, type PlannedRequest, planRequest } from './request.js';

@@ -1,14 +1,14 @@
 /** Derives the next request from a run's log. */
 import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema';
-import { resumptionToken } from '../core/blocks.js';
-import type { FrozenJob, RequestParams } from '../core/job.js';
-import type { RequestPurpose } from '../core/loop-state.js';
-import { questionOf } from '../core/question.js';
-import type { DroppedFeature, Sent } from '../core/records.js';
-import type { Attempt, RunState } from '../core/run-state.js';
-import { plainText } from '../core/transcript.js';
+import { resumptionToken } from '../core/conversation/blocks.js';
+import type { FrozenJob, RequestParams } from '../core/job/job.js';
+import type { RequestPurpose } from '../core/conversation/loop-state.js';
+import { questionOf } from '../core/job/question.js';
+import type { DroppedFeature, Sent } from '../core/log/records.js';
+import type { Attempt, RunState } from '../core/log/run-state.js';
+import { plainText } from '../core/conversation/transcript.js';
 import { withAgreeingCitations } from './citations.js';
-import { type CompactionMode, Conversation } from './conversation.js';
+import { type CompactionMode, Conversation } from './messages.js';
 import { withoutMedia } from './media.js';
 import * as notes from './notes.js';
 

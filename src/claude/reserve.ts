@@ -1,9 +1,9 @@
 /** What a job with `wrapUp` holds back from its limits, so that its total normally stays under them. */
 import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta';
-import { larger, spendOn } from '../core/ledger.js';
-import { addSpend, type Spend } from '../core/limits.js';
-import { NO_SPEND } from '../core/loop-state.js';
-import type { Bill } from '../core/records.js';
+import { larger, spendOn } from '../core/conversation/lost-attempts.js';
+import { addSpend, type Spend } from '../core/job/limits.js';
+import { NO_SPEND } from '../core/conversation/loop-state.js';
+import type { Bill } from '../core/log/records.js';
 import { writeUpCost } from './bill.js';
 import { contextAfter } from './context-size.js';
 import type { Prices } from './prices.js';

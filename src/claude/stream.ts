@@ -1,9 +1,9 @@
 /** One streamed request, watched for stalls. It never throws: whatever happens, the caller has a bill to record. */
 import type Anthropic from '@anthropic-ai/sdk';
 import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta';
-import type { RequestParams } from '../core/job.js';
+import type { RequestParams } from '../core/job/job.js';
 import { excerpt } from '../core/text.js';
-import { isThinking } from '../core/blocks.js';
+import { isThinking } from '../core/conversation/blocks.js';
 import { classify, type ErrorBody, type Fault, faultIn } from './errors.js';
 
 /** Timers can fire a little before the clock says that they are due. */

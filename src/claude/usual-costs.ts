@@ -1,9 +1,9 @@
 /** What segments have lately cost on this worker, to estimate a lost attempt of a run that has none of its own. */
 import { LRUCache } from 'lru-cache';
-import { spendOn } from '../core/ledger.js';
-import type { Spend } from '../core/limits.js';
-import type { Bill } from '../core/records.js';
-import type { RunState } from '../core/run-state.js';
+import { spendOn } from '../core/conversation/lost-attempts.js';
+import type { Spend } from '../core/job/limits.js';
+import type { Bill } from '../core/log/records.js';
+import type { RunState } from '../core/log/run-state.js';
 
 const REMEMBERED_SEGMENTS = 21;
 

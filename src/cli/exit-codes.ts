@@ -1,5 +1,5 @@
-import type { BatchResult } from '../core/batch-result.js';
-import type { Status } from '../core/result.js';
+import type { BatchResult } from '../core/job/batch-result.js';
+import type { Status } from '../core/job/result.js';
 
 export const EXIT = { ok: 0, failed: 1, usage: 2, unfinished: 3, refused: 4, interrupted: 130 } as const;
 

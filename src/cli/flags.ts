@@ -1,9 +1,9 @@
 /** The flags that several commands share, and the checks on their values. */
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
-import type { ColumnSettings, ColumnType } from '../core/columns.js';
-import type { WorkerSetup } from '../core/executions.js';
-import type { LimitOptions } from '../core/limits.js';
+import type { ColumnSettings, ColumnType } from '../core/job/columns.js';
+import type { WorkerSetup } from '../core/log/executions.js';
+import type { LimitOptions } from '../core/job/limits.js';
 import { DURATION_HINT, isDuration } from '../jobs/duration.js';
 import type { BatchSettingOptions } from '../lifecycle/batch-plan.js';
 

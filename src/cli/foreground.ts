@@ -2,7 +2,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { installQuietRuntime } from '../activities/quiet-runtime.js';
 import type { Settings } from '../config.js';
-import type { WorkerSetup } from '../core/executions.js';
+import type { WorkerSetup } from '../core/log/executions.js';
 import type { LocalWorker } from '../lifecycle/context.js';
 import { loadTools } from '../tools/load.js';
 import { localWorker } from '../worker.js';

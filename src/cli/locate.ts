@@ -1,7 +1,7 @@
 import { readConfig } from '../config.js';
-import type { BatchSettings } from '../core/batch.js';
+import type { BatchSettings } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
-import type { Execution } from '../core/executions.js';
+import type { Execution } from '../core/log/executions.js';
 import { Context } from '../lifecycle/context.js';
 import { load, notFound } from '../queries/reader.js';
 import { nightsOf } from '../store/nights.js';

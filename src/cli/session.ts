@@ -1,6 +1,6 @@
 /** A command's client, with a worker of its own that starts if the command turns out to need one. */
 import { connect, type Longhaul } from '../client/connect.js';
-import type { WorkerSetup } from '../core/executions.js';
+import type { WorkerSetup } from '../core/log/executions.js';
 import type { LocalWorker } from '../lifecycle/context.js';
 import { EXIT } from './exit-codes.js';
 import { storeFor } from './locate.js';

@@ -1,7 +1,7 @@
 /** What `run`, `batch` and `schedule` do with their flags before they start anything. */
 import { basename } from 'node:path';
 import { LonghaulError } from '../core/errors.js';
-import type { BatchJob, Job } from '../core/job.js';
+import type { BatchJob, Job } from '../core/job/job.js';
 import { isMapping } from '../jobs/batch.js';
 import type { RunOptions } from '../lifecycle/runs.js';
 import { loadTools } from '../tools/load.js';

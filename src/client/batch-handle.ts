@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { type BatchProgress, type PoolProgress, PROGRESS_QUERY } from '../core/batch-protocol.js';
-import type { BatchResult } from '../core/batch-result.js';
+import { type BatchProgress, type PoolProgress, PROGRESS_QUERY } from '../core/pool/protocol.js';
+import type { BatchResult } from '../core/job/batch-result.js';
 import { toUsd } from '../core/usage.js';
 import type { BatchSettingOptions } from '../lifecycle/batch-plan.js';
 import { type BatchResumeOptions, checkBatchJobs, resumeBatch } from '../lifecycle/batches.js';

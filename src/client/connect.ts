@@ -1,7 +1,7 @@
 import { toJSONSchema, type ZodType } from 'zod';
 import { LonghaulError, messageOf } from '../core/errors.js';
-import type { BatchJob, Job, JsonSchema } from '../core/job.js';
-import type { Overview, RunResult } from '../core/result.js';
+import type { BatchJob, Job, JsonSchema } from '../core/job/job.js';
+import type { Overview, RunResult } from '../core/job/result.js';
 import { ask, type AskOptions } from '../lifecycle/ask.js';
 import { type BatchOptions, startBatch } from '../lifecycle/batches.js';
 import { type ConnectOptions, Context } from '../lifecycle/context.js';

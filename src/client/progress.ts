@@ -1,11 +1,11 @@
 /** A run's progress: what is stored comes from its log, and what is still streaming from its heartbeat. */
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { setTimeout as delay } from 'node:timers/promises';
-import { liveBlocks } from '../core/blocks.js';
-import { totalsOf } from '../core/outcome.js';
+import { liveBlocks } from '../core/conversation/blocks.js';
+import { totalsOf } from '../core/job/outcome.js';
 import { LIVE_CHANNEL, type LiveBlock, type LiveCall, type WaitReason } from '../core/protocol.js';
-import type { Branch } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
+import type { Branch } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import type { Context } from '../lifecycle/context.js';
 import { promptly } from '../lifecycle/liveness.js';

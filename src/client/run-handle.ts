@@ -1,5 +1,5 @@
 import type { ZodType } from 'zod';
-import type { LiveStatus, RunDetails, RunResult } from '../core/result.js';
+import type { LiveStatus, RunDetails, RunResult } from '../core/job/result.js';
 import { cancel } from '../lifecycle/cancel.js';
 import type { Context } from '../lifecycle/context.js';
 import { decideOn } from '../lifecycle/decisions.js';

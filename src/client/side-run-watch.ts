@@ -1,6 +1,6 @@
-import type { BranchAbout } from '../core/deep.js';
-import { totalsOf } from '../core/outcome.js';
-import type { RunState } from '../core/run-state.js';
+import type { BranchAbout } from '../core/job/deep.js';
+import { totalsOf } from '../core/job/outcome.js';
+import type { RunState } from '../core/log/run-state.js';
 import type { Context } from '../lifecycle/context.js';
 import { syncUnlessOutage } from '../lifecycle/store-outage.js';
 import type { RunLog } from '../store/store.js';

@@ -2,12 +2,12 @@
  * What clients, workflows and activities pass to each other. All of it is written into Temporal's history, so it
  * stays small, and a field can be added but never changed (docs/upgrading.md).
  */
-import type { Origin, PlannedJob } from './batch-protocol.js';
-import type { Policy } from './job.js';
-import type { Limits, Spend } from './limits.js';
-import type { LoopState, Turn } from './loop-state.js';
-import type { AbortReason, Branch, Ending, Outcome } from './result.js';
-import type { WantedTask } from './side-runs.js';
+import type { Origin, PlannedJob } from './pool/protocol.js';
+import type { Policy } from './job/job.js';
+import type { Limits, Spend } from './job/limits.js';
+import type { LoopState, Turn } from './conversation/loop-state.js';
+import type { AbortReason, Branch, Ending, Outcome } from './job/result.js';
+import type { WantedTask } from './log/side-runs.js';
 
 export const DEFAULT_TASK_QUEUE = 'longhaul';
 

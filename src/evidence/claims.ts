@@ -1,10 +1,10 @@
 /** The claims and sources of a result, derived from the run's log. */
-import type { Claim, Evidence, ResultSource, Source, Status } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
+import type { Claim, Evidence, ResultSource, Source, Status } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
 import { isBlank } from '../core/text.js';
-import { type Passage, plainText } from '../core/transcript.js';
+import { type Passage, plainText } from '../core/conversation/transcript.js';
 import { evidenceOf } from './citations.js';
-import { deepReportOf } from './deep/report.js';
+import { deepReportOf } from '../tasks/deep/report.js';
 import { Documents } from './documents.js';
 import { shownPassages } from './shown-text.js';
 

@@ -6,9 +6,9 @@ import type {
   BetaTextCitation,
   BetaToolResultBlockParam,
 } from '@anthropic-ai/sdk/resources/beta';
-import { cutText } from '../core/blocks.js';
-import type { Source } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
+import { cutText } from '../core/conversation/blocks.js';
+import type { Source } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
 
 export interface Document extends Source {
   kind: 'page' | 'attachment' | 'search_result';

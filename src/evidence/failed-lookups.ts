@@ -1,6 +1,6 @@
-import { describeCall, isResult, isServerCall } from '../core/blocks.js';
-import type { FailedLookup } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
+import { describeCall, isResult, isServerCall } from '../core/conversation/blocks.js';
+import type { FailedLookup } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
 
 /** Server tools fail inside a successful response. A call and its result can be in different segments. */
 export function failedLookups(run: RunState): FailedLookup[] {

@@ -1,9 +1,9 @@
 /** Which of a run's text its result shows. */
-import { cutText } from '../core/blocks.js';
-import type { Status } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
+import { cutText } from '../core/conversation/blocks.js';
+import type { Status } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
 import { isBlank } from '../core/text.js';
-import { type Passage, plainText, type Transcript } from '../core/transcript.js';
+import { type Passage, plainText, type Transcript } from '../core/conversation/transcript.js';
 
 export function shownPassages(run: RunState, status: Status | undefined): Passage[] {
   const { earlier, answer } = run.transcript;

@@ -1,5 +1,5 @@
-import type { Source } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
+import type { Source } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
 import { type Document, Documents } from './documents.js';
 
 /** What a run's log holds of one source. It has either `text` or `pdf`. */

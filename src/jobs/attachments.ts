@@ -4,7 +4,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { basename, extname } from 'node:path';
 import type { BetaContentBlockParam } from '@anthropic-ai/sdk/resources/beta';
 import { LonghaulError, messageOf } from '../core/errors.js';
-import type { Attachment, Job, PinnedJob } from '../core/job.js';
+import type { Attachment, Job, PinnedJob } from '../core/job/job.js';
 import { isBlank } from '../core/text.js';
 import { isImageType, mediaTypeOf } from './media.js';
 

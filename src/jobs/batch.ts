@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
-import type { BatchJob, Job } from '../core/job.js';
+import type { BatchJob, Job } from '../core/job/job.js';
 import { checkJob } from './schema.js';
 
 export const MAX_BATCH_JOBS = 100_000;

@@ -1,6 +1,6 @@
 /** The job key `columns`: how it is checked, and what the research is told of it. */
 import { z } from 'zod';
-import { type Column, describeType } from '../core/columns.js';
+import { type Column, describeType } from '../core/job/columns.js';
 
 const MAX_COLUMNS = 100;
 const TYPE_HINT = 'must be text, number, boolean, date or a list of choices';

@@ -3,9 +3,9 @@ import type {
   BetaMessageParam,
   BetaToolUnion,
 } from '@anthropic-ai/sdk/resources/beta';
-import { type Column, columnsOf } from '../core/columns.js';
-import { deepPlanOf } from '../core/deep.js';
-import type { FrozenJob, PinnedJob, Policy, RequestParams } from '../core/job.js';
+import { type Column, columnsOf } from '../core/job/columns.js';
+import { deepPlanOf } from '../core/job/deep.js';
+import type { FrozenJob, PinnedJob, Policy, RequestParams } from '../core/job/job.js';
 import { excerpt, isBlank } from '../core/text.js';
 import { attachmentBlock } from './attachments.js';
 import { columnsRule } from './columns.js';

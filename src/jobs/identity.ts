@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { LonghaulError } from '../core/errors.js';
-import type { PinnedJob } from '../core/job.js';
+import type { PinnedJob } from '../core/job/job.js';
 
 const ID = /^[A-Za-z0-9][\w.:-]{0,119}$/;
 

@@ -1,6 +1,6 @@
 import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
-import type { ServerToolName } from '../core/job.js';
-import { plainModelId } from '../core/providers.js';
+import type { ServerToolName } from '../core/job/job.js';
+import { plainModelId } from '../core/conversation/providers.js';
 
 export const DEFAULT_MODEL = 'claude-sonnet-5-6';
 

@@ -2,7 +2,7 @@ import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../core/errors.js';
-import type { JsonSchema } from '../core/job.js';
+import type { JsonSchema } from '../core/job/job.js';
 import { newAjv } from './ajv.js';
 import { sentSchemaProblem } from './sent-schema.js';
 

@@ -1,5 +1,5 @@
-import type { BatchState, ManifestEntry } from '../core/batch.js';
-import type { PinnedJob } from '../core/job.js';
+import type { BatchState, ManifestEntry } from '../core/log/batch.js';
+import type { PinnedJob } from '../core/job/job.js';
 import { labelOf } from '../core/text.js';
 import { fillPrompt } from './batch.js';
 import { titleOf } from './freeze.js';

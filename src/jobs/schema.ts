@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
-import type { Job } from '../core/job.js';
-import { defaultLimits, type LimitOptions, type Limits } from '../core/limits.js';
+import type { Job } from '../core/job/job.js';
+import { defaultLimits, type LimitOptions, type Limits } from '../core/job/limits.js';
 import { isBlank, wellFormed } from '../core/text.js';
 import { columnsSchema } from './columns.js';
 import { DOMAIN_HINT, plainDomain } from './domains.js';

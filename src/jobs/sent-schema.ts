@@ -2,7 +2,7 @@
  * An output schema is rewritten by the SDK before it is sent: objects are closed, and what the API cannot enforce
  * moves into descriptions. This finds what that would change the meaning of, and what the API would refuse.
  */
-import type { JsonSchema } from '../core/job.js';
+import type { JsonSchema } from '../core/job/job.js';
 
 const MAX_OPTIONAL_FIELDS = 24;
 const MAX_UNION_FIELDS = 16;

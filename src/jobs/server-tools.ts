@@ -1,6 +1,6 @@
 /** The API's own tools: what a job's names stand for, and what is wrong with a tool object. */
 import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
-import type { PinnedJob, ServerToolName } from '../core/job.js';
+import type { PinnedJob, ServerToolName } from '../core/job/job.js';
 import { DOMAIN_HINT, isDomain } from './domains.js';
 import { DEFAULT_MODEL, traitsOf } from './models.js';
 

@@ -1,5 +1,5 @@
-import type { BatchTerms, ManifestEntry } from '../core/batch.js';
-import type { RunTerms } from '../core/executions.js';
+import type { BatchTerms, ManifestEntry } from '../core/log/batch.js';
+import type { RunTerms } from '../core/log/executions.js';
 import { limitsIn } from './schema.js';
 
 /** What an execution of a job is to do: as the job says, unless its batch says otherwise for all its jobs. */

@@ -1,16 +1,16 @@
 /** Follow-up questions: a new run that goes on from what a run or a batch has found. */
-import { cellText } from '../core/columns.js';
-import { branchesOf, type Notes, type Reading } from '../core/deep.js';
+import { cellText } from '../core/job/columns.js';
+import { branchesOf, type Notes, type Reading } from '../core/job/deep.js';
 import { LonghaulError } from '../core/errors.js';
-import type { JobRecord } from '../core/executions.js';
-import type { Job, PinnedJob } from '../core/job.js';
-import { plainJobFrom } from '../core/question.js';
-import type { RunResult } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
+import type { JobRecord } from '../core/log/executions.js';
+import type { Job, PinnedJob } from '../core/job/job.js';
+import { plainJobFrom } from '../core/job/question.js';
+import type { RunResult } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
 import { excerpt, isBlank, plural } from '../core/text.js';
-import { plainText } from '../core/transcript.js';
-import { inParts, notesOf } from '../evidence/deep/notes.js';
-import { deepReportOf } from '../evidence/deep/report.js';
+import { plainText } from '../core/conversation/transcript.js';
+import { inParts, notesOf } from '../tasks/deep/notes.js';
+import { deepReportOf } from '../tasks/deep/report.js';
 import { failedLookups } from '../evidence/failed-lookups.js';
 import { followUpPrompt } from '../evidence/follow-up.js';
 import { writeUpOf } from '../evidence/shown-text.js';

@@ -1,10 +1,10 @@
 /** Checks a batch, whole, before anything is stored or spent. */
 import { z } from 'zod';
-import type { BatchSettings, ManifestEntry } from '../core/batch.js';
-import { assertFitsDeep } from '../core/deep.js';
+import type { BatchSettings, ManifestEntry } from '../core/log/batch.js';
+import { assertFitsDeep } from '../core/job/deep.js';
 import { LonghaulError } from '../core/errors.js';
-import type { BatchJob } from '../core/job.js';
-import type { LimitOptions } from '../core/limits.js';
+import type { BatchJob } from '../core/job/job.js';
+import type { LimitOptions } from '../core/job/limits.js';
 import { FETCHABLE_HINT, isFetchable, SECRET_REFERENCE } from '../core/secrets.js';
 import { plural } from '../core/text.js';
 import { AttachmentReader } from '../jobs/attachments.js';

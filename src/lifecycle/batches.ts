@@ -7,9 +7,9 @@ import {
   type ManifestEntry,
   sharedTag,
   withRuns,
-} from '../core/batch.js';
+} from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
-import type { BatchJob } from '../core/job.js';
+import type { BatchJob } from '../core/job/job.js';
 import { dateOf } from '../jobs/freeze.js';
 import { load } from '../queries/reader.js';
 import { reuseNotice } from '../render/notices.js';
@@ -26,9 +26,9 @@ import {
 import { assertSameJob } from './begin.js';
 import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
-import { findReuse } from './reuse.js';
+import { findReuse } from '../series/reuse.js';
 import { type CheckOptions, queueToResumeOn, type ResumeOptions, type RunOptions } from './runs.js';
-import { findBaselines, needsNewBatch, type SinceOptions } from './since.js';
+import { findBaselines, needsNewBatch, type SinceOptions } from '../series/since.js';
 import { startOrJoin } from './start.js';
 
 export interface BatchOptions extends RunOptions, SinceOptions, BatchSettingOptions {

@@ -1,8 +1,8 @@
 /** How an execution begins, whether a command, a parent workflow or a schedule asks for it. */
-import type { BatchHeader, BatchTerms } from '../core/batch.js';
+import type { BatchHeader, BatchTerms } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
-import type { Execution, JobRecord, Placement, RunTerms, Stamped } from '../core/executions.js';
-import { inheritedClock } from '../core/work-left.js';
+import type { Execution, JobRecord, Placement, RunTerms, Stamped } from '../core/log/executions.js';
+import { inheritedClock } from '../core/job/work-left.js';
 import { Manifest, type ManifestDraft } from '../store/manifest.js';
 import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
 

@@ -1,6 +1,6 @@
 /** Stopping a run or a batch, whether or not a worker is alive. */
 import { setTimeout as delay } from 'node:timers/promises';
-import { resultRecord } from '../core/outcome.js';
+import { resultRecord } from '../core/job/outcome.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { mapInOrder } from '../queries/reader.js';
 import type { Log } from '../store/store.js';

@@ -1,6 +1,6 @@
 /** Runs that a workflow starts, and no client has stored. */
-import type { Origin } from '../core/batch-protocol.js';
-import { assertFitsDeep } from '../core/deep.js';
+import type { Origin } from '../core/pool/protocol.js';
+import { assertFitsDeep } from '../core/job/deep.js';
 import { LonghaulError } from '../core/errors.js';
 import {
   hasExecution,
@@ -8,10 +8,10 @@ import {
   type Placement,
   placementOf,
   type RunTerms,
-} from '../core/executions.js';
+} from '../core/log/executions.js';
 import type { Ref } from '../core/protocol.js';
 import { toUsd } from '../core/usage.js';
-import { leftOf, obstacleTo } from '../core/work-left.js';
+import { leftOf, obstacleTo } from '../core/job/work-left.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';
 import { checkId, fingerprintOf } from '../jobs/identity.js';
 import { jobOfEntry } from '../jobs/prompt.js';

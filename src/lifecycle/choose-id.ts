@@ -1,6 +1,6 @@
 /** The rule that the same command again means "carry on". */
 import { LonghaulError } from '../core/errors.js';
-import type { Executed } from '../core/executions.js';
+import type { Executed } from '../core/log/executions.js';
 import { checkId, newId } from '../jobs/identity.js';
 import { load, problemWith } from '../queries/reader.js';
 import { commandLog, type CommandLog } from '../store/commands.js';

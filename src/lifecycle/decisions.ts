@@ -1,8 +1,8 @@
 /** `approve` and `deny`: of a run's tool calls, of a deep run's plan, or of the calls of its branches. */
-import { branchesOf } from '../core/deep.js';
+import { branchesOf } from '../core/job/deep.js';
 import { LonghaulError } from '../core/errors.js';
-import type { ApprovalRecord } from '../core/records.js';
-import { decisionOn } from '../core/work-left.js';
+import type { ApprovalRecord } from '../core/log/records.js';
+import { decisionOn } from '../core/job/work-left.js';
 import type { RunLog } from '../store/store.js';
 import type { Context } from './context.js';
 import { type ResumeOptions, resumeRun, sideRunError } from './runs.js';

@@ -1,7 +1,7 @@
 /** What a batch would buy, and for how much. It writes nothing. */
-import { manifestJob } from '../core/batch.js';
-import type { BatchJob } from '../core/job.js';
-import { countedMicros } from '../core/ledger.js';
+import { manifestJob } from '../core/log/batch.js';
+import type { BatchJob } from '../core/job/job.js';
+import { countedMicros } from '../core/conversation/lost-attempts.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import { dateOf } from '../jobs/freeze.js';
 import { newId } from '../jobs/identity.js';
@@ -13,8 +13,8 @@ import { type BatchOptions, checkBatchCommand } from './batches.js';
 import { assertSameJob } from './begin.js';
 import { knownId } from './choose-id.js';
 import type { Context } from './context.js';
-import { batchesOfFile, earlierJobs, findReuse } from './reuse.js';
-import { findBaselines } from './since.js';
+import { batchesOfFile, earlierJobs, findReuse } from '../series/reuse.js';
+import { findBaselines } from '../series/since.js';
 
 /** What one real request with ten searches cost. It is an example, not a bound. */
 export const COSTLY_REQUEST_USD = 1;

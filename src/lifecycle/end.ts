@@ -1,8 +1,8 @@
 /** How a batch's execution ends, and a run's when no worker will finish it. */
-import type { BatchEnd } from '../core/batch-protocol.js';
-import { isOpen } from '../core/executions.js';
-import { endingFields, resultRecord } from '../core/outcome.js';
-import type { Ending } from '../core/result.js';
+import type { BatchEnd } from '../core/pool/protocol.js';
+import { isOpen } from '../core/log/executions.js';
+import { endingFields, resultRecord } from '../core/job/outcome.js';
+import type { Ending } from '../core/job/result.js';
 import { logfmt } from '../core/text.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { readBatch } from '../queries/batch-summary.js';

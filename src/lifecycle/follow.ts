@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { isRpcError, LonghaulError, messageOf } from '../core/errors.js';
-import { type Execution, isOpen } from '../core/executions.js';
+import { type Execution, isOpen } from '../core/log/executions.js';
 import type { Log } from '../store/store.js';
 import { sameTermsAs } from './begin.js';
 import type { Context } from './context.js';

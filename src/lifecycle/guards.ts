@@ -1,6 +1,6 @@
 /** The checks that a worker may act on a log, and the failures that say why not. */
 import { ApplicationFailure } from '@temporalio/common';
-import { type Executed, hasExecution, isOpen } from '../core/executions.js';
+import { type Executed, hasExecution, isOpen } from '../core/log/executions.js';
 import type { Ref } from '../core/protocol.js';
 import type { Store } from '../store/store.js';
 

@@ -1,9 +1,9 @@
 /** Whether anything is there to carry an execution on. */
 import type { Client } from '@temporalio/client';
 import { isRpcError } from '../core/errors.js';
-import type { Placement } from '../core/executions.js';
+import type { Placement } from '../core/log/executions.js';
 import { EXECUTION_MEMO } from '../core/protocol.js';
-import type { LiveStatus } from '../core/result.js';
+import type { LiveStatus } from '../core/job/result.js';
 import { identifyProcess, isAlive } from '../local/process.js';
 import { folderOf } from '../store/paths.js';
 import type { Log, Store } from '../store/store.js';

@@ -1,17 +1,17 @@
 import { join } from 'node:path';
-import { type ScheduleTemplate, withRuns } from '../core/batch.js';
+import { type ScheduleTemplate, withRuns } from '../core/log/batch.js';
 import { isUnreadable } from '../core/errors.js';
-import { hasExecution } from '../core/executions.js';
+import { hasExecution } from '../core/log/executions.js';
 import type { Ref } from '../core/protocol.js';
 import { dateOf } from '../jobs/freeze.js';
 import { Manifest, manifestNameOf, readTemplate } from '../store/manifest.js';
 import { folderOfNight, nightsOf, scheduleOf } from '../store/nights.js';
 import type { BatchLog, Store } from '../store/store.js';
-import { withBaselines } from './baselines.js';
+import { withBaselines } from '../series/baselines.js';
 import { settingsFrom } from './batch-plan.js';
 import { beginExecution } from './begin.js';
 import { wrongStore } from './guards.js';
-import { LAST } from './since.js';
+import { LAST } from '../series/since.js';
 
 /** Makes tonight's batch from its schedule's template, with its own date and output folder. */
 export async function beginNight(

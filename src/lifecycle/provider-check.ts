@@ -1,9 +1,9 @@
 import { type Config, variableIn } from '../config.js';
 import { LonghaulError } from '../core/errors.js';
-import { hasAnswer } from '../core/outcome.js';
-import { demandsOf, providerProblem } from '../core/provider-needs.js';
-import { type Provider, providerIn, PROVIDERS } from '../core/providers.js';
-import { wantedTasks } from '../core/side-runs.js';
+import { hasAnswer } from '../core/job/outcome.js';
+import { demandsOf, providerProblem } from '../core/job/provider-needs.js';
+import { type Provider, providerIn, PROVIDERS } from '../core/conversation/providers.js';
+import { wantedTasks } from '../core/log/side-runs.js';
 import { serverToolsOf } from '../jobs/server-tools.js';
 import { termsOfJob } from '../jobs/terms.js';
 import type { Start } from './begin.js';

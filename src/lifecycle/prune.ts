@@ -1,6 +1,6 @@
 /** The only code that deletes a run. It deletes nothing that is live, or that a kept run or batch needs. */
 import { DamageError, isUnreadable, LonghaulError, NewerFormatError } from '../core/errors.js';
-import type { Overview } from '../core/result.js';
+import type { Overview } from '../core/job/result.js';
 import { durationMs } from '../jobs/duration.js';
 import { list } from '../queries/list.js';
 import { mapInOrder, notFound } from '../queries/reader.js';
@@ -8,7 +8,7 @@ import { commandLog, type CommandLog, fileLog } from '../store/commands.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
 import { comparerIn } from '../store/uses.js';
 import type { Context } from './context.js';
-import { baselineUsersOf } from './needed-baselines.js';
+import { baselineUsersOf } from '../series/needed-baselines.js';
 
 /** Give `ids`, `olderThan`, or both. */
 export interface PruneOptions {

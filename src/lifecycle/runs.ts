@@ -1,11 +1,11 @@
 /** Starting, resuming and deciding on runs. */
-import { assertFitsDeep } from '../core/deep.js';
+import { assertFitsDeep } from '../core/job/deep.js';
 import { LonghaulError } from '../core/errors.js';
-import type { CheckSettings, Execution, JobRecord, RunTerms } from '../core/executions.js';
-import type { Job } from '../core/job.js';
-import { defaultLimits, type LimitOptions } from '../core/limits.js';
-import { hasAnswer } from '../core/outcome.js';
-import type { RunState } from '../core/run-state.js';
+import type { CheckSettings, Execution, JobRecord, RunTerms } from '../core/log/executions.js';
+import type { Job } from '../core/job/job.js';
+import { defaultLimits, type LimitOptions } from '../core/job/limits.js';
+import { hasAnswer } from '../core/job/outcome.js';
+import type { RunState } from '../core/log/run-state.js';
 import { AttachmentReader } from '../jobs/attachments.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';

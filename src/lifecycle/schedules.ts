@@ -6,10 +6,10 @@ import type {
   ScheduleHandle,
   ScheduleOptions as TemporalOptions,
 } from '@temporalio/client';
-import type { BatchInput } from '../core/batch-protocol.js';
-import { type ManifestEntry, type ScheduleTemplate, sharedTag } from '../core/batch.js';
+import type { BatchInput } from '../core/pool/protocol.js';
+import { type ManifestEntry, type ScheduleTemplate, sharedTag } from '../core/log/batch.js';
 import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
-import type { BatchJob } from '../core/job.js';
+import type { BatchJob } from '../core/job/job.js';
 import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
 import { checkId } from '../jobs/identity.js';
 import { Manifest, manifestNameOf, readTemplate } from '../store/manifest.js';
@@ -18,7 +18,7 @@ import { type BatchSettingOptions, checkAgainst, planBatch, settingsFrom } from 
 import { clockChangeWarnings } from './clock-changes.js';
 import type { Context } from './context.js';
 import { isQueueServed, warnIfUnserved } from './liveness.js';
-import { batchToCompareWith, LAST } from './since.js';
+import { batchToCompareWith, LAST } from '../series/since.js';
 import { batchWorkflowOptions } from './workflows.js';
 
 export interface ScheduleOptions extends BatchSettingOptions {

@@ -1,20 +1,20 @@
 /** Does the bookkeeping of a run's tasks: plans their side runs, counts what those cost, and stores what came of them. */
 import { isDeepStrictEqual } from 'node:util';
-import type { PlannedJob } from '../core/batch-protocol.js';
-import { type BranchAbout, branchesOf } from '../core/deep.js';
+import type { PlannedJob } from '../core/pool/protocol.js';
+import { type BranchAbout, branchesOf } from '../core/job/deep.js';
 import { messageOf, StoreError } from '../core/errors.js';
-import { isOpen, type JobRecord } from '../core/executions.js';
-import type { PinnedJob } from '../core/job.js';
-import { hasAnswer } from '../core/outcome.js';
+import { isOpen, type JobRecord } from '../core/log/executions.js';
+import type { PinnedJob } from '../core/job/job.js';
+import { hasAnswer } from '../core/job/outcome.js';
 import type { Round } from '../core/protocol.js';
-import type { Branch } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
-import { missingTasks, type SideRun, type TaskName, type WantedTask } from '../core/side-runs.js';
+import type { Branch } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
+import { missingTasks, type SideRun, type TaskName, type WantedTask } from '../core/log/side-runs.js';
 import { excerpt, wellFormed } from '../core/text.js';
-import { leftOf, spentBy } from '../core/work-left.js';
-import { branches } from '../evidence/deep/branches.js';
-import { gaps, plan } from '../evidence/deep/questions.js';
-import { write } from '../evidence/deep/write.js';
+import { leftOf, spentBy } from '../core/job/work-left.js';
+import { branches } from '../tasks/deep/branches.js';
+import { gaps, plan } from '../tasks/deep/questions.js';
+import { write } from '../tasks/deep/write.js';
 import {
   canGoOn,
   type Conclusion,
@@ -22,8 +22,8 @@ import {
   type Side,
   type SideTask,
   type TaskContext,
-} from '../evidence/side-task.js';
-import { ANSWER_TASKS } from '../evidence/tasks.js';
+} from '../tasks/task.js';
+import { ANSWER_TASKS } from '../tasks/index.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
 import { mapInOrder } from '../queries/reader.js';

@@ -4,10 +4,10 @@
  */
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
-import { manifestJob } from '../core/batch.js';
-import { hasExecution, isOpen, type Placement, placementOf } from '../core/executions.js';
+import { manifestJob } from '../core/log/batch.js';
+import { hasExecution, isOpen, type Placement, placementOf } from '../core/log/executions.js';
 import { EXECUTION_MEMO } from '../core/protocol.js';
-import { type Obstacle, obstacleTo, obstacleToBatch } from '../core/work-left.js';
+import { type Obstacle, obstacleTo, obstacleToBatch } from '../core/job/work-left.js';
 import { canonicalJson } from '../jobs/identity.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { summarise } from '../queries/batch-summary.js';

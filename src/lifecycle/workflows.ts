@@ -1,9 +1,9 @@
 /** How workflows are started and ended in Temporal. */
 import type { Client } from '@temporalio/client';
 import { LonghaulError } from '../core/errors.js';
-import type { Executed } from '../core/executions.js';
-import { type Fairness, fairnessOf } from '../core/fairness.js';
-import type { RunState } from '../core/run-state.js';
+import type { Executed } from '../core/log/executions.js';
+import { type Fairness, fairnessOf } from '../core/pool/fairness.js';
+import type { RunState } from '../core/log/run-state.js';
 import { escapeMarkdown } from '../core/text.js';
 import { isAlive } from '../local/process.js';
 import { pageOfRun } from '../queries/workflow-pages.js';

@@ -1,11 +1,11 @@
 /** What a run's tasks add to its result. */
-import { hasAnswer } from '../core/outcome.js';
-import type { CompletedResult, RunResult } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
-import { costOf } from '../core/side-runs.js';
-import { cellsOf, cellWarnings } from '../evidence/cells/result.js';
-import { check } from '../evidence/check/task.js';
-import { findingsOf } from '../evidence/side-task.js';
+import { hasAnswer } from '../core/job/outcome.js';
+import type { CompletedResult, RunResult } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
+import { costOf } from '../core/log/side-runs.js';
+import { cellsOf, cellWarnings } from '../tasks/cells/result.js';
+import { check } from '../tasks/check/task.js';
+import { findingsOf } from '../tasks/task.js';
 import type { Judgement } from '../evidence/verdicts.js';
 
 export interface ResultAdditions {

@@ -1,6 +1,6 @@
-import type { DroppedFeature } from '../core/records.js';
-import type { Outcome } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
+import type { DroppedFeature } from '../core/log/records.js';
+import type { Outcome } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
 import { dollars, plural } from '../core/text.js';
 
 const DROPPED_FEATURES: Record<DroppedFeature, string> = {

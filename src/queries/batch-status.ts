@@ -1,7 +1,7 @@
 /** What status a batch has, and what it has cost. */
-import type { BatchEnd } from '../core/batch-protocol.js';
-import type { BatchJobResult, BatchResult } from '../core/batch-result.js';
-import type { Overview } from '../core/result.js';
+import type { BatchEnd } from '../core/pool/protocol.js';
+import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
+import type { Overview } from '../core/job/result.js';
 import { sumUsd } from '../core/usage.js';
 import type { BatchLog } from '../store/store.js';
 import type { Reader } from './reader.js';

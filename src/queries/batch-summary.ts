@@ -1,17 +1,17 @@
 /** A batch as a whole, added up a job at a time. */
-import { HALT_RULES, isOwnTrouble } from '../core/halt.js';
-import type { BatchEnd, PlannedJob } from '../core/batch-protocol.js';
-import type { BatchJobResult, BatchResult } from '../core/batch-result.js';
-import type { BatchTerms, ManifestJob } from '../core/batch.js';
-import type { RunTerms } from '../core/executions.js';
-import { countedMicros } from '../core/ledger.js';
-import { type NextStep, nextStepOfBatch, nextStepOfRun, type ResumableJob } from '../core/next-step.js';
-import { hasAnswer } from '../core/outcome.js';
-import type { Overview } from '../core/result.js';
-import { wantedTasks } from '../core/side-runs.js';
+import { HALT_RULES, isOwnTrouble } from '../core/pool/halt.js';
+import type { BatchEnd, PlannedJob } from '../core/pool/protocol.js';
+import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
+import type { BatchTerms, ManifestJob } from '../core/log/batch.js';
+import type { RunTerms } from '../core/log/executions.js';
+import { countedMicros } from '../core/conversation/lost-attempts.js';
+import { type NextStep, nextStepOfBatch, nextStepOfRun, type ResumableJob } from '../core/job/next-step.js';
+import { hasAnswer } from '../core/job/outcome.js';
+import type { Overview } from '../core/job/result.js';
+import { wantedTasks } from '../core/log/side-runs.js';
 import { dollars, plural } from '../core/text.js';
 import { sumUsd, toMicros, toUsd } from '../core/usage.js';
-import { limitInTheWay, obstacleTo } from '../core/work-left.js';
+import { limitInTheWay, obstacleTo } from '../core/job/work-left.js';
 import { termsOfJob } from '../jobs/terms.js';
 import { warningsFrom } from '../render/next-step.js';
 import type { BatchLog } from '../store/store.js';

@@ -1,6 +1,6 @@
-import type { Change } from '../core/changes.js';
-import { compare } from '../evidence/changes/task.js';
-import { findingsOf } from '../evidence/side-task.js';
+import type { Change } from '../core/job/changes.js';
+import { compare } from '../tasks/compare/task.js';
+import { findingsOf } from '../tasks/task.js';
 import type { JobView } from './batch-jobs.js';
 
 /** For a job of a batch that compares. A job with a baseline must have been read whole. */

@@ -1,6 +1,6 @@
 /** What is in a store. Ended runs are listed from their last record alone. */
-import { overviewOf } from '../core/outcome.js';
-import type { Overview } from '../core/result.js';
+import { overviewOf } from '../core/job/outcome.js';
+import type { Overview } from '../core/job/result.js';
 import type { BatchLog, Log, RunLog } from '../store/store.js';
 import { readJobs } from './batch-jobs.js';
 import { overviewOfBatch } from './batch-status.js';

@@ -1,7 +1,7 @@
 /** What the read model reads from. Nothing in this folder writes. */
 import pMap, { pMapIterable } from 'p-map';
 import { isUnreadable, LonghaulError, NewerFormatError } from '../core/errors.js';
-import type { LiveStatus } from '../core/result.js';
+import type { LiveStatus } from '../core/job/result.js';
 import type { Log, Store } from '../store/store.js';
 
 export interface Reader {

@@ -1,9 +1,9 @@
 /** Gathers what the morning report shows. */
-import type { BatchEnd } from '../core/batch-protocol.js';
-import type { BatchResult } from '../core/batch-result.js';
-import type { BatchState, ManifestJob } from '../core/batch.js';
-import type { LiveStatus } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
+import type { BatchEnd } from '../core/pool/protocol.js';
+import type { BatchResult } from '../core/job/batch-result.js';
+import type { BatchState, ManifestJob } from '../core/log/batch.js';
+import type { LiveStatus } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
 import { titleOf } from '../jobs/freeze.js';
 import { promptOf } from '../jobs/prompt.js';
 import { type Digest, digestOf } from '../render/digest.js';

@@ -1,12 +1,12 @@
 /** Puts a stored outcome together with the text in the run's log. */
-import { textAfterTools } from '../core/blocks.js';
-import { branchesOf } from '../core/deep.js';
-import { pendingCalls } from '../core/pending-calls.js';
-import type { Claim, Outcome, RunResult } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
-import { joinPassages, plainText } from '../core/transcript.js';
+import { textAfterTools } from '../core/conversation/blocks.js';
+import { branchesOf } from '../core/job/deep.js';
+import { pendingCalls } from '../core/conversation/pending-calls.js';
+import type { Claim, Outcome, RunResult } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
+import { joinPassages, plainText } from '../core/conversation/transcript.js';
 import { citedTextsOf, sourcesOf } from '../evidence/claims.js';
-import { deepReportOf } from '../evidence/deep/report.js';
+import { deepReportOf } from '../tasks/deep/report.js';
 import { writeUpOf } from '../evidence/shown-text.js';
 import { parseOutput } from '../jobs/output-schema.js';
 import { toMarkdown } from '../render/markdown.js';

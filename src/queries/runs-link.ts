@@ -1,7 +1,7 @@
 /** A link to the Temporal UI's list of some of a batch's runs: the newest execution of each, and nothing else. */
-import type { BatchState } from '../core/batch.js';
+import type { BatchState } from '../core/log/batch.js';
 import { isUnreadable } from '../core/errors.js';
-import type { RunState } from '../core/run-state.js';
+import type { RunState } from '../core/log/run-state.js';
 import type { RunsLink } from '../render/attention-link.js';
 import type { Store } from '../store/store.js';
 import { streamInOrder } from './reader.js';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { attemptInFlight, totalsOf } from '../core/outcome.js';
-import type { LiveStatus } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
-import type { SideSpend } from '../core/side-runs.js';
+import { attemptInFlight, totalsOf } from '../core/job/outcome.js';
+import type { LiveStatus } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
+import type { SideSpend } from '../core/log/side-runs.js';
 import type { RunLog, Store } from '../store/store.js';
 import { mapInOrder } from './reader.js';
 

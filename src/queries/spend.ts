@@ -1,6 +1,6 @@
 /** What the runs in a store have cost. Each response is in one run's log, so adding those up counts it once. */
-import { isLost } from '../core/ledger.js';
-import type { RunState } from '../core/run-state.js';
+import { isLost } from '../core/conversation/lost-attempts.js';
+import type { RunState } from '../core/log/run-state.js';
 import { toUsd } from '../core/usage.js';
 import { LonghaulError } from '../core/errors.js';
 import { durationMs } from '../jobs/duration.js';

@@ -1,6 +1,6 @@
-import { isCut } from '../core/blocks.js';
-import type { Claim, Outcome } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
+import { isCut } from '../core/conversation/blocks.js';
+import type { Claim, Outcome } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
 import { excerpt, plural } from '../core/text.js';
 import { failedLookups } from '../evidence/failed-lookups.js';
 import { doubtAbout } from '../evidence/shown-text.js';

@@ -1,7 +1,7 @@
 /** What heads a run's page in the Temporal UI. The server keeps it, so it needs no worker. */
-import type { ManifestEntry } from '../core/batch.js';
-import type { FrozenJob } from '../core/job.js';
-import { questionOf } from '../core/question.js';
+import type { ManifestEntry } from '../core/log/batch.js';
+import type { FrozenJob } from '../core/job/job.js';
+import { questionOf } from '../core/job/question.js';
 import { escapeMarkdown, excerpt, labelOf } from '../core/text.js';
 import { promptOf } from '../jobs/prompt.js';
 

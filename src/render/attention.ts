@@ -1,5 +1,5 @@
 /** Which jobs a person should look at, and in what order. */
-import type { JobStatus } from '../core/batch-result.js';
+import type { JobStatus } from '../core/job/batch-result.js';
 import { dollars } from '../core/text.js';
 import type { JobSummary } from './digest.js';
 

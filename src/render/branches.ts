@@ -1,5 +1,5 @@
 /** A deep run's plan and branches, for `show` and the report. */
-import type { Branch, PendingCall, RunDetails } from '../core/result.js';
+import type { Branch, PendingCall, RunDetails } from '../core/job/result.js';
 
 export interface Round {
   title: string;

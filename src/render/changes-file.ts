@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { ChangeKind, Difference, Statement } from '../core/changes.js';
+import type { ChangeKind, Difference, Statement } from '../core/job/changes.js';
 import { labelOf } from '../core/text.js';
 import { CHANGE_WORDS, changeCounts, changesLine, keyAndLabel, sinceLine } from './changes.js';
 import type { JobFile } from './job-file.js';

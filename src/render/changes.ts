@@ -1,5 +1,5 @@
 /** What a batch says about its changes, in every format. */
-import type { ChangeKind } from '../core/changes.js';
+import type { ChangeKind } from '../core/job/changes.js';
 import type { Report } from './report.js';
 
 /** In the order in which they are shown. */

@@ -1,6 +1,6 @@
 /** All that is said about a batch as a whole, gathered in one pass that keeps no job's text. */
-import type { BatchJobResult } from '../core/batch-result.js';
-import type { Difference } from '../core/changes.js';
+import type { BatchJobResult } from '../core/job/batch-result.js';
+import type { Difference } from '../core/job/changes.js';
 import { dollars, excerpt, labelOf, plural } from '../core/text.js';
 import { addUsage, NO_USAGE, sumUsd } from '../core/usage.js';
 import { countVerdicts, supportLine, type VerdictCounts } from '../evidence/verdicts.js';

@@ -1,4 +1,4 @@
-import type { HaltNote } from '../core/halt.js';
+import type { HaltNote } from '../core/pool/halt.js';
 
 export function describeHalt({ failures, reason, error }: HaltNote): string {
   if (reason === 'outage')

@@ -1,7 +1,14 @@
-import { cellCaveat, cellText } from '../core/columns.js';
-import type { Claim, CompletedResult, Evidence, ResultSource, RunResult, Source } from '../core/result.js';
+import { cellCaveat, cellText } from '../core/job/columns.js';
+import type {
+  Claim,
+  CompletedResult,
+  Evidence,
+  ResultSource,
+  RunResult,
+  Source,
+} from '../core/job/result.js';
 import { escapeMarkdown, excerpt } from '../core/text.js';
-import { joinPassages } from '../core/transcript.js';
+import { joinPassages } from '../core/conversation/transcript.js';
 import type { CitedText } from '../evidence/claims.js';
 import { countVerdicts, supportLine } from '../evidence/verdicts.js';
 import { pageUrl, passageUrl, webUrl } from './links.js';

@@ -1,4 +1,4 @@
-import type { RunResult } from '../core/result.js';
+import type { RunResult } from '../core/job/result.js';
 
 /** Formats amounts that stand in one column, all with the same decimals. */
 export function moneyColumn(amounts: number[]): (usd: number) => string {

@@ -1,10 +1,10 @@
 /** The life cycle's answers, as commands and sentences. */
-import type { PoolNote } from '../core/batch-protocol.js';
-import type { Limits } from '../core/limits.js';
-import type { NextStep, RefusedRequest } from '../core/next-step.js';
-import type { AbortReason } from '../core/result.js';
-import { UNKNOWN_MODEL_ADVICE } from '../core/unknown-model.js';
-import type { DeadEnd, Obstacle } from '../core/work-left.js';
+import type { PoolNote } from '../core/pool/protocol.js';
+import type { Limits } from '../core/job/limits.js';
+import type { NextStep, RefusedRequest } from '../core/job/next-step.js';
+import type { AbortReason } from '../core/job/result.js';
+import { UNKNOWN_MODEL_ADVICE } from '../core/conversation/unknown-model.js';
+import type { DeadEnd, Obstacle } from '../core/job/work-left.js';
 import { describeHalt } from './halt.js';
 
 const LIMIT_FLAGS: Record<AbortReason, string> = {

@@ -1,9 +1,9 @@
 /** What a start says it did. */
-import type { BatchState } from '../core/batch.js';
-import type { Overview } from '../core/result.js';
-import type { RunState } from '../core/run-state.js';
+import type { BatchState } from '../core/log/batch.js';
+import type { Overview } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
 import { dollars, plural } from '../core/text.js';
-import type { Obstacle } from '../core/work-left.js';
+import type { Obstacle } from '../core/job/work-left.js';
 import { describeObstacle } from './next-step.js';
 
 export function storedNotice(

@@ -1,6 +1,6 @@
-import type { BatchJobResult, BatchResult } from '../core/batch-result.js';
-import type { Change, LeftJob } from '../core/changes.js';
-import type { RunDetails } from '../core/result.js';
+import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
+import type { Change, LeftJob } from '../core/job/changes.js';
+import type { RunDetails } from '../core/job/result.js';
 import type { RunsLink } from './attention-link.js';
 import type { SheetLayout } from './sheet/layout.js';
 

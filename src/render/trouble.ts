@@ -1,5 +1,5 @@
 /** What is wrong with one job, in words for a reader. */
-import type { AbortReason, Claim, Evidence, TruncationReason, Verdict } from '../core/result.js';
+import type { AbortReason, Claim, Evidence, TruncationReason, Verdict } from '../core/job/result.js';
 import { excerpt, visibleJson } from '../core/text.js';
 import { isDisputed, VERDICTS, verdictWarnings } from '../evidence/verdicts.js';
 import { planIn } from './branches.js';

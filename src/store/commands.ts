@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { DamageError } from '../core/errors.js';
-import type { CommandRecord } from '../core/format.js';
+import type { CommandRecord } from '../core/log/format.js';
 import { Journal } from './journal.js';
 import { folderOf } from './paths.js';
 import type { Store } from './store.js';

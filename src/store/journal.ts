@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { DamageError, messageOf } from '../core/errors.js';
-import type { Stamped } from '../core/executions.js';
-import type { StoredRecord } from '../core/format.js';
+import type { Stamped } from '../core/log/executions.js';
+import type { StoredRecord } from '../core/log/format.js';
 import { folderOf } from './paths.js';
 import type { Records } from './records.js';
 import { damaged } from './storage.js';

@@ -1,6 +1,11 @@
 import { createHash } from 'node:crypto';
-import { type ManifestEntry, type ManifestPage, PAGE_SIZE, type ScheduleTemplate } from '../core/batch.js';
-import type { LeftJob } from '../core/changes.js';
+import {
+  type ManifestEntry,
+  type ManifestPage,
+  PAGE_SIZE,
+  type ScheduleTemplate,
+} from '../core/log/batch.js';
+import type { LeftJob } from '../core/job/changes.js';
 import type { Store } from './store.js';
 import { asComparer } from './uses.js';
 

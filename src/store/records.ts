@@ -1,7 +1,7 @@
 /** Records as bytes: stamped with their format and time, and with large inputs moved out to blobs. */
 import { NewerFormatError } from '../core/errors.js';
-import type { Stamped } from '../core/executions.js';
-import { FORMAT_VERSION, lowestFormatOf, type StoredRecord } from '../core/format.js';
+import type { Stamped } from '../core/log/executions.js';
+import { FORMAT_VERSION, lowestFormatOf, type StoredRecord } from '../core/log/format.js';
 import type { Blobs } from './blobs.js';
 import { damaged, type Storage } from './storage.js';
 

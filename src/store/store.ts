@@ -1,9 +1,9 @@
-import { type BatchRecord, BatchState, manifestJob, type ManifestJob } from '../core/batch.js';
+import { type BatchRecord, BatchState, manifestJob, type ManifestJob } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
-import type { Parent } from '../core/executions.js';
+import type { Parent } from '../core/log/executions.js';
 import { explainMissing } from '../core/optional-packages.js';
-import type { RunRecord } from '../core/records.js';
-import { RunState } from '../core/run-state.js';
+import type { RunRecord } from '../core/log/records.js';
+import { RunState } from '../core/log/run-state.js';
 import { Blobs } from './blobs.js';
 import { folderStorage } from './folder.js';
 import { Journal } from './journal.js';

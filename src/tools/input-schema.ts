@@ -1,6 +1,6 @@
 /** The API refuses a whole request for one tool whose input schema breaks a rule. */
 import type { Ajv } from 'ajv';
-import type { JsonSchema } from '../core/job.js';
+import type { JsonSchema } from '../core/job/job.js';
 import { newAjv } from '../jobs/ajv.js';
 import { isMapping } from '../jobs/batch.js';
 

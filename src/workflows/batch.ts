@@ -16,8 +16,8 @@ import {
   type PoolProgress,
   type PoolRules,
   PROGRESS_QUERY,
-} from '../core/batch-protocol.js';
-import { type BatchOutcome, PAGE_SIZE } from '../core/batch.js';
+} from '../core/pool/protocol.js';
+import { type BatchOutcome, PAGE_SIZE } from '../core/log/batch.js';
 import type { Ref } from '../core/protocol.js';
 import { dollars } from '../core/text.js';
 import { toUsd } from '../core/usage.js';

@@ -1,9 +1,9 @@
 import { type ChildWorkflowOptions, executeChild, uuid4, workflowInfo } from '@temporalio/workflow';
-import type { Origin } from '../core/batch-protocol.js';
-import { fairnessOf } from '../core/fairness.js';
-import type { Job } from '../core/job.js';
+import type { Origin } from '../core/pool/protocol.js';
+import { fairnessOf } from '../core/pool/fairness.js';
+import type { Job } from '../core/job/job.js';
 import { EXECUTION_MEMO, type Ref } from '../core/protocol.js';
-import type { Outcome, RunResult } from '../core/result.js';
+import type { Outcome, RunResult } from '../core/job/result.js';
 import { bookkeeping } from './activities.js';
 import { outcomeIn } from './failures.js';
 import { research } from './research.js';

@@ -1,4 +1,4 @@
-import type { Ending } from '../core/result.js';
+import type { Ending } from '../core/job/result.js';
 import type { Run } from './run.js';
 import { doTask } from './side-runs.js';
 

@@ -7,7 +7,7 @@ import {
   TemporalFailure,
 } from '@temporalio/workflow';
 import type { RunOutcome } from '../core/protocol.js';
-import type { Ending, Outcome } from '../core/result.js';
+import type { Ending, Outcome } from '../core/job/result.js';
 
 /** How a thrown error ends a run. Anything but a Temporal failure is a bug or a hand-over, and passes through. */
 export function endingFrom(error: unknown, outOfTime: boolean): Ending {

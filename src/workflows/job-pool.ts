@@ -15,12 +15,12 @@ import type {
   PoolProgress,
   PoolRules,
   PoolSettings,
-} from '../core/batch-protocol.js';
-import { Budget } from '../core/budget.js';
-import { fairnessOf } from '../core/fairness.js';
-import { FORMAT_1_HALT_RULES, isOwnTrouble, watchForHalt } from '../core/halt.js';
-import { countedMicros } from '../core/ledger.js';
-import type { Outcome } from '../core/result.js';
+} from '../core/pool/protocol.js';
+import { Budget } from '../core/pool/budget.js';
+import { fairnessOf } from '../core/pool/fairness.js';
+import { FORMAT_1_HALT_RULES, isOwnTrouble, watchForHalt } from '../core/pool/halt.js';
+import { countedMicros } from '../core/conversation/lost-attempts.js';
+import type { Outcome } from '../core/job/result.js';
 import { toUsd } from '../core/usage.js';
 import { executeRun } from './child-run.js';
 import { attributesAtStart } from './run-visibility.js';

@@ -1,9 +1,9 @@
 /** One run: ask the model, act on its stop reason, and go on until it has finished or a limit says no. */
 import { CancellationScope, continueAsNew, patched } from '@temporalio/workflow';
-import { decide } from '../core/decide.js';
-import { limitAhead } from '../core/loop-state.js';
+import { decide } from '../core/conversation/decide.js';
+import { limitAhead } from '../core/conversation/loop-state.js';
 import type { ResearchInput, RunOutcome } from '../core/protocol.js';
-import type { AbortReason, Ending } from '../core/result.js';
+import type { AbortReason, Ending } from '../core/job/result.js';
 import { researchDeeply } from './deep.js';
 import { endingFrom, failIfFailed } from './failures.js';
 import { Run } from './run.js';

@@ -6,10 +6,10 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { PoolSettings } from '../core/batch-protocol.js';
-import type { LoopState } from '../core/loop-state.js';
+import type { PoolSettings } from '../core/pool/protocol.js';
+import type { LoopState } from '../core/conversation/loop-state.js';
 import type { OpenedRun } from '../core/protocol.js';
-import type { Branch, Outcome, Status } from '../core/result.js';
+import type { Branch, Outcome, Status } from '../core/job/result.js';
 import type { SearchAttribute } from '../core/search-attributes.js';
 import { dollars, escapeMarkdown, excerpt } from '../core/text.js';
 import { promptTokens, toUsd } from '../core/usage.js';

@@ -7,9 +7,9 @@ import {
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
-import { addTurn, type LoopState, type RequestPurpose } from '../core/loop-state.js';
+import { addTurn, type LoopState, type RequestPurpose } from '../core/conversation/loop-state.js';
 import type { OpenedRun, Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
-import type { AbortReason, Branch, Ending } from '../core/result.js';
+import type { AbortReason, Branch, Ending } from '../core/job/result.js';
 import { bookkeeping, refOf, storing, work } from './activities.js';
 import { RunVisibility } from './run-visibility.js';
 import { WallClock } from './wall-clock.js';

@@ -1,6 +1,6 @@
-import type { Origin, PlannedJob } from '../core/batch-protocol.js';
+import type { Origin, PlannedJob } from '../core/pool/protocol.js';
 import type { Round } from '../core/protocol.js';
-import type { WantedTask } from '../core/side-runs.js';
+import type { WantedTask } from '../core/log/side-runs.js';
 import { storing } from './activities.js';
 import { JobPool } from './job-pool.js';
 import type { Run } from './run.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { Budget } from '../../src/core/budget.js';
+import { Budget } from '../../src/core/pool/budget.js';
 
 it('never lets jobs that keep to their reservations pass the total, in any order of starts and ends', () => {
   const step = fc.record({

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { decide } from '../../src/core/decide.js';
-import { addTurn, EMPTY_LOOP } from '../../src/core/loop-state.js';
+import { decide } from '../../src/core/conversation/decide.js';
+import { addTurn, EMPTY_LOOP } from '../../src/core/conversation/loop-state.js';
 import { NO_USAGE } from '../../src/core/usage.js';
 import { POLICY } from '../fixtures/logs.js';
 

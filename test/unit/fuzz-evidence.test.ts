@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { groupsOf } from '../../src/evidence/check/groups.js';
-import { shorten } from '../../src/evidence/check/shorten.js';
+import { groupsOf } from '../../src/tasks/check/groups.js';
+import { shorten } from '../../src/tasks/check/shorten.js';
 import { quoteFinder } from '../../src/evidence/find-quote.js';
-import { tagged } from '../../src/evidence/side-task.js';
+import { tagged } from '../../src/tasks/task.js';
 import { placeMarks } from '../../src/render/place-marks.js';
 import { holds, textOf } from '../support/fuzz.js';
 

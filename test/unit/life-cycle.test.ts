@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { isRpcError } from '../../src/core/errors.js';
-import { countedMicros } from '../../src/core/ledger.js';
-import { nextStepOfRun } from '../../src/core/next-step.js';
-import { totalsOf } from '../../src/core/outcome.js';
-import { obstacleTo } from '../../src/core/work-left.js';
+import { countedMicros } from '../../src/core/conversation/lost-attempts.js';
+import { nextStepOfRun } from '../../src/core/job/next-step.js';
+import { totalsOf } from '../../src/core/job/outcome.js';
+import { obstacleTo } from '../../src/core/job/work-left.js';
 import { fold, LIMITS, recordsOf } from '../fixtures/logs.js';
 
 const paused = fc.record({ stop: fc.constant('pause_turn'), micros: fc.nat(3_000_000) });

@@ -2,8 +2,8 @@ import { resolve } from 'node:path';
 import ts from 'typescript';
 import { describe, expect, it } from 'vitest';
 import { LIST_PRICES, priceOf, pricesWith } from '../../src/claude/prices.js';
-import { providerProblem } from '../../src/core/provider-needs.js';
-import { plainModelId, PROVIDERS } from '../../src/core/providers.js';
+import { providerProblem } from '../../src/core/job/provider-needs.js';
+import { plainModelId, PROVIDERS } from '../../src/core/conversation/providers.js';
 import { traitsOf } from '../../src/jobs/models.js';
 
 describe("a cloud's model id", () => {

@@ -1,4 +1,4 @@
-import type { Overview } from '../../core/result.js';
+import type { Overview } from '../../core/job/result.js';
 import { plural } from '../../core/text.js';
 import { list } from '../../queries/list.js';
 import { openStore } from '../../store/store.js';

@@ -1,10 +1,10 @@
 import type { Longhaul } from '../../client/connect.js';
-import type { BatchResult } from '../../core/batch-result.js';
+import type { BatchResult } from '../../core/job/batch-result.js';
 import { LonghaulError, messageOf } from '../../core/errors.js';
-import type { Overview, RunResult } from '../../core/result.js';
+import type { Overview, RunResult } from '../../core/job/result.js';
 import type { BatchResumeOptions } from '../../lifecycle/batches.js';
 import type { Context } from '../../lifecycle/context.js';
-import { successorOf } from '../../lifecycle/reuse.js';
+import { successorOf } from '../../series/reuse.js';
 import type { ResumeOptions } from '../../lifecycle/runs.js';
 import { mapInOrder } from '../../queries/reader.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';

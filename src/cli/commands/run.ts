@@ -1,8 +1,8 @@
 import { access, constants } from 'node:fs/promises';
 import { LonghaulError } from '../../core/errors.js';
-import { questionOf } from '../../core/question.js';
+import { questionOf } from '../../core/job/question.js';
 import { dollars } from '../../core/text.js';
-import { obstacleTo } from '../../core/work-left.js';
+import { obstacleTo } from '../../core/job/work-left.js';
 import { isMapping } from '../../jobs/batch.js';
 import { checkJob } from '../../jobs/schema.js';
 import { assertSameJob } from '../../lifecycle/begin.js';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import type { ManifestEntry } from '../../core/batch.js';
+import type { ManifestEntry } from '../../core/log/batch.js';
 import { LonghaulError } from '../../core/errors.js';
-import type { Job } from '../../core/job.js';
+import type { Job } from '../../core/job/job.js';
 import { dollars } from '../../core/text.js';
 import type { Schedule, ScheduleOptions, Schedules } from '../../lifecycle/schedules.js';
 import { EXIT } from '../exit-codes.js';

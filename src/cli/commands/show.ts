@@ -1,4 +1,4 @@
-import type { RunDetails } from '../../core/result.js';
+import type { RunDetails } from '../../core/job/result.js';
 import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
 import { planIn, roundsOf } from '../../render/branches.js';

@@ -1,6 +1,6 @@
 /** Follows a batch on standard error, and prints its result. */
 import type { BatchHandle } from '../../client/batch-handle.js';
-import type { BatchResult } from '../../core/batch-result.js';
+import type { BatchResult } from '../../core/job/batch-result.js';
 import { excerpt, logfmt } from '../../core/text.js';
 import { attentionLink } from '../../render/attention-link.js';
 import { type Attention, needsAttention, needsBatchCommand } from '../../render/attention.js';

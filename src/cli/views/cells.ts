@@ -1,5 +1,5 @@
-import { cellCaveat, cellText } from '../../core/columns.js';
-import type { RunResult } from '../../core/result.js';
+import { cellCaveat, cellText } from '../../core/job/columns.js';
+import type { RunResult } from '../../core/job/result.js';
 import { labeller } from '../../render/markdown.js';
 import { table } from '../terminal.js';
 

@@ -1,5 +1,5 @@
 /** A result's sources and claims, as `show` prints them. */
-import type { RunResult, Source } from '../../core/result.js';
+import type { RunResult, Source } from '../../core/job/result.js';
 import { excerpt } from '../../core/text.js';
 import { claimsIn, labeller, supportOf } from '../../render/markdown.js';
 

@@ -1,4 +1,4 @@
-import type { Overview } from '../../core/result.js';
+import type { Overview } from '../../core/job/result.js';
 import { dollars, duration, excerpt } from '../../core/text.js';
 import { table } from '../terminal.js';
 

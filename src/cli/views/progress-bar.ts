@@ -1,4 +1,4 @@
-import type { BatchProgress } from '../../core/batch-protocol.js';
+import type { BatchProgress } from '../../core/pool/protocol.js';
 import { dollars, duration } from '../../core/text.js';
 
 const BAR_WIDTH = 24;

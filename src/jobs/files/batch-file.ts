@@ -1,6 +1,6 @@
 import { extname } from 'node:path';
 import { LonghaulError } from '../../core/errors.js';
-import type { BatchJob, Job } from '../../core/job.js';
+import type { BatchJob, Job } from '../../core/job/job.js';
 import { checkBatch, isMapping, looseName, variablesIn } from '../batch.js';
 import { withAbsoluteAttachments } from './job-file.js';
 import { readJsonLines, readPromptLines } from './lines.js';

@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { LonghaulError } from '../../core/errors.js';
-import type { Job } from '../../core/job.js';
+import type { Job } from '../../core/job/job.js';
 import { isBlank } from '../../core/text.js';
 import { isMapping } from '../batch.js';
 import { readText } from './text-file.js';

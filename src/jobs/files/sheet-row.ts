@@ -1,5 +1,5 @@
 /** What a job keeps of its row in the user's file, apart from its settings and variables. */
-import type { BatchJob } from '../../core/job.js';
+import type { BatchJob } from '../../core/job/job.js';
 import { excerpt, isBlank } from '../../core/text.js';
 import { isMapping, looseName } from '../batch.js';
 import type { Entry } from './listing.js';

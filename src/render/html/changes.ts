@@ -1,6 +1,6 @@
 /** The section "What changed". */
-import type { Difference, Statement } from '../../core/changes.js';
-import type { Evidence } from '../../core/result.js';
+import type { Difference, Statement } from '../../core/job/changes.js';
+import type { Evidence } from '../../core/job/result.js';
 import { changeCounts, changesLine, keyAndLabel, sinceLine } from '../changes.js';
 import type { Digest, JobSummary } from '../digest.js';
 import { passageUrl } from '../links.js';

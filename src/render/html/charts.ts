@@ -1,4 +1,4 @@
-import type { SegmentDetails } from '../../core/result.js';
+import type { SegmentDetails } from '../../core/job/result.js';
 import { dollars } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
 import { hasAnswered, medianOf } from '../attention.js';

@@ -1,6 +1,6 @@
-import type { JobStatus } from '../../core/batch-result.js';
-import type { ChangeKind } from '../../core/changes.js';
-import type { Verdict } from '../../core/result.js';
+import type { JobStatus } from '../../core/job/batch-result.js';
+import type { ChangeKind } from '../../core/job/changes.js';
+import type { Verdict } from '../../core/job/result.js';
 
 /** A class in the style sheet. */
 export type Tone = 'good' | 'warn' | 'bad' | 'live' | 'idle';

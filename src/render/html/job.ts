@@ -1,7 +1,7 @@
 /** What an open job shows. */
-import type { Change } from '../../core/changes.js';
-import { type Cell, cellCaveat, cellText } from '../../core/columns.js';
-import type { RunResult } from '../../core/result.js';
+import type { Change } from '../../core/job/changes.js';
+import { type Cell, cellCaveat, cellText } from '../../core/job/columns.js';
+import type { RunResult } from '../../core/job/result.js';
 import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../core/text.js';
 import { totalTokens } from '../../core/usage.js';
 import { planIn, roundsOf } from '../branches.js';

@@ -1,5 +1,5 @@
 /** The table of jobs. The page's script sorts by any column and applies any filter that is listed here. */
-import { cellCaveat, cellText, isUnknown } from '../../core/columns.js';
+import { cellCaveat, cellText, isUnknown } from '../../core/job/columns.js';
 import { excerpt, labelOf } from '../../core/text.js';
 import { countVerdicts, VERDICTS } from '../../evidence/verdicts.js';
 import { CHANGE_WORDS } from '../changes.js';

@@ -1,4 +1,4 @@
-import type { AttemptDetails, RunDetails, SegmentDetails } from '../../core/result.js';
+import type { AttemptDetails, RunDetails, SegmentDetails } from '../../core/job/result.js';
 import { duration, excerpt } from '../../core/text.js';
 import { moneyColumn } from '../money.js';
 import { share, type Tone } from './format.js';

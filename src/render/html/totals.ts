@@ -1,4 +1,4 @@
-import type { JobStatus } from '../../core/batch-result.js';
+import type { JobStatus } from '../../core/job/batch-result.js';
 import { dollars, plural } from '../../core/text.js';
 import { cacheHitRate, promptTokens, totalTokens } from '../../core/usage.js';
 import type { Digest } from '../digest.js';

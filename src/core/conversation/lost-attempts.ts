@@ -1,0 +1,55 @@
+/** What attempts without a segment cost. */
+import { addSpend, type Spend } from '../job/limits.js';
+import type { Lost, Totals } from '../job/result.js';
+import type { Attempt, RunState } from '../log/run-state.js';
+import { NO_SPEND } from './loop-state.js';
+import { addUsage, NO_USAGE, toMicros, totalTokens, toUsd } from '../usage.js';
+
+/** An attempt that never ended counts too: its worker may have died with the stream open. */
+export function isLost(attempt: Attempt): boolean {
+  return attempt.failure?.outcome !== 'rejected';
+}
+
+/**
+ * A broken stream reports almost none of its cost, so it is put at the run's most expensive segment. Until the run
+ * has one, it is put at what other runs' segments cost.
+ */
+export function lostSpend(run: RunState, inFlight?: Attempt): Spend {
+  const attempts = lostAttempts(run, inFlight);
+  if (attempts.length === 0) return NO_SPEND;
+  const highest = run.segments.map(({ bill }) => spendOn(bill)).reduce(larger, NO_SPEND);
+  return attempts
+    .map(({ bill, failure, estimate = NO_SPEND }) => {
+      if (failure?.outcome === 'duplicate') return spendOn(bill);
+      return larger(spendOn(bill), run.segments.length > 0 ? highest : (failure?.estimate ?? estimate));
+    })
+    .reduce(addSpend);
+}
+
+/** `inFlight` is the attempt that a live worker is still making. */
+export function lostOf(run: RunState, inFlight?: Attempt): Lost {
+  const attempts = lostAttempts(run, inFlight);
+  return {
+    attempts: attempts.length,
+    usage: attempts.map(({ bill }) => bill?.usage ?? NO_USAGE).reduce(addUsage, NO_USAGE),
+    costUsd: toUsd(attempts.reduce((sum, { bill }) => sum + (bill?.micros ?? 0), 0)),
+    estimatedCostUsd: toUsd(lostSpend(run, inFlight).micros),
+  };
+}
+
+/** What a budget is charged for a run: its segments, and its lost attempts at their estimate. */
+export function countedMicros({ costUsd, lost }: Totals): number {
+  return toMicros(costUsd - lost.costUsd + lost.estimatedCostUsd);
+}
+
+function lostAttempts(run: RunState, inFlight: Attempt | undefined): Attempt[] {
+  return [...run.unstored.values()].filter((attempt) => isLost(attempt) && attempt !== inFlight);
+}
+
+export function spendOn(bill: Attempt['bill']): Spend {
+  return bill ? { micros: bill.micros, tokens: totalTokens(bill.usage) } : NO_SPEND;
+}
+
+export function larger(a: Spend, b: Spend): Spend {
+  return { micros: Math.max(a.micros, b.micros), tokens: Math.max(a.tokens, b.tokens) };
+}

@@ -1,0 +1,128 @@
+/** What would help a run or a batch that has not completed. The CLI and the report choose the words. */
+import type { PoolLedger } from '../pool/protocol.js';
+import type { JobStatus } from './batch-result.js';
+import type { BatchState } from '../log/batch.js';
+import { Budget, type Spender } from '../pool/budget.js';
+import type { RunTerms } from '../log/executions.js';
+import { addSpend, type Limits } from './limits.js';
+import { NO_SPEND } from '../conversation/loop-state.js';
+import type { AbortReason, Outcome, Overview } from './result.js';
+import type { RunState } from '../log/run-state.js';
+import { namesUnknownModel } from '../conversation/unknown-model.js';
+import { toMicros, toUsd } from '../usage.js';
+import { type DeadEnd, limitInTheWay, obstacleTo, spentBy } from './work-left.js';
+
+/** The API refused the request itself, so it would refuse it again. */
+export type RefusedRequest = 'request_too_large' | 'invalid_request' | 'unknown_model';
+
+export type NextStep =
+  | {
+      action: 'resume';
+      id: string;
+      limits?: Partial<Limits>;
+      budgetUsd?: number;
+      /** Its task queue has no worker. */
+      here?: boolean;
+    }
+  | { action: 'approve'; id: string }
+  | { action: 'change_job'; reason: DeadEnd | RefusedRequest };
+
+/** `terms` are those that the next execution would have. */
+export function nextStepOfRun(
+  run: RunState,
+  status: JobStatus,
+  terms: RunTerms | undefined = run.execution,
+): NextStep | undefined {
+  const { id, execution, result } = run;
+  if (status === 'running') return undefined;
+  if (!result || !terms) return { action: 'resume', id, here: execution && !execution.owner };
+  const obstacle = obstacleTo(run, { ...terms, wrapUp: undefined }, true);
+  if (obstacle?.kind === 'completed' || obstacle?.kind === 'refused') return undefined;
+  if (obstacle?.kind === 'needs_approval') return { action: 'approve', id };
+  // The warnings say what a task failed of, which may be something that another try does not change.
+  if (status === 'completed' && run.sideRuns.all.some(({ spend }) => spend?.status === 'failed'))
+    return undefined;
+  const reason = obstacle?.kind === 'dead_end' ? obstacle.reason : refusedRequestOf(result.outcome);
+  return reason
+    ? { action: 'change_job', reason }
+    : { action: 'resume', id, limits: raisedLimits(run, terms) };
+}
+
+/** A job of a batch that `resume` could take further, under `raised` limits if it is at its own. */
+export interface ResumableJob extends Spender {
+  limits: Limits;
+  raised?: Partial<Limits>;
+}
+
+export function nextStepOfBatch(
+  { id, plan }: BatchState,
+  status: Overview['status'],
+  { resumable, ...ledger }: Pick<PoolLedger, 'spentMicros' | 'jobsRun'> & { resumable: ResumableJob[] },
+): NextStep | undefined {
+  if (status === 'interrupted') return { action: 'resume', id, here: !plan.owner };
+  if (status === 'running' || resumable.length === 0) return undefined;
+
+  // A batch's limits override those of all its jobs, so they are raised only when nothing else is left to do.
+  const free = resumable.filter(({ raised }) => !raised);
+  const limits = free.length > 0 ? {} : highestLimits(resumable);
+  const jobs = (free.length > 0 ? free : resumable).map(({ limitMicros, ...job }) => ({
+    ...job,
+    limitMicros: limits.maxCostUsd === undefined ? limitMicros : toMicros(limits.maxCostUsd),
+  }));
+  const budget = new Budget(plan.budgetUsd === null ? null : toMicros(plan.budgetUsd), ledger);
+  // A remainder that is smaller than what a stopped job has spent would only stop it again.
+  const fits = (job: Spender): boolean =>
+    budget.grant(job, job.spentMicros === 0 || job.needsLittle === true) !== undefined;
+  const stuck = jobs.find((job) => !fits(job));
+  if (!stuck) return { action: 'resume', id, limits };
+  const spentUsd = toUsd(ledger.spentMicros);
+  const enoughUsd = spentUsd + toUsd(stuck.limitMicros - stuck.spentMicros);
+  return {
+    action: 'resume',
+    id,
+    limits,
+    budgetUsd: Math.ceil(Math.max(2 * (plan.budgetUsd ?? 0), 2 * spentUsd, enoughUsd)),
+  };
+}
+
+function refusedRequestOf(outcome: Outcome): RefusedRequest | DeadEnd | undefined {
+  if (outcome.status !== 'failed') return undefined;
+  const { reason, error } = outcome;
+  if (reason === 'not_found' && namesUnknownModel(error)) return 'unknown_model';
+  // A deep run fails with the reason for which its branch stopped.
+  if (reason === 'context_window' || reason === 'unknown_stop_reason') return reason;
+  return reason === 'request_too_large' || reason === 'invalid_request' ? reason : undefined;
+}
+
+/** The limit that stopped the run, and every other that would stop it at once. */
+function raisedLimits(run: RunState, terms: RunTerms): Partial<Limits> {
+  const outcome = run.result?.outcome;
+  let raised: Partial<Limits> = {};
+  let reason = outcome?.status === 'aborted' ? outcome.reason : limitInTheWay(run, terms);
+  while (reason) {
+    raised = { ...raised, ...doubled(run, { ...terms.limits, ...raised })[reason] };
+    reason = limitInTheWay(run, { ...terms, limits: { ...terms.limits, ...raised } });
+  }
+  return raised;
+}
+
+/** Twice the limit, or twice what was used if the last request went past it. */
+function doubled(run: RunState, limits: Limits): Record<AbortReason, Partial<Limits>> {
+  const { micros, tokens } = addSpend(spentBy(run), run.loop.last?.reserve ?? NO_SPEND);
+  return {
+    max_continuations: {
+      maxContinuations: 2 * Math.max(limits.maxContinuations, run.segments.length - 1, 1),
+    },
+    wall_budget: { wallBudgetMs: Math.ceil(limits.wallBudgetMs / 30_000) * 60_000 },
+    max_cost: { maxCostUsd: Math.ceil(200 * Math.max(limits.maxCostUsd, toUsd(micros), 0.005)) / 100 },
+    max_total_tokens: { maxTotalTokens: 2 * Math.max(limits.maxTotalTokens ?? 0, tokens) },
+  };
+}
+
+/** Each limit that some job needs raised, at a value that lowers no other job's. */
+function highestLimits(jobs: ResumableJob[]): Partial<Limits> {
+  const names = new Set(jobs.flatMap(({ raised = {} }) => Object.keys(raised) as (keyof Limits)[]));
+  const highest = (name: keyof Limits): number =>
+    jobs.reduce((most, { limits, raised }) => Math.max(most, raised?.[name] ?? limits[name] ?? 0), 0);
+  return Object.fromEntries([...names].map((name) => [name, highest(name)]));
+}

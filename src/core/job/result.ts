@@ -1,0 +1,236 @@
+import type { BetaMessageParam, BetaStopDetails } from '@anthropic-ai/sdk/resources/beta';
+import type { Cell } from './columns.js';
+import type { Usage } from '../usage.js';
+
+export type AbortReason = 'max_continuations' | 'wall_budget' | 'max_cost' | 'max_total_tokens';
+
+export type TruncationReason =
+  'max_tokens' | 'context_window' | 'empty_response' | 'schema' | 'unknown_stop_reason';
+
+/** How a run stopped. */
+export type Ending =
+  | { status: 'completed' }
+  | { status: 'aborted'; reason: AbortReason }
+  | { status: 'truncated'; reason: TruncationReason }
+  | { status: 'needs_approval' }
+  | { status: 'cancelled' }
+  | { status: 'refused' }
+  | { status: 'failed'; reason: string; error: string };
+
+export type Status = Ending['status'];
+
+/** `interrupted`: not ended, and no worker is there to carry it on. */
+export type LiveStatus = 'running' | 'interrupted';
+
+/** Attempts whose stream began and gave no segment. */
+export interface Lost {
+  attempts: number;
+  /** What the broken streams had reported, which is a lower bound. */
+  usage: Usage;
+  costUsd: number;
+  /** What limits and budgets count instead: each at the run's most expensive segment, or its report if more. */
+  estimatedCostUsd: number;
+}
+
+export interface Totals {
+  /** The run's id, which is also its workflow id. */
+  id: string;
+  /** The last raw `stop_reason`. */
+  stopReason: string | null;
+  stopSequence: string | null;
+  segments: number;
+  continuations: number;
+  /** Time from the start to the last record of each execution, summed. */
+  elapsedMs: number;
+  usage: Usage;
+  /** All segments, and what lost attempts had reported. */
+  costUsd: number;
+  lost: Lost;
+}
+
+/** A result without its text: what a workflow returns, and what the store keeps for each stop. */
+export type Outcome = Ending & Totals;
+
+export interface Source {
+  url: string;
+  title: string;
+}
+
+export interface ResultSource extends Source {
+  /** False for a page that was only consulted: no claim of the result cites it. */
+  cited: boolean;
+}
+
+/** A passage that a claim cites. */
+export interface Evidence {
+  /** Null when the quote could not be traced to one source. */
+  url: string | null;
+  title: string;
+  /** The source's own words. */
+  quote: string;
+  /** The page of a PDF on which the quote begins, from 1. */
+  page?: number;
+}
+
+export type Verdict = 'supported' | 'contradicted' | 'unsupported' | 'unchecked';
+
+/** A cited stretch of an answer. */
+export interface Claim {
+  text: string;
+  evidence: Evidence[];
+  /** Null until the claim is checked. */
+  verdict: Verdict | null;
+  /** Why it is `unchecked`, or what else the check found. */
+  note?: string;
+  /** The passage of the source that the verdict rests on. */
+  passage?: string;
+}
+
+/** A client tool call that waits for `approve` or `deny`. */
+export interface PendingCall {
+  name: string;
+  input: unknown;
+}
+
+/** A question of a deep run's plan, and the side run that researches it. */
+export interface Branch {
+  id: string;
+  question: string;
+  status: Status | LiveStatus | 'not_started';
+  costUsd: number;
+}
+
+interface Findings extends Totals {
+  /** For a follow-up: the run or batch that was asked. */
+  parent?: string;
+  /** For a deep run, in the order planned. */
+  branches?: Branch[];
+  /** Cited or fetched, each once. Reference `[n]` in `markdown` is `sources[n - 1]`. */
+  sources: ResultSource[];
+  /** If the claims were checked: what that cost, which is part of `costUsd`, and the pages that were fetched for it. */
+  check?: { model: string; costUsd: number; pages: { url: string; retrievedAt: string | null }[] };
+  /** What code execution produced. */
+  files: { name: string; bytes: number }[];
+  warnings: string[];
+}
+
+export interface CompletedResult<Output = unknown> extends Findings {
+  status: 'completed';
+  /** The text after the last tool call or result. */
+  answer: string;
+  /** All text of the run, with a blank line where tools ran. */
+  text: string;
+  /** The answer with numbered references and its sources. */
+  markdown: string;
+  /** The cited stretches of `markdown`, in reading order. */
+  claims: Claim[];
+  /** The validated value, if the job gave a schema. */
+  output: Output;
+  /** By column, if the job gave `columns`. */
+  cells?: Record<string, Cell>;
+}
+
+export type UnfinishedResult = Findings & {
+  /** All text so far, or the write-up of a job with `wrapUp`. */
+  partial: string;
+  /** `partial` with numbered references and its sources. */
+  partialMarkdown: string;
+  /** The cited stretches of `partial`, in reading order. */
+  claims: Claim[];
+  /** `partial` is the write-up that `wrapUp` asked for. */
+  writeUp?: true;
+} & (
+    | Exclude<Ending, { status: 'completed' | 'refused' | 'needs_approval' }>
+    | { status: 'needs_approval'; pending: PendingCall[] }
+  );
+
+export interface RefusedResult extends Findings {
+  status: 'refused';
+  message: string;
+}
+
+/** Only `completed` has an `answer`, so a half answer cannot be read as a whole one. */
+export type RunResult<Output = unknown> = CompletedResult<Output> | UnfinishedResult | RefusedResult;
+
+/** One line of `ls`. */
+export interface Overview {
+  id: string;
+  kind: 'run' | 'batch';
+  title: string;
+  /** `incomplete`: a batch has ended, and not all of its jobs completed. */
+  status: Status | LiveStatus | 'incomplete';
+  reason: string | null;
+  costUsd: number;
+  /** Null for a batch. */
+  continuations: number | null;
+  startedAt: string;
+  /** The batch that a run belongs to. */
+  batch: string | null;
+  tag?: string;
+  /** The run that it serves or continues. */
+  parent?: string;
+  /** What it does for its parent, if it is a side run. */
+  task?: string;
+  /** Why its log cannot be read. Such an entry is `failed`, with the reason `damaged`. */
+  problem?: string;
+}
+
+export interface AttemptDetails {
+  /** The number of the segment that it asked for, from 1. */
+  segment: number;
+  startedAt: string;
+  durationMs: number | null;
+  /** `rejected` is unbilled; `duplicate` arrived whole after another attempt had been stored. */
+  outcome: 'stored' | 'rejected' | 'lost' | 'duplicate' | 'in_flight';
+  error: string | null;
+  costUsd: number;
+  requestId: string | null;
+}
+
+export interface SegmentDetails {
+  number: number;
+  stopReason: string;
+  startedAt: string;
+  durationMs: number;
+  usage: Usage;
+  costUsd: number;
+  requestId: string | null;
+  /** Server tool calls, such as `search: battery passport`. */
+  queries: string[];
+  /** The client tool calls that followed it. */
+  tools: { name: string; outcome: 'ok' | 'error' | 'not_run' }[];
+}
+
+/** A search, fetch or other server tool call that the API answered with an error. */
+export interface FailedLookup {
+  query: string;
+  errorCode: string;
+}
+
+/** All that the store knows of a run: what `show` and the report print. */
+export interface RunDetails extends Overview {
+  status: Status | LiveStatus;
+  model: string;
+  /** The whole question, of which `title` is the start. */
+  prompt?: string;
+  totals: Totals;
+  /** Null until the run has ended. */
+  result: RunResult | null;
+  segments: SegmentDetails[];
+  attempts: AttemptDetails[];
+  sources: Source[];
+  failedLookups: FailedLookup[];
+  /** `savedUsd` is net of the surcharge on cache writes, so it can be negative. */
+  cache: { hitRate: number; savedUsd: number };
+  refusal: { input: BetaMessageParam[]; details: BetaStopDetails | null } | null;
+  /** The shell command that carries the run on, if one can. */
+  nextCommand: string | null;
+  /** For a deep run: its branches as they are now, each with the round that planned it. The first plan is round 0. */
+  branches?: (Branch & { round: number })[];
+  /** The decisions on its calls or its plan. */
+  decisions: { approved: boolean; reason: string | null; by: string | null }[];
+  /** What to change, where no command can carry the run on. */
+  advice: string | null;
+  /** The run's page in the Temporal UI, if its address is known. */
+  url: string | null;
+}

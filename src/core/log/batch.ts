@@ -1,0 +1,171 @@
+/** The records of a batch's log. Its jobs' results are in their own logs. */
+import type { BatchResult } from '../job/batch-result.js';
+import type { Baseline } from '../job/changes.js';
+import { LonghaulError } from '../errors.js';
+import type { CheckSettings, Execution, Stamped } from './executions.js';
+import type { PinnedJob } from '../job/job.js';
+import type { Limits } from '../job/limits.js';
+import type { Overview } from '../job/result.js';
+
+/** Jobs a manifest page, which keeps memory and payloads flat. Stores and histories depend on this value. */
+export const PAGE_SIZE = 100;
+
+/** A run, and how to tell that its id has not been taken by another job. */
+export interface RunReference {
+  id: string;
+  fingerprint: string;
+  /** The batch that bought it. */
+  batch: string;
+}
+
+export interface ManifestEntry {
+  key: string;
+  /** What follows the batch's id in the id of a run that the batch starts. */
+  suffix: string;
+  job: PinnedJob;
+  vars?: Record<string, string>;
+  /** The job's cells in the user's own sheet, with their titles. */
+  row?: [title: string, value: string][];
+  /** The user gave the key. Format 1 did not say. */
+  hasOwnKey?: boolean;
+  /** Equal for jobs that are the same, in any batch and at any position. */
+  identity?: string;
+  /** Not in a schedule's template, and not in format 1. */
+  run?: RunReference;
+  /** `run` is an earlier batch's. */
+  reused?: true;
+  baseline?: Baseline;
+}
+
+export interface ManifestPage {
+  entries: ManifestEntry[];
+}
+
+/** A manifest's entry as it is read. */
+export interface ManifestJob extends ManifestEntry {
+  index: number;
+  run: RunReference;
+}
+
+/** The entry with its position and its run, which is the batch's own unless the entry names one. */
+export function manifestJob(
+  batch: { id: string; fingerprint: string },
+  entry: ManifestEntry,
+  index: number,
+): ManifestJob {
+  const own = {
+    id: `${batch.id}.${entry.suffix}`,
+    fingerprint: `${batch.fingerprint}.${index}`,
+    batch: batch.id,
+  };
+  return { ...entry, index, run: entry.run ?? own };
+}
+
+/** Gives each job that reuses nothing a run of the batch's own. */
+export function withRuns(id: string, fingerprint: string, entries: ManifestEntry[]): ManifestEntry[] {
+  return entries.map((entry, position) => {
+    const { index, ...named } = manifestJob({ id, fingerprint }, entry, position);
+    return named;
+  });
+}
+
+export interface BatchHeader {
+  type: 'batch';
+  fingerprint: string;
+  title: string;
+  /** The day that its jobs are told, as YYYY-MM-DD. */
+  date: string;
+  jobs: number;
+  /** The tag of its jobs, if all have the same. */
+  tag?: string;
+  /** The absolute path of its batch file. */
+  file?: string;
+  /** It was started to buy everything anew. */
+  again?: true;
+}
+
+/** What a user can change from one execution of a batch to the next. */
+export interface BatchSettings {
+  economy: boolean;
+  budgetUsd: number | null;
+  concurrency: number;
+  /** These override each job's own limits. */
+  limits: Partial<Limits>;
+  /** Where the worker writes the results, when no client stays to do it. */
+  out: string | null;
+  webhook: string | null;
+  /** Where the command that follows it writes the results. */
+  clientOut?: string;
+}
+
+/** What one execution of a batch is to do. */
+export interface BatchTerms extends BatchSettings {
+  /** The manifest as this execution's command wrote it, since the limits in a file can change. */
+  manifest: string;
+  /** Set by `resume`, which also tries truncated and cancelled jobs again. */
+  resumed: boolean;
+  /** Only this many jobs, from the top, may run. */
+  first?: number;
+  /** Every job is checked, whatever it says itself. */
+  check?: CheckSettings;
+  /** No research is done: only the tasks of the jobs that have their answer. */
+  tasksOnly?: true;
+  /** The batch that its jobs are compared with. Null if they are to be, and there is none. */
+  since?: string | null;
+}
+
+export interface BatchExecution extends Execution, BatchTerms {}
+
+/** What a schedule keeps in the store, to make each night's batch from. */
+export interface ScheduleTemplate
+  extends BatchSettings, Pick<BatchHeader, 'fingerprint' | 'title' | 'jobs' | 'tag'> {
+  manifest: string;
+  cron: string;
+  timeZone: string;
+  workflowsUrl?: string;
+  /** What each night is compared with: `last` for the night before, or a batch. */
+  since?: string;
+  /** The options that its file was read with, for `schedule update`. Format 1 did not keep them. */
+  readWith?: object;
+}
+
+/** A batch's result without its list of jobs. */
+export type BatchOutcome = Omit<BatchResult, 'jobs'>;
+
+export interface BatchResultRecord {
+  type: 'result';
+  outcome: BatchOutcome;
+  overview: Overview;
+}
+
+export type BatchRecord = BatchHeader | BatchExecution | BatchResultRecord;
+
+export class BatchState {
+  header: Stamped<BatchHeader> | undefined;
+  readonly executions: Stamped<BatchExecution>[] = [];
+  result: Stamped<BatchResultRecord> | undefined;
+
+  constructor(readonly id: string) {}
+
+  /** The header and the newest execution, which every batch that has started has. */
+  get plan(): Stamped<Omit<BatchHeader, 'type'>> & BatchExecution {
+    if (!this.header || !this.execution)
+      throw new LonghaulError(`The batch ${this.id} never started. Start it again.`);
+    return { ...this.execution, ...this.header, type: 'execution' };
+  }
+
+  get execution(): Stamped<BatchExecution> | undefined {
+    return this.executions.at(-1);
+  }
+
+  apply(record: Stamped<BatchRecord>): void {
+    if (record.type === 'batch') this.header = record;
+    if (record.type === 'execution') this.executions.push(record);
+    this.result = record.type === 'result' ? record : undefined;
+  }
+}
+
+export function sharedTag(entries: ManifestEntry[]): string | undefined {
+  const [tag, ...others] = new Set(entries.map(({ job }) => job.tag));
+  return others.length === 0 ? tag : undefined;
+}

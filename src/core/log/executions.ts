@@ -1,0 +1,104 @@
+/** The records that say what a run or a batch is, and who may work on it. The rules of `records.ts` apply. */
+import type { Baseline } from '../job/changes.js';
+import type { FrozenJob } from '../job/job.js';
+import type { Limits } from '../job/limits.js';
+import type { Overview } from '../job/result.js';
+import type { TaskName } from './side-runs.js';
+
+/** A record as it is stored: with its format version and the time it was written. */
+export type Stamped<R> = R & { v: number; at: string };
+
+/** What a foreground command was given, so that `resume` can do as it did. */
+export interface WorkerSetup {
+  toolsModule?: string;
+  mcpConfig?: string;
+  allowEnv?: string[];
+  demo?: boolean;
+  out?: string;
+}
+
+/** Where an execution runs. */
+export interface Placement {
+  taskQueue: string;
+  /** The one process that serves a private queue. Standing workers have none. */
+  owner?: { host: string; pid: number; startedAt: string };
+  setup?: WorkerSetup;
+  /** The list of workflows in the Temporal UI, if its address is known. */
+  workflowsUrl?: string;
+}
+
+/** A user's decision to start or carry on. Only the newest execution may spend. */
+export interface Execution extends Placement {
+  type: 'execution';
+  token: string;
+  economy: boolean;
+}
+
+export interface CheckSettings {
+  /** The model that reads and judges. @default 'claude-haiku-5-5' */
+  model?: string;
+}
+
+/** What one execution of a run is to do. */
+export interface RunTerms {
+  limits: Limits;
+  economy: boolean;
+  /** It only writes up what a stopped run has found, whatever the limits say. */
+  wrapUp?: true;
+  /** Its claims are checked once it has its answer. */
+  check?: CheckSettings;
+  /** Its answer is compared with this one. */
+  baseline?: Baseline;
+  /** The batch that pays for its side runs, if the run is a reused one. */
+  paidBy?: string;
+  /** Gets a summary at its ending. */
+  webhook?: string;
+  /** Where the worker writes its results. */
+  out?: string;
+}
+
+export interface RunExecution extends Execution, RunTerms {
+  /** Set when it takes over an interrupted execution's wall clock, in epoch milliseconds. */
+  clockStartedAt?: number;
+}
+
+/** The run or batch that a run came from. */
+export interface Parent {
+  id: string;
+  /** The run is a side run, and does this for its parent. */
+  task?: TaskName;
+  /** The run continues the conversation that is in this many of its parent's records. */
+  records?: number;
+  /** The run that has the conversation, where that is not the parent itself: a deep run's writer. */
+  conversationOf?: string;
+}
+
+export interface JobRecord {
+  type: 'job';
+  fingerprint: string;
+  job: FrozenJob;
+  batch?: string;
+  parent?: Parent;
+}
+
+/** What the logs of runs and of batches have in common. */
+export interface Executed {
+  id: string;
+  header: Stamped<{ fingerprint: string; batch?: string }> | undefined;
+  executions: Stamped<Execution>[];
+  execution: Stamped<Execution> | undefined;
+  result: { overview: Overview } | undefined;
+}
+
+/** Whether this execution is the newest, and has not ended. */
+export function isOpen(state: Executed, token: string): boolean {
+  return state.execution?.token === token && !state.result;
+}
+
+export function hasExecution(state: Executed, token: unknown): boolean {
+  return state.executions.some((execution) => execution.token === token);
+}
+
+export function placementOf({ taskQueue, owner, setup, workflowsUrl }: Placement): Placement {
+  return { taskQueue, owner, setup, workflowsUrl };
+}

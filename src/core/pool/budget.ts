@@ -1,0 +1,42 @@
+import type { PlannedJob, PoolLedger } from './protocol.js';
+
+export type Spender = Pick<PlannedJob, 'limitMicros' | 'spentMicros' | 'needsLittle' | 'share'>;
+
+/** A pool's budget. Money is reserved before it is spent, and what a job leaves goes back. */
+export class Budget {
+  #reservedMicros = 0;
+
+  constructor(
+    private readonly totalMicros: number | null,
+    private readonly ledger: Pick<PoolLedger, 'spentMicros' | 'jobsRun'>,
+  ) {}
+
+  /** Reserves what `grant` gives the job. */
+  reserve(job: Spender, isAlone: boolean): number | undefined {
+    const micros = this.grant(job, isAlone);
+    this.#reservedMicros += micros ?? 0;
+    return micros;
+  }
+
+  /**
+   * All that the job's own limit lets it spend, if that fits. With nothing else running, it may have whatever is
+   * left instead, if that covers an average job so far.
+   */
+  grant(job: Spender, isAlone: boolean): number | undefined {
+    const { spentMicros, jobsRun } = this.ledger;
+    const left = (this.totalMicros ?? Infinity) - spentMicros - this.#reservedMicros;
+    const wanted = Math.max(0, job.limitMicros - job.spentMicros);
+    if (job.share !== undefined) return left > 0 ? Math.min(wanted, Math.ceil(left * job.share)) : undefined;
+    if (wanted <= left) return wanted;
+    return isAlone && left > 0 && (job.needsLittle || left >= spentMicros / (jobsRun || 1))
+      ? left
+      : undefined;
+  }
+
+  /** `spentMicros` is the job's total, earlier executions included. */
+  release(job: Spender, reservedMicros: number, spentMicros: number): void {
+    this.#reservedMicros -= reservedMicros;
+    this.ledger.spentMicros += spentMicros - job.spentMicros;
+    if (job.spentMicros === 0 && spentMicros > 0) this.ledger.jobsRun += 1;
+  }
+}

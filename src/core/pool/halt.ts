@@ -1,0 +1,81 @@
+/** When trouble is the whole night's, so that a pool starts no more jobs. */
+import type { RunOutcome } from '../protocol.js';
+import type { RunState } from '../log/run-state.js';
+
+export interface HaltRules {
+  /** Reasons for failing that the next job would meet too. */
+  reasons: string[];
+  /** How many such failures in a row halt the pool. */
+  inARow: number;
+  /** A job that ends with lost attempts and no segment counts as such a failure, whatever stopped it. */
+  lostAttempts?: true;
+  /** One job whose whole wall budget went on an outage halts the pool. */
+  outage?: true;
+}
+
+export const HALT_RULES: HaltRules = {
+  reasons: [
+    'authentication',
+    'billing',
+    'spend_limit',
+    'permission',
+    'not_found',
+    'unreachable',
+    'bad_response',
+    'internal',
+  ],
+  inARow: 3,
+  lostAttempts: true,
+  outage: true,
+};
+
+/** What the histories of format 1 went by. */
+export const FORMAT_1_HALT_RULES: HaltRules = {
+  reasons: ['authentication', 'billing', 'spend_limit'],
+  inARow: 3,
+};
+
+/** The part of a pool's ledger that is kept here. */
+export interface HaltState {
+  accountFailures: number;
+}
+
+export interface HaltNote {
+  kind: 'halted';
+  failures: number;
+  /** The last job's reason for failing, or `lost_attempts` or `outage`. */
+  reason: string;
+  error: string;
+}
+
+/** Counts a job's ending, and says why to halt if that is due. */
+export function watchForHalt(state: HaltState, outcome: RunOutcome, rules: HaltRules): HaltNote | undefined {
+  if (rules.outage && outcome.outage !== undefined)
+    return { kind: 'halted', failures: 1, reason: 'outage', error: outcome.outage };
+  const trouble = sharedTrouble(outcome, rules);
+  state.accountFailures = trouble ? state.accountFailures + 1 : 0;
+  if (!trouble || state.accountFailures < rules.inARow) return undefined;
+  return { kind: 'halted', failures: rules.inARow, ...trouble };
+}
+
+/** Scattered over a batch, such jobs are tried again one after the other, and must not halt it for ever. */
+export function isOwnTrouble(outcome: RunOutcome | undefined): boolean {
+  return outcome?.status === 'failed' && ['not_found', 'lost_attempts', 'internal'].includes(outcome.reason);
+}
+
+function sharedTrouble(
+  outcome: RunOutcome,
+  rules: HaltRules,
+): Pick<HaltNote, 'reason' | 'error'> | undefined {
+  const error = outcome.status === 'failed' ? outcome.error : '';
+  if (outcome.status === 'failed' && rules.reasons.includes(outcome.reason))
+    return { reason: outcome.reason, error };
+  const gotNothing = outcome.segments === 0 && outcome.lost.attempts > 0 && outcome.status !== 'cancelled';
+  return rules.lostAttempts && gotNothing ? { reason: 'lost_attempts', error } : undefined;
+}
+
+/** Whether a batch shows this run as `not_started`. One that only waited for an outage to end has sent nothing. */
+export function hasNotStarted({ execution, result, segments, unstored }: RunState): boolean {
+  const hasOnlyWaited = result?.overview.reason === 'wall_budget' && segments.length + unstored.size === 0;
+  return execution === undefined || hasOnlyWaited;
+}

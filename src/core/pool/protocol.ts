@@ -1,0 +1,117 @@
+/** What passes between a workflow that starts runs and its activities. The rules of `protocol.ts` apply. */
+import type { HaltNote, HaltRules, HaltState } from './halt.js';
+import type { Job } from '../job/job.js';
+import type { Ref, WorkflowTimings } from '../protocol.js';
+
+/** Where the job comes from, for a run that no client has stored. */
+export type Origin =
+  | { job: Job; economy?: boolean }
+  | { batch: string; index: number; maxCostMicros: number }
+  | { parent: string; maxCostMicros: number };
+
+/** Something that a pool's user should hear of. Whoever shows it chooses the words. */
+export type PoolNote =
+  | { kind: 'budget_ran_out' | 'budget_limits_concurrency' }
+  | { kind: 'no_result'; id: string; error: string }
+  | { kind: 'source_failed'; error: string }
+  | HaltNote;
+
+/** A pool's money, and what has become of its jobs in this execution. */
+export interface PoolLedger extends HaltState {
+  /** The position of the next job to consider. */
+  next: number;
+  done: number;
+  spentMicros: number;
+  /** The jobs that have run, for the average cost of one. */
+  jobsRun: number;
+  notes?: PoolNote[];
+  /** Errors, and in format 1 the notes, in words. */
+  warnings: string[];
+}
+
+/** A pool's thresholds. They come from an activity, so that changing them never breaks replay. */
+export interface PoolRules {
+  halt: HaltRules;
+  maxNotes: number;
+  /** After a crash, Temporal takes a moment to end the children of the execution before. */
+  triesAtTakenId: number;
+  takenIdWaitMs: number;
+  /** The workflow continues as new when its history has this many events or bytes. */
+  history?: { events: number; bytes: number };
+}
+
+export interface PoolSettings {
+  budgetMicros: number | null;
+  concurrency: number;
+  spentMicros: number;
+  jobsRun: number;
+  searchable: boolean;
+  /** The server has the search attribute for tags too. */
+  tagSearchable?: boolean;
+  /** Not in the histories of format 1. */
+  rules?: PoolRules;
+}
+
+export interface BatchInput {
+  execution?: string;
+  /** The stored template of a schedule, from which this night's batch is made. */
+  schedule?: string;
+  /** Carried through continue-as-new. */
+  ledger?: PoolLedger;
+}
+
+export interface OpenedBatch extends PoolSettings {
+  /** How many jobs, from the top, this execution may run. */
+  jobs: number;
+  /** How many of them to plan at a time. */
+  pageSize?: number;
+  hasOut: boolean;
+  hasWebhook: boolean;
+  pace: WorkflowTimings;
+}
+
+/** A job that has work left. */
+export interface PlannedJob {
+  index: number;
+  id: string;
+  /** The summary of its page in the Temporal UI, and the details there. Both are Markdown. */
+  label: string;
+  details?: string;
+  /** Without one, it has its parent's. */
+  tag?: string;
+  limitMicros: number;
+  /** By earlier executions. */
+  spentMicros: number;
+  /** What is left of it costs far less than a job, so any remainder of the budget is worth having. */
+  needsLittle?: boolean;
+  /** It has failed for a reason that may be its own. To fail again says nothing about the other jobs. */
+  hasOwnTrouble?: boolean;
+  /** It gets at most this fraction of what the budget has left when it starts. */
+  share?: number;
+}
+
+/** How an execution of a batch ends. Without a `status`, its jobs decide. */
+export interface BatchEnd extends Ref {
+  status?: 'cancelled' | 'failed';
+  notes?: PoolNote[];
+  warnings: string[];
+}
+
+export const PROGRESS_QUERY = 'progress';
+
+export interface BatchProgress {
+  jobs: number;
+  done: number;
+  /** The ids of the runs in flight. */
+  running: string[];
+  spentUsd: number;
+  budgetUsd: number | null;
+  warnings: string[];
+  /** Why the worker holds requests back, in words. */
+  waiting?: string;
+}
+
+/** The answer to the progress query. */
+export interface PoolProgress extends BatchProgress {
+  notes?: PoolNote[];
+}

@@ -1,0 +1,54 @@
+/** A run's cells with their evidence and verdicts, which are read from its claims, so a later check reaches them. */
+import { type Cell, type CellDoubt, describeType } from '../../core/job/columns.js';
+import type { RunState } from '../../core/log/run-state.js';
+import { excerpt } from '../../core/text.js';
+import { check } from '../check/task.js';
+import { claimsOf } from '../../evidence/claims.js';
+import { findingsOf } from '../task.js';
+import { VERDICTS } from '../../evidence/verdicts.js';
+import { cells, type CellsFindings } from './task.js';
+
+/** For a run that has its answer. Undefined if its job has no columns. */
+export function cellsOf(run: RunState): Record<string, Cell> | undefined {
+  if (!run.job.columns) return undefined;
+  const claims = claimsOf(run, 'completed');
+  const judgements = findingsOf(check, run)?.verdicts;
+  const entries = storedCells(run).cells.map(
+    ({ column, value, claims: positions, doubt }): [string, Cell] => {
+      const cited = positions.flatMap((position) => claims[position]?.evidence ?? []);
+      const evidence = [...new Map(cited.map((each) => [JSON.stringify(each), each])).values()];
+      const worst = VERDICTS.find((verdict) => positions.some((at) => judgements?.[at]?.verdict === verdict));
+      const verdict = judgements && value !== null ? (worst ?? 'unchecked') : null;
+      return [column, { value, evidence, verdict, ...(doubt && { doubt }) }];
+    },
+  );
+  return Object.fromEntries(entries);
+}
+
+export function* cellWarnings(run: RunState): Generator<string> {
+  const { cells: filled, ending = 'was never made' } = storedCells(run);
+  const named = (wanted: CellDoubt): string =>
+    excerpt(filled.flatMap(({ column, doubt }) => (doubt === wanted ? `"${column}"` : [])).join(', '), 300);
+
+  for (const { column, said } of filled.filter(({ doubt }) => doubt === 'wrong_type')) {
+    const type = run.job.columns?.find(({ name }) => name === column)?.type ?? 'text';
+    yield `The cell "${column}" is empty, because ${String(said)} is not of its type (${describeType(type)}).`;
+  }
+  if (named('not_filled'))
+    yield `Cells were not filled, because the request for them ${ending}: ${named('not_filled')}.`;
+  if (named('could_not_look')) yield `The research could not look for ${named('could_not_look')}.`;
+  if (named('no_evidence')) yield `No cited claim states the value of ${named('no_evidence')}.`;
+}
+
+function storedCells(run: RunState): CellsFindings {
+  return (
+    findingsOf(cells, run) ?? {
+      cells: (run.job.columns ?? []).map(({ name }) => ({
+        column: name,
+        value: null,
+        claims: [],
+        doubt: 'not_filled',
+      })),
+    }
+  );
+}

@@ -1,0 +1,61 @@
+/** Code has the last word: what the checker says counts only as far as the stored sources bear it out. */
+import type { Evidence } from '../../core/job/result.js';
+import { quoteFinder } from '../../evidence/find-quote.js';
+import type { Judgement } from '../../evidence/verdicts.js';
+import type { Page, Unread } from './pages.js';
+import type { CheckOutput } from './prompts.js';
+
+export interface Case {
+  /** What the checker said of the claim. */
+  said: CheckOutput['verdicts'];
+  /** The passages that the claim cites. */
+  cited?: Evidence[];
+  /** The claim's sources. */
+  pages: Page[];
+  unread: Unread[];
+  /** Whether the checker was given all that is stored of a page. */
+  isWhole: (page: Page) => boolean;
+}
+
+const LONGEST_WALL = 3000;
+const WALL_WORDS =
+  /javascript|cookie|captcha|subscri(be|ption)|(sign|log)[ -]?in\b|access denied|are (you )?(a )?(human|robot)/i;
+
+const finders = new WeakMap<object, ReturnType<typeof quoteFinder>>();
+
+export function unchecked(note: string): Judgement {
+  return { verdict: 'unchecked', note };
+}
+
+export function judge({ said, cited = [], pages, unread, isWhole }: Case): Judgement {
+  const [verdict, ...others] = new Set(said.map((entry) => entry.verdict.toLowerCase()));
+  if (others.length > 0) return unchecked('The checker gave verdicts that disagree.');
+  if (verdict === 'supported' || verdict === 'contradicted') {
+    const passage = said.flatMap(({ quote }) => pages.flatMap((page) => passageIn(page, quote) ?? []))[0];
+    return passage === undefined
+      ? unchecked("The checker's passage is not in the source.")
+      : { verdict, passage };
+  }
+  if (unread[0])
+    return unchecked(`The sources that were read do not say it, and another ${unread[0].problem}.`);
+  const isCut = pages.some((page) => page.mayBeCut || !isWhole(page));
+  if (isCut) return unchecked('The source was cut, and the part that was read does not say it.');
+  const changed = pages.filter(
+    (page) => !cited.some(({ url, quote }) => url === page.url && passageIn(page, quote)),
+  );
+  if (changed.some(isWall))
+    return unchecked('The source could not be read: it asks for a login, cookies or scripts.');
+  const note = 'The page that was read lacks the cited passage too, so it may have changed.';
+  return { verdict: 'unsupported', ...(cited.length > 0 && changed.length > 0 && { note }) };
+}
+
+/** A fetch succeeds with whatever stands in front of a page. */
+function isWall({ text }: Page): boolean {
+  return text.length < LONGEST_WALL && WALL_WORDS.test(text);
+}
+
+function passageIn(page: Page, quote: string): string | undefined {
+  const find = finders.get(page) ?? quoteFinder(page.text);
+  finders.set(page, find);
+  return find(quote)?.passage;
+}

@@ -1,0 +1,121 @@
+/** The text that claims are checked against: what the run's log holds, and what side runs have fetched since. */
+import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
+import { isServerCall } from '../../core/conversation/blocks.js';
+import type { FrozenJob, PinnedJob } from '../../core/job/job.js';
+import type { Source } from '../../core/job/result.js';
+import type { RunState } from '../../core/log/run-state.js';
+import { excerpt, isBlank } from '../../core/text.js';
+import { canGoOn, howItEnded } from '../task.js';
+import { type StoredSource, storedSourcesOf } from '../../evidence/stored-sources.js';
+import { READ_SYSTEM, readPrompt } from './prompts.js';
+
+export interface Page extends Source {
+  text: string;
+  retrievedAt: string | null;
+  mayBeCut: boolean;
+}
+
+/** A source without text, and why, to follow "The source". */
+export interface Unread {
+  problem: string;
+  /** A fetch could still get it. */
+  isWorthFetching: boolean;
+}
+
+/** The API's limit for a fetch. */
+const LONGEST_URL = 250;
+const PASSING_ERRORS = ['too_many_requests', 'unavailable'];
+
+/** `stored` is the source as the research kept it, and `reads` are the side runs that were to fetch it. */
+export async function pageAt(
+  url: string,
+  stored: StoredSource | undefined,
+  reads: RunState[],
+): Promise<Page | Unread> {
+  const source = stored ?? reads.map((read) => fetchedBy(read, url)).find(Boolean);
+  if (source) {
+    const text = source.pdf ? await textOfPdf(source.pdf) : (source.text ?? '');
+    const { title, retrievedAt, mayBeCut } = source;
+    if (!isBlank(text)) return { url, title, text, retrievedAt, mayBeCut };
+    return {
+      problem: source.pdf ? 'is a PDF with no text that can be read' : 'is empty',
+      isWorthFetching: false,
+    };
+  }
+  if (!/^https?:\/\/\S+$/i.test(url) || url.length > LONGEST_URL)
+    return { problem: 'has no address that can be fetched', isWorthFetching: false };
+
+  const read = reads.at(-1);
+  if (!read) return { problem: 'was not fetched, because the check was stopped', isWorthFetching: true };
+  const code = errorCodeOf(read);
+  if (code !== undefined)
+    return {
+      problem: `could not be fetched (${excerpt(code, 60)})`,
+      isWorthFetching: PASSING_ERRORS.includes(code),
+    };
+  if (read.result?.outcome.status === 'completed')
+    return { problem: 'was not fetched by the model', isWorthFetching: true };
+  return { problem: `was not read: the fetch ${howItEnded(read)}`, isWorthFetching: canGoOn(read) };
+}
+
+/** A run that fetches one page, where the job's own web tools may go. */
+export function readJob(url: string, model: string, parent: FrozenJob): PinnedJob {
+  const lists = (parent.params.tools ?? []).filter(hasDomains);
+  const { allowed_domains: domains, blocked_domains: blockDomains } =
+    lists.find(({ name }) => name === 'web_fetch') ?? lists[0] ?? {};
+  return {
+    ...{ model, system: READ_SYSTEM, prompt: readPrompt(url), serverTools: ['web_fetch'], tools: [] },
+    ...{
+      maxTokens: 2000,
+      cache: 'none',
+      domains: domains ?? undefined,
+      blockDomains: blockDomains ?? undefined,
+    },
+  };
+}
+
+function hasDomains(
+  tool: BetaToolUnion,
+): tool is Extract<BetaToolUnion, { name: 'web_fetch' | 'web_search' }> {
+  return Boolean(
+    ('allowed_domains' in tool && tool.allowed_domains) ||
+    ('blocked_domains' in tool && tool.blocked_domains),
+  );
+}
+
+/** After a redirect the result has another URL, so the page is known by the call that asked for it. */
+function fetchedBy(read: RunState, url: string): StoredSource | undefined {
+  if (!read.header) return undefined;
+  const content = read.conversation.flatMap(({ message }) => message.content);
+  const calls = content
+    .filter(isServerCall)
+    .filter(({ input }) => (input as { url?: unknown } | null)?.url === url);
+  const landedAt = content.flatMap((block) =>
+    block.type === 'web_fetch_tool_result' &&
+    'url' in block.content &&
+    calls.some(({ id }) => id === block.tool_use_id)
+      ? block.content.url
+      : [],
+  );
+  return storedSourcesOf(read).get(landedAt[0] ?? url);
+}
+
+function errorCodeOf({ conversation }: RunState): string | undefined {
+  return conversation
+    .flatMap(({ message }) => message.content)
+    .flatMap((block) =>
+      block.type === 'web_fetch_tool_result' && 'error_code' in block.content ? block.content.error_code : [],
+    )
+    .at(-1);
+}
+
+/** Empty for a scan, and for a file that is damaged or locked. */
+async function textOfPdf(pdf: Uint8Array): Promise<string> {
+  const { extractText, getDocumentProxy } = await import('unpdf');
+  try {
+    const document = await getDocumentProxy(pdf.slice(), { verbosity: 0 });
+    return (await extractText(document).finally(() => document.destroy())).text.join('\n\n');
+  } catch {
+    return '';
+  }
+}

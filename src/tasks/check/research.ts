@@ -1,0 +1,31 @@
+/** Which logs hold the pages behind an answer. A writer has seen only quotes, which are no sources to check against. */
+import type { RunState } from '../../core/log/run-state.js';
+
+/** Notes that quote none of `urls` are passed over, so that a question about a batch does not read all of it. */
+export async function researchBehind(
+  run: RunState,
+  urls: Set<string>,
+  load: (id: string) => Promise<RunState>,
+): Promise<RunState[]> {
+  // It has been pruned, so its pages are fetched again.
+  if (!run.header) return [];
+  const ids = runsItRestsOn(run, urls);
+  if (!ids) return [run];
+  const research: RunState[] = [];
+  for (const id of new Set(ids)) research.push(...(await researchBehind(await load(id), urls, load)));
+  return research;
+}
+
+/** Undefined for a run that did its own research. */
+function runsItRestsOn(
+  { job: { deep }, lineage, sideRuns }: RunState,
+  urls: Set<string>,
+): string[] | undefined {
+  if (deep && 'parts' in deep)
+    return deep.parts
+      .flat()
+      .flatMap(({ runId, evidence }) => (evidence.some(({ url }) => urls.has(url ?? '')) ? runId : []));
+  if (deep) return sideRuns.of({ task: 'branches' }).map(({ id }) => id);
+  const parent = lineage[0]?.header?.parent;
+  return parent?.task === 'write' ? [parent.id] : undefined;
+}

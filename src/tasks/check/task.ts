@@ -1,0 +1,224 @@
+/** The check: read the pages that were seen only in search, then judge each claim against its sources. */
+import { plural } from '../../core/text.js';
+import { type ClaimInContext, claimsOf } from '../../evidence/claims.js';
+import {
+  canGoOn,
+  CHEAP_MODEL,
+  howItEnded,
+  jsonJob,
+  outputOf,
+  type Side,
+  type SideTask,
+  type TaskContext,
+} from '../task.js';
+import { storedSourcesOf } from '../../evidence/stored-sources.js';
+import type { Judgement } from '../../evidence/verdicts.js';
+import { type Group, groupsOf } from './groups.js';
+import { judge, unchecked } from './judge.js';
+import { type Page, pageAt, readJob, type Unread } from './pages.js';
+import { CHECK_SCHEMA, CHECK_SYSTEM, type CheckOutput, checkPrompt } from './prompts.js';
+import { researchBehind } from './research.js';
+import { shorten } from './shorten.js';
+
+/** What one request may hold of one page and of all, in characters. The total stays under long-context prices. */
+const ROOM = { page: 60_000, request: 240_000 };
+
+interface Read {
+  url: string;
+}
+
+interface Judging extends Group {
+  /** The pages that were shortened to fit. */
+  shortened: string[];
+}
+
+type About = Read | Judging;
+
+export interface CheckFindings {
+  model: string;
+  /** By position in the result's claims. */
+  verdicts: Judgement[];
+  /** The pages that the check fetched. Their text is in its side runs. */
+  pages: { url: string; retrievedAt: string | null }[];
+}
+
+interface ClaimState {
+  judgement: Judgement;
+  /** A new side run could give it a verdict. */
+  needsJudging?: boolean;
+  /** Nothing that is left to try could change it. */
+  isFinal: boolean;
+}
+
+export const check: SideTask<About, CheckFindings> = {
+  name: 'check',
+
+  async plan(context) {
+    const { run, sides } = context;
+    const { claims, sources } = await materialOf(context);
+    const model = modelOf(context);
+    // A read that is still to be resumed, or has had its try, needs no other beside it.
+    const isCovered = (url: string): boolean =>
+      readsOf(sides, url).some((side) => side.wasTried || canGoOn(side.run));
+    const unread = [...sources].filter(
+      ([url, source]) => 'problem' in source && source.isWorthFetching && !isCovered(url),
+    );
+    if (unread.length > 0)
+      return unread.map(([url]) => ({
+        name: 'read',
+        label: 'Read a cited page',
+        about: { url },
+        job: readJob(url, model, run.job),
+      }));
+
+    const open = [...claims.entries()].filter(
+      ([index, claim]) => stateOf(index, claim, sources, sides).needsJudging,
+    );
+    const readable = (claim: ClaimInContext): string[] =>
+      urlsOf(claim).filter((url) => 'text' in (sources.get(url) ?? {}));
+    return groupsOf(new Map(open.map(([index, claim]) => [index, readable(claim)]))).map((group) => {
+      const judged = group.claims.flatMap((index) => claims[index] ?? []);
+      const pages = group.urls.map((url) => sources.get(url) as Page);
+      const room = roomForEach(pages);
+      const sent = pages.map((page) => ({
+        ...page,
+        text: shorten(
+          page.text,
+          judged.filter((claim) => urlsOf(claim).includes(page.url)),
+          room,
+        ),
+      }));
+      return {
+        name: 'check',
+        label: `Check ${plural(judged.length, 'claim')}`,
+        about: { ...group, shortened: pages.filter(({ text }) => text.length > room).map(({ url }) => url) },
+        job: jsonJob({
+          model,
+          system: CHECK_SYSTEM,
+          prompt: checkPrompt(sent, judged),
+          outputSchema: CHECK_SCHEMA,
+        }),
+      };
+    });
+  },
+
+  async conclude(context) {
+    const { claims, sources } = await materialOf(context);
+    const states = claims.map((claim, index) => stateOf(index, claim, sources, context.sides));
+    const pages = [...sources].flatMap(([url, source]) =>
+      'text' in source && readsOf(context.sides, url).length > 0
+        ? { url, retrievedAt: source.retrievedAt }
+        : [],
+    );
+    return {
+      findings: { model: modelOf(context), verdicts: states.map(({ judgement }) => judgement), pages },
+      isWhole: states.every(({ isFinal }) => isFinal),
+    };
+  },
+};
+
+type Sources = Map<string, Page | Unread>;
+
+async function materialOf({
+  run,
+  sides,
+  load,
+}: TaskContext<About>): Promise<{ claims: ClaimInContext[]; sources: Sources }> {
+  const claims = claimsOf(run, 'completed');
+  const urls = new Set(claims.flatMap(urlsOf));
+  const stored = storedSourcesOf(...(await researchBehind(run, urls, load)));
+  const sources: Sources = new Map();
+  for (const url of urls)
+    sources.set(
+      url,
+      await pageAt(
+        url,
+        stored.get(url),
+        readsOf(sides, url).map((side) => side.run),
+      ),
+    );
+  return { claims, sources };
+}
+
+function stateOf(index: number, claim: ClaimInContext, sources: Sources, sides: Side<About>[]): ClaimState {
+  const cited = urlsOf(claim).flatMap((url) => sources.get(url) ?? []);
+  const pages = cited.filter((source) => 'text' in source);
+  const unread = cited.filter((source) => 'problem' in source);
+  if (claim.evidence.some(({ url }) => url === null))
+    unread.push({ problem: 'is unknown', isWorthFetching: false });
+  const mayReadMore = unread.some(({ isWorthFetching }) => isWorthFetching);
+  if (pages.length === 0)
+    return {
+      judgement: unchecked(`The source ${unread[0]?.problem ?? 'is unknown'}.`),
+      isFinal: !mayReadMore,
+    };
+
+  const side = sides.findLast(
+    (each): each is Side<Judging> => 'claims' in each.about && each.about.claims.includes(index),
+  );
+  if (!side)
+    return {
+      judgement: unchecked('The check was stopped before it came to this claim.'),
+      needsJudging: true,
+      isFinal: false,
+    };
+  const output = outputOf(side.run) as CheckOutput | undefined;
+  if (!output) {
+    // A request that the API refused as it stands, for its model say, is planned anew.
+    const isHopeless = !canGoOn(side.run) && side.run.result?.outcome.status !== 'refused';
+    const isFinal = side.run.result?.outcome.status === 'refused';
+    return {
+      judgement: unchecked(`The check ${howItEnded(side.run)}.`),
+      needsJudging: isHopeless && !side.wasTried,
+      isFinal,
+    };
+  }
+  const { claims, urls, shortened } = side.about;
+  const said = output.verdicts.filter(({ claim: number }) => number === claims.indexOf(index) + 1);
+  if (said.length === 0)
+    return {
+      judgement: unchecked('The checker gave no verdict.'),
+      needsJudging: !side.wasTried,
+      isFinal: false,
+    };
+
+  const judgement = judge({
+    said,
+    cited: claim.evidence,
+    pages,
+    unread,
+    isWhole: ({ url }) => urls.includes(url) && !shortened.includes(url),
+  });
+  const hasNewPage = judgement.verdict === 'unchecked' && pages.some(({ url }) => !urls.includes(url));
+  return {
+    judgement,
+    needsJudging: hasNewPage,
+    isFinal: judgement.verdict !== 'unchecked' || !(hasNewPage || mayReadMore),
+  };
+}
+
+/** Short pages leave their share to the long ones. */
+function roomForEach(pages: Page[]): number {
+  let left = ROOM.request;
+  for (const [index, length] of pages
+    .map(({ text }) => text.length)
+    .sort((a, b) => a - b)
+    .entries()) {
+    const share = Math.floor(left / (pages.length - index));
+    if (length > share) return Math.min(share, ROOM.page);
+    left -= length;
+  }
+  return ROOM.page;
+}
+
+function readsOf(sides: Side<About>[], url: string): Side<About>[] {
+  return sides.filter(({ about }) => 'url' in about && about.url === url);
+}
+
+function urlsOf({ evidence }: ClaimInContext): string[] {
+  return [...new Set(evidence.flatMap(({ url }) => url ?? []))];
+}
+
+function modelOf({ terms }: TaskContext<About>): string {
+  return terms.check?.model ?? CHEAP_MODEL;
+}

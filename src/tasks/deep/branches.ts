@@ -1,0 +1,71 @@
+/** The research itself: one side run for each question, or for each part of what is to be read. */
+import type { BranchAbout, Notes } from '../../core/job/deep.js';
+import type { FrozenJob } from '../../core/job/job.js';
+import { plainJobFrom, questionOf } from '../../core/job/question.js';
+import { excerpt } from '../../core/text.js';
+import { leftForBranches } from '../../core/job/work-left.js';
+import type { Draft, SideTask } from '../task.js';
+import { answeringJob } from './notes.js';
+import { branchPrompt, PART_SYSTEM } from './prompts.js';
+import { plannedQuestions } from './questions.js';
+import { attachmentsOf, hasCounted, mayRetry } from './steps.js';
+
+export const branches: SideTask<BranchAbout, null> = {
+  name: 'branches',
+  sharesEvenly: true,
+  budgetMicros: ({ run, terms }) => {
+    const { micros, tokens } = leftForBranches(run, terms);
+    return tokens > 0 ? micros : 0;
+  },
+  isOpen: (side) => !hasCounted(side) && mayRetry(side.run),
+
+  plan({ run, sides }) {
+    const { job } = run;
+    if (job.deep && 'parts' in job.deep)
+      return sides.length === 0 && job.deep.parts.length > 1
+        ? job.deep.parts.map((part, index) => reader(job, part, index))
+        : [];
+    const all = plannedQuestions(run);
+    return all.slice(sides.length).map((about, index) => {
+      const others = all.filter((other) => other !== about).map(({ question }) => question);
+      return {
+        name: 'branch',
+        label: `Branch ${sides.length + index + 1}`,
+        about,
+        job: branchJob(job, branchPrompt(about.question, questionOf(job), others)),
+      };
+    });
+  },
+
+  conclude({ sides }) {
+    const waits = sides.some(({ run }) => run.result?.outcome.status === 'needs_approval');
+    return {
+      findings: null,
+      isWhole: sides.every(hasCounted),
+      ending: waits ? { status: 'needs_approval' } : undefined,
+    };
+  },
+};
+
+/** The job itself, with its attachments, tools and domain rules, on another question. */
+function branchJob(job: FrozenJob, text: string): FrozenJob {
+  const files = attachmentsOf(job).map((block) =>
+    block.type === 'document' ? { ...block, citations: { enabled: true } } : block,
+  );
+  return {
+    ...plainJobFrom(job, [...files, { type: 'text', text }]),
+    policy: { onMaxTokens: 'continue', output: 'none', wrapUp: true },
+  };
+}
+
+function reader(job: FrozenJob, notes: Notes[], index: number): Draft<BranchAbout> {
+  const range = [...new Set([notes[0], notes.at(-1)].map((each) => excerpt(each?.subject ?? '', 60)))].join(
+    ' to ',
+  );
+  return {
+    name: 'part',
+    label: `Read part ${index + 1}`,
+    about: { question: `Part ${index + 1}: ${range}`, round: 0 },
+    job: answeringJob(job, { rules: PART_SYSTEM, notes, notCovered: [] }),
+  };
+}

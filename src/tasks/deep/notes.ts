@@ -1,0 +1,106 @@
+/** Findings on their way from one run to another. Quotes travel as search results, so that the next run cites the pages. */
+import type { BetaSearchResultBlockParam } from '@anthropic-ai/sdk/resources/beta';
+import type { Notes } from '../../core/job/deep.js';
+import type { FrozenJob, PinnedJob } from '../../core/job/job.js';
+import { questionOf, systemTextOf } from '../../core/job/question.js';
+import type { Evidence } from '../../core/job/result.js';
+import type { RunState } from '../../core/log/run-state.js';
+import { isBlank } from '../../core/text.js';
+import { joinPassages } from '../../core/conversation/transcript.js';
+import { citedTextsOf } from '../../evidence/claims.js';
+import { writePrompt } from './prompts.js';
+
+/** About 100,000 tokens, which leaves room to answer in any context window. */
+const PART_BYTES = 400_000;
+
+export function notesOf(subject: string, run: RunState): Notes {
+  const passages = citedTextsOf(run, run.result?.outcome.status);
+  return {
+    runId: run.id,
+    subject,
+    text: joinPassages(passages.map(({ text }) => text)),
+    evidence: passages.flatMap(({ claims }) => claims.flatMap(({ evidence }) => evidence)),
+  };
+}
+
+/** A job with no tools, which answers the run's question from these notes. */
+export function answeringJob(
+  parent: FrozenJob,
+  given: { rules: string; notes: Notes[]; notCovered: string[] },
+): PinnedJob {
+  const { rules, notes, notCovered } = given;
+  const text = writePrompt(questionOf(parent), notes, notCovered);
+  return {
+    model: parent.params.model,
+    maxTokens: parent.params.max_tokens,
+    system: `${rules}\n\n${systemTextOf(parent)}`,
+    messages: [{ role: 'user', content: [...searchResultsOf(notes), { type: 'text', text }] }],
+    ...{ serverTools: [], tools: [], cache: 'none' },
+  };
+}
+
+/** The API cites whole blocks and joins their text. This finds the quotes again, with their page numbers. */
+export function originalEvidence(cited: Evidence, notes: Notes[]): Evidence[] {
+  const given = quotesBySource(notes).get(cited.url ?? '') ?? [];
+  const exact = given.filter(({ quote }) => quote === cited.quote);
+  const found = exact.length > 0 ? exact : given.filter(({ quote }) => cited.quote.includes(quote));
+  return found.length > 0 ? found : [cited];
+}
+
+/** In order, as many to a part as fit. Notes that are larger than a part are split, so nothing is left out. */
+export function inParts(notes: Notes[], room = PART_BYTES): Notes[][] {
+  const parts: Notes[][] = [];
+  let used = Infinity;
+  for (const piece of notes.flatMap((each) => split(each, room))) {
+    const size = sizeOf(piece);
+    if (used + size > room) {
+      parts.push([]);
+      used = 0;
+    }
+    parts.at(-1)?.push(piece);
+    used += size;
+  }
+  return parts;
+}
+
+function split(notes: Notes, room: number): Notes[] {
+  const { text, evidence } = notes;
+  if (sizeOf(notes) <= room) return [notes];
+  const [characters, half] = [Array.from(text), Math.ceil(evidence.length / 2)];
+  const middle = Math.ceil(characters.length / 2);
+  if (characters.length < 2 && evidence.length < 2) return [notes];
+  return [
+    { ...notes, text: characters.slice(0, middle).join(''), evidence: evidence.slice(0, half) },
+    { ...notes, text: characters.slice(middle).join(''), evidence: evidence.slice(half) },
+  ].flatMap((each) => split(each, room));
+}
+
+function sizeOf({ subject, text, evidence }: Notes): number {
+  // Bytes follow tokens more closely than characters do, outside the Latin alphabet.
+  return Buffer.byteLength(
+    subject + text + evidence.map(({ url, title, quote }) => `${url ?? ''}${title}${quote}`).join(''),
+  );
+}
+
+/** One block a source, with each of its quotes once, however many branches found it. */
+function searchResultsOf(notes: Notes[]): BetaSearchResultBlockParam[] {
+  return [...quotesBySource(notes)].map(([source, quotes]) => ({
+    type: 'search_result',
+    source,
+    title: quotes[0]?.title || source,
+    content: quotes.map(({ quote }) => ({ type: 'text', text: quote })),
+    citations: { enabled: true },
+  }));
+}
+
+function quotesBySource(notes: Notes[]): Map<string, Evidence[]> {
+  const sources = new Map<string, Evidence[]>();
+  for (const evidence of notes.flatMap((each) => each.evidence)) {
+    const { url, quote } = evidence;
+    if (url === null || isBlank(quote)) continue;
+    const quotes = sources.get(url) ?? [];
+    if (!quotes.some((known) => known.quote === quote)) quotes.push(evidence);
+    sources.set(url, quotes);
+  }
+  return sources;
+}

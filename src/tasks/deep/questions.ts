@@ -1,0 +1,212 @@
+/** Where a deep run's questions come from: the plan, and each look for gaps. */
+import { type BranchAbout, branchesOf, type DeepSettings, LEAST_DEEP_USD } from '../../core/job/deep.js';
+import type { PinnedJob } from '../../core/job/job.js';
+import { questionOf, systemTextOf } from '../../core/job/question.js';
+import type { PlanReviewRecord } from '../../core/log/records.js';
+import type { RunState } from '../../core/log/run-state.js';
+import { excerpt } from '../../core/text.js';
+import { leftForBranches } from '../../core/job/work-left.js';
+import {
+  findingsOf,
+  howItEnded,
+  jsonJob,
+  outputOf,
+  type Side,
+  type SideTask,
+  type TaskContext,
+} from '../task.js';
+import { notesOf } from './notes.js';
+import { GAPS_SYSTEM, gapsPrompt, PLAN_SYSTEM, planPrompt, QUESTIONS_SCHEMA } from './prompts.js';
+import { attachmentsOf, endingOf, hasCounted, hasUsedItsShare, mayRetry } from './steps.js';
+
+/** What a branch with a few searches costs, to scale the plan by, and the least that is worth starting one with. */
+const BRANCH_MICROS = { usual: 400_000, least: 100_000 };
+
+/** What a side run that asks for questions may give. */
+interface Asking {
+  most: number;
+}
+
+export interface Questions {
+  questions: BranchAbout[];
+  /** Those that no branch or money was left for. */
+  dropped?: string[];
+  warnings: string[];
+}
+
+export const plan: SideTask<Asking, Questions & { id?: string }> = {
+  name: 'plan',
+  budgetMicros: ({ run, terms }) => leftForBranches(run, terms).micros,
+  isOpen: ({ run }) => mayRetry(run),
+
+  plan(context) {
+    const { run, sides, terms } = context;
+    const settings = settingsOf(run);
+    const last = sides.at(-1);
+    if (
+      !settings ||
+      terms.limits.maxCostUsd < LEAST_DEEP_USD ||
+      (last && reviewOf(run, last)?.approved !== false)
+    )
+      return [];
+    const rejected = sides.map((side) => ({
+      questions: questionsIn(side),
+      reason: reviewOf(run, side)?.reason ?? '',
+    }));
+    const attachments = attachmentsOf(run.job).map(
+      (block) => ('title' in block && block.title) || block.type,
+    );
+    const { asked, most } = roomFor(context, settings);
+    const prompt = planPrompt(questionOf(run.job), { most: Math.max(1, asked), attachments, rejected });
+    return [
+      {
+        name: 'plan',
+        label: 'Plan the research',
+        about: { most: Math.max(1, most) },
+        job: questionsJob(run, PLAN_SYSTEM, prompt),
+      },
+    ];
+  },
+
+  conclude({ run, sides }) {
+    const settings = settingsOf(run);
+    const last = sides.at(-1);
+    if (!settings) return { findings: { questions: [], warnings: [] }, isWhole: true };
+    const review = last && reviewOf(run, last);
+    if (!last || review?.approved === false || last.run.result?.outcome.status !== 'completed')
+      return {
+        findings: { questions: [], warnings: [] },
+        isWhole: false,
+        ending: endingOf(review ? undefined : last?.run),
+      };
+
+    // A task that needs no splitting is its own one question.
+    const found = keptOf(last, 0, new Set());
+    const findings = {
+      ...found,
+      id: last.id,
+      questions: found.questions.length > 0 ? found.questions : [{ question: run.job.title, round: 0 }],
+    };
+    const waits = settings.reviewPlan && !review;
+    return { findings, isWhole: !waits, ending: waits ? { status: 'needs_approval' } : undefined };
+  },
+};
+
+export const gaps: SideTask<Asking, Questions> = {
+  name: 'gaps',
+  budgetMicros: ({ run, terms }) => leftForBranches(run, terms).micros,
+  isOpen: (side, { run }) => !isBeingWritten(run) && mayRetry(side.run),
+
+  async plan(context) {
+    const { run, sides, sidesOf } = context;
+    const settings = settingsOf(run);
+    if (!settings || !isLookDue(run, sides, settings) || isBeingWritten(run)) return [];
+    const branches = await sidesOf<BranchAbout>('branches');
+    const { asked, most } = roomFor(context, settings);
+    const notes = branches
+      .filter(hasCounted)
+      .map(({ about, run: branch }) => notesOf(about.question, branch));
+    if (most === 0 || notes.length === 0) return [];
+    const unanswered = branches.filter((branch) => !hasCounted(branch)).map(({ about }) => about.question);
+    const cutShort = branches.filter(hasUsedItsShare).map(({ about }) => about.question);
+    const prompt = gapsPrompt(questionOf(run.job), { notes, cutShort, unanswered }, Math.max(1, asked));
+    return [
+      { name: 'gaps', label: 'Look for gaps', about: { most }, job: questionsJob(run, GAPS_SYSTEM, prompt) },
+    ];
+  },
+
+  conclude(context) {
+    const { run, sides } = context;
+    const settings = settingsOf(run);
+    const findings = foundBy(run, sides);
+    const last = sides.at(-1)?.run;
+    if (last && outputOf(last) === undefined)
+      findings.warnings.push(`The look for gaps ${howItEnded(last)}.`);
+    else if (settings && isLookDue(run, sides, settings) && roomFor(context, settings).most === 0)
+      findings.warnings.push('No money was left to look for gaps in the research.');
+    return { findings, isWhole: true, hasMore: hasUnasked(run, findings) };
+  },
+};
+
+/** All questions so far, in the order planned. */
+export function plannedQuestions(run: RunState): BranchAbout[] {
+  return [plan, gaps].flatMap((task) => findingsOf<Questions>(task, run)?.questions ?? []);
+}
+
+export function droppedQuestions(run: RunState): string[] {
+  const dropped = new Set([plan, gaps].flatMap((task) => findingsOf<Questions>(task, run)?.dropped ?? []));
+  for (const { question } of plannedQuestions(run)) dropped.delete(question);
+  return [...dropped];
+}
+
+function isLookDue(run: RunState, looks: Side<Asking>[], { rounds }: DeepSettings): boolean {
+  const found = foundBy(run, looks);
+  const hasFoundMore = looks.length === 0 || found.questions.some(({ round }) => round === looks.length);
+  return looks.length < rounds && hasFoundMore && !hasUnasked(run, found);
+}
+
+function foundBy(run: RunState, looks: Side<Asking>[]): Questions {
+  const asked = new Set(findingsOf(plan, run)?.questions.map(({ question }) => question));
+  const rounds = looks.map((look, index) => keptOf(look, index + 1, asked));
+  return {
+    questions: rounds.flatMap(({ questions }) => questions),
+    dropped: rounds.flatMap(({ dropped = [] }) => dropped),
+    warnings: rounds.flatMap(({ warnings }) => warnings),
+  };
+}
+
+function hasUnasked(run: RunState, { questions }: Questions): boolean {
+  const asked = new Set(branchesOf(run, 'running').map(({ question }) => question));
+  return questions.some(({ question }) => !asked.has(question));
+}
+
+/** The side run's questions that are new, as far as there is room for them. They are added to `asked`. */
+function keptOf(side: Side<Asking>, round: number, asked: Set<string>): Questions {
+  const fresh = questionsIn(side).filter((question) => !asked.has(question));
+  const kept = fresh.slice(0, side.about.most);
+  for (const question of kept) asked.add(question);
+  return {
+    questions: kept.map((question) => ({ question, round })),
+    dropped: fresh.slice(kept.length),
+    warnings: fresh
+      .slice(kept.length)
+      .map((question) => `There was no branch or money left for: ${excerpt(question, 200)}`),
+  };
+}
+
+function questionsIn({ run }: Side<Asking>): string[] {
+  const { questions = [] } = (outputOf(run) ?? {}) as { questions?: string[] };
+  return [...new Set(questions.map((question) => question.trim()).filter(Boolean))];
+}
+
+/** How many questions to ask for, and how many to take if more come. */
+function roomFor(
+  { run, terms }: TaskContext<Asking>,
+  { branches }: DeepSettings,
+): { asked: number; most: number } {
+  const { micros } = leftForBranches(run, terms);
+  const fitting = (each: number): number => Math.min(branches, Math.floor(micros / each));
+  return { asked: fitting(BRANCH_MICROS.usual), most: fitting(BRANCH_MICROS.least) };
+}
+
+function questionsJob({ job }: RunState, rules: string, prompt: string): PinnedJob {
+  return jsonJob({
+    model: job.params.model,
+    system: `${rules}\n\n${systemTextOf(job)}`,
+    prompt,
+    outputSchema: QUESTIONS_SCHEMA,
+  });
+}
+
+function reviewOf({ planReviews }: RunState, { id }: Side<Asking>): PlanReviewRecord | undefined {
+  return planReviews.find((review) => review.plan === id);
+}
+
+/** Once a report has been begun, `resume` buys only missing branches and the writing. */
+function isBeingWritten({ sideRuns }: RunState): boolean {
+  return sideRuns.of({ task: 'write' }).length > 0;
+}
+
+function settingsOf({ job: { deep } }: RunState): DeepSettings | undefined {
+  return deep && 'branches' in deep ? deep : undefined;
+}

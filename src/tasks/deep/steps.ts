@@ -1,0 +1,38 @@
+/** What the steps of a deep run ask about each other's side runs. */
+import type { BetaContentBlockParam } from '@anthropic-ai/sdk/resources/beta';
+import type { BranchAbout } from '../../core/job/deep.js';
+import type { FrozenJob } from '../../core/job/job.js';
+import { endingIn } from '../../core/job/outcome.js';
+import type { Ending } from '../../core/job/result.js';
+import type { RunState } from '../../core/log/run-state.js';
+import { obstacleTo } from '../../core/job/work-left.js';
+import { writeUpOf } from '../../evidence/shown-text.js';
+import type { Side } from '../task.js';
+
+export function hasCounted(branch: Side<BranchAbout>): boolean {
+  return branch.run.result?.outcome.status === 'completed' || hasUsedItsShare(branch);
+}
+
+/** It stopped at a limit, and wrote up what it had. */
+export function hasUsedItsShare({ run }: Side<BranchAbout>): boolean {
+  return run.result?.outcome.status === 'aborted' && writeUpOf(run) !== undefined;
+}
+
+/** As `resume` would decide for a run that has money. */
+export function mayRetry(run: RunState): boolean {
+  const obstacle = run.execution && obstacleTo(run, run.execution, true);
+  return !obstacle || obstacle.kind === 'limit';
+}
+
+/** How a deep run ends for want of this side run. One that never started had no money to start with. */
+export function endingOf(run: RunState | undefined): Ending {
+  const outcome = run?.result?.outcome;
+  if (!outcome) return run?.execution ? { status: 'cancelled' } : { status: 'aborted', reason: 'max_cost' };
+  return endingIn(outcome);
+}
+
+export function attachmentsOf({ params }: FrozenJob): BetaContentBlockParam[] {
+  return params.messages
+    .flatMap(({ role, content }) => (role === 'user' && typeof content !== 'string' ? content : []))
+    .filter(({ type }) => ['document', 'image', 'search_result', 'container_upload'].includes(type));
+}

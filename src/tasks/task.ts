@@ -1,0 +1,127 @@
+/** What a task has to say for itself. Starting, paying for and retrying its side runs is none of its business. */
+import { textAfterTools } from '../core/conversation/blocks.js';
+import type { RunTerms } from '../core/log/executions.js';
+import type { FrozenJob, JsonSchema, PinnedJob } from '../core/job/job.js';
+import { nextStepOfRun } from '../core/job/next-step.js';
+import type { Round } from '../core/protocol.js';
+import type { RunState } from '../core/log/run-state.js';
+import type { TaskName } from '../core/log/side-runs.js';
+import { excerpt } from '../core/text.js';
+
+/** A side run that a task has planned. */
+export interface Side<About> {
+  id: string;
+  about: About;
+  /** Its log, as it is now. It has no execution if it has not started. */
+  run: RunState;
+  /** It has been offered to the pool in the parent's current execution, so it gets no other try there. */
+  wasTried: boolean;
+}
+
+export interface TaskContext<About> {
+  run: RunState;
+  terms: RunTerms;
+  /** This task's side runs so far, in the order planned. */
+  sides: Side<About>[];
+  /** Those of another task of the run. */
+  sidesOf: <Other>(task: TaskName) => Promise<Side<Other>[]>;
+  /** Reads any other run. */
+  load: (id: string) => Promise<RunState>;
+}
+
+export interface Draft<About> {
+  /** Part of its id, such as `check`. */
+  name: string;
+  /** Shown in the Temporal UI, so it holds no text of the user's or the web's. */
+  label: string;
+  about: About;
+  /** A frozen job is taken as it is. */
+  job: PinnedJob | FrozenJob;
+}
+
+export interface Conclusion<Findings> extends Pick<Round, 'ending' | 'hasMore'> {
+  /** Stored in the parent's log, for good. */
+  findings: Findings;
+  /** Nothing is missing that another try could get. */
+  isWhole: boolean;
+}
+
+export interface SideTask<About, Findings> {
+  name: TaskName;
+  /** The side runs to add now. It is asked again after each round, until it adds none. */
+  plan(context: TaskContext<About>): Promise<Draft<About>[]> | Draft<About>[];
+  /** What has come of the side runs, however far they got. */
+  conclude(context: TaskContext<About>): Promise<Conclusion<Findings>> | Conclusion<Findings>;
+  /** Whether a side run is still wanted. @default if another execution could get further */
+  isOpen?(side: Side<About>, context: TaskContext<About>): boolean;
+  /** What its side runs may spend now. @default what the job's limits leave */
+  budgetMicros?(context: TaskContext<About>): number;
+  /** Each side run gets an even share of what is left when it starts. */
+  sharesEvenly?: true;
+  /** It is asked to plan even while a side run is open, because what has happened since may have made that one useless. */
+  replans?: true;
+}
+
+export const CHEAP_MODEL = 'claude-haiku-5-5';
+
+export function findingsOf<Findings>(
+  { name }: Pick<SideTask<never, Findings>, 'name' | 'conclude'>,
+  run: RunState,
+  key?: string,
+): Findings | undefined {
+  return run.sideRuns.resultOf({ task: name, key })?.findings as Findings | undefined;
+}
+
+/** A job that sees only its prompt, has no tools, and answers in JSON. */
+export function jsonJob(job: {
+  model: string;
+  system: string;
+  prompt: string;
+  outputSchema: JsonSchema;
+}): PinnedJob {
+  return { ...job, serverTools: [], tools: [], maxTokens: 16_000, cache: 'none' };
+}
+
+/** The JSON of a side run that has completed. The loop has held it to its schema. */
+export function outputOf({ result, segments }: RunState): unknown {
+  return result?.outcome.status === 'completed'
+    ? JSON.parse(textAfterTools(segments.at(-1)?.message.content ?? []))
+    : undefined;
+}
+
+/** Whether another execution of a side run could get further, given money and time. */
+export function canGoOn(run: RunState): boolean {
+  return nextStepOfRun(run, run.result?.outcome.status ?? 'interrupted')?.action === 'resume';
+}
+
+/** How a side run that gave nothing ended, to follow "The check", say. */
+export function howItEnded({ result }: RunState): string {
+  const outcome = result?.outcome;
+  switch (outcome?.status) {
+    case 'refused':
+      return 'was refused by the model';
+    case 'failed':
+      return `failed: ${excerpt(outcome.error, 200).replace(/\.$/, '')}`;
+    case 'truncated':
+      return `gave no usable answer (${outcome.reason})`;
+    case 'aborted':
+      return outcome.reason === 'max_cost' ? 'ran out of money' : `reached a limit (${outcome.reason})`;
+    case undefined:
+      return 'did not run, because the job ran out of money, tokens or time, or was stopped';
+    default:
+      return 'was stopped';
+  }
+}
+
+/** Text inside a tag of a prompt. Nothing in it can open or close one. */
+export function tagged(name: string, text: string, attributes: Record<string, string | number> = {}): string {
+  const pairs = Object.entries(attributes).map(
+    ([key, value]) => ` ${key}=${JSON.stringify(inert(String(value)))}`,
+  );
+  return `<${name}${pairs.join('')}>\n${inert(text)}\n</${name}>`;
+}
+
+/** A zero-width space after the bracket, which the matching of quotes ignores. */
+function inert(text: string): string {
+  return text.toWellFormed().replace(/<(?=\/?[a-z])/gi, '<\u200b');
+}
