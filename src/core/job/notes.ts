@@ -1,0 +1,122 @@
+/**
+ * A note is one fact that the user should know before trusting a result. Notes are stored and compared as data, and
+ * `render/notes.ts` puts them into words. Results show them to users, so a released kind keeps its name and fields.
+ */
+
+export type Note =
+  | SettingsNote
+  | RequestNote
+  | AnswerNote
+  | EvidenceNote
+  | CellNote
+  | DeepNote
+  | FollowUpNote
+  | EndingNote
+  | PoolNote
+  | BatchNote
+  | DeliveryNote
+  | TextNote;
+
+/** A job's settings do less than their author may think. */
+export type SettingsNote =
+  | { kind: 'tool_sent_as_written'; tool: string; lacks: ToolDefault[] }
+  | { kind: 'tool_unrestricted'; tool: string; restricted: string }
+  | { kind: 'domain_has_path'; domain: string };
+
+/** What Longhaul adds to a server tool that a job only names. */
+export type ToolDefault = 'domains' | 'blockDomains' | 'citations' | 'max_content_tokens' | 'allowed_callers';
+
+/** A request went wrong, or its cost is uncertain. */
+export type RequestNote =
+  | { kind: 'attempts_lost'; attempts: number; estimatedCostUsd: number }
+  | { kind: 'feature_dropped'; feature: DroppedFeature; error: string }
+  | { kind: 'last_request_failed'; isWrapUp: boolean; error: string }
+  | { kind: 'message_batch_open'; messageBatchId: string }
+  | { kind: 'model_unpriced'; model: string };
+
+/** A part of the request that the API refused, and that later requests do without. */
+export type DroppedFeature =
+  'container' | 'token' | 'resumption' | 'compaction' | 'media' | 'thinking' | 'cache_mark' | 'cache';
+
+/** The answer may not be whole. */
+export type AnswerNote =
+  | { kind: 'answer_blank' }
+  | { kind: 'answer_split' }
+  | { kind: 'answer_lopsided' }
+  | { kind: 'response_cut'; stopReasons: string[]; times: number }
+  | { kind: 'schema_mismatch'; problem: string }
+  | { kind: 'wrap_up_cut'; stopReason: string };
+
+export type EvidenceNote =
+  | { kind: 'claim_disputed'; claim: number; verdict: 'contradicted' | 'unsupported'; text: string }
+  | { kind: 'claims_unchecked'; count: number; why: string }
+  | { kind: 'lookup_failed'; count: number; errorCodes: string[]; urls: string[] }
+  | { kind: 'quotes_untraced'; count: number }
+  | { kind: 'nothing_cited' };
+
+export type CellNote =
+  | { kind: 'cell_wrong_type'; column: string; said: string; type: string }
+  | { kind: 'cells_not_filled'; columns: string[]; why: string }
+  | { kind: 'cells_could_not_look'; columns: string[] }
+  | { kind: 'cells_without_evidence'; columns: string[] };
+
+export type DeepNote =
+  | { kind: 'branch_lookup_failed'; question: string; count: number; errorCodes: string[] }
+  | { kind: 'branch_refused'; question: string }
+  | { kind: 'branch_used_its_share'; question: string }
+  | { kind: 'question_dropped'; question: string }
+  | { kind: 'gap_search_failed'; why: string }
+  | { kind: 'gap_search_unfunded' }
+  | { kind: 'report_without_sources' };
+
+/** What the research behind a follow-up's answer lacks. */
+export type FollowUpNote =
+  | { kind: 'questions_not_covered'; questions: string[] }
+  | { kind: 'jobs_without_answer'; jobs: string[] }
+  | { kind: 'jobs_with_failed_lookups'; jobs: string[] };
+
+/** Something went wrong while a run was ending. */
+export type EndingNote =
+  | { kind: 'file_not_saved'; fileId: string; error: string }
+  | { kind: 'side_runs_unreadable'; error: string }
+  | { kind: 'tasks_failed'; error: string }
+  | { kind: 'message_batch_not_cancelled'; error: string }
+  | { kind: 'outage'; lastedMs: number; error: string };
+
+/** Workflows make these, so they are in Temporal's histories, and hold no text of a prompt or an answer. */
+export type PoolNote =
+  | { kind: 'budget_ran_out' }
+  | { kind: 'budget_limits_concurrency' }
+  | { kind: 'no_result'; id: string; error: string }
+  | { kind: 'source_failed'; error: string }
+  | HaltNote;
+
+export interface HaltNote {
+  kind: 'halted';
+  failures: number;
+  /** The last job's reason for failing, or `lost_attempts` or `outage`. */
+  reason: string;
+  error: string;
+}
+
+export type BatchNote =
+  | { kind: 'batch_failed'; error: string }
+  | { kind: 'first_jobs_only'; jobs: number; costUsd: number; left: number; estimatedTotalUsd: number };
+
+export type DeliveryNote =
+  { kind: 'folder_not_written'; error: string } | { kind: 'webhook_failed'; error: string };
+
+/** A warning that 0.1.0 or 0.2.0 stored as a sentence. Nothing new makes one. */
+export interface TextNote {
+  kind: 'text';
+  text: string;
+}
+
+/** Each note once, in the order of first appearance. */
+export function distinctNotes<N extends Note>(notes: Iterable<N>): N[] {
+  return [...new Map([...notes].map((note) => [JSON.stringify(note), note])).values()];
+}
+
+export function hasNote(notes: readonly Note[] | undefined, kind: Note['kind']): boolean {
+  return notes?.some((note) => note.kind === kind) ?? false;
+}

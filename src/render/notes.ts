@@ -1,0 +1,177 @@
+/** Puts notes into words. No other code words a note, and no code reads these sentences. */
+import type { DroppedFeature, HaltNote, Note, ToolDefault } from '../core/job/notes.js';
+import { dollars, duration, excerpt, plural } from '../core/text.js';
+
+const LONGEST_WARNING = 2000;
+const LONGEST_LIST = 20;
+
+const TOOL_DEFAULTS: Record<ToolDefault, string> = {
+  domains: '"domains" does not apply to it',
+  blockDomains: '"blockDomains" does not apply to it',
+  citations: 'without citations: { enabled: true }, fetched pages are not cited',
+  max_content_tokens: 'without max_content_tokens, a page has no limit',
+  allowed_callers: 'without allowed_callers: [direct], the answer may have no citations',
+};
+
+const DROPPED_FEATURES: Record<DroppedFeature, string> = {
+  container: 'The code container had expired or kept failing, so the run went on without it and its files',
+  token: 'A resumption token was refused, so a plain continuation was used',
+  resumption: 'The API refused resumption, so the run went on without it',
+  compaction: 'The API refused compaction, so the run went on without it',
+  media: 'The API refused an image or a document, so the model was given a note in its place',
+  thinking: "The API refused the model's earlier thinking, so the run went on without it",
+  cache_mark: 'The API refused a second cache mark, so the run went on with one',
+  cache: 'The API refused prompt caching, so the run went on without it',
+};
+
+/** Doing without one of these changes what a run costs, and not what it answers. */
+const HARMLESS_TO_DROP: DroppedFeature[] = ['token', 'resumption', 'compaction', 'cache', 'cache_mark'];
+
+/** Adds `warnings`, which are the `notes` in words. */
+export function withWarnings<T extends { notes: Note[] }>(value: T): T & { warnings: string[] } {
+  return { ...value, warnings: value.notes.map(describeNote) };
+}
+
+/** Always one line, because a note can quote a server or a model, whose text must not pass for a line of ours. */
+export function describeNote(note: Note): string {
+  return excerpt(sentenceOf(note), LONGEST_WARNING);
+}
+
+/** Whether the run got over the fault with its answer unharmed. Any other note needs attention. */
+export function isHarmless(note: Note): boolean {
+  if (note.kind === 'feature_dropped') return HARMLESS_TO_DROP.includes(note.feature);
+  return note.kind === 'attempts_lost';
+}
+
+function sentenceOf(note: Note): string {
+  switch (note.kind) {
+    case 'tool_sent_as_written':
+      return `The ${note.tool} tool object is sent as written: ${note.lacks.map((lack) => TOOL_DEFAULTS[lack]).join('; ')}.`;
+    case 'tool_unrestricted':
+      return `Only ${note.restricted} is restricted, so ${note.tool} can reach any site. The job keys "domains" and "blockDomains" restrict both.`;
+    case 'domain_has_path':
+      return `${note.domain} has a path, so it matches searches but never a fetch.`;
+
+    case 'attempts_lost':
+      return `${plural(note.attempts, 'attempt')} gave no segment and may have been billed. Limits count ${dollars(note.estimatedCostUsd)} for that.`;
+    case 'feature_dropped':
+      return `${DROPPED_FEATURES[note.feature]} (${note.error}).`;
+    case 'last_request_failed':
+      return `The last ${note.isWrapUp ? 'wrap-up call' : 'request'} failed: ${note.error}`;
+    case 'message_batch_open':
+      return `The Message Batch ${note.messageBatchId} may still be running. Resuming the run collects it.`;
+    case 'model_unpriced':
+      return `There is no price for the model ${note.model}, so it was charged at the most expensive known rates. See LONGHAUL_PRICES.`;
+
+    case 'answer_blank':
+      return 'The stop sequence came before any answer, so the answer is blank.';
+    case 'answer_split':
+      return 'The model used a tool after its text was cut, so "answer" may lack its beginning. "text" and the Markdown hold all of it.';
+    case 'answer_lopsided':
+      return 'Far more text was written before the last tool call than after it. "text" and the Markdown hold all of it.';
+    case 'response_cut':
+      return `The response was cut by ${note.stopReasons.join(' and ')} ${plural(note.times, 'time')} and continued. Check the joins.`;
+    case 'schema_mismatch':
+      return `The output does not match the schema: ${note.problem}.`;
+    case 'wrap_up_cut':
+      return `The wrap-up call stopped with ${note.stopReason}, so its write-up is not whole.`;
+
+    case 'claim_disputed':
+      return `Claim ${note.claim} is ${note.verdict} by its source: "${excerpt(note.text, 160)}"`;
+    case 'claims_unchecked':
+      return `${plural(note.count, 'claim is', 'claims are')} unchecked. ${excerpt(note.why, 300)}`;
+    case 'lookup_failed':
+      return `${plural(note.count, 'lookup')} failed (${codesOf(note)}), so the answer may have gaps.`;
+    case 'quotes_untraced':
+      return `The source of ${plural(note.count, 'quote')} is unknown: it could not be traced to one page.`;
+    case 'nothing_cited':
+      return 'The run searched the web, but its answer cites nothing, so it cannot be checked against a source.';
+
+    case 'cell_wrong_type':
+      return `The cell "${note.column}" is empty, because ${note.said} is not of its type (${note.type}).`;
+    case 'cells_not_filled':
+      return `Cells were not filled, because the request for them ${note.why}: ${columnsOf(note)}.`;
+    case 'cells_could_not_look':
+      return `The research could not look for ${columnsOf(note)}.`;
+    case 'cells_without_evidence':
+      return `No cited claim states the value of ${columnsOf(note)}.`;
+
+    case 'branch_lookup_failed':
+      return `${branchOf(note)} had ${plural(note.count, 'failed lookup')} (${codesOf(note)}), so the report may have gaps.`;
+    case 'branch_refused':
+      return `${branchOf(note)} was refused, so the report does not cover it.`;
+    case 'branch_used_its_share':
+      return `${branchOf(note)} used up its share, and wrote up what it had.`;
+    case 'question_dropped':
+      return `There was no branch or money left for: ${excerpt(note.question, 200)}`;
+    case 'gap_search_failed':
+      return `The look for gaps ${note.why}.`;
+    case 'gap_search_unfunded':
+      return 'No money was left to look for gaps in the research.';
+    case 'report_without_sources':
+      return 'The research cited no source, so the report cannot be checked against one.';
+
+    case 'questions_not_covered':
+      return `The research behind this answer does not cover: ${listOf(note.questions)}.`;
+    case 'jobs_without_answer':
+      return `${plural(note.jobs.length, 'job has', 'jobs have')} no answer, and so no part in this one: ${listOf(note.jobs)}.`;
+    case 'jobs_with_failed_lookups':
+      return `${plural(note.jobs.length, 'job has', 'jobs have')} failed lookups, and may lack what was asked: ${listOf(note.jobs)}.`;
+
+    case 'file_not_saved':
+      return `The file ${note.fileId} was not saved (${note.error}). The Files API may still have it.`;
+    case 'side_runs_unreadable':
+      return `Its side runs could not be read: ${note.error}`;
+    case 'tasks_failed':
+      return `The work after the answer failed: ${note.error}`;
+    case 'message_batch_not_cancelled':
+      return `The Message Batch could not be cancelled: ${note.error}`;
+    case 'outage':
+      return `The API had been failing for ${duration(note.lastedMs)} when the wall budget ran out: ${note.error}`;
+
+    case 'budget_ran_out':
+      return 'The budget ran out before every job had run. Raise --budget to continue.';
+    case 'budget_limits_concurrency':
+      return "Fewer jobs ran at once than --concurrency allows, because a job starts only when its whole cost limit fits in the budget. Lower the jobs' --max-cost or raise --budget.";
+    case 'no_result':
+      return `${note.id} ended without a result: ${note.error}`;
+    case 'source_failed':
+      return `No more jobs were started: ${note.error}`;
+    case 'halted':
+      return describeHalt(note);
+    case 'first_jobs_only':
+      return `Only the first jobs ran: ${plural(note.jobs, 'job')} cost ${dollars(note.costUsd)}. With the other ${note.left}, the batch would cost about ${dollars(note.estimatedTotalUsd)}. To run them, leave out --first.`;
+
+    case 'batch_failed':
+    case 'folder_not_written':
+    case 'webhook_failed':
+      return note.error;
+    case 'text':
+      return note.text;
+  }
+}
+
+function describeHalt({ failures, reason, error }: HaltNote): string {
+  if (reason === 'outage')
+    return `No more jobs were started, because the API kept failing for as long as a job's wall budget: ${error}`;
+  if (reason === 'lost_attempts')
+    return `No more jobs were started after ${failures} in a row got only responses that broke off, which may have been billed. Check the network and any gateway. ${error}`;
+  return `No more jobs were started after ${failures} ${reason} failures in a row: ${error}`;
+}
+
+function branchOf({ question }: { question: string }): string {
+  return `The branch "${excerpt(question, 120)}"`;
+}
+
+function codesOf({ errorCodes }: { errorCodes: string[] }): string {
+  return excerpt(errorCodes.join(', '), 100);
+}
+
+function columnsOf({ columns }: { columns: string[] }): string {
+  return excerpt(columns.map((column) => `"${column}"`).join(', '), 300);
+}
+
+function listOf(names: string[]): string {
+  const shown = names.slice(0, LONGEST_LIST).map((name) => excerpt(name, 80));
+  return `${shown.join(', ')}${names.length > LONGEST_LIST ? ' and more' : ''}`;
+}
