@@ -81,6 +81,10 @@ function problemOf(node: Node, root: Node): string | undefined {
   if (node.type === undefined && !hasLiterals && branchesOf(node).length === 0) return 'needs a "type"';
   if ((node.allOf ?? []).filter((part) => isObject(targetOf(part, root) ?? part)).length > 1)
     return 'joins objects with "allOf", and each would forbid the fields of the others. Write them as one object';
+  if (node.allOf?.some(({ $ref }) => $ref !== undefined))
+    return 'has "$ref" inside "allOf", which the API refuses. Put "$ref" in the place of "allOf"';
+  if (branchesOf(node).length > 0 && (node.type === 'object' || node.properties))
+    return 'has "anyOf", "oneOf" or "allOf" on an object, which the API refuses. Remove it, or make a field of it in which each choice is a whole object';
   if (!isObject(node)) return undefined;
 
   const names = Object.keys(node.properties ?? {});

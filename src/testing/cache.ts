@@ -79,7 +79,7 @@ function hiddenFromDigest(block: Block): string {
 }
 
 export class PromptCache {
-  readonly #entries = new Map<string, { usedAt: number; ttl: Ttl }>();
+  readonly #entries = new Map<string, { readableAt: number; usedAt: number; ttl: Ttl }>();
 
   /** How many tokens a request would read, without reading them. */
   peek(prefixes: Prefix[], at: number): number {
@@ -91,7 +91,10 @@ export class PromptCache {
     return prefixes.findLast(isLive)?.tokens ?? 0;
   }
 
-  /** Reads the longest live prefix, and writes every breakpoint. Lifetimes count from the start of the request. */
+  /**
+   * Reads the longest live prefix, and writes every breakpoint. Lifetimes count from the start of the request, but
+   * only a request that arrives once this response has begun can read what it writes.
+   */
   use(prefixes: Prefix[], { model, at }: { model: string; at: number }): CacheUse {
     const minimum = MINIMUM_TOKENS.find(([models]) => models.test(model))?.[1] ?? 512;
     const breakpoints = prefixes.flatMap(({ key, tokens, ttl }, index) =>
@@ -101,12 +104,15 @@ export class PromptCache {
     for (const { index } of breakpoints) {
       for (const { key, tokens } of prefixes.slice(Math.max(0, index + 1 - LOOKBACK_BLOCKS), index + 1)) {
         const entry = this.#entries.get(key);
-        if (!entry || at - entry.usedAt >= LIFETIME_MS[entry.ttl]) continue;
+        if (!entry || at < entry.readableAt || at - entry.usedAt >= LIFETIME_MS[entry.ttl]) continue;
         entry.usedAt = at;
         read = Math.max(read, tokens);
       }
     }
-    for (const { key, ttl } of breakpoints) this.#entries.set(key, { usedAt: at, ttl });
+    for (const { key, ttl } of breakpoints) {
+      const readableAt = this.#entries.get(key)?.readableAt ?? Date.now();
+      this.#entries.set(key, { readableAt, usedAt: at, ttl });
+    }
     const writtenUpTo = (last?: { tokens: number }): number => Math.max(0, (last?.tokens ?? 0) - read);
     return {
       read,

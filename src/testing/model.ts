@@ -1,6 +1,7 @@
 import type { MessageCreateParams } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { blocks, isSummary } from './blocks.js';
 import { type CacheUse, type Prefix, PromptCache, readPrefixes } from './cache.js';
+import { checkDeploymentRules } from './clouds.js';
 import { firstUserText, readConversation } from './conversation.js';
 import { randomId } from './digest.js';
 import { asRejection, errorBody, Rejection, rejectIf } from './errors.js';
@@ -44,7 +45,7 @@ export class Model {
   readonly containers = new Set<string>();
   readonly tokens = new ResumptionTokens();
   limiter: RateLimiter;
-  /** The status that every direct request gets. */
+  /** The status that every direct request, and every new Message Batch, gets. */
   outage: number | undefined;
   readonly #history = new History();
   readonly #cache = new PromptCache();
@@ -59,6 +60,16 @@ export class Model {
   assertKnown(model: string): void {
     if (this.#options.models?.includes(model) === false)
       throw new Rejection(`model: ${model}`, { status: 404 });
+  }
+
+  /** As the Models API describes it. */
+  describe(id: string): object {
+    this.assertKnown(id);
+    const capabilities = {
+      structured_outputs: { supported: this.#options.structuredOutputs ?? true },
+      server_tools: { supported: true, web_search: { supported: true } },
+    };
+    return { type: 'model', id, display_name: id, capabilities };
   }
 
   record(arrival: Arrival): SimulatedRequest {
@@ -122,6 +133,7 @@ export class Model {
     for (const name of ['stream', 'fallbacks', 'speed'] as const)
       rejectIf(request.via === 'batch' && body[name], `\`${name}\` is not supported in a Message Batch`);
     checkRoute?.();
+    checkDeploymentRules(body, this.#options);
     checkParameters(body, betas);
     this.assertKnown(body.model);
 
@@ -170,6 +182,7 @@ export class Model {
     const simulated = this.#cache.use(prefixes, { model: body.model, at: request.at });
     const composed = compose(reply, accepted, {
       cache: reply.usage ? scriptedCacheUse(reply.usage, prefixes) : simulated,
+      strictFetch: this.#options.strictFetch ?? false,
       issueToken: (checkpoint) => this.tokens.issue(accepted, checkpoint),
     });
     this.#remember(composed.message, accepted, false);

@@ -62,6 +62,10 @@ function checkThinking(body: MessageCreateParams): void {
   const { family, version } = modelOf(body);
   const { thinking } = body;
   const unsupported = `thinking.type: \`${thinking?.type ?? ''}\` is not supported on ${body.model}`;
+  rejectIf(
+    body.output_config?.effort && version <= 4.5 && family !== 'opus',
+    `output_config.effort: not supported on ${body.model}`,
+  );
   if (thinking?.type === 'enabled') {
     rejectIf(version >= 4.7, unsupported);
     rejectIf(

@@ -1,5 +1,5 @@
 /** Turns a scripted reply into the message and events that answer one request. */
-import { isCall, isServerCall, isServerResult, lateResult } from './blocks.js';
+import { blocks, isCall, isServerCall, isServerResult, lateResult } from './blocks.js';
 import type { CacheUse } from './cache.js';
 import { type Position, positionAfter, readEntry } from './conversation.js';
 import { randomId } from './digest.js';
@@ -11,6 +11,7 @@ import {
   type WireEvent,
   type WireMessage,
 } from './events.js';
+import { withUnseenFetchesFailed } from './fetch-rules.js';
 import type { Submission } from './message-rules.js';
 import type { Checkpoint } from './resumption.js';
 import { sign } from './signatures.js';
@@ -34,14 +35,21 @@ export interface Composed {
   tail: WireEvent[];
 }
 
+interface Circumstances {
+  cache: CacheUse;
+  issueToken: (checkpoint: Checkpoint) => string;
+  strictFetch: boolean;
+}
+
 export function compose(
-  reply: Reply,
+  scripted: Reply,
   accepted: Accepted,
-  { cache, issueToken }: { cache: CacheUse; issueToken: (checkpoint: Checkpoint) => string },
+  { cache, issueToken, strictFetch }: Circumstances,
 ): Composed {
   const { request, body, conversation, waiting, replayed } = accepted;
+  const reply = afterThinking(scripted, body.max_tokens);
   const resumption = body.resumption?.type === 'enabled';
-  const drafts = draftContent(reply, accepted);
+  const drafts = withUnseenFetchesFailed(draftContent(reply, accepted), accepted, strictFetch);
   const { content, positions } = signContent(drafts, conversation.end, request.turn);
   const cutBlock = reply.cut ? content.at(-1) : undefined;
   const finished = cutBlock ? content.slice(0, -1) : content;
@@ -84,6 +92,12 @@ export function compose(
     });
   });
   return { message, head: [startEvent(message, usage.first), ...streamed], tail: endEvents(message) };
+}
+
+/** Thinking counts against `max_tokens`, so it can leave no room for the content. */
+function afterThinking(reply: Reply, maxTokens: number): Reply {
+  if ((reply.thinkingTokens ?? 0) < maxTokens) return reply;
+  return { content: [blocks.thinking('')], cut: true, usage: { ...reply.usage, outputTokens: maxTokens } };
 }
 
 function draftContent(reply: Reply, { body, waiting, replayed }: Accepted): Block[] {

@@ -4,6 +4,7 @@ import type { Schema } from './schema-example.js';
 
 const MAX_OPTIONAL = 24;
 const MAX_UNIONS = 16;
+const NOT_BESIDE_BRANCHES = ['additionalProperties', 'properties', 'required', 'type'];
 
 export function checkInputSchema(schema: Schema): void {
   rejectIf(schema.type !== 'object', "tools: input_schema.type: Input should be 'object'");
@@ -27,6 +28,15 @@ export function checkOutputSchema(root: Schema): void {
     const target =
       schema.$ref === '#' ? root : (root.$defs ?? root.definitions)?.[schema.$ref?.split('/').at(-1) ?? ''];
     rejectIf(schema.$ref && !target, `output_config.format.schema: ${schema.$ref ?? ''} is not defined`);
+    const beside = NOT_BESIDE_BRANCHES.filter((keyword) => keyword in schema);
+    rejectIf(
+      (schema.anyOf ?? schema.allOf) && beside.length > 0,
+      `output_config.format.schema: For 'anyOf', '${beside.join(', ')}' is not supported`,
+    );
+    rejectIf(
+      schema.allOf?.some(({ $ref }) => $ref),
+      'output_config.format.schema: allOf with $ref is not supported',
+    );
     const fields = Object.entries(schema.properties ?? {});
     optional += fields.filter(([name]) => !schema.required?.includes(name)).length;
     unions += fields.filter(([, field]) => field.anyOf ?? Array.isArray(field.type)).length;

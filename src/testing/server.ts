@@ -116,12 +116,13 @@ async function route(call: string, exchange: Exchange, state: State): Promise<vo
     const id = described ?? String((body as { model?: unknown }).model);
     state.model.assertKnown(id);
     const tokens = Math.ceil(JSON.stringify(body).length / 4);
-    sendJson(response, 200, described ? { type: 'model', id, display_name: id } : { input_tokens: tokens });
+    sendJson(response, 200, described ? state.model.describe(id) : { input_tokens: tokens });
     return;
   }
 
   if (call === 'POST /v1/messages/batches') {
     const { model, batchDelayMs: delayMs } = state;
+    if (model.outage !== undefined) throw new Rejection('Simulated outage', { status: model.outage });
     const batch = new MessageBatch(body, { model, delayMs, headers: incoming.headers });
     state.batches.set(batch.id, batch);
     sendJson(response, 200, batch.describe(state.url));

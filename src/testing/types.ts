@@ -43,6 +43,8 @@ export interface Reply {
   delayMs?: number;
   /** Only pings arrive for this long inside each thinking block, as when thinking is not displayed. */
   thinkingMs?: number;
+  /** How long the model thinks first. If `max_tokens` leaves no room after that, only cut thinking is served. */
+  thinkingTokens?: number;
   /** Answers a streamed request with one JSON body, as some gateways do. */
   asJson?: boolean;
   /** What happens in place of `message_delta`; `reset_after_stop` comes after the whole response. */
@@ -130,6 +132,12 @@ export interface SimulatorOptions {
   rateLimits?: RateLimits;
   /** Any other model gets a 404. @default every model exists */
   models?: string[];
+  /** Fails every fetch of a URL that the conversation has not shown, as the API does. @default only those from the system prompt */
+  strictFetch?: boolean;
+  /** `false` refuses an output format, as some clouds do. @default true */
+  structuredOutputs?: boolean;
+  /** Takes only the first versions of the web tools, and no code execution, as Foundry does on Azure. @default false */
+  hostedOnAzure?: boolean;
 }
 
 export interface Simulator {
@@ -143,7 +151,7 @@ export interface Simulator {
   bill(filter?: (request: SimulatedRequest) => boolean): Bill;
   /** Replaces the limits, with full buckets. */
   setRateLimits(limits?: RateLimits): void;
-  /** Until `endOutage`, every direct model request gets this status, or every connection is broken and refused. */
+  /** Until `endOutage`, every model request and new Message Batch gets this status, or every connection is broken and refused. */
   startOutage(kind: number | 'refused'): Promise<void>;
   endOutage(): Promise<void>;
   expireContainers(): void;

@@ -1,3 +1,4 @@
+import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { attachmentBlock } from '../../src/jobs/attachments.js';
@@ -102,7 +103,17 @@ describe('an output schema', () => {
     { $defs: { n: object({ kids: { type: 'array', items: { $ref: '#/$defs/n' } } }) } },
   );
 
+  const eitherField = object({ a: text }, { anyOf: [object({ b: text }), object({ c: text })] });
+  const wrappedRef = object({ a: { allOf: [{ $ref: '#/$defs/t' }] } }, { $defs: { t: object({ b: text }) } });
+
   it.each([
+    ['choices beside properties', eitherField, /"anyOf", "oneOf" or "allOf" on an object/],
+    [
+      'choices on a nested object',
+      object({ x: { type: 'object', oneOf: [object({ b: text })] } }),
+      /"x" that has "anyOf"/,
+    ],
+    ['a reference inside allOf', wrappedRef, /"a" that has "\$ref" inside "allOf"/],
     [
       'a map',
       object({ prices: { type: 'object', additionalProperties: { type: 'number' } } }),
@@ -136,11 +147,14 @@ describe('an output schema', () => {
   it('has the limits that the simulator holds', () => {
     const sending = (schema) => send({ output_config: { format: { type: 'json_schema', schema } } });
     for (const schema of [tree, optional(25), nullable(17)]) expect(sending(schema)).toThrow(/schemas/i);
+    for (const schema of [eitherField, wrappedRef])
+      expect(sending(transformJSONSchema(schema))).toThrow(/is not supported/);
     const shared = object({ a: { $ref: '#/$defs/t' }, b: { $ref: '#/$defs/t' } }, { $defs: { t: text } });
     for (const outputSchema of [
       optional(24),
       nullable(16),
       shared,
+      object({ a: { anyOf: [object({ b: text }), object({ c: text })] } }),
       z.toJSONSchema(z.looseObject({ a: z.string() })),
     ]) {
       expect(check({ outputSchema }).outputSchema).toBeDefined();
