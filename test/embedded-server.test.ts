@@ -1,4 +1,5 @@
 import { execFileSync, spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { createServer } from 'node:http';
@@ -291,7 +292,7 @@ describe('the temporal binary', () => {
   /** A PATH with no temporal and no conda client, and a stand-in for Temporal's download site. */
   async function bareMachine(status = 200) {
     const [bin, home, packed] = [newFolder(), newFolder(), newFolder()];
-    script(join(packed, 'temporal'), 'echo downloaded');
+    script(join(packed, 'temporal'), `echo downloaded; : > "${home}/ran"`);
     const archive = execFileSync('tar', ['-czf', '-', 'temporal'], { cwd: packed });
     for (const tool of ['tar', 'gzip', 'mkdir', 'cp']) fs.symlinkSync(which.sync(tool), join(bin, tool));
     vi.stubEnv('PATH', bin);
@@ -304,7 +305,9 @@ describe('the temporal binary', () => {
     onTestFinished(() => site.close().closeAllConnections());
     await once(site, 'listening');
     const downloadOrigin = `http://127.0.0.1:${(site.address() as AddressInfo).port}`;
-    return { bin, requests, options: { home, downloadOrigin, onNotice: vi.fn() } };
+    const build = `${process.platform}_${process.arch === 'x64' ? 'amd64' : process.arch}`;
+    const checksums = { [build]: createHash('sha256').update(archive).digest('hex') };
+    return { bin, requests, build, options: { home, downloadOrigin, checksums, onNotice: vi.fn() } };
   }
   const outputOf = (binary: string) => execFileSync(binary, { encoding: 'utf8' }).trim();
 
@@ -317,16 +320,24 @@ describe('the temporal binary', () => {
   });
 
   it('is downloaded once, in a pinned version', async () => {
-    const { requests, options } = await bareMachine();
+    const { requests, build, options } = await bareMachine();
     const binary = await findTemporalCli(options);
     expect(outputOf(binary)).toBe('downloaded');
     expect(await findTemporalCli(options)).toBe(binary);
-    expect(requests).toEqual([expect.stringMatching(/^\/cli\/archive\/v[\d.]+\?platform=\w+&arch=\w+$/)]);
-    expect(options.onNotice.mock.calls.flat()).toEqual([
-      expect.stringContaining('Installing Temporal'),
-      expect.stringMatching(/not checked against a checksum. Its SHA-256 is [0-9a-f]{64}/),
-    ]);
+    expect(requests).toEqual([`/v1.7.0/temporal_cli_1.7.0_${build}.tar.gz`]);
+    expect(options.onNotice.mock.calls.flat()).toEqual([expect.stringContaining('Installing Temporal')]);
     expect(fs.readdirSync(dirname(binary))).toEqual(['temporal']);
+  });
+
+  it.for([
+    ['is not the released archive', undefined, /fails its checksum: its SHA-256 is [0-9a-f]{64}/, 1],
+    ['has no known checksum', {}, /no checksum to verify/, 0],
+  ])('is neither run nor kept if it %s', async ([, checksums, message, downloads]) => {
+    const { requests, options } = await bareMachine();
+    await expect(findTemporalCli({ ...options, checksums })).rejects.toThrow(message);
+    expect(requests).toHaveLength(downloads);
+    const kept = fs.readdirSync(options.home, { recursive: true, withFileTypes: true });
+    expect(kept.filter((entry) => entry.isFile())).toEqual([]);
   });
 
   it('comes from conda-forge alone where there is a conda client', async () => {

@@ -3,6 +3,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf, LonghaulError } from '../core/errors.js';
+import type { BinaryOptions } from './binary.js';
 import {
   isRunning,
   LOOPBACK,
@@ -21,18 +22,8 @@ export interface EmbeddedServer {
   pid: number;
 }
 
-export interface EmbeddedOptions {
-  home: string;
-  /** The `temporal` binary. Without it, one is looked for and, failing that, installed. */
-  cliPath?: string;
-  /** Where an installed binary is kept. @default `bin` under the home */
-  installDir?: string;
-  /** Told of anything slow, such as an install. */
-  onNotice?: (message: string) => void;
-}
-
 /** The home's server, which is started if it is not running. */
-export async function ensureServer(options: EmbeddedOptions): Promise<EmbeddedServer> {
+export async function ensureServer(options: BinaryOptions): Promise<EmbeddedServer> {
   const running = await findServer(options.home);
   if (running) return running;
 
@@ -62,7 +53,7 @@ export async function lastAddress(home: string): Promise<string | undefined> {
 }
 
 /** Starts the home's server again if it has died, or if its start was not finished. After a stop it stays down. */
-export async function reviveServer(options: EmbeddedOptions): Promise<void> {
+export async function reviveServer(options: BinaryOptions): Promise<void> {
   const state = await readState(serverFolder(options.home));
   if (!state?.ready && !state?.starting) return;
   const hasDied = !isRunning(state);
