@@ -52,7 +52,7 @@ export async function launch(options: Launch): Promise<ServerState> {
   return pRetry(async (attempt) => startOn(await freePorts(attempt === 1 ? preferred : []), options), {
     retries: 2,
     minTimeout: 0,
-    shouldRetry: ({ cause }) => cause instanceof EarlyExit,
+    shouldRetry: ({ error }) => error.cause instanceof EarlyExit,
   });
 }
 

@@ -21,8 +21,6 @@ interface Starting {
 
 /** Waits until a new server and its UI answer and have proved to be ours, and only then changes anything. */
 export async function setUp({ ports, signature, exited }: Starting): Promise<void> {
-  // p-retry ignores a signal that has already fired.
-  exited.throwIfAborted();
   const connection = Connection.lazy({
     address: `${LOOPBACK}:${ports.grpc}`,
     interceptors: [],
@@ -50,7 +48,7 @@ export async function setUp({ ports, signature, exited }: Starting): Promise<voi
 
   try {
     await pRetry(() => connection.withDeadline(Date.now() + CALL_TIMEOUT_MS, attempt), {
-      retries: START_TIMEOUT_MS / 50,
+      retries: Infinity,
       maxRetryTime: START_TIMEOUT_MS,
       factor: 1,
       minTimeout: 50,

@@ -35,7 +35,7 @@ export function s3Storage(url: string, clientConfig: S3ClientConfig = {}): Stora
         retries: 6,
         minTimeout: 50,
         randomize: true,
-        shouldRetry: (error) => statusOf(error) === 409,
+        shouldRetry: ({ error }) => statusOf(error) === 409,
       });
       return true;
     } catch (error) {
