@@ -4,13 +4,13 @@ import { decodeHTMLStrict } from 'entities/decode';
 import type { Evidence } from '../core/job/result.js';
 import { isBlank } from '../core/text.js';
 import type { Document, Documents } from './documents.js';
-import { quoteFinder } from './find-quote.js';
+import { exactQuoteFinder, type QuoteFinder } from './find-quote.js';
 
 type DocumentCitation = Extract<BetaTextCitation, { document_index: number }>;
 
 export const UNKNOWN_SOURCE = 'Unknown source';
 
-const finders = new WeakMap<Document, ReturnType<typeof quoteFinder>>();
+const finders = new WeakMap<Document, QuoteFinder>();
 
 export function evidenceOf(citation: BetaTextCitation, documents: Documents): Evidence {
   const quote = citation.cited_text.trim();
@@ -50,7 +50,7 @@ function holds(document: Document, quote: string): boolean {
   if (document.text === undefined || isBlank(quote)) return false;
   // The API copies a quote exactly, so the page seldom has to be folded.
   if (document.text.includes(quote.trim())) return true;
-  const find = finders.get(document) ?? quoteFinder(document.text);
+  const find = finders.get(document) ?? exactQuoteFinder(document.text);
   finders.set(document, find);
   return find(quote) !== undefined;
 }

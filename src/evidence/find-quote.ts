@@ -1,5 +1,6 @@
 /** Whether a quote is really in a source. Verdicts rest on this, so it errs towards "not found". */
-import { fold, UNSPACED } from './fold.js';
+import { fold, type Folded, UNSPACED } from './fold.js';
+import { brokenWordsIn, withoutLayout } from './layout.js';
 
 export interface QuoteMatch {
   start: number;
@@ -25,12 +26,28 @@ const MOST_PIECES = 8;
 const LONGEST_GAP = 1000;
 const ELLIPSIS = /\[\.{3}\]|\.{3,}/;
 
+export type QuoteFinder = (quote: string) => QuoteMatch | undefined;
+
+/** Finds a quote that someone has copied from `source`, with or without its layout and markup. */
+export function quoteFinder(source: string): QuoteFinder {
+  const findExactly = exactQuoteFinder(source);
+  const brokenWords = brokenWordsIn(source);
+  const findBare = finderBy(source, (text) => fold(withoutLayout(text, brokenWords), true));
+  return (quote) => findExactly(quote) ?? findBare(quote);
+}
+
+/** Finds a quote that has kept the source's markup, as one that the API copies does. */
+export function exactQuoteFinder(source: string): QuoteFinder {
+  return finderBy(source, fold);
+}
+
 /** Finds the first place where `source` holds a quote, in time proportional to their lengths. */
-export function quoteFinder(source: string): (quote: string) => QuoteMatch | undefined {
-  const { text, starts, ends } = fold(source);
+function finderBy(source: string, even: (text: string) => Folded): QuoteFinder {
+  let folded: Folded | undefined;
   return (quote) => {
-    const whole = fold(quote.toWellFormed()).text;
+    const whole = even(quote.toWellFormed()).text;
     if (sizeOf(whole) < SMALLEST_QUOTE) return undefined;
+    const { text, starts, ends } = (folded ??= even(source));
     // The dots may be the source's own.
     const range = locate(text, [{ text: whole, isCut: false }]) ?? locate(text, piecesOf(whole));
     if (!range) return undefined;

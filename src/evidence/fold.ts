@@ -18,8 +18,9 @@ export const UNSPACED = /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}
 /**
  * Evens out what copying changes: white space, entities, composed accents, ligatures, and the shapes of quotation
  * marks and ellipses. Letter case, digits and signs stay, because they carry meaning.
+ * With `isTight`, a space beside a sign is dropped too, as markup that was taken out leaves or loses one there.
  */
-export function fold(original: string): Folded {
+export function fold(original: string, isTight = false): Folded {
   const parts: string[] = [];
   const starts: number[] = [];
   const ends: number[] = [];
@@ -31,7 +32,7 @@ export function fold(original: string): Folded {
       afterSpace = parts.length > 0;
       continue;
     }
-    if (afterSpace && !UNSPACED.test(part) && !UNSPACED.test(parts.at(-1) ?? '')) part = ` ${part}`;
+    if (afterSpace && needsSpace(parts.at(-1) ?? '', part, isTight)) part = ` ${part}`;
     afterSpace = false;
     parts.push(part);
     for (let unit = 0; unit < part.length; unit++) {
@@ -40,6 +41,12 @@ export function fold(original: string): Folded {
     }
   }
   return { text: parts.join(''), starts, ends };
+}
+
+function needsSpace(before: string, after: string, isTight: boolean): boolean {
+  if (UNSPACED.test(before) || UNSPACED.test(after)) return false;
+  // "1, 200" is not 1,200.
+  return !isTight || /[\p{L}\p{N}\p{M}] [\p{L}\p{N}]|[.,] \p{N}/u.test(`${before} ${after}`);
 }
 
 function foldCharacter(character: string): string {

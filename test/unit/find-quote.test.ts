@@ -14,6 +14,17 @@ describe('finding a quote', () => {
     ['昨年の売上は\n12億円だった。', '売上は12億円', '売上は\n12億円'],
     ['The ﬁrst cafe\u0301 opened', 'first café', 'ﬁrst cafe\u0301'],
     ['😀 Launch 🚀 went well', 'Launch 🚀 went', 'Launch 🚀 went'],
+    ['an inter-\nnational firm', 'an international firm', 'an inter-\nnational firm'],
+    ['an inter\u00ad\r\nnational firm', 'an international firm', 'an inter\u00ad\r\nnational firm'],
+    ['a well-\nknown inter-\n  national firm', 'well-known international', 'well-\nknown inter-\n  national'],
+    ['It takes 10–\n12 days', 'takes 10-12 days', 'takes 10–\n12 days'],
+    ['It raised **$12m** in _May_.', 'raised $12m in May', 'raised **$12m** in _May'],
+    ['It raised $12m in May.', 'raised **$12m** in May', 'raised $12m in May'],
+    ['Led by [Acme](https://a.example/x_(y) "A") .[3] Then', 'by Acme. Then', 'by [Acme](https://a.example/x_(y) "A") .[3] Then'],
+    ['| Plan | Price |\n|---|--:|\n| Pro | $40 |', 'Price Pro $40', 'Price |\n|---|--:|\n| Pro | $40'],
+    ['## Plants\n- Lyon\n* Graz\n> • Oulu', 'Plants Lyon Graz Oulu', 'Plants\n- Lyon\n* Graz\n> • Oulu'],
+    ['<td>Staff</td><td><b>44</b> people</td>', 'Staff 44 people', 'Staff</td><td><b>44</b> people'],
+    ['It costs \\$40 \\(net\\) a month', 'costs $40 (net) a', 'costs \\$40 \\(net\\) a'],
   ])('finds in %j the quote %j', (source, quote, passage) => {
     expect(findQuote(source, quote)?.passage).toBe(passage);
   });
@@ -24,6 +35,15 @@ describe('finding a quote', () => {
     ['It raised $12.5m.', 'It raised $12'],
     ['Up 1.5 million users', '5 million users'],
     ['It is unprofitable today', 'profitable today'],
+    ['They re-sign the deal', 'They resign the deal'],
+    ['It is un-\nprofitable today', 'is profitable today'],
+    ['The change was\n-5% in May', 'change was 5% in May'],
+    ['It takes 10-\n12 days', 'takes 1012 days'],
+    ['| Staff | 1 | 200 |', 'Staff 1200'],
+    ['On floors 1, 200 people work', 'floors 1,200 people'],
+    ['It holds 2*3 cells', 'holds 23 cells'],
+    ['About 10<sup>2</sup> metres', 'About 102 metres'],
+    ['The price is ~~$40~~ $30', 'The price is $40'],
     ['About 10² metres long', '102 metres long'],
     ['First part, second part', 'second part ... First part'],
     [`First part ${'filler '.repeat(200)}second part`, 'First part ... second part'],
@@ -79,6 +99,10 @@ describe('finding a quote', () => {
       },
     );
     fc.assert(property, { seed: 14, numRuns: 500 });
+  });
+
+  it.each(['[', '](', '<b ', '- ', ' ', '-', 'a-', '|'])('ends on markup that never closes: %j', (unit) => {
+    expect(findQuote(`${unit.repeat(50_000)} the **last** words`, 'last words')).toBeDefined();
   });
 
   it('ends on text that repeats itself, where a quadratic search would not', () => {

@@ -1,11 +1,15 @@
 /** Code has the last word: what the checker says counts only as far as the stored sources bear it out. */
 import type { Evidence } from '../../core/job/result.js';
-import { quoteFinder } from '../../evidence/find-quote.js';
+import { excerpt } from '../../core/text.js';
+import { type QuoteFinder, quoteFinder } from '../../evidence/find-quote.js';
 import type { Judgement } from '../../evidence/verdicts.js';
+import { accountForNumbers } from './numbers.js';
 import type { Page, Unread } from './pages.js';
 import type { CheckOutput } from './prompts.js';
 
 export interface Case {
+  /** The claim's text. */
+  claim: string;
   /** What the checker said of the claim. */
   said: CheckOutput['verdicts'];
   /** The passages that the claim cites. */
@@ -21,20 +25,28 @@ const LONGEST_WALL = 3000;
 const WALL_WORDS =
   /javascript|cookie|captcha|subscri(be|ption)|(sign|log)[ -]?in\b|access denied|are (you )?(a )?(human|robot)/i;
 
-const finders = new WeakMap<object, ReturnType<typeof quoteFinder>>();
+const finders = new WeakMap<object, QuoteFinder>();
 
 export function unchecked(note: string): Judgement {
   return { verdict: 'unchecked', note };
 }
 
-export function judge({ said, cited = [], pages, unread, isWhole }: Case): Judgement {
+export function judge({ claim, said, cited = [], pages, unread, isWhole }: Case): Judgement {
   const [verdict, ...others] = new Set(said.map((entry) => entry.verdict.toLowerCase()));
   if (others.length > 0) return unchecked('The checker gave verdicts that disagree.');
   if (verdict === 'supported' || verdict === 'contradicted') {
     const passage = said.flatMap(({ quote }) => pages.flatMap((page) => passageIn(page, quote) ?? []))[0];
-    return passage === undefined
-      ? unchecked("The checker's passage is not in the source.")
-      : { verdict, passage };
+    if (passage === undefined) return unchecked("The checker's passage is not in the source.");
+    if (verdict === 'contradicted') return { verdict, passage };
+    const derivations = said.flatMap(({ derived = [] }) => derived);
+    const { missing, derived } = accountForNumbers(claim, { pages, passage, derivations });
+    // Either the checker or the reading of numbers has erred, so the claim is not called unsupported.
+    if (missing.length > 0)
+      return unchecked(`The checker approved it, but the source does not have ${missing.join(' or ')}.`);
+    const note = derived
+      .map(({ number, from }) => `The checker worked out ${number} from ${from.join(' and ')}.`)
+      .join(' ');
+    return { verdict, passage, ...(note && { note: excerpt(note, 300) }) };
   }
   if (unread[0])
     return unchecked(`The sources that were read do not say it, and another ${unread[0].problem}.`);

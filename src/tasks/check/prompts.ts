@@ -20,6 +20,10 @@ For supported and contradicted, "quote" is the passage that decides it: a senten
 letter for letter, in the source's language. A program looks for it in the source, and discards the verdict if it is \
 not there. For unsupported, "quote" is empty.
 
+The program also looks for each number of a supported claim in its sources. If a number is not written there, but \
+follows from what is (a sum, a difference, a share, another unit, or a number in words of another language), list it \
+under "derived", with the numbers that it follows "from", each copied from the source. Leave "derived" out otherwise.
+
 A claim can be a fragment. Its <sentence> then tells you what it is about, but judge only the claim itself. \
 "[…]" in a source marks text that was left out.
 
@@ -36,6 +40,14 @@ export const CHECK_SCHEMA: JsonSchema = {
           claim: { type: 'integer' },
           quote: { type: 'string' },
           verdict: { type: 'string', enum: ['supported', 'contradicted', 'unsupported'] },
+          derived: {
+            type: 'array',
+            items: {
+              type: 'object',
+              properties: { number: { type: 'string' }, from: { type: 'array', items: { type: 'string' } } },
+              required: ['number', 'from'],
+            },
+          },
         },
         required: ['claim', 'quote', 'verdict'],
       },
@@ -44,8 +56,14 @@ export const CHECK_SCHEMA: JsonSchema = {
   required: ['verdicts'],
 };
 
+/** A number of a claim that is not in its source, and those in the source that it follows from. */
+export interface Derivation {
+  number: string;
+  from: string[];
+}
+
 export interface CheckOutput {
-  verdicts: { claim: number; quote: string; verdict: string }[];
+  verdicts: { claim: number; quote: string; verdict: string; derived?: Derivation[] }[];
 }
 
 export function readPrompt(url: string): string {

@@ -183,6 +183,7 @@ function stateOf(index: number, claim: ClaimInContext, sources: Sources, sides: 
     };
 
   const judgement = judge({
+    claim: claim.text,
     said,
     cited: claim.evidence,
     pages,
