@@ -23,8 +23,9 @@ export class Lab {
   #closing;
   #aborter = new AbortController();
 
-  /** @param {{ quick: boolean, profileFolder?: string }} options */
-  constructor({ quick, profileFolder }) {
+  /** @param {{ quick: boolean, profileFolder?: string, claimsFile?: string }} options */
+  constructor({ quick, profileFolder, claimsFile }) {
+    this.claimsFile = claimsFile;
     this.quick = quick;
     this.profileFolder = profileFolder;
   }

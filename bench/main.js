@@ -10,6 +10,7 @@ import { crowd } from './measures/crowd.js';
 import { foreground } from './measures/foreground.js';
 import { jobs } from './measures/jobs.js';
 import { morning } from './measures/morning.js';
+import { numbers } from './measures/numbers.js';
 import { pacing } from './measures/pacing.js';
 import { segments } from './measures/segments.js';
 import { history, store } from './measures/size.js';
@@ -18,6 +19,7 @@ import { step } from './measures/step.js';
 
 /** Those that fill the server's database come last. */
 const MEASURES = {
+  numbers,
   step,
   foreground,
   cpu,
@@ -38,10 +40,11 @@ program
   .addArgument(new Argument('[measures...]', 'default: all').choices(Object.keys(MEASURES)))
   .option('--quick', 'small sizes, to try the benchmark itself')
   .option('--profile <folder>', "write each worker's CPU profiles, which slows it down")
+  .option('--claims <file>', 'labelled claims, for the measure "numbers"')
   .parse();
 
-const { quick = false, profile } = program.opts();
-const lab = new Lab({ quick, profileFolder: profile && resolve(profile) });
+const { quick = false, profile, claims } = program.opts();
+const lab = new Lab({ quick, profileFolder: profile && resolve(profile), claimsFile: claims });
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => leave(130));
 process.on('uncaughtException', fail);
 await runMeasures(program.args.length > 0 ? program.args : Object.keys(MEASURES)).catch(fail);

@@ -9,6 +9,7 @@ import { connect } from 'longhaul';
 import { localWorker } from 'longhaul/worker';
 import { checker } from './live/checker.js';
 import * as evidence from './live/evidence.js';
+import { readLabelled } from './live/labelled.js';
 
 const LIMITS = { maxCostUsd: 0.1, maxContinuations: 12, wallBudget: '10m' };
 const COUNT = 'Count from 1 to 300 in digits, separated by single spaces, and write nothing else.';
@@ -77,14 +78,28 @@ const CHECKS = {
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { yes: { type: 'boolean' }, model: { type: 'string', default: 'claude-haiku-5-5' } },
+  options: {
+    yes: { type: 'boolean' },
+    claims: { type: 'string' },
+    model: { type: 'string', default: 'claude-haiku-5-5' },
+  },
 });
 const names = positionals.length > 0 ? positionals : Object.keys(CHECKS);
 if (!values.yes || !process.env.ANTHROPIC_API_KEY || !names.every((name) => name in CHECKS)) {
   console.error(
     `These checks use ANTHROPIC_API_KEY, and each of their runs may spend $${LIMITS.maxCostUsd} (the deep one $0.5) plus one request. To run them:`,
   );
-  console.error(`  npm run test:live -- --yes [--model M] [${Object.keys(CHECKS).join('|')}]...`);
+  console.error(
+    `  npm run test:live -- --yes [--model M] [--claims FILE] [${Object.keys(CHECKS).join('|')}]...`,
+  );
+  process.exit(2);
+}
+
+let labelled;
+try {
+  labelled = values.claims && readLabelled(values.claims);
+} catch (error) {
+  console.error(error.message);
   process.exit(2);
 }
 
@@ -113,7 +128,7 @@ const { model } = values;
 const run = (job, options) => longhaul.run({ model, limits: LIMITS, ...job }, { again: true, ...options });
 let failures = 0;
 for (const name of names) {
-  const { results, passed, note } = await CHECKS[name]({ run, longhaul, model, limits: LIMITS });
+  const { results, passed, note } = await CHECKS[name]({ run, longhaul, model, limits: LIMITS, labelled });
   const last = results.at(-1);
   const costUsd = results.reduce((sum, result) => sum + result.costUsd, 0).toFixed(4);
   const facts = [last.status, note ?? `${last.claims?.length ?? 0} cited claims`, `$${costUsd}`];

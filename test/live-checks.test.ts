@@ -1,11 +1,12 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { blocks } from '../src/testing/index.js';
 import { claimsIn, json, verdictsFor } from './support/checks.js';
 import { terminal } from './support/cli.js';
 import { kindOf, reportFrom } from './support/deep.js';
 import { exec } from './support/examples.js';
-import { answer, call } from './support/world.js';
+import { answer, call, tempFolder } from './support/world.js';
 
 const { cases } = JSON.parse(readFileSync('scripts/live/claims.json', 'utf8'));
 const PAGE = 'Node.js is a JavaScript runtime.';
@@ -68,4 +69,21 @@ it('they fail when the model does otherwise, and send nothing unless asked', asy
     stdout: expect.not.stringMatching(/^ok/m),
   });
   expect(await liveChecks(model, [])).toMatchObject({ code: 2, calls: 0 });
+});
+
+it("they measure the checker on the user's own labelled claims", async () => {
+  const file = join(tempFolder(), 'claims.jsonl');
+  const lines = [
+    { claim: 'It is a runtime.', page: PAGE, label: 'supported' },
+    { claim: 'It is a database.', page: PAGE, label: 'not_supported' },
+    { claim: 'It is 9 years old.', page: PAGE, label: 'partially_supported' },
+  ];
+  writeFileSync(file, lines.map((line) => JSON.stringify(line)).join('\r\n'));
+  const args = ['--yes', 'checker', '--claims', file];
+  expect((await liveChecks(model, args)).stdout).toContain(
+    'supported claims approved: 1 of 1 (the model alone: 1); other claims approved: 1 of 2 (the model alone: 2)',
+  );
+
+  writeFileSync(file, '{"claim":"No page"}');
+  expect(await liveChecks(model, args)).toMatchObject({ code: 2, calls: 0 });
 });

@@ -9,7 +9,9 @@ const percent = (share) => `${(share * 100).toFixed(1)}%`;
 export function numbers({ claimsFile }) {
   const title = 'The number rule';
   if (!claimsFile) return { title, body: 'Skipped: it needs `--claims FILE`.', targets: [] };
-  const claims = readLabelled(claimsFile).filter(({ claim }) => /\d/.test(claim) || statedNumbers(claim).length > 0);
+  const claims = readLabelled(claimsFile).filter(
+    ({ claim }) => /\d/.test(claim) || statedNumbers(claim).length > 0,
+  );
   const [supported, others] = [true, false].map((wanted) => {
     const all = claims.filter(({ isSupported }) => isSupported === wanted);
     const stopped = all.filter(isStopped).length;

@@ -15,7 +15,9 @@ export function checker(context) {
 }
 
 async function onOwnCases(context) {
-  const judged = await pMap(cases, ({ claim, passage }) => check(claim, passage, context), { concurrency: AT_ONCE });
+  const judged = await pMap(cases, ({ claim, passage }) => check(claim, passage, context), {
+    concurrency: AT_ONCE,
+  });
   const misses = cases.flatMap(({ kind, verdict: wanted }, index) => {
     const { verdict } = judged[index];
     return verdict === wanted ? [] : `${kind}: ${verdict ?? 'no verdict'}, not ${wanted}`;

@@ -15,7 +15,9 @@ export function readLabelled(path) {
       const { claim, page, label } = Line.parse(JSON.parse(line));
       return { claim, page, isSupported: label.trim().toLowerCase() === 'supported' };
     } catch (cause) {
-      throw new Error(`Line ${index + 1} of ${path} is not a JSON object with "claim", "page" and "label".`, { cause });
+      throw new Error(`Line ${index + 1} of ${path} is not a JSON object with "claim", "page" and "label".`, {
+        cause,
+      });
     }
   });
   if (claims.length === 0) throw new Error(`${path} has no claims.`);

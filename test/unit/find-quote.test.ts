@@ -20,7 +20,11 @@ describe('finding a quote', () => {
     ['It takes 10–\n12 days', 'takes 10-12 days', 'takes 10–\n12 days'],
     ['It raised **$12m** in _May_.', 'raised $12m in May', 'raised **$12m** in _May'],
     ['It raised $12m in May.', 'raised **$12m** in May', 'raised $12m in May'],
-    ['Led by [Acme](https://a.example/x_(y) "A") .[3] Then', 'by Acme. Then', 'by [Acme](https://a.example/x_(y) "A") .[3] Then'],
+    [
+      'Led by [Acme](https://a.example/x_(y) "A") .[3] Then',
+      'by Acme. Then',
+      'by [Acme](https://a.example/x_(y) "A") .[3] Then',
+    ],
     ['| Plan | Price |\n|---|--:|\n| Pro | $40 |', 'Price Pro $40', 'Price |\n|---|--:|\n| Pro | $40'],
     ['## Plants\n- Lyon\n* Graz\n> • Oulu', 'Plants Lyon Graz Oulu', 'Plants\n- Lyon\n* Graz\n> • Oulu'],
     ['<td>Staff</td><td><b>44</b> people</td>', 'Staff 44 people', 'Staff</td><td><b>44</b> people'],

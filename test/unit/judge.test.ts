@@ -9,7 +9,13 @@ const PAGE = `${LINE} It had 40 staff in 2024, and has 50 now.`;
 
 function approved(claim, { derived, texts = [PAGE], quote = LINE, verdict = 'supported' } = {}) {
   const pages = texts.map((text, index) => ({ url: `https://example.com/${index}`, title: 'Acme', text }));
-  return judge({ claim, said: [{ claim: 1, verdict, quote, derived }], pages, unread: [], isWhole: () => true });
+  return judge({
+    claim,
+    said: [{ claim: 1, verdict, quote, derived }],
+    pages,
+    unread: [],
+    isWhole: () => true,
+  });
 }
 
 describe('a claim that the checker approves', () => {
@@ -28,7 +34,11 @@ describe('a claim that the checker approves', () => {
   });
 
   it.each([
-    ['Staff grew by 25%.', { number: '25%', from: ['40', '50'] }, 'The checker worked out 25% from 40 and 50.'],
+    [
+      'Staff grew by 25%.',
+      { number: '25%', from: ['40', '50'] },
+      'The checker worked out 25% from 40 and 50.',
+    ],
     ['It has 12 sites.', { number: '12', from: ['zwölf'] }, 'The checker worked out 12 from zwölf.'],
   ])('may have a number that follows from those on the page: %s', (claim, derivation, note) => {
     expect(approved(claim, { derived: [derivation] })).toEqual({ verdict: 'supported', passage: LINE, note });
@@ -45,18 +55,21 @@ describe('a claim that the checker approves', () => {
     expect(approved('Staff grew by 25%.', { derived: [derivation] }).verdict).toBe('unchecked');
   });
 
-  it.skipIf(!existsSync(WICE))('is stopped by its numbers far more often when people found it unsupported', () => {
-    const claims = readLabelled(WICE).filter(({ claim }) => /\d/.test(claim));
-    const stoppedShare = (wanted) => {
-      const all = claims.filter(({ isSupported }) => isSupported === wanted);
-      const stopped = all.filter(
-        ({ claim, page }) => approved(claim, { texts: [`${LINE}\n${page}`] }).verdict !== 'supported',
-      );
-      return stopped.length / all.length;
-    };
-    expect(stoppedShare(false)).toBeGreaterThanOrEqual(0.4);
-    expect(stoppedShare(true)).toBeLessThanOrEqual(0.06);
-  });
+  it.skipIf(!existsSync(WICE))(
+    'is stopped by its numbers far more often when people found it unsupported',
+    () => {
+      const claims = readLabelled(WICE).filter(({ claim }) => /\d/.test(claim));
+      const stoppedShare = (wanted) => {
+        const all = claims.filter(({ isSupported }) => isSupported === wanted);
+        const stopped = all.filter(
+          ({ claim, page }) => approved(claim, { texts: [`${LINE}\n${page}`] }).verdict !== 'supported',
+        );
+        return stopped.length / all.length;
+      };
+      expect(stoppedShare(false)).toBeGreaterThanOrEqual(0.4);
+      expect(stoppedShare(true)).toBeLessThanOrEqual(0.06);
+    },
+  );
 });
 
 it('a contradicted claim stays so, although its number is not on the page', () => {

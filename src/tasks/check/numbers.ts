@@ -14,7 +14,10 @@ interface Grounds {
 const finders = new WeakMap<Page, (figure: Figure) => boolean>();
 
 /** `missing` are the claim's numbers that nothing accounts for, and `derived` the derivations that others need. */
-export function accountForNumbers(claim: string, grounds: Grounds): { missing: string[]; derived: Derivation[] } {
+export function accountForNumbers(
+  claim: string,
+  grounds: Grounds,
+): { missing: string[]; derived: Derivation[] } {
   const sound = grounds.derivations.filter(
     ({ from }) => from.length > 0 && from.every((named) => isInSource(named, grounds)),
   );
