@@ -7,7 +7,7 @@ const layers = {
   core: [],
   testing: [],
   workflows: ['core'],
-  jobs: ['core'],
+  jobs: ['core', 'tasks'],
   store: ['core'],
   local: ['core'],
   evidence: ['core'],

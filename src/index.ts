@@ -13,23 +13,20 @@ export type { BatchProgress } from './core/pool/protocol.js';
 export type { BatchResult } from './core/job/batch-result.js';
 export type { Cell } from './core/job/columns.js';
 export { LonghaulError } from './core/errors.js';
-export type { DeepSettings } from './core/job/deep.js';
-export type { CheckSettings } from './core/log/executions.js';
-export type { BatchJob, Job } from './core/job/job.js';
+export type { DeepSettings } from './core/job/research.js';
+
+export type { BatchJob, CheckSettings, Job } from './core/job/job.js';
 export type { LimitOptions } from './core/job/limits.js';
+export type { Claim, Evidence, Source, Verdict } from './core/job/claims.js';
 export type {
   Branch,
-  Claim,
   CompletedResult,
-  Evidence,
   Overview,
   RefusedResult,
   RunDetails,
   RunResult,
-  Source,
   Status,
   UnfinishedResult,
-  Verdict,
 } from './core/job/result.js';
 export type { Usage } from './core/usage.js';
 export { type CallContext, callContext, type Durability, durable, type Tool } from './tools/durable.js';

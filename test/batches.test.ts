@@ -71,11 +71,10 @@ describe('a batch', () => {
     expect(notices.at(-1)).toContain('Its budget of $7.00 no longer applies');
   });
 
-  it('keeps starting jobs while a slow one runs, past what 0.1.0 took for a full history', async () => {
+  it('keeps starting jobs while a slow one runs', async () => {
     const held = gate();
     const jobs = [jobOf([answer('Slow.', { midStream: held.midStream })]), ...many(5, [answer()])];
-    const client = await open({ timings: { ...QUICK, jobsPerExecution: 3 } });
-    const handle = await client.batch(jobs, { concurrency: 2 });
+    const handle = await longhaul.batch(jobs, { concurrency: 2 });
     await eventually(() => expect(requestCounts(jobs)).toEqual([1, 1, 1, 1, 1, 1]));
     held.open();
     expect((await handle.result()).counts).toEqual({ completed: 6 });

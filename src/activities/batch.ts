@@ -26,7 +26,7 @@ export const POOL_RULES: PoolRules = {
 const MAX_HISTORY_BYTES = 35_000_000;
 
 export async function openBatch(
-  { store, timings, secrets, isSearchable, isTagSearchable }: Dependencies,
+  { store, timings, secrets, isSearchable }: Dependencies,
   input: Ref & { schedule?: string; isContinued: boolean },
 ): Promise<OpenedBatch> {
   const { schedule, isContinued } = input;
@@ -46,11 +46,12 @@ export async function openBatch(
     pageSize: PAGE_SIZE,
     budgetMicros: budgetUsd === null ? null : toMicros(budgetUsd),
     searchable: await isSearchable(),
-    tagSearchable: await isTagSearchable(),
+
     hasOut: out !== null,
     hasWebhook: webhook !== null,
     pace: workflowTimingsOf(timings),
-    rules: { ...POOL_RULES, history: { events: timings.batchEventsPerExecution, bytes: MAX_HISTORY_BYTES } },
+    rules: POOL_RULES,
+    fullAt: { events: timings.batchEventsPerExecution, bytes: MAX_HISTORY_BYTES },
   };
 }
 

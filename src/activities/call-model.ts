@@ -11,12 +11,13 @@ import { planRequest } from '../claude/request.js';
 import { type Reply, streamMessage } from '../claude/stream.js';
 import { liveBlocks } from '../core/conversation/blocks.js';
 import { LonghaulError } from '../core/errors.js';
+import { researchLimits } from '../core/job/totals.js';
+import type { Bill } from '../core/log/conversation-records.js';
 import { isOpen } from '../core/log/executions.js';
 import type { RequestParams } from '../core/job/job.js';
 import { limitAhead, type RequestPurpose } from '../core/conversation/loop-state.js';
 import { economyProblem } from '../core/conversation/message-batch-rules.js';
 import type { Ref, Step } from '../core/protocol.js';
-import type { Bill } from '../core/log/records.js';
 import type { AbortReason } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { Secrets } from '../core/secrets.js';
@@ -62,17 +63,21 @@ export async function callModel(
   try {
     // Goes round again only if another worker writes to the log before the request.
     for (;;) {
-      const stored = run.segments[input.segment - 1];
+      const stored = run.conversation.segments[input.segment - 1];
       if (stored) return segmentStep(run, stored);
       assertOpen(run, input);
-      if (run.openMessageBatch)
-        return await messageBatches.collect({ log, heartbeat, attempt: run.openMessageBatch.attempt });
+      if (run.conversation.openMessageBatch)
+        return await messageBatches.collect({
+          log,
+          heartbeat,
+          attempt: run.conversation.openMessageBatch.attempt,
+        });
       await freezeTools(log, deps.toolbox);
       await assertProviderServes(deps, run);
 
       const seen = log.length;
       const limit = checkMayAsk(deps, run, input.ask);
-      if (limit) return { outcome: 'limit', reason: limit, lost: run.loop.lost };
+      if (limit) return { outcome: 'limit', reason: limit, lost: run.conversation.loop.lost };
       if (run.execution?.economy) {
         if (!messageBatches.admits()) return { outcome: 'waiting' };
       } else {
@@ -110,10 +115,13 @@ export async function callModel(
 
 /** Returns the limit that forbids a request, and throws if none could succeed. */
 function checkMayAsk({ pacer }: Dependencies, run: RunState, ask: RequestPurpose): AbortReason | undefined {
-  const { loop, execution, job } = run;
-  // Workflow code from before `writeUp` asks for more research, and writes up when it hears of a limit.
-  if (execution?.wrapUp && ask !== 'wrap_up') return 'max_continuations';
-  const limit = ask === 'wrap_up' || !execution ? undefined : limitAhead(loop, execution.limits);
+  const {
+    execution,
+    job,
+    conversation: { loop },
+  } = run;
+
+  const limit = ask === 'wrap_up' || !execution ? undefined : limitAhead(loop, researchLimits(execution));
   if (limit) return limit;
   const hopeless = reasonToGiveUp(run, pacer.hasReached);
   if (hopeless) throw ApplicationFailure.nonRetryable(hopeless.error, hopeless.reason);
@@ -127,8 +135,8 @@ async function isOvertaken({ claude }: Dependencies, log: RunLog, input: CallInp
   await claude.client();
   const { state: run } = await log.sync();
   return (
-    run.segments.length >= input.segment ||
-    run.openMessageBatch !== undefined ||
+    run.conversation.segments.length >= input.segment ||
+    run.conversation.openMessageBatch !== undefined ||
     !isOpen(run, input.execution)
   );
 }
@@ -166,7 +174,7 @@ async function stream(
 /** Only a lower bound on a lost attempt's cost depends on this, so the stream does not wait for it. */
 function noteStart(log: RunLog, attempt: string, bill: Bill): void {
   const isStillOpen = (): boolean =>
-    log.state.unstored.has(attempt) && !log.state.unstored.get(attempt)?.failure;
+    log.state.conversation.unstored.has(attempt) && !log.state.conversation.unstored.get(attempt)?.failure;
   log.append(() => (isStillOpen() ? { type: 'began', attempt, bill } : undefined)).catch(() => undefined);
 }
 

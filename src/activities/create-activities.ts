@@ -11,7 +11,6 @@ import { type Config, readConfig, type Settings } from '../config.js';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import { explainMissing } from '../core/optional-packages.js';
 import { PROVIDERS } from '../core/conversation/providers.js';
-import { RUN_ATTRIBUTES } from '../core/search-attributes.js';
 import { openStore, type Store } from '../store/store.js';
 import type { Tool } from '../tools/durable.js';
 import { Toolbox } from '../tools/toolbox.js';
@@ -69,8 +68,7 @@ export async function createActivities(options: ActivityOptions = {}): Promise<L
       prices,
       secrets,
       timings,
-      isSearchable: searchableCheck(RUN_ATTRIBUTES),
-      isTagSearchable: searchableCheck(['LonghaulTag']),
+      isSearchable: searchableCheck(),
     });
     return {
       activities: tracing?.traced(activities) ?? activities,

@@ -31,7 +31,7 @@ export const DEFAULT_TIMINGS: Timings = {
   outageMs: 30_000,
   indexEveryMs: 5000,
   eventsPerExecution: 4000,
-  jobsPerExecution: 1000,
+
   streamIdleMs: 300_000,
   pingsOnlyMs: 900_000,
   ordersPerMinute: 300,
@@ -60,7 +60,6 @@ export interface Resources {
   secrets: Secrets;
   timings: Timings;
   isSearchable: () => Promise<boolean>;
-  isTagSearchable: () => Promise<boolean>;
 }
 
 /** With what the worker's runs learn together. */

@@ -14,9 +14,9 @@ import { dropAfter, reasonToGiveUp } from '../claude/recovery.js';
 import { reserveAfter } from '../claude/reserve.js';
 import type { Reply } from '../claude/stream.js';
 import { queriesOf, textAfterTools, textOf } from '../core/conversation/blocks.js';
+import type { Attempt, FailureRecord, Segment, SegmentRecord } from '../core/log/conversation-records.js';
 import type { Step } from '../core/protocol.js';
-import type { FailureRecord, SegmentRecord } from '../core/log/records.js';
-import type { Attempt, RunState, Segment } from '../core/log/run-state.js';
+import type { RunState } from '../core/log/run-state.js';
 import { redact } from '../core/secrets.js';
 import { excerpt, isBlank } from '../core/text.js';
 import { readableText } from '../core/conversation/transcript.js';
@@ -43,7 +43,7 @@ export async function finishAttempt(deps: Dependencies, call: Call, reply: Reply
   const attempt = await record(deps, call, reply);
 
   // Of two overlapping attempts, the loser returns the winner's response.
-  const stored = run.segments[attempt.segment - 1];
+  const stored = run.conversation.segments[attempt.segment - 1];
   if (stored) return segmentStep(run, stored);
   if (cancellationSignal().aborted || !reply.fault) return cancelled();
   if (attempt.failure?.concession) {
@@ -62,7 +62,8 @@ export async function finishAttempt(deps: Dependencies, call: Call, reply: Reply
 export async function record(deps: Dependencies, call: Call, reply: Reply): Promise<Attempt> {
   const { state: run } = call.log;
   const attempt =
-    run.unstored.get(call.attempt) ?? run.segments.find(({ sent }) => sent.attempt === call.attempt)?.sent;
+    run.conversation.unstored.get(call.attempt) ??
+    run.conversation.segments.find(({ sent }) => sent.attempt === call.attempt)?.sent;
   if (!attempt) throw new Error(`The log of ${run.id} has no attempt ${call.attempt}.`);
 
   let end = reply.fault
@@ -70,8 +71,8 @@ export async function record(deps: Dependencies, call: Call, reply: Reply): Prom
     : segmentRecord(deps, run, attempt, reply);
   const propose = (): typeof end | undefined => {
     // Two workers can collect one Message Batch.
-    if (attempt.failure || !run.unstored.has(attempt.attempt)) return undefined;
-    if (end.type === 'segment' && run.segments.length >= attempt.segment) end = duplicateOf(end);
+    if (attempt.failure || !run.conversation.unstored.has(attempt.attempt)) return undefined;
+    if (end.type === 'segment' && run.conversation.segments.length >= attempt.segment) end = duplicateOf(end);
     return end;
   };
   if (await persist(call.heartbeat, () => call.log.append(propose))) {
@@ -83,7 +84,7 @@ export async function record(deps: Dependencies, call: Call, reply: Reply): Prom
 
 /** A segment as the history shows it. */
 export function segmentStep(run: RunState, { turn, requestId, message }: Segment): Step {
-  const step = { outcome: 'segment', turn, lost: run.loop.lost, requestId } as const;
+  const step = { outcome: 'segment', turn, lost: run.conversation.loop.lost, requestId } as const;
   if (!run.job.preview || turn.stopReason === 'refusal') return step;
   const queries = queriesOf(message.content).slice(0, PREVIEW_QUERIES);
   const preview = excerpt(textAfterTools(message.content) || textOf(message.content), PREVIEW_CHARACTERS);
@@ -120,7 +121,7 @@ export function redacted({ claude, secrets }: Dependencies, text: string): strin
 
 function segmentRecord(
   { prices }: Dependencies,
-  { job, conversation }: RunState,
+  { job, conversation: { carried } }: RunState,
   attempt: Attempt,
   reply: Exclude<Reply, { fault: Fault }>,
 ): SegmentRecord {
@@ -133,16 +134,14 @@ function segmentRecord(
     message.stop_reason === 'stop_sequence' ||
     (message.stop_reason === 'end_turn' && (attempt.ask === 'format' || !isBlank(text)));
   const contextBefore =
-    attempt.ask === 'format' ? 0 : contextAfter(conversation.map((earlier) => earlier.message));
+    attempt.ask === 'format' ? 0 : contextAfter(carried.map((earlier) => earlier.message));
   const bill = billOf(message, prices, viaBatch, contextBefore);
   return {
     type: 'segment',
     attempt: attempt.attempt,
     requestId,
     bill,
-    reserve: job.policy.wrapUp
-      ? reserveAfter(conversation, { message, bill }, { prices, viaBatch })
-      : undefined,
+    reserve: job.policy.wrapUp ? reserveAfter(carried, { message, bill }, { prices, viaBatch }) : undefined,
     outputProblem:
       job.outputSchema && isOutput && isJudged ? outputProblem(job.outputSchema, text) : undefined,
     message,

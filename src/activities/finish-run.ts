@@ -1,8 +1,9 @@
 import { ApplicationFailure, log as logger } from '@temporalio/activity';
 import { fileIdsOf } from '../core/conversation/blocks.js';
 import { messageOf } from '../core/errors.js';
+import { hasAnswer } from '../core/job/research-rules.js';
 import { isOpen } from '../core/log/executions.js';
-import { endingFields, hasAnswer, resultRecord, RUN_ENDED } from '../core/job/outcome.js';
+import { endingFields, resultRecord, RUN_ENDED } from '../core/job/outcome.js';
 import type { Ref, RunOutcome } from '../core/protocol.js';
 import type { Ending, RunResult } from '../core/job/result.js';
 import { duration } from '../core/text.js';
@@ -73,10 +74,14 @@ export async function readRunResult({ store }: Dependencies, id: string): Promis
 /** Keeps what code execution produced. A file that cannot be had is a warning: the answer is worth more. */
 async function saveFiles(deps: Dependencies, log: RunLog): Promise<string[]> {
   const { store, claude } = deps;
-  const { id, conversation, files, job } = log.state;
+  const {
+    id,
+    job,
+    conversation: { carried, files },
+  } = log.state;
   const scope = { workspace_id: job.params.workspace_id };
   const warnings: string[] = [];
-  for (const fileId of conversation.flatMap(({ message }) => fileIdsOf(message.content))) {
+  for (const fileId of carried.flatMap(({ message }) => fileIdsOf(message.content))) {
     const isSaved = (): boolean => files.some((file) => file.fileId === fileId);
     if (isSaved()) continue;
     try {

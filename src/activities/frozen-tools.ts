@@ -6,7 +6,8 @@ import type { Toolbox } from '../tools/toolbox.js';
 /** Fixes the run's tools before its first request, and checks before every request that this worker has them. */
 export async function freezeTools(log: RunLog, toolbox: Toolbox): Promise<void> {
   await log.append((run) => {
-    if (run.tools || run.segments.length + run.unstored.size > 0) return undefined;
+    if (run.conversation.tools || run.conversation.segments.length + run.conversation.unstored.size > 0)
+      return undefined;
     assertHasTools(toolbox, run.job.tools ?? []);
     const record = toolbox.freeze(run.job.tools);
     return record.definitions.length > 0 ? record : undefined;
@@ -15,7 +16,7 @@ export async function freezeTools(log: RunLog, toolbox: Toolbox): Promise<void> 
 }
 
 export function frozenNames(run: RunState): string[] {
-  return run.tools?.definitions.map(({ name }) => name) ?? [];
+  return run.conversation.tools?.definitions.map(({ name }) => name) ?? [];
 }
 
 export function assertHasTools(toolbox: Toolbox, names: string[]): void {

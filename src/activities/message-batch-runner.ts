@@ -77,8 +77,8 @@ export class MessageBatchRunner {
   async withdraw(input: Ref & { segment: number }, heartbeat: Heartbeat): Promise<Step> {
     const log = await this.deps.logs.open(input);
     const { state: run } = log;
-    if (run.openMessageBatch && run.execution?.token === input.execution) {
-      const call = { log, heartbeat, attempt: run.openMessageBatch.attempt };
+    if (run.conversation.openMessageBatch && run.execution?.token === input.execution) {
+      const call = { log, heartbeat, attempt: run.conversation.openMessageBatch.attempt };
       const timeoutMs = Math.min(WITHDRAWAL.timeoutMs, this.deps.timings.streamIdleMs);
       const giveUpAt = Date.now() + timeoutMs / 2;
       const reply = await this.#look(call, { withdraw: true, timeoutMs }).catch((error: unknown) => {
@@ -91,7 +91,7 @@ export class MessageBatchRunner {
       if (!reply) return { outcome: 'waiting' };
       await record(this.deps, call, reply);
     }
-    const stored = run.segments[input.segment - 1];
+    const stored = run.conversation.segments[input.segment - 1];
     return stored ? segmentStep(run, stored) : { outcome: 'withdrawn' };
   }
 
@@ -99,7 +99,7 @@ export class MessageBatchRunner {
     { log: { state: run }, attempt }: Call,
     { withdraw, timeoutMs }: { withdraw: boolean; timeoutMs: number },
   ): Promise<Reply | undefined> {
-    const { messageBatchId, at = '' } = run.unstored.get(attempt) ?? {};
+    const { messageBatchId, at = '' } = run.conversation.unstored.get(attempt) ?? {};
     if (messageBatchId === undefined || !this.admits()) return undefined;
     const misses = (this.#misses.get(messageBatchId) ?? 0) + 1;
     this.#misses.delete(messageBatchId);

@@ -1,6 +1,6 @@
 import { metricMeter } from '@temporalio/activity';
+import type { Bill } from '../core/log/conversation-records.js';
 import type { WaitReason } from '../core/protocol.js';
-import type { Bill } from '../core/log/records.js';
 
 function count(name: string, description: string, value: number, tags: Record<string, string> = {}): void {
   metricMeter.createCounter(`longhaul_${name}_total`, undefined, description).add(value, tags);

@@ -1,9 +1,9 @@
 /** Folds a run's log into the state that its workflow starts from, whether it is new, resumed or continued. */
 import { activityInfo } from '@temporalio/activity';
-import type { Origin } from '../core/pool/protocol.js';
-import { endingIn, hasAnswer } from '../core/job/outcome.js';
-import type { OpenedRun, Ref } from '../core/protocol.js';
-import { missingTasks, researchLimits } from '../core/log/side-runs.js';
+import { endingIn } from '../core/job/outcome.js';
+import { hasAnswer } from '../core/job/research-rules.js';
+import { researchLimits } from '../core/job/totals.js';
+import type { OpenedRun, Origin, Ref } from '../core/protocol.js';
 import { beginChild } from '../lifecycle/children.js';
 import { webhookUrl } from './batch.js';
 import { deliveriesOf } from './deliver-run.js';
@@ -22,22 +22,22 @@ export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin
   const { economy, clockStartedAt, wrapUp } = run.execution;
   // A webhook that cannot be called is found before anything is spent.
   if (run.execution.webhook !== undefined && !run.result) webhookUrl(run.execution.webhook, deps.secrets);
-  const tasks = missingTasks(run, run.execution);
+
   return {
     stored: run.result?.outcome,
-    tally: run.loop,
+    tally: run.conversation.loop,
     policy: wrapUp ? { ...run.job.policy, wrapUp } : run.job.policy,
-    limits: researchLimits(run.job, run.execution),
+    limits: researchLimits(run.execution),
     economy,
     clockStartedAt,
-    ordered: run.openMessageBatch !== undefined,
+    ordered: run.conversation.openMessageBatch !== undefined,
     searchable: await isSearchable(),
-    searchTag: run.job.tag !== undefined && (await deps.isTagSearchable()) ? run.job.tag : undefined,
+    searchTag: run.job.tag,
     pace: workflowTimingsOf(timings),
-    isDeep: run.job.deep && true,
-    hasAnswer: (run.job.deep && hasAnswer(run)) || undefined,
+    research: run.job.research.kind,
+    hasAnswer: hasAnswer(run),
     hasDeliveries: (await deliveriesOf(store, run, !origin)).length > 0 || undefined,
-    tasks: tasks.length > 0 ? tasks : undefined,
+    tasks: run.sideRuns.missing(run.execution.tasks),
     writeUp: wrapUp && endingIn(run.earlierResult?.outcome ?? { status: 'cancelled' }),
   };
 }

@@ -1,8 +1,7 @@
 /** One client tool call. A finished call never runs again, and an interrupted one only if that is safe. */
 import { cancellationSignal, cancelled } from '@temporalio/activity';
+import type { Call, CallKey, Segment, ToolOutput } from '../core/log/conversation-records.js';
 import type { Ref, ToolOutcome } from '../core/protocol.js';
-import type { CallKey, ToolOutput } from '../core/log/records.js';
-import type { Call, Segment } from '../core/log/run-state.js';
 import type { RunLog } from '../store/store.js';
 import { errorOutput, invoke } from '../tools/invoke.js';
 import type { Toolbox } from '../tools/toolbox.js';
@@ -26,7 +25,7 @@ export async function runTool(
   heartbeat: Heartbeat,
 ): Promise<ToolOutcome> {
   const log = await logs.open(input);
-  const segment = log.state.conversation.findLast(({ number }) => number < input.next);
+  const segment = log.state.conversation.carried.findLast(({ number }) => number < input.next);
   const call = segment?.calls[input.index];
   if (!segment || !call)
     throw new Error(`The log of ${input.id} has no call ${input.index} before segment ${input.next}.`);
@@ -59,7 +58,7 @@ async function outputOf({ log, toolbox, segment, call, key }: Task): Promise<Too
   const tool = frozenNames(run).includes(name) ? toolbox.get(name) : undefined;
   if (!tool) return errorOutput(`There is no tool named "${name}".`);
 
-  if (tool.durability?.approval || run.tools?.needApproval.includes(name)) {
+  if (tool.durability?.approval || run.conversation.tools?.needApproval.includes(name)) {
     if (!segment.approval) return undefined;
     const { approved, reason = '' } = segment.approval;
     if (!approved) return errorOutput(`The user denied this call, and it did not run. ${reason}`.trim());

@@ -1,5 +1,5 @@
-import type { PoolSettings } from '../core/pool/protocol.js';
-import type { Ref, Round } from '../core/protocol.js';
+import type { PoolSettings, Round } from '../core/pool/protocol.js';
+import type { Ref } from '../core/protocol.js';
 import type { WantedTask } from '../core/log/side-runs.js';
 import { assertOpen } from '../lifecycle/guards.js';
 import { nextRound, SIDE_RUNS_AT_ONCE } from '../lifecycle/side-runs.js';

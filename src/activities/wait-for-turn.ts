@@ -19,8 +19,8 @@ export async function waitForTurn(
 ): Promise<Permit | undefined> {
   const queue = pacer.queueFor(run.job.params.model);
   const place = {
-    isUnderWay: run.segments.length > 0,
-    failures: run.attemptsAtNext.length,
+    isUnderWay: run.conversation.segments.length > 0,
+    failures: run.conversation.attemptsAtNext.length,
     waitingSince: run.lastRecordAt,
   };
   const longestMs = Math.min(timings.turnWaitMs, wallBudgetOf(run) * BUDGET_SHARE);
@@ -43,14 +43,13 @@ export function stepWithoutTurn({ pacer, timings }: Dependencies, run: RunState)
   const outageMs = pacer.queueFor(run.job.params.model).outage?.lastedMs ?? 0;
   const sufferedMs = run.header?.batch === undefined ? Math.min(outageMs, waitedMs) : outageMs;
   if (isUnsent && sufferedMs >= wallBudgetOf(run))
-    return { outcome: 'limit', reason: 'wall_budget', lost: run.loop.lost };
+    return { outcome: 'limit', reason: 'wall_budget', lost: run.conversation.loop.lost };
 
   const waitMs = Math.ceil(Math.min(Math.max(1, waitedMs * AWAY_SHARE), timings.longestLookMs));
   return { outcome: 'waiting', queued: { waitMs, isUnsent } };
 }
 
-function hasSentNothing({ execution, segments, unstored }: RunState): boolean {
-  const attempts = [...segments.map(({ sent }) => sent), ...unstored.values()];
+function hasSentNothing({ execution, conversation: { attempts } }: RunState): boolean {
   const isTakeover = execution?.clockStartedAt !== undefined && attempts.length > 0;
   return !isTakeover && attempts.every((attempt) => attempt.execution !== execution?.token);
 }

@@ -1,7 +1,7 @@
 /** Turns the usage that the API reports into tokens and whole micro-dollars. */
 import type { BetaMessage, BetaUsage } from '@anthropic-ai/sdk/resources/beta';
 import type { Spend } from '../core/job/limits.js';
-import type { Bill } from '../core/log/records.js';
+import type { Bill } from '../core/log/conversation-records.js';
 import { addUsage, NO_USAGE, promptTokens, type Usage } from '../core/usage.js';
 import { isOwnPass, modelCallsIn, promptSizes } from './context-size.js';
 import { MULTIPLIERS, priceOf, type Prices, type Rates, WEB_SEARCH_MICROS } from './prices.js';

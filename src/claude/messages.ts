@@ -5,8 +5,7 @@
  */
 import type { BetaContentBlockParam, BetaMessageParam } from '@anthropic-ai/sdk/resources/beta';
 import { cutText, isCall, isResult, isThinking } from '../core/conversation/blocks.js';
-import type { Sent } from '../core/log/records.js';
-import type { Call, Segment } from '../core/log/run-state.js';
+import type { Call, Segment, Sent } from '../core/log/conversation-records.js';
 import { isBlank } from '../core/text.js';
 import { isFromCode } from './context-size.js';
 

@@ -29,8 +29,8 @@ const CUT_IN_CALL =
 
 const CUT_BEFORE_TEXT = 'Your last response was cut off. Go on from where you were, and think more briefly.';
 
-export function goOn({ conversation, transcript }: RunState): string {
-  const last = conversation.at(-1)?.message;
+export function goOn({ conversation: { carried, transcript } }: RunState): string {
+  const last = carried.at(-1)?.message;
   if (last && wasCutInCall(last)) return CUT_IN_CALL;
   if (transcript.isBlank) return CUT_BEFORE_TEXT;
   return (

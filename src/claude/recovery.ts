@@ -1,8 +1,8 @@
 /** What to do after an attempt has failed, judged from the run's ledger. */
 import { isThinking } from '../core/conversation/blocks.js';
 import { isLost } from '../core/conversation/lost-attempts.js';
-import type { DroppedFeature, FailureRecord } from '../core/log/records.js';
-import type { Attempt, RunState } from '../core/log/run-state.js';
+import type { Attempt, DroppedFeature, FailureRecord } from '../core/log/conversation-records.js';
+import type { RunState } from '../core/log/run-state.js';
 import type { Fault } from './errors.js';
 import { refusedMedia } from './media.js';
 import { hasDropped, type PlannedRequest, planRequest } from './request.js';
@@ -29,7 +29,9 @@ export function dropAfter(run: RunState, attempt: Attempt, fault: Fault): Droppe
 }
 
 function keepsFailing(run: RunState, attempt: Attempt): boolean {
-  const before = run.attemptsAtNext.filter((other) => other !== attempt).slice(1 - MAX_CONTAINER_ERRORS);
+  const before = run.conversation.attemptsAtNext
+    .filter((other) => other !== attempt)
+    .slice(1 - MAX_CONTAINER_ERRORS);
   const alike = before.filter(
     ({ container, failure }) => container && failure?.errorClass === 'server_error',
   );
@@ -64,7 +66,9 @@ export function reasonToGiveUp(
   run: RunState,
   workerHasReached: boolean,
 ): { reason: string; error: string } | undefined {
-  const attempts = run.attemptsAtNext.filter(({ execution }) => execution === run.execution?.token);
+  const attempts = run.conversation.attemptsAtNext.filter(
+    ({ execution }) => execution === run.execution?.token,
+  );
   const last = attempts.findLast(({ failure }) => failure)?.failure?.error ?? 'the worker died';
 
   // Only one wrap-up call was held back from the limit.
@@ -78,8 +82,8 @@ export function reasonToGiveUp(
   }
   const hasReached =
     workerHasReached ||
-    run.segments.length > 0 ||
-    [...run.unstored.values()].some(
+    run.conversation.segments.length > 0 ||
+    [...run.conversation.unstored.values()].some(
       (attempt) => isLost(attempt) || attempt.failure?.errorClass !== 'connection',
     );
   if (!hasReached && attempts.length >= MAX_TRIES_UNREACHED) {

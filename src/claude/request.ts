@@ -4,8 +4,8 @@ import { resumptionToken } from '../core/conversation/blocks.js';
 import type { FrozenJob, RequestParams } from '../core/job/job.js';
 import type { RequestPurpose } from '../core/conversation/loop-state.js';
 import { questionOf } from '../core/job/question.js';
-import type { DroppedFeature, Sent } from '../core/log/records.js';
-import type { Attempt, RunState } from '../core/log/run-state.js';
+import type { Attempt, DroppedFeature, Sent } from '../core/log/conversation-records.js';
+import type { RunState } from '../core/log/run-state.js';
 import { plainText } from '../core/conversation/transcript.js';
 import { withAgreeingCitations } from './citations.js';
 import { type CompactionMode, Conversation } from './messages.js';
@@ -47,7 +47,7 @@ export function planRequest(run: RunState, ask: RequestPurpose): PlannedRequest 
   // A wrap-up changes `tool_choice`, so it could only write to the cache, never read from it.
   const ttl = job.cache === 'none' || ask === 'wrap_up' || hasDropped(run, 'cache') ? undefined : job.cache;
   const { tools: serverTools = [], container: given, ...frozen } = job.params;
-  const tools = [...serverTools, ...(run.tools?.definitions ?? [])];
+  const tools = [...serverTools, ...(run.conversation.tools?.definitions ?? [])];
   const isOurCache = ttl !== undefined && frozen.cache_control === undefined;
   const marksTwice = isOurCache && conversation.needsSecondMark && !hasDropped(run, 'cache_mark');
   const refusedMedia = new Set(
@@ -91,7 +91,7 @@ function conversationOf({ lineage }: RunState, compaction: CompactionMode): Conv
   for (const [index, run] of lineage.entries()) {
     if (index > 0) conversation.addQuestion(questionOf(run.job));
     conversation.addSegments(
-      run.conversation,
+      run.conversation.carried,
       refusals.slice(index + 1).some(Boolean) ? Infinity : (refusals[index] ?? 0),
     );
   }
@@ -99,7 +99,7 @@ function conversationOf({ lineage }: RunState, compaction: CompactionMode): Conv
 }
 
 function noteFor(run: RunState, ask: RequestPurpose, conversation: Conversation): string | undefined {
-  if (ask === 'nudge') return run.transcript.isBlank ? notes.NUDGE : notes.goOn(run);
+  if (ask === 'nudge') return run.conversation.transcript.isBlank ? notes.NUDGE : notes.goOn(run);
   if (ask === 'wrap_up') return notes.WRAP_UP;
   // With resumption on, a turn can pause anywhere, and not every such place can be continued without its token.
   const isStuckPause = ask === 'carry_on' && run.job.resumption && !conversation.isPlainPause;
@@ -115,13 +115,13 @@ function attemptsThatDropped({ lineage }: RunState, feature: DroppedFeature): At
 }
 
 function ownAttemptsThatDropped(run: RunState, feature: DroppedFeature): Attempt[] {
-  return [...run.unstored.values()].filter(({ failure }) => failure?.concession === feature);
+  return [...run.conversation.unstored.values()].filter(({ failure }) => failure?.concession === feature);
 }
 
 function tokenOf(run: RunState): string | undefined {
-  const last = run.conversation.at(-1);
+  const last = run.conversation.carried.at(-1);
   if (!last || Date.now() - Date.parse(last.at) > TOKEN_LIFE_MS) return undefined;
-  const refused = [...run.unstored.values()].some(
+  const refused = [...run.conversation.unstored.values()].some(
     ({ segment, failure }) => segment > last.number && failure?.concession === 'token',
   );
   return refused ? undefined : resumptionToken(last.message);
@@ -130,10 +130,10 @@ function tokenOf(run: RunState): string | undefined {
 /** The newest container, unless it has been given up since. */
 function containerOf(run: RunState): { container?: string; isGone: boolean } {
   const given = run.continues ? containerOf(run.continues).container : run.job.params.container;
-  const newest = run.conversation.findLast(({ message }) => message.container);
+  const newest = run.conversation.carried.findLast(({ message }) => message.container);
   const container =
     newest?.message.container?.id ?? (typeof given === 'object' ? given?.id : given) ?? undefined;
-  const isGone = [...run.unstored.values()].some(
+  const isGone = [...run.conversation.unstored.values()].some(
     ({ segment, failure }) => segment > (newest?.number ?? 0) && failure?.concession === 'container',
   );
   return isGone ? { isGone } : { container, isGone };
@@ -161,7 +161,7 @@ function withOutputFormat({ params, outputSchema }: FrozenJob): RequestParams['o
 }
 
 /** A conversation of its own: it has no citations to clash with the format, and costs a fraction of the research. */
-function formatParams({ job, transcript }: RunState): RequestParams {
+function formatParams({ job, conversation: { transcript } }: RunState): RequestParams {
   const { model, max_tokens, messages, metadata, inference_geo, service_tier, workspace_id } = job.params;
   const task = messages
     .flatMap(({ role, content }) => (role === 'user' && typeof content !== 'string' ? content : []))

@@ -3,7 +3,7 @@ import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta';
 import { larger, spendOn } from '../core/conversation/lost-attempts.js';
 import { addSpend, type Spend } from '../core/job/limits.js';
 import { NO_SPEND } from '../core/conversation/loop-state.js';
-import type { Bill } from '../core/log/records.js';
+import type { Bill } from '../core/log/conversation-records.js';
 import { writeUpCost } from './bill.js';
 import { contextAfter } from './context-size.js';
 import type { Prices } from './prices.js';

@@ -2,7 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import { spendOn } from '../core/conversation/lost-attempts.js';
 import type { Spend } from '../core/job/limits.js';
-import type { Bill } from '../core/log/records.js';
+import type { Bill } from '../core/log/conversation-records.js';
 import type { RunState } from '../core/log/run-state.js';
 
 const REMEMBERED_SEGMENTS = 21;
@@ -17,7 +17,7 @@ export class UsualCosts {
 
   /** The median, so that one unusual job does not use up the limits of the others. */
   estimateFor(run: RunState): Spend | undefined {
-    if (run.segments.length > 0) return undefined;
+    if (run.conversation.segments.length > 0) return undefined;
     const [recent = []] = keysOf(run).flatMap((key) =>
       this.#recent.has(key) ? [this.#recent.get(key)] : [],
     );

@@ -87,7 +87,7 @@ async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<Batc
       const runs = await Promise.all([...followed.values()].map((run) => run.sync().catch(() => run)));
       const token = log.state.execution?.token;
       const segments = runs.flatMap(({ state }) =>
-        state.segments.filter(({ sent }) => sent.execution === token),
+        state.conversation.segments.filter(({ sent }) => sent.execution === token),
       );
       const { notes, ...counts } = progress;
       yield {

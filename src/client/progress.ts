@@ -1,9 +1,9 @@
 /** A run's progress: what is stored comes from its log, and what is still streaming from its heartbeat. */
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { setTimeout as delay } from 'node:timers/promises';
-import { liveBlocks } from '../core/conversation/blocks.js';
-import { totalsOf } from '../core/job/outcome.js';
-import { LIVE_CHANNEL, type LiveBlock, type LiveCall, type WaitReason } from '../core/protocol.js';
+import { type LiveBlock, liveBlocks } from '../core/conversation/blocks.js';
+import { totalsOf } from '../core/job/totals.js';
+import { LIVE_CHANNEL, type LiveCall, type WaitReason } from '../core/protocol.js';
 import type { Branch } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { toMicros, toUsd } from '../core/usage.js';
@@ -46,7 +46,7 @@ export const WAIT_REASONS: Record<WaitReason, string> = {
 
 /** Why some of these runs are waiting, in words. Only those that have been idle longest are asked. */
 export async function waitingReason(context: Context, running: RunState[]): Promise<string | undefined> {
-  const isIdle = ({ execution, result, attemptsAtNext, lastRecordAt }: RunState): boolean =>
+  const isIdle = ({ execution, result, lastRecordAt, conversation: { attemptsAtNext } }: RunState): boolean =>
     execution?.economy === false &&
     !result &&
     attemptsAtNext.every(({ failure }) => failure) &&
@@ -103,10 +103,10 @@ class Narrator {
 
   constructor(private readonly run: RunState) {
     const token = run.execution?.token;
-    this.#segments = run.segments.filter(({ sent }) => sent.execution !== token).length;
-    for (const attempt of run.unstored.values())
+    this.#segments = run.conversation.segments.filter(({ sent }) => sent.execution !== token).length;
+    for (const attempt of run.conversation.unstored.values())
       if (attempt.execution !== token) this.#isNew(`${attempt.attempt} failed`);
-    const last = run.segments[this.#segments - 1];
+    const last = run.conversation.segments[this.#segments - 1];
     for (const { block, output } of last?.calls ?? [])
       if (output) this.#isNew(`${this.#segments} ${block.id}`);
   }
@@ -114,23 +114,25 @@ class Narrator {
   *stored(): Generator<Progress> {
     const { run } = this;
     for (;;) {
-      for (const { block, output } of run.segments[this.#segments - 1]?.calls ?? []) {
+      for (const { block, output } of run.conversation.segments[this.#segments - 1]?.calls ?? []) {
         if (output && this.#isNew(`${this.#segments} ${block.id}`))
           yield { type: 'tool', name: block.name, isError: output.isError };
       }
-      for (const { segment, attempt, failure, messageBatchId } of run.unstored.values()) {
+      for (const { segment, attempt, failure, messageBatchId } of run.conversation.unstored.values()) {
         if (segment > this.#segments + 1) continue;
         if (messageBatchId && !failure && this.#isNew(messageBatchId))
           yield { type: 'waiting', messageBatchId };
         const isRetried = failure && !['cancelled', 'duplicate'].includes(failure.errorClass);
         if (isRetried && this.#isNew(`${attempt} failed`)) yield { type: 'retry', error: failure.error };
       }
-      const segment = run.segments[this.#segments];
+      const segment = run.conversation.segments[this.#segments];
       if (!segment) return;
       this.#segments += 1;
       const { stopReason } = segment.turn;
       if (stopReason !== 'refusal') yield* this.#blocks(segment.attempt, liveBlocks(segment.message.content));
-      const laterMicros = run.segments.slice(this.#segments).reduce((sum, { bill }) => sum + bill.micros, 0);
+      const laterMicros = run.conversation.segments
+        .slice(this.#segments)
+        .reduce((sum, { bill }) => sum + bill.micros, 0);
       yield {
         type: 'segment',
         segment: segment.number,
@@ -143,7 +145,7 @@ class Narrator {
   *live({ attempt = '', blocks = [], waiting, problem }: LiveCall): Generator<Progress> {
     if (waiting && this.#isNew(`${this.#segments} ${waiting}`)) yield { type: 'queued', reason: waiting };
     if (problem !== undefined && this.#isNew(problem)) yield { type: 'retry', error: problem };
-    const pending = this.run.unstored.get(attempt);
+    const pending = this.run.conversation.unstored.get(attempt);
     if (pending && !pending.failure) yield* this.#blocks(attempt, blocks);
   }
 

@@ -76,7 +76,11 @@ export function runHandle<Output>(
     deny: ({ reason, by, ...options } = {}) =>
       decideOn(context, log, { approved: false, reason, by }, options),
     saveFiles: async (folder) =>
-      exportFiles((await log.sync()).state.files, (index) => readFile(context.store, run.id, index), folder),
+      exportFiles(
+        (await log.sync()).state.conversation.files,
+        (index) => readFile(context.store, run.id, index),
+        folder,
+      ),
     report: async (folder) => exportReport(runReport(context.store, run, await status()), folder),
   };
 }

@@ -1,5 +1,5 @@
 import type { BranchAbout } from '../core/job/deep.js';
-import { totalsOf } from '../core/job/outcome.js';
+import { totalsOf } from '../core/job/totals.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { Context } from '../lifecycle/context.js';
 import { syncUnlessOutage } from '../lifecycle/store-outage.js';

@@ -2,17 +2,24 @@
  * What clients, workflows and activities pass to each other. All of it is written into Temporal's history, so it
  * stays small, and a field can be added but never changed (docs/upgrading.md).
  */
-import type { Origin, PlannedJob } from './pool/protocol.js';
-import type { Policy } from './job/job.js';
+import type { LiveBlock } from './conversation/blocks.js';
+import type { Job, Policy } from './job/job.js';
 import type { Limits, Spend } from './job/limits.js';
 import type { LoopState, Turn } from './conversation/loop-state.js';
-import type { AbortReason, Branch, Ending, Outcome } from './job/result.js';
+import type { ResearchKind } from './job/research.js';
+import type { AbortReason, Ending, Outcome } from './job/result.js';
 import type { WantedTask } from './log/side-runs.js';
 
 export const DEFAULT_TASK_QUEUE = 'longhaul';
 
 /** The memo field that ties a workflow to its execution record. */
 export const EXECUTION_MEMO = 'longhaulExecution';
+
+/** Where the job comes from, for a run that no client has stored. */
+export type Origin =
+  | { job: Job; economy?: boolean }
+  | { batch: string; index: number; maxCostMicros: number }
+  | { parent: string; maxCostMicros: number };
 
 export interface ResearchInput {
   /** The token of the execution record. @default the id of the workflow's first run */
@@ -46,7 +53,6 @@ export interface WorkflowTimings {
   indexEveryMs: number;
   /** When to continue as new. */
   eventsPerExecution: number;
-  jobsPerExecution: number;
 }
 
 export interface OpenedRun {
@@ -61,17 +67,16 @@ export interface OpenedRun {
   ordered: boolean;
   /** The server has our search attributes. */
   searchable: boolean;
-  /** The job's tag, if the server has the search attribute for it. */
+  /** The job's tag. */
   searchTag?: string;
   pace: WorkflowTimings;
   /** Only write up what the run has found, and then end as it had before. */
   writeUp?: Ending;
   /** What is left to do once it has its answer. */
-  tasks?: WantedTask[];
-  /** Side runs do its research. */
-  isDeep?: boolean;
-  /** They have done it, and only `tasks` are left. */
-  hasAnswer?: boolean;
+  tasks: WantedTask[];
+  research: ResearchKind;
+  /** Its research is done, and only `tasks` are left. */
+  hasAnswer: boolean;
   /** Its ending goes to a webhook or a folder. */
   hasDeliveries?: boolean;
 }
@@ -98,15 +103,6 @@ export type Step =
 
 export type ToolOutcome = 'ok' | 'error' | 'needs_approval';
 
-/** A text block or server call of a response that is still streaming. */
-export interface LiveBlock {
-  index: number;
-  type: 'text' | 'query';
-  /** Possibly only the end of it; `length` is that of the whole. */
-  text: string;
-  length: number;
-}
-
 export type WaitReason = 'rate_limit' | 'outage';
 
 /** A model call's heartbeat. */
@@ -122,15 +118,3 @@ export interface LiveCall {
 
 /** The diagnostics channel on which a worker shows `LiveCall`s to clients in its own process. */
 export const LIVE_CHANNEL = 'longhaul:live';
-
-/** The next side runs of a task. With none, the task has no more to try, and says what came of it. */
-export interface Round {
-  jobs: PlannedJob[];
-  budgetMicros: number;
-  /** The run stops here. */
-  ending?: Ending;
-  /** There are questions that no branch has yet. */
-  hasMore?: boolean;
-  /** A deep run's, for the Temporal UI. */
-  branches?: Branch[];
-}

@@ -7,6 +7,3 @@ export const SEARCH_ATTRIBUTES = {
 } as const;
 
 export type SearchAttribute = keyof typeof SEARCH_ATTRIBUTES;
-
-/** What a run needs to be indexed at all. A cluster that was set up for 0.1.0 has only these. */
-export const RUN_ATTRIBUTES: SearchAttribute[] = ['LonghaulStatus', 'LonghaulStopReason', 'LonghaulCostUsd'];

@@ -1,7 +1,7 @@
 /** Traces a citation to its source. A document's citation has no URL, only a position and a title. */
 import type { BetaTextCitation } from '@anthropic-ai/sdk/resources/beta';
 import { decodeHTMLStrict } from 'entities/decode';
-import type { Evidence } from '../core/job/result.js';
+import type { Evidence } from '../core/job/claims.js';
 import { isBlank } from '../core/text.js';
 import type { Document, Documents } from './documents.js';
 import { exactQuoteFinder, type QuoteFinder } from './find-quote.js';

@@ -1,23 +1,13 @@
 /** The claims and sources of a result, derived from the run's log. */
-import type { Claim, Evidence, ResultSource, Source, Status } from '../core/job/result.js';
+import type { CitedText, Claim, Evidence, PlacedClaim, ResultSource, Source } from '../core/job/claims.js';
+import { deepReportOf } from '../core/job/deep.js';
+import type { Status } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { isBlank } from '../core/text.js';
 import { type Passage, plainText } from '../core/conversation/transcript.js';
 import { evidenceOf } from './citations.js';
-import { deepReportOf } from '../tasks/deep/report.js';
 import { Documents } from './documents.js';
 import { shownPassages } from './shown-text.js';
-
-/** The text between two uses of tools, and its claims. */
-export interface CitedText {
-  text: string;
-  claims: PlacedClaim[];
-}
-
-export interface PlacedClaim extends Claim {
-  /** Where the claim ends in the text. */
-  end: number;
-}
 
 export interface ClaimInContext extends Pick<Claim, 'text' | 'evidence'> {
   /** The whole sentence, list item or table row of which the claim is a part. It may equal `text`. */
@@ -44,8 +34,9 @@ export function claimsOf(
 }
 
 export function citedTextsOf(run: RunState, status: Status | undefined): CitedText[] {
+  const report = deepReportOf(run);
   // A copy, because a result adds its verdicts to the claims.
-  if (run.job.deep) return status === 'refused' ? [] : structuredClone(deepReportOf(run)?.passages ?? []);
+  if (report) return status === 'refused' ? [] : structuredClone(report.passages);
   const documents = new Documents(run);
   return shownPassages(run, status).map((passage) => citedText(passage, documents));
 }
@@ -55,7 +46,7 @@ export function sourcesOf(run: RunState, claims: Pick<Claim, 'evidence'>[]): Res
   const cited = claims.flatMap(({ evidence }) =>
     evidence.flatMap(({ url, title }) => (url === null ? [] : { url, title })),
   );
-  const appeared = [...run.transcript.sources.values()];
+  const appeared = [...run.conversation.transcript.sources.values()];
   const ordered =
     run.job.references === 'reading_order'
       ? // The transcript takes every title that it cannot place for an attachment's.

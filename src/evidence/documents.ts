@@ -7,7 +7,7 @@ import type {
   BetaToolResultBlockParam,
 } from '@anthropic-ai/sdk/resources/beta';
 import { cutText } from '../core/conversation/blocks.js';
-import type { Source } from '../core/job/result.js';
+import type { Source } from '../core/job/claims.js';
 import type { RunState } from '../core/log/run-state.js';
 
 export interface Document extends Source {
@@ -46,8 +46,8 @@ export class Documents {
   /** A write-up is no part of the conversation, but its own run shows it. */
   #readRun(run: RunState, withWriteUp: boolean): void {
     for (const { content } of run.job.params.messages) this.#read(content);
-    const conversation = new Set(run.conversation);
-    for (const segment of run.segments) {
+    const conversation = new Set(run.conversation.carried);
+    for (const segment of run.conversation.segments) {
       if (!conversation.has(segment) && !(withWriteUp && segment.sent.ask === 'wrap_up')) continue;
       this.#read([...segment.message.content, ...cutText(segment.message)]);
       for (const { output } of segment.calls) this.#read(output?.content);

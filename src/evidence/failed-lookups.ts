@@ -4,7 +4,7 @@ import type { RunState } from '../core/log/run-state.js';
 
 /** Server tools fail inside a successful response. A call and its result can be in different segments. */
 export function failedLookups(run: RunState): FailedLookup[] {
-  const blocks = run.conversation.flatMap(({ message }) => message.content);
+  const blocks = run.conversation.carried.flatMap(({ message }) => message.content);
   const calls = new Map(blocks.filter(isServerCall).map((call) => [call.id, call]));
   return blocks.flatMap((block) => {
     if (!isResult(block)) return [];

@@ -6,9 +6,10 @@ import { isBlank } from '../core/text.js';
 import { type Passage, plainText, type Transcript } from '../core/conversation/transcript.js';
 
 export function shownPassages(run: RunState, status: Status | undefined): Passage[] {
-  const { earlier, answer } = run.transcript;
+  const { earlier, answer } = run.conversation.transcript;
   if (status === 'refused') return [];
-  if (status === 'completed') return doubtAbout(run.transcript) ? [...earlier, answer] : [answer];
+  if (status === 'completed')
+    return doubtAbout(run.conversation.transcript) ? [...earlier, answer] : [answer];
   const writeUp = writeUpOf(run);
   return writeUp ? [writeUp] : [...earlier, [...answer, ...interruptedText(run)]];
 }
@@ -22,7 +23,7 @@ export function doubtAbout({ earlier, answer, isSplit }: Transcript): string | u
 }
 
 export function writeUpOf(run: RunState): Passage | undefined {
-  const last = run.segments.at(-1);
+  const last = run.conversation.segments.at(-1);
   if (last?.sent.ask !== 'wrap_up' || last.turn.stopReason === 'refusal') return undefined;
   const passage = [...last.message.content, ...cutText(last.message)].flatMap((block) =>
     block.type === 'text' ? { text: block.text, citations: block.citations ?? [] } : [],
@@ -32,6 +33,6 @@ export function writeUpOf(run: RunState): Passage | undefined {
 
 /** What had streamed of the call that the wall budget or the user cut short. */
 function interruptedText(run: RunState): Passage {
-  const text = run.attemptsAtNext.findLast(({ failure }) => failure?.text)?.failure?.text;
+  const text = run.conversation.attemptsAtNext.findLast(({ failure }) => failure?.text)?.failure?.text;
   return text ? [{ text, citations: [] }] : [];
 }

@@ -1,4 +1,4 @@
-import type { Source } from '../core/job/result.js';
+import type { Source } from '../core/job/claims.js';
 import type { RunState } from '../core/log/run-state.js';
 import { type Document, Documents } from './documents.js';
 

@@ -1,5 +1,5 @@
 /** What a result says about its checked claims. */
-import type { Claim, Verdict } from '../core/job/result.js';
+import type { Claim, Verdict } from '../core/job/claims.js';
 import { excerpt, plural } from '../core/text.js';
 
 /** What a check found for one claim. */

@@ -4,8 +4,8 @@ import type {
   BetaToolUnion,
 } from '@anthropic-ai/sdk/resources/beta';
 import { type Column, columnsOf } from '../core/job/columns.js';
-import { deepPlanOf } from '../core/job/deep.js';
 import type { FrozenJob, PinnedJob, Policy, RequestParams } from '../core/job/job.js';
+import { researchOf } from '../core/job/research.js';
 import { excerpt, isBlank } from '../core/text.js';
 import { attachmentBlock } from './attachments.js';
 import { columnsRule } from './columns.js';
@@ -56,7 +56,7 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
     resumption: job.resumption ?? false,
     compaction: compactionOf(job),
     references: 'reading_order',
-    deep: deepPlanOf(job),
+    research: researchOf(job),
     tag: job.tag,
     preview: job.preview ?? true,
     ...(warnings.length > 0 && { warnings }),

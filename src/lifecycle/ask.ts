@@ -1,7 +1,8 @@
 /** Follow-up questions: a new run that goes on from what a run or a batch has found. */
 import { cellText } from '../core/job/columns.js';
-import { branchesOf, type Notes, type Reading } from '../core/job/deep.js';
+import { branchesOf, deepReportOf } from '../core/job/deep.js';
 import { LonghaulError } from '../core/errors.js';
+import type { Findings, Reading } from '../core/job/research.js';
 import type { JobRecord } from '../core/log/executions.js';
 import type { Job, PinnedJob } from '../core/job/job.js';
 import { plainJobFrom } from '../core/job/question.js';
@@ -10,7 +11,6 @@ import type { RunState } from '../core/log/run-state.js';
 import { excerpt, isBlank, plural } from '../core/text.js';
 import { plainText } from '../core/conversation/transcript.js';
 import { inParts, notesOf } from '../tasks/deep/notes.js';
-import { deepReportOf } from '../tasks/deep/report.js';
 import { failedLookups } from '../evidence/failed-lookups.js';
 import { followUpPrompt } from '../evidence/follow-up.js';
 import { writeUpOf } from '../evidence/shown-text.js';
@@ -58,7 +58,7 @@ async function aboutRun(store: Store, log: RunLog, question: string): Promise<Jo
     throw new LonghaulError(`${id} was refused, and a refusal is never asked again.`);
   const conversationOf = deepReportOf(log.state)?.writer;
   const warnings = gapsBehind(log.state);
-  if (job.deep && conversationOf === undefined) {
+  if (job.research.kind !== 'conversation' && conversationOf === undefined) {
     const notes = notesOf(job.title, log.state);
     if (isBlank(notes.text))
       throw new LonghaulError(`${id} has found nothing yet to ask about. See: longhaul show ${id}`);
@@ -71,8 +71,8 @@ async function aboutRun(store: Store, log: RunLog, question: string): Promise<Jo
   const text = followUpPrompt(question, dateOf(new Date()), plainText(writeUpOf(asked) ?? []));
   const frozen = plainJobFrom(asked.job, [{ type: 'text', text }]);
   // The tools stay exactly as the conversation has had them, even if that is none.
-  const tools = asked.tools || asked.conversation.length > 0 ? [] : frozen.tools;
-  const written = { prompt: question, asks: asked.id, segments: asked.segments.length };
+  const tools = asked.conversation.tools || asked.conversation.carried.length > 0 ? [] : frozen.tools;
+  const written = { prompt: question, asks: asked.id, segments: asked.conversation.segments.length };
   return {
     type: 'job',
     fingerprint: fingerprintOf([written], undefined),
@@ -93,7 +93,7 @@ function gapsBehind(run: RunState): string[] {
 }
 
 async function aboutBatch(context: Context, log: BatchLog, question: string): Promise<JobRecord> {
-  const notes: Notes[] = [];
+  const notes: Findings[] = [];
   const notCovered: string[] = [];
   const withGaps: string[] = [];
   const settings: Pick<Job, 'model' | 'preview' | 'tag'> = { tag: log.state.plan.tag };
@@ -135,7 +135,7 @@ function listOf(names: string[]): string {
 }
 
 /** A job's answer with its quotes, and all that its result says against taking it at its word. */
-function answerAsNotes(subject: string, run: RunState, result: RunResult): Notes {
+function answerAsNotes(subject: string, run: RunState, result: RunResult): Findings {
   const notes = notesOf(subject, run);
   const cells = Object.entries(('cells' in result && result.cells) || {}).map(
     ([name, cell]) => `${name}: ${cellText(cell)}`,
@@ -149,7 +149,7 @@ function answerAsNotes(subject: string, run: RunState, result: RunResult): Notes
 async function reading(
   parent: string,
   prompt: string,
-  deep: Reading,
+  material: Reading,
   settings: Pick<Job, 'model' | 'preview' | 'tag'>,
   warnings: string[],
 ): Promise<JobRecord> {
@@ -159,11 +159,11 @@ async function reading(
     economy: false,
     readAttachment: () => undefined,
   });
-  const written = { prompt, asks: parent, material: deep };
+  const written = { prompt, asks: parent, material };
   return {
     type: 'job',
     fingerprint: fingerprintOf([written], undefined),
-    job: { ...frozen, deep, warnings },
+    job: { ...frozen, research: { kind: 'reading', ...material }, warnings },
     parent: { id: parent },
   };
 }

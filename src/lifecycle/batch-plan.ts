@@ -1,7 +1,8 @@
 /** Checks a batch, whole, before anything is stored or spent. */
 import { z } from 'zod';
+import { assertAffordable } from '../core/job/deep.js';
+import { researchOf } from '../core/job/research.js';
 import type { BatchSettings, ManifestEntry } from '../core/log/batch.js';
-import { assertFitsDeep } from '../core/job/deep.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob } from '../core/job/job.js';
 import type { LimitOptions } from '../core/job/limits.js';
@@ -80,7 +81,7 @@ export async function planBatch(
 export function checkAgainst(settings: BatchSettings, entries: ManifestEntry[]): string[] {
   for (const { key, job } of entries) {
     if (settings.economy) assertFitsEconomy(job.request, `Job ${key}`);
-    if (job.deep) assertFitsDeep(job, limitsIn(settings, job), `Job ${key}`);
+    assertAffordable(researchOf(job), limitsIn(settings, job), `Job ${key}`);
   }
   return [...new Set(entries.flatMap(({ job }) => toolWarnings(job)))];
 }

@@ -68,9 +68,9 @@ async function cancelMessageBatches(context: Context, log: Log): Promise<void> {
   }
   await mapInOrder(log.state.sideRuns.all, async ({ id }) => {
     const side = await context.store.run(id).sync();
-    if (side.state.openMessageBatch && !side.state.result) await cancel(context, side);
+    if (side.state.conversation.openMessageBatch && !side.state.result) await cancel(context, side);
   });
-  const windDown = log.state.openMessageBatch && context.hasWorker && sameTermsAs(log);
+  const windDown = log.state.conversation.openMessageBatch && context.hasWorker && sameTermsAs(log);
   if (!windDown) return;
   await startOrJoin(context, windDown, { cancel: true }).then(
     () => awaitEnd(context, log),

@@ -1,7 +1,8 @@
 /** Runs that a workflow starts, and no client has stored. */
-import type { Origin } from '../core/pool/protocol.js';
-import { assertFitsDeep } from '../core/job/deep.js';
 import { LonghaulError } from '../core/errors.js';
+import { assertAffordable } from '../core/job/deep.js';
+import { researchOf } from '../core/job/research.js';
+import { leftOf } from '../core/job/totals.js';
 import {
   hasExecution,
   type JobRecord,
@@ -9,9 +10,9 @@ import {
   placementOf,
   type RunTerms,
 } from '../core/log/executions.js';
-import type { Ref } from '../core/protocol.js';
+import type { Origin, Ref } from '../core/protocol.js';
 import { toUsd } from '../core/usage.js';
-import { leftOf, obstacleTo } from '../core/job/work-left.js';
+import { obstacleTo } from '../core/job/work-left.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';
 import { checkId, fingerprintOf } from '../jobs/identity.js';
 import { jobOfEntry } from '../jobs/prompt.js';
@@ -66,7 +67,7 @@ async function sideRunStart(store: Store, ref: Ref, maxCostMicros: number): Prom
     limits.maxTotalTokens && Math.max(1, Math.floor(leftOf(parent, limits).tokens / open));
   return {
     header: undefined,
-    terms: { limits: { ...limits, maxTotalTokens, maxCostUsd: toUsd(maxCostMicros) }, economy },
+    terms: { limits: { ...limits, maxTotalTokens, maxCostUsd: toUsd(maxCostMicros) }, economy, tasks: [] },
     placement: placementOf(parent.execution),
     resumed: true,
   };
@@ -84,7 +85,7 @@ async function inlineStart(
     throw new LonghaulError('A job from a workflow cannot attach files. Put their content in "messages".');
   const economy = origin.economy ?? false;
   const terms = termsOfJob({ economy }, { job });
-  assertFitsDeep(job, terms.limits);
+  assertAffordable(researchOf(job), terms.limits);
   const frozen = await freezeJob(job, { economy, date: dateOf(new Date()), readAttachment: () => undefined });
   return {
     header: { type: 'job', fingerprint: fingerprintOf([job], undefined), job: frozen },

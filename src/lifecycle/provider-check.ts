@@ -1,9 +1,9 @@
 import { type Config, variableIn } from '../config.js';
 import { LonghaulError } from '../core/errors.js';
-import { hasAnswer } from '../core/job/outcome.js';
 import { demandsOf, providerProblem } from '../core/job/provider-needs.js';
 import { type Provider, providerIn, PROVIDERS } from '../core/conversation/providers.js';
-import { wantedTasks } from '../core/log/side-runs.js';
+import { hasAnswer } from '../core/job/research-rules.js';
+import { CONVERSATION, researchOf } from '../core/job/research.js';
 import { serverToolsOf } from '../jobs/server-tools.js';
 import { termsOfJob } from '../jobs/terms.js';
 import type { Start } from './begin.js';
@@ -23,7 +23,7 @@ function problemWith(provider: Provider, start: Start): string | undefined {
     const { state: run } = start.log;
     const demands = demandsOf(start.header?.job ?? run.job, start.terms);
     const isResearched = run.header !== undefined && hasAnswer(run);
-    const tasksOnly = { request: {}, hasSchema: false, isDeep: false };
+    const tasksOnly = { request: {}, hasSchema: false, research: CONVERSATION.kind };
     return providerProblem(provider, { ...demands, ...(isResearched && tasksOnly) });
   }
   for (const entry of start.terms.tasksOnly ? [] : (start.manifest?.entries ?? [])) {
@@ -31,9 +31,9 @@ function problemWith(provider: Provider, start: Start): string | undefined {
     const problem = providerProblem(provider, {
       request: reused ? {} : { ...job.request, tools: serverToolsOf(job) },
       hasSchema: !reused && job.outputSchema !== undefined,
-      isDeep: !reused && Boolean(job.deep),
+      research: researchOf(reused ? {} : job).kind,
       economy: start.terms.economy,
-      tasks: wantedTasks(job, termsOfJob(start.terms, entry)).map(({ task }) => task),
+      tasks: termsOfJob(start.terms, entry).tasks,
     });
     if (problem) return `Job ${key}: ${problem}`;
   }

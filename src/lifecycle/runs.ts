@@ -1,10 +1,11 @@
 /** Starting, resuming and deciding on runs. */
-import { assertFitsDeep } from '../core/job/deep.js';
 import { LonghaulError } from '../core/errors.js';
-import type { CheckSettings, Execution, JobRecord, RunTerms } from '../core/log/executions.js';
-import type { Job } from '../core/job/job.js';
+import { assertAffordable } from '../core/job/deep.js';
+import { hasAnswer } from '../core/job/research-rules.js';
+import { researchOf } from '../core/job/research.js';
+import type { Execution, JobRecord, RunTerms } from '../core/log/executions.js';
+import type { CheckSettings, Job } from '../core/job/job.js';
 import { defaultLimits, type LimitOptions } from '../core/job/limits.js';
-import { hasAnswer } from '../core/job/outcome.js';
 import type { RunState } from '../core/log/run-state.js';
 import { AttachmentReader } from '../jobs/attachments.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';
@@ -14,6 +15,7 @@ import { checkJob, checkLimits } from '../jobs/schema.js';
 import { termsOfJob } from '../jobs/terms.js';
 import { load } from '../queries/reader.js';
 import type { RunLog } from '../store/store.js';
+import { withTasks } from '../tasks/index.js';
 import { settingsFrom } from './batch-plan.js';
 import { assertSameJob } from './begin.js';
 import { chooseId, type Command, type IdOptions } from './choose-id.js';
@@ -59,7 +61,7 @@ export async function prepareRun(input: Job, options: RunOptions): Promise<RunCo
   const reader = new AttachmentReader();
   const job = await reader.pin(checkJob(input));
   const terms = { ...termsOfJob({ economy }, { job }), ...deliveriesFrom(options) };
-  assertFitsDeep(job, terms.limits);
+  assertAffordable(researchOf(job), terms.limits);
   const readAttachment = (sha256: string): Buffer | undefined => reader.contents.get(sha256);
   const frozen = await freezeJob(
     { tools: toolNames, ...job },
@@ -129,14 +131,14 @@ export async function resumeRun(
   // The wall budget of a direct run would end an economy run at its first wait.
   const wall = economy && !execution?.economy ? { wallBudgetMs: defaults.wallBudgetMs } : {};
   const limits = { ...defaults, ...execution?.limits, ...wall, ...checkLimits(options.limits) };
-  const terms: RunTerms = {
+  const terms = withTasks(log.state.job, {
     limits,
     economy,
     check: check ?? execution?.check,
     baseline: execution?.baseline,
     ...deliveriesFrom(options, execution),
     ...(options.wrapUp && { wrapUp: true }),
-  };
+  });
   await startOrJoin(
     context,
     { kind: 'run', log, terms },

@@ -1,29 +1,18 @@
 /** Does the bookkeeping of a run's tasks: plans their side runs, counts what those cost, and stores what came of them. */
 import { isDeepStrictEqual } from 'node:util';
-import type { PlannedJob } from '../core/pool/protocol.js';
+import { hasAnswer, researchRulesOf } from '../core/job/research-rules.js';
+import { leftOf, spentBy } from '../core/job/totals.js';
+import type { PlannedJob, Round } from '../core/pool/protocol.js';
 import { type BranchAbout, branchesOf } from '../core/job/deep.js';
 import { messageOf, StoreError } from '../core/errors.js';
 import { isOpen, type JobRecord } from '../core/log/executions.js';
 import type { PinnedJob } from '../core/job/job.js';
-import { hasAnswer } from '../core/job/outcome.js';
-import type { Round } from '../core/protocol.js';
 import type { Branch } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
-import { missingTasks, type SideRun, type TaskName, type WantedTask } from '../core/log/side-runs.js';
+import type { SideRun, WantedTask } from '../core/log/side-runs.js';
 import { excerpt, wellFormed } from '../core/text.js';
-import { leftOf, spentBy } from '../core/job/work-left.js';
-import { branches } from '../tasks/deep/branches.js';
-import { gaps, plan } from '../tasks/deep/questions.js';
-import { write } from '../tasks/deep/write.js';
-import {
-  canGoOn,
-  type Conclusion,
-  type Draft,
-  type Side,
-  type SideTask,
-  type TaskContext,
-} from '../tasks/task.js';
-import { ANSWER_TASKS } from '../tasks/index.js';
+import { taskNamed } from '../tasks/index.js';
+import { canGoOn, type Conclusion, type Draft, type Side, type TaskContext } from '../tasks/task.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
 import { mapInOrder } from '../queries/reader.js';
@@ -33,8 +22,6 @@ import { assertSameJob } from './begin.js';
 
 export const SIDE_RUNS_AT_ONCE = 4;
 
-const TASKS: Record<TaskName, SideTask<unknown, unknown>> = { ...ANSWER_TASKS, plan, branches, gaps, write };
-
 /** The side runs to start next. `tried` are those that this execution has offered to its pool already. */
 export async function nextRound(
   store: Store,
@@ -43,7 +30,7 @@ export async function nextRound(
   tried: string[],
 ): Promise<Round> {
   const { state: run } = log;
-  const task = TASKS[wanted.task];
+  const task = taskNamed(wanted.task);
   const openIn = (context: TaskContext<unknown>): Side<unknown>[] =>
     context.sides.filter((side) => !side.wasTried && (task.isOpen?.(side, context) ?? canGoOn(side.run)));
   await countSideRuns(store, log);
@@ -76,7 +63,7 @@ export async function nextRound(
   });
   const { ending, hasMore } =
     jobs.length === 0 ? await conclude(log, wanted, context) : ({} as Partial<Round>);
-  return { jobs, budgetMicros, ending, hasMore, branches: run.job.deep && shownBranches(run, jobs) };
+  return { jobs, budgetMicros, ending, hasMore, branches: shownBranches(run, jobs) };
 }
 
 function shownBranches(run: RunState, starting: PlannedJob[]): (Branch & BranchAbout)[] {
@@ -96,10 +83,10 @@ export async function closeTasks(store: Store, log: RunLog): Promise<string[]> {
   try {
     await countSideRuns(store, log);
     const tried = run.sideRuns.all.map(({ id }) => id);
-    const report: WantedTask = { task: 'write' };
-    if (run.job.deep && !hasAnswer(run))
-      await conclude(log, report, await contextOf(store, run, report, tried));
-    for (const wanted of run.execution && hasAnswer(run) ? missingTasks(run, run.execution) : [])
+    const { lastTask: task } = researchRulesOf(run);
+    if (task !== undefined && !hasAnswer(run))
+      await conclude(log, { task }, await contextOf(store, run, { task }, tried));
+    for (const wanted of run.execution && hasAnswer(run) ? run.sideRuns.missing(run.execution.tasks) : [])
       await conclude(log, wanted, await contextOf(store, run, wanted, tried));
     return [];
   } catch (error) {
@@ -171,7 +158,9 @@ async function addSideRuns(
   });
   const isStillDue = (): boolean => run.sideRuns.all.length === planned && isOpen(run, execution.token);
   await log.append(() =>
-    isStillDue() ? { type: 'side_runs', ...wanted, runs, paidBy: execution.paidBy } : undefined,
+    isStillDue()
+      ? { type: 'side_runs', task: wanted.task, key: wanted.key, runs, paidBy: execution.paidBy }
+      : undefined,
   );
 }
 
@@ -185,12 +174,14 @@ async function conclude(
   wanted: WantedTask,
   context: TaskContext<unknown>,
 ): Promise<Conclusion<unknown>> {
-  const conclusion = wellFormed(await TASKS[wanted.task].conclude(context));
+  const conclusion = wellFormed(await taskNamed(wanted.task).conclude(context));
   const { findings, isWhole } = conclusion;
   await log.append((run) => {
     const before = run.sideRuns.resultOf(wanted);
     const isNew = before?.isWhole !== isWhole || !isDeepStrictEqual(before.findings, findings);
-    return isNew && !run.result ? { type: 'task', ...wanted, isWhole, findings } : undefined;
+    return isNew && !run.result
+      ? { type: 'task', task: wanted.task, key: wanted.key, isWhole, findings }
+      : undefined;
   });
   return conclusion;
 }

@@ -1,5 +1,5 @@
-import type { DroppedFeature } from '../core/log/records.js';
 import type { Outcome } from '../core/job/result.js';
+import type { DroppedFeature } from '../core/log/conversation-records.js';
 import type { RunState } from '../core/log/run-state.js';
 import { dollars, plural } from '../core/text.js';
 
@@ -20,20 +20,20 @@ export function* attemptWarnings(run: RunState, outcome: Outcome): Generator<str
   if (attempts > 0) {
     yield `${plural(attempts, 'attempt')} gave no segment and may have been billed. Limits count ${dollars(estimatedCostUsd)} for that.`;
   }
-  for (const { failure } of run.unstored.values()) {
+  for (const { failure } of run.conversation.unstored.values()) {
     if (failure?.concession) yield `${DROPPED_FEATURES[failure.concession]} (${failure.error}).`;
   }
-  const lastError = run.attemptsAtNext.findLast(
+  const lastError = run.conversation.attemptsAtNext.findLast(
     ({ failure }) => failure && failure.errorClass !== 'cancelled',
   );
   if (lastError?.failure && outcome.status !== 'failed') {
     yield `The last ${lastError.ask === 'wrap_up' ? 'wrap-up call' : 'request'} failed: ${lastError.failure.error}`;
   }
-  if (run.openMessageBatch) {
-    yield `The Message Batch ${run.openMessageBatch.messageBatchId ?? ''} may still be running. Resuming the run collects it.`;
+  if (run.conversation.openMessageBatch) {
+    yield `The Message Batch ${run.conversation.openMessageBatch.messageBatchId ?? ''} may still be running. Resuming the run collects it.`;
   }
 
-  for (const model of new Set(run.segments.flatMap(({ bill }) => bill.unpriced ?? []))) {
+  for (const model of new Set(run.conversation.segments.flatMap(({ bill }) => bill.unpriced ?? []))) {
     yield `There is no price for the model ${model}, so it was charged at the most expensive known rates. See LONGHAUL_PRICES.`;
   }
 }

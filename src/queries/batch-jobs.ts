@@ -1,12 +1,12 @@
 /** The jobs of a batch, each read from the run that the manifest names. */
 import type { BatchJobResult, JobStatus } from '../core/job/batch-result.js';
+import { attemptInFlight, paidByOthers, totalsOf } from '../core/job/totals.js';
 import type { ManifestJob } from '../core/log/batch.js';
 import { hasExecution, isOpen } from '../core/log/executions.js';
 import { hasNotStarted } from '../core/pool/halt.js';
-import { attemptInFlight, overviewOf, totalsOf } from '../core/job/outcome.js';
+import { overviewOf } from '../core/job/outcome.js';
 import type { LiveStatus, Totals } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
-import { paidByOthers } from '../core/log/side-runs.js';
 import { sumUsd } from '../core/usage.js';
 import type { BatchLog, RunLog, Store } from '../store/store.js';
 import { problemWith, type Reader, streamInOrder } from './reader.js';

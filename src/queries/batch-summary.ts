@@ -1,4 +1,5 @@
 /** A batch as a whole, added up a job at a time. */
+import { hasAnswer, limitInTheWay } from '../core/job/research-rules.js';
 import { HALT_RULES, isOwnTrouble } from '../core/pool/halt.js';
 import type { BatchEnd, PlannedJob } from '../core/pool/protocol.js';
 import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
@@ -6,12 +7,10 @@ import type { BatchTerms, ManifestJob } from '../core/log/batch.js';
 import type { RunTerms } from '../core/log/executions.js';
 import { countedMicros } from '../core/conversation/lost-attempts.js';
 import { type NextStep, nextStepOfBatch, nextStepOfRun, type ResumableJob } from '../core/job/next-step.js';
-import { hasAnswer } from '../core/job/outcome.js';
 import type { Overview } from '../core/job/result.js';
-import { wantedTasks } from '../core/log/side-runs.js';
 import { dollars, plural } from '../core/text.js';
 import { sumUsd, toMicros, toUsd } from '../core/usage.js';
-import { limitInTheWay, obstacleTo } from '../core/job/work-left.js';
+import { obstacleTo } from '../core/job/work-left.js';
 import { termsOfJob } from '../jobs/terms.js';
 import { warningsFrom } from '../render/next-step.js';
 import type { BatchLog } from '../store/store.js';
@@ -44,8 +43,7 @@ export async function summarise(
 ): Promise<BatchSummary> {
   const summary = emptySummary();
   // A job that has its answer may still have tasks left.
-  const hasTasks = (entry: ManifestJob): boolean =>
-    wantedTasks(entry.job, termsOfJob(terms, entry)).length > 0;
+  const hasTasks = (entry: ManifestJob): boolean => termsOfJob(terms, entry).tasks.length > 0;
   const dated = { ...terms, date: log.state.header?.date ?? '' };
   for await (const view of readJobs(reader, log, { whole: hasTasks, ...query })) addJob(summary, view, dated);
   return summary;

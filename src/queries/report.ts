@@ -114,7 +114,7 @@ function jobOf(view: JobView, { date, since }: BatchState['plan']): ReportJob {
 }
 
 export async function readFile(store: Store, runId: string, index: number): Promise<Buffer> {
-  const file = (await store.run(runId).sync()).state.files[index];
+  const file = (await store.run(runId).sync()).state.conversation.files[index];
   const content = file && (await store.storage.read(store.fileKey(runId, file.fileId)));
   if (content) return content;
   throw new Error(`${file?.name ?? 'A file'} is missing from the store`);

@@ -1,11 +1,13 @@
 import { queriesOf } from '../core/conversation/blocks.js';
 import { branchesOf } from '../core/job/deep.js';
+import { attemptInFlight, totalsOf } from '../core/job/totals.js';
+import type { Attempt, Segment } from '../core/log/conversation-records.js';
 import type { Placement } from '../core/log/executions.js';
 import { nextStepOfRun } from '../core/job/next-step.js';
-import { attemptInFlight, overviewOf, totalsOf } from '../core/job/outcome.js';
+import { overviewOf } from '../core/job/outcome.js';
 import { questionOf } from '../core/job/question.js';
 import type { AttemptDetails, LiveStatus, RunDetails, SegmentDetails } from '../core/job/result.js';
-import type { Attempt, RunState, Segment } from '../core/log/run-state.js';
+import type { RunState } from '../core/log/run-state.js';
 import { cacheHitRate, toUsd } from '../core/usage.js';
 import { sourcesOf } from '../evidence/claims.js';
 import { failedLookups } from '../evidence/failed-lookups.js';
@@ -21,8 +23,10 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
   // A side run is its parent's to carry on.
   const nextStep = run.header?.parent?.task ? undefined : nextStepOfRun(run, status);
   const attempts = [
-    ...run.segments.map(storedAttempt),
-    ...[...run.unstored.values()].map((attempt) => unstoredAttempt(attempt, attempt === inFlight)),
+    ...run.conversation.segments.map(storedAttempt),
+    ...[...run.conversation.unstored.values()].map((attempt) =>
+      unstoredAttempt(attempt, attempt === inFlight),
+    ),
   ];
   const result = outcome ? resultOf(run, outcome) : null;
   return {
@@ -32,22 +36,26 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
     totals,
     prompt: questionOf(run.job),
     result,
-    segments: run.segments.map(segmentDetails),
+    segments: run.conversation.segments.map(segmentDetails),
     attempts: attempts.sort((a, b) => a.startedAt.localeCompare(b.startedAt)),
     sources: result?.sources ?? sourcesOf(run, []),
     failedLookups: failedLookups(run),
     cache: {
       hitRate: cacheHitRate(totals.usage),
-      savedUsd: toUsd(run.segments.reduce((sum, { bill }) => sum + bill.savedMicros, 0)),
+      savedUsd: toUsd(run.conversation.segments.reduce((sum, { bill }) => sum + bill.savedMicros, 0)),
     },
     refusal:
       status === 'refused'
-        ? { input: run.job.params.messages, details: run.segments.at(-1)?.message.stop_details ?? null }
+        ? {
+            input: run.job.params.messages,
+            details: run.conversation.segments.at(-1)?.message.stop_details ?? null,
+          }
         : null,
-    ...(run.job.deep && { branches: branchesOf(run, liveStatus) }),
-    decisions: [...run.planReviews, ...run.segments.flatMap(({ approval }) => approval ?? [])].map(
-      ({ approved, reason = null, by = null }) => ({ approved, reason, by }),
-    ),
+    ...(run.job.research.kind !== 'conversation' && { branches: branchesOf(run, liveStatus) }),
+    decisions: [
+      ...run.planReviews,
+      ...run.conversation.segments.flatMap(({ approval }) => approval ?? []),
+    ].map(({ approved, reason = null, by = null }) => ({ approved, reason, by })),
     nextCommand: commandOf(nextStep),
     advice: adviceOf(nextStep),
     url: urlOf(run),

@@ -1,16 +1,15 @@
 /** Puts a stored outcome together with the text in the run's log. */
 import { textAfterTools } from '../core/conversation/blocks.js';
-import { branchesOf } from '../core/job/deep.js';
-import { pendingCalls } from '../core/conversation/pending-calls.js';
-import type { Claim, Outcome, RunResult } from '../core/job/result.js';
+import type { Claim } from '../core/job/claims.js';
+import { branchesOf, deepReportOf } from '../core/job/deep.js';
+import type { Outcome, RunResult } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { joinPassages, plainText } from '../core/conversation/transcript.js';
 import { citedTextsOf, sourcesOf } from '../evidence/claims.js';
-import { deepReportOf } from '../tasks/deep/report.js';
 import { writeUpOf } from '../evidence/shown-text.js';
 import { parseOutput } from '../jobs/output-schema.js';
 import { toMarkdown } from '../render/markdown.js';
-import { additionsOf } from './additions.js';
+import { additionsOf } from '../tasks/index.js';
 import { warningsOf } from './warnings.js';
 
 const REFUSED = 'The model declined this request. It was not retried. Its input is kept for review';
@@ -27,9 +26,9 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
   const { parent } = run.header ?? {};
   const findings = {
     ...(parent && { parent: parent.id }),
-    ...(run.job.deep && { branches: branchesOf(run, 'interrupted').map(({ round, ...branch }) => branch) }),
+    ...(report && { branches: branchesOf(run, 'interrupted').map(({ round, ...branch }) => branch) }),
     sources,
-    files: run.files.map(({ name, bytes }) => ({ name, bytes })),
+    files: run.conversation.files.map(({ name, bytes }) => ({ name, bytes })),
     warnings: [...warningsOf(run, outcome, claims), ...(report?.warnings ?? []), ...warnings],
   };
 
@@ -37,9 +36,9 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
     return { ...outcome, message: `${REFUSED}: longhaul show ${run.id}`, ...findings };
   }
   if (outcome.status === 'completed') {
-    const { earlier, answer } = run.transcript;
+    const { earlier, answer } = run.conversation.transcript;
     const { outputSchema } = run.job;
-    const json = report?.json ?? textAfterTools(run.segments.at(-1)?.message.content ?? []);
+    const json = report?.json ?? textAfterTools(run.conversation.segments.at(-1)?.message.content ?? []);
     return {
       ...outcome,
       answer: report ? shown : plainText(answer),
@@ -59,5 +58,5 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
     ...(writeUpOf(run) && { writeUp: true as const }),
   };
   if (outcome.status !== 'needs_approval') return { ...outcome, ...partial, ...findings };
-  return { ...outcome, pending: report?.pending ?? pendingCalls(run), ...partial, ...findings };
+  return { ...outcome, pending: report?.pending ?? run.conversation.pendingCalls, ...partial, ...findings };
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { attemptInFlight, totalsOf } from '../core/job/outcome.js';
 import type { LiveStatus } from '../core/job/result.js';
+import { attemptInFlight, totalsOf } from '../core/job/totals.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { SideSpend } from '../core/log/side-runs.js';
 import type { RunLog, Store } from '../store/store.js';

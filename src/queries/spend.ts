@@ -66,7 +66,7 @@ export async function spend(
 }
 
 /** As in a result's `costUsd`: every segment, and what lost attempts had reported. */
-function purchasesOf({ segments, unstored }: RunState): Purchase[] {
+function purchasesOf({ conversation: { segments, unstored } }: RunState): Purchase[] {
   const lost = [...unstored.values()].filter(isLost);
   return [...segments, ...lost].flatMap(({ at, bill }) => (bill ? { at, micros: bill.micros } : []));
 }

@@ -1,5 +1,6 @@
 import { isCut } from '../core/conversation/blocks.js';
-import type { Claim, Outcome } from '../core/job/result.js';
+import type { Claim } from '../core/job/claims.js';
+import type { Outcome } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { excerpt, plural } from '../core/text.js';
 import { failedLookups } from '../evidence/failed-lookups.js';
@@ -9,20 +10,18 @@ import { attemptWarnings } from './attempt-warnings.js';
 
 /** All that a reader should know before trusting the result. `run`, `batch` and the report all show this list. */
 export function* warningsOf(run: RunState, outcome: Outcome, claims: Claim[]): Generator<string> {
-  const { segments, conversation, transcript } = run;
+  const { segments, carried, transcript } = run.conversation;
   yield* verdictWarnings(claims);
   if (outcome.status === 'completed') {
     const doubt = doubtAbout(transcript);
     if (doubt) yield `${doubt}. "text" and the Markdown hold all of it.`;
-    if (transcript.isBlank && !run.job.deep)
+    if (transcript.isBlank && segments.length > 0)
       yield 'The stop sequence came before any answer, so the answer is blank.';
   }
 
   if (outcome.status !== 'refused') yield* evidenceWarnings(run, outcome, claims);
 
-  const cuts = conversation.filter(
-    ({ message }, index) => isCut(message) && conversation[index + 1]?.sent.note,
-  );
+  const cuts = carried.filter(({ message }, index) => isCut(message) && carried[index + 1]?.sent.note);
   if (cuts.length > 0) {
     const reasons = [...new Set(cuts.map(({ turn }) => turn.stopReason))].join(' and ');
     yield `The response was cut by ${reasons} ${plural(cuts.length, 'time')} and continued. Check the joins.`;
@@ -55,8 +54,8 @@ function* evidenceWarnings(run: RunState, { status }: Outcome, claims: Claim[]):
     yield 'The run searched the web, but its answer cites nothing, so it cannot be checked against a source.';
 }
 
-function hasSearched({ conversation }: RunState): boolean {
-  return conversation.some(({ message }) =>
+function hasSearched({ conversation: { carried } }: RunState): boolean {
+  return carried.some(({ message }) =>
     message.content.some((block) => block.type === 'web_search_tool_result' && Array.isArray(block.content)),
   );
 }

@@ -1,4 +1,4 @@
-import type { Evidence } from '../core/job/result.js';
+import type { Evidence } from '../core/job/claims.js';
 
 /** The only addresses that become links. */
 export function webUrl(url: string | null | undefined): string | undefined {

@@ -1,15 +1,8 @@
+import type { CitedText, Claim, Evidence, ResultSource, Source } from '../core/job/claims.js';
 import { cellCaveat, cellText } from '../core/job/columns.js';
-import type {
-  Claim,
-  CompletedResult,
-  Evidence,
-  ResultSource,
-  RunResult,
-  Source,
-} from '../core/job/result.js';
+import type { CompletedResult, RunResult } from '../core/job/result.js';
 import { escapeMarkdown, excerpt } from '../core/text.js';
 import { joinPassages } from '../core/conversation/transcript.js';
-import type { CitedText } from '../evidence/claims.js';
 import { countVerdicts, supportLine } from '../evidence/verdicts.js';
 import { pageUrl, passageUrl, webUrl } from './links.js';
 import { placeMarks } from './place-marks.js';

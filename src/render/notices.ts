@@ -30,9 +30,9 @@ export function joinNotice(
 /** `state` has the new execution already. */
 export function resumeNotice(state: RunState | BatchState, status = 'interrupted'): string {
   const opening = `Resuming ${state.id} (${status})`;
-  if ('segments' in state) {
+  if ('conversation' in state) {
     const budget = state.header?.batch ? " Only its own limits apply now, and not its batch's budget." : '';
-    return `${opening} after ${plural(state.segments.length, 'stored response')}.${budget}`;
+    return `${opening} after ${plural(state.conversation.segments.length, 'stored response')}.${budget}`;
   }
   const [before, now] = state.executions.slice(-2).map(({ budgetUsd }) => budgetUsd);
   const dropped =

@@ -1,5 +1,6 @@
 /** What is wrong with one job, in words for a reader. */
-import type { AbortReason, Claim, Evidence, TruncationReason, Verdict } from '../core/job/result.js';
+import type { Claim, Evidence, Verdict } from '../core/job/claims.js';
+import type { AbortReason, TruncationReason } from '../core/job/result.js';
 import { excerpt, visibleJson } from '../core/text.js';
 import { isDisputed, VERDICTS, verdictWarnings } from '../evidence/verdicts.js';
 import { planIn } from './branches.js';

@@ -31,7 +31,7 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
     readonly folder: string,
     readonly state: State,
     /** Loads whatever a record refers to, before it is folded. */
-    private readonly resolve?: (record: R) => Promise<void> | undefined,
+    private readonly resolve?: (record: Stamped<R>) => Promise<void> | undefined,
   ) {}
 
   /** Folds in what others have written since the last look. */

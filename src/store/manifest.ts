@@ -6,8 +6,11 @@ import {
   type ScheduleTemplate,
 } from '../core/log/batch.js';
 import type { LeftJob } from '../core/job/changes.js';
-import type { Store } from './store.js';
-import { asComparer } from './uses.js';
+import type { Blobs } from './blobs.js';
+import { folderOf } from './paths.js';
+import type { Records } from './records.js';
+import type { Storage } from './storage.js';
+import { asComparer, type Uses } from './uses.js';
 
 /** A manifest that has not been written yet. */
 export interface ManifestDraft {
@@ -16,6 +19,14 @@ export interface ManifestDraft {
   /** The batch that it is compared with, and the jobs that only that one has. */
   since?: string | null;
   left?: LeftJob[];
+}
+
+/** The parts of a store that a manifest is kept in. */
+interface Parts {
+  storage: Storage;
+  records: Records;
+  blobs: Blobs;
+  uses: Uses;
 }
 
 /** A manifest is named by its content. */
@@ -29,7 +40,7 @@ export function manifestNameOf(entries: ManifestEntry[], since?: string | null):
 /** The jobs of a batch or a schedule, in pages. */
 export class Manifest {
   constructor(
-    private readonly store: Store,
+    private readonly store: Parts,
     private readonly folder: string,
     private readonly name: string,
   ) {}
@@ -44,10 +55,10 @@ export class Manifest {
       if (content) await blobs.put(content, this.folder);
     }
     for (const batch of new Set(entries.flatMap(({ run, reused }) => (run && reused ? run.batch : []))))
-      await uses.add(this.store.batch(batch).folder, this.folder);
+      await uses.add(folderOf('batches', batch), this.folder);
     const baselines = entries.flatMap(({ baseline }) => baseline?.batch ?? []);
     for (const batch of new Set(baselines.concat(since ?? [])))
-      await uses.add(this.store.batch(batch).folder, asComparer(this.folder));
+      await uses.add(folderOf('batches', batch), asComparer(this.folder));
     if (left.length > 0) await this.store.storage.create(this.#leftKey, Buffer.from(JSON.stringify(left)));
     for (let from = 0; from < entries.length; from += PAGE_SIZE)
       await records.write(
@@ -94,7 +105,7 @@ export class Manifest {
 
 /** A schedule's template, or undefined if it is not in this store. */
 export async function readTemplate(
-  { storage, records }: Store,
+  { storage, records }: Parts,
   folder: string,
 ): Promise<ScheduleTemplate | undefined> {
   const key = `${folder}/template.json`;

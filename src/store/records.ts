@@ -1,8 +1,9 @@
 /** Records as bytes: stamped with their format and time, and with large inputs moved out to blobs. */
 import { NewerFormatError } from '../core/errors.js';
 import type { Stamped } from '../core/log/executions.js';
-import { FORMAT_VERSION, lowestFormatOf, type StoredRecord } from '../core/log/format.js';
+import { FORMAT_VERSION, type StoredRecord } from '../core/log/format.js';
 import type { Blobs } from './blobs.js';
+import { converted } from './older-formats.js';
 import { damaged, type Storage } from './storage.js';
 
 /** Below this, a reference would save too little to be worth a second read. */
@@ -27,7 +28,7 @@ export class Records {
 
   /** `user` is the folder that the record's blobs are kept for. Only records that hold jobs have one. */
   async encode(record: StoredRecord, user?: string): Promise<Buffer> {
-    const stamped = { v: lowestFormatOf(record), at: new Date().toISOString(), ...record };
+    const stamped = { v: FORMAT_VERSION, at: new Date().toISOString(), ...record };
     if (user === undefined) return Buffer.from(`${JSON.stringify(stamped)}\n`);
 
     const copy = JSON.parse(JSON.stringify(stamped)) as Tree;
@@ -43,7 +44,7 @@ export class Records {
       blobs.push({ path, ...blob });
       parent[name] = '';
     }
-    return Buffer.from(`${JSON.stringify(blobs.length > 0 ? { ...copy, v: 2, blobs } : copy)}\n`);
+    return Buffer.from(`${JSON.stringify(blobs.length > 0 ? { ...copy, blobs } : copy)}\n`);
   }
 
   async decode<R>(key: string, content: Buffer | undefined): Promise<Stamped<R>> {
@@ -52,7 +53,7 @@ export class Records {
       const parent = path.slice(0, -1).reduce<Tree>((tree, name) => tree[name] as Tree, record);
       parent[path.at(-1) ?? ''] = (await this.blobs.get(sha256)).toString(encoding);
     }
-    return record as Stamped<R>;
+    return converted(record as Stamped<StoredRecord>) as Stamped<StoredRecord & R>;
   }
 
   async write(key: string, record: StoredRecord, user?: string): Promise<void> {

@@ -1,6 +1,6 @@
 import { type BatchRecord, BatchState, manifestJob, type ManifestJob } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
-import type { Parent } from '../core/log/executions.js';
+import type { Parent, Stamped } from '../core/log/executions.js';
 import { explainMissing } from '../core/optional-packages.js';
 import type { RunRecord } from '../core/log/records.js';
 import { RunState } from '../core/log/run-state.js';
@@ -8,6 +8,7 @@ import { Blobs } from './blobs.js';
 import { folderStorage } from './folder.js';
 import { Journal } from './journal.js';
 import { Manifest } from './manifest.js';
+import { completeFrom } from './older-formats.js';
 import { folderOf, namesIn } from './paths.js';
 import { Records } from './records.js';
 import type { Storage } from './storage.js';
@@ -31,8 +32,10 @@ export class Store {
 
   run(id: string): RunLog {
     const run = new RunState(id);
-    const resolve = (record: RunRecord): Promise<void> | undefined =>
-      record.type === 'job' && record.parent ? this.#loadConversation(run, record.parent) : undefined;
+    const resolve = (record: Stamped<RunRecord>): Promise<void> | undefined => {
+      completeFrom(run, record);
+      return record.type === 'job' && record.parent ? this.#loadConversation(run, record.parent) : undefined;
+    };
     return Object.assign(new Journal(this.records, folderOf('runs', id), run, resolve), {
       kind: 'run' as const,
     });
@@ -70,7 +73,7 @@ export class Store {
   async #loadConversation(run: RunState, { id, conversationOf = id, records }: Parent): Promise<void> {
     if (records === undefined) return;
     run.continues = (await this.run(conversationOf).upTo(records)).state;
-    run.tools = run.continues.tools;
+    run.conversation.tools = run.continues.conversation.tools;
   }
 
   /** Where the content of a file that a run produced is kept. */

@@ -1,12 +1,14 @@
-/** What a task has to say for itself. Starting, paying for and retrying its side runs is none of its business. */
+/** The interface of a task, and helpers for writing one. The pool starts, pays for and retries its side runs. */
 import { textAfterTools } from '../core/conversation/blocks.js';
+import type { CompletedResult, RunResult } from '../core/job/result.js';
 import type { RunTerms } from '../core/log/executions.js';
 import type { FrozenJob, JsonSchema, PinnedJob } from '../core/job/job.js';
 import { nextStepOfRun } from '../core/job/next-step.js';
-import type { Round } from '../core/protocol.js';
 import type { RunState } from '../core/log/run-state.js';
-import type { TaskName } from '../core/log/side-runs.js';
+import type { TaskName, WantedTask } from '../core/log/side-runs.js';
+import type { Round } from '../core/pool/protocol.js';
 import { excerpt } from '../core/text.js';
+import type { Judgement } from '../evidence/verdicts.js';
 
 /** A side run that a task has planned. */
 export interface Side<About> {
@@ -46,8 +48,21 @@ export interface Conclusion<Findings> extends Pick<Round, 'ending' | 'hasMore'> 
   isWhole: boolean;
 }
 
+/** What a task adds to a run's result. */
+export interface ResultAdditions {
+  /** In the order of `claimsOf(run)`. A claim without one keeps `verdict: null`. */
+  verdicts?: readonly (Judgement | null | undefined)[];
+  warnings?: readonly string[];
+  check?: RunResult['check'];
+  cells?: CompletedResult['cells'];
+}
+
 export interface SideTask<About, Findings> {
   name: TaskName;
+  /** For a task that follows the answer: whether this job wants it, on these terms. */
+  wantedBy?(job: PinnedJob | FrozenJob, terms: Omit<RunTerms, 'tasks'>): Omit<WantedTask, 'task'> | undefined;
+  /** What it adds to the result of a run. */
+  additions?(run: RunState): ResultAdditions;
   /** The side runs to add now. It is asked again after each round, until it adds none. */
   plan(context: TaskContext<About>): Promise<Draft<About>[]> | Draft<About>[];
   /** What has come of the side runs, however far they got. */
@@ -83,7 +98,7 @@ export function jsonJob(job: {
 }
 
 /** The JSON of a side run that has completed. The loop has held it to its schema. */
-export function outputOf({ result, segments }: RunState): unknown {
+export function outputOf({ result, conversation: { segments } }: RunState): unknown {
   return result?.outcome.status === 'completed'
     ? JSON.parse(textAfterTools(segments.at(-1)?.message.content ?? []))
     : undefined;

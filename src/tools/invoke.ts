@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { BetaToolUseBlock } from '@anthropic-ai/sdk/resources/beta';
 import type { Ajv, ValidateFunction } from 'ajv';
 import { messageOf } from '../core/errors.js';
-import type { ToolOutput } from '../core/log/records.js';
+import type { ToolOutput } from '../core/log/conversation-records.js';
 import type { SecretValues } from '../core/secrets.js';
 import { duration } from '../core/text.js';
 import { newAjv } from '../jobs/ajv.js';

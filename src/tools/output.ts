@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ToolOutput } from '../core/log/records.js';
+import type { ToolOutput } from '../core/log/conversation-records.js';
 import { redact, redactBlocks, type SecretValues } from '../core/secrets.js';
 import { isBlank, wellFormed } from '../core/text.js';
 import { isImageType, mediaTypeOf } from '../jobs/media.js';

@@ -1,5 +1,5 @@
 import { LonghaulError } from '../core/errors.js';
-import type { ToolsRecord } from '../core/log/records.js';
+import type { ToolsRecord } from '../core/log/conversation-records.js';
 import type { SecretValues } from '../core/secrets.js';
 import { wellFormed } from '../core/text.js';
 import { parseDuration } from '../jobs/duration.js';

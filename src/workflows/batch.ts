@@ -14,20 +14,26 @@ import {
   type OpenedBatch,
   type PlannedJob,
   type PoolProgress,
-  type PoolRules,
   PROGRESS_QUERY,
 } from '../core/pool/protocol.js';
-import { type BatchOutcome, PAGE_SIZE } from '../core/log/batch.js';
+import type { BatchOutcome } from '../core/log/batch.js';
 import type { Ref } from '../core/protocol.js';
 import { dollars } from '../core/text.js';
 import { toUsd } from '../core/usage.js';
 import { bookkeeping, refOf, storing } from './activities.js';
 import { JobPool } from './job-pool.js';
+import { batchSettingsFrom } from './older-histories.js';
 
 export async function batch(input: BatchInput): Promise<BatchOutcome> {
   const ref = refOf(input.execution);
-  const opened = await CancellationScope.nonCancellable(() =>
-    storing('Read the manifest').openBatch({ ...ref, schedule: input.schedule, isContinued: !!input.ledger }),
+  const opened = batchSettingsFrom(
+    await CancellationScope.nonCancellable(() =>
+      storing('Read the manifest').openBatch({
+        ...ref,
+        schedule: input.schedule,
+        isContinued: !!input.ledger,
+      }),
+    ),
   );
   const pool = new JobPool(opened, {
     execution: ref.execution,
@@ -58,27 +64,26 @@ export async function batch(input: BatchInput): Promise<BatchOutcome> {
 
 /** The manifest's jobs that have work left, until there are no more or the history is nearly full. */
 async function* jobsWithWork(ref: Ref, opened: OpenedBatch, pool: JobPool): AsyncGenerator<PlannedJob> {
-  const { jobs, pace, pageSize = PAGE_SIZE, rules } = opened;
+  const { jobs, pageSize, fullAt } = opened;
   const { ledger } = pool;
   const skipTo = (position: number): void => {
     ledger.done += position - ledger.next;
     ledger.next = position;
   };
-  // The histories of format 1 went by a number of jobs.
-  const stopAt = rules?.history ? jobs : Math.min(jobs, ledger.next + pace.jobsPerExecution);
+  const stopAt = Math.min(jobs, ledger.next + (fullAt.jobs ?? Infinity));
   while (ledger.next < stopAt && !pool.isHalted) {
     const [from, to] = [ledger.next, Math.min(stopAt, ledger.next + pageSize)];
     for (const job of await storing(`Plan jobs ${from + 1} to ${to}`).planJobs({ ...ref, from, to })) {
       skipTo(job.index);
       ledger.next += 1;
       yield job;
-      if (isHistoryFull(rules)) return;
+      if (isHistoryFull(fullAt)) return;
     }
     skipTo(to);
   }
 }
 
-function isHistoryFull(rules: PoolRules | undefined): boolean {
+function isHistoryFull({ events = Infinity, bytes = Infinity }: OpenedBatch['fullAt']): boolean {
   const { historyLength, historySize } = workflowInfo();
-  return !!rules?.history && (historyLength >= rules.history.events || historySize >= rules.history.bytes);
+  return historyLength >= events || historySize >= bytes;
 }

@@ -1,12 +1,16 @@
 import { type ChildWorkflowOptions, executeChild, uuid4, workflowInfo } from '@temporalio/workflow';
-import type { Origin } from '../core/pool/protocol.js';
 import { fairnessOf } from '../core/pool/fairness.js';
 import type { Job } from '../core/job/job.js';
-import { EXECUTION_MEMO, type Ref } from '../core/protocol.js';
+import {
+  EXECUTION_MEMO,
+  type Origin,
+  type Ref,
+  type ResearchInput,
+  type RunOutcome,
+} from '../core/protocol.js';
 import type { Outcome, RunResult } from '../core/job/result.js';
 import { bookkeeping } from './activities.js';
 import { outcomeIn } from './failures.js';
-import { research } from './research.js';
 
 /** Runs a job as a child workflow. A run that failed is an outcome like any other. */
 export async function executeRun(
@@ -18,7 +22,8 @@ export async function executeRun(
   > = {},
 ): Promise<Outcome> {
   try {
-    return await executeChild(research, {
+    // By name, because `research` starts its own side runs through this function.
+    return await executeChild<(input: ResearchInput) => Promise<RunOutcome>>('research', {
       ...options,
       workflowId: id,
       args: [{ execution, origin }],

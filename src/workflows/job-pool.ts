@@ -8,7 +8,6 @@ import {
   TemporalFailure,
 } from '@temporalio/workflow';
 import type {
-  Origin,
   PlannedJob,
   PoolLedger,
   PoolNote,
@@ -18,20 +17,13 @@ import type {
 } from '../core/pool/protocol.js';
 import { Budget } from '../core/pool/budget.js';
 import { fairnessOf } from '../core/pool/fairness.js';
-import { FORMAT_1_HALT_RULES, isOwnTrouble, watchForHalt } from '../core/pool/halt.js';
+import { isOwnTrouble, watchForHalt } from '../core/pool/halt.js';
 import { countedMicros } from '../core/conversation/lost-attempts.js';
 import type { Outcome } from '../core/job/result.js';
+import type { Origin } from '../core/protocol.js';
 import { toUsd } from '../core/usage.js';
 import { executeRun } from './child-run.js';
 import { attributesAtStart } from './run-visibility.js';
-
-/** What the histories of format 1, which hold no rules, went by. */
-const FORMAT_1_RULES: PoolRules = {
-  halt: FORMAT_1_HALT_RULES,
-  maxNotes: 20,
-  triesAtTakenId: 10,
-  takenIdWaitMs: 500,
-};
 
 export interface PoolOptions {
   /** The token that its children's executions get. */
@@ -55,7 +47,7 @@ export class JobPool {
     private readonly settings: PoolSettings,
     private readonly options: PoolOptions,
   ) {
-    const { spentMicros, jobsRun, budgetMicros, rules = FORMAT_1_RULES } = settings;
+    const { spentMicros, jobsRun, budgetMicros, rules } = settings;
     this.ledger = options.ledger ?? {
       next: 0,
       done: 0,

@@ -1,11 +1,25 @@
+interface Method {
+  research(run: Run): Promise<Ending>;
+  /** Writes up what a stopped run has found, and researches no further. */
+  writeUp(run: Run): Promise<unknown>;
+}
+
+const METHODS: Record<ResearchKind, Method> = {
+  conversation: { research: converse, writeUp: writeUpConversation },
+  deep: { research: researchDeeply, writeUp: writeReport },
+  reading: { research: researchDeeply, writeUp: writeReport },
+};
+
 /** One run: ask the model, act on its stop reason, and go on until it has finished or a limit says no. */
-import { CancellationScope, continueAsNew, patched } from '@temporalio/workflow';
+import { CancellationScope, continueAsNew } from '@temporalio/workflow';
 import { decide } from '../core/conversation/decide.js';
 import { limitAhead } from '../core/conversation/loop-state.js';
+import type { ResearchKind } from '../core/job/research.js';
 import type { ResearchInput, RunOutcome } from '../core/protocol.js';
 import type { AbortReason, Ending } from '../core/job/result.js';
-import { researchDeeply } from './deep.js';
+import { researchDeeply, writeReport } from './deep.js';
 import { endingFrom, failIfFailed } from './failures.js';
+import { takesStep } from './older-histories.js';
 import { Run } from './run.js';
 import { doTask } from './side-runs.js';
 
@@ -20,14 +34,16 @@ export async function research(input: ResearchInput): Promise<RunOutcome> {
   return failIfFailed(await CancellationScope.nonCancellable(() => run.finish(ending)));
 }
 
-/** A 0.1.0 worker on the same queue knows none of these settings, and what it did has to replay. */
+/** The research, in the way that the job has chosen, and then the tasks on its answer. */
 async function carryOut(run: Run): Promise<Ending> {
-  const { writeUp: endingAfterWriteUp, isDeep, tasks } = run.settings;
-  if (endingAfterWriteUp && patched('write-up')) return writeUp(run, endingAfterWriteUp);
-
-  const ending = isDeep && patched('side-runs') ? await researchDeeply(run) : await converse(run);
-  if (ending.status === 'completed' && tasks && patched('side-runs'))
-    for (const task of tasks) await doTask(run, task);
+  const { settings } = run;
+  const method = METHODS[settings.research];
+  if (settings.writeUp && takesStep(settings, 'write-up')) {
+    await method.writeUp(run);
+    return settings.writeUp;
+  }
+  const ending = await method.research(run);
+  if (ending.status === 'completed') for (const task of settings.tasks) await doTask(run, task);
   return ending;
 }
 
@@ -56,9 +72,8 @@ async function stopAt(reason: AbortReason, run: Run): Promise<Ending> {
   return { status: 'aborted', reason };
 }
 
-async function writeUp(run: Run, ending: Ending): Promise<Ending> {
+async function writeUpConversation(run: Run): Promise<void> {
   // An open Message Batch is collected first, in place of what was asked for.
   if (run.settings.ordered) await run.wrapUp();
   await run.wrapUp();
-  return ending;
 }

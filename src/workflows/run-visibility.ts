@@ -1,18 +1,12 @@
 import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
-import {
-  patched,
-  setCurrentDetails,
-  upsertMemo,
-  upsertSearchAttributes,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import type { PoolSettings } from '../core/pool/protocol.js';
 import type { LoopState } from '../core/conversation/loop-state.js';
-import type { OpenedRun } from '../core/protocol.js';
 import type { Branch, Outcome, Status } from '../core/job/result.js';
 import type { SearchAttribute } from '../core/search-attributes.js';
 import { dollars, escapeMarkdown, excerpt } from '../core/text.js';
 import { promptTokens, toUsd } from '../core/usage.js';
+import { type RunSettings, takesStep } from './older-histories.js';
 
 const STATUS = defineSearchAttributeKey('LonghaulStatus' satisfies SearchAttribute, 'KEYWORD');
 const STOP_REASON = defineSearchAttributeKey('LonghaulStopReason' satisfies SearchAttribute, 'KEYWORD');
@@ -24,7 +18,7 @@ const QUESTION_CHARACTERS = 160;
 /** For a child's start, which is free, unlike a later update. */
 export function attributesAtStart(pool: PoolSettings, ownTag?: string): SearchAttributePair[] | undefined {
   if (!pool.searchable) return undefined;
-  const tag = (pool.tagSearchable ? ownTag : undefined) ?? workflowInfo().typedSearchAttributes.get(TAG);
+  const tag = ownTag ?? workflowInfo().typedSearchAttributes.get(TAG);
   return [{ key: STATUS, value: 'running' }, ...(tag === undefined ? [] : [{ key: TAG, value: tag }])];
 }
 
@@ -37,7 +31,7 @@ export class RunVisibility {
   #latest: { status: Status | 'running'; loop: LoopState; outcome?: Outcome };
   #branches: ShownBranch[] = [];
 
-  constructor(private readonly settings: OpenedRun) {
+  constructor(private readonly settings: RunSettings) {
     this.#latest = { status: 'running', loop: settings.tally };
   }
 
@@ -45,8 +39,8 @@ export class RunVisibility {
     this.#latest = { status, loop, outcome };
     this.#showDetails();
     this.#index();
-    // The UI gets details from a worker, and the memo from the server. The patch is for histories of 0.1.0.
-    if (outcome && patched('ending-memo')) this.#rememberEnding();
+    // The UI gets details from a worker, and the memo from the server.
+    if (outcome && takesStep(this.settings, 'ending-memo')) this.#rememberEnding();
   }
 
   /** A deep run's plan, in the order planned. This adds nothing to the history, so call it freely. */

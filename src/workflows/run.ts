@@ -2,15 +2,15 @@ import {
   ActivityFailure,
   CancellationScope,
   isCancellation,
-  patched,
   rootCause,
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
 import { addTurn, type LoopState, type RequestPurpose } from '../core/conversation/loop-state.js';
-import type { OpenedRun, Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
+import type { Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
 import type { AbortReason, Branch, Ending } from '../core/job/result.js';
 import { bookkeeping, refOf, storing, work } from './activities.js';
+import { type RunSettings, runSettingsFrom, takesStep } from './older-histories.js';
 import { RunVisibility } from './run-visibility.js';
 import { WallClock } from './wall-clock.js';
 
@@ -37,7 +37,7 @@ export class Run {
 
   private constructor(
     readonly ref: Ref,
-    readonly settings: OpenedRun,
+    readonly settings: RunSettings,
     deadline: number | undefined,
   ) {
     this.clock = new WallClock(settings, deadline);
@@ -49,7 +49,8 @@ export class Run {
 
   static async open({ execution, origin, deadline }: ResearchInput): Promise<Run> {
     const ref = refOf(execution);
-    return new Run(ref, await storing('Read the log').openRun({ ...ref, origin }), deadline);
+    const opened = await storing('Read the log').openRun({ ...ref, origin });
+    return new Run(ref, runSettingsFrom(opened), deadline);
   }
 
   /** Continuing as new would drop a cancellation that has just arrived. */
@@ -122,7 +123,7 @@ export class Run {
       ),
     );
     this.#visibility.show(outcome.status, this.loop, outcome);
-    if (this.settings.hasDeliveries && patched('run-deliveries')) await this.#deliver();
+    if (this.settings.hasDeliveries && takesStep(this.settings, 'run-deliveries')) await this.#deliver();
     return outcome;
   }
 

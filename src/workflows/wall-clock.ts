@@ -1,5 +1,5 @@
-import { CancellationScope, patched, sleep } from '@temporalio/workflow';
-import type { OpenedRun } from '../core/protocol.js';
+import { CancellationScope, sleep } from '@temporalio/workflow';
+import { type RunSettings, takesStep } from './older-histories.js';
 
 /** The wall budget, as a workflow timer: unlike an execution timeout, it lets the run store what it has. */
 export class WallClock {
@@ -7,7 +7,7 @@ export class WallClock {
   ranOut = false;
 
   constructor(
-    private readonly settings: OpenedRun,
+    private readonly settings: RunSettings,
     carriedDeadline: number | undefined,
   ) {
     this.deadline = carriedDeadline ?? (settings.clockStartedAt ?? Date.now()) + settings.limits.wallBudgetMs;
@@ -43,8 +43,7 @@ export class WallClock {
     for (;;) {
       const { deadline } = this;
       await sleep(Math.max(1, deadline - Date.now()), { summary: 'Wall budget' });
-      // A 0.1.0 worker on the same queue ends the run here, and what it did has to replay.
-      if (this.deadline !== deadline && patched('clock-starts-after-queue')) continue;
+      if (this.deadline !== deadline && takesStep(this.settings, 'clock-starts-after-queue')) continue;
       if (Date.now() - deadline < pace.outageMs) return;
       // The budget ran out while no worker was there to use it.
       this.deadline = Date.now() + limits.wallBudgetMs;

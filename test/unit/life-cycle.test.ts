@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { isRpcError } from '../../src/core/errors.js';
 import { countedMicros } from '../../src/core/conversation/lost-attempts.js';
 import { nextStepOfRun } from '../../src/core/job/next-step.js';
-import { totalsOf } from '../../src/core/job/outcome.js';
+import { totalsOf } from '../../src/core/job/totals.js';
 import { obstacleTo } from '../../src/core/job/work-left.js';
 import { fold, LIMITS, recordsOf } from '../fixtures/logs.js';
 

@@ -40,9 +40,9 @@ it('names all that a provider lacks at once', () => {
   const demands = {
     request: { mcp_servers: [{}] },
     hasSchema: false,
-    isDeep: true,
+    research: 'deep',
     economy: true,
-    tasks: ['cells'],
+    tasks: [{ task: 'cells', option: 'columns' }],
   };
   expect(providerProblem(PROVIDERS.bedrock, demands)).toMatch(
     /MCP connector.*Message Batches.*--deep.*without columns/,

@@ -1,5 +1,6 @@
 /** A result's sources and claims, as `show` prints them. */
-import type { RunResult, Source } from '../../core/job/result.js';
+import type { Source } from '../../core/job/claims.js';
+import type { RunResult } from '../../core/job/result.js';
 import { excerpt } from '../../core/text.js';
 import { claimsIn, labeller, supportOf } from '../../render/markdown.js';
 

@@ -7,7 +7,6 @@ import type {
   BetaTextBlock,
   BetaToolUseBlock,
 } from '@anthropic-ai/sdk/resources/beta';
-import type { LiveBlock } from '../protocol.js';
 import { excerpt } from '../text.js';
 
 type ServerCall = BetaServerToolUseBlock | BetaMCPToolUseBlock;
@@ -62,6 +61,15 @@ export function describeCall(call: ServerCall): string {
 
 export function queriesOf(content: BetaContentBlock[]): string[] {
   return content.filter(isServerCall).map(describeCall);
+}
+
+/** A text block or server call of a response that is still streaming. */
+export interface LiveBlock {
+  index: number;
+  type: 'text' | 'query';
+  /** Possibly only the end of it; `length` is that of the whole. */
+  text: string;
+  length: number;
 }
 
 /** The text and server calls of a response, for progress. A call is shown once its input is whole. */

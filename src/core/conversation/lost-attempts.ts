@@ -1,9 +1,14 @@
 /** What attempts without a segment cost. */
 import { addSpend, type Spend } from '../job/limits.js';
 import type { Lost, Totals } from '../job/result.js';
-import type { Attempt, RunState } from '../log/run-state.js';
+import type { Attempt, Segment } from '../log/conversation-records.js';
 import { NO_SPEND } from './loop-state.js';
 import { addUsage, NO_USAGE, toMicros, totalTokens, toUsd } from '../usage.js';
+
+interface Requests {
+  segments: Segment[];
+  unstored: Map<string, Attempt>;
+}
 
 /** An attempt that never ended counts too: its worker may have died with the stream open. */
 export function isLost(attempt: Attempt): boolean {
@@ -14,26 +19,29 @@ export function isLost(attempt: Attempt): boolean {
  * A broken stream reports almost none of its cost, so it is put at the run's most expensive segment. Until the run
  * has one, it is put at what other runs' segments cost.
  */
-export function lostSpend(run: RunState, inFlight?: Attempt): Spend {
-  const attempts = lostAttempts(run, inFlight);
+export function lostSpend(conversation: Requests, inFlight?: Attempt): Spend {
+  const attempts = lostAttempts(conversation, inFlight);
   if (attempts.length === 0) return NO_SPEND;
-  const highest = run.segments.map(({ bill }) => spendOn(bill)).reduce(larger, NO_SPEND);
+  const highest = conversation.segments.map(({ bill }) => spendOn(bill)).reduce(larger, NO_SPEND);
   return attempts
     .map(({ bill, failure, estimate = NO_SPEND }) => {
       if (failure?.outcome === 'duplicate') return spendOn(bill);
-      return larger(spendOn(bill), run.segments.length > 0 ? highest : (failure?.estimate ?? estimate));
+      return larger(
+        spendOn(bill),
+        conversation.segments.length > 0 ? highest : (failure?.estimate ?? estimate),
+      );
     })
     .reduce(addSpend);
 }
 
 /** `inFlight` is the attempt that a live worker is still making. */
-export function lostOf(run: RunState, inFlight?: Attempt): Lost {
-  const attempts = lostAttempts(run, inFlight);
+export function lostOf(conversation: Requests, inFlight?: Attempt): Lost {
+  const attempts = lostAttempts(conversation, inFlight);
   return {
     attempts: attempts.length,
     usage: attempts.map(({ bill }) => bill?.usage ?? NO_USAGE).reduce(addUsage, NO_USAGE),
     costUsd: toUsd(attempts.reduce((sum, { bill }) => sum + (bill?.micros ?? 0), 0)),
-    estimatedCostUsd: toUsd(lostSpend(run, inFlight).micros),
+    estimatedCostUsd: toUsd(lostSpend(conversation, inFlight).micros),
   };
 }
 
@@ -42,8 +50,8 @@ export function countedMicros({ costUsd, lost }: Totals): number {
   return toMicros(costUsd - lost.costUsd + lost.estimatedCostUsd);
 }
 
-function lostAttempts(run: RunState, inFlight: Attempt | undefined): Attempt[] {
-  return [...run.unstored.values()].filter((attempt) => isLost(attempt) && attempt !== inFlight);
+function lostAttempts(conversation: Requests, inFlight: Attempt | undefined): Attempt[] {
+  return [...conversation.unstored.values()].filter((attempt) => isLost(attempt) && attempt !== inFlight);
 }
 
 export function spendOn(bill: Attempt['bill']): Spend {

@@ -1,8 +1,8 @@
 import type { BetaContentBlock, BetaMessage, BetaTextCitation } from '@anthropic-ai/sdk/resources/beta';
+import type { Source } from '../job/claims.js';
+import type { Sent } from '../log/conversation-records.js';
 import { cutText, isCall, isCut, isResult, textOf, wasCutInCall } from './blocks.js';
 import { OVERLAP_WINDOW, overlapLength } from './overlap.js';
-import type { Sent } from '../log/records.js';
-import type { Source } from '../job/result.js';
 import { isBlank } from '../text.js';
 
 /** One text block, with its citations as the API gave them. */

@@ -1,5 +1,5 @@
 /** What has changed since a job's baseline: the earlier answer that its new one is compared with. */
-import type { Evidence } from './result.js';
+import type { Evidence } from './claims.js';
 
 export interface Baseline {
   /** The run. */

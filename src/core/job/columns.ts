@@ -1,5 +1,5 @@
 /** The columns that a job asks for, and the cells that it gets. */
-import type { Evidence, Verdict } from './result.js';
+import type { Evidence, Verdict } from './claims.js';
 
 /** A list is a choice of one of its words. A date is YYYY-MM-DD. */
 export type ColumnType = 'text' | 'number' | 'boolean' | 'date' | string[];

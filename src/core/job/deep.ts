@@ -1,40 +1,12 @@
 /** Deep research: a run whose side runs plan, research branches, look for gaps and write the report. */
 import { LonghaulError } from '../errors.js';
-import type { Job } from './job.js';
+import type { CitedText } from './claims.js';
 import type { Limits } from './limits.js';
-import type { Branch, Evidence, LiveStatus } from './result.js';
+import type { Research } from './research.js';
+import type { Branch, LiveStatus, PendingCall } from './result.js';
 import type { RunState } from '../log/run-state.js';
 import { dollars } from '../text.js';
 import { toMicros } from '../usage.js';
-
-export type DeepTaskName = 'plan' | 'branches' | 'gaps' | 'write';
-
-export interface DeepSettings {
-  /** The most questions in the plan, and in each look for gaps. @default 8 */
-  branches: number;
-  /** The most looks for gaps. @default 2 */
-  rounds: number;
-  /** Stop as `needs_approval` with the plan, before any branch starts. @default false */
-  reviewPlan: boolean;
-}
-
-/** What some research found: its own words, and the passages of the sources that they rest on. */
-export interface Notes {
-  /** The run that they were made from. */
-  runId: string;
-  subject: string;
-  text: string;
-  evidence: Evidence[];
-}
-
-/** A question about research that is done. Nothing is planned or searched: a part is read in one request. */
-export interface Reading {
-  parts: Notes[][];
-  /** What there are no notes on, and why. */
-  notCovered: string[];
-}
-
-export type DeepPlan = DeepSettings | Reading;
 
 /** What a branch's parent keeps of it. */
 export interface BranchAbout {
@@ -52,11 +24,28 @@ export function writerMicros({ maxCostUsd }: Limits): number {
   return Math.min(WRITER.mostMicros, Math.round(toMicros(maxCostUsd) * WRITER.share));
 }
 
-export function assertFitsDeep(job: Pick<Job, 'deep'>, { maxCostUsd }: Limits, where = 'The job'): void {
-  if (!job.deep || maxCostUsd >= LEAST_DEEP_USD) return;
+export function assertAffordable({ kind }: Research, { maxCostUsd }: Limits, where = 'The job'): void {
+  if (kind !== 'deep' || maxCostUsd >= LEAST_DEEP_USD) return;
   throw new LonghaulError(
     `${where}: a cost limit of ${dollars(maxCostUsd)} is too small for deep research. It needs at least ${dollars(LEAST_DEEP_USD)}, and does better with several dollars.`,
   );
+}
+
+/** What a deep run's result shows. Its parent's log keeps it, so that reading it needs no side run. */
+export interface DeepReport {
+  passages: CitedText[];
+  /** The writer's JSON, for a job with an output schema. */
+  json?: string;
+  /** The side run that wrote it. */
+  writer?: string;
+  /** The questions that it has no research on, and why. */
+  notCovered: string[];
+  warnings: string[];
+  pending: PendingCall[];
+}
+
+export function deepReportOf({ sideRuns }: RunState): DeepReport | undefined {
+  return sideRuns.resultOf({ task: 'write' })?.findings as DeepReport | undefined;
 }
 
 /** `live` is the status of those that have begun and not ended. */
@@ -66,8 +55,4 @@ export function branchesOf({ sideRuns }: RunState, live: LiveStatus): (Branch & 
     status: spend?.status === 'interrupted' ? live : (spend?.status ?? 'not_started'),
     costUsd: spend?.costUsd ?? 0,
   }));
-}
-
-export function deepPlanOf({ deep }: Pick<Job, 'deep'>): DeepPlan | undefined {
-  return deep ? { branches: 8, rounds: 2, reviewPlan: false, ...(deep !== true && deep) } : undefined;
 }

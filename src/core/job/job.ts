@@ -5,9 +5,8 @@ import type {
   MessageCreateParamsNonStreaming,
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import type { Column, ColumnSettings } from './columns.js';
-import type { DeepPlan, DeepSettings } from './deep.js';
-import type { CheckSettings } from '../log/executions.js';
 import type { LimitOptions } from './limits.js';
+import type { DeepSettings, Research } from './research.js';
 
 export type RequestParams = MessageCreateParamsNonStreaming;
 export type JsonSchema = Record<string, unknown>;
@@ -74,6 +73,11 @@ export interface BatchJob extends Job {
   idIsPosition?: boolean;
 }
 
+export interface CheckSettings {
+  /** The model that reads and judges. @default 'claude-haiku-5-5' */
+  model?: string;
+}
+
 export interface Attachment {
   name: string;
   sha256: string;
@@ -110,8 +114,7 @@ export interface FrozenJob {
   preview: boolean;
   /** What the job's settings lose that its author may not expect. */
   warnings?: string[];
-  /** The run has no conversation of its own: side runs do its research. */
-  deep?: DeepPlan;
+  research: Research;
   tag?: string;
   policy: Policy;
 }

@@ -6,11 +6,13 @@ import { Budget, type Spender } from '../pool/budget.js';
 import type { RunTerms } from '../log/executions.js';
 import { addSpend, type Limits } from './limits.js';
 import { NO_SPEND } from '../conversation/loop-state.js';
+import { limitInTheWay } from './research-rules.js';
 import type { AbortReason, Outcome, Overview } from './result.js';
 import type { RunState } from '../log/run-state.js';
 import { namesUnknownModel } from '../conversation/unknown-model.js';
 import { toMicros, toUsd } from '../usage.js';
-import { type DeadEnd, limitInTheWay, obstacleTo, spentBy } from './work-left.js';
+import { spentBy } from './totals.js';
+import { type DeadEnd, obstacleTo } from './work-left.js';
 
 /** The API refused the request itself, so it would refuse it again. */
 export type RefusedRequest = 'request_too_large' | 'invalid_request' | 'unknown_model';
@@ -108,10 +110,10 @@ function raisedLimits(run: RunState, terms: RunTerms): Partial<Limits> {
 
 /** Twice the limit, or twice what was used if the last request went past it. */
 function doubled(run: RunState, limits: Limits): Record<AbortReason, Partial<Limits>> {
-  const { micros, tokens } = addSpend(spentBy(run), run.loop.last?.reserve ?? NO_SPEND);
+  const { micros, tokens } = addSpend(spentBy(run), run.conversation.loop.last?.reserve ?? NO_SPEND);
   return {
     max_continuations: {
-      maxContinuations: 2 * Math.max(limits.maxContinuations, run.segments.length - 1, 1),
+      maxContinuations: 2 * Math.max(limits.maxContinuations, run.conversation.segments.length - 1, 1),
     },
     wall_budget: { wallBudgetMs: Math.ceil(limits.wallBudgetMs / 30_000) * 60_000 },
     max_cost: { maxCostUsd: Math.ceil(200 * Math.max(limits.maxCostUsd, toUsd(micros), 0.005)) / 100 },

@@ -1,35 +1,11 @@
 /** A run's figures and ending, read from its log. */
 import { decide } from '../conversation/decide.js';
-import { lostOf } from '../conversation/lost-attempts.js';
 import type { ResultRecord } from '../log/records.js';
+import { hasAnswer } from './research-rules.js';
 import type { Ending, LiveStatus, Overview, Totals } from './result.js';
-import type { Attempt, RunState } from '../log/run-state.js';
-import { paidByOthers, withSideSpend } from '../log/side-runs.js';
-import { promptTokens, toMicros, toUsd } from '../usage.js';
-
-/** The attempt that a worker is making now, if the run is live. */
-export function attemptInFlight(run: RunState, status: Overview['status']): Attempt | undefined {
-  const last = run.attemptsAtNext.at(-1);
-  const isCurrent = status === 'running' && last?.execution === run.execution?.token && !last?.failure;
-  return isCurrent ? last : run.result ? undefined : run.openMessageBatch;
-}
-
-export function totalsOf(run: RunState, inFlight?: Attempt): Totals {
-  const { segments, usage, micros, last } = run.loop;
-  const lost = lostOf(run, inFlight);
-  const own = {
-    id: run.id,
-    stopReason: last?.stopReason ?? null,
-    stopSequence: run.conversation.at(-1)?.message.stop_sequence ?? null,
-    segments,
-    continuations: Math.max(0, segments - 1),
-    elapsedMs: run.elapsedMs,
-    usage,
-    costUsd: toUsd(micros + toMicros(lost.costUsd)),
-    lost,
-  };
-  return withSideSpend(own, run.sideRuns.all);
-}
+import type { RunState } from '../log/run-state.js';
+import { promptTokens } from '../usage.js';
+import { attemptInFlight, paidByOthers, totalsOf } from './totals.js';
 
 export function overviewOf(run: RunState, ending: Ending | { status: LiveStatus }): Overview {
   const { costUsd, continuations } = totalsOf(run, attemptInFlight(run, ending.status));
@@ -53,7 +29,7 @@ export function overviewOf(run: RunState, ending: Ending | { status: LiveStatus 
  * response was stored in the instant that something else stopped the run.
  */
 export function resultRecord(run: RunState, stoppedAs: Ending, warnings: string[] = []): ResultRecord {
-  const decided = decide(run.loop, run.job.policy).ending;
+  const decided = decide(run.conversation.loop, run.job.policy).ending;
   const ending: Ending = hasAnswer(run)
     ? { status: 'completed' }
     : decided?.status === 'refused'
@@ -71,12 +47,6 @@ export function resultRecord(run: RunState, stoppedAs: Ending, warnings: string[
     warnings,
     paidBy: paidByOthers(run),
   };
-}
-
-/** Whether the research is done, although its tasks may not be. */
-export function hasAnswer(run: RunState): boolean {
-  if (run.job.deep) return run.sideRuns.resultOf({ task: 'write' })?.isWhole ?? false;
-  return decide(run.loop, run.job.policy).ending?.status === 'completed';
 }
 
 export const RUN_ENDED = 'Run ended';

@@ -1,17 +1,18 @@
 /** Whether a provider has all that a job and its side runs will need, so that nothing is bought in vain. */
 import type { RunTerms } from '../log/executions.js';
+import type { WantedTask } from '../log/side-runs.js';
 import type { FrozenJob, RequestParams } from './job.js';
 import type { Feature, Provider } from '../conversation/providers.js';
-import { wantedTasks } from '../log/side-runs.js';
+import type { ResearchKind } from './research.js';
 
 /** What a job asks for, whether it has been frozen yet or not. */
 export interface Demands {
   request: Partial<Pick<RequestParams, 'tools' | 'mcp_servers' | 'fallbacks' | 'output_config'>>;
   hasSchema: boolean;
-  isDeep: boolean;
+  research: ResearchKind;
   economy: boolean;
   /** What is to be done once it has its answer. */
-  tasks: string[];
+  tasks: WantedTask[];
 }
 
 const WITHOUT_TOOL = 'leave it out of "serverTools" in a job file';
@@ -27,15 +28,13 @@ const WORDS: Record<Feature, { name: string; advice: string }> = {
   fallbacks: { name: 'server-side fallbacks', advice: 'leave "request.fallbacks" out' },
 };
 
-const TASK_OPTIONS: Record<string, string> = { check: '--check', cells: 'columns', compare: '--since' };
-
 export function demandsOf(job: FrozenJob, terms: RunTerms): Demands {
   return {
     request: job.params,
     hasSchema: job.outputSchema !== null,
-    isDeep: job.deep !== undefined,
+    research: job.research.kind,
     economy: terms.economy,
-    tasks: wantedTasks(job, terms).map(({ task }) => task),
+    tasks: terms.tasks,
   };
 }
 
@@ -54,7 +53,7 @@ export function providerProblem({ title, lacks }: Provider, demands: Demands): s
   return problems.length > 0 ? `${title} has ${problems.join(', and ')}.` : undefined;
 }
 
-function* needsOf({ request, hasSchema, isDeep, economy, tasks }: Demands): Generator<[Feature, string?]> {
+function* needsOf({ request, hasSchema, research, economy, tasks }: Demands): Generator<[Feature, string?]> {
   const tools = request.tools ?? [];
   const has = (name: string): boolean => tools.some(({ type }) => type?.startsWith(`${name}_`));
   for (const name of ['web_search', 'web_fetch', 'code_execution'] as const) if (has(name)) yield [name];
@@ -63,11 +62,11 @@ function* needsOf({ request, hasSchema, isDeep, economy, tasks }: Demands): Gene
   if (request.fallbacks) yield ['fallbacks'];
   if (economy) yield ['message_batches'];
   if (hasSchema || request.output_config?.format) yield ['structured_outputs'];
-  if (isDeep) yield ['structured_outputs', 'run without --deep'];
+  if (research === 'deep') yield ['structured_outputs', 'run without --deep'];
   // Every task gets its result as JSON.
-  for (const task of tasks) yield ['structured_outputs', `run without ${TASK_OPTIONS[task] ?? task}`];
+  for (const { task, option = task } of tasks) yield ['structured_outputs', `run without ${option}`];
   // A search result's text is encrypted, so without fetching the pages every claim would end as unchecked.
-  if (tasks.includes('check') && has('web_search'))
+  if (tasks.some(({ task }) => task === 'check') && has('web_search'))
     yield ['web_fetch', '--check needs it to read the pages that a search found'];
 }
 

@@ -1,5 +1,6 @@
 import type { BetaContentBlockParam } from '@anthropic-ai/sdk/resources/beta';
 import type { FrozenJob } from './job.js';
+import { CONVERSATION } from './research.js';
 
 /** All the text that a run was started with, without its attachments. */
 export function questionOf({ params }: FrozenJob): string {
@@ -24,6 +25,7 @@ export function plainJobFrom(job: FrozenJob, content: BetaContentBlockParam[]): 
     params: { ...params, messages: [{ role: 'user', content }] },
     outputSchema: null,
     references: 'reading_order',
+    research: CONVERSATION,
     policy: { ...policy, output: 'none' },
   };
 }

@@ -1,4 +1,5 @@
 import type { BetaMessageParam, BetaStopDetails } from '@anthropic-ai/sdk/resources/beta';
+import type { Claim, ResultSource, Source } from './claims.js';
 import type { Cell } from './columns.js';
 import type { Usage } from '../usage.js';
 
@@ -50,41 +51,6 @@ export interface Totals {
 
 /** A result without its text: what a workflow returns, and what the store keeps for each stop. */
 export type Outcome = Ending & Totals;
-
-export interface Source {
-  url: string;
-  title: string;
-}
-
-export interface ResultSource extends Source {
-  /** False for a page that was only consulted: no claim of the result cites it. */
-  cited: boolean;
-}
-
-/** A passage that a claim cites. */
-export interface Evidence {
-  /** Null when the quote could not be traced to one source. */
-  url: string | null;
-  title: string;
-  /** The source's own words. */
-  quote: string;
-  /** The page of a PDF on which the quote begins, from 1. */
-  page?: number;
-}
-
-export type Verdict = 'supported' | 'contradicted' | 'unsupported' | 'unchecked';
-
-/** A cited stretch of an answer. */
-export interface Claim {
-  text: string;
-  evidence: Evidence[];
-  /** Null until the claim is checked. */
-  verdict: Verdict | null;
-  /** Why it is `unchecked`, or what else the check found. */
-  note?: string;
-  /** The passage of the source that the verdict rests on. */
-  passage?: string;
-}
 
 /** A client tool call that waits for `approve` or `deny`. */
 export interface PendingCall {

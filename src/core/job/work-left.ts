@@ -3,16 +3,12 @@ import type { PoolLedger } from '../pool/protocol.js';
 import type { BatchState, BatchTerms } from '../log/batch.js';
 import { Budget, type Spender } from '../pool/budget.js';
 import { decide } from '../conversation/decide.js';
-import { writerMicros } from './deep.js';
 import type { RunExecution, RunTerms } from '../log/executions.js';
-import { countedMicros } from '../conversation/lost-attempts.js';
-import type { Limits, Spend } from './limits.js';
-import { limitAhead } from '../conversation/loop-state.js';
-import { hasAnswer, totalsOf } from './outcome.js';
+import type { Limits } from './limits.js';
+import { limitInTheWay, researchRulesOf } from './research-rules.js';
 import type { AbortReason } from './result.js';
 import type { RunState } from '../log/run-state.js';
-import { missingTasks, researchLimits } from '../log/side-runs.js';
-import { toMicros, totalTokens } from '../usage.js';
+import { toMicros } from '../usage.js';
 
 /** An ending that only a changed job gets past. */
 export type DeadEnd = 'context_window' | 'max_tokens' | 'unknown_stop_reason';
@@ -30,8 +26,9 @@ export function obstacleTo(run: RunState, terms: RunTerms, resumed: boolean): Ob
   if (status === undefined) return undefined;
   if (status === 'refused') return { kind: status };
   if (status === 'completed') return obstacleToTasks(run, terms);
-  if (terms.wrapUp) return run.loop.last && !run.loop.wrappedUp ? undefined : { kind: 'nothing_to_write_up' };
-  if (status === 'needs_approval' && !decisionOn(run)) return { kind: status };
+  if (terms.wrapUp)
+    return researchRulesOf(run).hasNewFindings(run) ? undefined : { kind: 'nothing_to_write_up' };
+  if (status === 'needs_approval' && !run.decision) return { kind: status };
   const deadEnd = deadEndOf(run);
   if (deadEnd) return { kind: 'dead_end', reason: deadEnd };
   const limit = limitInTheWay(run, terms);
@@ -54,46 +51,12 @@ export function obstacleToBatch(
   return work.some((job) => budget.grant(job, true) !== undefined) ? undefined : { kind: 'budget' };
 }
 
-export function limitInTheWay(run: RunState, terms: RunTerms): AbortReason | undefined {
-  // A Message Batch is already paid for, whatever the limits say.
-  if (run.openMessageBatch) return undefined;
-  if (!hasAnswer(run) && !run.job.deep) return limitAhead(run.loop, researchLimits(run.job, terms));
-  const { micros, tokens } = hasAnswer(run) ? leftOf(run, terms.limits) : leftForBranches(run, terms);
-  return micros === 0 ? 'max_cost' : tokens === 0 ? 'max_total_tokens' : undefined;
-}
-
-/** What a job's limits leave, its side runs counted. */
-export function leftOf(run: RunState, { maxCostUsd, maxTotalTokens }: Limits): Spend {
-  const { micros, tokens } = spentBy(run);
-  return {
-    micros: Math.max(0, toMicros(maxCostUsd) - micros),
-    tokens: Math.max(0, (maxTotalTokens ?? Infinity) - tokens),
-  };
-}
-
-export function leftForBranches(run: RunState, terms: RunTerms): Spend {
-  const { micros, tokens } = leftOf(run, researchLimits(run.job, terms));
-  return { micros: Math.max(0, micros - writerMicros(terms.limits)), tokens };
-}
-
-/** The user's answer to what a run has stopped to ask. */
-export function decisionOn(run: RunState): { approved: boolean } | undefined {
-  return run.job.deep ? run.decision : run.conversation.at(-1)?.approval;
-}
-
-export function spentBy(run: RunState): Spend {
-  const totals = totalsOf(run);
-  return { micros: countedMicros(totals), tokens: totalTokens(totals.usage) + run.loop.lost.tokens };
-}
-
 /** An interrupted execution hands on its wall clock, unless that ran out while nothing was running. */
 export function inheritedClock(run: RunState, limits: Limits): Pick<RunExecution, 'clockStartedAt'> {
-  const { execution, result, segments, unstored, sideRuns } = run;
+  const { execution, result, sideRuns, conversation } = run;
   if (!execution || result) return {};
   // The time that a job waits for its first turn at the API does not count.
-  const [first] = [...unstored.values(), ...segments.map(({ sent }) => sent)].sort((a, b) =>
-    a.at.localeCompare(b.at),
-  );
+  const [first] = conversation.attempts.sort((a, b) => a.at.localeCompare(b.at));
   if (!first && sideRuns.all.length === 0) return {};
   const clockStartedAt =
     execution.clockStartedAt ?? Math.max(Date.parse(execution.at), Date.parse(first?.at ?? execution.at));
@@ -101,7 +64,7 @@ export function inheritedClock(run: RunState, limits: Limits): Pick<RunExecution
 }
 
 function obstacleToTasks(run: RunState, terms: RunTerms): Obstacle | undefined {
-  const missing = missingTasks(run, terms);
+  const missing = run.sideRuns.missing(terms.tasks);
   if (missing.length === 0) return { kind: 'completed' };
   // A task that has never been tried gets its execution anyway, so that the result says why it was not done.
   const limit = missing.every((wanted) => run.sideRuns.resultOf(wanted))
@@ -112,6 +75,6 @@ function obstacleToTasks(run: RunState, terms: RunTerms): Obstacle | undefined {
 
 function deadEndOf(run: RunState): DeadEnd | undefined {
   if (run.result?.outcome.status !== 'truncated') return undefined;
-  const { ending } = decide({ ...run.loop, pardoned: true }, run.job.policy);
+  const { ending } = decide({ ...run.conversation.loop, pardoned: true }, run.job.policy);
   return ending?.status === 'truncated' ? (ending.reason as DeadEnd) : undefined;
 }

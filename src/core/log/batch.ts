@@ -2,8 +2,8 @@
 import type { BatchResult } from '../job/batch-result.js';
 import type { Baseline } from '../job/changes.js';
 import { LonghaulError } from '../errors.js';
-import type { CheckSettings, Execution, Stamped } from './executions.js';
-import type { PinnedJob } from '../job/job.js';
+import type { Execution, Stamped } from './executions.js';
+import type { CheckSettings, PinnedJob } from '../job/job.js';
 import type { Limits } from '../job/limits.js';
 import type { Overview } from '../job/result.js';
 

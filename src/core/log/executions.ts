@@ -1,9 +1,9 @@
 /** The records that say what a run or a batch is, and who may work on it. The rules of `records.ts` apply. */
 import type { Baseline } from '../job/changes.js';
-import type { FrozenJob } from '../job/job.js';
+import type { CheckSettings, FrozenJob } from '../job/job.js';
 import type { Limits } from '../job/limits.js';
 import type { Overview } from '../job/result.js';
-import type { TaskName } from './side-runs.js';
+import type { TaskName, WantedTask } from './side-runs.js';
 
 /** A record as it is stored: with its format version and the time it was written. */
 export type Stamped<R> = R & { v: number; at: string };
@@ -34,15 +34,12 @@ export interface Execution extends Placement {
   economy: boolean;
 }
 
-export interface CheckSettings {
-  /** The model that reads and judges. @default 'claude-haiku-5-5' */
-  model?: string;
-}
-
 /** What one execution of a run is to do. */
 export interface RunTerms {
   limits: Limits;
   economy: boolean;
+  /** What is to be done once it has its answer, in order. `withTasks` makes this of the other terms. */
+  tasks: WantedTask[];
   /** It only writes up what a stopped run has found, whatever the limits say. */
   wrapUp?: true;
   /** Its claims are checked once it has its answer. */

@@ -2,136 +2,16 @@
  * The records of a run's log: the store's format. Users keep these for good, so a change here is either an
  * optional field or a new format version (docs/upgrading.md).
  */
-import type { BetaMessage, BetaToolResultBlockParam, BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
+import type { ApprovalRecord, ConversationRecord } from './conversation-records.js';
 import type { JobRecord, RunExecution } from './executions.js';
-import type { Spend } from '../job/limits.js';
-import type { RequestPurpose } from '../conversation/loop-state.js';
 import type { Outcome, Overview } from '../job/result.js';
 import type { SideRecord } from './side-runs.js';
-import type { Usage } from '../usage.js';
-
-/** The worker's tools as the run first saw them. */
-export interface ToolsRecord {
-  type: 'tools';
-  definitions: (BetaToolUnion & { name: string })[];
-  needApproval: string[];
-}
-
-/** What a request adds to the conversation. With the earlier records, this rebuilds it exactly. */
-export interface Sent {
-  ask: RequestPurpose;
-  /** The user text that was appended, after a repair of the open turn. */
-  note?: string;
-  byToken?: true;
-  container?: string;
-}
-
-export interface AttemptRecord extends Sent {
-  type: 'attempt';
-  attempt: string;
-  segment: number;
-  /** What a segment usually cost on its worker. It is kept while the run has none of its own to go by. */
-  estimate?: Spend;
-}
-
-export interface Bill {
-  usage: Usage;
-  micros: number;
-  /** What caching saved, net of the surcharge on writes. */
-  savedMicros: number;
-  /** Models that had no price, and were charged at the most expensive rates. */
-  unpriced?: string[];
-}
-
-/** What a slow stream reported when it began, in case its worker dies before the end. */
-export interface BeganRecord {
-  type: 'began';
-  attempt: string;
-  bill: Bill;
-}
-
-/** The attempt went to the Message Batches API, where it outlives any crash. */
-export interface MessageBatchRecord {
-  type: 'order';
-  attempt: string;
-  messageBatchId: string;
-}
-
-/** A part of the request that the API refused, and that later requests do without. */
-export type DroppedFeature =
-  'container' | 'token' | 'resumption' | 'compaction' | 'media' | 'thinking' | 'cache_mark' | 'cache';
-
-/** The end of an attempt that gave no segment. */
-export interface FailureRecord {
-  type: 'failure';
-  attempt: string;
-  outcome: 'rejected' | 'lost' | 'duplicate';
-  errorClass: string;
-  error: string;
-  requestId?: string;
-  bill?: Bill;
-  /** What had streamed when a limit or the user stopped the call. */
-  text?: string;
-  concession?: DroppedFeature;
-  /** The digests of the images and documents that were refused. */
-  media?: string[];
-  /** As in the attempt, from what the worker had seen by its end. */
-  estimate?: Spend;
-}
-
-/** The end of an attempt that gave a segment. */
-export interface SegmentRecord {
-  type: 'segment';
-  attempt: string;
-  requestId?: string;
-  bill: Bill;
-  reserve?: Spend;
-  /** How the text fails the job's output schema. */
-  outputProblem?: string;
-  message: BetaMessage;
-}
-
-/** A client call is known by its segment and its position there. */
-export interface CallKey {
-  segment: number;
-  index: number;
-}
-
-export interface ToolStartRecord extends CallKey {
-  type: 'tool_start';
-}
-
-export interface ToolOutput {
-  content: NonNullable<BetaToolResultBlockParam['content']>;
-  isError: boolean;
-}
-
-export interface ToolResultRecord extends CallKey, ToolOutput {
-  type: 'tool_result';
-}
-
-/** Covers every call of the segment that needs approval. */
-export interface ApprovalRecord {
-  type: 'approval';
-  segment: number;
-  approved: boolean;
-  reason?: string;
-  /** Who decided, if that was given. */
-  by?: string;
-}
 
 /** The decision on a deep run's plan, or on the calls of its branches. */
 export interface PlanReviewRecord extends Omit<ApprovalRecord, 'type' | 'segment'> {
   type: 'plan_review';
   /** The side run that made the plan, if that is what was decided. */
   plan?: string;
-}
-
-export interface FileRecord {
-  type: 'file';
-  fileId: string;
-  name: string;
-  bytes: number;
 }
 
 /** The end of an execution. Its text is not repeated here, but read from the segments. */
@@ -146,18 +26,4 @@ export interface ResultRecord {
 }
 
 export type RunRecord =
-  | JobRecord
-  | RunExecution
-  | ToolsRecord
-  | AttemptRecord
-  | BeganRecord
-  | MessageBatchRecord
-  | FailureRecord
-  | SegmentRecord
-  | ToolStartRecord
-  | ToolResultRecord
-  | ApprovalRecord
-  | FileRecord
-  | PlanReviewRecord
-  | SideRecord
-  | ResultRecord;
+  JobRecord | RunExecution | ConversationRecord | PlanReviewRecord | SideRecord | ResultRecord;

@@ -2,23 +2,19 @@
  * Side runs are the runs that Longhaul starts for another, to do one of its tasks. Each has a log of its own. The
  * parent's log says which there are, what they cost and what came of the task, so a result needs no other log.
  */
-import type { DeepTaskName } from '../job/deep.js';
-import type { RunTerms } from './executions.js';
-import type { FrozenJob, Job } from '../job/job.js';
-import type { Limits } from '../job/limits.js';
 import type { Status, Totals } from '../job/result.js';
-import type { RunState } from './run-state.js';
-import { addUsage, sumUsd, toMicros, toUsd } from '../usage.js';
+import { addUsage, sumUsd } from '../usage.js';
 
-export type AnswerTaskName = 'cells' | 'compare' | 'check';
-
-export type TaskName = AnswerTaskName | DeepTaskName;
+/** A key of the map in `tasks/index.ts`. */
+export type TaskName = string;
 
 /** A task that a run is to do once it has its answer. */
 export interface WantedTask {
   task: TaskName;
   /** Tells it from the same task on other terms. */
   key?: string;
+  /** What the user gave to ask for it, such as `--check`, for messages. */
+  option?: string;
 }
 
 export interface PlannedSideRun {
@@ -78,6 +74,11 @@ export class SideRuns {
     return this.#tasks.findLast((record) => record.task === task && record.key === key);
   }
 
+  /** Those of `wanted` that another try could get more of. */
+  missing(wanted: WantedTask[]): WantedTask[] {
+    return wanted.filter((task) => !this.resultOf(task)?.isWhole);
+  }
+
   apply(record: SideRecord): void {
     if (record.type === 'task') {
       this.#tasks.push(record);
@@ -88,34 +89,6 @@ export class SideRuns {
       for (const spend of record.runs) Object.assign(this.#runs.get(spend.id) ?? {}, { spend });
     }
   }
-}
-
-/** In the order in which they are done. The check is last, because it can use all the money that is left. */
-export function wantedTasks(
-  { columns }: Pick<Job, 'columns'> | FrozenJob,
-  { check, baseline }: RunTerms,
-): WantedTask[] {
-  const wanted: WantedTask[] = [];
-  if (columns) wanted.push({ task: 'cells' });
-  if (baseline) wanted.push({ task: 'compare', key: baseline.id });
-  if (check) wanted.push({ task: 'check' });
-  return wanted;
-}
-
-export function missingTasks(run: RunState, terms: RunTerms): WantedTask[] {
-  return wantedTasks(run.job, terms).filter((wanted) => !run.sideRuns.resultOf(wanted)?.isWhole);
-}
-
-const HELD_BACK = { share: 0.1, mostMicros: 250_000 };
-
-/** The limits of a job's research, which leaves a part of the cost limit for the tasks after it. */
-export function researchLimits(job: FrozenJob, terms: RunTerms): Limits {
-  if (wantedTasks(job, terms).length === 0) return terms.limits;
-  const limit = toMicros(terms.limits.maxCostUsd);
-  return {
-    ...terms.limits,
-    maxCostUsd: toUsd(limit - Math.min(HELD_BACK.mostMicros, Math.round(limit * HELD_BACK.share))),
-  };
 }
 
 /** A run's own totals, with those of its side runs. Segments and continuations are counted per run. */
@@ -139,13 +112,4 @@ export function withSideSpend<T extends Omit<SideSpend, 'id' | 'status'>>(own: T
 
 export function costOf(sides: SideRun[]): number {
   return sumUsd(sides.map(({ spend }) => spend?.costUsd ?? 0));
-}
-
-/** What other batches have paid for a reused run, in dollars by batch. */
-export function paidByOthers({ sideRuns }: RunState): Record<string, number> | undefined {
-  const batches = new Set(sideRuns.all.flatMap(({ paidBy }) => paidBy ?? []));
-  if (batches.size === 0) return undefined;
-  return Object.fromEntries(
-    [...batches].map((id) => [id, costOf(sideRuns.all.filter(({ paidBy }) => paidBy === id))]),
-  );
 }

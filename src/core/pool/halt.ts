@@ -29,12 +29,6 @@ export const HALT_RULES: HaltRules = {
   outage: true,
 };
 
-/** What the histories of format 1 went by. */
-export const FORMAT_1_HALT_RULES: HaltRules = {
-  reasons: ['authentication', 'billing', 'spend_limit'],
-  inARow: 3,
-};
-
 /** The part of a pool's ledger that is kept here. */
 export interface HaltState {
   accountFailures: number;
@@ -75,7 +69,11 @@ function sharedTrouble(
 }
 
 /** Whether a batch shows this run as `not_started`. One that only waited for an outage to end has sent nothing. */
-export function hasNotStarted({ execution, result, segments, unstored }: RunState): boolean {
+export function hasNotStarted({
+  execution,
+  result,
+  conversation: { segments, unstored },
+}: RunState): boolean {
   const hasOnlyWaited = result?.overview.reason === 'wall_budget' && segments.length + unstored.size === 0;
   return execution === undefined || hasOnlyWaited;
 }

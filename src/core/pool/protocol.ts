@@ -1,13 +1,7 @@
 /** What passes between a workflow that starts runs and its activities. The rules of `protocol.ts` apply. */
+import type { Branch, Ending } from '../job/result.js';
 import type { HaltNote, HaltRules, HaltState } from './halt.js';
-import type { Job } from '../job/job.js';
 import type { Ref, WorkflowTimings } from '../protocol.js';
-
-/** Where the job comes from, for a run that no client has stored. */
-export type Origin =
-  | { job: Job; economy?: boolean }
-  | { batch: string; index: number; maxCostMicros: number }
-  | { parent: string; maxCostMicros: number };
 
 /** Something that a pool's user should hear of. Whoever shows it chooses the words. */
 export type PoolNote =
@@ -36,8 +30,6 @@ export interface PoolRules {
   /** After a crash, Temporal takes a moment to end the children of the execution before. */
   triesAtTakenId: number;
   takenIdWaitMs: number;
-  /** The workflow continues as new when its history has this many events or bytes. */
-  history?: { events: number; bytes: number };
 }
 
 export interface PoolSettings {
@@ -46,10 +38,7 @@ export interface PoolSettings {
   spentMicros: number;
   jobsRun: number;
   searchable: boolean;
-  /** The server has the search attribute for tags too. */
-  tagSearchable?: boolean;
-  /** Not in the histories of format 1. */
-  rules?: PoolRules;
+  rules: PoolRules;
 }
 
 export interface BatchInput {
@@ -64,7 +53,9 @@ export interface OpenedBatch extends PoolSettings {
   /** How many jobs, from the top, this execution may run. */
   jobs: number;
   /** How many of them to plan at a time. */
-  pageSize?: number;
+  pageSize: number;
+  /** The workflow continues as new when it has considered this many jobs, or its history has this many events or bytes. */
+  fullAt: { jobs?: number; events?: number; bytes?: number };
   hasOut: boolean;
   hasWebhook: boolean;
   pace: WorkflowTimings;
@@ -114,4 +105,16 @@ export interface BatchProgress {
 /** The answer to the progress query. */
 export interface PoolProgress extends BatchProgress {
   notes?: PoolNote[];
+}
+
+/** The next side runs of a task. With none, the task has no more to try, and says what came of it. */
+export interface Round {
+  jobs: PlannedJob[];
+  budgetMicros: number;
+  /** The run stops here. */
+  ending?: Ending;
+  /** There are questions that no branch has yet. */
+  hasMore?: boolean;
+  /** A deep run's, for the Temporal UI. */
+  branches?: Branch[];
 }

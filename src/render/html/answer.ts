@@ -1,5 +1,6 @@
 /** An answer as HTML, in which each reference opens the passages that its claim cites. */
-import type { Claim, RunResult } from '../../core/job/result.js';
+import type { Claim } from '../../core/job/claims.js';
+import type { RunResult } from '../../core/job/result.js';
 import { excerpt } from '../../core/text.js';
 import { passageUrl, webUrl } from '../links.js';
 import { claimsIn, type Labeller, labeller, markOf, sourceList } from '../markdown.js';

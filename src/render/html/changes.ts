@@ -1,6 +1,6 @@
 /** The section "What changed". */
 import type { Difference, Statement } from '../../core/job/changes.js';
-import type { Evidence } from '../../core/job/result.js';
+import type { Evidence } from '../../core/job/claims.js';
 import { changeCounts, changesLine, keyAndLabel, sinceLine } from '../changes.js';
 import type { Digest, JobSummary } from '../digest.js';
 import { passageUrl } from '../links.js';

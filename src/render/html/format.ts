@@ -1,6 +1,6 @@
 import type { JobStatus } from '../../core/job/batch-result.js';
 import type { ChangeKind } from '../../core/job/changes.js';
-import type { Verdict } from '../../core/job/result.js';
+import type { Verdict } from '../../core/job/claims.js';
 
 /** A class in the style sheet. */
 export type Tone = 'good' | 'warn' | 'bad' | 'live' | 'idle';

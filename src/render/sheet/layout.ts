@@ -1,7 +1,8 @@
 /** The rows of `results.csv` and `results.xlsx`. */
+import type { Evidence, Verdict } from '../../core/job/claims.js';
 import type { ManifestEntry } from '../../core/log/batch.js';
 import { type Cell, cellCaveat, cellText, columnsOf } from '../../core/job/columns.js';
-import type { CompletedResult, Evidence, Verdict } from '../../core/job/result.js';
+import type { CompletedResult } from '../../core/job/result.js';
 import { isDisputed } from '../../evidence/verdicts.js';
 import { pageUrl } from '../links.js';
 import { supportOf } from '../markdown.js';

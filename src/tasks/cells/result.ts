@@ -1,12 +1,27 @@
 /** A run's cells with their evidence and verdicts, which are read from its claims, so a later check reaches them. */
-import { type Cell, type CellDoubt, describeType } from '../../core/job/columns.js';
+import { type Cell, type CellDoubt, type CellValue, describeType } from '../../core/job/columns.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { excerpt } from '../../core/text.js';
 import { check } from '../check/task.js';
 import { claimsOf } from '../../evidence/claims.js';
 import { findingsOf } from '../task.js';
 import { VERDICTS } from '../../evidence/verdicts.js';
-import { cells, type CellsFindings } from './task.js';
+
+export interface FilledCell {
+  column: string;
+  value: CellValue;
+  /** Positions in the result's claims, from 0. */
+  claims: number[];
+  doubt?: CellDoubt;
+  /** What the model gave in place of a value of the column's type. */
+  said?: string;
+}
+
+export interface CellsFindings {
+  cells: FilledCell[];
+  /** Why some are not filled, to follow "the request for them". */
+  ending?: string;
+}
 
 /** For a run that has its answer. Undefined if its job has no columns. */
 export function cellsOf(run: RunState): Record<string, Cell> | undefined {
@@ -42,7 +57,7 @@ export function* cellWarnings(run: RunState): Generator<string> {
 
 function storedCells(run: RunState): CellsFindings {
   return (
-    findingsOf(cells, run) ?? {
+    (run.sideRuns.resultOf({ task: 'cells' })?.findings as CellsFindings | undefined) ?? {
       cells: (run.job.columns ?? []).map(({ name }) => ({
         column: name,
         value: null,

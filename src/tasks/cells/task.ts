@@ -1,30 +1,19 @@
 /** Fills a job's columns from its answer. The model names claims, and never writes a quote or a URL itself. */
-import type { CellDoubt, CellValue, Column } from '../../core/job/columns.js';
+import type { Column } from '../../core/job/columns.js';
+import { hasAnswer } from '../../core/job/research-rules.js';
 import { excerpt, plural } from '../../core/text.js';
 import { claimsOf } from '../../evidence/claims.js';
 import { CHEAP_MODEL, howItEnded, jsonJob, outputOf, type Side, type SideTask } from '../task.js';
 import { answerOf, hasGaps, mayAskAnew, shortQuestionOf, wasRefused } from './material.js';
 import { CELLS_SCHEMA, CELLS_SYSTEM, cellsPrompt, type SaidCell } from './prompts.js';
+import { type CellsFindings, cellsOf, cellWarnings, type FilledCell } from './result.js';
 import { isSame, valueAs } from './values.js';
-
-export interface FilledCell {
-  column: string;
-  value: CellValue;
-  /** Positions in the result's claims, from 0. */
-  claims: number[];
-  doubt?: CellDoubt;
-  /** What the model gave in place of a value of the column's type. */
-  said?: string;
-}
-
-export interface CellsFindings {
-  cells: FilledCell[];
-  /** Why some are not filled, to follow "the request for them". */
-  ending?: string;
-}
 
 export const cells: SideTask<null, CellsFindings> = {
   name: 'cells',
+  wantedBy: ({ columns }) => columns && { option: 'columns' },
+  additions: (run) =>
+    run.job.columns && hasAnswer(run) ? { cells: cellsOf(run), warnings: [...cellWarnings(run)] } : {},
 
   plan({ run, sides }) {
     const said = saidIn(sides);

@@ -1,5 +1,5 @@
 /** Code has the last word: what the checker says counts only as far as the stored sources bear it out. */
-import type { Evidence } from '../../core/job/result.js';
+import type { Evidence } from '../../core/job/claims.js';
 import { excerpt } from '../../core/text.js';
 import { type QuoteFinder, quoteFinder } from '../../evidence/find-quote.js';
 import type { Judgement } from '../../evidence/verdicts.js';

@@ -1,8 +1,8 @@
 /** The text that claims are checked against: what the run's log holds, and what side runs have fetched since. */
 import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
 import { isServerCall } from '../../core/conversation/blocks.js';
+import type { Source } from '../../core/job/claims.js';
 import type { FrozenJob, PinnedJob } from '../../core/job/job.js';
-import type { Source } from '../../core/job/result.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { excerpt, isBlank } from '../../core/text.js';
 import { canGoOn, howItEnded } from '../task.js';
@@ -86,7 +86,7 @@ function hasDomains(
 /** After a redirect the result has another URL, so the page is known by the call that asked for it. */
 function fetchedBy(read: RunState, url: string): StoredSource | undefined {
   if (!read.header) return undefined;
-  const content = read.conversation.flatMap(({ message }) => message.content);
+  const content = read.conversation.carried.flatMap(({ message }) => message.content);
   const calls = content
     .filter(isServerCall)
     .filter(({ input }) => (input as { url?: unknown } | null)?.url === url);
@@ -100,8 +100,8 @@ function fetchedBy(read: RunState, url: string): StoredSource | undefined {
   return storedSourcesOf(read).get(landedAt[0] ?? url);
 }
 
-function errorCodeOf({ conversation }: RunState): string | undefined {
-  return conversation
+function errorCodeOf({ conversation: { carried } }: RunState): string | undefined {
+  return carried
     .flatMap(({ message }) => message.content)
     .flatMap((block) =>
       block.type === 'web_fetch_tool_result' && 'error_code' in block.content ? block.content.error_code : [],

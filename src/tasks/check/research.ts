@@ -18,14 +18,19 @@ export async function researchBehind(
 
 /** Undefined for a run that did its own research. */
 function runsItRestsOn(
-  { job: { deep }, lineage, sideRuns }: RunState,
+  { job: { research }, lineage, sideRuns }: RunState,
   urls: Set<string>,
 ): string[] | undefined {
-  if (deep && 'parts' in deep)
-    return deep.parts
-      .flat()
-      .flatMap(({ runId, evidence }) => (evidence.some(({ url }) => urls.has(url ?? '')) ? runId : []));
-  if (deep) return sideRuns.of({ task: 'branches' }).map(({ id }) => id);
-  const parent = lineage[0]?.header?.parent;
-  return parent?.task === 'write' ? [parent.id] : undefined;
+  switch (research.kind) {
+    case 'reading':
+      return research.parts
+        .flat()
+        .flatMap(({ runId, evidence }) => (evidence.some(({ url }) => urls.has(url ?? '')) ? runId : []));
+    case 'deep':
+      return sideRuns.of({ task: 'branches' }).map(({ id }) => id);
+    case 'conversation': {
+      const parent = lineage[0]?.header?.parent;
+      return parent?.task === 'write' ? [parent.id] : undefined;
+    }
+  }
 }

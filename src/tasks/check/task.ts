@@ -1,9 +1,11 @@
 /** The check: read the pages that were seen only in search, then judge each claim against its sources. */
+import { costOf } from '../../core/log/side-runs.js';
 import { plural } from '../../core/text.js';
 import { type ClaimInContext, claimsOf } from '../../evidence/claims.js';
 import {
   canGoOn,
   CHEAP_MODEL,
+  findingsOf,
   howItEnded,
   jsonJob,
   outputOf,
@@ -52,6 +54,14 @@ interface ClaimState {
 
 export const check: SideTask<About, CheckFindings> = {
   name: 'check',
+  wantedBy: (_, terms) => terms.check && { option: '--check' },
+
+  additions(run) {
+    const checked = findingsOf(check, run);
+    if (!checked) return {};
+    const { verdicts, model, pages } = checked;
+    return { verdicts, check: { model, costUsd: costOf(run.sideRuns.of({ task: 'check' })), pages } };
+  },
 
   async plan(context) {
     const { run, sides } = context;

@@ -1,7 +1,7 @@
 /** Old beside new, as far as code can tell. */
 import type { Difference, Statement } from '../../core/job/changes.js';
+import type { Evidence } from '../../core/job/claims.js';
 import { type Cell, cellCaveat, cellText, isUnknown } from '../../core/job/columns.js';
-import type { Evidence } from '../../core/job/result.js';
 import { excerpt } from '../../core/text.js';
 import type { Answer, CompareOutput } from './prompts.js';
 

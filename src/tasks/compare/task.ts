@@ -31,6 +31,7 @@ interface OpenQuestion {
 
 export const compare: SideTask<null, Comparison> = {
   name: 'compare',
+  wantedBy: (_, { baseline }) => baseline && { key: baseline.id, option: '--since' },
 
   async plan(context) {
     const { run, sides } = context;

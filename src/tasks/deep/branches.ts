@@ -1,9 +1,10 @@
 /** The research itself: one side run for each question, or for each part of what is to be read. */
-import type { BranchAbout, Notes } from '../../core/job/deep.js';
+import type { BranchAbout } from '../../core/job/deep.js';
 import type { FrozenJob } from '../../core/job/job.js';
 import { plainJobFrom, questionOf } from '../../core/job/question.js';
+import type { Findings } from '../../core/job/research.js';
+import { leftForBranches } from '../../core/job/totals.js';
 import { excerpt } from '../../core/text.js';
-import { leftForBranches } from '../../core/job/work-left.js';
 import type { Draft, SideTask } from '../task.js';
 import { answeringJob } from './notes.js';
 import { branchPrompt, PART_SYSTEM } from './prompts.js';
@@ -21,9 +22,10 @@ export const branches: SideTask<BranchAbout, null> = {
 
   plan({ run, sides }) {
     const { job } = run;
-    if (job.deep && 'parts' in job.deep)
-      return sides.length === 0 && job.deep.parts.length > 1
-        ? job.deep.parts.map((part, index) => reader(job, part, index))
+    const { research } = job;
+    if (research.kind === 'reading')
+      return sides.length === 0 && research.parts.length > 1
+        ? research.parts.map((part, index) => reader(job, part, index))
         : [];
     const all = plannedQuestions(run);
     return all.slice(sides.length).map((about, index) => {
@@ -58,7 +60,7 @@ function branchJob(job: FrozenJob, text: string): FrozenJob {
   };
 }
 
-function reader(job: FrozenJob, notes: Notes[], index: number): Draft<BranchAbout> {
+function reader(job: FrozenJob, notes: Findings[], index: number): Draft<BranchAbout> {
   const range = [...new Set([notes[0], notes.at(-1)].map((each) => excerpt(each?.subject ?? '', 60)))].join(
     ' to ',
   );

@@ -1,9 +1,9 @@
 /** Findings on their way from one run to another. Quotes travel as search results, so that the next run cites the pages. */
 import type { BetaSearchResultBlockParam } from '@anthropic-ai/sdk/resources/beta';
-import type { Notes } from '../../core/job/deep.js';
+import type { Evidence } from '../../core/job/claims.js';
 import type { FrozenJob, PinnedJob } from '../../core/job/job.js';
 import { questionOf, systemTextOf } from '../../core/job/question.js';
-import type { Evidence } from '../../core/job/result.js';
+import type { Findings } from '../../core/job/research.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { isBlank } from '../../core/text.js';
 import { joinPassages } from '../../core/conversation/transcript.js';
@@ -13,7 +13,7 @@ import { writePrompt } from './prompts.js';
 /** About 100,000 tokens, which leaves room to answer in any context window. */
 const PART_BYTES = 400_000;
 
-export function notesOf(subject: string, run: RunState): Notes {
+export function notesOf(subject: string, run: RunState): Findings {
   const passages = citedTextsOf(run, run.result?.outcome.status);
   return {
     runId: run.id,
@@ -26,7 +26,7 @@ export function notesOf(subject: string, run: RunState): Notes {
 /** A job with no tools, which answers the run's question from these notes. */
 export function answeringJob(
   parent: FrozenJob,
-  given: { rules: string; notes: Notes[]; notCovered: string[] },
+  given: { rules: string; notes: Findings[]; notCovered: string[] },
 ): PinnedJob {
   const { rules, notes, notCovered } = given;
   const text = writePrompt(questionOf(parent), notes, notCovered);
@@ -40,7 +40,7 @@ export function answeringJob(
 }
 
 /** The API cites whole blocks and joins their text. This finds the quotes again, with their page numbers. */
-export function originalEvidence(cited: Evidence, notes: Notes[]): Evidence[] {
+export function originalEvidence(cited: Evidence, notes: Findings[]): Evidence[] {
   const given = quotesBySource(notes).get(cited.url ?? '') ?? [];
   const exact = given.filter(({ quote }) => quote === cited.quote);
   const found = exact.length > 0 ? exact : given.filter(({ quote }) => cited.quote.includes(quote));
@@ -48,8 +48,8 @@ export function originalEvidence(cited: Evidence, notes: Notes[]): Evidence[] {
 }
 
 /** In order, as many to a part as fit. Notes that are larger than a part are split, so nothing is left out. */
-export function inParts(notes: Notes[], room = PART_BYTES): Notes[][] {
-  const parts: Notes[][] = [];
+export function inParts(notes: Findings[], room = PART_BYTES): Findings[][] {
+  const parts: Findings[][] = [];
   let used = Infinity;
   for (const piece of notes.flatMap((each) => split(each, room))) {
     const size = sizeOf(piece);
@@ -63,7 +63,7 @@ export function inParts(notes: Notes[], room = PART_BYTES): Notes[][] {
   return parts;
 }
 
-function split(notes: Notes, room: number): Notes[] {
+function split(notes: Findings, room: number): Findings[] {
   const { text, evidence } = notes;
   if (sizeOf(notes) <= room) return [notes];
   const [characters, half] = [Array.from(text), Math.ceil(evidence.length / 2)];
@@ -75,7 +75,7 @@ function split(notes: Notes, room: number): Notes[] {
   ].flatMap((each) => split(each, room));
 }
 
-function sizeOf({ subject, text, evidence }: Notes): number {
+function sizeOf({ subject, text, evidence }: Findings): number {
   // Bytes follow tokens more closely than characters do, outside the Latin alphabet.
   return Buffer.byteLength(
     subject + text + evidence.map(({ url, title, quote }) => `${url ?? ''}${title}${quote}`).join(''),
@@ -83,7 +83,7 @@ function sizeOf({ subject, text, evidence }: Notes): number {
 }
 
 /** One block a source, with each of its quotes once, however many branches found it. */
-function searchResultsOf(notes: Notes[]): BetaSearchResultBlockParam[] {
+function searchResultsOf(notes: Findings[]): BetaSearchResultBlockParam[] {
   return [...quotesBySource(notes)].map(([source, quotes]) => ({
     type: 'search_result',
     source,
@@ -93,7 +93,7 @@ function searchResultsOf(notes: Notes[]): BetaSearchResultBlockParam[] {
   }));
 }
 
-function quotesBySource(notes: Notes[]): Map<string, Evidence[]> {
+function quotesBySource(notes: Findings[]): Map<string, Evidence[]> {
   const sources = new Map<string, Evidence[]>();
   for (const evidence of notes.flatMap((each) => each.evidence)) {
     const { url, quote } = evidence;

@@ -1,6 +1,6 @@
 /** What a deep run says to the model. Whatever came from the web, or from a model that read it, is in tags, as data. */
-import type { Notes } from '../../core/job/deep.js';
 import type { JsonSchema } from '../../core/job/job.js';
+import type { Findings } from '../../core/job/research.js';
 import { plural } from '../../core/text.js';
 import { tagged } from '../task.js';
 
@@ -67,7 +67,7 @@ export function planPrompt(
 
 export function gapsPrompt(
   task: string,
-  { notes, cutShort, unanswered }: { notes: Notes[]; cutShort: string[]; unanswered: string[] },
+  { notes, cutShort, unanswered }: { notes: Findings[]; cutShort: string[]; unanswered: string[] },
   most: number,
 ): string {
   return [
@@ -94,7 +94,7 @@ export function branchPrompt(question: string, task: string, others: string[]): 
   ].join('\n\n');
 }
 
-export function writePrompt(task: string, notes: Notes[], notCovered: string[]): string {
+export function writePrompt(task: string, notes: Findings[], notCovered: string[]): string {
   return [
     ...notes.map(({ subject, text }) => tagged('notes', text, { on: subject })),
     ...(notCovered.length > 0

@@ -1,11 +1,12 @@
 /** Where a deep run's questions come from: the plan, and each look for gaps. */
-import { type BranchAbout, branchesOf, type DeepSettings, LEAST_DEEP_USD } from '../../core/job/deep.js';
+import { type BranchAbout, branchesOf, LEAST_DEEP_USD } from '../../core/job/deep.js';
 import type { PinnedJob } from '../../core/job/job.js';
 import { questionOf, systemTextOf } from '../../core/job/question.js';
+import type { DeepSettings } from '../../core/job/research.js';
+import { leftForBranches } from '../../core/job/totals.js';
 import type { PlanReviewRecord } from '../../core/log/records.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { excerpt } from '../../core/text.js';
-import { leftForBranches } from '../../core/job/work-left.js';
 import {
   findingsOf,
   howItEnded,
@@ -207,6 +208,6 @@ function isBeingWritten({ sideRuns }: RunState): boolean {
   return sideRuns.of({ task: 'write' }).length > 0;
 }
 
-function settingsOf({ job: { deep } }: RunState): DeepSettings | undefined {
-  return deep && 'branches' in deep ? deep : undefined;
+function settingsOf({ job: { research } }: RunState): DeepSettings | undefined {
+  return research.kind === 'deep' ? research : undefined;
 }

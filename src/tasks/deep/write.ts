@@ -1,18 +1,18 @@
 /** The last step: one report from all that the branches found, and how the run has ended. */
 import { textAfterTools } from '../../core/conversation/blocks.js';
-import { type BranchAbout, type Notes, writerMicros } from '../../core/job/deep.js';
-import { pendingCalls } from '../../core/conversation/pending-calls.js';
+import type { CitedText } from '../../core/job/claims.js';
+import { type BranchAbout, type DeepReport, writerMicros } from '../../core/job/deep.js';
+import type { Findings } from '../../core/job/research.js';
 import type { Ending, PendingCall } from '../../core/job/result.js';
+import { leftOf, researchLimits, spentBy } from '../../core/job/totals.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { escapeMarkdown, excerpt, isBlank, plural } from '../../core/text.js';
-import { leftOf, spentBy } from '../../core/job/work-left.js';
-import { type CitedText, citedTextsOf } from '../../evidence/claims.js';
+import { citedTextsOf } from '../../evidence/claims.js';
 import { failedLookups } from '../../evidence/failed-lookups.js';
 import { findingsOf, howItEnded, type Side, type SideTask, type TaskContext } from '../task.js';
 import { answeringJob, notesOf, originalEvidence } from './notes.js';
 import { WRITE_SYSTEM } from './prompts.js';
 import { droppedQuestions, gaps, plan, type Questions } from './questions.js';
-import type { DeepReport } from './report.js';
 import { endingOf, hasCounted, hasUsedItsShare, mayRetry } from './steps.js';
 
 const NOTHING_FOUND = 'The research found nothing.';
@@ -25,7 +25,7 @@ interface Writing {
 
 interface Material extends Writing {
   branches: Side<BranchAbout>[];
-  notes: Notes[];
+  notes: Findings[];
   notCovered: string[];
 }
 
@@ -37,7 +37,7 @@ export const write: SideTask<Writing, DeepReport> = {
   budgetMicros: ({ run, terms, sides }) => {
     const writer = sides.at(-1)?.run;
     return Math.max(
-      leftOf(run, terms.limits).micros,
+      leftOf(run, researchLimits(terms)).micros,
       writerMicros(terms.limits) - (writer ? spentBy(writer).micros : 0),
     );
   },
@@ -63,9 +63,9 @@ export const write: SideTask<Writing, DeepReport> = {
       passages: [...bodyOf(material, writer), ...listOf('Not covered', material.notCovered)],
       json:
         writer?.job.outputSchema && ending.status === 'completed'
-          ? textAfterTools(writer.segments.at(-1)?.message.content ?? [])
+          ? textAfterTools(writer.conversation.segments.at(-1)?.message.content ?? [])
           : undefined,
-      writer: writer?.conversation.length ? writer.id : undefined,
+      writer: writer?.conversation.carried.length ? writer.id : undefined,
       notCovered: material.notCovered,
       warnings: [...warnings, ...warningsAbout(material)],
       pending: pendingOf(run, material),
@@ -75,8 +75,8 @@ export const write: SideTask<Writing, DeepReport> = {
 };
 
 async function materialOf({ run, sidesOf }: TaskContext<Writing>): Promise<Material> {
-  const { deep } = run.job;
-  const reading = deep && 'parts' in deep ? deep : undefined;
+  const { research } = run.job;
+  const reading = research.kind === 'reading' ? research : undefined;
   const branches = await sidesOf<BranchAbout>('branches');
   const counted = branches.filter(hasCounted);
   const missing = branches
@@ -167,10 +167,10 @@ function pendingOf(run: RunState, { branches }: Material): PendingCall[] {
   const questions = findingsOf(plan, run)?.questions.map(({ question }) => question);
   if (planned && !planned.isWhole && questions?.length) return [{ name: 'plan', input: { questions } }];
   return branches.flatMap(({ run: branch }) =>
-    branch.result?.outcome.status === 'needs_approval' ? pendingCalls(branch) : [],
+    branch.result?.outcome.status === 'needs_approval' ? branch.conversation.pendingCalls : [],
   );
 }
 
-function hasEvidence(notes: Notes[]): boolean {
+function hasEvidence(notes: Findings[]): boolean {
   return notes.some(({ evidence }) => evidence.length > 0);
 }

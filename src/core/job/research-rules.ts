@@ -1,0 +1,69 @@
+/** How far a job's research has come. Only here does that depend on its kind. */
+import { decide } from '../conversation/decide.js';
+import { limitAhead } from '../conversation/loop-state.js';
+import type { RunTerms } from '../log/executions.js';
+import type { RunState } from '../log/run-state.js';
+import type { TaskName } from '../log/side-runs.js';
+import { branchesOf, deepReportOf } from './deep.js';
+import type { Spend } from './limits.js';
+import type { ResearchKind } from './research.js';
+import type { AbortReason } from './result.js';
+import { leftForBranches, leftOf, researchLimits } from './totals.js';
+
+interface ResearchRules {
+  hasAnswer(run: RunState): boolean;
+  /** The limit that forbids more research, if one does. */
+  limitAhead(run: RunState, terms: RunTerms): AbortReason | undefined;
+  /** It has found something since its start or its last write-up. */
+  hasNewFindings(run: RunState): boolean;
+  /** The task whose findings are its answer, and which says how far it got at every ending. */
+  lastTask?: TaskName;
+}
+
+const IN_CONVERSATION: ResearchRules = {
+  hasAnswer: ({ conversation, job }) => decide(conversation.loop, job.policy).ending?.status === 'completed',
+  limitAhead: ({ conversation }, terms) => limitAhead(conversation.loop, researchLimits(terms)),
+  hasNewFindings: ({ conversation: { loop } }) => loop.last !== undefined && !loop.wrappedUp,
+};
+
+const IN_BRANCHES: ResearchRules = {
+  hasAnswer: ({ sideRuns }) => sideRuns.resultOf({ task: 'write' })?.isWhole ?? false,
+  limitAhead: (run, terms) => limitUsedUp(leftForBranches(run, terms)),
+  hasNewFindings(run) {
+    const writer = run.sideRuns.all.find(({ id }) => id === deepReportOf(run)?.writer);
+    const hasFindings = branchesOf(run, 'interrupted').some(
+      ({ status }) => status === 'completed' || status === 'aborted',
+    );
+    return hasFindings && writer?.spend?.status !== 'completed';
+  },
+  lastTask: 'write',
+};
+
+const RULES: Record<ResearchKind, ResearchRules> = {
+  conversation: IN_CONVERSATION,
+  deep: IN_BRANCHES,
+  reading: IN_BRANCHES,
+};
+
+export function researchRulesOf({ job }: RunState): ResearchRules {
+  return RULES[job.research.kind];
+}
+
+/** Whether the research is done, although its tasks may not be. */
+export function hasAnswer(run: RunState): boolean {
+  return researchRulesOf(run).hasAnswer(run);
+}
+
+/** The limit that forbids the job's next request, be it for its research or for a task. */
+export function limitInTheWay(run: RunState, terms: RunTerms): AbortReason | undefined {
+  // A Message Batch is already paid for, whatever the limits say.
+  if (run.conversation.openMessageBatch) return undefined;
+  return hasAnswer(run)
+    ? limitUsedUp(leftOf(run, terms.limits))
+    : researchRulesOf(run).limitAhead(run, terms);
+}
+
+function limitUsedUp({ micros, tokens }: Spend): AbortReason | undefined {
+  if (micros === 0) return 'max_cost';
+  return tokens === 0 ? 'max_total_tokens' : undefined;
+}

@@ -1,0 +1,41 @@
+/** How a job gets its answer. It is chosen once, when the job is frozen. */
+import type { Evidence } from './claims.js';
+
+export interface DeepSettings {
+  /** The most questions in the plan, and in each look for gaps. @default 8 */
+  branches: number;
+  /** The most looks for gaps. @default 2 */
+  rounds: number;
+  /** Stop as `needs_approval` with the plan, before any branch starts. @default false */
+  reviewPlan: boolean;
+}
+
+/** What some research found: its own words, and the passages of the sources that they rest on. */
+export interface Findings {
+  /** The run that they were made from. */
+  runId: string;
+  subject: string;
+  text: string;
+  evidence: Evidence[];
+}
+
+/** A question about research that is done. Nothing is planned or searched: a part is read in one request. */
+export interface Reading {
+  parts: Findings[][];
+  /** What there are no notes on, and why. */
+  notCovered: string[];
+}
+
+export type Research =
+  /** The run talks to the model itself. In every other kind, side runs do. */
+  { kind: 'conversation' } | ({ kind: 'deep' } & DeepSettings) | ({ kind: 'reading' } & Reading);
+
+export type ResearchKind = Research['kind'];
+
+export const CONVERSATION: Research = { kind: 'conversation' };
+
+/** The research that a job asks for, as its user wrote it. */
+export function researchOf({ deep }: { deep?: boolean | Partial<DeepSettings> }): Research {
+  if (!deep) return CONVERSATION;
+  return { kind: 'deep', branches: 8, rounds: 2, reviewPlan: false, ...(deep !== true && deep) };
+}

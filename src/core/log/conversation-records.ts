@@ -1,0 +1,166 @@
+/** The records of a run's log that make up its conversation with the model. The rules of `records.ts` apply. */
+import type {
+  BetaMessage,
+  BetaToolResultBlockParam,
+  BetaToolUnion,
+  BetaToolUseBlock,
+} from '@anthropic-ai/sdk/resources/beta';
+import type { RequestPurpose, Turn } from '../conversation/loop-state.js';
+import type { Spend } from '../job/limits.js';
+import type { Usage } from '../usage.js';
+import type { Stamped } from './executions.js';
+
+/** The worker's tools as the run first saw them. */
+export interface ToolsRecord {
+  type: 'tools';
+  definitions: (BetaToolUnion & { name: string })[];
+  needApproval: string[];
+}
+
+/** What a request adds to the conversation. With the earlier records, this rebuilds it exactly. */
+export interface Sent {
+  ask: RequestPurpose;
+  /** The user text that was appended, after a repair of the open turn. */
+  note?: string;
+  byToken?: true;
+  container?: string;
+}
+
+export interface AttemptRecord extends Sent {
+  type: 'attempt';
+  attempt: string;
+  segment: number;
+  /** What a segment usually cost on its worker. It is kept while the run has none of its own to go by. */
+  estimate?: Spend;
+}
+
+export interface Bill {
+  usage: Usage;
+  micros: number;
+  /** What caching saved, net of the surcharge on writes. */
+  savedMicros: number;
+  /** Models that had no price, and were charged at the most expensive rates. */
+  unpriced?: string[];
+}
+
+/** What a slow stream reported when it began, in case its worker dies before the end. */
+export interface BeganRecord {
+  type: 'began';
+  attempt: string;
+  bill: Bill;
+}
+
+/** The attempt went to the Message Batches API, where it outlives any crash. */
+export interface MessageBatchRecord {
+  type: 'order';
+  attempt: string;
+  messageBatchId: string;
+}
+
+/** A part of the request that the API refused, and that later requests do without. */
+export type DroppedFeature =
+  'container' | 'token' | 'resumption' | 'compaction' | 'media' | 'thinking' | 'cache_mark' | 'cache';
+
+/** The end of an attempt that gave no segment. */
+export interface FailureRecord {
+  type: 'failure';
+  attempt: string;
+  outcome: 'rejected' | 'lost' | 'duplicate';
+  errorClass: string;
+  error: string;
+  requestId?: string;
+  bill?: Bill;
+  /** What had streamed when a limit or the user stopped the call. */
+  text?: string;
+  concession?: DroppedFeature;
+  /** The digests of the images and documents that were refused. */
+  media?: string[];
+  /** As in the attempt, from what the worker had seen by its end. */
+  estimate?: Spend;
+}
+
+/** The end of an attempt that gave a segment. */
+export interface SegmentRecord {
+  type: 'segment';
+  attempt: string;
+  requestId?: string;
+  bill: Bill;
+  reserve?: Spend;
+  /** How the text fails the job's output schema. */
+  outputProblem?: string;
+  message: BetaMessage;
+}
+
+/** A client call is known by its segment and its position there. */
+export interface CallKey {
+  segment: number;
+  index: number;
+}
+
+export interface ToolStartRecord extends CallKey {
+  type: 'tool_start';
+}
+
+export interface ToolOutput {
+  content: NonNullable<BetaToolResultBlockParam['content']>;
+  isError: boolean;
+}
+
+export interface ToolResultRecord extends CallKey, ToolOutput {
+  type: 'tool_result';
+}
+
+/** Covers every call of the segment that needs approval. */
+export interface ApprovalRecord {
+  type: 'approval';
+  segment: number;
+  approved: boolean;
+  reason?: string;
+  /** Who decided, if that was given. */
+  by?: string;
+}
+
+export interface FileRecord {
+  type: 'file';
+  fileId: string;
+  name: string;
+  bytes: number;
+}
+
+export type ConversationRecord =
+  | ToolsRecord
+  | AttemptRecord
+  | BeganRecord
+  | MessageBatchRecord
+  | FailureRecord
+  | SegmentRecord
+  | ToolStartRecord
+  | ToolResultRecord
+  | ApprovalRecord
+  | FileRecord;
+
+/** An attempt, with all that later records say of it. */
+export interface Attempt extends Stamped<AttemptRecord> {
+  /** The token of the execution that made it. */
+  execution: string | undefined;
+  /** The latest that is known of its cost. */
+  bill?: Bill;
+  messageBatchId?: string;
+  failure?: Stamped<FailureRecord>;
+}
+
+export interface Call {
+  block: BetaToolUseBlock;
+  starts: number;
+  output?: ToolOutput;
+}
+
+/** A response that arrived whole, with all that later records say of it. */
+export interface Segment extends Stamped<SegmentRecord> {
+  number: number;
+  sent: Attempt;
+  turn: Turn;
+  /** The client calls to answer after it. A turn resumed by token gathers them over several segments. */
+  calls: Call[];
+  approval?: ApprovalRecord;
+}

@@ -1,0 +1,38 @@
+/** Converts the records of formats 1 and 2 as they are read, so that no other code knows them. Files are never rewritten. */
+import type { FrozenJob } from '../core/job/job.js';
+import { CONVERSATION, type DeepSettings, type Reading } from '../core/job/research.js';
+import type { RunTerms, Stamped } from '../core/log/executions.js';
+import { FORMAT_VERSION, type StoredRecord } from '../core/log/format.js';
+import type { RunRecord } from '../core/log/records.js';
+import type { RunState } from '../core/log/run-state.js';
+import type { WantedTask } from '../core/log/side-runs.js';
+
+/** A record in today's shape. It keeps its `v`, since some of what it lacks can be had only from the rest of its log. */
+export function converted(record: Stamped<StoredRecord>): Stamped<StoredRecord> {
+  if (record.v >= FORMAT_VERSION || !('type' in record)) return record;
+  switch (record.type) {
+    case 'job':
+      return { ...record, job: withResearch(record.job) };
+    default:
+      return record;
+  }
+}
+
+/** Completes a record of a run's log from the run so far, just before it is folded. */
+export function completeFrom(run: RunState, record: Stamped<RunRecord>): void {
+  if (record.v < FORMAT_VERSION && record.type === 'execution') record.tasks = tasksOf(run.job, record);
+}
+
+function withResearch({ deep, ...job }: FrozenJob & { deep?: DeepSettings | Reading }): FrozenJob {
+  if (!deep) return { ...job, research: CONVERSATION };
+  return { ...job, research: 'parts' in deep ? { kind: 'reading', ...deep } : { kind: 'deep', ...deep } };
+}
+
+/** An execution did not list its tasks. */
+function tasksOf({ columns }: FrozenJob, { baseline, check }: RunTerms): WantedTask[] {
+  const tasks: WantedTask[] = [];
+  if (columns) tasks.push({ task: 'cells', option: 'columns' });
+  if (baseline) tasks.push({ task: 'compare', key: baseline.id, option: '--since' });
+  if (check) tasks.push({ task: 'check', option: '--check' });
+  return tasks;
+}
