@@ -213,7 +213,15 @@ describe('when a batch ends', () => {
       readdirSync(out)
         .map((name) => name.replace(/^.*a\.md$/, 'a.md'))
         .sort(),
-    ).toEqual(['a.md', 'b.partial.md', 'report.html', 'results.csv', 'results.jsonl', 'results.xlsx']);
+    ).toEqual([
+      '.longhaul.jsonl',
+      'a.md',
+      'b.partial.md',
+      'report.html',
+      'results.csv',
+      'results.jsonl',
+      'results.xlsx',
+    ]);
     expect(readFileSync(join(out, 'b.partial.md'), 'utf8')).toMatch(/^> Unfinished \(aborted\).*\n\nHalf\n$/);
     expect(readFileSync(join(out, 'results.jsonl'), 'utf8').trim().split('\n').map(JSON.parse)).toMatchObject(
       [
@@ -233,6 +241,7 @@ describe('when a batch ends', () => {
     writeFileSync(join(out, 'notes.md'), 'Mine');
     await runBatch([jobOf([{ error: 400 }], { id: 'notes' })], { out });
     expect(readdirSync(out)).toEqual([
+      '.longhaul.jsonl',
       'earlier',
       'notes.partial.md',
       'report.html',

@@ -235,6 +235,7 @@ describe('longhaul batch', () => {
     ])
       expect(stderr).toContain(part);
     expect(readdirSync(join(cwd, 'out'))).toEqual([
+      '.longhaul.jsonl',
       'be.partial.md',
       'report.html',
       'results.csv',

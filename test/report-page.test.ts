@@ -1,6 +1,8 @@
+import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { writePage } from '../src/render/html/page.js';
+import { UserFolder } from '../src/render/user-folder.js';
 import { blocks } from '../src/testing/blocks.js';
 import {
   attempt,
@@ -28,7 +30,7 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
     const page = await browser.newPage({ viewport: { width: 375, height: 800 }, offline: true, ...options });
     onTestFinished(() => page.close());
     const path = scratchFile('report.html', '');
-    await writePage(report, path);
+    await UserFolder.use(dirname(path), (folder) => writePage(report, folder, 'report.html'));
     const url = pathToFileURL(path).href;
     const noise = [];
     page.on('request', (request) => request.url() === url || noise.push(request.url()));

@@ -73,7 +73,15 @@ it('makes each night a new batch, with its own date and folder, and never double
   await cli(['schedule', 'trigger', name]);
   await eventually(async () => expect(await batches()).toHaveLength(2));
   expect(readdirSync(join(cwd, 'nights')).map((night) => readdirSync(join(cwd, 'nights', night)))).toEqual(
-    Array(3).fill(['1.md', 'changes.md', 'report.html', 'results.csv', 'results.jsonl', 'results.xlsx']),
+    Array(3).fill([
+      '.longhaul.jsonl',
+      '1.md',
+      'changes.md',
+      'report.html',
+      'results.csv',
+      'results.jsonl',
+      'results.xlsx',
+    ]),
   );
   const [latest, before] = await batches();
   expect((await cli(['show', name, '--json'])).json()).toMatchObject({

@@ -4,8 +4,10 @@ import { join } from 'node:path';
 import type { Ref } from '../core/protocol.js';
 import type { RunState } from '../core/log/run-state.js';
 import { batchReport, runReport } from '../queries/report.js';
-import { exportReport } from '../render/output-folder.js';
-import { webhookBody } from '../render/webhook.js';
+import { digestOf } from '../render/digest.js';
+import { writeOutputFolder } from '../render/output-folder.js';
+import { webhookRequest } from '../render/webhook-receivers.js';
+import { webhookMessage } from '../render/webhook.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { readerOf, webhookUrl } from './batch.js';
 import { retryIfPassing } from './deliver.js';
@@ -38,12 +40,14 @@ export async function deliverRun({ store, secrets }: Dependencies, ref: Ref): Pr
   for (const delivery of await deliveriesOf(store, run)) {
     if ('webhook' in delivery)
       await postWebhook(
-        webhookUrl(delivery.webhook, secrets),
-        JSON.stringify(await webhookBody({ ...report, page: out && join(out, 'report.html') })),
+        webhookRequest(
+          webhookUrl(delivery.webhook, secrets),
+          webhookMessage({ ...report, page: out && join(out, 'report.html') }, await digestOf(report)),
+        ),
         ref.execution,
       );
     else
-      await exportReport(
+      await writeOutputFolder(
         delivery.batch ? await batchReport(readerOf(store), delivery.batch) : report,
         delivery.folder,
       ).catch(retryIfPassing);

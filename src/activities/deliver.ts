@@ -8,7 +8,8 @@ import type { Digest } from '../render/digest.js';
 import { pointLatestAt } from '../render/latest.js';
 import { writeOutputFolder } from '../render/output-folder.js';
 import type { Report } from '../render/report.js';
-import { webhookBody } from '../render/webhook.js';
+import { type WebhookMessage, webhookRequest } from '../render/webhook-receivers.js';
+import { webhookMessage } from '../render/webhook.js';
 import { folderOfNight, nightsOf, scheduleOf } from '../store/nights.js';
 import { folderOf } from '../store/paths.js';
 import type { BatchLog, Store } from '../store/store.js';
@@ -25,7 +26,7 @@ export async function writeOut({ store }: Dependencies, end: BatchEnd): Promise<
   const report = await batchReport(readerOf(store), log, end);
   const written = await writeOutputFolder(report, out ?? '').catch(retryIfPassing);
   if (webhook !== null)
-    await store.storage.create(summaryKey(log, end), await summaryOf({ ...report, ...written }));
+    await store.storage.create(summaryKey(log, end), summaryOf({ ...report, ...written }));
   if (await isLatestNight(store, log)) await pointLatestAt(out ?? '');
 }
 
@@ -35,9 +36,9 @@ export async function callWebhook({ store, secrets }: Dependencies, end: BatchEn
   const key = summaryKey(log, end);
   const body =
     (await store.storage.read(key)) ??
-    (await summaryOf({ ...(await digestedReport(readerOf(store), log, end)), page: clientPageOf(log) }));
+    summaryOf({ ...(await digestedReport(readerOf(store), log, end)), page: clientPageOf(log) });
   await store.storage.create(key, body);
-  await postWebhook(url, body.toString(), end.execution);
+  await postWebhook(webhookRequest(url, JSON.parse(body.toString()) as WebhookMessage), end.execution);
 }
 
 export function retryIfPassing(error: unknown): never {
@@ -57,9 +58,9 @@ function clientPageOf({ state: { plan } }: BatchLog): string | undefined {
 
 /** The webhook's body is stored, so that the jobs are read once an ending, however often it is posted. */
 function summaryKey({ folder }: BatchLog, { execution }: BatchEnd): string {
-  return folderOf(`${folder}/webhooks`, execution);
+  return folderOf(`${folder}/messages`, execution);
 }
 
-async function summaryOf(report: Report & { digest: Digest }): Promise<Buffer> {
-  return Buffer.from(JSON.stringify(await webhookBody(report, report.digest)));
+function summaryOf(report: Report & { digest: Digest }): Buffer {
+  return Buffer.from(JSON.stringify(webhookMessage(report, report.digest)));
 }

@@ -1,29 +1,48 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import { messageOf, rootOf } from '../core/errors.js';
+import { redact } from '../core/secrets.js';
+import { excerpt } from '../core/text.js';
 import { fetchWithProxy } from '../proxy.js';
+import type { WebhookRequest } from '../render/webhook-receivers.js';
 
 const WEBHOOK_TIMEOUT_MS = 30_000;
+const MOST_BYTES_READ = 16_000;
+/** Shorter parts of a URL are words such as "webhooks", which a receiver's reason may need. */
+const SHORTEST_TOKEN = 12;
 
 /** A webhook's URL is often its password, so no error quotes it. A repeat has the same `key`. */
-export async function postWebhook(url: string, body: string, key: string): Promise<void> {
+export async function postWebhook({ url, body }: WebhookRequest, key: string): Promise<void> {
   const response = await fetchWithProxy(process.env)(url, {
     method: 'POST',
     headers: { 'content-type': 'application/json', 'idempotency-key': key },
-    body,
+    body: JSON.stringify(body),
     redirect: 'manual',
     signal: AbortSignal.timeout(WEBHOOK_TIMEOUT_MS),
   }).catch((error: unknown) => {
-    throw ApplicationFailure.retryable(
-      `The webhook could not be reached: ${messageOf(rootOf(error)).replaceAll(url, 'its URL')}`,
-      'webhook',
-    );
+    const why = withoutUrl(messageOf(rootOf(error)), url);
+    throw ApplicationFailure.retryable(`The webhook could not be reached: ${why}`, 'webhook');
   });
-  await response.body?.cancel();
-  if (response.ok) return;
-  const nonRetryable = response.status < 500 && ![408, 429].includes(response.status);
+  if (response.ok) return response.body?.cancel();
+
+  const reason = excerpt(withoutUrl(await startOf(response).catch(() => ''), url), 300);
   throw ApplicationFailure.create({
-    message: `The webhook answered ${response.status}.`,
+    message: `The webhook answered ${response.status}${reason ? `: ${reason}` : '.'}`,
     type: 'webhook',
-    nonRetryable,
+    nonRetryable: response.status < 500 && ![408, 429].includes(response.status),
   });
+}
+
+async function startOf({ body }: Response): Promise<string> {
+  let bytes = Buffer.alloc(0);
+  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+    bytes = Buffer.concat([bytes, chunk]);
+    if (bytes.length >= MOST_BYTES_READ) break;
+  }
+  return bytes.toString();
+}
+
+function withoutUrl(text: string, url: string): string {
+  const { pathname, searchParams } = new URL(url);
+  const tokens = [...pathname.split('/'), ...searchParams.values()];
+  return redact(text, [url, pathname, ...tokens.filter(({ length }) => length >= SHORTEST_TOKEN)]);
 }

@@ -44,10 +44,14 @@ export function onOutputError(error: unknown): void {
   );
 }
 
-/** Progress and notices, on standard error. */
-export function say(text: string): void {
+/**
+ * Progress and notices, on standard error: one line for each argument. A line break inside one may be a server's, so
+ * what follows it is marked as quoted, and cannot pass for our own advice.
+ */
+export function say(...lines: string[]): void {
   footer?.clear();
-  process.stderr.write(`${printable(text)}\n`);
+  for (const line of lines)
+    process.stderr.write(`${printable(line).replace(/[\n\u2028\u2029]/g, '\n  | ')}\n`);
   footer?.draw();
 }
 

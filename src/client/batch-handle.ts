@@ -15,6 +15,7 @@ import { batchReport, digestedReport } from '../queries/report.js';
 import { urlOf } from '../queries/run-details.js';
 import type { Digest } from '../render/digest.js';
 import { warningsFrom } from '../render/next-step.js';
+import { describeNote } from '../render/notes.js';
 import { writeOutputFolder } from '../render/output-folder.js';
 import type { Report } from '../render/report.js';
 import type { BatchLog, RunLog } from '../store/store.js';
@@ -48,7 +49,9 @@ export interface BatchHandle {
 export function batchHandle(context: Context, log: BatchLog): BatchHandle {
   const exportTo = async (folder: string): Promise<Report & { digest: Digest; page: string }> => {
     const report = await batchReport(context, await log.sync());
-    return Object.assign(report, await writeOutputFolder(report, folder));
+    const { page, digest, moved } = await writeOutputFolder(report, folder);
+    for (const note of moved) context.config.onNotice(describeNote(note));
+    return Object.assign(report, { page, digest });
   };
   const result = async (): Promise<BatchResult> => {
     await awaitEnd(context, log);

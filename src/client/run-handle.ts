@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { ZodType } from 'zod';
 import type { LiveStatus, RunDetails, RunResult } from '../core/job/result.js';
 import { cancel } from '../lifecycle/cancel.js';
@@ -9,7 +10,9 @@ import { readFile, runReport } from '../queries/report.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
 import { resultOf } from '../queries/run-result.js';
 import { runAsItStands } from '../queries/side-spend.js';
-import { exportFiles, exportReport } from '../render/output-folder.js';
+import { describeNote } from '../render/notes.js';
+import { writeFiles, writeOutputFolder } from '../render/output-folder.js';
+import { UserFolder } from '../render/user-folder.js';
 import type { RunLog } from '../store/store.js';
 import { type Progress, progressOf } from './progress.js';
 
@@ -75,13 +78,18 @@ export function runHandle<Output>(
     approve: (options = {}) => decideOn(context, log, { approved: true, by: options.by }, options),
     deny: ({ reason, by, ...options } = {}) =>
       decideOn(context, log, { approved: false, reason, by }, options),
-    saveFiles: async (folder) =>
-      exportFiles(
-        (await log.sync()).state.conversation.files,
-        (index) => readFile(context.store, run.id, index),
-        folder,
-      ),
-    report: async (folder) => exportReport(runReport(context.store, run, await status()), folder),
+    saveFiles: (path) =>
+      UserFolder.use(path, async (folder) => {
+        const { files } = (await log.sync()).state.conversation;
+        const names = await writeFiles(folder, '', files, (index) => readFile(context.store, run.id, index));
+        for (const note of folder.notes) context.config.onNotice(describeNote(note));
+        return names.map((name) => join(path, name));
+      }),
+    report: async (folder) => {
+      const { page, moved } = await writeOutputFolder(runReport(context.store, run, await status()), folder);
+      for (const note of moved) context.config.onNotice(describeNote(note));
+      return page;
+    },
   };
 }
 

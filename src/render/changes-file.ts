@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import type { ChangeKind, Difference, Statement } from '../core/job/changes.js';
 import { labelOf } from '../core/text.js';
 import { CHANGE_WORDS, changeCounts, changesLine, keyAndLabel, sinceLine } from './changes.js';
@@ -8,7 +7,7 @@ import { inline, link } from './markdown.js';
 import type { Report, ReportJob } from './report.js';
 import { Spool } from './spool.js';
 import { whyUnfinished } from './trouble.js';
-import { streamWhole } from './whole-file.js';
+import type { UserFolder } from './user-folder.js';
 
 export const CHANGES = 'changes';
 export const CHANGES_HEADING = '# Changes in';
@@ -18,9 +17,11 @@ export class ChangesFile implements JobFile {
 
   constructor(
     private readonly report: Report,
-    private readonly folder: string,
+    private readonly folder: UserFolder,
   ) {
-    this.#parts = new Map(Object.keys(CHANGE_WORDS).map((kind) => [kind as ChangeKind, new Spool(folder)]));
+    this.#parts = new Map(
+      Object.keys(CHANGE_WORDS).map((kind) => [kind as ChangeKind, new Spool(folder.path)]),
+    );
   }
 
   async add(job: ReportJob, answerFile: string): Promise<void> {
@@ -45,7 +46,7 @@ export class ChangesFile implements JobFile {
     const { report } = this;
     const counts = changeCounts(report);
     const left = report.compared?.left ?? [];
-    return streamWhole(join(this.folder, `${CHANGES}.md`), async (append) => {
+    return this.folder.stream(`${CHANGES}.md`, async (append) => {
       await append(
         `${CHANGES_HEADING} ${inline(report.title)}\n\n${changesLine(report) ?? ''}. ${inline(sinceLine(report))}\n\n`,
       );

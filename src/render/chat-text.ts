@@ -1,4 +1,4 @@
-/** The webhook's `text`, for Slack and services like it. */
+/** What a webhook says to people, for any chat service. */
 import { dollars, excerpt, plural } from '../core/text.js';
 import type { Attention } from './attention.js';
 import { changesLine } from './changes.js';
@@ -9,7 +9,7 @@ import type { Report } from './report.js';
 
 const MOST = { changes: 10, troubles: 5 };
 
-export function chatText(report: Report, digest: Digest, attention: Attention[]): string {
+export function chatLines(report: Report, digest: Digest, attention: Attention[]): string[] {
   const { id, kind, counts, costUsd, lost, page } = report;
   const troubled = attention.flat().length;
   const facts = [
@@ -35,8 +35,8 @@ export function chatText(report: Report, digest: Digest, attention: Attention[])
     `Longhaul ${kind} ${id}: ${facts.filter(Boolean).join('; ')}.`,
     ...listOf('Changed:', changes, MOST.changes),
     ...listOf('Needs attention:', [...report.warnings, ...troubles], MOST.troubles),
-    `Report: ${page === undefined ? `longhaul report ${id}` : escaped(page)}`,
-  ].join('\n');
+    `Report: ${page === undefined ? `longhaul report ${id}` : page}`,
+  ];
 }
 
 function troubleText({ why, calls, disputes: [worst] }: JobSummary): string {
@@ -52,9 +52,5 @@ function listOf(heading: string, lines: string[], most: number): string[] {
 
 /** Chat services make links of bare addresses and mentions of names. A zero-width space inside stops both. */
 function inert(text: string): string {
-  return escaped(printable(text).replace(/[@#](?=\S)|[.:](?=[\p{L}/])|\](?=\()/gu, '$&\u200b'));
-}
-
-function escaped(text: string): string {
-  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  return printable(text).replace(/[@#](?=\S)|[.:](?=[\p{L}/])|\](?=\()/gu, '$&\u200b');
 }

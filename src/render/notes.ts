@@ -1,6 +1,7 @@
 /** Puts notes into words. No other code words a note, and no code reads these sentences. */
 import type { DroppedFeature, HaltNote, Note, ToolDefault } from '../core/job/notes.js';
 import { dollars, duration, excerpt, plural } from '../core/text.js';
+import { shellWord } from './printable.js';
 
 const LONGEST_WARNING = 2000;
 const LONGEST_LIST = 20;
@@ -40,7 +41,7 @@ export function describeNote(note: Note): string {
 /** Whether the run got over the fault with its answer unharmed. Any other note needs attention. */
 export function isHarmless(note: Note): boolean {
   if (note.kind === 'feature_dropped') return HARMLESS_TO_DROP.includes(note.feature);
-  return note.kind === 'attempts_lost';
+  return ['attempts_lost', 'files_kept', 'sheet_kept', 'stale_files_moved'].includes(note.kind);
 }
 
 function sentenceOf(note: Note): string {
@@ -142,6 +143,13 @@ function sentenceOf(note: Note): string {
     case 'first_jobs_only':
       return `Only the first jobs ran: ${plural(note.jobs, 'job')} cost ${dollars(note.costUsd)}. With the other ${note.left}, the batch would cost about ${dollars(note.estimatedTotalUsd)}. To run them, leave out --first.`;
 
+    case 'files_kept':
+      return `Kept in ${note.folder}, because Longhaul did not write them or they may have been edited: ${filesOf(note)}.`;
+    case 'sheet_kept':
+      return `To keep the cells that you changed: longhaul correct ${note.batch} ${shellWord(note.path)}`;
+    case 'stale_files_moved':
+      return `Moved to ${note.folder}, because they are earlier results: ${filesOf(note)}.`;
+
     case 'batch_failed':
     case 'folder_not_written':
     case 'webhook_failed':
@@ -169,6 +177,10 @@ function codesOf({ errorCodes }: { errorCodes: string[] }): string {
 
 function columnsOf({ columns }: { columns: string[] }): string {
   return excerpt(columns.map((column) => `"${column}"`).join(', '), 300);
+}
+
+function filesOf({ count, files }: { count: number; files: string[] }): string {
+  return files.join(', ') + (count > files.length ? ` and ${count - files.length} more` : '');
 }
 
 function listOf(names: string[]): string {

@@ -1,11 +1,12 @@
 /** Writes results into a folder of the user's, one job at a time. */
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, rename, rm } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { LonghaulError, messageOf } from '../core/errors.js';
+import { joinPassages } from '../core/conversation/transcript.js';
+import { LonghaulError } from '../core/errors.js';
+import type { DeliveryNote } from '../core/job/notes.js';
 import type { RunResult } from '../core/job/result.js';
 import { visibleJson } from '../core/text.js';
-import { joinPassages } from '../core/conversation/transcript.js';
 import { CHANGES, CHANGES_HEADING, ChangesFile } from './changes-file.js';
 import type { Digest } from './digest.js';
 import { distinctFileNames } from './file-names.js';
@@ -13,127 +14,173 @@ import type { JobFile } from './job-file.js';
 import { cellsMarkdown, evidenceMarkdown } from './markdown.js';
 import { printable } from './printable.js';
 import type { Report, ReportJob } from './report.js';
-import { type Append, streamWhole, writeWhole } from './whole-file.js';
+import { ownCellsOf } from './sheet/layout.js';
+import { UserFolder } from './user-folder.js';
+import type { Append } from './whole-file.js';
+import { WrittenFiles } from './written-files.js';
 
-/** Returns the path of the page. */
-export async function exportReport(report: Report, folder: string): Promise<string> {
-  return (await writeOutputFolder(report, folder)).page;
+const PAGE = 'report.html';
+const RESULTS = 'results.jsonl';
+
+export interface WrittenFolder {
+  /** The path of the page. */
+  page: string;
+  /** Serves whatever else has to describe the batch, so that no job is read again. */
+  digest: Digest;
+  /** Which files were in the way, and where they are now. */
+  moved: DeliveryNote[];
 }
 
-/** Reads each job once. The digest serves whatever else has to describe the batch. */
-export function writeOutputFolder(report: Report, folder: string): Promise<{ page: string; digest: Digest }> {
-  return writingTo(folder, async () => {
-    // Every worker loads this file, and few ever render a page.
-    const [{ writePage }, { SheetFiles }] = await Promise.all([
-      import('./html/page.js'),
-      import('./sheet/files.js'),
-    ]);
-    const page = join(folder, 'report.html');
-    const files: JobFile[] = [];
-    if (report.layout) files.push(new SheetFiles(report.layout, folder));
-    if (report.compared) files.push(new ChangesFile(report, folder));
-    try {
-      const digest = await streamWhole(join(folder, 'results.jsonl'), (appendResult) =>
-        writePage(report, page, savingEachJob(report, folder, appendResult, files)),
-      );
-      for (const file of files) await file.finish();
-      if (report.layout && !report.compared) await retireChanges(report, folder);
-      return { page, digest };
-    } finally {
-      for (const file of files) await file.close();
-    }
-  });
+/** Reads each job once. */
+export function writeOutputFolder(report: Report, path: string): Promise<WrittenFolder> {
+  const batch = report.kind === 'batch' ? report.id : undefined;
+  return UserFolder.use(path, (folder) => writeReport(report, folder), batch);
+}
+
+async function writeReport(report: Report, folder: UserFolder): Promise<WrittenFolder> {
+  // Every worker loads this file, and few ever render a page.
+  const [{ writePage }, { SheetFiles }] = await Promise.all([
+    import('./html/page.js'),
+    import('./sheet/files.js'),
+  ]);
+  const files: JobFile[] = [];
+  if (report.layout) files.push(new SheetFiles(report.layout, folder));
+  if (report.compared) files.push(new ChangesFile(report, folder));
+  try {
+    const digest = await folder.stream(RESULTS, (appendResult) =>
+      writePage(report, folder, PAGE, savingEachJob(report, folder, appendResult, files)),
+    );
+    for (const file of files) await file.finish();
+    // Single runs are named after their ids, so many can share a folder.
+    if (report.kind === 'batch') await folder.retireEarlierBatches();
+    if (report.layout && !report.compared) await retireChanges(report, folder);
+    return { page: join(folder.path, PAGE), digest, moved: folder.notes };
+  } finally {
+    for (const file of files) await file.close();
+  }
 }
 
 async function* savingEachJob(
   report: Report,
-  folder: string,
+  folder: UserFolder,
   appendResult: Append,
   others: JobFile[],
 ): AsyncGenerator<ReportJob> {
   const keys = report.jobs.map(({ key }) => key);
-  // A job called "changes" must not take the name of changes.md.
-  const names = (
-    report.compared ? distinctFileNames([CHANGES, ...keys]).slice(1) : distinctFileNames(keys)
-  ).values();
+  const names = answerNames(keys, report.compared !== undefined).values();
   for await (const job of report.readJobs()) {
     const { title, details, row, comparison, ...line } = job;
     const name = names.next().value ?? job.id;
     await writeAnswer(folder, name, details?.result);
     const files = details?.result?.files ?? [];
-    if (files.length > 0)
-      await exportFiles(files, (file) => report.readFile(job.id, file), join(folder, 'files', name));
+    await writeFiles(folder, `files/${name}/`, files, (index) => report.readFile(job.id, index));
     const change = comparison && {
       kind: comparison.kind,
       summary: comparison.summary,
       since: comparison.since,
     };
-    await appendResult(`${visibleJson({ ...line, change, ...details?.result })}\n`);
+    // A sheet cuts a very long cell, and points here for the rest.
+    const ownCells =
+      report.layout && Object.fromEntries(ownCellsOf({ ...job, title: details?.prompt ?? title }));
+    await appendResult(`${visibleJson({ ...line, row: ownCells, change, ...details?.result })}\n`);
     for (const file of others) await file.add(job, `${name}.md`);
     yield job;
   }
 }
 
-/** An earlier batch's changes must not pass for those of one that compared nothing. */
-async function retireChanges({ jobs }: Report, folder: string): Promise<void> {
-  const path = join(folder, `${CHANGES}.md`);
-  const isAnswer = jobs.some(({ key }) => key.toLowerCase() === CHANGES);
-  if (!isAnswer && existsSync(path) && (await readFile(path, 'utf8')).startsWith(CHANGES_HEADING))
-    await moveAside(path, join(folder, 'earlier'), CHANGES);
+/** A job called "changes" must not take the name of changes.md. */
+function answerNames(keys: string[], compares: boolean): string[] {
+  return compares ? distinctFileNames([CHANGES, ...keys]).slice(1) : distinctFileNames(keys);
 }
 
-/** Writes the files that a run's code produced, under names that cannot leave the folder. Returns their paths. */
-export async function exportFiles(
+/** The changes that 0.2.0 wrote are in no list, and must not pass for those of a batch that compared nothing. */
+async function retireChanges({ jobs }: Report, folder: UserFolder): Promise<void> {
+  const path = join(folder.path, `${CHANGES}.md`);
+  const isAnswer = jobs.some(({ key }) => key.toLowerCase() === CHANGES);
+  if (!isAnswer && existsSync(path) && (await readFile(path, 'utf8')).startsWith(CHANGES_HEADING))
+    await folder.retire(`${CHANGES}.md`);
+}
+
+/** Writes the files that a run's code produced, under names that cannot leave the folder. Returns those names. */
+export async function writeFiles(
+  folder: UserFolder,
+  prefix: string,
   files: { name: string }[],
   read: (index: number) => Promise<Buffer>,
-  folder: string,
 ): Promise<string[]> {
-  const paths = distinctFileNames(files.map(({ name }) => name)).map((name) => join(folder, name));
-  return writingTo(folder, async () => {
-    for (const [index, path] of paths.entries()) await writeWhole(path, await read(index));
-    return paths;
-  });
+  const names = distinctFileNames(files.map(({ name }) => name)).map((name) => prefix + name);
+  for (const [index, name] of names.entries()) await folder.write(name, await read(index));
+  return names;
 }
 
 /** A job has one of the two files, never a stale other. */
 async function writeAnswer(
-  folder: string,
+  folder: UserFolder,
   name: string,
   result: RunResult | null | undefined,
 ): Promise<void> {
-  const [whole, partial] = [join(folder, `${name}.md`), join(folder, `${name}.partial.md`)];
-  const write = (path: string, ...parts: string[]): Promise<void> =>
-    writeWhole(path, `${printable(joinPassages(parts))}\n`);
+  const [whole, partial] = [`${name}.md`, `${name}.partial.md`];
+  const write = (file: string, ...parts: string[]): Promise<void> =>
+    folder.write(file, `${printable(joinPassages(parts))}\n`);
 
   if (result?.status === 'completed')
     await write(whole, result.markdown, cellsMarkdown(result), evidenceMarkdown(result));
-  else if (existsSync(whole)) await moveAside(whole, join(folder, 'earlier'), name);
+  else await folder.retire(whole);
 
   if (result && 'partial' in result) {
     const kind = result.writeUp ? 'a write-up of what the run had found, not' : 'not';
     const banner = `> Unfinished (${result.status}). This is ${kind} a whole answer.`;
     await write(partial, banner, result.partialMarkdown, evidenceMarkdown(result));
   } else {
-    await rm(partial, { force: true });
+    await folder.remove(partial);
   }
 }
 
-/** It is another night's answer, or the user's own file: not to be lost, and not to pass for this job's. */
-async function moveAside(path: string, folder: string, name: string): Promise<void> {
-  await mkdir(folder, { recursive: true });
-  let target = join(folder, `${name}.md`);
-  for (let number = 2; existsSync(target); number++) target = join(folder, `${name}.${number}.md`);
-  await rename(path, target);
+/** The batch whose results a folder now shows, if that is known. */
+export async function batchShownIn(folder: string): Promise<string | undefined> {
+  return (await WrittenFiles.read(folder)).newest(RESULTS)?.batch;
 }
 
-export async function writingTo<T>(folder: string, write: () => Promise<T>): Promise<T> {
-  try {
-    await mkdir(folder, { recursive: true });
-    return await write();
-  } catch (cause) {
-    if (cause instanceof LonghaulError) throw cause;
-    throw new LonghaulError(`Cannot write to ${folder}: ${messageOf(cause)}. Choose another folder.`, {
-      cause,
-    });
+export interface ComingResults {
+  kind: Report['kind'];
+  /** The keys of a batch's jobs, or a run's id. */
+  keys: string[];
+  compares?: boolean;
+}
+
+/** Refuses a command whose results would replace or move one of the files that it reads. */
+export async function assertInputsStay(
+  folder: string,
+  inputs: Iterable<string>,
+  { kind, keys, compares = false }: ComingResults,
+): Promise<void> {
+  if (!existsSync(folder)) return;
+  const inputsByFile = new Map<string | undefined, string>();
+  for (const input of inputs) inputsByFile.set(await fileAt(input), input);
+  inputsByFile.delete(undefined);
+  if (inputsByFile.size === 0) return;
+
+  const names = answerNames(keys, compares).flatMap((name) => [`${name}.md`, `${name}.partial.md`]);
+  names.push(PAGE, RESULTS);
+  if (compares) names.push(`${CHANGES}.md`);
+  if (kind === 'batch') {
+    names.push('results.csv', 'results.xlsx');
+    for (const { name, batch } of (await WrittenFiles.read(folder)).all)
+      if (batch !== undefined) names.push(name);
   }
+  for (const name of names) {
+    const input = inputsByFile.get(await fileAt(join(folder, name)));
+    if (input !== undefined)
+      throw new LonghaulError(
+        `${input} is an input of this command, and the results in ${folder} would take its place. Choose another --out folder, or move the file.`,
+      );
+  }
+}
+
+/** The same for all paths that lead to one file, through links or in another case. */
+function fileAt(path: string): Promise<string | undefined> {
+  return stat(path, { bigint: true }).then(
+    ({ dev, ino }) => `${dev}:${ino}`,
+    () => undefined,
+  );
 }

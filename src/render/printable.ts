@@ -7,3 +7,8 @@ const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(UNPRINTABLE, '');
 }
+
+/** A path or a name as one argument of a command that we offer. */
+export function shellWord(text: string): string {
+  return /^[\w./:@+,=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

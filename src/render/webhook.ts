@@ -1,31 +1,44 @@
 import { type Attention, needsAttention, needsBatchCommand } from './attention.js';
 import { changeCounts } from './changes.js';
-import { chatText } from './chat-text.js';
-import { type Digest, digestOf, type JobSummary } from './digest.js';
+import { chatLines } from './chat-text.js';
+import type { Digest, JobSummary } from './digest.js';
 import type { Report } from './report.js';
+import type { WebhookMessage } from './webhook-receivers.js';
 
 const WEBHOOK_ENTRIES = 50;
 
-/** Pass the `digest` that writing the output folder gave, and no job is read again. */
-export async function webhookBody(report: Report, given?: Digest): Promise<object> {
-  const digest = given ?? (await digestOf(report));
-  const { id, status, costUsd, budgetUsd, lost, counts, warnings, url, page = null } = report;
-  const { jobs, verdicts, isCostEstimated } = digest;
-  const attention = needsAttention(jobs);
+export function webhookMessage(report: Report, digest: Digest): WebhookMessage {
+  const attention = needsAttention(digest.jobs);
+  const entries = attention.flatMap((group) => oneEach(group, report)).slice(0, WEBHOOK_ENTRIES);
   return {
-    text: chatText(report, digest, attention),
-    changes: changesIn(report, digest),
-    report: page,
-    ...{ id, status, costUsd, isCostEstimated, budgetUsd, lost, counts, verdicts, warnings, url },
-    attention: attention
-      .flatMap((group) => oneEach(group, report))
-      .slice(0, WEBHOOK_ENTRIES)
-      .map(({ key, id, label, why, commands, disputes, calls }) => ({
-        ...{ key, id, label, why },
-        command: commands[0] ?? null,
-        ...(disputes.length > 0 && { claims: disputes }),
-        ...(calls.length > 0 && { calls }),
-      })),
+    lines: chatLines(report, digest, attention),
+    facts: {
+      changes: changesIn(report, digest),
+      report: report.page ?? null,
+      id: report.id,
+      status: report.status,
+      costUsd: report.costUsd,
+      isCostEstimated: digest.isCostEstimated,
+      budgetUsd: report.budgetUsd,
+      lost: report.lost,
+      counts: report.counts,
+      verdicts: digest.verdicts,
+      warnings: report.warnings,
+      url: report.url,
+      attention: entries.map(attentionEntry),
+    },
+  };
+}
+
+function attentionEntry({ key, id, label, why, commands, disputes, calls }: JobSummary): object {
+  return {
+    key,
+    id,
+    label,
+    why,
+    command: commands[0] ?? null,
+    ...(disputes.length > 0 && { claims: disputes }),
+    ...(calls.length > 0 && { calls }),
   };
 }
 

@@ -1,22 +1,36 @@
-import { randomUUID } from 'node:crypto';
+/** A file gets its name only once all of it is written, so a full disk or a crash leaves no half. */
+import { createHash, randomUUID } from 'node:crypto';
 import { open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
 export type Append = (data: string | Uint8Array) => Promise<void>;
 
-/** The file gets its name only once all of it is written, so a full disk or a crash leaves no half. */
+/** It replaces whatever has the name. For a name that a user's file could have, use `UserFolder`. */
 export function writeWhole(path: string, data: string | Uint8Array): Promise<void> {
-  return streamWhole(path, (append) => append(data));
+  return withDraft(
+    dirname(path),
+    (append) => append(data),
+    (draft) => rename(draft, path),
+  );
 }
 
-/** `writeWhole` for content that comes in parts. */
-export async function streamWhole<T>(path: string, fill: (append: Append) => Promise<T>): Promise<T> {
-  const draft = draftPath(dirname(path));
+/** Fills a hidden file in `folder`, and lets `commit` give it its name. */
+export async function withDraft<T>(
+  folder: string,
+  fill: (append: Append) => Promise<T>,
+  commit: (draft: string, sha256: string) => Promise<void>,
+): Promise<T> {
+  const draft = draftPath(folder);
   const file = await open(draft, 'wx');
-  try {
+  const hash = createHash('sha256');
+  const append: Append = (data) => {
+    hash.update(data);
     // Unlike `write`, `appendFile` does not take a short write for success.
-    const result = await fill((data) => file.appendFile(data)).finally(() => file.close());
-    await rename(draft, path);
+    return file.appendFile(data);
+  };
+  try {
+    const result = await fill(append).finally(() => file.close());
+    await commit(draft, hash.digest('hex'));
     return result;
   } catch (error) {
     await rm(draft, { force: true });
@@ -26,4 +40,8 @@ export async function streamWhole<T>(path: string, fill: (append: Append) => Pro
 
 export function draftPath(folder: string): string {
   return join(folder, `.longhaul-${randomUUID()}.tmp`);
+}
+
+export function isDraft(name: string): boolean {
+  return /^\.longhaul-[\da-f-]{36}\.tmp$/.test(name);
 }

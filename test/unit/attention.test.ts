@@ -4,7 +4,8 @@ import { needsAttention } from '../../src/render/attention.js';
 import { digestOf } from '../../src/render/digest.js';
 import { jobCharts } from '../../src/render/html/charts.js';
 import { totalsView } from '../../src/render/html/totals.js';
-import { webhookBody } from '../../src/render/webhook.js';
+import { webhookRequest } from '../../src/render/webhook-receivers.js';
+import { webhookMessage } from '../../src/render/webhook.js';
 import { CONTRADICTED, ordinaryJobs, reportJob, reportOf, troubledJobs } from '../fixtures/reports.js';
 
 const UNPRICED = 'There is no price for the model x, so it was charged at the most expensive known rates.';
@@ -93,7 +94,8 @@ describe("a batch's figures", () => {
     const report = reportOf([reportJob('a', { result: CONTRADICTED, lost }), warned('b', UNPRICED)], {
       lost,
     });
-    expect(await webhookBody(report)).toMatchObject({
+    const message = webhookMessage(report, await digestOf(report));
+    expect(webhookRequest('https://example.com/hook', message).body).toMatchObject({
       text: [
         'Longhaul batch night-5f2c91aa: 2 completed; 1 of 2 claims supported; 2 jobs need attention; $0.80 (estimated); 2 lost attempts, estimated at $0.50.',
         'Needs attention:',

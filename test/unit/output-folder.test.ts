@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { exportReport } from '../../src/render/output-folder.js';
+import { writeOutputFolder } from '../../src/render/output-folder.js';
 import { blocks } from '../../src/testing/blocks.js';
 import { CONTRADICTED, ordinaryJobs, reportJob, reportOf, written } from '../fixtures/reports.js';
 import { scratchFile } from '../fixtures/scratch-files.js';
@@ -15,7 +15,7 @@ describe('the output folder', () => {
   it("gives the quotes and verdicts in a job's file, and its variables in results.jsonl", async () => {
     const { folder, read } = folderWith();
     const writeUp = reportJob('b', { status: 'aborted', result: { writeUp: true } });
-    await exportReport(
+    await writeOutputFolder(
       reportOf([reportJob('a', { result: CONTRADICTED, job: { vars: { firm: 'Acme' } } }), writeUp]),
       folder,
     );
@@ -33,7 +33,7 @@ describe('the output folder', () => {
   it('never overwrites a file that it moved aside', async () => {
     const { folder, read } = folderWith('j0.md', 'Mine');
     for (const status of ['refused', 'completed', 'refused'])
-      await exportReport(reportOf([reportJob('j0', { status, text: 'Second night' })]), folder);
+      await writeOutputFolder(reportOf([reportJob('j0', { status, text: 'Second night' })]), folder);
     expect([read('earlier/j0.md'), read('earlier/j0.2.md')]).toEqual(['Mine', 'Second night\n']);
   });
 
@@ -45,7 +45,7 @@ describe('the output folder', () => {
       reportJob('a', { result, title: hostile }),
       reportJob('b', { status: 'aborted', text: hostile }),
     ];
-    await exportReport(reportOf(jobs, { warnings: [hostile] }), folder);
+    await writeOutputFolder(reportOf(jobs, { warnings: [hostile] }), folder);
     for (const name of readdirSync(folder)) expect(read(name)).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
     expect(JSON.parse(read('results.jsonl').split('\n')[0]).answer).toBe(hostile);
   });
@@ -53,24 +53,25 @@ describe('the output folder', () => {
   it('keeps the last whole files, and no draft, when writing stops half way', async () => {
     const { folder, read } = folderWith();
     const report = reportOf(ordinaryJobs(2));
-    await exportReport(report, folder);
-    const contents = () => readdirSync(folder).map((name) => [name, read(name)]);
+    await writeOutputFolder(report, folder);
+    const contents = () =>
+      readdirSync(folder).map((name) => [name, name !== '.longhaul.jsonl' && read(name)]);
     const before = contents();
     async function* readJobs() {
       yield ordinaryJobs(1)[0];
       throw new Error('The store went away');
     }
-    await expect(exportReport({ ...report, readJobs }, folder)).rejects.toThrow('went away');
+    await expect(writeOutputFolder({ ...report, readJobs }, folder)).rejects.toThrow('went away');
     expect(contents()).toEqual(before);
   });
 
   it('moves long answers to further pages, which a smaller report removes', async () => {
     const { folder, read } = folderWith();
     const jobs = Array.from({ length: 23 }, (_, n) => reportJob(`j${n}`, { text: 'word '.repeat(120_000) }));
-    await exportReport(reportOf(jobs), folder);
+    await writeOutputFolder(reportOf(jobs), folder);
     expect(read('report.html')).toContain('href="report-pages/3.html#job-23"');
     expect(read('report-pages/3.html')).toContain('id="job-23"');
-    await exportReport(reportOf(ordinaryJobs(1)), folder);
+    await writeOutputFolder(reportOf(ordinaryJobs(1)), folder);
     expect(readdirSync(join(folder, 'report-pages'))).toEqual([]);
   });
 });

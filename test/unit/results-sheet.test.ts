@@ -6,7 +6,7 @@ import { expect, it } from 'vitest';
 import { ProgressBar } from '../../src/cli/views/progress-bar.js';
 import { checkJob } from '../../src/jobs/schema.js';
 import { jobHtml } from '../../src/render/html/job.js';
-import { exportReport } from '../../src/render/output-folder.js';
+import { writeOutputFolder } from '../../src/render/output-folder.js';
 import { SheetLayout } from '../../src/render/sheet/layout.js';
 import { reportJob, reportOf } from '../fixtures/reports.js';
 import { csvIn, textIn } from '../support/tables.js';
@@ -27,7 +27,7 @@ it('keeps text as text, says where it was cut, and makes columns of an output', 
   layout.add({ row, job: {} });
   layout.add({ row, job: { outputSchema: { properties: { ok: {}, tags: {} } } } });
   const out = tempFolder();
-  await exportReport(reportOf(jobs, { layout }), out);
+  await writeOutputFolder(reportOf(jobs, { layout }), out);
   expect(readdirSync(out).filter((name) => name.endsWith('.tmp'))).toEqual([]);
 
   expect(textIn(out, 'results.csv')).toMatch(/^\ufeffname,sum,loss,ok,tags,answer,status,cost,notes\r\n/);

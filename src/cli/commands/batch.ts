@@ -3,7 +3,7 @@ import { dollars, plural } from '../../core/text.js';
 import { limitsIn } from '../../jobs/schema.js';
 import { settingsFrom } from '../../lifecycle/batch-plan.js';
 import { COSTLY_REQUEST_USD, dryRun, type DryRun } from '../../lifecycle/dry-run.js';
-import { writingTo } from '../../render/output-folder.js';
+import { writingTo } from '../../render/user-folder.js';
 import { EXIT } from '../exit-codes.js';
 import { type BatchFlags, batchTermsOf, outOf, type ReadFlags, setupOf, type StartFlags } from '../flags.js';
 import { withContext } from '../locate.js';

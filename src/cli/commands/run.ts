@@ -9,7 +9,7 @@ import { assertSameJob } from '../../lifecycle/begin.js';
 import { knownId } from '../../lifecycle/choose-id.js';
 import { commandOfRun, prepareRun, type RunCommand, type RunOptions } from '../../lifecycle/runs.js';
 import { load } from '../../queries/reader.js';
-import { writingTo } from '../../render/output-folder.js';
+import { writingTo } from '../../render/user-folder.js';
 import { EXIT } from '../exit-codes.js';
 import { given, limitsOf, outOf, setupOf, type StartFlags } from '../flags.js';
 import { withContext } from '../locate.js';

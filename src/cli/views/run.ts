@@ -66,19 +66,14 @@ export async function describeEnding(handle: RunHandle, result: RunResult): Prom
         ? (first.input as { questions: string[] }).questions
         : undefined;
     if (questions)
-      say(
-        [
-          'The plan:',
-          ...questions.map((question, index) => `  ${index + 1}. ${excerpt(question, 600)}`),
-        ].join('\n'),
-      );
+      say('The plan:', ...questions.map((question, index) => `  ${index + 1}. ${excerpt(question, 600)}`));
     else
       for (const { name, input } of result.pending)
         say(`Waiting for approval: ${name} ${visibleJson(input)}`);
     const deny = questions
       ? `To plan again: longhaul deny ${result.id} --reason "…"`
       : `To refuse: longhaul deny ${result.id}`;
-    say(`To approve: longhaul approve ${result.id}\n${deny}`);
+    say(`To approve: longhaul approve ${result.id}`, deny);
   } else if ('partial' in result) {
     if (result.writeUp)
       say(
@@ -90,7 +85,7 @@ export async function describeEnding(handle: RunHandle, result: RunResult): Prom
     if (advice !== null) say(advice);
   }
   const cells = cellTable(result);
-  if (cells) say(cells);
+  if (cells) say(...cells.split('\n'));
   const support = supportOf(result);
   if (support !== undefined) say(support);
   if (result.status === 'completed' && nextCommand !== null) say(`To get what is missing: ${nextCommand}`);

@@ -104,7 +104,11 @@ export type BatchNote =
   | { kind: 'first_jobs_only'; jobs: number; costUsd: number; left: number; estimatedTotalUsd: number };
 
 export type DeliveryNote =
-  { kind: 'folder_not_written'; error: string } | { kind: 'webhook_failed'; error: string };
+  | { kind: 'folder_not_written'; error: string }
+  | { kind: 'webhook_failed'; error: string }
+  /** `files` names the first of them, as they are now called in `folder`. */
+  | { kind: 'files_kept' | 'stale_files_moved'; folder: string; count: number; files: string[] }
+  | { kind: 'sheet_kept'; batch: string; path: string };
 
 /** A warning that 0.1.0 or 0.2.0 stored as a sentence. Nothing new makes one. */
 export interface TextNote {

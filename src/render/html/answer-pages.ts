@@ -1,8 +1,7 @@
 /** Ten thousand answers would make a page that no phone opens, so those past a limit go to further pages. */
 import { existsSync } from 'node:fs';
-import { mkdir, rm } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
-import { writeWhole } from '../whole-file.js';
+import { join } from 'node:path';
+import type { UserFolder } from '../user-folder.js';
 import { ASSETS, render } from './templates.js';
 
 const FOLDER = 'report-pages';
@@ -17,7 +16,8 @@ export class AnswerPages {
   #bodies: string[] = [];
 
   constructor(
-    private readonly reportPath: string,
+    private readonly folder: UserFolder,
+    private readonly reportName: string,
     private readonly title: string,
   ) {}
 
@@ -33,13 +33,14 @@ export class AnswerPages {
     this.#characters += body.length;
     if (!this.areUsed) return '';
     this.#bodies.push(body);
-    return `${FOLDER}/${this.#number}.html`;
+    return nameOf(this.#number);
   }
 
   /** Writes the last page, and removes those that a larger report left in the folder. */
   async finish(): Promise<void> {
     await this.#write();
-    for (let stale = this.#number + 1; existsSync(this.#path(stale)); stale++) await rm(this.#path(stale));
+    for (let stale = this.#number + 1; existsSync(join(this.folder.path, nameOf(stale))); stale++)
+      await this.folder.remove(nameOf(stale));
   }
 
   async #turnPage(): Promise<void> {
@@ -52,13 +53,12 @@ export class AnswerPages {
 
   async #write(): Promise<void> {
     if (!this.areUsed) return;
-    const path = this.#path(this.#number);
-    await mkdir(dirname(path), { recursive: true });
-    const back = `../${basename(this.reportPath)}`;
-    await writeWhole(path, render('answers', { ...ASSETS, title: this.title, back, bodies: this.#bodies }));
+    const back = `../${this.reportName}`;
+    const html = render('answers', { ...ASSETS, title: this.title, back, bodies: this.#bodies });
+    await this.folder.write(nameOf(this.#number), html);
   }
+}
 
-  #path(number: number): string {
-    return join(dirname(this.reportPath), FOLDER, `${number}.html`);
-  }
+function nameOf(number: number): string {
+  return `${FOLDER}/${number}.html`;
 }

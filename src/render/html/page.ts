@@ -1,5 +1,4 @@
 /** The report: one page that loads nothing, and can be read without its script. */
-import { dirname } from 'node:path';
 import { dollars } from '../../core/text.js';
 import { attentionLink } from '../attention-link.js';
 import { Digest, lostLine } from '../digest.js';
@@ -9,7 +8,7 @@ import { estimated } from '../money.js';
 import type { Report, ReportJob } from '../report.js';
 import { Spool } from '../spool.js';
 import { disputesOf } from '../trouble.js';
-import { streamWhole, writeWhole } from '../whole-file.js';
+import type { UserFolder } from '../user-folder.js';
 import { AnswerPages } from './answer-pages.js';
 import { attentionView, disputeView, type HrefOf } from './attention.js';
 import { changesView } from './changes.js';
@@ -24,9 +23,14 @@ import { totalsView } from './totals.js';
 const ROWS = '<!-- rows -->';
 
 /** Reads each job once, and keeps none of their text. */
-export async function writePage(report: Report, path: string, jobs = report.readJobs()): Promise<Digest> {
+export async function writePage(
+  report: Report,
+  folder: UserFolder,
+  name: string,
+  jobs = report.readJobs(),
+): Promise<Digest> {
   const digest = new Digest();
-  await (report.kind === 'run' ? writeRunPage : writeBatchPage)(report, jobs, digest, path);
+  await (report.kind === 'run' ? writeRunPage : writeBatchPage)(report, jobs, digest, folder, name);
   return digest;
 }
 
@@ -34,7 +38,8 @@ async function writeRunPage(
   report: Report,
   jobs: AsyncIterable<ReportJob>,
   digest: Digest,
-  path: string,
+  folder: UserFolder,
+  name: string,
 ): Promise<void> {
   for await (const job of jobs) {
     digest.add(job);
@@ -47,7 +52,7 @@ async function writeRunPage(
       disputes: disputesOf(claimsIn(job.details?.result)).map(disputeView),
       charts: segmentCharts(job.details?.segments ?? []),
     });
-    await writeWhole(path, html);
+    await folder.write(name, html);
   }
 }
 
@@ -56,13 +61,14 @@ async function writeBatchPage(
   report: Report,
   jobs: AsyncIterable<ReportJob>,
   digest: Digest,
-  path: string,
+  folder: UserFolder,
+  name: string,
 ): Promise<void> {
   const table = new JobsTable(report);
-  const pages = new AnswerPages(path, report.title);
+  const pages = new AnswerPages(folder, name, report.title);
   const hrefs: (string | undefined)[] = [];
   const hrefOf: HrefOf = ({ position }) => hrefs[position - 1];
-  const rows = new Spool(dirname(path));
+  const rows = new Spool(folder.path);
   try {
     for await (const job of jobs) {
       const { position } = digest.add(job);
@@ -84,7 +90,7 @@ async function writeBatchPage(
       table: { ...table.head(digest), rows: ROWS, hasFurtherPages: pages.areUsed },
       charts: jobCharts(digest.jobs, hrefOf),
     }).split(ROWS);
-    await streamWhole(path, async (append) => {
+    await folder.stream(name, async (append) => {
       await append(top);
       for await (const part of rows.read()) await append(part);
       await append(bottom);

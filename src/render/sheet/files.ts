@@ -1,8 +1,8 @@
-import { join } from 'node:path';
 import type { JobFile } from '../job-file.js';
 import type { ReportJob } from '../report.js';
 import { Spool } from '../spool.js';
-import { streamWhole } from '../whole-file.js';
+import type { UserFolder } from '../user-folder.js';
+import type { Append } from '../whole-file.js';
 import { BYTE_ORDER_MARK, csvLine } from './csv.js';
 import { EVIDENCE_HEADER, evidenceRowsOf, type SheetLayout } from './layout.js';
 import { Worksheet, writeWorkbook } from './workbook.js';
@@ -15,11 +15,11 @@ export class SheetFiles implements JobFile {
 
   constructor(
     private readonly layout: SheetLayout,
-    private readonly folder: string,
+    private readonly folder: UserFolder,
   ) {
-    this.#lines = new Spool(folder);
-    this.#results = new Worksheet('Results', layout.header, folder);
-    this.#evidence = new Worksheet('Evidence', EVIDENCE_HEADER, folder);
+    this.#lines = new Spool(folder.path);
+    this.#results = new Worksheet('Results', layout.header, folder.path);
+    this.#evidence = new Worksheet('Evidence', EVIDENCE_HEADER, folder.path);
   }
 
   async add(job: ReportJob, answerFile: string): Promise<void> {
@@ -30,11 +30,15 @@ export class SheetFiles implements JobFile {
   }
 
   async finish(): Promise<void> {
-    await streamWhole(join(this.folder, 'results.csv'), async (append) => {
-      await append(BYTE_ORDER_MARK + csvLine(this.layout.header));
-      for await (const lines of this.#lines.read()) await append(lines);
-    });
-    await writeWorkbook(join(this.folder, 'results.xlsx'), [this.#results, this.#evidence]);
+    const about = { hasCells: this.layout.cellNames.length > 0 };
+    const sheets = [this.#results, this.#evidence];
+    await this.folder.stream('results.csv', (append) => this.#writeCsv(append), about);
+    await this.folder.stream('results.xlsx', (append) => writeWorkbook(append, sheets), about);
+  }
+
+  async #writeCsv(append: Append): Promise<void> {
+    await append(BYTE_ORDER_MARK + csvLine(this.layout.header));
+    for await (const lines of this.#lines.read()) await append(lines);
   }
 
   async close(): Promise<void> {

@@ -99,7 +99,12 @@ export function completedResultOf({ details }: Pick<ReportJob, 'details'>): Comp
 }
 
 /** A job that came from no sheet has its key, and its variables or its question. */
-function ownCellsOf({ key, row, vars, title }: Pick<ReportJob, 'key' | 'row' | 'vars' | 'title'>): OwnCells {
+export function ownCellsOf({
+  key,
+  row,
+  vars,
+  title,
+}: Pick<ReportJob, 'key' | 'row' | 'vars' | 'title'>): OwnCells {
   const variables = Object.entries(vars ?? {});
   return (
     row ?? [['id', key], ...(variables.length > 0 ? variables : ([['prompt', title]] satisfies OwnCells))]

@@ -2,7 +2,7 @@
 import { constants, deflateRawSync } from 'node:zlib';
 import { Zip, ZipPassThrough } from 'fflate';
 import { Spool } from '../spool.js';
-import { streamWhole } from '../whole-file.js';
+import type { Append } from '../whole-file.js';
 import type { SheetValue } from './layout.js';
 import { fitted } from './text.js';
 import { fixedParts, sheetPath, sheetTop, SHEET_BOTTOM, STYLES } from './workbook-parts.js';
@@ -60,28 +60,26 @@ class DeflatedFile extends ZipPassThrough {
   }
 }
 
-export function writeWorkbook(path: string, sheets: Worksheet[]): Promise<void> {
-  return streamWhole(path, async (append) => {
-    const packed: Uint8Array[] = [];
-    const archive = new Zip((error, chunk) => {
-      if (error) throw error;
-      packed.push(chunk);
-    });
-    const add = async (name: string, chunks: AsyncIterable<Buffer> | Buffer[]): Promise<void> => {
-      const file = new DeflatedFile(name);
-      archive.add(file);
-      for await (const chunk of chunks) {
-        file.push(chunk);
-        for (const each of packed.splice(0)) await append(each);
-      }
-      file.push(new Uint8Array(), true);
-    };
-    for (const [name, xml] of fixedParts(sheets.map((sheet) => sheet.name)))
-      await add(name, [Buffer.from(xml)]);
-    for (const [index, sheet] of sheets.entries()) await add(`xl/${sheetPath(index)}`, sheet.xml());
-    archive.end();
-    await append(Buffer.concat(packed));
+export async function writeWorkbook(append: Append, sheets: Worksheet[]): Promise<void> {
+  const packed: Uint8Array[] = [];
+  const archive = new Zip((error, chunk) => {
+    if (error) throw error;
+    packed.push(chunk);
   });
+  const add = async (name: string, chunks: AsyncIterable<Buffer> | Buffer[]): Promise<void> => {
+    const file = new DeflatedFile(name);
+    archive.add(file);
+    for await (const chunk of chunks) {
+      file.push(chunk);
+      for (const each of packed.splice(0)) await append(each);
+    }
+    file.push(new Uint8Array(), true);
+  };
+  for (const [name, xml] of fixedParts(sheets.map((sheet) => sheet.name)))
+    await add(name, [Buffer.from(xml)]);
+  for (const [index, sheet] of sheets.entries()) await add(`xl/${sheetPath(index)}`, sheet.xml());
+  archive.end();
+  await append(Buffer.concat(packed));
 }
 
 function rowXml(values: SheetValue[], row: number, answerFile: string): string {
