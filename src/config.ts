@@ -1,6 +1,7 @@
 /** The one reader of Longhaul's environment variables. */
 import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
+import { LonghaulError } from './core/errors.js';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -12,11 +13,18 @@ export interface Settings {
   store?: string;
   /** Where variables are read from, Temporal's and Anthropic's included. @default process.env */
   env?: Environment;
+  /**
+   * Whether Temporal may be sent prompts, previews of answers and errors, for its UI.
+   * @default `LONGHAUL_PREVIEW`, or else true, except on the embedded server of a machine with other users
+   */
+  preview?: boolean;
   /** Hears of slow or surprising things, such as installing Temporal or joining a run. */
   onNotice?: (message: string) => void;
 }
 
-export interface Config extends Required<Settings> {
+export interface Config extends Required<Omit<Settings, 'preview'>> {
+  /** Undefined unless the user has chosen. */
+  preview: boolean | undefined;
   /** Demo runs are kept apart from real ones. */
   demoStore: string;
   usesEmbeddedServer: boolean;
@@ -46,6 +54,7 @@ export function readConfig(settings: Settings = {}): Config {
     onNotice,
     home,
     store: store.includes('://') ? store : resolve(store),
+    preview: settings.preview ?? previewIn(env),
     demoStore: join(home, 'demo-store'),
     usesEmbeddedServer: !['TEMPORAL_ADDRESS', 'TEMPORAL_PROFILE', 'TEMPORAL_CONFIG_FILE'].some(read),
     temporalCliPath: read('TEMPORAL_CLI_PATH'),
@@ -57,6 +66,13 @@ export function readConfig(settings: Settings = {}): Config {
     heartbeatInterval: read('LONGHAUL_HEARTBEAT_INTERVAL'),
     tracesUrl: tracesUrlIn(env),
   };
+}
+
+function previewIn(env: Environment): boolean | undefined {
+  const written = variableIn(env)('LONGHAUL_PREVIEW');
+  if (written === undefined) return undefined;
+  if (/^(true|false)$/i.test(written)) return written.toLowerCase() === 'true';
+  throw new LonghaulError(`LONGHAUL_PREVIEW must be true or false; got "${written}".`);
 }
 
 function tracesUrlIn(env: Environment): string | undefined {

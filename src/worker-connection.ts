@@ -1,12 +1,16 @@
-/** A worker's connection to Temporal. Nobody else is awake to look after the embedded server, so its workers do. */
+/** A worker's connection to Temporal. Nobody else is awake to look after the embedded server and the schedules, so its workers do. */
 import { setTimeout as delay } from 'node:timers/promises';
+import { Client } from '@temporalio/client';
 import { NativeConnection, type Worker } from '@temporalio/worker';
 import type { Config } from './config.js';
 import { messageOf } from './core/errors.js';
 import { hasMoved, locateServer, type Server, unreachable } from './lifecycle/server.js';
+import { keepSchedules, scheduleHost } from './lifecycle/temporal-schedules.js';
 import { reviveServer } from './local/server.js';
+import { openStore } from './store/store.js';
 
 const LOOK_EVERY_MS = 2000;
+const SCHEDULES_EVERY_MS = 30_000;
 const WAIT_AFTER_FAILURE_MS = 10_000;
 
 export class WorkerConnection {
@@ -24,32 +28,55 @@ export class WorkerConnection {
   }
 
   /** Until `close`, starts the embedded server whenever it has died, and takes the worker to where it comes back. */
-  async keepUp(worker: Worker): Promise<void> {
+  async keepServerUp(worker: Worker): Promise<void> {
     const { home, temporalCliPath: cliPath, usesEmbeddedServer } = this.config;
-    const { signal } = this.#closing;
-    // A start that fails all night says so once.
-    const told = new Set<string>();
-    const onNotice = (message: string): void => {
-      if (!told.has(message) && !signal.aborted) this.config.onNotice(message);
-      told.add(message);
-    };
-    while (usesEmbeddedServer && !signal.aborted) {
-      let waitMs = LOOK_EVERY_MS;
-      try {
-        await reviveServer({ home, cliPath, onNotice });
-        if (await hasMoved(this.config, this.server)) await this.#move(worker);
-        told.clear();
-      } catch (error) {
-        onNotice(`${messageOf(error)} The worker keeps trying.`);
-        waitMs = WAIT_AFTER_FAILURE_MS;
-      }
-      await delay(waitMs, undefined, { signal, ref: false }).catch(() => undefined);
-    }
+    if (!usesEmbeddedServer) return;
+    await this.#repeat(LOOK_EVERY_MS, async (onNotice) => {
+      await reviveServer({ home, cliPath, onNotice });
+      if (await hasMoved(this.config, this.server)) await this.#move(worker);
+    });
+  }
+
+  /** Puts back the queue's schedules if Temporal has lost them: once before it resolves, and then until `close`. */
+  async keepSchedules(taskQueue: string): Promise<void> {
+    const store = await openStore(this.config.store);
+    await this.#repeat(SCHEDULES_EVERY_MS, async () => {
+      const client = new Client({ connection: this.native, namespace: this.server.namespace });
+      await keepSchedules(await scheduleHost(this.config, store, client), taskQueue);
+    });
   }
 
   async close(): Promise<void> {
     this.#closing.abort();
     await this.native.close();
+  }
+
+  /** Resolves after the first turn. Trouble that lasts all night is told once. */
+  async #repeat(
+    everyMs: number,
+    task: (onNotice: (message: string) => void) => Promise<void>,
+  ): Promise<void> {
+    const { signal } = this.#closing;
+    const told = new Set<string>();
+    const onNotice = (message: string): void => {
+      if (!told.has(message) && !signal.aborted) this.config.onNotice(message);
+      told.add(message);
+    };
+    const turn = async (): Promise<void> => {
+      let waitMs = everyMs;
+      try {
+        await task(onNotice);
+        told.clear();
+      } catch (error) {
+        onNotice(`${messageOf(error)} The worker keeps trying.`);
+        waitMs = WAIT_AFTER_FAILURE_MS;
+      }
+      void delay(waitMs, undefined, { signal, ref: false }).then(
+        () => void turn(),
+        () => undefined,
+      );
+    };
+    await turn();
   }
 
   async #move(worker: Worker): Promise<void> {

@@ -13,6 +13,7 @@ import { type ActivityOptions, createActivities } from './activities/create-acti
 import { DEFAULT_TIMINGS } from './activities/dependencies.js';
 import { installQuietRuntime } from './activities/quiet-runtime.js';
 import { WorkerConnection } from './worker-connection.js';
+import { isTemporalCloud } from './lifecycle/server.js';
 
 export type { ModelPrice, Prices } from './claude/prices.js';
 export {
@@ -22,7 +23,8 @@ export {
 } from './activities/create-activities.js';
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', import.meta.url));
-const HEARTBEAT_INTERVAL_MS = 500;
+/** Temporal Cloud bills each heartbeat. */
+const HEARTBEAT_INTERVAL_MS = { cloud: 10_000, elsewhere: 500 };
 /** Twice Temporal's default. A batch is faster when each task finds a poll waiting, and is not queued first. */
 const OPEN_POLLS = 20;
 /**
@@ -38,7 +40,8 @@ export interface WorkerOptions extends ActivityOptions {
   concurrency?: number;
   /**
    * The least time between two heartbeats of a call, such as `10s`. Temporal Cloud bills each one, but a cancel and
-   * live progress wait for the next. @default `LONGHAUL_HEARTBEAT_INTERVAL`, or '500ms'
+   * live progress wait for the next. @default `LONGHAUL_HEARTBEAT_INTERVAL`, or else '10s' on Temporal Cloud and
+   * '500ms' elsewhere
    */
   heartbeatInterval?: string;
   /** Passed on to Temporal's `Worker.create`: your own `workflowsPath` and `activities`, for example. */
@@ -54,10 +57,17 @@ export interface LonghaulWorker {
 }
 
 /** A standing worker: it serves a task queue, for any client of the same server and store. */
-export async function createWorker(options: WorkerOptions = {}): Promise<LonghaulWorker> {
+export function createWorker(options: WorkerOptions = {}): Promise<LonghaulWorker> {
+  return workerFor(options, { isPrivate: false });
+}
+
+async function workerFor(
+  options: WorkerOptions,
+  { isPrivate }: { isPrivate: boolean },
+): Promise<LonghaulWorker> {
   const { taskQueue = DEFAULT_TASK_QUEUE, concurrency = 100, temporal = {} } = options;
   const config = readConfig(options);
-  const heartbeatIntervalMs = heartbeatIntervalOf(options, config);
+  const heartbeatIntervalMs = heartbeatIntervalOf(options, config, await isTemporalCloud(config));
   const longhaul = await createActivities(options);
   let connection: WorkerConnection | undefined;
   const release = async (): Promise<void> => {
@@ -68,6 +78,8 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
     const clash = Object.keys(temporal.activities ?? {}).find((name) => name in longhaul.activities);
     if (clash) throw new LonghaulError(`Longhaul has an activity named ${clash} too. Rename yours.`);
     connection = await WorkerConnection.open(config);
+    // A night that waits on the queue can begin only once its schedule has a log.
+    if (!isPrivate) await connection.keepSchedules(taskQueue);
     const creating = Worker.create({
       ...(temporal.workflowsPath === undefined && { workflowBundle: { codePath: WORKFLOW_BUNDLE } }),
       maxConcurrentActivityTaskExecutions: concurrency,
@@ -86,7 +98,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Longhau
 
     // The workflow thread starts up on another core meanwhile.
     const [worker] = await Promise.all([creating, longhaul.warmUp()]);
-    void connection.keepUp(worker);
+    void connection.keepServerUp(worker);
 
     let running: Promise<void> | undefined;
     const run = (): Promise<void> => (running ??= worker.run().finally(release));
@@ -112,12 +124,13 @@ function heartbeatTimeoutOf({ timings }: WorkerOptions): number {
   return timings?.heartbeatTimeoutMs ?? DEFAULT_TIMINGS.heartbeatTimeoutMs;
 }
 
-function heartbeatIntervalOf(options: WorkerOptions, config: Config): number {
+function heartbeatIntervalOf(options: WorkerOptions, config: Config, isCloud: boolean): number {
   const written = options.heartbeatInterval ?? config.heartbeatInterval;
-  if (written === undefined) return HEARTBEAT_INTERVAL_MS;
-  const ms = durationMs(written, 'The heartbeat interval');
   // With a longer one, a single late heartbeat would lose a call that is being paid for.
   const longestMs = heartbeatTimeoutOf(options) / 2;
+  if (written === undefined)
+    return isCloud ? Math.min(HEARTBEAT_INTERVAL_MS.cloud, longestMs) : HEARTBEAT_INTERVAL_MS.elsewhere;
+  const ms = durationMs(written, 'The heartbeat interval');
   if (ms > 0 && ms <= longestMs) return ms;
   throw new LonghaulError(
     `The heartbeat interval must be above 0 and at most half of the heartbeat timeout, so at most ${duration(longestMs)}; got ${written}.`,
@@ -132,7 +145,7 @@ export function localWorker(options: Omit<WorkerOptions, keyof Settings | 'taskQ
   return async (settings) => {
     installQuietRuntime(console.error);
     const taskQueue = `longhaul-${randomBytes(6).toString('hex')}`;
-    const worker = await createWorker({ ...options, ...settings, taskQueue });
+    const worker = await workerFor({ ...options, ...settings, taskQueue }, { isPrivate: true });
     return {
       placement: { taskQueue, owner: identifyProcess() },
       stopped: worker.run(),

@@ -26,12 +26,16 @@ export const POOL_RULES: PoolRules = {
 const MAX_HISTORY_BYTES = 35_000_000;
 
 export async function openBatch(
-  { store, timings, secrets, isSearchable }: Dependencies,
+  { store, timings, secrets, isSearchable, storedWorkOnly, preview }: Dependencies,
   input: Ref & { schedule?: string; isContinued: boolean },
 ): Promise<OpenedBatch> {
   const { schedule, isContinued } = input;
   if (schedule !== undefined)
-    await beginNight(store, { ...input, schedule, taskQueue: activityInfo().taskQueue });
+    await beginNight(
+      store,
+      { ...input, schedule, taskQueue: activityInfo().taskQueue },
+      { storedWorkOnly, preview },
+    );
   const log = await batchLog(store, input);
   const { plan } = log.state;
   const { budgetUsd, concurrency, out, webhook } = plan;

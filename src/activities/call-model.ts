@@ -13,7 +13,7 @@ import { liveBlocks } from '../core/conversation/blocks.js';
 import { LonghaulError } from '../core/errors.js';
 import { researchLimits } from '../core/job/totals.js';
 import type { Bill } from '../core/log/conversation-records.js';
-import { isOpen } from '../core/log/executions.js';
+import { isOpen, showsPreviews } from '../core/log/executions.js';
 import type { RequestParams } from '../core/job/job.js';
 import { limitAhead, type RequestPurpose } from '../core/conversation/loop-state.js';
 import { economyProblem } from '../core/conversation/message-batch-rules.js';
@@ -121,7 +121,9 @@ function checkMayAsk({ pacer }: Dependencies, run: RunState, ask: RequestPurpose
     conversation: { loop },
   } = run;
 
-  const limit = ask === 'wrap_up' || !execution ? undefined : limitAhead(loop, researchLimits(execution));
+  // One wrap-up may pass the limits, whoever asks for more.
+  const isExempt = ask === 'wrap_up' && !loop.wrappedUp;
+  const limit = isExempt || !execution ? undefined : limitAhead(loop, researchLimits(execution));
   if (limit) return limit;
   const hopeless = reasonToGiveUp(run, pacer.hasReached);
   if (hopeless) throw ApplicationFailure.nonRetryable(hopeless.error, hopeless.reason);
@@ -155,7 +157,7 @@ async function stream(
     hasNotedStart = latest !== undefined;
     return {
       attempt,
-      preview: log.state.job.preview,
+      preview: showsPreviews(log.state),
       blocks: latest && liveBlocks(latest.message.content, latest.inBlock),
     };
   };

@@ -14,6 +14,7 @@ import { PROVIDERS } from '../core/conversation/providers.js';
 import { openStore, type Store } from '../store/store.js';
 import type { Tool } from '../tools/durable.js';
 import { Toolbox } from '../tools/toolbox.js';
+import { allowsPreviews } from '../lifecycle/server.js';
 
 export interface ActivityOptions extends Settings {
   tools?: readonly Tool[];
@@ -25,6 +26,11 @@ export interface ActivityOptions extends Settings {
   allowEnv?: readonly string[];
   /** Rates by model id, on top of the list prices. @default the file that `LONGHAUL_PRICES` names */
   prices?: Prices;
+  /**
+   * Refuse jobs that come from a workflow, as by `runResearch`, and nights that are neither due nor triggered through
+   * Longhaul. Set it where people who must not spend the key can reach Temporal. @default false
+   */
+  storedWorkOnly?: boolean;
   /** @internal */
   timings?: Partial<Timings>;
 }
@@ -69,6 +75,8 @@ export async function createActivities(options: ActivityOptions = {}): Promise<L
       secrets,
       timings,
       isSearchable: searchableCheck(),
+      storedWorkOnly: options.storedWorkOnly ?? false,
+      preview: await allowsPreviews(config),
     });
     return {
       activities: tracing?.traced(activities) ?? activities,

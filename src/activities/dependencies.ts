@@ -60,6 +60,9 @@ export interface Resources {
   secrets: Secrets;
   timings: Timings;
   isSearchable: () => Promise<boolean>;
+  storedWorkOnly: boolean;
+  /** The server may be sent text of prompts and answers, where a run does not say. */
+  preview: boolean;
 }
 
 /** With what the worker's runs learn together. */

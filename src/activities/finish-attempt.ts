@@ -25,6 +25,7 @@ import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { countAttempt, countSegment } from './metrics.js';
 import { persist, type Heartbeat } from './heartbeat.js';
+import { showsPreviews } from '../core/log/executions.js';
 
 const PREVIEW_CHARACTERS = 120;
 const PREVIEW_QUERIES = 6;
@@ -85,7 +86,7 @@ export async function record(deps: Dependencies, call: Call, reply: Reply): Prom
 /** A segment as the history shows it. */
 export function segmentStep(run: RunState, { turn, requestId, message }: Segment): Step {
   const step = { outcome: 'segment', turn, lost: run.conversation.loop.lost, requestId } as const;
-  if (!run.job.preview || turn.stopReason === 'refusal') return step;
+  if (!showsPreviews(run) || turn.stopReason === 'refusal') return step;
   const queries = queriesOf(message.content).slice(0, PREVIEW_QUERIES);
   const preview = excerpt(textAfterTools(message.content) || textOf(message.content), PREVIEW_CHARACTERS);
   return { ...step, queries: queries.map((query) => excerpt(query, 64)), preview };

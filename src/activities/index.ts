@@ -11,6 +11,8 @@ import { MessageBatchRunner } from './message-batch-runner.js';
 import { openRun } from './open-run.js';
 import { runTool } from './run-tool.js';
 import { planSideRuns } from './side-runs.js';
+import { withholding } from './withhold.js';
+import type { Ref } from '../core/protocol.js';
 
 /** The names here are in every history, so they are kept for good. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is inferred from it.
@@ -20,18 +22,25 @@ export function activitiesFor(resources: Resources) {
   const using = <Input, Output>(
     perform: (deps: Dependencies, input: Input, heartbeat: Heartbeat) => Promise<Output>,
   ): ((input: Input) => Promise<Output>) =>
-    activity((input: Input, heartbeat) => perform(deps, input, heartbeat));
+    withholding(
+      activity((input: Input, heartbeat) => perform(deps, input, heartbeat)),
+      deps.store.sealedText,
+      !deps.preview,
+    );
 
   return {
     openRun: using(openRun),
-    callModel: activity((input: CallInput, heartbeat) => callModel(deps, messageBatches, input, heartbeat)),
-    withdrawOrder: activity(messageBatches.withdraw.bind(messageBatches)),
+    callModel: using((_, input: CallInput, heartbeat) => callModel(deps, messageBatches, input, heartbeat)),
+    withdrawOrder: using((_, input: Ref & { segment: number }, heartbeat) =>
+      messageBatches.withdraw(input, heartbeat),
+    ),
     runTool: using(runTool),
     planSideRuns: using(planSideRuns),
     finishRun: using(finishRun),
     deliverRun: using(deliverRun),
     warnOfRun: using(warnOfRun),
-    readRunResult: using(readRunResult),
+    // A user's own workflow asks for the text.
+    readRunResult: activity((id: string) => readRunResult(deps, id)),
     openBatch: using(openBatch),
     planJobs: using(planJobs),
     finishBatch: using(finishBatch),

@@ -1,7 +1,7 @@
 /** Economy runs. A Message Batch is created by one short activity and looked at by later ones, so waiting holds no slot. */
 import { activityInfo, ApplicationFailure, cancellationSignal, cancelled } from '@temporalio/activity';
 import { LRUCache } from 'lru-cache';
-import { classify, type Fault } from '../claude/errors.js';
+import { classify } from '../claude/errors.js';
 import { collectMessageBatch, createMessageBatch } from '../claude/message-batches.js';
 import type { Reply } from '../claude/stream.js';
 import type { RequestParams } from '../core/job/job.js';
@@ -67,7 +67,7 @@ export class MessageBatchRunner {
     const reply = await this.#look(call, options).catch((error: unknown) => {
       if (cancellationSignal().aborted) return cancelled();
       const fault = classify(error);
-      call.heartbeat.problem = redacted(deps, problemOf(fault));
+      call.heartbeat.problem = redacted(deps, problemOf(deps.preview ? fault.message : fault.errorClass));
       throw faultFailure(deps, run, fault);
     });
     return reply ? finishAttempt(this.deps, call, reply) : { outcome: 'waiting' };
@@ -85,7 +85,7 @@ export class MessageBatchRunner {
         const fault = classify(error);
         const nonRetryable =
           !fault.retry || Date.now() > giveUpAt || activityInfo().attempt >= WITHDRAWAL.tries;
-        const message = redacted(this.deps, problemOf(fault));
+        const message = redacted(this.deps, problemOf(fault.message));
         throw ApplicationFailure.create({ message, type: fault.errorClass, nonRetryable });
       });
       if (!reply) return { outcome: 'waiting' };
@@ -118,8 +118,8 @@ export class MessageBatchRunner {
   }
 }
 
-function problemOf({ message }: Fault): string {
-  return `The Message Batch could not be read: ${message}`;
+function problemOf(cause: string): string {
+  return `The Message Batch could not be read: ${cause}`;
 }
 
 function delayed(signal: AbortSignal, ms: number): AbortSignal {

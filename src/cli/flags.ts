@@ -134,8 +134,15 @@ export function withTools(command: Command): Command {
     );
 }
 
+export function withPreview(command: Command): Command {
+  return command.option(
+    '--preview',
+    'show prompts and previews in the Temporal UI, even if others log in to this machine',
+  );
+}
+
 export function withFollowing(command: Command): Command {
-  return command
+  return withPreview(command)
     .option('--task-queue <queue>', 'send the work to `longhaul worker` processes on this queue', filled)
     .option('--detach', 'print the id and exit; the workers on the task queue do the rest')
     .option('--json', 'print the result as one JSON object');

@@ -1,13 +1,14 @@
 /** The worker inside a foreground command. */
 import type Anthropic from '@anthropic-ai/sdk';
 import { installQuietRuntime } from '../activities/quiet-runtime.js';
-import type { Settings } from '../config.js';
+import { readConfig, type Settings } from '../config.js';
 import type { WorkerSetup } from '../core/log/executions.js';
 import type { LocalWorker } from '../lifecycle/context.js';
 import { loadTools } from '../tools/load.js';
 import { localWorker } from '../worker.js';
 import { say } from './terminal.js';
 import { isTerminal } from './views/live.js';
+import { isEmbedded } from '../lifecycle/server.js';
 
 /** High enough for the widest batch, whose own setting is the real limit. */
 const CONCURRENCY = 2000;
@@ -21,9 +22,15 @@ export async function foreground(
   const { toolsModule, mcpConfig, allowEnv, demo } = setup;
   const tools = toolsModule === undefined ? [] : await loadTools(toolsModule);
   const anthropic = demo ? await demoClient() : undefined;
-  const worker = await localWorker({ tools, mcpConfig, allowEnv, anthropic, concurrency: CONCURRENCY })(
-    settings,
-  );
+  const storedWorkOnly = await isEmbedded(readConfig(settings));
+  const worker = await localWorker({
+    tools,
+    mcpConfig,
+    allowEnv,
+    anthropic,
+    storedWorkOnly,
+    concurrency: CONCURRENCY,
+  })(settings);
   return { ...worker, placement: { ...worker.placement, setup } };
 }
 

@@ -16,6 +16,11 @@ export const program = new Command('longhaul')
     outputError: (text, write) =>
       write(text.replace(/too many arguments for 'run'.*/, '$& Put the prompt in quotes.')),
   })
+  // The flag is the variable for one command, so it changes no job, and reaches any worker that the command starts.
+  .hook('preAction', (_, command) => {
+    if (command.opts().preview === true && command.getOptionValueSource('preview') === 'cli')
+      process.env.LONGHAUL_PREVIEW = 'true';
+  })
   .exitOverride();
 
 defineRunCommands(program);

@@ -84,7 +84,9 @@ async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<Batc
     const query = (): Promise<PoolProgress> =>
       client.workflow.getHandle(log.state.id).query<PoolProgress>(PROGRESS_QUERY);
     // A query needs a worker, and there may be none for a while.
-    const progress = await promptly(client, query).catch(() => undefined);
+    const progress = await promptly(client, query)
+      .then((sealed) => context.store.sealedText.open(sealed))
+      .catch(() => undefined);
     if (progress) {
       followed = new Map(progress.running.map((id) => [id, followed.get(id) ?? context.store.run(id)]));
       const runs = await Promise.all([...followed.values()].map((run) => run.sync().catch(() => run)));

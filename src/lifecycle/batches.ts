@@ -30,6 +30,7 @@ import { findReuse } from '../series/reuse.js';
 import { type CheckOptions, queueToResumeOn, type ResumeOptions, type RunOptions } from './runs.js';
 import { findBaselines, needsNewBatch, type SinceOptions } from '../series/since.js';
 import { startOrJoin } from './start.js';
+import { allowsPreviews } from './server.js';
 
 export interface BatchOptions extends RunOptions, SinceOptions, BatchSettingOptions {
   /** Names the batch in `ls`, in its id and in the report. */
@@ -56,7 +57,8 @@ export async function startBatch(
   const baselines = await findBaselines(context, plan, log, options);
   const { since } = baselines;
   const reuse = await findReuse(context, { ...plan, ...baselines }, log, options);
-  const entries = withRuns(id, fingerprint, reuse.entries);
+  const { numbersRuns } = log.state.header ?? { numbersRuns: !(await allowsPreviews(context.config)) };
+  const entries = withRuns(id, fingerprint, reuse.entries, { numbersRuns });
   if (!log.state.header) await assertRunIdsAreFree(store, entries, options);
   if (reuse.from.length > 0 || reuse.unfinished > 0)
     context.config.onNotice(reuseNotice(reuse, entries.length));
@@ -74,6 +76,7 @@ export async function startBatch(
     tag: sharedTag(entries),
     file,
     again: again || undefined,
+    numbersRuns,
   };
   const terms = { ...settings, manifest: manifestNameOf(entries, since), resumed: false, first, since };
   await startOrJoin(
@@ -142,7 +145,8 @@ export async function checkBatchCommand(
     file: file && resolve(file),
     first: first !== undefined && first < jobs.length ? first : undefined,
   };
-  const command: Command = { kind: 'batch', fingerprint: plan.fingerprint, title: `${label} ${plan.title}` };
+  const title = (await allowsPreviews(context.config)) ? plan.title : 'batch';
+  const command: Command = { kind: 'batch', fingerprint: plan.fingerprint, title: `${label} ${title}` };
   if (await needsNewBatch(context, plan, command, options)) options.again = true;
   return { options, settings, plan, command };
 }

@@ -45,7 +45,8 @@ export function sameTermsAs(log: Log): Start | undefined {
 function termsOf<E extends Stamped<Execution> & { clockStartedAt?: number }>(
   execution: E,
 ): Omit<E, keyof Placement | 'v' | 'at' | 'type' | 'token' | 'clockStartedAt'> {
-  const { v, at, type, token, taskQueue, owner, setup, workflowsUrl, clockStartedAt, ...terms } = execution;
+  const { v, at, type, token, taskQueue, owner, setup, workflowsUrl, preview, clockStartedAt, ...terms } =
+    execution;
   return terms;
 }
 

@@ -20,7 +20,7 @@ import { checkJob } from '../jobs/schema.js';
 import { termsOfJob } from '../jobs/terms.js';
 import type { RunLog, Store } from '../store/store.js';
 import { beginExecution } from './begin.js';
-import { assertInStore, assertOpen, superseded } from './guards.js';
+import { assertInStore, assertOpen, notInStore, superseded } from './guards.js';
 
 interface ChildStart {
   header: JobRecord | undefined;
@@ -52,15 +52,17 @@ function startFrom(
   { id, execution, taskQueue }: Ref & { taskQueue: string },
 ): Promise<ChildStart> {
   if ('job' in origin) return inlineStart(id, origin, taskQueue);
-  if ('batch' in origin) return batchJobStart(store, { id: origin.batch, execution }, origin);
-  return sideRunStart(store, { id: origin.parent, execution }, origin.maxCostMicros);
+  if ('batch' in origin) return batchJobStart(store, { id: origin.batch, execution }, id, origin);
+  return sideRunStart(store, { id: origin.parent, execution }, id, origin.maxCostMicros);
 }
 
 /** Its parent has stored its job. Continuations are counted per run, and the other limits are the parent's. */
-async function sideRunStart(store: Store, ref: Ref, maxCostMicros: number): Promise<ChildStart> {
+async function sideRunStart(store: Store, ref: Ref, id: string, maxCostMicros: number): Promise<ChildStart> {
   const { state: parent } = await store.run(ref.id).sync();
   assertOpen(parent, ref);
   if (!parent.execution) throw superseded(ref);
+  if (!parent.sideRuns.all.some((side) => side.id === id))
+    throw notInStore(`${ref.id} has no side run ${id}.`);
   const { limits, economy } = parent.execution;
   const open = parent.sideRuns.all.filter(({ spend }) => spend?.status !== 'completed').length;
   const maxTotalTokens =
@@ -90,7 +92,8 @@ async function inlineStart(
   return {
     header: { type: 'job', fingerprint: fingerprintOf([job], undefined), job: frozen },
     terms,
-    placement: { taskQueue },
+    // Its text has passed through Temporal already.
+    placement: { taskQueue, preview: true },
     resumed: false,
   };
 }
@@ -98,6 +101,7 @@ async function inlineStart(
 async function batchJobStart(
   store: Store,
   batch: Ref,
+  id: string,
   { index, maxCostMicros }: Extract<Origin, { batch: string }>,
 ): Promise<ChildStart> {
   const log = await store.batch(batch.id).sync();
@@ -106,20 +110,21 @@ async function batchJobStart(
   const { plan } = log.state;
   const { date, economy, resumed } = plan;
   const { readAttachment } = store.manifestOf(log);
-  for await (const entry of store.jobsOf(log, index, index + 1)) {
+  for await (const entry of store.jobsOf(log, index, Math.min(index + 1, plan.first ?? plan.jobs))) {
     const { run, reused } = entry;
+    if (run.id !== id) break;
     const terms = termsOfJob(plan, entry);
     const frozen = await freezeJob(jobOfEntry(entry, plan), { date, economy, readAttachment });
     return {
       header: { type: 'job', fingerprint: run.fingerprint, batch: run.batch, job: frozen },
       terms: {
         ...terms,
-        limits: { ...terms.limits, maxCostUsd: toUsd(maxCostMicros) },
+        limits: { ...terms.limits, maxCostUsd: Math.min(toUsd(maxCostMicros), terms.limits.maxCostUsd) },
         paidBy: reused && batch.id,
       },
-      placement: placementOf(plan),
+      placement: { ...placementOf(plan), preview: entry.job.preview ?? plan.preview },
       resumed,
     };
   }
-  throw new Error(`The batch ${batch.id} has no job ${index}.`);
+  throw notInStore(`The batch ${batch.id} has no job ${id} to run.`);
 }

@@ -11,6 +11,7 @@ import type { Reader } from '../queries/reader.js';
 import { type Log, openStore, type Store } from '../store/store.js';
 import { ClientConnection, type Temporal } from './connection.js';
 import { isQueueServed, liveStatus, type Observer, RPC_TIMEOUT_MS } from './liveness.js';
+import { allowsPreviews } from './server.js';
 
 interface StartedWorker {
   placement: Placement;
@@ -86,7 +87,8 @@ export class Context implements Reader, Observer {
     const standing = this.queueFor(taskQueue);
     // The worker goes first: a missing key should be reported before a server is installed.
     const placement = standing === undefined ? (await this.#ownWorker()).placement : { taskQueue: standing };
-    return { ...placement, workflowsUrl: (await this.temporal()).server.workflowsUrl };
+    const { workflowsUrl } = (await this.temporal()).server;
+    return { ...placement, workflowsUrl, preview: await allowsPreviews(this.config) };
   }
 
   temporal(): Promise<Temporal> {
@@ -128,9 +130,9 @@ export class Context implements Reader, Observer {
 
   #ownWorker(): Promise<StartedWorker> {
     const start = async (): Promise<StartedWorker> => {
-      const { home, store, env, onNotice } = this.config;
+      const { home, store, env, preview, onNotice } = this.config;
       if (!this.startWorker) throw new Error('The client has no worker.');
-      const worker = await this.startWorker({ home, store, env, onNotice });
+      const worker = await this.startWorker({ home, store, env, preview, onNotice });
       this.#ownQueue = worker.placement.taskQueue;
       const onStop = (cause?: unknown): void => {
         const why = cause === undefined ? '' : ` (${messageOf(cause)})`;

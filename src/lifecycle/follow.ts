@@ -80,7 +80,10 @@ async function monitor(context: Context, log: Log, execution: Execution): Promis
   const { client } = await context.temporal();
   const workflow = await describeWorkflow(client, state.id);
   if (workflow?.token !== execution.token) return relaunchIfGone(context, log);
-  if (!workflow.isRunning) return endExecution(context, log, execution.token, await stopOf(client, state.id));
+  if (!workflow.isRunning) {
+    const stop = await context.store.sealedText.open(await stopOf(client, state.id));
+    return endExecution(context, log, execution.token, stop);
+  }
   await warnIfUnserved(context, execution);
 }
 

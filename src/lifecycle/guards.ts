@@ -26,3 +26,8 @@ export function superseded({ id }: Ref): ApplicationFailure {
     'superseded',
   );
 }
+
+/** For work that a workflow names and nobody has asked the store for. */
+export function notInStore(why: string): ApplicationFailure {
+  return ApplicationFailure.nonRetryable(why, 'not_in_store');
+}

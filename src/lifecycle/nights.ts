@@ -10,20 +10,25 @@ import type { BatchLog, Store } from '../store/store.js';
 import { withBaselines } from '../series/baselines.js';
 import { settingsFrom } from './batch-plan.js';
 import { beginExecution } from './begin.js';
-import { wrongStore } from './guards.js';
+import { admitNight } from './due-nights.js';
+import { notInStore, wrongStore } from './guards.js';
 import { LAST } from '../series/since.js';
 
 /** Makes tonight's batch from its schedule's template, with its own date and output folder. */
 export async function beginNight(
   store: Store,
   night: Ref & { schedule: string; taskQueue: string },
+  worker: { storedWorkOnly: boolean; preview: boolean },
 ): Promise<void> {
-  const { id, execution: token, schedule, taskQueue } = night;
+  const { id, execution: token, taskQueue } = night;
   const log = await store.batch(id).sync();
   if (hasExecution(log.state, token)) return;
+  if (log.state.execution) throw notInStore(`The night ${id} has begun already, and runs only once.`);
+  const { version: schedule = night.schedule, missed } = await admitNight(store, id, worker.storedWorkOnly);
   const template = await readTemplate(store, schedule);
   if (!template) throw wrongStore(`the schedule of ${id}`, store);
-  const { fingerprint, title, jobs, tag, timeZone, out, workflowsUrl } = template;
+  const { fingerprint, title, jobs, tag, timeZone, out, workflowsUrl, preview = worker.preview } = template;
+  const numbersRuns = !preview;
 
   // Each night gets a manifest of its own, so that it outlives any change to its schedule.
   const draft = await new Manifest(store, schedule, template.manifest).draft(jobs);
@@ -32,7 +37,7 @@ export async function beginNight(
     template.since === undefined
       ? draft
       : await withBaselines(store, draft.entries, await batchBefore(store, night, template), { withinTags });
-  const manifest = { ...draft, since, left, entries: withRuns(id, fingerprint, entries) };
+  const manifest = { ...draft, since, left, entries: withRuns(id, fingerprint, entries, { numbersRuns }) };
   const header = {
     type: 'batch',
     fingerprint,
@@ -40,6 +45,8 @@ export async function beginNight(
     date: dateOf(new Date(), timeZone),
     jobs,
     tag,
+    numbersRuns,
+    missed,
   } as const;
   const terms = {
     ...settingsFrom({ out: out && join(out, folderOfNight(id)) }, template),
@@ -47,11 +54,11 @@ export async function beginNight(
     resumed: false,
     since,
   };
-  const isNew = (): boolean => !hasExecution(log.state, token);
+  const isNew = (): boolean => !log.state.execution;
   await beginExecution(
     store,
     { kind: 'batch', log, header, terms, manifest },
-    { token, taskQueue, workflowsUrl },
+    { token, taskQueue, workflowsUrl, preview },
     isNew,
   );
 }

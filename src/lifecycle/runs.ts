@@ -21,6 +21,7 @@ import { assertSameJob } from './begin.js';
 import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
 import { startOrJoin } from './start.js';
+import { allowsPreviews } from './server.js';
 
 export interface RunOptions extends IdOptions, Deliveries {
   /** Send each segment through the Message Batches API, at half the token price. */
@@ -53,6 +54,8 @@ export interface ResumeOptions extends Deliveries {
 export interface RunCommand {
   header: JobRecord;
   terms: RunTerms;
+  /** As the job gave it, before any default. */
+  preview?: boolean;
 }
 
 /** Checks a job and freezes it. It writes nothing. */
@@ -67,26 +70,32 @@ export async function prepareRun(input: Job, options: RunOptions): Promise<RunCo
     { tools: toolNames, ...job },
     { date: dateOf(new Date()), economy, readAttachment },
   );
-  return { header: { type: 'job', fingerprint: fingerprintOf([job], toolsModule), job: frozen }, terms };
+  const header: JobRecord = { type: 'job', fingerprint: fingerprintOf([job], toolsModule), job: frozen };
+  return { header, terms, preview: job.preview };
 }
 
 export async function startRun(
   context: Context,
-  { header, terms }: RunCommand,
+  { header, terms, preview }: RunCommand,
   options: RunOptions,
 ): Promise<RunLog> {
   const { store, config } = context;
   for (const warning of header.job.warnings ?? []) config.onNotice(warning);
-  const log = await load(store.run(await chooseId(context, commandOfRun(header, options), options)));
+  const command = commandOfRun(header, options, preview ?? (await allowsPreviews(config)));
+  const log = await load(store.run(await chooseId(context, command, options)));
   assertSameJob(log, header);
   if (header.parent?.records !== undefined)
     await store.uses.add(store.run(header.parent.id).folder, log.folder);
-  await startOrJoin(context, { kind: 'run', log, header, terms }, { taskQueue: options.taskQueue });
+  await startOrJoin(context, { kind: 'run', log, header, terms }, { taskQueue: options.taskQueue, preview });
   return log;
 }
 
-export function commandOfRun({ fingerprint, job }: JobRecord, { label = '' }: RunOptions): Command {
-  return { kind: 'run', fingerprint, title: `${label} ${job.preview ? job.title : ''}` };
+export function commandOfRun(
+  { fingerprint, job }: JobRecord,
+  { label = '' }: RunOptions,
+  preview = false,
+): Command {
+  return { kind: 'run', fingerprint, title: `${label} ${preview && job.preview ? job.title : ''}` };
 }
 
 /** `given` on top of what a run had. Null removes one. */

@@ -1,25 +1,30 @@
-/** Temporal Schedules of a batch. The jobs stay in the store; the schedule holds only where they are. */
+/** The commands on schedules. Each changes Temporal's copy first, so that what Temporal refuses is not recorded. */
 import { randomUUID } from 'node:crypto';
-import type {
-  Client,
-  ScheduleDescription,
-  ScheduleHandle,
-  ScheduleOptions as TemporalOptions,
-} from '@temporalio/client';
-import type { BatchInput } from '../core/pool/protocol.js';
 import { type ManifestEntry, type ScheduleTemplate, sharedTag } from '../core/log/batch.js';
-import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
+import type { MissedNights, ScheduleSettings } from '../core/log/schedule.js';
+import { LonghaulError } from '../core/errors.js';
 import type { BatchJob } from '../core/job/job.js';
 import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
 import { checkId } from '../jobs/identity.js';
-import { Manifest, manifestNameOf, readTemplate } from '../store/manifest.js';
+import { Manifest, manifestNameOf } from '../store/manifest.js';
+import { dueTimeOf } from '../store/nights.js';
 import { folderOf } from '../store/paths.js';
+import { scheduleLog } from '../store/schedules.js';
 import { type BatchSettingOptions, checkAgainst, planBatch, settingsFrom } from './batch-plan.js';
-import { clockChangeWarnings } from './clock-changes.js';
 import type { Context } from './context.js';
+import { lastNightOf, missedNights, unmetTimes } from './due-nights.js';
 import { isQueueServed, warnIfUnserved } from './liveness.js';
 import { batchToCompareWith, LAST } from '../series/since.js';
-import { batchWorkflowOptions } from './workflows.js';
+import {
+  describeSchedule,
+  type LiveSchedule,
+  putSchedule,
+  type ScheduleHost,
+  scheduleHost,
+  syncSchedule,
+  templateOf,
+  withPause,
+} from './temporal-schedules.js';
 
 export interface ScheduleOptions extends BatchSettingOptions {
   jobs: readonly BatchJob[];
@@ -47,6 +52,8 @@ export interface Schedule {
   nextAt: string | null;
   /** The id of the newest night's batch. */
   lastBatch: string | null;
+  /** The nights that did not run, between the last two that did and since. */
+  missed: MissedNights | null;
   hasWorker: boolean;
 }
 
@@ -65,138 +72,71 @@ export interface Schedules {
   source(name: string): Promise<{ readWith: object | undefined; jobs: ManifestEntry[] }>;
 }
 
-interface Existing {
-  handle: ScheduleHandle;
-  description: ScheduleDescription;
-  folder: string;
-  template: ScheduleTemplate;
-}
-
-/** After an outage, a night starts late only if it was due within this time. */
-const CATCH_UP = '6 hours';
+/** Temporal starts a night that is due well within this time. */
+const STARTING_MS = 60_000;
 
 export function schedulesOf(context: Context): Schedules {
   const { store, config } = context;
 
-  async function find(name: string): Promise<Existing | undefined> {
-    const handle = (await context.temporal()).client.schedule.getHandle(name);
-    const description = await handle.describe().catch((error: unknown) => {
-      if (!(error instanceof Error) || error.name !== 'ScheduleNotFoundError') throw error;
-    });
-    const folder = (description?.action.args?.[0] as BatchInput | undefined)?.schedule;
-    if (!description || folder === undefined) return undefined;
-    const template = await readTemplate(store, folder);
-    return template && { handle, description, folder, template };
+  async function host(): Promise<ScheduleHost> {
+    return scheduleHost(config, store, (await context.temporal()).client);
   }
 
-  async function get(name: string): Promise<Existing> {
-    const existing = await find(name);
-    if (existing) return existing;
-    throw new LonghaulError(
-      `There is no schedule ${name} for this server and store. \`longhaul schedule ls\` lists them.`,
-    );
+  async function get(name: string): Promise<LiveSchedule> {
+    const schedule = await syncSchedule(await host(), name);
+    if (schedule) return schedule;
+    throw noSuchSchedule(name);
   }
 
-  /** Stores a new version of the template. A night that is already queued keeps the old one. */
-  async function define(
-    name: string,
-    options: Partial<ScheduleOptions>,
-    old?: Existing,
-  ): Promise<Pick<TemporalOptions, 'spec' | 'action'>> {
-    const { cron = old?.template.cron ?? '', timeZone = old?.template.timeZone } = options;
-    const timing = { cron: checkCron(cron), timeZone: checkTimeZone(timeZone) };
-    const settings = settingsFrom(options, old?.template);
-    const { since = old?.template.since } = options;
-    const fixedBaseline = since && since !== LAST ? await batchToCompareWith(store, since) : undefined;
-    const plan =
-      options.jobs || !old
-        ? await planBatch(options.jobs ?? [], { title: old?.template.title, ...options })
-        : undefined;
-    const { workflowsUrl } = (await context.temporal()).server;
-
-    const folder = `${folderOf('schedules', name)}/${randomUUID()}`;
-    const draft =
-      plan ??
-      (old && (await new Manifest(store, old.folder, old.template.manifest).draft(old.template.jobs)));
-    const { entries = [] } = draft ?? {};
-    for (const warning of checkAgainst(settings, entries)) config.onNotice(warning);
-    const { fingerprint = '', title = '' } = plan ?? old?.template ?? {};
-    const template: ScheduleTemplate = {
-      ...{ ...settings, ...timing, fingerprint, title, workflowsUrl },
-      jobs: entries.length,
-      tag: sharedTag(entries),
-      manifest: manifestNameOf(entries),
-      since: since ?? undefined,
-      readWith: plan ? options.readWith : old?.template.readWith,
-    };
-    if (fixedBaseline) await store.uses.add(fixedBaseline.folder, folder);
-    if (draft) await new Manifest(store, folder, template.manifest).write(draft);
-    await store.records.write(`${folder}/template.json`, template);
-    return {
-      spec: { cronExpressions: [timing.cron], timezone: timing.timeZone },
-      action: {
-        type: 'startWorkflow',
-        workflowType: 'batch',
-        workflowId: name,
-        taskQueue: options.taskQueue ?? old?.description.action.taskQueue ?? DEFAULT_TASK_QUEUE,
-        args: [{ schedule: folder } satisfies BatchInput],
-        ...batchWorkflowOptions(template),
-      },
-    };
+  async function save(name: string, settings: ScheduleSettings, mode: 'create' | 'update'): Promise<void> {
+    const record = await putSchedule(await host(), name, settings, mode);
+    await (await scheduleLog(store, name).sync()).append(() => record);
   }
 
   async function checked(name: string): Promise<Schedule> {
-    const schedule = await summaryOf((await context.temporal()).client, await get(name));
+    const schedule = await summaryOf(await host(), await get(name));
     await warnIfUnserved(context, schedule);
     return schedule;
   }
 
-  async function defined(name: string): Promise<Schedule> {
-    const { description, template } = await get(name);
-    for (const warning of clockChangeWarnings(description.spec.calendars ?? [], template.timeZone))
-      config.onNotice(warning);
-    return checked(name);
-  }
-
   return {
     source: async (name) => {
-      const { folder, template } = await get(name);
-      const { entries } = await new Manifest(store, folder, template.manifest).draft(template.jobs);
+      const { record, template } = await get(name);
+      const { entries } = await new Manifest(store, record.version, template.manifest).draft(template.jobs);
       return { readWith: template.readWith, jobs: entries };
     },
     add: async (name, options) => {
-      const definition = await define(checkId(name), options);
-      const { client } = await context.temporal();
-      const policies = { overlap: 'SKIP', catchupWindow: CATCH_UP } as const;
-      await client.schedule.create({ scheduleId: name, ...definition, policies }).catch(explain(name));
-      return defined(name);
+      const settings = await writeVersion(context, checkId(name), options);
+      await save(name, settings, 'create');
+      return checked(name);
     },
     update: async (name, options) => {
-      const old = await get(name);
-      const definition = await define(name, options, old);
-      await old.handle.update((previous) => ({ ...previous, ...definition })).catch(explain(name));
-      return defined(name);
+      await save(name, await writeVersion(context, name, options, await get(name)), 'update');
+      return checked(name);
     },
     list: async () => {
-      const { client } = await context.temporal();
-      const found = await Promise.all((await store.ids('schedules')).map(find));
-      return Promise.all(found.flatMap((existing) => (existing ? summaryOf(client, existing) : [])));
+      const here = await host();
+      const found = await Promise.all((await store.ids('schedules')).map((name) => syncSchedule(here, name)));
+      return Promise.all(found.flatMap((schedule) => (schedule ? summaryOf(here, schedule) : [])));
     },
     trigger: async (name) => {
-      const { handle, description } = await get(name);
+      const { log, description } = await get(name);
       const running = description.info.runningActions[0]?.workflow.workflowId;
-      if (running !== undefined)
-        config.onNotice(`${running} is still running, so no second night is started.`);
-      await handle.trigger('SKIP');
+      if (running === undefined) await log.append(() => ({ type: 'trigger' }));
+      else config.onNotice(`${running} is still running, so no second night is started.`);
+      await (await host()).client.schedule.getHandle(name).trigger('SKIP');
       await checked(name);
     },
-    pause: async (name) => (await get(name)).handle.pause(),
+    pause: async (name) => save(name, withPause((await get(name)).record, true), 'update'),
     unpause: async (name) => {
-      await (await get(name)).handle.unpause();
+      await save(name, withPause((await get(name)).record, false), 'update');
       await checked(name);
     },
     remove: async (name) => {
-      await (await get(name)).handle.delete();
+      if (!(await store.ids('schedules')).includes(name)) throw noSuchSchedule(name);
+      const { client } = await host();
+      const copy = await describeSchedule(client, name);
+      if (copy && (await templateOf(store, copy))) await client.schedule.getHandle(name).delete();
       const folder = folderOf('schedules', name);
       await store.storage.remove(folder);
       await store.blobs.release((user) => user.startsWith(`${folder}/`));
@@ -204,15 +144,85 @@ export function schedulesOf(context: Context): Schedules {
   };
 }
 
-async function summaryOf(client: Client, { description, template }: Existing): Promise<Schedule> {
-  const { scheduleId: name, action, state, info } = description;
-  const { cron, timeZone, jobs, budgetUsd } = template;
-  return {
-    ...{ name, cron, timeZone, taskQueue: action.taskQueue, jobs, budgetUsd, paused: state.paused },
-    nextAt: state.paused ? null : (info.nextActionTimes[0]?.toISOString() ?? null),
-    lastBatch: info.recentActions.at(-1)?.action.workflow.workflowId ?? null,
-    hasWorker: await isQueueServed(client, action.taskQueue),
+/** Stores a new version of the template, and returns the settings that put it to use. */
+async function writeVersion(
+  context: Context,
+  name: string,
+  options: Partial<ScheduleOptions>,
+  old?: LiveSchedule,
+): Promise<ScheduleSettings> {
+  const { store, config } = context;
+  const cron = checkCron(options.cron ?? old?.template.cron ?? '');
+  const timeZone = checkTimeZone(options.timeZone ?? old?.template.timeZone);
+  const settings = settingsFrom(options, old?.template);
+  const { since = old?.template.since } = options;
+  const fixedBaseline = since && since !== LAST ? await batchToCompareWith(store, since) : undefined;
+  const plan =
+    options.jobs || !old
+      ? await planBatch(options.jobs ?? [], { title: old?.template.title, ...options })
+      : undefined;
+  const { workflowsUrl } = (await context.temporal()).server;
+
+  const version = `${folderOf('schedules', name)}/${randomUUID()}`;
+  const draft =
+    plan ??
+    (old && (await new Manifest(store, old.record.version, old.template.manifest).draft(old.template.jobs)));
+  const { entries = [] } = draft ?? {};
+  for (const warning of checkAgainst(settings, entries)) config.onNotice(warning);
+  const { fingerprint = '', title = '' } = plan ?? old?.template ?? {};
+  const template: ScheduleTemplate = {
+    ...settings,
+    cron,
+    timeZone,
+    fingerprint,
+    title,
+    workflowsUrl,
+    jobs: entries.length,
+    tag: sharedTag(entries),
+    manifest: manifestNameOf(entries),
+    since: since ?? undefined,
+    readWith: plan ? options.readWith : old?.template.readWith,
+    preview: config.preview ?? old?.template.preview,
   };
+  if (fixedBaseline) await store.uses.add(fixedBaseline.folder, version);
+  if (draft) await new Manifest(store, version, template.manifest).write(draft);
+  await store.records.write(`${version}/template.json`, template);
+
+  const keepsItsTimes = old?.template.cron === cron && old.template.timeZone === timeZone;
+  return {
+    version,
+    taskQueue: options.taskQueue ?? old?.record.taskQueue ?? DEFAULT_TASK_QUEUE,
+    paused: old?.record.paused ?? false,
+    activeSince: keepsItsTimes ? old.record.activeSince : new Date().toISOString(),
+  };
+}
+
+async function summaryOf({ store, client }: ScheduleHost, schedule: LiveSchedule): Promise<Schedule> {
+  const { name, record, template, description } = schedule;
+  const { taskQueue, paused } = record;
+  const { info } = description;
+  const last = await lastNightOf(store, name);
+  const waiting = info.runningActions.map(({ workflow }) => dueTimeOf(workflow.workflowId));
+  const unmet = unmetTimes(record, last, Date.now() - STARTING_MS).filter((time) => !waiting.includes(time));
+  return {
+    name,
+    cron: template.cron,
+    timeZone: template.timeZone,
+    taskQueue,
+    jobs: template.jobs,
+    budgetUsd: template.budgetUsd,
+    paused,
+    nextAt: paused ? null : (info.nextActionTimes[0]?.toISOString() ?? null),
+    lastBatch: info.runningActions[0]?.workflow.workflowId ?? last?.id ?? null,
+    missed: missedNights(unmet, last?.header.missed) ?? null,
+    hasWorker: await isQueueServed(client, taskQueue),
+  };
+}
+
+function noSuchSchedule(name: string): LonghaulError {
+  return new LonghaulError(
+    `There is no schedule ${name} for this server and store. \`longhaul schedule ls\` lists them.`,
+  );
 }
 
 /** Temporal reads a sixth field as the year, where other tools read it as seconds. It checks the rest itself. */
@@ -231,16 +241,4 @@ function checkTimeZone(timeZone: string | undefined): string {
       `The time zone must be an IANA name, such as Europe/Berlin; got "${timeZone ?? ''}".`,
     );
   }
-}
-
-function explain(name: string): (error: unknown) => never {
-  return (cause) => {
-    if (cause instanceof Error && cause.name === 'ScheduleAlreadyRunning') {
-      throw new LonghaulError(
-        `The schedule ${name} exists. Change it with: longhaul schedule update ${name}`,
-        { cause },
-      );
-    }
-    throw new LonghaulError(`Temporal refused the schedule: ${messageOf(rootOf(cause))}`, { cause });
-  };
 }

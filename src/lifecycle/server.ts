@@ -3,7 +3,8 @@ import type { ClientConnectConfig } from '@temporalio/envconfig';
 import type { Config } from '../config.js';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import { excerpt } from '../core/text.js';
-import { ensureServer, lastAddress } from '../local/server.js';
+import { hasOtherUsers } from '../local/accounts.js';
+import { ensureServer, findServer, lastAddress } from '../local/server.js';
 import { grpcProxyOptions } from '../proxy.js';
 
 export interface Server {
@@ -24,14 +25,33 @@ export async function locateServer(config: Config): Promise<Server> {
     };
   }
   const { connectionOptions: connection, namespace = 'default' } = await readTemporalVariables(config);
-  const isCloud = /\.(tmprl\.cloud|api\.temporal\.io):\d+$/.test(connection.address ?? '');
-  const uiUrl = config.uiUrl ?? (isCloud ? 'https://cloud.temporal.io' : undefined);
+  const uiUrl = config.uiUrl ?? ((await isTemporalCloud(config)) ? 'https://cloud.temporal.io' : undefined);
   const channelArgs = grpcProxyOptions(connection.address ?? 'localhost');
   return {
     connection: { ...connection, channelArgs },
     namespace,
     workflowsUrl: uiUrl && workflowsUrl(uiUrl, namespace),
   };
+}
+
+export async function isTemporalCloud(config: Config): Promise<boolean> {
+  if (config.usesEmbeddedServer) return false;
+  const { address = '' } = (await readTemporalVariables(config)).connectionOptions;
+  return /\.(tmprl\.cloud|api\.temporal\.io)(:\d+)?$/i.test(address);
+}
+
+/** Whether the server is the home's own, which any account on the machine can use. The variables may name it too. */
+export async function isEmbedded(config: Config): Promise<boolean> {
+  if (config.usesEmbeddedServer) return true;
+  const embedded = await findServer(config.home);
+  if (!embedded) return false;
+  const { address = 'localhost:7233' } = (await readTemporalVariables(config)).connectionOptions;
+  return address.replace('localhost', '127.0.0.1') === embedded.address;
+}
+
+/** Whether the server may be sent text of prompts and answers. */
+export async function allowsPreviews(config: Config): Promise<boolean> {
+  return config.preview ?? !((await isEmbedded(config)) && hasOtherUsers());
 }
 
 /** Whether the embedded server has come back at another address than this one. */

@@ -32,6 +32,8 @@ export interface Wish {
   taskQueue?: string;
   /** The user asked to go on, and did not merely repeat a command. */
   resumed?: boolean;
+  /** The job itself asks for previews. */
+  preview?: boolean;
   /** The new execution only winds the run down. */
   cancel?: true;
 }
@@ -61,6 +63,7 @@ export async function startOrJoin(context: Context, start: Start, wish: Wish): P
   }
 
   const placement = await context.place(wish.taskQueue);
+  placement.preview ||= wish.preview;
   if (placement.owner && !placement.setup?.demo && !wish.cancel) assertProviderServes(context.config, start);
   const { client } = await context.temporal();
   await assertIdIsFree(client, log);

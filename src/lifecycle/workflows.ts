@@ -4,7 +4,7 @@ import { LonghaulError } from '../core/errors.js';
 import type { Executed } from '../core/log/executions.js';
 import { type Fairness, fairnessOf } from '../core/pool/fairness.js';
 import type { RunState } from '../core/log/run-state.js';
-import { escapeMarkdown } from '../core/text.js';
+import { escapeMarkdown, plural } from '../core/text.js';
 import { isAlive } from '../local/process.js';
 import { pageOfRun } from '../queries/workflow-pages.js';
 import type { Log } from '../store/store.js';
@@ -21,14 +21,19 @@ interface StartOptions {
   workflowTaskTimeout?: '1 minute';
 }
 
-export function runWorkflowOptions({ job }: RunState): StartOptions {
-  const { label, details } = pageOfRun(job);
-  return { staticSummary: label, staticDetails: details, priority: fairnessOf(job.tag) };
+export function runWorkflowOptions(run: RunState): StartOptions {
+  const { label, details } = pageOfRun(run);
+  return { staticSummary: label, staticDetails: details, priority: fairnessOf(run.job.tag) };
 }
 
-export function batchWorkflowOptions(batch: { title: string; jobs: number; tag?: string }): StartOptions {
+export function batchWorkflowOptions(batch: {
+  title: string;
+  jobs: number;
+  tag?: string;
+  preview?: boolean;
+}): StartOptions {
   return {
-    staticSummary: escapeMarkdown(batch.title),
+    staticSummary: batch.preview ? escapeMarkdown(batch.title) : `Batch of ${plural(batch.jobs, 'job')}`,
     priority: fairnessOf(batch.tag),
     workflowTaskTimeout: batch.jobs > LARGE_BATCH.jobs ? LARGE_BATCH.workflowTaskTimeout : undefined,
   };

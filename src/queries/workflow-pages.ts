@@ -1,6 +1,7 @@
 /** What heads a run's page in the Temporal UI. The server keeps it, so it needs no worker. */
 import type { ManifestEntry } from '../core/log/batch.js';
-import type { FrozenJob } from '../core/job/job.js';
+import { showsPreviews } from '../core/log/executions.js';
+import type { RunState } from '../core/log/run-state.js';
 import { questionOf } from '../core/job/question.js';
 import { escapeMarkdown, excerpt, labelOf } from '../core/text.js';
 import { promptOf } from '../jobs/prompt.js';
@@ -14,8 +15,9 @@ export interface WorkflowPage {
   details?: string;
 }
 
-export function pageOfRun(job: FrozenJob): WorkflowPage {
-  if (!job.preview) return { label: escapeMarkdown(job.params.model) };
+export function pageOfRun(run: RunState): WorkflowPage {
+  const { job } = run;
+  if (!showsPreviews(run)) return { label: escapeMarkdown(job.params.model) };
   return { label: escapeMarkdown(job.title), details: detailsOf(questionOf(job), QUESTION_CHARACTERS.run) };
 }
 

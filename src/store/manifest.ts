@@ -11,6 +11,7 @@ import { folderOf } from './paths.js';
 import type { Records } from './records.js';
 import type { Storage } from './storage.js';
 import { asComparer, type Uses } from './uses.js';
+import type { Stamped } from '../core/log/executions.js';
 
 /** A manifest that has not been written yet. */
 export interface ManifestDraft {
@@ -107,7 +108,7 @@ export class Manifest {
 export async function readTemplate(
   { storage, records }: Parts,
   folder: string,
-): Promise<ScheduleTemplate | undefined> {
+): Promise<Stamped<ScheduleTemplate> | undefined> {
   const key = `${folder}/template.json`;
   const content = await storage.read(key);
   return content && records.decode<ScheduleTemplate>(key, content);

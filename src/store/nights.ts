@@ -1,10 +1,15 @@
 /** A schedule's nights. Temporal names each after its schedule and the time that it was due. */
 import type { Store } from './store.js';
 
-const NIGHT = /^(.+)-\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/;
+const NIGHT = /^(.+)-(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)$/;
 
 export function scheduleOf(batchId: string): string | undefined {
   return NIGHT.exec(batchId)?.[1];
+}
+
+/** In epoch milliseconds. NaN for a batch that is no night. */
+export function dueTimeOf(batchId: string): number {
+  return Date.parse(NIGHT.exec(batchId)?.[2] ?? '');
 }
 
 /** Their ids, newest first. */

@@ -11,6 +11,7 @@ import { Manifest } from './manifest.js';
 import { completeFrom } from './older-formats.js';
 import { folderOf, namesIn } from './paths.js';
 import { Records } from './records.js';
+import { SealedText } from './sealed-text.js';
 import type { Storage } from './storage.js';
 import { Uses } from './uses.js';
 
@@ -23,11 +24,13 @@ export class Store {
   readonly uses: Uses;
   readonly blobs: Blobs;
   readonly records: Records;
+  readonly sealedText: SealedText;
 
   constructor(readonly storage: Storage) {
     this.uses = new Uses(storage);
     this.blobs = new Blobs(storage, this.uses);
     this.records = new Records(storage, this.blobs);
+    this.sealedText = new SealedText(storage);
   }
 
   run(id: string): RunLog {

@@ -26,18 +26,20 @@ import { batchSettingsFrom } from './older-histories.js';
 
 export async function batch(input: BatchInput): Promise<BatchOutcome> {
   const ref = refOf(input.execution);
+  // Only a batch that continues as new is believed about what it has spent.
+  const carried = workflowInfo().continuedFromExecutionRunId ? input.ledger : undefined;
   const opened = batchSettingsFrom(
     await CancellationScope.nonCancellable(() =>
       storing('Read the manifest').openBatch({
         ...ref,
         schedule: input.schedule,
-        isContinued: !!input.ledger,
+        isContinued: !!carried,
       }),
     ),
   );
   const pool = new JobPool(opened, {
     execution: ref.execution,
-    ledger: input.ledger,
+    ledger: carried,
     originOf: ({ index }, maxCostMicros) => ({ batch: ref.id, index, maxCostMicros }),
     onJobEnd: ({ done, spentMicros }) =>
       setCurrentDetails(`${done} of ${opened.jobs} jobs done · ${dollars(toUsd(spentMicros))} spent`),

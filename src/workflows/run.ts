@@ -1,5 +1,6 @@
 import {
   ActivityFailure,
+  ApplicationFailure,
   CancellationScope,
   isCancellation,
   rootCause,
@@ -7,7 +8,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { addTurn, type LoopState, type RequestPurpose } from '../core/conversation/loop-state.js';
-import type { Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
+import type { Origin, Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
 import type { AbortReason, Branch, Ending } from '../core/job/result.js';
 import { bookkeeping, refOf, storing, work } from './activities.js';
 import { type RunSettings, runSettingsFrom, takesStep } from './older-histories.js';
@@ -49,6 +50,7 @@ export class Run {
 
   static async open({ execution, origin, deadline }: ResearchInput): Promise<Run> {
     const ref = refOf(execution);
+    if (origin) assertStartedBy(origin);
     const opened = await storing('Read the log').openRun({ ...ref, origin });
     return new Run(ref, runSettingsFrom(opened), deadline);
   }
@@ -167,6 +169,14 @@ export class Run {
     if ('lost' in step) this.loop = { ...this.loop, lost: step.lost };
     this.#visibility.show('running', this.loop);
   }
+}
+
+/** Only its pool may start a batch's job or a side run, since the pool keeps the budget. */
+function assertStartedBy(origin: Origin): void {
+  if ('job' in origin) return;
+  const pool = 'batch' in origin ? origin.batch : origin.parent;
+  if (workflowInfo().parent?.workflowId !== pool)
+    throw ApplicationFailure.nonRetryable(`Only ${pool} can start this run.`, 'not_in_store');
 }
 
 function ignoreFailure(error: unknown): void {

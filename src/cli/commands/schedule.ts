@@ -149,19 +149,20 @@ function printOne(schedule: Schedule, { json }: { json?: boolean }): void {
 
 function scheduleTable(schedules: Schedule[]): string {
   const rows = schedules.map(
-    ({ name, cron, timeZone, jobs, budgetUsd, taskQueue, hasWorker, nextAt, paused, lastBatch }) => [
+    ({ name, cron, timeZone, jobs, budgetUsd, taskQueue, hasWorker, nextAt, paused, lastBatch, missed }) => [
       name,
       `${cron} ${timeZone}`,
       jobs,
       budgetUsd === null ? 'none' : dollars(budgetUsd),
       hasWorker ? taskQueue : `${taskQueue} (no worker)`,
-      paused
-        ? 'paused'
-        : nextAt === null
-          ? 'never'
-          : new Date(nextAt).toLocaleString('sv-SE', { timeZone }).slice(0, 16),
+      paused ? 'paused' : nextAt === null ? 'never' : localTime(nextAt, timeZone),
       lastBatch ?? '',
+      missed ? `${missed.count}, last ${localTime(missed.last, timeZone)}` : '',
     ],
   );
-  return table([['NAME', 'WHEN', 'JOBS', 'BUDGET', 'QUEUE', 'NEXT', 'LAST BATCH'], ...rows]);
+  return table([['NAME', 'WHEN', 'JOBS', 'BUDGET', 'QUEUE', 'NEXT', 'LAST BATCH', 'MISSED'], ...rows]);
+}
+
+function localTime(time: string, timeZone: string): string {
+  return new Date(time).toLocaleString('sv-SE', { timeZone }).slice(0, 16);
 }

@@ -9,6 +9,11 @@ export async function up(): Promise<number> {
   print(`Temporal is up at ${address} (process ${pid}). Its UI is at ${uiUrl}`);
   if (!usesEmbeddedServer)
     say('The TEMPORAL_ variables name another server, which the other commands use instead.');
+  else {
+    // Listing the schedules puts back any that a lost database held.
+    const { withSession } = await import('../session.js');
+    await withSession({ standing: true }, ({ schedules }) => schedules.list());
+  }
   return EXIT.ok;
 }
 

@@ -12,6 +12,7 @@ import type { ToolFlags } from '../flags.js';
 import { onSignals } from '../signals.js';
 import { say } from '../terminal.js';
 import { assertWritable } from '../writable.js';
+import { isEmbedded } from '../../lifecycle/server.js';
 
 interface WorkerFlags extends ToolFlags {
   taskQueue: string;
@@ -40,7 +41,13 @@ export async function worker(flags: WorkerFlags): Promise<number> {
   await assertWritable(context.store);
 
   const standing = await createWorker({
-    ...{ taskQueue, concurrency, mcpConfig, allowEnv, heartbeatInterval, onNotice },
+    taskQueue,
+    concurrency,
+    mcpConfig,
+    allowEnv,
+    heartbeatInterval,
+    onNotice,
+    storedWorkOnly: await isEmbedded(context.config),
     tools: flags.tools === undefined ? [] : await loadTools(flags.tools),
     timings: { heartbeatTimeoutMs },
     temporal: {

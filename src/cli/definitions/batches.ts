@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { filled, whole, withBatchFile, withStart } from '../flags.js';
+import { filled, whole, withBatchFile, withPreview, withStart } from '../flags.js';
 import { lazy } from './lazy.js';
 
 /** Many jobs, now or every night. */
@@ -17,7 +17,7 @@ export function defineBatchCommands(program: Command): void {
   const schedules = (): Promise<typeof import('../commands/schedule.js')> =>
     import('../commands/schedule.js');
   const withSchedule = (command: Command): Command =>
-    withBatchFile(command)
+    withBatchFile(withPreview(command))
       .option('--no-economy', 'use direct calls, at the full price')
       .option('--time-zone <zone>', "an IANA name, such as Europe/Berlin (default: this machine's)")
       .option('--task-queue <queue>', 'the queue of the workers (default: longhaul)', filled)
@@ -29,10 +29,7 @@ export function defineBatchCommands(program: Command): void {
     .description('schedule a batch file; its jobs are read now')
     .action(lazy(async () => (await schedules()).add));
   withSchedule(
-    schedule
-      .command('update <name> [file]')
-      .option('--cron <expression>', 'when, such as "0 4 * * *"')
-      .option('--preview', 'undo --no-preview'),
+    schedule.command('update <name> [file]').option('--cron <expression>', 'when, such as "0 4 * * *"'),
   )
     .option('--no-check', 'stop checking claims')
     .option('--no-since', 'stop comparing nights')

@@ -24,7 +24,7 @@ export function definePlatformCommands(program: Command): void {
     )
     .option(
       '--heartbeat-interval <duration>',
-      'the least time between two heartbeats of a call (default: 500ms)',
+      'the least time between two heartbeats of a call (default: 500ms; 10s on Temporal Cloud)',
       duration,
     )
     .action(lazy(async () => (await import('../commands/worker.js')).worker));

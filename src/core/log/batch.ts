@@ -6,6 +6,7 @@ import type { Execution, Stamped } from './executions.js';
 import type { CheckSettings, PinnedJob } from '../job/job.js';
 import type { Limits } from '../job/limits.js';
 import type { Overview } from '../job/result.js';
+import type { MissedNights } from './schedule.js';
 
 /** Jobs a manifest page, which keeps memory and payloads flat. Stores and histories depend on this value. */
 export const PAGE_SIZE = 100;
@@ -62,9 +63,15 @@ export function manifestJob(
 }
 
 /** Gives each job that reuses nothing a run of the batch's own. */
-export function withRuns(id: string, fingerprint: string, entries: ManifestEntry[]): ManifestEntry[] {
+export function withRuns(
+  id: string,
+  fingerprint: string,
+  entries: ManifestEntry[],
+  { numbersRuns }: Pick<BatchHeader, 'numbersRuns'> = {},
+): ManifestEntry[] {
   return entries.map((entry, position) => {
-    const { index, ...named } = manifestJob({ id, fingerprint }, entry, position);
+    const suffix = numbersRuns ? String(position + 1) : entry.suffix;
+    const { index, ...named } = manifestJob({ id, fingerprint }, { ...entry, suffix }, position);
     return named;
   });
 }
@@ -82,6 +89,10 @@ export interface BatchHeader {
   file?: string;
   /** It was started to buy everything anew. */
   again?: true;
+  /** The ids of its runs hold no keys, because it began without previews. */
+  numbersRuns?: boolean;
+  /** For a schedule's night: those since the night before that did not run. */
+  missed?: MissedNights;
 }
 
 /** What a user can change from one execution of a batch to the next. */
@@ -127,6 +138,8 @@ export interface ScheduleTemplate
   since?: string;
   /** The options that its file was read with, for `schedule update`. Format 1 did not keep them. */
   readWith?: object;
+  /** The user's choice. Without one, the worker makes it each night. */
+  preview?: boolean;
 }
 
 /** A batch's result without its list of jobs. */

@@ -25,6 +25,8 @@ export interface Placement {
   setup?: WorkerSetup;
   /** The list of workflows in the Temporal UI, if its address is known. */
   workflowsUrl?: string;
+  /** That server may be sent text of prompts and answers. */
+  preview?: boolean;
 }
 
 /** A user's decision to start or carry on. Only the newest execution may spend. */
@@ -96,6 +98,17 @@ export function hasExecution(state: Executed, token: unknown): boolean {
   return state.executions.some((execution) => execution.token === token);
 }
 
-export function placementOf({ taskQueue, owner, setup, workflowsUrl }: Placement): Placement {
-  return { taskQueue, owner, setup, workflowsUrl };
+export function placementOf({ taskQueue, owner, setup, workflowsUrl, preview }: Placement): Placement {
+  return { taskQueue, owner, setup, workflowsUrl, preview };
+}
+
+/** Whether Temporal is sent text of this run. Both its job and its place have a say. */
+export function showsPreviews({
+  job,
+  execution,
+}: {
+  job: FrozenJob;
+  execution: Placement | undefined;
+}): boolean {
+  return job.preview && execution?.preview === true;
 }

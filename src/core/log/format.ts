@@ -1,6 +1,7 @@
 /** Every kind of record that a store holds. */
 import type { BatchRecord, ManifestPage, ScheduleTemplate } from './batch.js';
 import type { RunRecord } from './records.js';
+import type { ScheduleLogRecord } from './schedule.js';
 
 /** The format that this release writes. `store/older-formats.ts` converts the earlier ones as they are read. */
 export const FORMAT_VERSION = 3;
@@ -13,4 +14,5 @@ export interface CommandRecord {
   taskQueue?: string | null;
 }
 
-export type StoredRecord = RunRecord | BatchRecord | CommandRecord | ManifestPage | ScheduleTemplate;
+export type StoredRecord =
+  RunRecord | BatchRecord | CommandRecord | ManifestPage | ScheduleTemplate | ScheduleLogRecord;
