@@ -1,6 +1,7 @@
 /** What leaves the store when a run ends. None of it can change the run's status. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { summaryOf } from '../core/job/summary.js';
 import type { Ref } from '../core/protocol.js';
 import type { RunState } from '../core/log/run-state.js';
 import { batchReport, runReport } from '../queries/report.js';
@@ -62,7 +63,12 @@ export async function warnOfRun(
   const log = await store.run(id).sync();
   await log.append(({ result, execution: newest }) =>
     result && newest?.token === execution && !result.warnings.includes(warning)
-      ? { ...result, warnings: [...result.warnings, warning] }
+      ? {
+          ...summaryOf(log.state, 'interrupted'),
+          type: 'result',
+          outcome: result.outcome,
+          warnings: [...result.warnings, warning],
+        }
       : undefined,
   );
 }

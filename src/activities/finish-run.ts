@@ -2,12 +2,13 @@ import { ApplicationFailure, log as logger } from '@temporalio/activity';
 import { fileIdsOf } from '../core/conversation/blocks.js';
 import { messageOf } from '../core/errors.js';
 import { hasAnswer } from '../core/job/research-rules.js';
+import { spendingOf } from '../core/job/spending.js';
+import { endingFields, RUN_ENDED } from '../core/job/summary.js';
 import { isOpen } from '../core/log/executions.js';
-import { endingFields, resultRecord, RUN_ENDED } from '../core/job/outcome.js';
 import type { Ref, RunOutcome } from '../core/protocol.js';
 import type { Ending, RunResult } from '../core/job/result.js';
 import { duration } from '../core/text.js';
-import { closeTasks } from '../lifecycle/side-runs.js';
+import { endRun } from '../lifecycle/end.js';
 import { resultOf } from '../queries/run-result.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
@@ -31,9 +32,7 @@ export interface FinishInput extends Ref {
 export async function finishRun(deps: Dependencies, input: FinishInput): Promise<RunOutcome> {
   const log = await deps.logs.open(input);
   const { state: run } = log;
-  const warnings = isOpen(run, input.execution)
-    ? [...(await saveFiles(deps, log)), ...(await closeTasks(deps.store, log))]
-    : [];
+  const warnings = isOpen(run, input.execution) ? await saveFiles(deps, log) : [];
   if (input.ending.status === 'failed' && hasAnswer(run))
     warnings.push(`The work after the answer failed: ${input.ending.error}`);
   if (input.problem !== undefined) warnings.push(input.problem);
@@ -44,13 +43,11 @@ export async function finishRun(deps: Dependencies, input: FinishInput): Promise
     warnings.push(
       `The API had been failing for ${duration(outage.lastedMs)} when the wall budget ran out: ${error}`,
     );
-  const hasEndedNow = await log.append(() =>
-    isOpen(run, input.execution) ? resultRecord(run, input.ending, warnings) : undefined,
-  );
+  const hasEndedNow = await endRun(deps.store, log, { ...input, warnings });
   deps.logs.forget();
   if (!run.result) throw superseded(input);
 
-  const { outcome } = run.result;
+  const outcome = { ...run.result.outcome, responses: spendingOf(run).responses };
   if (hasEndedNow && !run.header?.parent?.task) {
     logger.info(RUN_ENDED, endingFields(outcome));
     countRun(outcome.status);

@@ -1,7 +1,8 @@
 /** Folds a run's log into the state that its workflow starts from, whether it is new, resumed or continued. */
 import { activityInfo } from '@temporalio/activity';
-import { endingIn } from '../core/job/outcome.js';
 import { hasAnswer } from '../core/job/research-rules.js';
+import { endingIn } from '../core/job/result.js';
+import { spendingOf } from '../core/job/spending.js';
 import { researchLimits } from '../core/job/totals.js';
 import type { OpenedRun, Origin, Ref } from '../core/protocol.js';
 import { beginChild } from '../lifecycle/children.js';
@@ -24,7 +25,7 @@ export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin
   if (run.execution.webhook !== undefined && !run.result) webhookUrl(run.execution.webhook, deps.secrets);
 
   return {
-    stored: run.result?.outcome,
+    stored: run.result && { ...run.result.outcome, responses: spendingOf(run).responses },
     tally: run.conversation.loop,
     policy: wrapUp ? { ...run.job.policy, wrapUp } : run.job.policy,
     limits: researchLimits(run.execution),

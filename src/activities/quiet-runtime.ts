@@ -6,7 +6,7 @@ import {
   Runtime,
   type RuntimeOptions,
 } from '@temporalio/worker';
-import { RUN_ENDED } from '../core/job/outcome.js';
+import { RUN_ENDED } from '../core/job/summary.js';
 import { logfmt } from '../core/text.js';
 
 /** What Temporal adds to every line that an activity logs. */

@@ -88,8 +88,16 @@ async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<Batc
       .then((sealed) => context.store.sealedText.open(sealed))
       .catch(() => undefined);
     if (progress) {
-      followed = new Map(progress.running.map((id) => [id, followed.get(id) ?? context.store.run(id)]));
-      const runs = await Promise.all([...followed.values()].map((run) => run.sync().catch(() => run)));
+      const sync = (id: string): Promise<RunLog> => {
+        const run = followed.get(id) ?? context.store.run(id);
+        return run.sync().catch(() => run);
+      };
+      const jobs = await Promise.all(progress.running.map(sync));
+      const sides = await Promise.all(
+        jobs.flatMap(({ state }) => state.sideRuns.all.map(({ id }) => sync(id))),
+      );
+      const runs = [...jobs, ...sides];
+      followed = new Map(runs.map((run) => [run.state.id, run]));
       const token = log.state.execution?.token;
       const segments = runs.flatMap(({ state }) =>
         state.conversation.segments.filter(({ sent }) => sent.execution === token),

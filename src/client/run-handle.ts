@@ -9,7 +9,7 @@ import { type CheckOptions, checkRun, type ResumeOptions, resumeRun } from '../l
 import { readFile, runReport } from '../queries/report.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
 import { resultOf } from '../queries/run-result.js';
-import { runAsItStands } from '../queries/side-spend.js';
+import { summariseRun } from '../queries/summary.js';
 import { describeNote } from '../render/notes.js';
 import { writeFiles, writeOutputFolder } from '../render/output-folder.js';
 import { UserFolder } from '../render/user-folder.js';
@@ -69,8 +69,8 @@ export function runHandle<Output>(
     result,
     progress: () => progressOf(context, run.id),
     details: async () => {
-      const live = await status();
-      return detailsOf(await runAsItStands(context.store, log, live), live);
+      const { run: current, summary } = await summariseRun(context, await log.sync());
+      return detailsOf(current, summary.live ?? 'interrupted');
     },
     cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeRun(context, log, options),

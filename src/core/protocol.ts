@@ -57,7 +57,7 @@ export interface WorkflowTimings {
 
 export interface OpenedRun {
   /** The run needs no more work, and this is how it ended. */
-  stored?: Outcome;
+  stored?: RunOutcome;
   tally: LoopState;
   policy: Policy;
   limits: Limits;
@@ -83,6 +83,8 @@ export interface OpenedRun {
 
 /** What a run's workflow returns. */
 export type RunOutcome = Outcome & {
+  /** From its summary: the responses that it and its side runs have stored. */
+  responses?: number;
   /** The API's last error, if it has failed for as long as the run's wall budget. It is not stored. */
   outage?: string;
 };

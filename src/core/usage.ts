@@ -53,3 +53,24 @@ export function toMicros(usd: number): number {
 export function sumUsd(amounts: number[]): number {
   return toUsd(amounts.reduce((sum, usd) => sum + toMicros(usd), 0));
 }
+
+/** What a job has asked for and bought. Unlike its usage, this says when, and from which model. */
+export interface Spending {
+  /** Attempts, whatever came of them. */
+  requests: number;
+  /** The attempts that gave a segment. */
+  responses: number;
+  /** What caching saved, net of the surcharge on writes. */
+  savedMicros: number;
+  /** Models that had no price, and were charged at the most expensive rates. */
+  unpriced: string[];
+  /** Every segment, and what lost attempts had reported. */
+  purchases: Purchase[];
+}
+
+/** All that was bought from one model within one minute. */
+export interface Purchase {
+  at: string;
+  model: string;
+  micros: number;
+}

@@ -1,12 +1,11 @@
 /** Stopping a run or a batch, whether or not a worker is alive. */
 import { setTimeout as delay } from 'node:timers/promises';
-import { resultRecord } from '../core/job/outcome.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { mapInOrder } from '../queries/reader.js';
 import type { Log } from '../store/store.js';
 import { sameTermsAs } from './begin.js';
 import type { Context } from './context.js';
-import { endExecution } from './end.js';
+import { endExecution, endRun } from './end.js';
 import { awaitEnd, FIRST_CHECK_MS, workflowEnd } from './follow.js';
 import { describeWorkflow, liveStatus } from './liveness.js';
 import { startOrJoin } from './start.js';
@@ -39,13 +38,8 @@ export async function cancel(context: Context, log: Log): Promise<void> {
     await endExecution(context, log, state.execution.token, { status: 'cancelled' });
     await closeWorkflow(context, state, 'Cancelled while no worker was there.');
   }
-  // A run that waits for approval has no open execution, but the user still means it to stop.
-  if (log.kind === 'run')
-    await log.append((run) =>
-      run.result?.outcome.status === 'needs_approval'
-        ? resultRecord(run, { status: 'cancelled' })
-        : undefined,
-    );
+  if (log.kind === 'run' && state.execution && state.result?.overview.status === 'needs_approval')
+    await endRun(context.store, log, { execution: state.execution.token, ending: { status: 'cancelled' } });
 }
 
 /** Ends a workflow of Longhaul's whose log is not in the store, if `force` says so. Says whether there was one. */
@@ -61,8 +55,8 @@ export async function cancelStray(context: Context, id: string, force: boolean):
 /** Only a worker has the key to cancel a Message Batch. If none can start, the result warns of the open one. */
 async function cancelMessageBatches(context: Context, log: Log): Promise<void> {
   if (log.kind === 'batch') {
-    await mapInOrder(readJobs(context, log), async ({ row }) => {
-      if (row.status === 'interrupted') await cancel(context, context.store.run(row.id));
+    await mapInOrder(readJobs(context, log), async ({ row, summary }) => {
+      if (summary?.live === 'interrupted') await cancel(context, context.store.run(row.id));
     });
     return;
   }

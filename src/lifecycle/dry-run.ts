@@ -86,8 +86,9 @@ async function averageCostOf(
 ): Promise<{ batch: string; jobs: number; micros: number } | undefined> {
   const averageIn = async (log: BatchLog): ReturnType<typeof averageCostOf> => {
     let [jobs, micros] = [0, 0];
-    for await (const { row, totals } of earlierJobs(context, log)) {
-      if (row.status === 'completed' && totals) [jobs, micros] = [jobs + 1, micros + countedMicros(totals)];
+    for await (const { row, summary } of earlierJobs(context, log)) {
+      if (row.status === 'completed' && summary)
+        [jobs, micros] = [jobs + 1, micros + countedMicros(summary.outcome)];
     }
     return jobs > 0 ? { batch: log.state.id, jobs, micros: micros / jobs } : undefined;
   };

@@ -1,45 +1,41 @@
-/** How a batch's execution ends, and a run's when no worker will finish it. */
-import type { BatchEnd } from '../core/pool/protocol.js';
-import { isOpen } from '../core/log/executions.js';
-import { endingFields, resultRecord } from '../core/job/outcome.js';
+/** How an execution ends, whether its workflow asks for that or is gone. */
 import type { Ending } from '../core/job/result.js';
+import { endingFields, resultRecord } from '../core/job/summary.js';
+import { isOpen } from '../core/log/executions.js';
+import type { BatchEnd } from '../core/pool/protocol.js';
 import { logfmt } from '../core/text.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { readBatch } from '../queries/batch-summary.js';
 import type { Reader } from '../queries/reader.js';
-import type { BatchLog, Log } from '../store/store.js';
+import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
 import type { Context } from './context.js';
 import { closeTasks } from './side-runs.js';
 
 export type Stop = Extract<Ending, { status: 'cancelled' | 'failed' }>;
 
-/** Stores the result of an execution whose workflow is gone, or will never run again. */
-export async function endExecution(context: Context, log: Log, token: string, stop: Stop): Promise<void> {
-  if (log.kind === 'batch') {
-    // The runs in flight ended with their parent.
-    for await (const { row } of readJobs(context, log, { isIdle: true })) {
-      if (row.status === 'interrupted')
-        await endExecution(context, await context.store.run(row.id).sync(), token, stop);
-    }
-    await endBatch(context, log, {
-      id: log.state.id,
-      execution: token,
-      status: stop.status,
-      warnings: 'error' in stop ? [stop.error] : [],
-    });
-    return;
-  }
+interface RunEnd {
+  /** The token of the execution to end. */
+  execution: string;
+  ending: Ending;
+  warnings?: string[];
+}
+
+/** Counts a run's side runs and stores its summary, unless the execution has ended or been replaced. Says whether it did. */
+export async function endRun(
+  store: Store,
+  log: RunLog,
+  { execution, ending, warnings = [] }: RunEnd,
+): Promise<boolean> {
   const { state: run } = log;
-  if (!isOpen(run, token)) return;
-  for (const { id } of run.sideRuns.all)
-    await endExecution(context, await context.store.run(id).sync(), token, stop);
-  const warnings = await closeTasks(context.store, log);
-  if (
-    (await log.append(() => (isOpen(run, token) ? resultRecord(run, stop, warnings) : undefined))) &&
-    run.result &&
-    !run.header?.parent
-  )
-    context.config.onNotice(logfmt(endingFields(run.result.outcome)));
+  const all = isOpen(run, execution) ? [...(await closeTasks(store, log)), ...warnings] : warnings;
+  // A run that waits for approval has no open execution, and can be cancelled all the same.
+  const cancelsWait = (): boolean =>
+    ending.status === 'cancelled' &&
+    run.execution?.token === execution &&
+    run.result?.outcome.status === 'needs_approval';
+  return log.append(() =>
+    isOpen(run, execution) || cancelsWait() ? resultRecord(run, ending, all) : undefined,
+  );
 }
 
 /** Ends an execution of a batch, unless it has ended or been replaced. Says whether it did. */
@@ -49,4 +45,24 @@ export async function endBatch(reader: Reader, log: BatchLog, end: BatchEnd): Pr
   return log.append((batch) =>
     isOpen(batch, end.execution) ? { type: 'result', outcome, overview } : undefined,
   );
+}
+
+/** Ends an execution whose workflow is gone, or will never run again. Its children have ended with it. */
+export async function endExecution(context: Context, log: Log, execution: string, stop: Stop): Promise<void> {
+  const { store } = context;
+  const endChild = async (id: string): Promise<void> =>
+    endExecution(context, await store.run(id).sync(), execution, stop);
+  if (log.kind === 'batch') {
+    for await (const { row, summary } of readJobs(context, log, { isIdle: true }))
+      if (summary?.live === 'interrupted') await endChild(row.id);
+    const warnings = 'error' in stop ? [stop.error] : [];
+    await endBatch(context, log, { id: log.state.id, execution, status: stop.status, warnings });
+    return;
+  }
+  const { state: run } = log;
+  if (!isOpen(run, execution)) return;
+  for (const { id } of run.sideRuns.all) await endChild(id);
+  const hasEndedNow = await endRun(store, log, { execution, ending: stop });
+  if (hasEndedNow && run.result && !run.header?.parent)
+    context.config.onNotice(logfmt(endingFields(run.result.outcome)));
 }

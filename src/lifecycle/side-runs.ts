@@ -11,12 +11,12 @@ import type { Branch } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { SideRun, WantedTask } from '../core/log/side-runs.js';
 import { excerpt, wellFormed } from '../core/text.js';
+import { newSideSpend } from '../queries/summary.js';
 import { taskNamed } from '../tasks/index.js';
 import { canGoOn, type Conclusion, type Draft, type Side, type TaskContext } from '../tasks/task.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
 import { mapInOrder } from '../queries/reader.js';
-import { newSideSpend } from '../queries/side-spend.js';
 import type { RunLog, Store } from '../store/store.js';
 import { assertSameJob } from './begin.js';
 

@@ -75,7 +75,9 @@ export async function startOrJoin(context: Context, start: Start, wish: Wish): P
   }
   if (placement.owner) context.releases.set(state.id, releaseKey(log, token));
   if (previous) onNotice(resumeNotice(state, result?.overview.status));
-  if (previous && log.kind === 'batch') await freeIdsOfJobs(context, log);
+  const hasEarlierRuns =
+    start.kind === 'batch' && (previous ?? start.manifest?.entries.some(({ reused }) => reused));
+  if (hasEarlierRuns && log.kind === 'batch') await freeIdsOfJobs(context, log);
   await launch(client, log, { ...placement, token }, wish.cancel);
   await warnIfUnserved(context, placement);
 }
@@ -132,8 +134,8 @@ async function keepEditedManifest(context: Context, start: Start): Promise<void>
 
 /** A job that was resumed by its own id, in a process that then died, leaves a workflow that would keep the batch from starting it. */
 async function freeIdsOfJobs(context: Context, log: BatchLog): Promise<void> {
-  for await (const { row, run } of readJobs(context, log, { isIdle: true })) {
-    if (run && row.status === 'interrupted' && !hasExecution(log.state, run.execution?.token))
+  for await (const { summary, run } of readJobs(context, log, { isIdle: true })) {
+    if (run && summary?.live === 'interrupted' && !hasExecution(log.state, run.execution?.token))
       await closeWorkflow(context, run, 'Its worker was gone. Its batch resumes it.');
   }
 }

@@ -1,4 +1,5 @@
 import type { Outcome } from '../core/job/result.js';
+import { spendingOf } from '../core/job/spending.js';
 import type { DroppedFeature } from '../core/log/conversation-records.js';
 import type { RunState } from '../core/log/run-state.js';
 import { dollars, plural } from '../core/text.js';
@@ -33,7 +34,7 @@ export function* attemptWarnings(run: RunState, outcome: Outcome): Generator<str
     yield `The Message Batch ${run.conversation.openMessageBatch.messageBatchId ?? ''} may still be running. Resuming the run collects it.`;
   }
 
-  for (const model of new Set(run.conversation.segments.flatMap(({ bill }) => bill.unpriced ?? []))) {
+  for (const model of spendingOf(run).unpriced) {
     yield `There is no price for the model ${model}, so it was charged at the most expensive known rates. See LONGHAUL_PRICES.`;
   }
 }

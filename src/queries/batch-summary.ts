@@ -1,5 +1,7 @@
 /** A batch as a whole, added up a job at a time. */
 import { hasAnswer, limitInTheWay } from '../core/job/research-rules.js';
+import type { Summary } from '../core/log/records.js';
+import { isSameTask } from '../core/log/side-runs.js';
 import { HALT_RULES, isOwnTrouble } from '../core/pool/halt.js';
 import type { BatchEnd, PlannedJob } from '../core/pool/protocol.js';
 import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
@@ -42,10 +44,12 @@ export async function summarise(
   query: JobQuery = {},
 ): Promise<BatchSummary> {
   const summary = emptySummary();
-  // A job that has its answer may still have tasks left.
-  const hasTasks = (entry: ManifestJob): boolean => termsOfJob(terms, entry).tasks.length > 0;
+  // A change is in the findings of a task, which a summary does not hold.
+  const whole = (entry: ManifestJob, { tasksDone }: Summary): boolean =>
+    entry.baseline !== undefined ||
+    termsOfJob(terms, entry).tasks.some((wanted) => !tasksDone.some((done) => isSameTask(done, wanted)));
   const dated = { ...terms, date: log.state.header?.date ?? '' };
-  for await (const view of readJobs(reader, log, { whole: hasTasks, ...query })) addJob(summary, view, dated);
+  for await (const view of readJobs(reader, log, { whole, ...query })) addJob(summary, view, dated);
   return summary;
 }
 
@@ -65,7 +69,8 @@ export function emptySummary(): BatchSummary {
 
 export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms & { date: string }): void {
   const { lost } = summary;
-  const { entry, row, totals } = view;
+  const { entry, row } = view;
+  const { outcome: totals, live } = view.summary ?? {};
   const jobTerms = termsOfJob(terms, entry);
   const ownLost = entry.reused ? undefined : totals?.lost;
   summary.jobs.push(terms.since === undefined ? row : { ...row, change: changeOf(view).kind });
@@ -82,7 +87,7 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
   summary.spentMicros += chargedMicros;
   if (chargedMicros > 0 && !entry.reused) summary.jobsRun += 1;
   if (row.status === 'completed' && totals) summary.completedMicros += countedMicros(totals);
-  if (row.problem !== undefined || row.status === 'running') return;
+  if (row.problem !== undefined || live === 'running') return;
 
   const needsLittle = (view.run && hasAnswer(view.run)) || undefined;
   const spender = { limitMicros, spentMicros: totals ? countedMicros(totals) : 0, needsLittle };
@@ -96,7 +101,7 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
       hasOwnTrouble: isOwnTrouble(view.run?.result?.outcome) || undefined,
       ...pageOfJob(entry, terms.date),
     });
-  const step = view.run && nextStepOfRun(view.run, row.status, jobTerms);
+  const step = view.run && nextStepOfRun(view.run, live ?? row.status, jobTerms);
   if (step?.action === 'change_job' && step.reason === 'unknown_model') summary.unknownModels += 1;
   const resumable = resumableOf(view, jobTerms, step);
   if (resumable) summary.resumable.push({ ...spender, ...resumable });
@@ -153,8 +158,11 @@ export async function viewOf(
   };
 }
 
-function hasWork({ row, run }: JobView, terms: RunTerms, resumed: boolean): boolean {
-  return row.status === 'not_started' || (run !== undefined && !obstacleTo(run, terms, resumed));
+function hasWork({ entry, row, run, summary }: JobView, terms: RunTerms, resumed: boolean): boolean {
+  if (!run) return row.status === 'not_started';
+  // What another batch began on a reused job, and left, is not this one's to finish.
+  const isLeftOpen = entry.reused && run.hasCompleted && summary?.live !== undefined;
+  return isLeftOpen ? run.sideRuns.missing(terms.tasks).length > 0 : !obstacleTo(run, terms, resumed);
 }
 
 function resumableOf(

@@ -1,11 +1,10 @@
 /** What is in a store. Ended runs are listed from their last record alone. */
-import { overviewOf } from '../core/job/outcome.js';
 import type { Overview } from '../core/job/result.js';
 import type { BatchLog, Log, RunLog } from '../store/store.js';
 import { readJobs } from './batch-jobs.js';
 import { overviewOfBatch } from './batch-status.js';
 import { mapInOrder, problemWith, type Reader } from './reader.js';
-import { runAsItStands } from './side-spend.js';
+import { summariseRun } from './summary.js';
 
 export interface ListFilter {
   status?: Overview['status'];
@@ -40,11 +39,9 @@ async function overviewIn(reader: Reader, log: Log): Promise<Overview | undefine
 
 async function runOverview(reader: Reader, log: RunLog): Promise<Overview | undefined> {
   const last = await log.peek();
+  // Results of every format have this part of the summary.
   if (!last || last.type === 'result') return last?.overview;
-  const { state: run } = await log.sync();
-  if (run.result) return run.result.overview;
-  const status = await reader.liveStatus(log);
-  return overviewOf(await runAsItStands(reader.store, log, status), { status });
+  return (await summariseRun(reader, await log.sync())).summary.overview;
 }
 
 async function batchOverview(reader: Reader, log: BatchLog): Promise<Overview | undefined> {

@@ -104,7 +104,7 @@ function totalsIn({
 
 function jobOf(view: JobView, { date, since }: BatchState['plan']): ReportJob {
   const { entry, row, run } = view;
-  const details = run ? detailsOf(run, row.status === 'running' ? 'running' : 'interrupted') : null;
+  const details = run ? detailsOf(run, view.summary?.live ?? 'interrupted') : null;
   const comparison = since === undefined ? undefined : changeOf(view);
   return {
     ...{ ...row, vars: entry.vars, row: entry.row, details },

@@ -1,12 +1,13 @@
 import { queriesOf } from '../core/conversation/blocks.js';
 import { branchesOf } from '../core/job/deep.js';
+import { summaryOf } from '../core/job/summary.js';
 import { attemptInFlight, totalsOf } from '../core/job/totals.js';
 import type { Attempt, Segment } from '../core/log/conversation-records.js';
 import type { Placement } from '../core/log/executions.js';
 import { nextStepOfRun } from '../core/job/next-step.js';
-import { overviewOf } from '../core/job/outcome.js';
 import { questionOf } from '../core/job/question.js';
-import type { AttemptDetails, LiveStatus, RunDetails, SegmentDetails } from '../core/job/result.js';
+import type { AttemptDetails, LiveStatus, Outcome, RunDetails, SegmentDetails } from '../core/job/result.js';
+import type { Summary } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
 import { cacheHitRate, toUsd } from '../core/usage.js';
 import { sourcesOf } from '../evidence/claims.js';
@@ -16,24 +17,25 @@ import { resultOf } from './run-result.js';
 
 /** `liveStatus` applies if the run has not ended. */
 export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
-  const outcome = run.result?.outcome;
-  const status = outcome?.status ?? liveStatus;
-  const inFlight = attemptInFlight(run, status);
+  const { overview, outcome, live, spending } = summaryOf(run, liveStatus);
+  const { status } = outcome;
+  const inFlight = attemptInFlight(run, live ?? status);
   const totals = totalsOf(run, inFlight);
   // A side run is its parent's to carry on.
-  const nextStep = run.header?.parent?.task ? undefined : nextStepOfRun(run, status);
+  const nextStep = run.header?.parent?.task ? undefined : nextStepOfRun(run, live ?? status);
   const attempts = [
     ...run.conversation.segments.map(storedAttempt),
     ...[...run.conversation.unstored.values()].map((attempt) =>
       unstoredAttempt(attempt, attempt === inFlight),
     ),
   ];
-  const result = outcome ? resultOf(run, outcome) : null;
+  const result = hasEnded(outcome) ? resultOf(run, outcome) : null;
   return {
-    ...overviewOf(run, outcome ?? { status: liveStatus }),
+    ...overview,
     status,
     model: run.job.params.model,
     totals,
+    responses: spending.responses,
     prompt: questionOf(run.job),
     result,
     segments: run.conversation.segments.map(segmentDetails),
@@ -42,7 +44,7 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
     failedLookups: failedLookups(run),
     cache: {
       hitRate: cacheHitRate(totals.usage),
-      savedUsd: toUsd(run.conversation.segments.reduce((sum, { bill }) => sum + bill.savedMicros, 0)),
+      savedUsd: toUsd(spending.savedMicros),
     },
     refusal:
       status === 'refused'
@@ -65,6 +67,10 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
 /** The page of a run or batch in the Temporal UI. */
 export function urlOf({ id, execution }: { id: string; execution?: Placement }): string | null {
   return execution?.workflowsUrl ? `${execution.workflowsUrl}/${encodeURIComponent(id)}` : null;
+}
+
+function hasEnded(outcome: Summary['outcome']): outcome is Outcome {
+  return outcome.status !== 'running' && outcome.status !== 'interrupted';
 }
 
 function segmentDetails(segment: Segment): SegmentDetails {

@@ -55,7 +55,9 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
     partial: shown,
     partialMarkdown: toMarkdown(passages, sources),
     claims,
-    ...(writeUpOf(run) && { writeUp: true as const }),
+    ...((writeUpOf(run) ?? (run.execution?.wrapUp && report?.writer)) !== undefined && {
+      writeUp: true as const,
+    }),
   };
   if (outcome.status !== 'needs_approval') return { ...outcome, ...partial, ...findings };
   return { ...outcome, pending: report?.pending ?? run.conversation.pendingCalls, ...partial, ...findings };

@@ -42,7 +42,7 @@ export class Digest {
 
   add(job: ReportJob): JobSummary {
     const { key, id, status, reason, costUsd, reused, details, change, comparison } = job;
-    const { segments = 0, continuations = 0 } = details?.totals ?? {};
+    const [segments, continuations] = [details?.responses ?? 0, details?.continuations ?? 0];
     // An excerpt keeps the whole of its text alive, unless it is copied.
     const summary = structuredClone({
       ...{ key, id, status, reason, costUsd, reused, segments, continuations, ...troubleOf(job) },

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { resultRecord } from '../../src/core/job/summary.js';
 import { withRuns } from '../../src/core/log/batch.js';
 import { StoreError } from '../../src/core/errors.js';
-import { resultRecord } from '../../src/core/job/outcome.js';
 import { beginExecution } from '../../src/lifecycle/begin.js';
 import { readBatch } from '../../src/queries/batch-summary.js';
 import { list } from '../../src/queries/list.js';

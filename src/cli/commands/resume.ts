@@ -122,7 +122,7 @@ async function resumeAll(flags: ResumeFlags): Promise<number> {
 function toResume(all: Overview[]): Overview[] {
   const byId = new Map(all.map((overview) => [overview.id, overview]));
   const owners = all
-    .filter(({ status }) => status === 'interrupted')
+    .filter(({ status, tasks }) => (tasks ?? status) === 'interrupted')
     .flatMap((overview) => {
       const batch = byId.get(overview.batch ?? '');
       if (!batch || batch.status === 'interrupted' || batch.status === 'incomplete') return batch ?? overview;

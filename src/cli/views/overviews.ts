@@ -2,7 +2,16 @@ import type { Overview } from '../../core/job/result.js';
 import { dollars, duration, excerpt } from '../../core/text.js';
 import { table } from '../terminal.js';
 
-export function statusOf({ status, reason }: { status: string; reason: string | null }): string {
+export function statusOf({
+  status,
+  reason,
+  tasks,
+}: {
+  status: string;
+  reason: string | null;
+  tasks?: string;
+}): string {
+  if (tasks !== undefined) return `${status} (tasks ${tasks})`;
   return reason ? `${status} (${reason})` : status;
 }
 

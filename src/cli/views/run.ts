@@ -1,8 +1,8 @@
 /** Follows a run on standard error, and prints its result. */
 import type { Longhaul } from '../../client/connect.js';
 import type { RunHandle } from '../../client/run-handle.js';
-import { endingFields } from '../../core/job/outcome.js';
 import type { RunResult } from '../../core/job/result.js';
+import { endingFields } from '../../core/job/summary.js';
 import { dollars, duration, excerpt, isBlank, logfmt, plural, visibleJson } from '../../core/text.js';
 import { supportOf } from '../../render/markdown.js';
 import { exitCodeOf } from '../exit-codes.js';

@@ -11,7 +11,8 @@ import type { AbortReason } from './result.js';
 import { leftForBranches, leftOf, researchLimits } from './totals.js';
 
 interface ResearchRules {
-  hasAnswer(run: RunState): boolean;
+  /** When the answer became whole, if it has. */
+  answeredAt(run: RunState): string | undefined;
   /** The limit that forbids more research, if one does. */
   limitAhead(run: RunState, terms: RunTerms): AbortReason | undefined;
   /** It has found something since its start or its last write-up. */
@@ -21,13 +22,17 @@ interface ResearchRules {
 }
 
 const IN_CONVERSATION: ResearchRules = {
-  hasAnswer: ({ conversation, job }) => decide(conversation.loop, job.policy).ending?.status === 'completed',
+  answeredAt: ({ conversation: { loop, segments }, job }) =>
+    decide(loop, job.policy).ending?.status === 'completed' ? segments.at(-1)?.at : undefined,
   limitAhead: ({ conversation }, terms) => limitAhead(conversation.loop, researchLimits(terms)),
   hasNewFindings: ({ conversation: { loop } }) => loop.last !== undefined && !loop.wrappedUp,
 };
 
 const IN_BRANCHES: ResearchRules = {
-  hasAnswer: ({ sideRuns }) => sideRuns.resultOf({ task: 'write' })?.isWhole ?? false,
+  answeredAt({ sideRuns }) {
+    const report = sideRuns.resultOf({ task: 'write' });
+    return report?.isWhole ? report.at : undefined;
+  },
   limitAhead: (run, terms) => limitUsedUp(leftForBranches(run, terms)),
   hasNewFindings(run) {
     const writer = run.sideRuns.all.find(({ id }) => id === deepReportOf(run)?.writer);
@@ -49,9 +54,14 @@ export function researchRulesOf({ job }: RunState): ResearchRules {
   return RULES[job.research.kind];
 }
 
+/** When the research ended, which is how old its answer is. Later tasks do not move it. */
+export function answeredAt(run: RunState): string | undefined {
+  return researchRulesOf(run).answeredAt(run);
+}
+
 /** Whether the research is done, although its tasks may not be. */
 export function hasAnswer(run: RunState): boolean {
-  return researchRulesOf(run).hasAnswer(run);
+  return answeredAt(run) !== undefined;
 }
 
 /** The limit that forbids the job's next request, be it for its research or for a task. */

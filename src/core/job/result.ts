@@ -126,6 +126,8 @@ export interface Overview {
   /** `incomplete`: a batch has ended, and not all of its jobs completed. */
   status: Status | LiveStatus | 'incomplete';
   reason: string | null;
+  /** For a completed run: a later task on it, such as a check, has begun and not ended. */
+  tasks?: LiveStatus;
   costUsd: number;
   /** Null for a batch. */
   continuations: number | null;
@@ -180,6 +182,8 @@ export interface RunDetails extends Overview {
   /** The whole question, of which `title` is the start. */
   prompt?: string;
   totals: Totals;
+  /** The responses that it and its side runs have stored. */
+  responses: number;
   /** Null until the run has ended. */
   result: RunResult | null;
   segments: SegmentDetails[];
@@ -199,4 +203,10 @@ export interface RunDetails extends Overview {
   advice: string | null;
   /** The run's page in the Temporal UI, if its address is known. */
   url: string | null;
+}
+
+/** Without the totals that an outcome also has. */
+export function endingIn(outcome: Ending): Ending {
+  const { status, reason, error } = outcome as Ending & { reason?: string; error?: string };
+  return { status, reason, error } as Ending;
 }

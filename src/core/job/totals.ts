@@ -3,7 +3,7 @@ import { countedMicros, lostOf } from '../conversation/lost-attempts.js';
 import type { Attempt } from '../log/conversation-records.js';
 import type { RunTerms } from '../log/executions.js';
 import type { RunState } from '../log/run-state.js';
-import { costOf, withSideSpend } from '../log/side-runs.js';
+import { withSideSpend } from '../log/side-runs.js';
 import { toMicros, totalTokens, toUsd } from '../usage.js';
 import { writerMicros } from './deep.js';
 import type { Limits, Spend } from './limits.js';
@@ -63,13 +63,4 @@ export function researchLimits({ limits, tasks }: RunTerms): Limits {
 export function leftForBranches(run: RunState, terms: RunTerms): Spend {
   const { micros, tokens } = leftOf(run, researchLimits(terms));
   return { micros: Math.max(0, micros - writerMicros(terms.limits)), tokens };
-}
-
-/** What other batches have paid for a reused run, in dollars by batch. */
-export function paidByOthers({ sideRuns }: RunState): Record<string, number> | undefined {
-  const batches = new Set(sideRuns.all.flatMap(({ paidBy }) => paidBy ?? []));
-  if (batches.size === 0) return undefined;
-  return Object.fromEntries(
-    [...batches].map((id) => [id, costOf(sideRuns.all.filter(({ paidBy }) => paidBy === id))]),
-  );
 }

@@ -2,10 +2,11 @@
  * The records of a run's log: the store's format. Users keep these for good, so a change here is either an
  * optional field or a new format version (docs/upgrading.md).
  */
+import type { Spending } from '../usage.js';
 import type { ApprovalRecord, ConversationRecord } from './conversation-records.js';
 import type { JobRecord, RunExecution } from './executions.js';
-import type { Outcome, Overview } from '../job/result.js';
-import type { SideRecord } from './side-runs.js';
+import type { LiveStatus, Outcome, Overview, Totals } from '../job/result.js';
+import type { SideRecord, WantedTask } from './side-runs.js';
 
 /** The decision on a deep run's plan, or on the calls of its branches. */
 export interface PlanReviewRecord extends Omit<ApprovalRecord, 'type' | 'segment'> {
@@ -14,16 +15,32 @@ export interface PlanReviewRecord extends Omit<ApprovalRecord, 'type' | 'segment
   plan?: string;
 }
 
-/** The end of an execution. Its text is not repeated here, but read from the segments. */
-export interface ResultRecord {
-  type: 'result';
-  outcome: Outcome;
-  /** Lets `ls` read this one record instead of the whole log. */
+/** What a job has come to, its side runs included. It holds none of the job's text. */
+export interface Summary {
+  /** Its line in `ls`. */
   overview: Overview;
-  warnings: string[];
+  outcome: Outcome | (Totals & { status: LiveStatus });
+  /** Set while an execution is open. The job may be `completed` all the same, if only a later task is under way. */
+  live?: LiveStatus;
+  /** When its research ended in an answer or a refusal. */
+  answeredAt?: string;
+  /** What is left to do is what the next execution wants, and this lacks. */
+  tasksDone: WantedTask[];
+  spending: Spending;
   /** The part of its cost that batches which reuse it have paid, in dollars by batch. */
   paidBy?: Record<string, number>;
+  /** What went wrong while it was ending. */
+  warnings: string[];
 }
+
+/** The end of an execution. Readers of a whole store or batch need this record alone. */
+export interface ResultRecord extends Summary {
+  type: 'result';
+  outcome: Outcome;
+}
+
+/** What a result record of every format has. */
+export type StoredEnding = Pick<ResultRecord, 'type' | 'overview' | 'outcome' | 'warnings'>;
 
 export type RunRecord =
   JobRecord | RunExecution | ConversationRecord | PlanReviewRecord | SideRecord | ResultRecord;

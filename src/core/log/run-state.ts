@@ -1,7 +1,7 @@
 import type { FrozenJob } from '../job/job.js';
 import { Conversation } from './conversation.js';
 import type { JobRecord, RunExecution, Stamped } from './executions.js';
-import type { PlanReviewRecord, ResultRecord, RunRecord } from './records.js';
+import type { PlanReviewRecord, RunRecord, StoredEnding } from './records.js';
 import { SideRuns } from './side-runs.js';
 
 /**
@@ -12,9 +12,9 @@ export class RunState {
   header: Stamped<JobRecord> | undefined;
   readonly executions: Stamped<RunExecution>[] = [];
   /** The newest execution's result, once it has ended. */
-  result: Stamped<ResultRecord> | undefined;
+  result: Stamped<StoredEnding> | undefined;
   /** The newest result of an earlier execution. */
-  earlierResult: ResultRecord | undefined;
+  earlierResult: StoredEnding | undefined;
   /** It stays empty where side runs do the research. */
   readonly conversation = new Conversation();
   readonly sideRuns = new SideRuns();
@@ -40,6 +40,11 @@ export class RunState {
 
   get execution(): Stamped<RunExecution> | undefined {
     return this.executions.at(-1);
+  }
+
+  /** A later task, such as a check, never makes a completed job unfinished. */
+  get hasCompleted(): boolean {
+    return (this.result ?? this.earlierResult)?.outcome.status === 'completed';
   }
 
   /** The user's answer to what the run has stopped to ask. */

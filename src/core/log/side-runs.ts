@@ -3,7 +3,7 @@
  * parent's log says which there are, what they cost and what came of the task, so a result needs no other log.
  */
 import type { Status, Totals } from '../job/result.js';
-import { addUsage, sumUsd } from '../usage.js';
+import { addUsage, type Spending, sumUsd } from '../usage.js';
 
 /** A key of the map in `tasks/index.ts`. */
 export type TaskName = string;
@@ -34,6 +34,8 @@ export interface SideRunsRecord extends WantedTask {
 
 export interface SideSpend extends Pick<Totals, 'id' | 'usage' | 'costUsd' | 'lost'> {
   status: Status | 'interrupted';
+  /** Format 2 did not keep it, so such a side run is counted again when it is read. */
+  spending?: Spending;
 }
 
 export interface SideSpendRecord {
@@ -57,21 +59,32 @@ export interface SideRun extends PlannedSideRun, WantedTask {
   spend?: SideSpend;
 }
 
+export function isSameTask(a: WantedTask, b: WantedTask): boolean {
+  return a.task === b.task && a.key === b.key;
+}
+
 export class SideRuns {
   readonly #runs = new Map<string, SideRun>();
-  readonly #tasks: TaskRecord[] = [];
+  readonly #tasks: (TaskRecord & { at: string })[] = [];
 
   /** In the order planned. */
   get all(): SideRun[] {
     return [...this.#runs.values()];
   }
 
-  of({ task, key }: WantedTask): SideRun[] {
-    return this.all.filter((side) => side.task === task && side.key === key);
+  of(wanted: WantedTask): SideRun[] {
+    return this.all.filter((side) => isSameTask(side, wanted));
   }
 
-  resultOf({ task, key }: WantedTask): TaskRecord | undefined {
-    return this.#tasks.findLast((record) => record.task === task && record.key === key);
+  resultOf(wanted: WantedTask): (TaskRecord & { at: string }) | undefined {
+    return this.#tasks.findLast((record) => isSameTask(record, wanted));
+  }
+
+  /** The tasks of which another try could get no more. */
+  get done(): WantedTask[] {
+    return this.#tasks
+      .filter((record) => record.isWhole && this.resultOf(record) === record)
+      .map(({ task, key }) => ({ task, key }));
   }
 
   /** Those of `wanted` that another try could get more of. */
@@ -79,15 +92,19 @@ export class SideRuns {
     return wanted.filter((task) => !this.resultOf(task)?.isWhole);
   }
 
-  apply(record: SideRecord): void {
+  apply(record: SideRecord & { at: string }): void {
     if (record.type === 'task') {
       this.#tasks.push(record);
     } else if (record.type === 'side_runs') {
       const { task, key, paidBy } = record;
       for (const planned of record.runs) this.#runs.set(planned.id, { ...planned, task, key, paidBy });
     } else {
-      for (const spend of record.runs) Object.assign(this.#runs.get(spend.id) ?? {}, { spend });
+      this.count(record.runs);
     }
+  }
+
+  count(spends: SideSpend[]): void {
+    for (const spend of spends) Object.assign(this.#runs.get(spend.id) ?? {}, { spend });
   }
 }
 

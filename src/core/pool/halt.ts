@@ -1,6 +1,5 @@
-/** When trouble is the whole night's, so that a pool starts no more jobs. */
+/** Stops a batch when several jobs in a row fail for a reason that the rest would share. */
 import type { RunOutcome } from '../protocol.js';
-import type { RunState } from '../log/run-state.js';
 
 export interface HaltRules {
   /** Reasons for failing that the next job would meet too. */
@@ -64,16 +63,8 @@ function sharedTrouble(
   const error = outcome.status === 'failed' ? outcome.error : '';
   if (outcome.status === 'failed' && rules.reasons.includes(outcome.reason))
     return { reason: outcome.reason, error };
-  const gotNothing = outcome.segments === 0 && outcome.lost.attempts > 0 && outcome.status !== 'cancelled';
+  // Histories from before format 3 have only the run's own segments to go by.
+  const { responses = outcome.segments } = outcome;
+  const gotNothing = responses === 0 && outcome.lost.attempts > 0 && outcome.status !== 'cancelled';
   return rules.lostAttempts && gotNothing ? { reason: 'lost_attempts', error } : undefined;
-}
-
-/** Whether a batch shows this run as `not_started`. One that only waited for an outage to end has sent nothing. */
-export function hasNotStarted({
-  execution,
-  result,
-  conversation: { segments, unstored },
-}: RunState): boolean {
-  const hasOnlyWaited = result?.overview.reason === 'wall_budget' && segments.length + unstored.size === 0;
-  return execution === undefined || hasOnlyWaited;
 }

@@ -2,8 +2,7 @@
 import type { BetaContentBlockParam } from '@anthropic-ai/sdk/resources/beta';
 import type { BranchAbout } from '../../core/job/deep.js';
 import type { FrozenJob } from '../../core/job/job.js';
-import { endingIn } from '../../core/job/outcome.js';
-import type { Ending } from '../../core/job/result.js';
+import { type Ending, endingIn } from '../../core/job/result.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { obstacleTo } from '../../core/job/work-left.js';
 import { writeUpOf } from '../../evidence/shown-text.js';

@@ -1,0 +1,95 @@
+/** The one account of what a job has come to. It is stored at every ending, and made from the log for any other run. */
+import { decide } from '../conversation/decide.js';
+import type { ResultRecord, Summary } from '../log/records.js';
+import type { RunState } from '../log/run-state.js';
+import { costOf } from '../log/side-runs.js';
+import { promptTokens } from '../usage.js';
+import { answeredAt, hasAnswer } from './research-rules.js';
+import type { Ending, LiveStatus, Overview, Totals } from './result.js';
+import { spendingOf } from './spending.js';
+import { attemptInFlight, totalsOf } from './totals.js';
+
+/** `live` applies if the run's newest execution has not ended. */
+export function summaryOf(run: RunState, live: LiveStatus): Summary {
+  if (run.result) return summaryWith(run, run.result.outcome, run.result.warnings);
+  const totals = totalsOf(run, attemptInFlight(run, live));
+  if (!run.hasCompleted) return { ...summaryWith(run, { status: live, ...totals }, []), live };
+  const summary = summaryWith(run, { status: 'completed', ...totals }, []);
+  return { ...summary, overview: { ...summary.overview, tasks: live }, live };
+}
+
+/**
+ * The record that ends an execution. A finished answer beats any limit, and a refusal is final, even when the
+ * response was stored in the instant that something else stopped the run.
+ */
+export function resultRecord(run: RunState, stoppedAs: Ending, warnings: string[] = []): ResultRecord {
+  const decided = decide(run.conversation.loop, run.job.policy).ending;
+  const ending: Ending = hasAnswer(run)
+    ? { status: 'completed' }
+    : decided?.status === 'refused'
+      ? decided
+      : stoppedAs;
+  const totals = totalsOf(run);
+  const elapsedMs = totals.elapsedMs + Math.max(0, Date.now() - run.lastRecordAt);
+  const outcome = { ...ending, ...totals, elapsedMs };
+  return { type: 'result', ...summaryWith(run, outcome, warnings), outcome };
+}
+
+/** Its time ran out while it waited for an outage to end, so a batch shows it as `not_started`. */
+export function hasOnlyWaited({ overview, spending }: Summary): boolean {
+  return overview.reason === 'wall_budget' && spending.requests === 0;
+}
+
+function summaryWith(run: RunState, outcome: Summary['outcome'], warnings: string[]): Summary {
+  return {
+    overview: overviewOf(run, outcome),
+    outcome,
+    answeredAt: outcome.status === 'refused' ? (run.result?.at ?? new Date().toISOString()) : answeredAt(run),
+    tasksDone: run.sideRuns.done,
+    spending: spendingOf(run),
+    paidBy: paidByOthers(run),
+    warnings,
+  };
+}
+
+function overviewOf({ id, job, header }: RunState, outcome: Summary['outcome']): Overview {
+  return {
+    id,
+    kind: 'run',
+    title: job.title,
+    status: outcome.status,
+    reason: 'reason' in outcome ? outcome.reason : null,
+    costUsd: outcome.costUsd,
+    continuations: outcome.continuations,
+    startedAt: header?.at ?? '',
+    batch: header?.batch ?? null,
+    tag: job.tag,
+    ...(header?.parent && { parent: header.parent.id, task: header.parent.task }),
+  };
+}
+
+/** What other batches have paid for a reused run, in dollars by batch. */
+function paidByOthers({ sideRuns }: RunState): Record<string, number> | undefined {
+  const batches = new Set(sideRuns.all.flatMap(({ paidBy }) => paidBy ?? []));
+  if (batches.size === 0) return undefined;
+  return Object.fromEntries(
+    [...batches].map((id) => [id, costOf(sideRuns.all.filter(({ paidBy }) => paidBy === id))]),
+  );
+}
+
+export const RUN_ENDED = 'Run ended';
+
+/** The fields of the one line that every ending logs. */
+export function endingFields(outcome: Ending & Totals): Record<string, string | number | null> {
+  return {
+    id: outcome.id,
+    status: outcome.status,
+    ...('reason' in outcome && { reason: outcome.reason }),
+    stopReason: outcome.stopReason,
+    continuations: outcome.continuations,
+    inputTokens: promptTokens(outcome.usage),
+    outputTokens: outcome.usage.outputTokens,
+    searches: outcome.usage.webSearchRequests,
+    costUsd: outcome.costUsd,
+  };
+}

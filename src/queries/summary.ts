@@ -1,0 +1,60 @@
+/** A job's summary as it stands now: the stored one, or else one made from its log and those of its side runs. */
+import { isDeepStrictEqual } from 'node:util';
+import type { LiveStatus } from '../core/job/result.js';
+import { spendingOf } from '../core/job/spending.js';
+import { summaryOf } from '../core/job/summary.js';
+import { attemptInFlight, totalsOf } from '../core/job/totals.js';
+import type { Stamped } from '../core/log/executions.js';
+import type { RunRecord, Summary } from '../core/log/records.js';
+import type { RunState } from '../core/log/run-state.js';
+import type { SideSpend } from '../core/log/side-runs.js';
+import type { RunLog, Store } from '../store/store.js';
+import { mapInOrder, type Reader } from './reader.js';
+
+export interface SummarisedRun {
+  summary: Summary;
+  /** To look at, and never to write to: it has what its side runs have done up to now, which its log may lack. */
+  run: RunState;
+}
+
+/** The last record, if that is a summary. A run that is under way has none, and nor has one of an earlier format. */
+export function storedSummaryIn(last: Stamped<RunRecord> | undefined): Summary | undefined {
+  return last?.type === 'result' && 'spending' in last ? last : undefined;
+}
+
+/** Reads one record where it can. Undefined for a run that has no record. */
+export async function readSummary(reader: Reader, log: RunLog): Promise<Summary | undefined> {
+  const last = await log.peek();
+  return last && (storedSummaryIn(last) ?? (await summariseRun(reader, await log.sync())).summary);
+}
+
+/** For a log that has been synced. */
+export async function summariseRun(reader: Reader, log: RunLog): Promise<SummarisedRun> {
+  const live = log.state.result ? 'interrupted' : await reader.liveStatus(log);
+  const spends = await newSideSpend(reader.store, log.state, live);
+  const run = spends.length === 0 ? log.state : (await reader.store.run(log.state.id).sync()).state;
+  run.sideRuns.count(spends);
+  return { summary: summaryOf(run, live), run };
+}
+
+/** What a run's side runs have come to since its log last counted them. */
+export async function newSideSpend(
+  store: Store,
+  run: RunState,
+  live: LiveStatus = 'interrupted',
+): Promise<SideSpend[]> {
+  const uncounted = run.sideRuns.all.filter(({ spend }) => {
+    if (spend && !spend.spending) return true;
+    return !run.result && spend?.status !== 'completed' && spend?.status !== 'refused';
+  });
+  const changes = await mapInOrder(uncounted, async ({ id, spend: before }): Promise<SideSpend[]> => {
+    const { state: side } = await store.run(id).sync();
+    if (!side.execution) return [];
+    const inFlight = live === 'running' && !side.result ? attemptInFlight(side, live) : undefined;
+    const { usage, costUsd, lost } = totalsOf(side, inFlight);
+    const status = side.result?.outcome.status ?? 'interrupted';
+    const spend: SideSpend = { id, status, usage, costUsd, lost, spending: spendingOf(side) };
+    return isDeepStrictEqual(spend, before) ? [] : [spend];
+  });
+  return changes.flat();
+}
