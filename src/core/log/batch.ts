@@ -31,6 +31,8 @@ export interface ManifestEntry {
   hasOwnKey?: boolean;
   /** Equal for jobs that are the same, in any batch and at any position. */
   identity?: string;
+  /** Equal for jobs that ask for the same research, in any batch and at any position. Not in formats 1 and 2. */
+  research?: string;
   /** Not in a schedule's template, and not in format 1. */
   run?: RunReference;
   /** `run` is an earlier batch's. */

@@ -1,0 +1,65 @@
+/** How a row is recognised in another batch of its series. Its position never counts. */
+import type { ManifestEntry } from '../core/log/batch.js';
+import { fingerprintOf } from './identity.js';
+
+type Row = Pick<ManifestEntry, 'job' | 'vars'>;
+
+/** Equal for rows that ask for the same research, whatever their keys, limits and checks. */
+export function researchIdOf({ job, vars }: Row, toolsModule: string | undefined): string {
+  const written = { ...job, vars };
+  return fingerprintOf([written], toolsModule);
+}
+
+/** The same for a stored entry. Formats 1 and 2 did not keep it. */
+export function storedResearchIdOf(entry: ManifestEntry, toolsModule: string | undefined): string {
+  if (entry.research !== undefined) return entry.research;
+  // A manifest adds the worker's tools to a job that names none, after `identity` was made from it.
+  const withoutTools = { job: { ...entry.job, tools: undefined }, vars: entry.vars };
+  const written = { ...withoutTools.job, vars: entry.vars };
+  const namesNoTools = entry.identity === fingerprintOf([written], toolsModule);
+  return researchIdOf(namesNoTools ? withoutTools : entry, toolsModule);
+}
+
+/** Equal for rows that ask the same question, on any model and with any settings. */
+export function questionIdOf({ job: { prompt, messages }, vars }: Row): string {
+  const question = { prompt, messages, vars };
+  return fingerprintOf([question], undefined);
+}
+
+/** The key, if the user gave it. Format 1 did not say, so there a key that is not the position counts. */
+export function ownKeyOf({ key, hasOwnKey, suffix }: ManifestEntry): string | undefined {
+  return (hasOwnKey ?? key !== suffix) ? key : undefined;
+}
+
+/** What a row is about. It outlasts a reworded template and a change of settings. */
+export interface RowName {
+  key?: string;
+  subject: string;
+}
+
+export function rowNameOf(entry: ManifestEntry): RowName {
+  const { prompt, messages, attachments, tag } = entry.job;
+  const { vars = {} } = entry;
+  const files = attachments?.map(({ name }) => name);
+  const subject = Object.keys(vars).length > 0 ? { tag, vars } : { tag, prompt, messages, files };
+  return { key: ownKeyOf(entry), subject: fingerprintOf([subject], undefined) };
+}
+
+/** Values by row. Two names mean the same row if their keys are equal or, where one has no key, their subjects. */
+export class RowMap<T> {
+  readonly #byKey = new Map<string, T>();
+  readonly #bySubject = new Map<string, T>();
+  readonly #keylessBySubject = new Map<string, T>();
+
+  set({ key, subject }: RowName, value: T): this {
+    this.#bySubject.set(subject, value);
+    if (key === undefined) this.#keylessBySubject.set(subject, value);
+    else this.#byKey.set(key, value);
+    return this;
+  }
+
+  get({ key, subject }: RowName): T | undefined {
+    if (key === undefined) return this.#bySubject.get(subject);
+    return this.#byKey.get(key) ?? this.#keylessBySubject.get(subject);
+  }
+}
