@@ -43,6 +43,52 @@ export function columnsOf(settings: Record<string, ColumnSettings> = {}): Column
   });
 }
 
+/** A column is known by its description and type, or by its name and type if it has no description. */
+export function isSameColumn(a: Column, b: Column): boolean {
+  const typeOf = ({ type }: Column): string => JSON.stringify(Array.isArray(type) ? type.toSorted() : type);
+  const isDescribed = plain(a.description) !== '';
+  return (
+    isSameText(a.description, b.description) &&
+    (isDescribed || isSameText(a.name, b.name)) &&
+    typeOf(a) === typeOf(b)
+  );
+}
+
+/**
+ * Where each of the `wanted` columns is among those `stored`, if it is. Columns that share a description, such as
+ * `ceo: Their name` and `cfo: Their name`, differ in nothing but their names, so they are known by those too.
+ */
+export function positionsIn(stored: Column[], wanted: Column[]): (number | undefined)[] {
+  const storedBy = groupedByDescription(stored);
+  const wantedBy = groupedByDescription(wanted);
+  return wanted.map((column) => {
+    const sameIn = (groups: Map<string, Column[]>): Column[] =>
+      (groups.get(plain(column.description)) ?? []).filter((other) => isSameColumn(column, other));
+    const candidates = sameIn(storedBy);
+    const isAlone = candidates.length === 1 && sameIn(wantedBy).length === 1;
+    const found = isAlone ? candidates[0] : candidates.find(({ name }) => isSameText(name, column.name));
+    return found && stored.indexOf(found);
+  });
+}
+
+function groupedByDescription(columns: Column[]): Map<string, Column[]> {
+  const groups = new Map<string, Column[]>();
+  for (const column of columns) {
+    const description = plain(column.description);
+    groups.set(description, [...(groups.get(description) ?? []), column]);
+  }
+  return groups;
+}
+
+/** Apart from case and spacing. */
+export function isSameText(a: string, b: string): boolean {
+  return plain(a) === plain(b);
+}
+
+function plain(text: string): string {
+  return text.normalize().toLowerCase().replace(/\s+/g, ' ').trim();
+}
+
 export function describeType(type: ColumnType): string {
   return Array.isArray(type) ? `one of ${JSON.stringify(type)}` : type;
 }

@@ -1,5 +1,5 @@
 /** Fills a job's columns from its answer. The model names claims, and never writes a quote or a URL itself. */
-import type { Column } from '../../core/job/columns.js';
+import { type Column, isSameText } from '../../core/job/columns.js';
 import { hasAnswer } from '../../core/job/research-rules.js';
 import { excerpt, plural } from '../../core/text.js';
 import { claimsOf } from '../../evidence/claims.js';
@@ -7,7 +7,7 @@ import { CHEAP_MODEL, howItEnded, jsonJob, outputOf, type Side, type SideTask } 
 import { answerOf, hasGaps, mayAskAnew, shortQuestionOf, wasRefused } from './material.js';
 import { CELLS_SCHEMA, CELLS_SYSTEM, cellsPrompt, type SaidCell } from './prompts.js';
 import { type CellsFindings, cellsOf, cellWarnings, type FilledCell } from './result.js';
-import { isSame, valueAs } from './values.js';
+import { valueAs } from './values.js';
 
 export const cells: SideTask<null, CellsFindings> = {
   name: 'cells',
@@ -53,7 +53,7 @@ function saidIn(sides: Side<null>[]): SaidCell[] {
 }
 
 function saidOf({ name }: Column, said: SaidCell[]): SaidCell | undefined {
-  return said.find(({ column }) => isSame(column, name));
+  return said.find(({ column }) => isSameText(column, name));
 }
 
 function fill(

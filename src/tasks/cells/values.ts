@@ -1,4 +1,4 @@
-import type { CellValue, ColumnType } from '../../core/job/columns.js';
+import { type CellValue, type ColumnType, isSameText } from '../../core/job/columns.js';
 import { isBlank } from '../../core/text.js';
 
 /** What the model said, as a value of the type. Undefined if it is none. */
@@ -6,7 +6,8 @@ export function valueAs(type: ColumnType, said: unknown): CellValue | undefined 
   if (said === null || (typeof said === 'string' && isBlank(said))) return null;
   if (typeof said !== 'string' && typeof said !== 'number' && typeof said !== 'boolean') return undefined;
   const text = String(said).trim();
-  if (Array.isArray(type)) return type.includes(text) ? text : type.find((choice) => isSame(choice, text));
+  if (Array.isArray(type))
+    return type.includes(text) ? text : type.find((choice) => isSameText(choice, text));
   switch (type) {
     case 'text':
       return text;
@@ -17,12 +18,6 @@ export function valueAs(type: ColumnType, said: unknown): CellValue | undefined 
     case 'date':
       return isDay(text) ? text : undefined;
   }
-}
-
-/** Apart from case and spacing. */
-export function isSame(a: string, b: string): boolean {
-  const plain = (text: string): string => text.normalize().toLowerCase().replace(/\s+/g, ' ').trim();
-  return plain(a) === plain(b);
 }
 
 /** `Date` takes 30 February for a day in March. */
