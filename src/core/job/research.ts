@@ -16,7 +16,8 @@ export interface Findings {
   runId: string;
   subject: string;
   text: string;
-  evidence: Evidence[];
+  /** A quote from a search is a stub, so each comes with the `statement` that cites it. */
+  evidence: (Evidence & { statement?: string })[];
 }
 
 /** A question about research that is done. Nothing is planned or searched: a part is read in one request. */

@@ -8,7 +8,7 @@ import type { RunState } from '../../core/log/run-state.js';
 import { isBlank } from '../../core/text.js';
 import { joinPassages } from '../../core/conversation/transcript.js';
 import { citedTextsOf } from '../../evidence/claims.js';
-import { writePrompt } from './prompts.js';
+import { statementLine, writePrompt } from './prompts.js';
 
 /** About 100,000 tokens, which leaves room to answer in any context window. */
 const PART_BYTES = 400_000;
@@ -19,7 +19,9 @@ export function notesOf(subject: string, run: RunState): Findings {
     runId: run.id,
     subject,
     text: joinPassages(passages.map(({ text }) => text)),
-    evidence: passages.flatMap(({ claims }) => claims.flatMap(({ evidence }) => evidence)),
+    evidence: passages
+      .flatMap(({ claims }) => claims)
+      .flatMap(({ text, evidence }) => evidence.map((each) => ({ ...each, statement: text }))),
   };
 }
 
@@ -78,7 +80,9 @@ function split(notes: Findings, room: number): Findings[] {
 function sizeOf({ subject, text, evidence }: Findings): number {
   // Bytes follow tokens more closely than characters do, outside the Latin alphabet.
   return Buffer.byteLength(
-    subject + text + evidence.map(({ url, title, quote }) => `${url ?? ''}${title}${quote}`).join(''),
+    subject +
+      text +
+      evidence.map((each) => `${each.url ?? ''}${each.title}${each.quote}${statementLine(each)}`).join(''),
   );
 }
 
@@ -95,7 +99,7 @@ function searchResultsOf(notes: Findings[]): BetaSearchResultBlockParam[] {
 
 function quotesBySource(notes: Findings[]): Map<string, Evidence[]> {
   const sources = new Map<string, Evidence[]>();
-  for (const evidence of notes.flatMap((each) => each.evidence)) {
+  for (const { statement, ...evidence } of notes.flatMap((each) => each.evidence)) {
     const { url, quote } = evidence;
     if (url === null || isBlank(quote)) continue;
     const quotes = sources.get(url) ?? [];

@@ -1,7 +1,7 @@
 /** What a deep run says to the model. Whatever came from the web, or from a model that read it, is in tags, as data. */
 import type { JsonSchema } from '../../core/job/job.js';
 import type { Findings } from '../../core/job/research.js';
-import { plural } from '../../core/text.js';
+import { excerpt, plural } from '../../core/text.js';
 import { tagged } from '../task.js';
 
 const DATA =
@@ -30,14 +30,15 @@ findings so far, and give the questions that must still be answered for the repo
 contradict each other.
 - Do not repeat a question that was asked, even if it found nothing. Where its research ran out of money, ask for the \
 part that the notes lack.
-- A question stands by itself: it names its subject, period and place.
+- A question stands by itself: it names its subject, period and place. It holds no URL that is not in the notes.
 - Most research has no gap that is worth the money. Then give an empty list.
 
 ${DATA}`;
 
 const CITING = `Use nothing but the search results and the notes. A search result holds a source's own words: cite it for \
-every statement that it bears out. Notes are a researcher's words, and cannot be cited. Where only notes say something, \
-say that it is unconfirmed. Where sources disagree, give both. If nothing answers the task, say so plainly. Never invent a \
+every statement that it bears out. Notes are a researcher's words, and cannot be cited. The researcher read more of a \
+source than its quote, which may be cut short. So each quote is also given with the statement that rests on it: cite the \
+quote for that statement. Where only notes say something, say that it is unconfirmed. Where sources disagree, give both. If nothing answers the task, say so plainly. Never invent a \
 source, a link or a figure, and add no list of sources: that is done for you. ${DATA}`;
 
 export const WRITE_SYSTEM = `You write the final report of a piece of research, in the task's language. Begin with the \
@@ -94,9 +95,17 @@ export function branchPrompt(question: string, task: string, others: string[]): 
   ].join('\n\n');
 }
 
+/** The start of a quote, which is enough to find its search result, and the statement that rests on it. */
+export function statementLine({ url, quote, statement }: Findings['evidence'][number]): string {
+  if (url === null || statement === undefined) return '';
+  return `Quote from ${url}: ${excerpt(quote, 200)}\nStatement: ${excerpt(statement, 2000)}`;
+}
+
 export function writePrompt(task: string, notes: Findings[], notCovered: string[]): string {
+  const statements = new Set(notes.flatMap(({ evidence }) => evidence.map(statementLine)).filter(Boolean));
   return [
     ...notes.map(({ subject, text }) => tagged('notes', text, { on: subject })),
+    ...(statements.size > 0 ? [tagged('quotes_with_statements', [...statements].join('\n\n'))] : []),
     ...(notCovered.length > 0
       ? [
           'There are no findings on these. They will be listed below your text, so do not list them:',

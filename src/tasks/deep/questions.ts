@@ -7,6 +7,7 @@ import { leftForBranches } from '../../core/job/totals.js';
 import type { PlanReviewRecord } from '../../core/log/records.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { excerpt } from '../../core/text.js';
+import { SeenUrls } from '../../evidence/seen-urls.js';
 import {
   findingsOf,
   howItEnded,
@@ -26,6 +27,13 @@ const BRANCH_MICROS = { usual: 400_000, least: 100_000 };
 /** What a side run that asks for questions may give. */
 interface Asking {
   most: number;
+  /** The branches that it was told of. Its questions keep only the URLs that the task or these have seen. */
+  basis?: string[];
+}
+
+/** A side run that asks for questions, and those that it gave. */
+interface Asked extends Side<Asking> {
+  questions: string[];
 }
 
 export interface Questions {
@@ -40,7 +48,7 @@ export const plan: SideTask<Asking, Questions & { id?: string }> = {
   budgetMicros: ({ run, terms }) => leftForBranches(run, terms).micros,
   isOpen: ({ run }) => mayRetry(run),
 
-  plan(context) {
+  async plan(context) {
     const { run, sides, terms } = context;
     const settings = settingsOf(run);
     const last = sides.at(-1);
@@ -50,8 +58,8 @@ export const plan: SideTask<Asking, Questions & { id?: string }> = {
       (last && reviewOf(run, last)?.approved !== false)
     )
       return [];
-    const rejected = sides.map((side) => ({
-      questions: questionsIn(side),
+    const rejected = (await askedBy(context)).map((side) => ({
+      questions: side.questions,
       reason: reviewOf(run, side)?.reason ?? '',
     }));
     const attachments = attachmentsOf(run.job).map(
@@ -63,15 +71,16 @@ export const plan: SideTask<Asking, Questions & { id?: string }> = {
       {
         name: 'plan',
         label: 'Plan the research',
-        about: { most: Math.max(1, most) },
+        about: { most: Math.max(1, most), basis: [] },
         job: questionsJob(run, PLAN_SYSTEM, prompt),
       },
     ];
   },
 
-  conclude({ run, sides }) {
+  async conclude(context) {
+    const { run } = context;
     const settings = settingsOf(run);
-    const last = sides.at(-1);
+    const last = (await askedBy(context)).at(-1);
     if (!settings) return { findings: { questions: [], warnings: [] }, isWhole: true };
     const review = last && reviewOf(run, last);
     if (!last || review?.approved === false || last.run.result?.outcome.status !== 'completed')
@@ -99,9 +108,9 @@ export const gaps: SideTask<Asking, Questions> = {
   isOpen: (side, { run }) => !isBeingWritten(run) && mayRetry(side.run),
 
   async plan(context) {
-    const { run, sides, sidesOf } = context;
+    const { run, sidesOf } = context;
     const settings = settingsOf(run);
-    if (!settings || !isLookDue(run, sides, settings) || isBeingWritten(run)) return [];
+    if (!settings || !isLookDue(run, await askedBy(context), settings) || isBeingWritten(run)) return [];
     const branches = await sidesOf<BranchAbout>('branches');
     const { asked, most } = roomFor(context, settings);
     const notes = branches
@@ -111,13 +120,20 @@ export const gaps: SideTask<Asking, Questions> = {
     const unanswered = branches.filter((branch) => !hasCounted(branch)).map(({ about }) => about.question);
     const cutShort = branches.filter(hasUsedItsShare).map(({ about }) => about.question);
     const prompt = gapsPrompt(questionOf(run.job), { notes, cutShort, unanswered }, Math.max(1, asked));
+    const basis = notes.map(({ runId }) => runId);
     return [
-      { name: 'gaps', label: 'Look for gaps', about: { most }, job: questionsJob(run, GAPS_SYSTEM, prompt) },
+      {
+        name: 'gaps',
+        label: 'Look for gaps',
+        about: { most, basis },
+        job: questionsJob(run, GAPS_SYSTEM, prompt),
+      },
     ];
   },
 
-  conclude(context) {
-    const { run, sides } = context;
+  async conclude(context) {
+    const { run } = context;
+    const sides = await askedBy(context);
     const settings = settingsOf(run);
     const findings = foundBy(run, sides);
     const last = sides.at(-1)?.run;
@@ -140,13 +156,13 @@ export function droppedQuestions(run: RunState): string[] {
   return [...dropped];
 }
 
-function isLookDue(run: RunState, looks: Side<Asking>[], { rounds }: DeepSettings): boolean {
+function isLookDue(run: RunState, looks: Asked[], { rounds }: DeepSettings): boolean {
   const found = foundBy(run, looks);
   const hasFoundMore = looks.length === 0 || found.questions.some(({ round }) => round === looks.length);
   return looks.length < rounds && hasFoundMore && !hasUnasked(run, found);
 }
 
-function foundBy(run: RunState, looks: Side<Asking>[]): Questions {
+function foundBy(run: RunState, looks: Asked[]): Questions {
   const asked = new Set(findingsOf(plan, run)?.questions.map(({ question }) => question));
   const rounds = looks.map((look, index) => keptOf(look, index + 1, asked));
   return {
@@ -162,8 +178,8 @@ function hasUnasked(run: RunState, { questions }: Questions): boolean {
 }
 
 /** The side run's questions that are new, as far as there is room for them. They are added to `asked`. */
-function keptOf(side: Side<Asking>, round: number, asked: Set<string>): Questions {
-  const fresh = questionsIn(side).filter((question) => !asked.has(question));
+function keptOf(side: Asked, round: number, asked: Set<string>): Questions {
+  const fresh = side.questions.filter((question) => !asked.has(question));
   const kept = fresh.slice(0, side.about.most);
   for (const question of kept) asked.add(question);
   return {
@@ -175,9 +191,16 @@ function keptOf(side: Side<Asking>, round: number, asked: Set<string>): Question
   };
 }
 
-function questionsIn({ run }: Side<Asking>): string[] {
-  const { questions = [] } = (outputOf(run) ?? {}) as { questions?: string[] };
-  return [...new Set(questions.map((question) => question.trim()).filter(Boolean))];
+async function askedBy({ run, sides, sidesOf }: TaskContext<Asking>): Promise<Asked[]> {
+  const branches = sides.some(({ about }) => about.basis?.length) ? await sidesOf('branches') : [];
+  return sides.map((side) => {
+    const { basis } = side.about;
+    const told = branches.filter(({ id }) => basis?.includes(id)).map((branch) => branch.run);
+    const seen = basis && new SeenUrls(run, told);
+    const { questions = [] } = (outputOf(side.run) ?? {}) as { questions?: string[] };
+    const clean = questions.map((question) => (seen?.withoutUnseen(question) ?? question).trim());
+    return { ...side, questions: [...new Set(clean.filter(Boolean))] };
+  });
 }
 
 /** How many questions to ask for, and how many to take if more come. */
