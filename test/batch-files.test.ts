@@ -1,7 +1,8 @@
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { LonghaulError } from '../src/core/errors.js';
-import { checkBatch, fillPrompt, MAX_BATCH_JOBS } from '../src/jobs/batch.js';
+import { checkBatch, MAX_BATCH_JOBS } from '../src/jobs/batch.js';
+import { fillPrompt } from '../src/jobs/template.js';
 import { readBatchFile } from '../src/jobs/files/batch-file.js';
 import { scratchFile } from './fixtures/scratch-files.js';
 

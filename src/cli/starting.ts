@@ -61,11 +61,16 @@ export async function readBatchJobs(
   defaults: Job = {},
 ): Promise<{ jobs: BatchJob[]; title: string }> {
   const { readBatchFile } = await import('../jobs/files/batch-file.js');
+  const { attach, column, ...others } = flags;
+  const { domains, blockDomains, deep } = flags;
   const jobs = await readBatchFile(path, {
-    defaults: { ...defaults, ...(await readJob(flags.file)) },
+    // These flags ask for the web, which the jobs of a folder do not have otherwise.
+    defaults: withFlags({ ...defaults, ...(await readJob(flags.file)) }, { domains, blockDomains, deep }),
+    columns: column,
+    attach,
     template: flags.template,
     key: flags.key,
     warn: say,
   });
-  return { jobs: jobs.map((job) => withFlags(job, flags)), title: basename(path) };
+  return { jobs: jobs.map((job) => withFlags(job, others)), title: basename(path) };
 }

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob, Job } from '../core/job/job.js';
+import { withRowAsPrompt } from './row-prompt.js';
 import { checkJob } from './schema.js';
+import { fillPath, looseName, mayBeBlank, placeholdersIn, valueOf, variablesIn } from './template.js';
 
 export const MAX_BATCH_JOBS = 100_000;
 const MAX_KEY_CHARACTERS = 200;
 const MAX_LISTED_BLANKS = 20;
-
-const PLACEHOLDER = /\{\{([^{}\n]{1,200})\}\}/g;
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform((value) => `${value}`.toWellFormed());
 const varsSchema = z.record(z.string(), scalar.nullish());
@@ -46,27 +46,6 @@ export function checkBatch(
   return keyed;
 }
 
-/** One pass, so a value that looks like a placeholder stays text. */
-export function fillPrompt(prompt: string, vars: Record<string, string> | undefined, date: string): string {
-  return prompt.replace(PLACEHOLDER, (placeholder, name: string) => {
-    if (looseName(name) === 'date') return date;
-    return valueOf(name, vars ?? {}) ?? (vars && mayBeBlank(name) ? '' : placeholder);
-  });
-}
-
-/** The names in a prompt's placeholders, as written, without `date`. */
-export function variablesIn(prompt: string): string[] {
-  return placeholdersIn(prompt).filter((name) => looseName(name) !== 'date');
-}
-
-/** A name without its case, spaces and punctuation, so that `Max cost (USD)` is `maxCostUsd`. */
-export function looseName(name: string): string {
-  return name
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/[\p{P}\p{Z}\p{C}]/gu, '');
-}
-
 export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
@@ -80,16 +59,20 @@ export function tooManyJobs(where: string): LonghaulError {
 function checkBatchJob(input: unknown, index: number, where: string): KeyedJob {
   const written = typeof input === 'string' ? { prompt: input } : input;
   if (!isMapping(written)) throw new LonghaulError(`${where} must be a prompt, or a mapping with a prompt.`);
-  const { id, idIsPosition, vars, row, rowOrder, ...settings } = written;
+  const { id, idIsPosition, vars, row, rowOrder, ...settings } = withRowAsPrompt(written);
   const job = checkJob(settings, where);
   const key = checkKey(id ?? index + 1, where);
   const sheet = sheetSchema.safeParse(row === undefined ? {} : { row, rowOrder });
   if (!sheet.success) throw new LonghaulError(`${where}: row must map the titles of columns to text.`);
+  const values = vars === undefined ? undefined : checkVars(vars, job.prompt ?? '', where);
+  // A variable may hold a cell's link too, which is no part of a file's name.
+  const names = [sheet.data.row ?? {}, values ?? {}, { id: key }];
+  const attachments = job.attachments?.flatMap((path) => fillPath(path, names, where) ?? []);
   return {
     key,
     hasOwnKey: id !== undefined && id !== null && idIsPosition !== true,
-    job,
-    ...(vars !== undefined && { vars: checkVars(vars, job.prompt ?? '', where) }),
+    job: attachments ? { ...job, attachments } : job,
+    ...(values && { vars: values }),
     ...sheet.data,
   };
 }
@@ -110,10 +93,6 @@ function assertNoBlanks(jobs: KeyedJob[], where: (index: number) => string): voi
     .map(({ index, name }) => `${where(index)}: the prompt's {{${name}}} has no value.`);
   if (blanks.length > lines.length) lines.push(`And ${blanks.length - lines.length} more.`);
   throw new LonghaulError([...lines, `To allow a blank, write {{${first.name}?}}.`].join('\n'));
-}
-
-function mayBeBlank(name: string): boolean {
-  return /[?？]\s*$/.test(name);
 }
 
 function checkKey(id: unknown, where: string): string {
@@ -142,13 +121,4 @@ function checkVars(input: unknown, prompt: string, where: string): Record<string
     );
   }
   return vars;
-}
-
-export function placeholdersIn(prompt: string): string[] {
-  return Array.from(prompt.matchAll(PLACEHOLDER), ([, name = '']) => name.trim());
-}
-
-function valueOf(name: string, vars: Record<string, string>): string | undefined {
-  if (Object.hasOwn(vars, name.trim())) return vars[name.trim()];
-  return Object.entries(vars).find(([key]) => looseName(key) === looseName(name))?.[1];
 }

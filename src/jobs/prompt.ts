@@ -1,8 +1,8 @@
 import type { BatchState, ManifestEntry } from '../core/log/batch.js';
 import type { PinnedJob } from '../core/job/job.js';
 import { labelOf } from '../core/text.js';
-import { fillPrompt } from './batch.js';
 import { titleOf } from './freeze.js';
+import { fillPrompt } from './template.js';
 
 /** A job's prompt with its variables filled in, or the beginning of its first message. */
 export function promptOf({ job, vars }: ManifestEntry, date: string): string {

@@ -6,7 +6,8 @@ import fc from 'fast-check';
 import { afterAll, describe, expect, it } from 'vitest';
 import { stringify as toYaml } from 'yaml';
 import { LonghaulError } from '../../src/core/errors.js';
-import { checkBatch, fillPrompt, variablesIn } from '../../src/jobs/batch.js';
+import { checkBatch } from '../../src/jobs/batch.js';
+import { fillPrompt, variablesIn } from '../../src/jobs/template.js';
 import { readBatchFile } from '../../src/jobs/files/batch-file.js';
 import { holds, textOf } from '../support/fuzz.js';
 

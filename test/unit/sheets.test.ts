@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { strFromU8, strToU8, unzipSync, zipSync } from 'fflate';
 import { describe, expect, it } from 'vitest';
 import writeExcelFile from 'write-excel-file/node';
-import { checkBatch, fillPrompt } from '../../src/jobs/batch.js';
+import { checkBatch } from '../../src/jobs/batch.js';
+import { fillPrompt } from '../../src/jobs/template.js';
 import { readBatchFile } from '../../src/jobs/files/batch-file.js';
 import { planBatch } from '../../src/lifecycle/batch-plan.js';
 import { scratchFile } from '../fixtures/scratch-files.js';
@@ -155,7 +156,7 @@ describe('a workbook', () => {
     ['is another kind of archive', () => zipSync({ 'a.xml': strToU8('<a/>') }), /is not an .xlsx workbook/],
     ['is encrypted', () => compound('EncryptedPackage'), /is encrypted/],
     ['is in the old format', () => compound('Workbook'), /old .xls format/],
-    ['unpacks past the limit', () => edited((xml) => xml + ' '.repeat(101e6)), /unpacks to more than 100 MB/],
+    ['unpacks past the limit', () => edited((xml) => xml + ' '.repeat(151e6)), /unpacks to more than 150 MB/],
     ['has a cell far away', () => edited((xml) => xml.replace('</sheetData>', farCell)), /spans more than/],
     ['has no table', () => workbook([['Notes'], ['a']]), /begins "Notes", and has no header/],
     [

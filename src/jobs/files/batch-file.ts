@@ -1,13 +1,17 @@
+import { stat } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { LonghaulError } from '../../core/errors.js';
 import type { BatchJob, Job } from '../../core/job/job.js';
-import { checkBatch, isMapping, looseName, variablesIn } from '../batch.js';
+import { checkBatch, isMapping } from '../batch.js';
+import { looseName, variablesIn } from '../template.js';
+import { listFolder } from './folder.js';
 import { withAbsoluteAttachments } from './job-file.js';
 import { readJsonLines, readPromptLines } from './lines.js';
 import type { Listing, Reading } from './listing.js';
 import { keyOf, rowOf } from './sheet-row.js';
-import { readTable } from './table.js';
-import { errorAt, placeOf, readBytes, readText } from './text-file.js';
+import { listTable, searchFor } from './table.js';
+import { assertNoOtherSpreadsheet, readTableFile } from './table-file.js';
+import { errorAt, MAX_TEXT_MEGABYTES, placeOf, readText } from './text-file.js';
 import { readYamlList } from './yaml-list.js';
 import { MAX_YAML_MEGABYTES } from './yaml.js';
 
@@ -15,15 +19,11 @@ type Mapping = Record<string, unknown>;
 
 type Reader = (reading: Reading) => Promise<Listing>;
 
-const MAX_TEXT_MEGABYTES = 100;
-const MAX_WORKBOOK_MEGABYTES = 50;
-
 const FORMATS: { extensions: string[]; read: Reader }[] = [
   { extensions: ['.yaml', '.yml', '.json'], read: fromText(readYamlList, MAX_YAML_MEGABYTES) },
   { extensions: ['.jsonl', '.ndjson'], read: fromText(readJsonLines) },
-  { extensions: ['.csv', '.tsv'], read: fromText(readTable) },
+  { extensions: ['.csv', '.tsv', '.xlsx'], read: fromTable },
   { extensions: ['.txt'], read: fromText(readPromptLines) },
-  { extensions: ['.xlsx'], read: fromWorkbook },
 ];
 
 /** Every job gets its own copy of the defaults, so a small file can make a huge batch. */
@@ -36,24 +36,37 @@ export interface BatchFileOptions {
   template?: string;
   /** The column, or the entry of `vars`, whose value is each job's key. @default `id`, or else the position */
   key?: string;
-  /** Told of columns that nothing uses. */
+  /** Columns that every job gets beside its own. With no prompt, a job is asked about the cells of its row. */
+  columns?: Job['columns'];
+  /** Files that every job attaches after its own. `{{name}}` in a path is filled from the job's row. */
+  attach?: string[];
+  /** Told of rows and files that are left out, of columns that nothing uses, and of columns read as settings. */
   warn?: (message: string) => void;
 }
 
-/** Reads and checks a whole batch file. Every job comes back with its key as `id`. */
+/** Reads and checks a whole batch file, or makes a job of each file in a folder. Every job comes back with its key as `id`. */
 export async function readBatchFile(path: string, options: BatchFileOptions = {}): Promise<BatchJob[]> {
-  const { template, key, warn = () => undefined } = options;
-  const listing = await readerOf(path)({ path, template: template ?? options.defaults?.prompt, key, warn });
+  const { template, key, defaults: given = {}, attach = [], warn = () => undefined } = options;
+  const reading: Reading = {
+    path,
+    template: template ?? given.prompt,
+    attachments: [given.attachments, attach].flat().filter((name) => typeof name === 'string'),
+    hasColumns: (options.columns ?? given.columns) !== undefined && given.messages === undefined,
+    key,
+    warn,
+  };
+  const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
+  const listing = await (isFolder ? listFolder(reading, given) : readerOf(path)(reading));
   if (listing.entries.length === 0) throw new LonghaulError(`${path} has no jobs.`);
 
-  const shared = overlay({ ...options.defaults }, withAbsoluteAttachments(listing.defaults ?? {}, path));
+  const shared = overlay({ ...given }, withAbsoluteAttachments(listing.defaults ?? {}, path));
   const defaults = template === undefined ? shared : overlay(shared, { prompt: template });
   let characters = 0;
   const jobs = listing.entries.map((entry) => {
     const { item, line } = entry;
     const own = typeof item === 'string' ? { prompt: item } : item;
     if (!isMapping(own)) return own;
-    const job = withDefaults(withAbsoluteAttachments(own, path), defaults);
+    const job = withAdditions(withDefaults(withAbsoluteAttachments(own, path), defaults), options);
     if (template !== undefined && job.prompt !== template)
       throw errorAt(path, line, 'this job has its own prompt, but the template has no {{prompt}} for it');
     characters += JSON.stringify(job).length;
@@ -82,19 +95,15 @@ function fromText(
   return async (reading) => read(await readText(reading.path, maxMegabytes), reading);
 }
 
-async function fromWorkbook(reading: Reading): Promise<Listing> {
-  const { readWorkbook } = await import('./workbook.js');
-  return readWorkbook(await readBytes(reading.path, MAX_WORKBOOK_MEGABYTES), reading);
+async function fromTable(reading: Reading): Promise<Listing> {
+  return listTable(await readTableFile(reading.path, searchFor(reading)), reading);
 }
 
 function readerOf(path: string): Reader {
   const extension = extname(path).toLowerCase();
   const format = FORMATS.find(({ extensions }) => extensions.includes(extension));
   if (format) return format.read;
-  if (/^\.(xls[mb]?|ods|numbers)$/.test(extension))
-    throw new LonghaulError(
-      `${path} is a spreadsheet in an old or other format. Save it as .xlsx or "CSV UTF-8", and give that file.`,
-    );
+  assertNoOtherSpreadsheet(path);
   const known = FORMATS.flatMap(({ extensions }) => extensions).join(', ');
   throw new LonghaulError(`Cannot tell the format of ${path}. Its name must end in one of ${known}.`);
 }
@@ -108,6 +117,16 @@ function withDefaults(own: Mapping, defaults: Mapping): Mapping {
   // A job that takes the template always has vars, so that a missing value is an error.
   const vars = { ...(variables.includes('id') && { id: own.id }), ...(wrapsPrompt && { prompt }) };
   return overlay(overlay({ vars }, defaults), rest);
+}
+
+/** A value of the wrong shape is left as it is, for the job's check to name. */
+function withAdditions(job: Mapping, { attach, columns }: BatchFileOptions): Mapping {
+  const { attachments = [], columns: own = {} } = job;
+  return {
+    ...job,
+    ...(attach && Array.isArray(attachments) && { attachments: [...(attachments as unknown[]), ...attach] }),
+    ...(columns && isMapping(own) && { columns: { ...own, ...columns } }),
+  };
 }
 
 function overlay(under: Mapping, over: Mapping): Mapping {

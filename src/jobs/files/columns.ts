@@ -1,6 +1,6 @@
 import { excerpt } from '../../core/text.js';
-import { looseName } from '../batch.js';
 import { JOB_KEYS, LIMIT_KEYS } from '../schema.js';
+import { looseName } from '../template.js';
 
 /** A cell's text as a job's value. What cannot be read stays text, and `checkJob` says what is wanted. */
 type CellReader = (cell: string) => unknown;
@@ -8,6 +8,7 @@ type CellReader = (cell: string) => unknown;
 export interface Setting {
   key: string;
   isLimit: boolean;
+  isNumber: boolean;
   read: CellReader;
 }
 
@@ -63,6 +64,7 @@ const SETTINGS = Object.entries(READERS).map(([key, read]) => ({
   key,
   read,
   isLimit: LIMIT_KEYS.includes(key),
+  isNumber: [asNumber, asDollars, asTokens].includes(read),
 }));
 
 export function settingNamed(column: string): Setting | undefined {
@@ -102,8 +104,11 @@ export function nearSettingProblem(kind: 'column' | 'key', title: string, advice
 }
 
 export function unusedWarning(place: string, titles: string[]): string {
-  const names = excerpt(titles.map((title) => `"${title}"`).join(', '), 500);
-  return `${place}: no prompt uses ${names}, so the model will not see it.`;
+  return `${place}: no prompt uses ${quotedList(titles)}, so the model will not see it.`;
+}
+
+export function quotedList(titles: string[]): string {
+  return excerpt(titles.map((title) => `"${title}"`).join(', '), 500);
 }
 
 /** A letter added, dropped, changed or moved. */

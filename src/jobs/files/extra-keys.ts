@@ -1,6 +1,7 @@
 /** In JSON Lines, a key that is no job key is treated as an extra column of a table is. */
-import { isMapping, looseName, placeholdersIn } from '../batch.js';
+import { isMapping } from '../batch.js';
 import { fitsKey, JOB_KEYS } from '../schema.js';
+import { looseName, placeholdersIn } from '../template.js';
 import { adviceOnNearKey, nearSettingProblem, unusedWarning } from './columns.js';
 import type { Entry, Reading } from './listing.js';
 import { errorAt } from './text-file.js';
@@ -13,7 +14,7 @@ const ORDINARY_WORDS = ['columns', 'tag', 'check', 'deep'];
 
 export function withExtraKeysAsColumns(entries: Entry[], reading: Reading): Entry[] {
   const { path, template = '', key, warn } = reading;
-  const used = new Set([looseName(key ?? '')]);
+  const used = new Set([key ?? '', ...reading.attachments.flatMap(placeholdersIn)].map(looseName));
   const firstLines = new Map<string, number>();
 
   const listed = entries.map(({ line, item }): Entry => {
@@ -30,6 +31,11 @@ export function withExtraKeysAsColumns(entries: Entry[], reading: Reading): Entr
     if (extras.some(([title]) => !title.startsWith('#')) && named.length > 0 && isMapping(own)) {
       const vars = filled.map(([title, text]) => [looseName(title), text] as const);
       job.vars = { ...Object.fromEntries(vars.filter(([name]) => named.includes(name))), ...own };
+    }
+    const asksAboutCells = reading.hasColumns && !template && !('prompt' in job) && !('messages' in job);
+    if (asksAboutCells && filled.length > 0 && isMapping(own)) {
+      job.vars = { ...Object.fromEntries(filled), ...own };
+      for (const [title] of filled) used.add(looseName(title));
     }
     return { line, item: job, cells: cellsOf(item) };
   });

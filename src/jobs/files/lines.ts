@@ -1,8 +1,10 @@
 import { messageOf } from '../../core/errors.js';
-import { looseName, MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
+import { MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
+import { looseName } from '../template.js';
 import { withExtraKeysAsColumns } from './extra-keys.js';
 import type { Listing, Reading } from './listing.js';
-import { readTable } from './table.js';
+import { listTable, searchFor } from './table.js';
+import { tableOfText } from './table-file.js';
 import { COMMENT, errorAt } from './text-file.js';
 import { MAX_DEPTH } from './yaml.js';
 
@@ -26,7 +28,8 @@ export function readJsonLines(text: string, reading: Reading): Listing {
 export function readPromptLines(text: string, reading: Reading): Listing {
   // Spreadsheets give tab-separated tables the extension .txt.
   const firstCells = /\S.*/.exec(text)?.[0].split(/[\t,;]/) ?? [];
-  if (firstCells.some((cell) => looseName(cell) === 'prompt')) return readTable(text, reading);
+  if (firstCells.some((cell) => looseName(cell) === 'prompt'))
+    return listTable(tableOfText(text, reading.path, searchFor(reading)), reading);
   return { entries: filledLines(text, reading.path).map(({ line, content }) => ({ line, item: content })) };
 }
 

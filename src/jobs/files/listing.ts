@@ -16,6 +16,10 @@ export interface Reading {
   path: string;
   /** The prompt of jobs that have none, if the command gave one. */
   template: string | undefined;
+  /** The paths that every job attaches, which may hold placeholders. */
+  attachments: string[];
+  /** The command asks for columns, so a row needs no prompt. */
+  hasColumns: boolean;
   /** The column that names the jobs, if the command gave one. */
   key: string | undefined;
   warn: (message: string) => void;

@@ -1,11 +1,12 @@
 /** What a job keeps of its row in the user's file, apart from its settings and variables. */
 import type { BatchJob } from '../../core/job/job.js';
 import { excerpt, isBlank } from '../../core/text.js';
-import { isMapping, looseName } from '../batch.js';
+import { isMapping } from '../batch.js';
+import { looseName } from '../template.js';
 import type { Entry } from './listing.js';
 import { errorAt } from './text-file.js';
 
-export function rowOf({ cells }: Entry): Pick<BatchJob, 'row' | 'rowOrder'> {
+export function rowOf({ cells }: Pick<Entry, 'cells'>): Pick<BatchJob, 'row' | 'rowOrder'> {
   if (!cells) return {};
   const byTitle = new Map<string, string>();
   // Counting on from the last number keeps thousands of equal titles linear.

@@ -1,80 +1,96 @@
-import { LonghaulError, messageOf } from '../../core/errors.js';
+/** A table as a batch: a header, then one job a row. */
+import { messageOf } from '../../core/errors.js';
 import { excerpt } from '../../core/text.js';
-import { looseName, placeholdersIn, variablesIn } from '../batch.js';
+import { looseName, placeholdersIn, variablesIn } from '../template.js';
 import {
   adviceOnNearSetting,
   nearSettingProblem,
+  quotedList,
   type Setting,
   settingNamed,
   unusedWarning,
 } from './columns.js';
+import type { Row, Table } from './grid.js';
+import { listedRows } from './left-out.js';
 import type { Listing, Reading } from './listing.js';
-import { type Row, splitTable, type Table } from './rows.js';
+import { rowOf } from './sheet-row.js';
+import type { TableSearch } from './table-file.js';
 import { errorAt, placeOf } from './text-file.js';
 
 interface Column {
   title: string;
   name: string;
-  setting: Setting | undefined;
+  setting?: Setting;
+  /** Its cells go into the job, as a setting, a variable or the key. */
+  isUsed: boolean;
 }
 
-/** CSV or TSV: a header, then one job a row. */
-export function readTable(text: string, reading: Reading): Listing {
-  const table = splitTable(text, reading.path, headerTest(reading));
-  if (!table) throw noHeader(text, reading);
-  return listTable(table, reading);
+/** A header names the prompt, or the variables of the template. With columns and neither, any row can be one. */
+export function searchFor({ template, attachments, hasColumns, key, warn }: Reading): TableSearch {
+  const variables = [template ?? '', ...attachments].flatMap(variablesIn);
+  const names = new Set(['prompt', ...variables].map(looseName));
+  const isWanted = (name: string, title: string): boolean =>
+    names.has(name) ||
+    (template !== undefined && variables.length === 0 && settingNamed(title) !== undefined);
+  const takesAnyRow = hasColumns && template === undefined;
+  if (takesAnyRow && key !== undefined) names.add(looseName(key));
+  return {
+    score: (titles) => {
+      const named = new Set(titles.filter((title) => isWanted(looseName(title), title)).map(looseName));
+      return named.size + Number(takesAnyRow && titles.some(Boolean));
+    },
+    wanted:
+      template === undefined || variables[0] === undefined
+        ? 'a "prompt" column. Add one, make prompts with --template "… {{column}} …", or say what to find out with --column'
+        : `a column for the template's {{${variables[0]}}}`,
+    warn,
+  };
 }
 
-/** A header names the prompt, or one of the template's variables. */
-export function headerTest({ template }: Reading): (cells: string[]) => boolean {
-  const wanted = variablesIn(template ?? '').map(looseName);
-  const marksHeader = (cell: string): boolean =>
-    looseName(cell) === 'prompt' ||
-    wanted.includes(looseName(cell)) ||
-    (template !== undefined && wanted.length === 0 && settingNamed(cell) !== undefined);
-  return (cells) => cells.some(marksHeader);
-}
+export function listTable(whole: Table, reading: Reading): Listing {
+  const { path, template, hasColumns, warn } = reading;
+  const { header } = whole;
+  const table = { header, rows: listedRows(whole, path, warn) };
+  const hasPrompts = template !== undefined || header.cells.some((title) => looseName(title) === 'prompt');
+  const asksAboutCells = hasColumns && !hasPrompts;
+  const columns = asksAboutCells ? subjectColumns(table) : templateColumns(table, reading);
+  assertHasVariables(table, reading);
+  describe(table, columns, asksAboutCells, reading);
 
-export function listTable(table: Table, reading: Reading): Listing {
-  const { path, template } = reading;
-  const columns = columnsOf(table.header, table.rows, reading);
   const hasVariables = template !== undefined || columns.some(({ name, setting }) => name && !setting);
   return {
     entries: table.rows.map((row) => {
+      assertCalculated(row, columns, path);
       const job = settingsOf(row, columns, path);
-      const prompts = `${template ?? ''}\n${typeof job.prompt === 'string' ? job.prompt : ''}`;
-      const isTemplated = hasVariables && placeholdersIn(prompts).length > 0;
-      return {
-        line: row.line,
-        item: isTemplated ? { ...job, vars: varsOf(row, columns, prompts) } : job,
-        cells: columns.flatMap(({ title }, index): [string, string][] =>
-          title ? [[title, row.cells[index] ?? '']] : [],
-        ),
-      };
+      const prompts = [template, job.prompt, ...reading.attachments]
+        .filter((text) => typeof text === 'string')
+        .join('\n');
+      if (asksAboutCells) job.vars = subjectOf(row, columns);
+      else if (hasVariables && placeholdersIn(prompts).length > 0) job.vars = varsOf(row, columns, prompts);
+      const cells = columns.flatMap(({ title }, index): [string, string][] =>
+        title ? [[title, row.cells[index] ?? '']] : [],
+      );
+      return { line: row.line, item: job, cells };
     }),
   };
 }
 
-export function noHeader(text: string, { path, template }: Reading): LonghaulError {
-  if (text.trim() === '') return new LonghaulError(`${path} is empty.`);
-  const [variable] = variablesIn(template ?? '');
-  const advice =
-    variable === undefined
-      ? 'a "prompt" column. Add one, or make prompts from the columns with --template "… {{column}} …"'
-      : `a column for the template's {{${variable}}}`;
-  return new LonghaulError(`${path} begins "${excerpt(text, 60)}", and has no header with ${advice}.`);
-}
-
-function columnsOf(header: Row, rows: Row[], { path, template = '', key, warn }: Reading): Column[] {
-  const promptIndex = header.cells.findIndex((title) => looseName(title) === 'prompt');
-  const prompts = [template, ...rows.map(({ cells }) => cells[promptIndex] ?? '')];
-  const variables = new Set(prompts.flatMap(placeholdersIn).map(looseName));
+/** A column is a variable if a prompt names it, and otherwise may be a setting. */
+function templateColumns(
+  { header, rows }: Table,
+  { path, template = '', attachments, key }: Reading,
+): Column[] {
+  const ownTemplates = header.cells.flatMap((title, index) =>
+    ['prompt', 'attachments'].includes(looseName(title)) ? rows.map(({ cells }) => cells[index] ?? '') : [],
+  );
+  const variables = new Set(
+    [template, ...attachments, ...ownTemplates].flatMap(placeholdersIn).map(looseName),
+  );
   const taken = new Set<string>();
-  const unused: string[] = [];
 
-  const columns = header.cells.map((title, index): Column => {
-    const name = title.startsWith('#') ? '' : looseName(title);
-    if (name === '') return { title, name, setting: undefined };
+  return header.cells.map((title, index): Column => {
+    const name = nameOf(title);
+    if (name === '') return { title, name, isUsed: false };
     // In a table of cars, the {{model}} of the prompt is not a Claude model.
     const isVariable = variables.has(name) && name !== 'id' && name !== 'prompt';
     const setting = isVariable ? undefined : settingNamed(title);
@@ -82,49 +98,129 @@ function columnsOf(header: Row, rows: Row[], { path, template = '', key, warn }:
       if (taken.has(setting?.key ?? name))
         throw errorAt(path, header.line, `the column "${title}" appears twice`);
       taken.add(setting?.key ?? name);
-    } else if (name !== looseName(key ?? '') && rows.some(({ cells }) => cells[index])) {
-      const advice = adviceOnNearSetting(title);
-      if (advice) throw errorAt(path, header.line, nearSettingProblem('column', title, advice));
-      unused.push(title);
     }
-    return { title, name, setting };
+    const isUsed = isVariable || setting !== undefined || name === looseName(key ?? '');
+    const advice = !isUsed && rows.some(({ cells }) => cells[index]) && adviceOnNearSetting(title);
+    if (advice) throw errorAt(path, header.line, nearSettingProblem('column', title, advice));
+    return { title, name, setting, isUsed };
   });
-
-  const missing = variablesIn(template).find(
-    (name) => !columns.some((column) => column.name === looseName(name)),
-  );
-  if (missing !== undefined) {
-    const problem = `no column matches the template's {{${missing}}}. The columns are ${header.cells.join(', ')}`;
-    throw errorAt(path, header.line, problem);
-  }
-  if (unused.length > 0) warn(unusedWarning(placeOf(path, header.line), unused));
-  return columns;
 }
 
-function settingsOf({ line, cells }: Row, columns: Column[], path: string): Record<string, unknown> {
+/** With no prompt, a column such as "System" or "Model" is about the row, unless it can only be a setting. */
+function subjectColumns({ header, rows }: Table): Column[] {
+  return header.cells.map((title, index): Column => {
+    const name = nameOf(title);
+    const setting = name === '' ? undefined : settingNamed(title);
+    const isSetting =
+      setting?.key === 'model'
+        ? rows.every(({ cells }) => !cells[index] || /claude-/.test(cells[index]))
+        : setting &&
+          (setting.isLimit || ['id', 'attachments', 'maxTokens', 'serverTools'].includes(setting.key));
+    if (isSetting) return { title, name, setting, isUsed: true };
+    return { title, name, isUsed: name !== '' && !header.details?.[index]?.isInHiddenColumn };
+  });
+}
+
+function nameOf(title: string): string {
+  return title.startsWith('#') ? '' : looseName(title);
+}
+
+function assertHasVariables({ header }: Table, { path, template = '', attachments }: Reading): void {
+  const names = new Set(header.cells.map(nameOf));
+  const missing = [template, ...attachments].flatMap(variablesIn).find((name) => !names.has(looseName(name)));
+  if (missing === undefined) return;
+  const problem = `no column matches the template's {{${missing}}}. The columns are ${header.cells.join(', ')}`;
+  throw errorAt(path, header.line, problem);
+}
+
+/** Says whatever a person could not tell from the sheet about how it is read. */
+function describe(
+  { header, rows }: Table,
+  columns: Column[],
+  asksAboutCells: boolean,
+  reading: Reading,
+): void {
+  const place = placeOf(reading.path, header.line);
+  const filled = columns.filter(({ name }, index) => name && rows.some(({ cells }) => cells[index]));
+  const titles = (test: (column: Column) => boolean): string[] =>
+    filled.filter(test).map(({ title }) => title);
+  const settings = titles(({ setting }) => setting !== undefined && !['id', 'prompt'].includes(setting.key));
+  const unused = titles(({ isUsed }) => !isUsed);
+
+  if (header.hasTwoRows)
+    reading.warn(
+      `${place}: the header has two rows, and is read as ${quotedList(header.cells.filter(Boolean))}.`,
+    );
+  if (settings.length > 0) {
+    reading.warn(
+      `${place}: ${quotedList(settings)} ${settings.length > 1 ? 'are read as settings' : 'is read as a setting'} of each job. If a column is your own data, begin its title with #, or name it in the template.`,
+    );
+  }
+  if (asksAboutCells) reading.warn(`${place}: the model is asked about ${quotedList(titles(isSubject))}.`);
+  else if (unused.length > 0) reading.warn(unusedWarning(place, unused));
+}
+
+function isSubject({ isUsed, setting }: Column): boolean {
+  return isUsed && (setting === undefined || setting.key === 'id');
+}
+
+/** Programs that write workbooks leave formulas for the spreadsheet to work out. */
+function assertCalculated({ line, cells, details }: Row, columns: Column[], path: string): void {
+  const unsaved = columns.find(
+    ({ isUsed }, index) => details?.[index]?.formula === 'unsaved' && (isUsed || !cells.some(Boolean)),
+  );
+  if (!unsaved) return;
+  const problem = `the formula under "${unsaved.title}" has no saved value. Open the workbook in a spreadsheet, and save it again`;
+  throw errorAt(path, line, problem);
+}
+
+function settingsOf(row: Row, columns: Column[], path: string): Record<string, unknown> {
   const job: Record<string, unknown> = {};
   const limits: Record<string, unknown> = {};
-  for (const [index, cell] of cells.entries()) {
+  for (const [index, cell] of row.cells.entries()) {
     const column = columns[index];
     if (cell === '') continue;
     // A data frame's row numbers come first, without a title.
     if (!column || (column.title === '' && index > 0)) {
       const problem = `"${excerpt(cell, 40)}" is under no column. Put quotes around a cell that holds the separator`;
-      throw errorAt(path, line, problem);
+      throw errorAt(path, row.line, problem);
     }
     const { setting, title } = column;
+    if (!setting) continue;
+    const number = setting.isNumber ? row.details?.[index]?.number : undefined;
     try {
-      if (setting) (setting.isLimit ? limits : job)[setting.key] = setting.read(cell);
+      (setting.isLimit ? limits : job)[setting.key] =
+        number ?? setting.read(setting.key === 'prompt' ? withLink(row, index) : cell);
     } catch (error) {
-      throw errorAt(path, line, `${title} "${cell}" ${messageOf(error)}`);
+      throw errorAt(path, row.line, `${title} "${cell}" ${messageOf(error)}`);
     }
   }
   return Object.keys(limits).length > 0 ? { ...job, limits } : job;
 }
 
-function varsOf({ cells }: Row, columns: Column[], prompts: string): Record<string, string> {
+function varsOf(row: Row, columns: Column[], prompts: string): Record<string, string> {
   const used = placeholdersIn(prompts).map(looseName);
   return Object.fromEntries(
-    columns.flatMap(({ name }, index) => (cells[index] && used.includes(name) ? [[name, cells[index]]] : [])),
+    columns.flatMap(({ name }, index) =>
+      row.cells[index] && used.includes(name) ? [[name, withLink(row, index)]] : [],
+    ),
   );
+}
+
+function subjectOf(row: Row, columns: Column[]): Record<string, string> | undefined {
+  const cells = columns.flatMap((column, index): [string, string][] =>
+    isSubject(column) ? [[column.title, withLink(row, index)]] : [],
+  );
+  return rowOf({ cells }).row;
+}
+
+/** A cell's text, and the address that it links to unless the text is that address. */
+function withLink({ cells, details }: Row, index: number): string {
+  const [text = '', link] = [cells[index], details?.[index]?.link];
+  const bare = (address: string): string =>
+    address
+      .toLowerCase()
+      .replace(/^(https?:\/\/|mailto:)?(www\.)?/, '')
+      .replace(/\/$/, '');
+  return link === undefined || text === '' || bare(link) === bare(text) ? text : `${text} (${link})`;
 }

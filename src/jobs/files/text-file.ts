@@ -1,6 +1,8 @@
 import { readFile, stat } from 'node:fs/promises';
 import { codeOf, LonghaulError, messageOf } from '../../core/errors.js';
 
+export const MAX_TEXT_MEGABYTES = 100;
+
 /** "# Monday" is a comment, but "#1 in sales" is a prompt, and so is Markdown of several lines. */
 export const COMMENT = /^#+([ \t].*)?$/;
 
@@ -20,7 +22,11 @@ export async function readText(path: string, maxMegabytes: number): Promise<stri
 }
 
 export function placeOf(path: string, line: number): string {
-  return `${path}, ${/\.xlsx$/i.test(path) ? 'row' : 'line'} ${line}`;
+  return `${path}, ${lineWord(path)} ${line}`;
+}
+
+export function lineWord(path: string): string {
+  return /\.xlsx$/i.test(path) ? 'row' : 'line';
 }
 
 export function errorAt(path: string, line: number, problem: string): LonghaulError {

@@ -1,41 +1,32 @@
-/** An `.xlsx` workbook, read as a table: the first sheet that holds one. */
-import readExcelFile from 'read-excel-file/node';
+/** The tables of an `.xlsx` workbook. */
+import { unzipSync } from 'fflate';
+import { cellRef, readXlsx, streamXlsxRows, type Workbook } from 'hucre/xlsx';
 import { LonghaulError, messageOf } from '../../core/errors.js';
 import { excerpt } from '../../core/text.js';
-import { looseName, MAX_BATCH_JOBS, tooManyJobs, variablesIn } from '../batch.js';
-import type { Listing, Reading } from './listing.js';
-import { splitSheet } from './rows.js';
-import { headerTest, listTable, noHeader } from './table.js';
-import { checkedArchive } from './workbook-archive.js';
+import type { Row } from './grid.js';
+import { readBytes } from './text-file.js';
+import { rowsOfSheet } from './workbook-cells.js';
+
+export interface SheetRows {
+  name: string;
+  /** The rows that hold anything. */
+  rows: Row[];
+}
+
+const MAX_MEGABYTES = 50;
+const MAX_UNPACKED_MEGABYTES = 150;
+/** The reader fills in every cell above and to the left of a sheet's last one. */
+const MAX_CELLS = 20_000_000;
+/** A formula with no saved result looks like an empty cell until it is read whole, so we read past the last value. */
+const SPARE_ROWS = 1000;
 
 /** The container of the old `.xls` format, in which Excel also wraps a workbook that has a password. */
 const COMPOUND_FILE = Buffer.from('d0cf11e0a1b11ae1', 'hex');
 const ENCRYPTED_PART = Buffer.from('EncryptedPackage', 'utf16le');
-const EXCEL_DIGITS = 15;
 
-export async function readWorkbook(bytes: Buffer, reading: Reading): Promise<Listing> {
-  const { path, template = '', warn } = reading;
-  const sheets = await sheetsOf(bytes, path);
-  const tables = sheets.flatMap(({ name, grid }) => {
-    const table = splitSheet(grid, headerTest(reading));
-    return table ? [{ name, ...table }] : [];
-  });
-  const filled = tables.filter(({ rows }) => rows.length > 0);
-  // A cover sheet may mention one of the columns.
-  const complete = filled.find(({ header }) =>
-    variablesIn(template).every((name) => header.cells.map(looseName).includes(looseName(name))),
-  );
-  const table = complete ?? filled[0] ?? tables[0];
-  if (!table) {
-    const firstRow = sheets.flatMap(({ grid }) => grid).find((cells) => cells.some(Boolean));
-    throw noHeader(firstRow?.filter(Boolean).join(', ') ?? '', reading);
-  }
-  if (table.rows.length > MAX_BATCH_JOBS) throw tooManyJobs(path);
-  if (filled.length > 1) warn(`${path}: only the sheet "${table.name}" is read.`);
-  return listTable(table, reading);
-}
-
-async function sheetsOf(bytes: Buffer, path: string): Promise<{ name: string; grid: string[][] }[]> {
+/** The sheets that a person sees, in their order. */
+export async function readSheets(path: string): Promise<SheetRows[]> {
+  const bytes = await readBytes(path, MAX_MEGABYTES);
   if (bytes.subarray(0, COMPOUND_FILE.length).equals(COMPOUND_FILE)) {
     throw new LonghaulError(
       bytes.includes(ENCRYPTED_PART)
@@ -44,8 +35,9 @@ async function sheetsOf(bytes: Buffer, path: string): Promise<{ name: string; gr
     );
   }
   try {
-    const sheets = await readExcelFile(checkedArchive(bytes, path), { parseNumber: numberText });
-    return sheets.map(({ sheet, data }) => ({ name: sheet, grid: data.map((row) => row.map(cellText)) }));
+    assertUnpacksSafely(bytes, path);
+    const workbook = await readFilledPart(bytes, path);
+    return workbook.sheets.map((sheet) => ({ name: sheet.name, rows: rowsOfSheet(sheet, workbook) }));
   } catch (cause) {
     if (cause instanceof LonghaulError) throw cause;
     throw new LonghaulError(
@@ -55,21 +47,76 @@ async function sheetsOf(bytes: Buffer, path: string): Promise<{ name: string; gr
   }
 }
 
-/** A workbook stores 1.1 as 1.1000000000000001, and shows 15 digits. */
-function numberText(stored: string): string {
-  return /^-?\d+$/.test(stored) ? stored : String(Number(Number(stored).toPrecision(EXCEL_DIGITS)));
+/** A small archive can unpack to any size. The reader stops at the size that a part declares, if it declares one. */
+function assertUnpacksSafely(bytes: Buffer, path: string): void {
+  let total = 0;
+  unzipSync(bytes, {
+    filter: ({ size, originalSize }) => {
+      // Deflate expands about a thousand times at most.
+      total += originalSize || size * 1000;
+      return false;
+    },
+  });
+  if (total > MAX_UNPACKED_MEGABYTES * 1e6) {
+    throw new LonghaulError(
+      `${path} unpacks to more than ${MAX_UNPACKED_MEGABYTES} MB. Copy the table to a new workbook, or save it as "CSV UTF-8".`,
+    );
+  }
 }
 
-function cellText(value: string | boolean | Date | null): string {
-  if (value instanceof Date) return dateText(value);
-  if (typeof value === 'boolean') return value ? 'TRUE' : 'FALSE';
-  return (value ?? '').replace(/\r\n?/g, '\n').trim();
+/** A format that was given to whole columns leaves a million empty rows, which must not be held in memory. */
+async function readFilledPart(bytes: Buffer, path: string): Promise<Workbook> {
+  const sheets: number[] = [];
+  const last = { row: 0, column: 0 };
+  let cells = 0;
+  for (const index of await visibleSheets(bytes)) {
+    const end = await lastFilledCell(bytes, index);
+    if (!end) continue;
+    cells += (end.row + 1) * (end.column + 1);
+    if (cells > MAX_CELLS) {
+      throw new LonghaulError(
+        `${path} spans more than ${MAX_CELLS.toLocaleString('en')} cells. Delete any stray cell far from the table, or copy the table to a new workbook.`,
+      );
+    }
+    sheets.push(index);
+    last.row = Math.max(last.row, end.row + SPARE_ROWS);
+    last.column = Math.max(last.column, end.column);
+  }
+  return readXlsx(bytes, {
+    sheets: ({ index }) => sheets.includes(index),
+    range: `A1:${cellRef(last.row, last.column)}`,
+    maxRows: last.row + 1,
+    readStyles: true,
+  });
 }
 
-function dateText(stored: Date): string {
-  const moment = new Date(Math.round(stored.getTime() / 1000) * 1000).toISOString();
-  const [day, time] = [moment.slice(0, 10), moment.slice(11, 19).replace(/:00$/, '')];
-  // A time alone is stored as a moment of the calendar's day zero.
-  if (day.startsWith('1899-12-3')) return time;
-  return time === '00:00' ? day : `${day} ${time}`;
+async function visibleSheets(bytes: Buffer): Promise<number[]> {
+  const visible: number[] = [];
+  await readXlsx(bytes, {
+    sheets: ({ index, hidden, veryHidden }) => {
+      if (!hidden && !veryHidden) visible.push(index);
+      return false;
+    },
+  });
+  return visible;
+}
+
+/** Undefined for a sheet that is only a chart. */
+async function lastFilledCell(
+  bytes: Buffer,
+  sheet: number,
+): Promise<{ row: number; column: number } | undefined> {
+  const last = { row: 0, column: 0 };
+  try {
+    for await (const { index, values } of streamXlsxRows(bytes, { sheet })) {
+      const column = values.findLastIndex((value) => value !== null && value !== '');
+      if (column < 0) continue;
+      last.row = Math.max(last.row, index);
+      last.column = Math.max(last.column, column);
+    }
+  } catch (error) {
+    if (messageOf(error).includes('missing worksheet file')) return undefined;
+    throw error;
+  }
+  return last;
 }
