@@ -5,7 +5,9 @@ import { lazy } from './lazy.js';
 /** Many jobs, now or every night. */
 export function defineBatchCommands(program: Command): void {
   withStart(withBatchFile(program.command('batch <file>')))
-    .description('run many jobs under one budget, from CSV, Excel, YAML, JSON, JSON Lines or text')
+    .description(
+      'run many jobs under one budget, from CSV, Excel, YAML, JSON, JSON Lines, text or a folder of files',
+    )
     .option('--reuse <id>', 'reuse the matching finished jobs of this batch, however old it is', filled)
     .option('--first <n>', 'run only the first n jobs, and estimate the cost of all', whole(1))
     .option('--dry-run', 'check the file, and say what would be bought; spend nothing')
