@@ -13,7 +13,7 @@ import { resultOf } from '../queries/run-result.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { redacted } from './finish-attempt.js';
-import { superseded, wrongStore } from '../lifecycle/guards.js';
+import { foreignWorkflow, superseded, wrongStore } from '../lifecycle/guards.js';
 import { countRun } from './metrics.js';
 
 const MAX_FILE_BYTES = 200_000_000;
@@ -57,7 +57,8 @@ export async function finishRun(deps: Dependencies, input: FinishInput): Promise
 }
 
 /** A result with its text, for a user's own workflow. */
-export async function readRunResult({ store }: Dependencies, id: string): Promise<RunResult> {
+export async function readRunResult({ store, storedWorkOnly }: Dependencies, id: string): Promise<RunResult> {
+  if (storedWorkOnly) throw foreignWorkflow();
   const { state: run } = await store.run(id).sync();
   if (!run.result) throw wrongStore(id, store);
   const result = resultOf(run, run.result.outcome);

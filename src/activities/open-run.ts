@@ -9,13 +9,14 @@ import { beginChild } from '../lifecycle/children.js';
 import { webhookUrl } from './batch.js';
 import { deliveriesOf } from './deliver-run.js';
 import { type Dependencies, workflowTimingsOf } from './dependencies.js';
-import { assertInStore } from '../lifecycle/guards.js';
+import { assertInStore, foreignWorkflow } from '../lifecycle/guards.js';
 
 export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin }): Promise<OpenedRun> {
   const { store, logs, timings, isSearchable } = deps;
   const log = await logs.load(input.id);
   const { state: run } = log;
   const { origin } = input;
+  if (origin && 'job' in origin && deps.storedWorkOnly) throw foreignWorkflow();
   if (origin) await beginChild(store, log, { ...input, origin, taskQueue: activityInfo().taskQueue });
   else assertInStore(run, input, store);
   if (!run.execution) throw new Error(`The log of ${run.id} has no execution.`);

@@ -31,3 +31,10 @@ export function superseded({ id }: Ref): ApplicationFailure {
 export function notInStore(why: string): ApplicationFailure {
   return ApplicationFailure.nonRetryable(why, 'not_in_store');
 }
+
+export function foreignWorkflow(): ApplicationFailure {
+  return notInStore(
+    'This worker runs only the work that its store holds, because any account on the machine can reach its server. ' +
+      'Serve your own workflows with createWorker.',
+  );
+}

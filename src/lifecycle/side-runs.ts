@@ -5,7 +5,7 @@ import { leftOf, spentBy } from '../core/job/totals.js';
 import type { PlannedJob, Round } from '../core/pool/protocol.js';
 import { type BranchAbout, branchesOf } from '../core/job/deep.js';
 import { messageOf, StoreError } from '../core/errors.js';
-import { isOpen, type JobRecord } from '../core/log/executions.js';
+import { isOpen, type JobRecord, showsPreviews } from '../core/log/executions.js';
 import type { PinnedJob } from '../core/job/job.js';
 import type { Branch } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
@@ -54,7 +54,7 @@ export async function nextRound(
     return {
       index,
       id,
-      label: side.job.title,
+      label: run.execution?.preview ? side.job.title : wanted.task,
       spentMicros,
       limitMicros: spentMicros + Math.max(1, most),
       needsLittle: true,
@@ -69,7 +69,7 @@ export async function nextRound(
 function shownBranches(run: RunState, starting: PlannedJob[]): (Branch & BranchAbout)[] {
   return branchesOf(run, 'running').map(({ id, question, status, costUsd, round }) => ({
     ...{ id, costUsd, round },
-    question: run.job.preview ? excerpt(question, 200) : '',
+    question: showsPreviews(run) ? excerpt(question, 200) : '',
     status: starting.some((job) => job.id === id) ? 'running' : status,
   }));
 }

@@ -99,7 +99,7 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
       id: row.id,
       tag: entry.job.tag,
       hasOwnTrouble: isOwnTrouble(view.run?.result?.outcome) || undefined,
-      ...pageOfJob(entry, terms.date),
+      ...pageOfJob(entry, terms),
     });
   const step = view.run && nextStepOfRun(view.run, live ?? row.status, jobTerms);
   if (step?.action === 'change_job' && step.reason === 'unknown_model') summary.unknownModels += 1;

@@ -1,5 +1,5 @@
 /** What heads a run's page in the Temporal UI. The server keeps it, so it needs no worker. */
-import type { ManifestEntry } from '../core/log/batch.js';
+import type { ManifestJob } from '../core/log/batch.js';
 import { showsPreviews } from '../core/log/executions.js';
 import type { RunState } from '../core/log/run-state.js';
 import { questionOf } from '../core/job/question.js';
@@ -21,7 +21,12 @@ export function pageOfRun(run: RunState): WorkflowPage {
   return { label: escapeMarkdown(job.title), details: detailsOf(questionOf(job), QUESTION_CHARACTERS.run) };
 }
 
-export function pageOfJob(entry: ManifestEntry, date: string): WorkflowPage {
+export function pageOfJob(
+  entry: ManifestJob,
+  { date, preview }: { date: string; preview?: boolean },
+): WorkflowPage {
+  // A key is often a part of the prompt.
+  if (!preview && !entry.job.preview) return { label: `Job ${entry.index + 1}` };
   const name = excerpt(`Job ${entry.key}`, 60);
   if (entry.job.preview === false) return { label: escapeMarkdown(name) };
   const question = promptOf(entry, date);
