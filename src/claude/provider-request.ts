@@ -1,13 +1,17 @@
 /** Rewrites a planned request in a provider's own terms. The same request always gives the same result. */
 import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
 import type { RequestParams } from '../core/job/job.js';
-import type { Provider } from '../core/conversation/providers.js';
+import { type Provider, runsFromCode } from '../core/conversation/providers.js';
 
-const BASIC_SEARCH_FIELDS = [
+const BASIC_WEB_TOOLS = { web_search: 'web_search_20250305', web_fetch: 'web_fetch_20250910' };
+const BASIC_FIELDS = [
+  'name',
   'allowed_domains',
   'blocked_domains',
   'max_uses',
   'user_location',
+  'citations',
+  'max_content_tokens',
   'cache_control',
 ];
 
@@ -18,16 +22,17 @@ export function requestFor(provider: Provider, params: RequestParams): RequestPa
   const adapted = {
     ...params,
     ...(provider.modelId && isPlain && { model: provider.modelId(model) }),
-    ...(provider.basicSearchOnly && tools && { tools: tools.map(asBasicSearch) }),
+    ...(provider.basicWebTools && tools && { tools: tools.map(asBasicWebTool) }),
   };
   return provider.blockCacheMarksOnly ? withMarkOnLastBlock(adapted) : adapted;
 }
 
-/** Called directly, the newer versions do what the first does. A job that filters has been refused by now. */
-function asBasicSearch(tool: BetaToolUnion): BetaToolUnion {
-  if (!tool.type?.startsWith('web_search_')) return tool;
-  const settings = Object.entries(tool).filter(([field]) => BASIC_SEARCH_FIELDS.includes(field));
-  return { type: 'web_search_20250305', name: 'web_search', ...Object.fromEntries(settings) };
+/** Called directly, the newer versions do what the first does. Only they can filter, so a tool that does is left alone. */
+function asBasicWebTool(tool: BetaToolUnion): BetaToolUnion {
+  const [, type] = Object.entries(BASIC_WEB_TOOLS).find(([name]) => tool.type?.startsWith(`${name}_`)) ?? [];
+  if (type === undefined || runsFromCode(tool)) return tool;
+  const settings = Object.entries(tool).filter(([field]) => BASIC_FIELDS.includes(field));
+  return { type, ...Object.fromEntries(settings) } as BetaToolUnion;
 }
 
 /** Does what a mark at the top of a request does elsewhere. */

@@ -8,7 +8,6 @@ export type Feature =
   | 'code_execution'
   | 'mcp_connector'
   | 'message_batches'
-  | 'structured_outputs'
   | 'fallbacks';
 
 export interface Provider {
@@ -16,8 +15,8 @@ export interface Provider {
   lacks: Feature[];
   /** Its id for one of Anthropic's. @default the same */
   modelId?: (plain: string) => string;
-  /** It has only the first version of web search. */
-  basicSearchOnly?: true;
+  /** Only the first versions of the web tools are sure to be there. */
+  basicWebTools?: true;
   /** It takes cache marks on blocks, and none at the top of a request. */
   blockCacheMarksOnly?: true;
 }
@@ -32,27 +31,33 @@ function dated(plain: string): string {
   return Object.hasOwn(DATES, plain) ? `${plain}-${DATES[plain] ?? ''}` : plain;
 }
 
+/** Bedrock's InvokeModel API gives a version to the models up to Opus 4.6. */
+function versioned(id: string): string {
+  return id === 'claude-opus-4-6' ? `${id}-v1` : id.replace(/-\d{8}$/, '$&-v1:0');
+}
+
 export const PROVIDERS = {
   anthropic: { title: 'The Anthropic API', lacks: [] },
   aws: { title: 'Claude Platform on AWS', lacks: ['fallbacks'] },
   bedrock: {
     title: 'Amazon Bedrock',
-    lacks: ['web_search', ...BEYOND_SEARCH, ...ON_NO_CLOUD, 'structured_outputs'],
+    lacks: ['web_search', ...BEYOND_SEARCH, ...ON_NO_CLOUD],
     modelId: (plain) => `anthropic.${plain}`,
   },
   bedrockRuntime: {
     title: "Amazon Bedrock's InvokeModel API",
     lacks: ['web_search', ...BEYOND_SEARCH, ...ON_NO_CLOUD],
-    modelId: (plain) => `global.anthropic.${dated(plain).replace(/-\d{8}$/, '$&-v1:0')}`,
+    modelId: (plain) => `global.anthropic.${versioned(dated(plain))}`,
     blockCacheMarksOnly: true,
   },
   vertex: {
     title: 'Vertex AI',
     lacks: [...BEYOND_SEARCH, ...ON_NO_CLOUD],
     modelId: (plain) => dated(plain).replace(/-(\d{8})$/, '@$1'),
-    basicSearchOnly: true,
+    basicWebTools: true,
   },
-  foundry: { title: 'Microsoft Foundry', lacks: ON_NO_CLOUD },
+  // Nothing tells a deployment that Anthropic hosts from one on Azure, which has only the first web tools.
+  foundry: { title: 'Microsoft Foundry', lacks: ON_NO_CLOUD, basicWebTools: true },
 } satisfies Record<string, Provider>;
 
 export type ProviderName = keyof typeof PROVIDERS;
@@ -75,4 +80,11 @@ export function plainModelId(id: string): string {
   return id
     .replace(/^(?:.*[./])?anthropic\.(claude-.*?)(?:-v\d+(?::\d+)?)?$/, '$1')
     .replace(/^(claude-.*)@(\d{8})$/, '$1-$2');
+}
+
+/** The web tools from 2026 on run from code, unless they are limited to direct calls. */
+export function runsFromCode(tool: { type?: string | null; allowed_callers?: unknown }): boolean {
+  if (!/^web_(search|fetch)_/.test(tool.type ?? '')) return false;
+  const callers = tool.allowed_callers;
+  return Array.isArray(callers) ? callers.some((caller) => caller !== 'direct') : !tool.type?.includes('_2025');
 }
