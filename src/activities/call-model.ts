@@ -29,8 +29,9 @@ import { type Call, finishAttempt, record, segmentStep } from './finish-attempt.
 import { freezeTools } from './frozen-tools.js';
 import { type Heartbeat, persist } from './heartbeat.js';
 import type { MessageBatchRunner } from './message-batch-runner.js';
-import { assertProviderServes } from './provider-check.js';
-import { stepWithoutTurn, waitForTurn } from './wait-for-turn.js';
+import { fitToProvider } from './provider-check.js';
+import { secretsOf, withoutConnectorTokens } from './redaction.js';
+import { stepWithoutTurn, waitForCacheEntry, waitForTurn } from './wait-for-turn.js';
 
 /** Below this, encoding a request whole costs less than keeping its parts. */
 const LARGE_RUN_BYTES = 100_000;
@@ -60,6 +61,7 @@ export async function callModel(
   const { state: run } = log;
   const queue = deps.pacer.queueFor(run.job.params.model);
   let permit: Permit | undefined;
+  let tellFollowers: ((hasBegun: boolean) => void) | undefined;
   try {
     // Goes round again only if another worker writes to the log before the request.
     for (;;) {
@@ -73,7 +75,7 @@ export async function callModel(
           attempt: run.conversation.openMessageBatch.attempt,
         });
       await freezeTools(log, deps.toolbox);
-      await assertProviderServes(deps, run);
+      const leftOut = await fitToProvider(deps, run);
 
       const seen = log.length;
       const limit = checkMayAsk(deps, run, input.ask);
@@ -83,12 +85,13 @@ export async function callModel(
       } else {
         // Loading the SDK can take a while, and a turn is for now.
         await deps.claude.client();
+        if (!permit) tellFollowers = await waitForCacheEntry(deps, run);
         permit ??= await waitForTurn(deps, run, heartbeat);
         if (!permit && !cancellationSignal().aborted) return stepWithoutTurn(deps, run);
       }
       if (cancellationSignal().aborted) return await cancelled();
 
-      const { params, sent } = planRequest(run, input.ask);
+      const { params, sent } = planRequest(run, input.ask, leftOut);
       const request = requestFor(deps.claude.provider, withSecrets(params, deps.secrets));
       const call: Call = { log, heartbeat, attempt: randomUUID() };
       const estimate = deps.usualCosts.estimateFor(run);
@@ -105,11 +108,12 @@ export async function callModel(
         continue;
       }
       return await (permit
-        ? finishAttempt(deps, call, await stream(deps, call, request, permit))
+        ? finishAttempt(deps, call, await stream(deps, call, request, { permit, tellFollowers }))
         : messageBatches.create(call, request));
     }
   } finally {
     if (permit) queue.release(permit);
+    tellFollowers?.(false);
   }
 }
 
@@ -144,11 +148,12 @@ async function isOvertaken({ claude }: Dependencies, log: RunLog, input: CallInp
 }
 
 async function stream(
-  { claude, pacer, prices, timings }: Dependencies,
+  deps: Dependencies,
   { log, heartbeat, attempt }: Call,
   request: RequestParams,
-  permit: Permit,
+  { permit, tellFollowers }: { permit: Permit; tellFollowers?: (hasBegun: boolean) => void },
 ): Promise<Reply> {
+  const { claude, pacer, prices, timings } = deps;
   let latest: { message: BetaMessage; inBlock: boolean } | undefined;
   const { model } = log.state.job.params;
   let hasNotedStart = false;
@@ -158,15 +163,21 @@ async function stream(
     return {
       attempt,
       preview: showsPreviews(log.state),
-      blocks: latest && liveBlocks(latest.message.content, latest.inBlock),
+      blocks:
+        latest &&
+        liveBlocks(withoutConnectorTokens(deps, log.state.job, latest.message.content), latest.inBlock),
     };
   };
   const reply = await streamMessage(await claude.client(), request, {
     body: claude.takesEncodedBody && log.bytes > LARGE_RUN_BYTES ? encodeRequest(request) : undefined,
     signal: cancellationSignal(),
+    secrets: secretsOf(deps),
     idleMs: timings.streamIdleMs,
     pingsOnlyMs: timings.pingsOnlyMs,
-    onBegin: (headers) => pacer.began(model, permit, headers),
+    onBegin: (headers) => {
+      pacer.began(model, permit, headers);
+      tellFollowers?.(true);
+    },
     onSnapshot: (message, inBlock) => (latest = { message, inBlock }),
   });
   if (!cancellationSignal().aborted) pacer.ended(model, permit, reply);

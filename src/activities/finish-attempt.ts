@@ -12,12 +12,12 @@ import { contextAfter } from '../claude/context-size.js';
 import { type Fault, withAdvice } from '../claude/errors.js';
 import { dropAfter, reasonToGiveUp } from '../claude/recovery.js';
 import { reserveAfter } from '../claude/reserve.js';
+import { needsSecondTry } from '../claude/short-calls.js';
 import type { Reply } from '../claude/stream.js';
 import { queriesOf, textAfterTools, textOf } from '../core/conversation/blocks.js';
 import type { Attempt, FailureRecord, Segment, SegmentRecord } from '../core/log/conversation-records.js';
 import type { Step } from '../core/protocol.js';
 import type { RunState } from '../core/log/run-state.js';
-import { redact } from '../core/secrets.js';
 import { excerpt, isBlank } from '../core/text.js';
 import { readableText } from '../core/conversation/transcript.js';
 import { outputProblem } from '../jobs/output-schema.js';
@@ -25,6 +25,7 @@ import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { countAttempt, countSegment } from './metrics.js';
 import { persist, type Heartbeat } from './heartbeat.js';
+import { withoutConnectorTokens } from './redaction.js';
 import { showsPreviews } from '../core/log/executions.js';
 
 const PREVIEW_CHARACTERS = 120;
@@ -94,10 +95,7 @@ export function segmentStep(run: RunState, { turn, requestId, message }: Segment
 
 export function faultFailure(deps: Dependencies, run: RunState, fault: Fault): ApplicationFailure {
   if (!fault.retry)
-    return ApplicationFailure.nonRetryable(
-      redacted(deps, adviceFor(deps.claude, withAdvice(fault))),
-      fault.errorClass,
-    );
+    return ApplicationFailure.nonRetryable(adviceFor(deps.claude, withAdvice(fault)), fault.errorClass);
   const { firstRetryMs, longestRetryMs } = deps.timings;
   // In an outage the worker's queue spaces requests out, and a run that is away for long would miss its end.
   const outage = deps.pacer.queueFor(run.job.params.model).outage;
@@ -108,7 +106,7 @@ export function faultFailure(deps: Dependencies, run: RunState, fault: Fault): A
   const isCrowded =
     fault.retryAfterMs !== undefined || ['rate_limit', 'overloaded'].includes(fault.errorClass);
   return ApplicationFailure.create({
-    message: redacted(deps, fault.message),
+    message: fault.message,
     type: fault.errorClass,
     nextRetryDelay: isCrowded
       ? Math.ceil(Math.max(fault.retryAfterMs ?? 0, backoffMs / 2) + jitterMs)
@@ -116,21 +114,22 @@ export function faultFailure(deps: Dependencies, run: RunState, fault: Fault): A
   });
 }
 
-export function redacted({ claude, secrets }: Dependencies, text: string): string {
-  return redact(text, [...claude.credentials, ...Object.values(secrets)]);
-}
+/** @deprecated */
+export { redacted } from './redaction.js';
 
 function segmentRecord(
-  { prices }: Dependencies,
-  { job, conversation: { carried } }: RunState,
+  deps: Dependencies,
+  { job, conversation }: RunState,
   attempt: Attempt,
   reply: Exclude<Reply, { fault: Fault }>,
 ): SegmentRecord {
-  const { message, requestId } = reply;
+  const { prices } = deps;
+  const { carried } = conversation;
+  const message = { ...reply.message, content: withoutConnectorTokens(deps, job, reply.message.content) };
   const viaBatch = attempt.messageBatchId !== undefined;
   const text = textAfterTools(message.content);
   const isOutput = attempt.ask === 'format' || (job.policy.output === 'direct' && attempt.ask !== 'wrap_up');
-  // A blank turn is nudged first; a blank format call has simply failed.
+  // A blank turn is nudged first; a format call that stays blank has failed.
   const isJudged =
     message.stop_reason === 'stop_sequence' ||
     (message.stop_reason === 'end_turn' && (attempt.ask === 'format' || !isBlank(text)));
@@ -140,8 +139,9 @@ function segmentRecord(
   return {
     type: 'segment',
     attempt: attempt.attempt,
-    requestId,
+    requestId: reply.requestId,
     bill,
+    asksAgain: needsSecondTry(conversation, attempt.ask, message) || undefined,
     reserve: job.policy.wrapUp ? reserveAfter(carried, { message, bill }, { prices, viaBatch }) : undefined,
     outputProblem:
       job.outputSchema && isOutput && isJudged ? outputProblem(job.outputSchema, text) : undefined,
@@ -166,8 +166,9 @@ function failureRecord(
   } as const;
   if (!cancellationSignal().aborted) {
     const dropped = dropAfter(call.log.state, attempt, fault);
-    return { ...base, errorClass: fault.errorClass, error: redacted(deps, fault.message), ...dropped };
+    return { ...base, errorClass: fault.errorClass, error: fault.message, ...dropped };
   }
+  const content = withoutConnectorTokens(deps, call.log.state.job, partial?.content ?? []);
   const isStop = cancellationDetails()?.cancelRequested;
   return {
     ...base,
@@ -175,7 +176,7 @@ function failureRecord(
     error: isStop
       ? 'The call was stopped by the wall budget or by a cancel'
       : 'The worker lost the call, or shut down',
-    text: isStop && partial ? readableText(partial) : undefined,
+    text: isStop && partial ? readableText({ ...partial, content }) : undefined,
   };
 }
 

@@ -8,7 +8,8 @@ import type { RequestParams } from '../core/job/job.js';
 import type { Ref, Step } from '../core/protocol.js';
 import type { Dependencies } from './dependencies.js';
 import { persist, type Heartbeat } from './heartbeat.js';
-import { type Call, faultFailure, record, redacted, segmentStep, finishAttempt } from './finish-attempt.js';
+import { type Call, faultFailure, record, segmentStep, finishAttempt } from './finish-attempt.js';
+import { secretsOf } from './redaction.js';
 
 const MINUTE = 60_000;
 /** A Message Batch whose id is lost cannot be cancelled, so a stopped run waits this long for it. */
@@ -48,9 +49,10 @@ export class MessageBatchRunner {
         { attempt, request },
         bounds,
       );
-      this.deps.pacer.hasReached = true;
+      this.deps.pacer.messageBatchCallEnded();
     } catch (error) {
-      const fault = classify(error);
+      const fault = classify(error, secretsOf(this.deps));
+      if (!cancellationSignal().aborted) this.deps.pacer.messageBatchCallEnded(fault);
       // A Message Batch whose receipt went missing may run, and be billed, all the same.
       const lost = fault.wasCut === true || GATEWAY_STATUSES.includes(fault.status ?? 0);
       return finishAttempt(this.deps, call, { fault, lost });
@@ -66,10 +68,12 @@ export class MessageBatchRunner {
     const options = { withdraw: !run.execution?.economy, timeoutMs: deps.timings.streamIdleMs };
     const reply = await this.#look(call, options).catch((error: unknown) => {
       if (cancellationSignal().aborted) return cancelled();
-      const fault = classify(error);
-      call.heartbeat.problem = redacted(deps, problemOf(deps.preview ? fault.message : fault.errorClass));
+      const fault = classify(error, secretsOf(this.deps));
+      deps.pacer.messageBatchCallEnded(fault);
+      call.heartbeat.problem = problemOf(deps.preview ? fault.message : fault.errorClass);
       throw faultFailure(deps, run, fault);
     });
+    if (reply) deps.pacer.messageBatchEnded(reply);
     return reply ? finishAttempt(this.deps, call, reply) : { outcome: 'waiting' };
   }
 
@@ -82,10 +86,10 @@ export class MessageBatchRunner {
       const timeoutMs = Math.min(WITHDRAWAL.timeoutMs, this.deps.timings.streamIdleMs);
       const giveUpAt = Date.now() + timeoutMs / 2;
       const reply = await this.#look(call, { withdraw: true, timeoutMs }).catch((error: unknown) => {
-        const fault = classify(error);
+        const fault = classify(error, secretsOf(this.deps));
         const nonRetryable =
           !fault.retry || Date.now() > giveUpAt || activityInfo().attempt >= WITHDRAWAL.tries;
-        const message = redacted(this.deps, problemOf(fault.message));
+        const message = problemOf(fault.message);
         throw ApplicationFailure.create({ message, type: fault.errorClass, nonRetryable });
       });
       if (!reply) return { outcome: 'waiting' };
@@ -104,11 +108,18 @@ export class MessageBatchRunner {
     const misses = (this.#misses.get(messageBatchId) ?? 0) + 1;
     this.#misses.delete(messageBatchId);
     try {
-      const lookup = { messageBatchId, workspaceId: run.job.params.workspace_id, withdraw };
+      const lookup = {
+        messageBatchId,
+        workspaceId: run.job.params.workspace_id,
+        withdraw,
+        secrets: secretsOf(this.deps),
+      };
       const bounds = { signal: cancellationSignal(), timeoutMs };
-      return await collectMessageBatch(await this.deps.claude.client(), lookup, bounds);
+      const reply = await collectMessageBatch(await this.deps.claude.client(), lookup, bounds);
+      if (!withdraw) this.deps.pacer.messageBatchCallEnded();
+      return reply;
     } catch (error) {
-      const fault = classify(error);
+      const fault = classify(error, secretsOf(this.deps));
       // Results are kept for 29 days. Any other error leaves the Message Batch open.
       if (fault.errorClass !== 'not_found') throw error;
       this.#misses.set(messageBatchId, misses);

@@ -11,6 +11,20 @@ import { countWait } from './metrics.js';
 const BUDGET_SHARE = 0.1;
 /** A run stays away for this share of the time that it has waited, which keeps a long wait's history short. */
 const AWAY_SHARE = 0.1;
+/** The longest wait for another run's response to begin. */
+const CACHE_WAIT_MS = 20_000;
+
+/** Lets one of the runs that share an opening go ahead. That one gets a function to tell the others when to follow. */
+export async function waitForCacheEntry(
+  { pacer }: Dependencies,
+  run: RunState,
+): Promise<((hasBegun: boolean) => void) | undefined> {
+  const { job, conversation } = run;
+  const isHeldBack = pacer.queueFor(job.params.model).waitReason !== undefined;
+  if (!job.shared || job.cache === 'none' || conversation.segments.length > 0 || isHeldBack) return undefined;
+  const longestMs = Math.min(CACHE_WAIT_MS, wallBudgetOf(run) * BUDGET_SHARE);
+  return pacer.cacheWarmer.takePlace(job, { longestMs, signal: cancellationSignal() });
+}
 
 export async function waitForTurn(
   { pacer, timings }: Dependencies,

@@ -5,7 +5,7 @@ import type { Bill } from '../core/log/conversation-records.js';
 import { addUsage, NO_USAGE, promptTokens, type Usage } from '../core/usage.js';
 import { isOwnPass, modelCallsIn, promptSizes } from './context-size.js';
 import { MULTIPLIERS, priceOf, type Prices, type Rates, WEB_SEARCH_MICROS } from './prices.js';
-import { WRAP_UP_MAX_TOKENS } from './request.js';
+import { WRAP_UP_MAX_TOKENS } from './short-calls.js';
 
 type Counts = Pick<
   BetaUsage,

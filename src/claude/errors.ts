@@ -1,11 +1,12 @@
 /** Sorts whatever can go wrong with a request into a class, and says whether another try can help. */
 import { codeOf, messageOf, rootOf } from '../core/errors.js';
-import { excerpt } from '../core/text.js';
+import { safeExcerpt, type SecretValues } from '../core/secrets.js';
 import { namesUnknownModel, UNKNOWN_MODEL_ADVICE } from '../core/conversation/unknown-model.js';
 
 export interface Fault {
   /** A short code. It becomes the run's `reason` if the fault ends it. */
   errorClass: string;
+  /** Short, and without secrets. */
   message: string;
   retry: boolean;
   retryAfterMs?: number;
@@ -79,11 +80,11 @@ const ADVICE: Record<string, string> = {
     "This is a bug, in Longhaul or in the worker's own Anthropic client, and not the network. Once it is fixed, resume the run.",
 };
 
-export function classify(error: unknown, streamBegan = false): Fault {
+export function classify(error: unknown, secrets: SecretValues, streamBegan = false): Fault {
   const api = (error ?? {}) as ApiErrorLike;
   const status = api.status ?? (api.type ? (STATUS_OF_TYPE[api.type] ?? 500) : undefined);
-  if (status === undefined) return unanswered(error, streamBegan);
-  const text = excerpt(api.apiMessage ?? messageOf(error), 500);
+  if (status === undefined) return unanswered(error, secrets, streamBegan);
+  const text = safeExcerpt(api.apiMessage ?? messageOf(error), 500, secrets);
   const errorClass = classOf(status, api.errorCode ?? '', text);
   return {
     errorClass,
@@ -106,8 +107,12 @@ export interface ErrorBody {
   details?: ApiErrorLike['details'];
 }
 
-export function faultIn({ type, message, details }: ErrorBody, requestID: string | null | undefined): Fault {
-  return classify({ type, apiMessage: message, errorCode: details?.error_code, details, requestID });
+export function faultIn(
+  { type, message, details }: ErrorBody,
+  requestID: string | null | undefined,
+  secrets: SecretValues,
+): Fault {
+  return classify({ type, apiMessage: message, errorCode: details?.error_code, details, requestID }, secrets);
 }
 
 export function withAdvice({ errorClass, message }: Fault): string {
@@ -115,16 +120,22 @@ export function withAdvice({ errorClass, message }: Fault): string {
   return `${message.replace(/\.?$/, '.')} ${advice ?? 'Resume the run to try again.'}`;
 }
 
-function unanswered(error: unknown, streamBegan: boolean): Fault {
+function unanswered(error: unknown, secrets: SecretValues, streamBegan: boolean): Fault {
   const root = rootOf(error);
   if (isBug(root, streamBegan)) {
     const place = /^\s+(at .*)/m.exec(root.stack ?? '')?.[1];
-    const message = excerpt(`${root.name}: ${root.message}${place ? ` (${place})` : ''}`, 500);
+    const message = safeExcerpt(`${root.name}: ${root.message}${place ? ` (${place})` : ''}`, 500, secrets);
     return { errorClass: 'internal', message, retry: false, answered: false };
   }
   const errorClass = streamBegan ? 'broken_stream' : 'connection';
   const wasCut = CUT_CONNECTION.test(String(codeOf(root))) && !/before secure TLS/.test(messageOf(root));
-  return { errorClass, message: excerpt(withCauses(error), 300), retry: true, answered: false, wasCut };
+  return {
+    errorClass,
+    message: safeExcerpt(withCauses(error), 300, secrets),
+    retry: true,
+    answered: false,
+    wasCut,
+  };
 }
 
 /** `fetch` reports a network error as a `TypeError` too, and a damaged event of a stream is a `SyntaxError`. */

@@ -1,6 +1,8 @@
 /** Images and documents: finding the ones that the API refused, and putting a note in their place. */
 import { createHash } from 'node:crypto';
 import type { BetaMessageParam } from '@anthropic-ai/sdk/resources/beta';
+import type { Attempt, FailureRecord } from '../core/log/conversation-records.js';
+import type { RunState } from '../core/log/run-state.js';
 import type { Fault } from './errors.js';
 import { type Block, mapBlocks } from './map-blocks.js';
 import { MEDIA_REFUSED } from './notes.js';
@@ -8,6 +10,10 @@ import { MEDIA_REFUSED } from './notes.js';
 const MEDIA_CODE = /^media_|^image_|^file_expired$|^document_text_limit|media_urls_disabled$/;
 const MEDIA_WORDS = /\b(images?|pdfs?|media[_ ]type)\b|\bdocument\.source\b/i;
 const PATH = /\bmessages\.\d+\.content\.\d+[\w.]*/g;
+/** How many sets of several suspects are tried before all are left out. */
+const MOST_COMBINATIONS = 64;
+/** Leaving out a smaller file would not make a request fit. */
+const LARGE_BYTES = 100_000;
 
 interface Media {
   block: Block;
@@ -15,23 +21,47 @@ interface Media {
   path: number[];
 }
 
+type MediaToDrop = Pick<FailureRecord, 'media' | 'isGuess' | 'tooLarge'>;
+
 const digests = new WeakMap<object, string>();
 
-/** The digests of the media that this error refuses. If it does not say which, the newest is tried first. */
-export function refusedMedia(messages: BetaMessageParam[], fault: Fault): string[] {
-  const { code = '', message } = fault;
-  if (!MEDIA_CODE.test(code) && !(fault.errorClass === 'invalid_request' && MEDIA_WORDS.test(message)))
-    return [];
+/** The digests of the media that a run does without. Of several guesses at one segment, only the last stands. */
+export function droppedMedia({ lineage }: RunState, ignored: Attempt[] = []): Set<string> {
+  const standing = lineage.flatMap(({ conversation }) => {
+    const attempts = [...conversation.unstored.values()].filter((attempt) => !ignored.includes(attempt));
+    const lastGuesses = new Map(attempts.filter(isGuess).map((attempt) => [attempt.segment, attempt]));
+    return [...attempts.filter((attempt) => !isGuess(attempt)), ...lastGuesses.values()];
+  });
+  return new Set(standing.flatMap(({ failure }) => failure?.media ?? []));
+}
 
-  const all = mediaIn(messages);
+/** What to leave out after this fault, if it is about media. `messages` still hold all of it. */
+export function mediaToDrop(
+  run: RunState,
+  messages: BetaMessageParam[],
+  fault: Fault,
+): MediaToDrop | undefined {
+  const { code = '', errorClass, message } = fault;
+  if (!MEDIA_CODE.test(code) && !(errorClass === 'invalid_request' && MEDIA_WORDS.test(message)))
+    return errorClass === 'request_too_large' ? largestResult(messages, droppedMedia(run)) : undefined;
+
   const paths = (fault.paths ?? message.match(PATH) ?? []).map(
     (path) => path.match(/(?<=\.)\d+\b/g)?.map(Number) ?? [],
   );
-  const named = all.filter(({ path }) =>
-    paths.some((other) => isWithin(path, other) || isWithin(other, path)),
+  if (paths.length > 0) {
+    const named = mediaIn(messages, droppedMedia(run)).filter(({ path }) =>
+      paths.some((other) => isWithin(path, other) || isWithin(other, path)),
+    );
+    return named.length > 0 ? { media: digestsOf(named) } : undefined;
+  }
+  const guesses = run.conversation.attemptsAtNext.filter(isGuess);
+  const suspects = mediaIn(messages, droppedMedia(run, guesses)).filter(({ block }) =>
+    couldBeMeant(block, fault),
   );
-  const refused = paths.length > 0 ? named : all.filter(({ block }) => couldBeMeant(block, fault)).slice(-1);
-  return [...new Set(refused.map(({ block }) => digestOf(block)))];
+  const tried = new Set(guesses.map(({ failure }) => failure?.media?.join()));
+  for (const media of guessesAmong(digestsOf(suspects).reverse()))
+    if (!tried.has(media.join())) return { media, isGuess: true };
+  return undefined;
 }
 
 /** A document stays a document, because citations refer to documents by their position. */
@@ -45,13 +75,57 @@ export function withoutMedia(messages: BetaMessageParam[], refused: ReadonlySet<
   });
 }
 
-function mediaIn(messages: BetaMessageParam[]): Media[] {
+/** Smallest first. A refused request is free, so the first guess that the API accepts has left out nothing good. */
+function* guessesAmong(suspects: string[]): Generator<string[]> {
+  let left = suspects.length + MOST_COMBINATIONS;
+  for (let size = 1; size < suspects.length && left > 0; size += 1) {
+    for (const guess of combinations(suspects, size)) {
+      if ((left -= 1) < 0) break;
+      yield guess;
+    }
+  }
+  if (suspects.length > 0) yield suspects;
+}
+
+/** Those among the first few items come first. */
+function* combinations(items: string[], size: number): Generator<string[]> {
+  if (size === 0) return yield [];
+  for (const [index, item] of items.entries())
+    for (const others of combinations(items.slice(0, index), size - 1)) yield [...others, item];
+}
+
+/** The largest file that a fetch or a tool has brought in. The user's own attachments stay. */
+function largestResult(messages: BetaMessageParam[], dropped: ReadonlySet<string>): MediaToDrop | undefined {
+  const files: { file: Block; url?: string; bytes: number }[] = [];
+  mapBlocks(messages, (block) => {
+    if (block.type !== 'web_fetch_result' && !block.type.endsWith('tool_result')) return block;
+    const url = typeof block.url === 'string' ? block.url : undefined;
+    for (const file of [block.content ?? []].flat() as Block[]) {
+      const data = typeof file.source === 'object' && isMedia(file) ? file.source.data : undefined;
+      if (typeof data === 'string' && !dropped.has(digestOf(file)))
+        files.push({ file, url, bytes: Buffer.byteLength(data, 'base64') });
+    }
+    return block;
+  });
+  const [largest] = files.filter(({ bytes }) => bytes >= LARGE_BYTES).sort((a, b) => b.bytes - a.bytes);
+  return largest && { media: [digestOf(largest.file)], tooLarge: { url: largest.url, bytes: largest.bytes } };
+}
+
+function mediaIn(messages: BetaMessageParam[], dropped: ReadonlySet<string>): Media[] {
   const found: Media[] = [];
   mapBlocks(messages, (block, path) => {
-    if (isMedia(block)) found.push({ block, path });
+    if (isMedia(block) && !dropped.has(digestOf(block))) found.push({ block, path });
     return block;
   });
   return found;
+}
+
+function isGuess({ failure }: Attempt): boolean {
+  return failure?.isGuess === true;
+}
+
+function digestsOf(media: Media[]): string[] {
+  return [...new Set(media.map(({ block }) => digestOf(block)))];
 }
 
 function isMedia({ type, source }: Block): boolean {

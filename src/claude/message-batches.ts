@@ -2,7 +2,8 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { BetaMessageBatchResult } from '@anthropic-ai/sdk/resources/beta/messages/batches';
 import type { RequestParams } from '../core/job/job.js';
-import { duration, excerpt } from '../core/text.js';
+import { safeExcerpt, type SecretValues } from '../core/secrets.js';
+import { duration } from '../core/text.js';
 import { faultIn } from './errors.js';
 import type { Reply } from './stream.js';
 
@@ -27,12 +28,14 @@ export interface MessageBatchLookup {
   workspaceId: string | undefined;
   /** Cancel it, if it has not ended. */
   withdraw: boolean;
+  /** To keep out of a fault. */
+  secrets: SecretValues;
 }
 
 /** The Message Batch's reply, or undefined while it is being processed. */
 export function collectMessageBatch(
   client: Anthropic,
-  { messageBatchId: id, workspaceId, withdraw }: MessageBatchLookup,
+  { messageBatchId: id, workspaceId, withdraw, secrets }: MessageBatchLookup,
   bounds: CallBounds,
 ): Promise<Reply | undefined> {
   const { batches } = client.beta.messages;
@@ -45,7 +48,8 @@ export function collectMessageBatch(
     // The SDK would follow `results_url`, which can lead past a gateway, with the gateway's key.
     const headers = { accept: 'application/binary', 'anthropic-workspace-id': workspaceId };
     const path = `/v1/messages/batches/${encodeURIComponent(id)}/results`;
-    return replyOf(resultIn(await (await client.get(path, { ...options, headers }).asResponse()).text()));
+    const response = await client.get(path, { ...options, headers }).asResponse();
+    return replyOf(resultIn(await response.text(), secrets), secrets);
   });
 }
 
@@ -72,16 +76,16 @@ async function within<T>(
 }
 
 /** A download that was cut short can be made again. */
-function resultIn(line: string): BetaMessageBatchResult {
+function resultIn(line: string, secrets: SecretValues): BetaMessageBatchResult {
   try {
     return (JSON.parse(line) as { result: BetaMessageBatchResult }).result;
   } catch {
-    throw new Error(`The result of the Message Batch is not JSON: ${excerpt(line, 100)}`);
+    throw new Error(`The result of the Message Batch is not JSON: ${safeExcerpt(line, 100, secrets)}`);
   }
 }
 
 /** Only a request that succeeded is billed. */
-function replyOf(result: BetaMessageBatchResult): Reply {
+function replyOf(result: BetaMessageBatchResult, secrets: SecretValues): Reply {
   if (result.type === 'succeeded') return { message: result.message };
   if (result.type !== 'errored') {
     const message = `The Message Batch ${result.type === 'expired' ? 'expired' : 'was cancelled'} before the request ran`;
@@ -95,5 +99,5 @@ function replyOf(result: BetaMessageBatchResult): Reply {
       lost: false,
     };
   }
-  return { fault: faultIn(result.error.error, result.error.request_id), lost: false };
+  return { fault: faultIn(result.error.error, result.error.request_id, secrets), lost: false };
 }

@@ -10,6 +10,8 @@ export const WRAP_UP =
   'This job has reached its limit, so no more tools can be used. Write up what you have found so far, ' +
   'with sources, and say clearly what is still open or unchecked.';
 
+export const AFTER_BLANK = 'An earlier try at this gave no text. Think briefly, and begin writing at once.';
+
 export const SANDBOX_GONE =
   'The code sandbox has expired, with its files and the call that was running in it. Redo what you still need, and go on.';
 
@@ -38,6 +40,11 @@ export function goOn({ conversation: { carried, transcript } }: RunState): strin
     'Write exactly what follows, from the very next character, with no preamble and no repetition. ' +
     'If you have to use a tool first, write your whole answer after it, from its beginning.'
   );
+}
+
+/** Takes the place of an output format that the API has refused. It is not stored, so it must not be reworded. */
+export function schemaRule(schema: object): string {
+  return `Your final answer is one JSON object that matches this JSON Schema, with no other text and no code fence:\n${JSON.stringify(schema)}`;
 }
 
 export function formatRequest(task: string, findings: string): string {

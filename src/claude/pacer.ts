@@ -1,16 +1,32 @@
 /** What the runs of one worker know together about the API. It only delays requests: Temporal retries them. */
 import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta';
+import type { RunState } from '../core/log/run-state.js';
 import { usageOf } from './bill.js';
+import type { Fault } from './errors.js';
 import { ModelQueue, type Permit } from './model-queue.js';
-import type { RetryTimings } from './outage.js';
+import { type Outage, OutageWatch, type RetryTimings } from './outage.js';
+import { CacheWarmer } from './shared-opening.js';
 import type { Reply } from './stream.js';
 
 export class Pacer {
   /** The API has answered this worker, so a failed connection is an outage and not a wrong address. */
   hasReached = false;
+  readonly cacheWarmer = new CacheWarmer();
   readonly #queues = new Map<string, ModelQueue>();
+  /** The Message Batches API can be down itself, or take every batch and fail the request in it. */
+  readonly #batchCalls: OutageWatch;
+  readonly #batchResults: OutageWatch;
 
-  constructor(private readonly timings: RetryTimings) {}
+  constructor(private readonly timings: RetryTimings) {
+    this.#batchCalls = new OutageWatch(timings);
+    this.#batchResults = new OutageWatch(timings);
+  }
+
+  /** The outage that keeps this run from its next response, if there is one. */
+  outageFor({ job, execution }: RunState): Outage | undefined {
+    if (execution?.economy) return this.#batchCalls.current ?? this.#batchResults.current;
+    return this.queueFor(job.params.model).outage;
+  }
 
   queueFor(model: string): ModelQueue {
     const queue = this.#queues.get(model) ?? new ModelQueue(this.timings);
@@ -33,6 +49,18 @@ export class Pacer {
     queue.used(usageOf(reply.message));
     // Searches have one limit for the whole account, whatever the model.
     if (hasThrottledSearch(reply.message)) for (const each of this.#queues.values()) each.slowDown(permit);
+  }
+
+  /** A call that creates or looks at a Message Batch has ended. */
+  messageBatchCallEnded(fault?: Fault): void {
+    this.hasReached ||= !fault;
+    if (!fault) this.#batchCalls.accepted();
+    else if (fault.retry) this.#batchCalls.failed(fault.message);
+  }
+
+  messageBatchEnded({ fault }: Reply): void {
+    if (!fault) this.#batchResults.accepted();
+    else if (fault.retry && fault.errorClass !== 'cancelled') this.#batchResults.failed(fault.message);
   }
 }
 

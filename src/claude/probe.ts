@@ -1,7 +1,6 @@
 /** Asks the API about the key and a model, by calls that cost nothing. A gateway or a cloud may have neither call. */
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Finding } from '../core/finding.js';
-import { redact } from '../core/secrets.js';
 import { namesUnknownModel } from '../core/conversation/unknown-model.js';
 import { adviceFor, type ClaudeAccess } from './access.js';
 import { classify, type Fault } from './errors.js';
@@ -23,12 +22,13 @@ export async function probe(access: ClaudeAccess, name: string): Promise<Finding
   const count = (): Promise<unknown> => client.beta.messages.countTokens({ model, messages }, OPTIONS);
 
   // A gateway may refuse the list of models to a key that can use them, so counting has the last word.
-  const first = models && (await faultOf(describe));
-  const fault = models && !first ? undefined : first && !first.answered ? first : await faultOf(count);
+  const first = models && (await faultOf(describe, access));
+  const fault =
+    models && !first ? undefined : first && !first.answered ? first : await faultOf(count, access);
   const key = (status: Finding['status'], message: string): Finding => ({
     check: 'key',
     status,
-    message: redact(adviceFor(access, message), access.credentials),
+    message: adviceFor(access, message),
   });
   const accepted = key('ok', `${title} accepts it.`);
   if (!fault) {
@@ -59,9 +59,9 @@ export async function probe(access: ClaudeAccess, name: string): Promise<Finding
   return [key('warn', `It is set, but could not be checked: ${why}. A first run will tell.`), unknown];
 }
 
-function faultOf(call: () => Promise<unknown>): Promise<Fault | undefined> {
+function faultOf(call: () => Promise<unknown>, { credentials }: ClaudeAccess): Promise<Fault | undefined> {
   return call().then(
     () => undefined,
-    (error: unknown) => classify(error),
+    (error: unknown) => classify(error, credentials),
   );
 }

@@ -1,17 +1,19 @@
 /** What to do after an attempt has failed, judged from the run's ledger. */
 import { isThinking } from '../core/conversation/blocks.js';
 import { isLost } from '../core/conversation/lost-attempts.js';
-import type { Attempt, DroppedFeature, FailureRecord } from '../core/log/conversation-records.js';
+import type { Attempt, FailureRecord } from '../core/log/conversation-records.js';
+import type { DroppedFeature } from '../core/job/notes.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { Fault } from './errors.js';
-import { refusedMedia } from './media.js';
+import { mediaToDrop } from './media.js';
 import { hasDropped, type PlannedRequest, planRequest } from './request.js';
+import { ownEffortFor } from './short-calls.js';
 
 const MAX_LOST_ATTEMPTS = 5;
 const MAX_TRIES_UNREACHED = 4;
 const MAX_CONTAINER_ERRORS = 3;
 
-type Dropped = Pick<FailureRecord, 'concession' | 'media'>;
+type Dropped = Pick<FailureRecord, 'concession' | 'media' | 'isGuess' | 'tooLarge'>;
 
 /** The part of the request to do without from now on, if the fault points to one. */
 export function dropAfter(run: RunState, attempt: Attempt, fault: Fault): Dropped {
@@ -22,10 +24,31 @@ export function dropAfter(run: RunState, attempt: Attempt, fault: Fault): Droppe
   if (fault.retry || !fault.answered) return {};
 
   const planned = planRequest(run, attempt.ask);
-  const media = refusedMedia(planned.params.messages, fault);
-  return media.length > 0
-    ? { concession: 'media', media }
-    : { concession: featureToDrop(run, attempt, fault, planned) };
+  const media = mediaToDrop(run, planned.wholeMessages, fault);
+  if (media) return { concession: 'media', ...media };
+  return {
+    concession: unservedSetting(run, attempt, fault, planned) ?? featureToDrop(run, attempt, fault, planned),
+  };
+}
+
+/** What a cloud or a gateway may lack, however sound the request. Each has its own status and words for that. */
+function unservedSetting(
+  run: RunState,
+  { ask }: Attempt,
+  { errorClass, message }: Fault,
+  { params }: PlannedRequest,
+): DroppedFeature | undefined {
+  if (!['invalid_request', 'not_found', 'permission'].includes(errorClass)) return undefined;
+  if (
+    params.output_config?.format &&
+    /output_(config|format)(?!\.effort)|structured.outputs?|schema/i.test(message)
+  )
+    return 'output_format';
+  if (ownEffortFor(run.job, ask) && !hasDropped(run, 'effort') && /effort|output_config/i.test(message))
+    return 'effort';
+  const blamesModel =
+    errorClass !== 'invalid_request' || /model (id|name)|(invalid|unknown) model/i.test(message);
+  return blamesModel && run.job.fallbackModel && !hasDropped(run, 'model') ? 'model' : undefined;
 }
 
 function keepsFailing(run: RunState, attempt: Attempt): boolean {

@@ -4,36 +4,65 @@ import { resumptionToken } from '../core/conversation/blocks.js';
 import type { FrozenJob, RequestParams } from '../core/job/job.js';
 import type { RequestPurpose } from '../core/conversation/loop-state.js';
 import { questionOf } from '../core/job/question.js';
-import type { Attempt, DroppedFeature, Sent } from '../core/log/conversation-records.js';
+import type { Attempt, Sent, ToolsLeftOut } from '../core/log/conversation-records.js';
+import type { DroppedFeature } from '../core/job/notes.js';
 import type { RunState } from '../core/log/run-state.js';
 import { plainText } from '../core/conversation/transcript.js';
 import { withAgreeingCitations } from './citations.js';
 import { type CompactionMode, Conversation } from './messages.js';
-import { withoutMedia } from './media.js';
+import { droppedMedia, withoutMedia } from './media.js';
 import * as notes from './notes.js';
+import { openingOf } from './shared-opening.js';
+import { isSecondTry, maxTokensFor, ownEffortFor } from './short-calls.js';
 
 const RESUMPTION_BETA = 'resumption-2026-10-08';
 const COMPACTION_BETA = 'compact-2026-01-12';
 /** A little under the 24 hours that a token lives. */
 const TOKEN_LIFE_MS = 23.5 * 3_600_000;
-export const WRAP_UP_MAX_TOKENS = 8000;
 
 export interface PlannedRequest {
   params: RequestParams;
   sent: Sent;
+  /** The messages with all their images and documents, also those that have been left out. */
+  wholeMessages: RequestParams['messages'];
   /** The container is in the middle of a call, so it cannot simply be left out. */
   awaitsCode: boolean;
   /** The cache mark of Longhaul's own to give up first, if the API refuses one. */
   ownMark?: 'cache_mark' | 'cache';
 }
 
-export function planRequest(run: RunState, ask: RequestPurpose): PlannedRequest {
+export function planRequest(run: RunState, ask: RequestPurpose, leftOut?: ToolsLeftOut): PlannedRequest {
   const { job } = run;
-  if (ask === 'format') return { params: formatParams(run), sent: { ask }, awaitsCode: false };
+  const planned =
+    ask === 'format'
+      ? { params: formatParams(run), sent: { ask }, wholeMessages: [], awaitsCode: false }
+      : planNextTurn(run, ask, leftOut);
+  const { params } = planned;
+  params.max_tokens = maxTokensFor(params, run.conversation, ask);
+  if (job.fallbackModel && hasDropped(run, 'model')) params.model = job.fallbackModel;
+  const effort = hasDropped(run, 'effort') ? undefined : ownEffortFor(job, ask);
+  if (effort) params.output_config = { ...params.output_config, effort };
+  if (ask === 'format' || job.policy.output === 'direct') addOutputSchema(params, run, ask);
+  return planned;
+}
+
+function planNextTurn(run: RunState, ask: RequestPurpose, leftOut: ToolsLeftOut | undefined): PlannedRequest {
+  const { job } = run;
+  // A wrap-up changes `tool_choice`, so it could only write to the cache, never read from it.
+  const ttl = job.cache === 'none' || ask === 'wrap_up' || hasDropped(run, 'cache') ? undefined : job.cache;
+  const mark = ttl && { type: 'ephemeral' as const, ...(ttl === '1h' && { ttl }) };
+  const isOurCache = ttl !== undefined && job.params.cache_control === undefined;
+  const mayMarkBlocks = isOurCache && !hasDropped(run, 'cache_mark');
+  const first = run.lineage[0]?.job ?? job;
+  const opening = openingOf(first, mayMarkBlocks ? mark : undefined);
 
   const compacts = job.compaction !== null && !hasDropped(run, 'compaction');
   const resumes = job.resumption && !hasDropped(run, 'resumption') && ask !== 'wrap_up';
-  const conversation = conversationOf(run, job.compaction ? (compacts ? 'trim' : 'strip') : 'keep');
+  const conversation = conversationOf(
+    run,
+    opening.messages,
+    job.compaction ? (compacts ? 'trim' : 'strip') : 'keep',
+  );
   const { awaitsCode } = conversation;
   const { container, isGone } = containerOf(run);
   const lostSandbox = isGone && awaitsCode && (ask === 'carry_on' || ask === 'tool_results');
@@ -41,53 +70,43 @@ export function planRequest(run: RunState, ask: RequestPurpose): PlannedRequest 
   const wantsToken = ask === 'go_on' || (ask === 'carry_on' && !(compacts && conversation.isPlainPause));
   const token = resumes && wantsToken && !lostSandbox ? tokenOf(run) : undefined;
   const note = lostSandbox ? notes.SANDBOX_GONE : token ? undefined : noteFor(run, ask, conversation);
-  const sent: Sent = { ask, note, container, ...(token && { byToken: true }) };
+  const sent: Sent = { ask, note, container, leftOut, ...(token && { byToken: true }) };
   conversation.prepare(sent);
 
-  // A wrap-up changes `tool_choice`, so it could only write to the cache, never read from it.
-  const ttl = job.cache === 'none' || ask === 'wrap_up' || hasDropped(run, 'cache') ? undefined : job.cache;
   const { tools: serverTools = [], container: given, ...frozen } = job.params;
-  const tools = [...serverTools, ...(run.conversation.tools?.definitions ?? [])];
-  const isOurCache = ttl !== undefined && frozen.cache_control === undefined;
-  const marksTwice = isOurCache && conversation.needsSecondMark && !hasDropped(run, 'cache_mark');
-  const refusedMedia = new Set(
-    attemptsThatDropped(run, 'media').flatMap(({ failure }) => failure?.media ?? []),
-  );
-  const messages = withAgreeingCitations(
-    withoutMedia(conversation.messages(marksTwice ? ttl : undefined), refusedMedia),
-    {
-      hasWebSearch: tools.some(({ type }) => type?.startsWith('web_search_')),
-      hasOutputFormat: job.policy.output === 'direct' || Boolean(frozen.output_config?.format),
-    },
-  );
+  const offered = serverTools.filter((tool) => !('name' in tool && leftOut?.tools.includes(tool.name)));
+  const tools = [...offered, ...(run.conversation.tools?.definitions ?? [])];
+  const marksTwice = mayMarkBlocks && conversation.needsSecondMark;
+  const wholeMessages = conversation.messages(marksTwice ? ttl : undefined);
+  const messages = withAgreeingCitations(withoutMedia(wholeMessages, droppedMedia(run)), {
+    hasWebSearch: tools.some(({ type }) => type?.startsWith('web_search_')),
+    hasOutputFormat: job.policy.output === 'direct' || Boolean(frozen.output_config?.format),
+  });
   const params: RequestParams = {
-    ...(ttl && { cache_control: { type: 'ephemeral', ...(ttl === '1h' && { ttl }) } }),
+    ...(mark && { cache_control: mark }),
     ...frozen,
+    ...(first.shared && { system: opening.system }),
     ...(tools.length > 0 && { tools }),
     messages,
     container: given && typeof given === 'object' ? { ...given, id: container } : container,
   };
 
-  if (job.policy.output === 'direct') params.output_config = withOutputFormat(job);
   if (compacts) addCompaction(params, job);
   if (resumes) addResumption(params, token);
-  if (ask === 'wrap_up') {
-    params.max_tokens = Math.min(params.max_tokens, WRAP_UP_MAX_TOKENS);
-    params.output_config = frozen.output_config;
-    if (tools.length > 0) params.tool_choice = { type: 'none' };
-  }
-  const ownMark = marksTwice ? 'cache_mark' : isOurCache ? 'cache' : undefined;
-  return { params, sent, awaitsCode: awaitsCode && note === undefined, ownMark };
+  if (ask === 'wrap_up' && tools.length > 0) params.tool_choice = { type: 'none' };
+  const marksBlocks = marksTwice || (mayMarkBlocks && first.shared);
+  const ownMark = marksBlocks ? 'cache_mark' : isOurCache ? 'cache' : undefined;
+  return { params, sent, wholeMessages, awaitsCode: awaitsCode && note === undefined, ownMark };
 }
 
-function conversationOf({ lineage }: RunState, compaction: CompactionMode): Conversation {
+function conversationOf(
+  { lineage }: RunState,
+  opening: RequestParams['messages'],
+  compaction: CompactionMode,
+): Conversation {
   // Thinking that one run was refused is left out of all that came before it too.
   const refusals = lineage.map((run) => ownAttemptsThatDropped(run, 'thinking').at(-1)?.segment);
-  const conversation = new Conversation(
-    lineage[0]?.job.params.messages ?? [],
-    compaction,
-    refusals.some(Boolean),
-  );
+  const conversation = new Conversation(opening, compaction, refusals.some(Boolean));
   for (const [index, run] of lineage.entries()) {
     if (index > 0) conversation.addQuestion(questionOf(run.job));
     conversation.addSegments(
@@ -100,18 +119,15 @@ function conversationOf({ lineage }: RunState, compaction: CompactionMode): Conv
 
 function noteFor(run: RunState, ask: RequestPurpose, conversation: Conversation): string | undefined {
   if (ask === 'nudge') return run.conversation.transcript.isBlank ? notes.NUDGE : notes.goOn(run);
-  if (ask === 'wrap_up') return notes.WRAP_UP;
+  if (ask === 'wrap_up')
+    return isSecondTry(run.conversation, ask) ? `${notes.WRAP_UP} ${notes.AFTER_BLANK}` : notes.WRAP_UP;
   // With resumption on, a turn can pause anywhere, and not every such place can be continued without its token.
   const isStuckPause = ask === 'carry_on' && run.job.resumption && !conversation.isPlainPause;
   return ask === 'go_on' || isStuckPause ? notes.goOn(run) : undefined;
 }
 
-export function hasDropped(run: RunState, feature: DroppedFeature): boolean {
-  return attemptsThatDropped(run, feature).length > 0;
-}
-
-function attemptsThatDropped({ lineage }: RunState, feature: DroppedFeature): Attempt[] {
-  return lineage.flatMap((run) => ownAttemptsThatDropped(run, feature));
+export function hasDropped({ lineage }: RunState, feature: DroppedFeature): boolean {
+  return lineage.some((run) => ownAttemptsThatDropped(run, feature).length > 0);
 }
 
 function ownAttemptsThatDropped(run: RunState, feature: DroppedFeature): Attempt[] {
@@ -153,15 +169,25 @@ function addResumption(params: RequestParams, token: string | undefined): void {
   params.betas = [...(params.betas ?? []), RESUMPTION_BETA];
 }
 
-function withOutputFormat({ params, outputSchema }: FrozenJob): RequestParams['output_config'] {
-  return {
-    ...params.output_config,
-    format: { type: 'json_schema', schema: transformJSONSchema(outputSchema ?? {}) },
-  };
+/** Where the API takes no output format, the model is told the schema. Its answer is held to that either way. */
+function addOutputSchema(params: RequestParams, run: RunState, ask: RequestPurpose): void {
+  const schema = run.job.outputSchema ?? {};
+  if (hasDropped(run, 'output_format')) {
+    const { system = [] } = params;
+    const rule = { type: 'text' as const, text: notes.schemaRule(schema) };
+    params.system = [
+      ...(typeof system === 'string' ? [{ type: 'text' as const, text: system }] : system),
+      rule,
+    ];
+  } else if (ask !== 'wrap_up') {
+    const format = { type: 'json_schema' as const, schema: transformJSONSchema(schema) };
+    params.output_config = { ...params.output_config, format };
+  }
 }
 
 /** A conversation of its own: it has no citations to clash with the format, and costs a fraction of the research. */
-function formatParams({ job, conversation: { transcript } }: RunState): RequestParams {
+function formatParams({ job, conversation }: RunState): RequestParams {
+  const { transcript } = conversation;
   const { model, max_tokens, messages, metadata, inference_geo, service_tier, workspace_id } = job.params;
   const task = messages
     .flatMap(({ role, content }) => (role === 'user' && typeof content !== 'string' ? content : []))
@@ -171,8 +197,9 @@ function formatParams({ job, conversation: { transcript } }: RunState): RequestP
   const text = notes.formatRequest(task.join('\n\n'), [...findings, ...sources].join('\n\n')).toWellFormed();
   return {
     ...{ model, max_tokens, metadata, inference_geo, service_tier, workspace_id },
-    system: notes.FORMAT_SYSTEM,
+    system: isSecondTry(conversation, 'format')
+      ? `${notes.FORMAT_SYSTEM} ${notes.AFTER_BLANK}`
+      : notes.FORMAT_SYSTEM,
     messages: [{ role: 'user', content: [{ type: 'text', text }] }],
-    output_config: { format: withOutputFormat(job)?.format },
   };
 }

@@ -2,7 +2,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta';
 import type { RequestParams } from '../core/job/job.js';
-import { excerpt } from '../core/text.js';
+import { safeExcerpt, type SecretValues } from '../core/secrets.js';
 import { isThinking } from '../core/conversation/blocks.js';
 import { classify, type ErrorBody, type Fault, faultIn } from './errors.js';
 
@@ -23,6 +23,8 @@ export type Reply =
 
 export interface StreamOptions {
   signal: AbortSignal;
+  /** To keep out of a fault. */
+  secrets: SecretValues;
   /** The request, if it is already encoded. */
   body: Buffer[] | undefined;
   /** The longest wait for any byte, and for anything but pings. */
@@ -39,7 +41,7 @@ export async function streamMessage(
   params: RequestParams,
   options: StreamOptions,
 ): Promise<Reply> {
-  const { signal, body, idleMs, pingsOnlyMs, onBegin, onSnapshot } = options;
+  const { signal, secrets, body, idleMs, pingsOnlyMs, onBegin, onSnapshot } = options;
   const seen: {
     connected?: true;
     snapshot?: BetaMessage;
@@ -96,11 +98,11 @@ export async function streamMessage(
     return { message: withReadableInputs(seen.snapshot), requestId };
   const whole = seen.snapshot ? undefined : await seen.body;
   if (whole?.trim() && !/^(event|data):/m.test(whole)) {
-    const reply = replyIn(whole, requestId);
+    const reply = replyIn(whole, requestId, secrets);
     if (!reply.fault) onBegin(stream.response?.headers);
     return reply;
   }
-  const fault = { requestId, ...classify(error, seen.connected) };
+  const fault = { requestId, ...classify(error, secrets, seen.connected) };
   // If we hung up, the API may be at work, or its reply may be waiting unread for a process that was suspended.
   const mayHaveBegun = seen.connected ?? (signal.aborted || Date.now() >= givesUpAt || fault.wasCut === true);
   // An error event before the message began is a rejection like any other.
@@ -109,12 +111,12 @@ export async function streamMessage(
 }
 
 /** Some gateways answer a streamed request with one body. It has been paid for, and asking again would get another. */
-function replyIn(body: string, requestId: string | undefined): Reply {
+function replyIn(body: string, requestId: string | undefined, secrets: SecretValues): Reply {
   const { error, ...message } = parseObject(body) as Partial<BetaMessage> & { error?: ErrorBody };
-  if (error?.type) return { fault: faultIn(error, requestId), lost: false };
+  if (error?.type) return { fault: faultIn(error, requestId, secrets), lost: false };
   if (message.stop_reason && Array.isArray(message.content) && message.usage)
     return { message: message as BetaMessage, requestId };
-  const text = `The response was neither a stream nor a message: ${excerpt(body, 200)}`;
+  const text = `The response was neither a stream nor a message: ${safeExcerpt(body, 200, secrets)}`;
   // A page of HTML is a proxy's own, such as one for maintenance, and may pass.
   const retry = body.trimStart().startsWith('<');
   return {

@@ -1,3 +1,5 @@
+import { excerpt } from './text.js';
+
 /** A credential field holds `${NAME}`, never the secret itself. */
 export const SECRET_REFERENCE = /^\$\{(\w+)\}$/;
 
@@ -22,7 +24,12 @@ export function redact(text: string, secrets: SecretValues): string {
     .reduce((cleared, secret) => cleared.replaceAll(secret, '[redacted]'), text);
 }
 
-/** The same for every text in content blocks. Base64 is left alone, since a chance match would break the file. */
+/** A server's words, made fit to store and show. Secrets go first, because a cut could leave half of one. */
+export function safeExcerpt(text: string, length: number, secrets: SecretValues): string {
+  return excerpt(redact(text, secrets), length);
+}
+
+/** As `redact`, for every text in content blocks. Base64 is left alone, since a chance match would break the file. */
 export function redactBlocks<T>(blocks: T[], secrets: SecretValues): T[] {
   return JSON.parse(JSON.stringify(blocks), function (this: { type?: unknown }, key, value: unknown) {
     const isText =

@@ -12,6 +12,11 @@ export function isBlank(text: string): boolean {
   return !/\S/.test(text);
 }
 
+/** The value of a model's JSON answer. Where no output format holds it, a model may put a code fence around it. */
+export function parseJsonAnswer(text: string): unknown {
+  return JSON.parse(/^\s*```(?:json)?([^]*)```\s*$/i.exec(text)?.[1] ?? text);
+}
+
 /** What sets a job apart from the others: its own variables, or else the start of its question. */
 export function labelOf({ vars = {}, title }: { vars?: Record<string, string>; title: string }): string {
   const values = Object.values(vars).filter((value) => !isBlank(value));

@@ -9,9 +9,9 @@ import { researchOf } from '../core/job/research.js';
 import { excerpt, isBlank } from '../core/text.js';
 import { attachmentBlock } from './attachments.js';
 import { columnsRule } from './columns.js';
-import { DEFAULT_MODEL } from './models.js';
+import { DEFAULT_MODEL, traitsOf } from './models.js';
 import { assertFitsEconomy } from './refused-settings.js';
-import { serverToolsOf, toolWarnings } from './server-tools.js';
+import { hasDefaultTools, serverToolsOf, toolWarnings } from './server-tools.js';
 
 const MCP_CONNECTOR_BETA = 'mcp-client-2026-11-21';
 
@@ -31,7 +31,7 @@ export interface FreezeOptions {
 export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise<FrozenJob> {
   const { model = DEFAULT_MODEL, request = {} } = job;
   if (options.economy) assertFitsEconomy(request);
-  const tools = serverToolsOf(job);
+  const tools = serverToolsOf(job).map((tool) => (job.endsAfterFetch ? { ...tool, max_uses: 1 } : tool));
   const warnings = toolWarnings(job);
   const output = outputMode(job, tools);
   const columns = job.columns && columnsOf(job.columns);
@@ -49,6 +49,8 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
   return {
     title: titleOf(job),
     params,
+    hasDefaultTools: hasDefaultTools(job) || undefined,
+    efforts: traitsOf(model).takesEffort ? { short: 'low', usual: job.effort } : undefined,
     tools: job.tools ?? null,
     outputSchema: job.outputSchema ?? null,
     ...(columns && { columns }),
@@ -60,7 +62,12 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
     tag: job.tag,
     preview: job.preview ?? true,
     ...(warnings.length > 0 && { warnings }),
-    policy: { onMaxTokens: job.onMaxTokens ?? 'continue', output, wrapUp: job.wrapUp ?? false },
+    policy: {
+      onMaxTokens: job.onMaxTokens ?? 'continue',
+      output,
+      wrapUp: job.wrapUp ?? false,
+      endsAfterFetch: job.endsAfterFetch,
+    },
   };
 }
 

@@ -22,6 +22,7 @@ const OLDER_TOOLS: Record<ServerToolName, BetaToolUnion> = {
 export interface ModelTraits {
   serverTools: Record<ServerToolName, BetaToolUnion>;
   maxOutputTokens: number;
+  takesEffort: boolean;
   takesFiltering: boolean;
   takesPrefill: boolean;
   takesForcedToolChoice: boolean;
@@ -31,6 +32,7 @@ export interface ModelTraits {
 const LENIENT: ModelTraits = {
   serverTools: CURRENT_TOOLS,
   maxOutputTokens: 128_000,
+  takesEffort: true,
   takesFiltering: true,
   takesPrefill: false,
   takesForcedToolChoice: true,
@@ -42,6 +44,7 @@ const TRAITS: [RegExp, Partial<ModelTraits>][] = [
     /^claude-\w+-4(-[015])?(-\d{8})?$/,
     {
       serverTools: OLDER_TOOLS,
+      takesEffort: false,
       takesFiltering: false,
       maxOutputTokens: 64_000,
       takesPrefill: true,

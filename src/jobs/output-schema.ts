@@ -3,6 +3,7 @@ import type { ErrorObject, ValidateFunction } from 'ajv';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../core/errors.js';
 import type { JsonSchema } from '../core/job/job.js';
+import { parseJsonAnswer } from '../core/text.js';
 import { newAjv } from './ajv.js';
 import { sentSchemaProblem } from './sent-schema.js';
 
@@ -49,7 +50,7 @@ export function outputProblem(schema: JsonSchema, text: string): string | undefi
 
 /** The value of a text. The API may change the case of an enum's value, so it gets the schema's spelling back. */
 export function parseOutput(schema: JsonSchema, text: string): unknown {
-  const value: unknown = JSON.parse(text);
+  const value = parseJsonAnswer(text);
   const validate = validators.memo(JSON.stringify(schema));
   if (!validate(value)) for (const error of validate.errors ?? []) restoreCase(value, error);
   return value;

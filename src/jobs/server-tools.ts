@@ -1,5 +1,6 @@
 /** The API's own tools: what a job's names stand for, and what is wrong with a tool object. */
 import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
+import { runsFromCode } from '../core/conversation/providers.js';
 import type { PinnedJob, ServerToolName } from '../core/job/job.js';
 import { DOMAIN_HINT, isDomain } from './domains.js';
 import { DEFAULT_MODEL, traitsOf } from './models.js';
@@ -33,6 +34,10 @@ export function serverToolsOf(job: Settings): BetaToolUnion[] {
     .filter(({ name }) => !tools.some((tool) => 'mcp_server_name' in tool && tool.mcp_server_name === name))
     .map(({ name }): BetaToolUnion => ({ type: 'mcp_toolset', mcp_server_name: name }));
   return [...tools, ...toolsets];
+}
+
+export function hasDefaultTools({ serverTools }: Settings): boolean {
+  return serverTools === undefined;
 }
 
 /** Why the API would refuse the job's tools. */
@@ -125,13 +130,4 @@ function* problemsOf(tool: ToolObject, model: string): Generator<string> {
 
 function isWebTool({ type }: ToolObject): boolean {
   return /^web_(search|fetch)_/.test(type);
-}
-
-/** The versions from 2026 on do so unless they are limited to direct calls. */
-function runsFromCode(tool: ToolObject): boolean {
-  if (!isWebTool(tool)) return false;
-  const callers = tool.allowed_callers;
-  return Array.isArray(callers)
-    ? callers.some((caller) => caller !== 'direct')
-    : !tool.type.includes('_2025');
 }

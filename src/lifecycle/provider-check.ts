@@ -3,8 +3,7 @@ import { LonghaulError } from '../core/errors.js';
 import { demandsOf, providerProblem } from '../core/job/provider-needs.js';
 import { type Provider, providerIn, PROVIDERS } from '../core/conversation/providers.js';
 import { hasAnswer } from '../core/job/research-rules.js';
-import { CONVERSATION, researchOf } from '../core/job/research.js';
-import { serverToolsOf } from '../jobs/server-tools.js';
+import { hasDefaultTools, serverToolsOf } from '../jobs/server-tools.js';
 import { termsOfJob } from '../jobs/terms.js';
 import type { Start } from './begin.js';
 
@@ -21,21 +20,27 @@ export function assertProviderServes({ env }: Config, start: Start): void {
 function problemWith(provider: Provider, start: Start): string | undefined {
   if (start.kind === 'run') {
     const { state: run } = start.log;
-    const demands = demandsOf(start.header?.job ?? run.job, start.terms);
+    const job = start.header?.job ?? run.job;
+    const isFollowUp = (start.header ?? run.header)?.parent !== undefined;
+    const demands = demandsOf(job, start.terms, isFollowUp || mayHaveOwnTools(job.tools));
     const isResearched = run.header !== undefined && hasAnswer(run);
-    const tasksOnly = { request: {}, hasSchema: false, research: CONVERSATION.kind };
-    return providerProblem(provider, { ...demands, ...(isResearched && tasksOnly) });
+    return providerProblem(provider, isResearched ? { ...demands, request: {} } : demands);
   }
   for (const entry of start.terms.tasksOnly ? [] : (start.manifest?.entries ?? [])) {
     const { job, key, reused } = entry;
     const problem = providerProblem(provider, {
       request: reused ? {} : { ...job.request, tools: serverToolsOf(job) },
-      hasSchema: !reused && job.outputSchema !== undefined,
-      research: researchOf(reused ? {} : job).kind,
+      hasDefaultTools: hasDefaultTools(job),
+      hasOwnSources: Boolean(job.attachments?.length ?? job.messages) || mayHaveOwnTools(job.tools),
       economy: start.terms.economy,
       tasks: termsOfJob(start.terms, entry).tasks,
     });
     if (problem) return `Job ${key}: ${problem}`;
   }
   return undefined;
+}
+
+/** A job that names none gets all of the worker's, and only the worker knows whether it has any. */
+function mayHaveOwnTools(names: string[] | null | undefined): boolean {
+  return !names || names.length > 0;
 }

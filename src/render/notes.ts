@@ -15,6 +15,11 @@ const TOOL_DEFAULTS: Record<ToolDefault, string> = {
 };
 
 const DROPPED_FEATURES: Record<DroppedFeature, string> = {
+  model:
+    "The API does not serve the cheap model, so the job's own model did that work, at its higher price. Name another with LONGHAUL_CHEAP_MODEL",
+  effort: 'The API refused an effort level, so the run went on without one',
+  output_format:
+    'The API refused the output format, so the schema was given in the prompt, and the JSON checked against it',
   container: 'The code container had expired or kept failing, so the run went on without it and its files',
   token: 'A resumption token was refused, so a plain continuation was used',
   resumption: 'The API refused resumption, so the run went on without it',
@@ -26,7 +31,15 @@ const DROPPED_FEATURES: Record<DroppedFeature, string> = {
 };
 
 /** Doing without one of these changes what a run costs, and not what it answers. */
-const HARMLESS_TO_DROP: DroppedFeature[] = ['token', 'resumption', 'compaction', 'cache', 'cache_mark'];
+const HARMLESS_TO_DROP: DroppedFeature[] = [
+  'effort',
+  'output_format',
+  'token',
+  'resumption',
+  'compaction',
+  'cache',
+  'cache_mark',
+];
 
 /** Adds `warnings`, which are the `notes` in words. */
 export function withWarnings<T extends { notes: Note[] }>(value: T): T & { warnings: string[] } {
@@ -41,7 +54,9 @@ export function describeNote(note: Note): string {
 /** Whether the run got over the fault with its answer unharmed. Any other note needs attention. */
 export function isHarmless(note: Note): boolean {
   if (note.kind === 'feature_dropped') return HARMLESS_TO_DROP.includes(note.feature);
-  return ['attempts_lost', 'files_kept', 'sheet_kept', 'stale_files_moved'].includes(note.kind);
+  return ['attempts_lost', 'tools_left_out', 'files_kept', 'sheet_kept', 'stale_files_moved'].includes(
+    note.kind,
+  );
 }
 
 function sentenceOf(note: Note): string {
@@ -57,6 +72,10 @@ function sentenceOf(note: Note): string {
       return `${plural(note.attempts, 'attempt')} gave no segment and may have been billed. Limits count ${dollars(note.estimatedCostUsd)} for that.`;
     case 'feature_dropped':
       return `${DROPPED_FEATURES[note.feature]} (${note.error}).`;
+    case 'file_left_out':
+      return `The request had grown too large, so the run went on without ${note.url ?? 'a file from a tool'} (${(note.bytes / 1e6).toFixed(1)} MB).`;
+    case 'tools_left_out':
+      return `${note.provider} has no ${note.tools.join(' or ').replaceAll('_', ' ')}, so the job ran without.`;
     case 'last_request_failed':
       return `The last ${note.isWrapUp ? 'wrap-up call' : 'request'} failed: ${note.error}`;
     case 'message_batch_open':

@@ -7,7 +7,7 @@ import { nextStepOfRun } from '../core/job/next-step.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { TaskName, WantedTask } from '../core/log/side-runs.js';
 import type { Round } from '../core/pool/protocol.js';
-import { excerpt } from '../core/text.js';
+import { excerpt, parseJsonAnswer } from '../core/text.js';
 import type { Judgement } from '../evidence/verdicts.js';
 
 /** A side run that a task has planned. */
@@ -94,13 +94,13 @@ export function jsonJob(job: {
   prompt: string;
   outputSchema: JsonSchema;
 }): PinnedJob {
-  return { ...job, serverTools: [], tools: [], maxTokens: 16_000, cache: 'none' };
+  return { ...job, serverTools: [], tools: [], maxTokens: 16_000, effort: 'medium', cache: 'none' };
 }
 
 /** The JSON of a side run that has completed. The loop has held it to its schema. */
 export function outputOf({ result, conversation: { segments } }: RunState): unknown {
   return result?.outcome.status === 'completed'
-    ? JSON.parse(textAfterTools(segments.at(-1)?.message.content ?? []))
+    ? parseJsonAnswer(textAfterTools(segments.at(-1)?.message.content ?? []))
     : undefined;
 }
 

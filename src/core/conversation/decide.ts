@@ -14,6 +14,9 @@ const truncated = (reason: TruncationReason): Decision => ({ ending: { status: '
 
 export function decide({ last, streak, nudged, pardoned }: LoopState, policy: Policy): Decision {
   if (!last) return send('open');
+  if (last.asksAgain) return send(last.ask);
+  if (policy.endsAfterFetch && last.hasFetched && last.stopReason !== 'refusal')
+    return { ending: { status: 'completed' } };
 
   /** Gives up when patience has run out, unless the user has since asked for one more try. */
   const unless = (hopeless: boolean, reason: TruncationReason, ask: RequestPurpose): Decision =>

@@ -20,6 +20,9 @@ export interface Turn {
   setback?: 'empty_cut' | 'cut_call' | 'schema';
   resumable?: true;
   invalidOutput?: true;
+  /** A short call came back blank, and gets one more try. */
+  asksAgain?: true;
+  hasFetched?: true;
   /** What is held back from the limits for a job that wants a write-up: that call, and one more request before it. */
   reserve?: Spend;
 }
@@ -41,6 +44,8 @@ export interface LoopState {
   pardoned: boolean;
   /** A wrap-up has been written since the last segment. */
   wrappedUp: boolean;
+  /** That wrap-up was blank, and gets one more try. */
+  retriesWrapUp?: true;
 }
 
 export const NO_SPEND: Spend = { micros: 0, tokens: 0 };
@@ -63,6 +68,7 @@ export function addTurn(loop: LoopState, turn: Turn): LoopState {
     segments: loop.segments + 1,
     usage: addUsage(loop.usage, turn.usage),
     micros: loop.micros + turn.micros,
+    retriesWrapUp: turn.ask === 'wrap_up' ? turn.asksAgain : undefined,
   };
   // A wrap-up is paid for, but the run goes on later as if it had not been made.
   if (turn.ask === 'wrap_up') return { ...counted, wrapUps: loop.wrapUps + 1, wrappedUp: true };

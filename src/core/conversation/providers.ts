@@ -86,5 +86,7 @@ export function plainModelId(id: string): string {
 export function runsFromCode(tool: { type?: string | null; allowed_callers?: unknown }): boolean {
   if (!/^web_(search|fetch)_/.test(tool.type ?? '')) return false;
   const callers = tool.allowed_callers;
-  return Array.isArray(callers) ? callers.some((caller) => caller !== 'direct') : !tool.type?.includes('_2025');
+  return Array.isArray(callers)
+    ? callers.some((caller) => caller !== 'direct')
+    : !tool.type?.includes('_2025');
 }

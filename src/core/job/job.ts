@@ -10,6 +10,7 @@ import type { DeepSettings, Research } from './research.js';
 
 export type RequestParams = MessageCreateParamsNonStreaming;
 export type JsonSchema = Record<string, unknown>;
+export type Effort = 'low' | 'medium';
 export type ServerToolName = 'web_search' | 'web_fetch' | 'code_execution';
 
 /** What the user asks for. A job file holds the same keys. Give `prompt` or `messages`. */
@@ -88,6 +89,10 @@ export type PinnedJob = Omit<Job, 'attachments'> & {
   attachments?: Attachment[];
   /** Its answer will be compared, so pages must not come from the API's cache. */
   fetchesFresh?: true;
+  /** For a side run: the effort that fits its task, where the model takes one and `request` sets none. */
+  effort?: Effort;
+  /** For a side run that is only there to fetch one page. */
+  endsAfterFetch?: true;
 };
 
 /** The settings that steer the loop. They are small, and hold no text. */
@@ -96,6 +101,15 @@ export interface Policy {
   /** `direct`: every request carries the schema. `last_call`: one more call formats the answer. */
   output: 'none' | 'direct' | 'last_call';
   wrapUp: boolean;
+  /** The run is complete once it has fetched a page, which is then never sent back. */
+  endsAfterFetch?: true;
+}
+
+/** How much of its first message, which follows the system prompt, a run has in common with others. */
+export interface SharedOpening {
+  blocks: number;
+  /** Of the text block after those. */
+  characters?: number;
 }
 
 /** A job with every default, file and date filled in, so that no upgrade or edit can change its requests. */
@@ -103,6 +117,13 @@ export interface FrozenJob {
   title: string;
   /** The first request, without the worker's tools. */
   params: RequestParams;
+  /** The job names no server tools, so it does without those that its provider lacks. */
+  hasDefaultTools?: true;
+  /** The model to go on with if the API does not serve that of `params`. */
+  fallbackModel?: string;
+  /** Of its write-up and its format call, and of all other requests. Absent if the model takes no effort. */
+  efforts?: { short: Effort; usual?: Effort };
+  shared?: SharedOpening;
   tools: string[] | null;
   outputSchema: JsonSchema | null;
   columns?: Column[];

@@ -30,13 +30,25 @@ export type ToolDefault = 'domains' | 'blockDomains' | 'citations' | 'max_conten
 export type RequestNote =
   | { kind: 'attempts_lost'; attempts: number; estimatedCostUsd: number }
   | { kind: 'feature_dropped'; feature: DroppedFeature; error: string }
+  | { kind: 'file_left_out'; url: string | null; bytes: number }
+  | { kind: 'tools_left_out'; provider: string; tools: string[] }
   | { kind: 'last_request_failed'; isWrapUp: boolean; error: string }
   | { kind: 'message_batch_open'; messageBatchId: string }
   | { kind: 'model_unpriced'; model: string };
 
 /** A part of the request that the API refused, and that later requests do without. */
 export type DroppedFeature =
-  'container' | 'token' | 'resumption' | 'compaction' | 'media' | 'thinking' | 'cache_mark' | 'cache';
+  | 'model'
+  | 'effort'
+  | 'output_format'
+  | 'container'
+  | 'token'
+  | 'resumption'
+  | 'compaction'
+  | 'media'
+  | 'thinking'
+  | 'cache_mark'
+  | 'cache';
 
 /** The answer may not be whole. */
 export type AnswerNote =

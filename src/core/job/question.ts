@@ -22,6 +22,8 @@ export function plainJobFrom(job: FrozenJob, content: BetaContentBlockParam[]): 
   const { title, params, tools, cache, resumption, compaction, preview, tag, policy } = job;
   return {
     ...{ title, tools, cache, resumption, compaction, preview, tag },
+    hasDefaultTools: job.hasDefaultTools,
+    efforts: job.efforts,
     params: { ...params, messages: [{ role: 'user', content }] },
     outputSchema: null,
     references: 'reading_order',

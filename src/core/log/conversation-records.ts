@@ -7,8 +7,11 @@ import type {
 } from '@anthropic-ai/sdk/resources/beta';
 import type { RequestPurpose, Turn } from '../conversation/loop-state.js';
 import type { Spend } from '../job/limits.js';
+import type { DroppedFeature } from '../job/notes.js';
 import type { Usage } from '../usage.js';
 import type { Stamped } from './executions.js';
+
+export type { DroppedFeature };
 
 /** The worker's tools as the run first saw them. */
 export interface ToolsRecord {
@@ -24,6 +27,13 @@ export interface Sent {
   note?: string;
   byToken?: true;
   container?: string;
+  leftOut?: ToolsLeftOut;
+}
+
+/** The default tools that a provider lacks. */
+export interface ToolsLeftOut {
+  provider: string;
+  tools: string[];
 }
 
 export interface AttemptRecord extends Sent {
@@ -57,10 +67,6 @@ export interface MessageBatchRecord {
   messageBatchId: string;
 }
 
-/** A part of the request that the API refused, and that later requests do without. */
-export type DroppedFeature =
-  'container' | 'token' | 'resumption' | 'compaction' | 'media' | 'thinking' | 'cache_mark' | 'cache';
-
 /** The end of an attempt that gave no segment. */
 export interface FailureRecord {
   type: 'failure';
@@ -75,6 +81,10 @@ export interface FailureRecord {
   concession?: DroppedFeature;
   /** The digests of the images and documents that were refused. */
   media?: string[];
+  /** The error did not say which, so a later guess at the same segment replaces this one. */
+  isGuess?: true;
+  /** It was left out for its size. */
+  tooLarge?: { url?: string; bytes: number };
   /** As in the attempt, from what the worker had seen by its end. */
   estimate?: Spend;
 }
@@ -88,6 +98,8 @@ export interface SegmentRecord {
   reserve?: Spend;
   /** How the text fails the job's output schema. */
   outputProblem?: string;
+  /** A write-up or format call came back blank, and gets one more try. */
+  asksAgain?: true;
   message: BetaMessage;
 }
 

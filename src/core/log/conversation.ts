@@ -111,6 +111,8 @@ export class Conversation {
     const turn: Turn = { ask: sent.ask, stopReason, usage: bill.usage, micros: bill.micros, reserve };
     const segment: Segment = { ...record, number: sent.segment, sent, turn, calls: [] };
     if (record.outputProblem !== undefined) turn.invalidOutput = true;
+    if (record.asksAgain) turn.asksAgain = true;
+    if (message.content.some(({ type }) => type === 'web_fetch_tool_result')) turn.hasFetched = true;
     if (stopReason === 'schema_enforcement_failed') turn.setback = 'schema';
     else if (stopReason !== 'refusal' && sent.ask !== 'format' && sent.ask !== 'wrap_up')
       this.#converse(segment);
