@@ -11,8 +11,6 @@ import type { DroppedFeature } from '../job/notes.js';
 import type { Usage } from '../usage.js';
 import type { Stamped } from './executions.js';
 
-export type { DroppedFeature };
-
 /** The worker's tools as the run first saw them. */
 export interface ToolsRecord {
   type: 'tools';

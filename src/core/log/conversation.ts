@@ -3,6 +3,7 @@ import { isClientCall, isCut, resumptionToken, wasCutInCall } from '../conversat
 import { addTurn, EMPTY_LOOP, type LoopState, type Turn } from '../conversation/loop-state.js';
 import { lostSpend } from '../conversation/lost-attempts.js';
 import { Transcript } from '../conversation/transcript.js';
+import { distinctNotes, type RequestNote } from '../job/notes.js';
 import type { PendingCall } from '../job/result.js';
 import type {
   Attempt,
@@ -50,6 +51,18 @@ export class Conversation {
   get pendingCalls(): PendingCall[] {
     const calls = this.carried.at(-1)?.calls ?? [];
     return calls.filter(({ output }) => !output).map(({ block: { name, input } }) => ({ name, input }));
+  }
+
+  /** What its requests have had to do without. */
+  get concessions(): RequestNote[] {
+    const leftOut = this.segments[0]?.sent.leftOut;
+    const notes: RequestNote[] = leftOut ? [{ kind: 'tools_left_out', ...leftOut }] : [];
+    for (const { failure } of this.unstored.values()) {
+      const { concession: feature, tooLarge, error = '' } = failure ?? {};
+      if (tooLarge) notes.push({ kind: 'file_left_out', url: tooLarge.url ?? null, bytes: tooLarge.bytes });
+      else if (feature) notes.push({ kind: 'feature_dropped', feature, error });
+    }
+    return distinctNotes(notes);
   }
 
   /** Allows one more try after the loop has given up on the last segment. */
