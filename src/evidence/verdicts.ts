@@ -17,10 +17,12 @@ export function countVerdicts(claims: Claim[], counts: VerdictCounts = {}): Verd
   return counts;
 }
 
-/** Such as "41 of 44 claims supported", or undefined if nothing was checked. */
-export function supportLine(counts: VerdictCounts): string | undefined {
+/** Such as "41 of 44 claims supported, 3 uncited statements", or undefined if nothing was checked. */
+export function supportLine(counts: VerdictCounts, uncited: number): string | undefined {
   const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
-  return total > 0 ? `${counts.supported ?? 0} of ${plural(total, 'claim')} supported` : undefined;
+  if (total === 0) return undefined;
+  const line = `${counts.supported ?? 0} of ${plural(total, 'claim')} supported`;
+  return uncited > 0 ? `${line}, ${plural(uncited, 'uncited statement')}` : line;
 }
 
 /** The check found the source against the claim, or silent on it. */

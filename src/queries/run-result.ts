@@ -7,6 +7,7 @@ import type { RunState } from '../core/log/run-state.js';
 import { joinPassages, plainText } from '../core/conversation/transcript.js';
 import { citedTextsOf, sourcesOf } from '../evidence/claims.js';
 import { writeUpOf } from '../evidence/shown-text.js';
+import { uncitedIn } from '../evidence/uncited.js';
 import { parseOutput } from '../jobs/output-schema.js';
 import { toMarkdown } from '../render/markdown.js';
 import { additionsOf } from '../tasks/index.js';
@@ -23,6 +24,8 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
   const sources = sourcesOf(run, claims);
   const shown = joinPassages(passages.map(({ text }) => text));
   const report = deepReportOf(run);
+  // A report ends with our own list of what it does not cover.
+  const uncited = uncitedIn(report?.notCovered.length ? passages.slice(0, -1) : passages);
   const { parent } = run.header ?? {};
   const findings = {
     ...(parent && { parent: parent.id }),
@@ -45,6 +48,7 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
       text: report ? shown : joinPassages([...earlier, answer].map(plainText)),
       markdown: toMarkdown(passages, sources),
       claims,
+      uncited,
       output: outputSchema ? parseOutput(outputSchema, json) : undefined,
       ...findings,
       ...added,
@@ -55,6 +59,7 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
     partial: shown,
     partialMarkdown: toMarkdown(passages, sources),
     claims,
+    uncited,
     ...((writeUpOf(run) ?? (run.execution?.wrapUp && report?.writer)) !== undefined && {
       writeUp: true as const,
     }),

@@ -4,7 +4,7 @@ import type { Difference } from '../core/job/changes.js';
 import { dollars, excerpt, labelOf, plural } from '../core/text.js';
 import { addUsage, NO_USAGE, sumUsd } from '../core/usage.js';
 import { countVerdicts, supportLine, type VerdictCounts } from '../evidence/verdicts.js';
-import { claimsIn } from './markdown.js';
+import { claimsIn, uncitedOf } from './markdown.js';
 import { isUnpriced } from './money.js';
 import type { Report, ReportJob } from './report.js';
 import { commandsFor, type Trouble, troubleOf } from './trouble.js';
@@ -25,6 +25,8 @@ const MOST_DIFFERENCES = { jobs: 100, each: 10 };
 export class Digest {
   readonly jobs: JobSummary[] = [];
   readonly verdicts: VerdictCounts = {};
+  /** How many statements with a number cite nothing. */
+  uncited = 0;
   /** Old beside new, for the first jobs that changed, by position. */
   readonly differences = new Map<number, Difference[]>();
   /** The figures from here on leave out reused jobs, as the batch's cost does. */
@@ -37,7 +39,7 @@ export class Digest {
 
   /** Such as "41 of 44 claims supported", if any claim was checked. */
   get support(): string | undefined {
-    return supportLine(this.verdicts);
+    return supportLine(this.verdicts, this.uncited);
   }
 
   add(job: ReportJob): JobSummary {
@@ -59,6 +61,7 @@ export class Digest {
         structuredClone(comparison.differences.slice(0, MOST_DIFFERENCES.each)),
       );
     countVerdicts(claimsIn(details?.result), this.verdicts);
+    this.uncited += uncitedOf(details?.result).length;
     if (!details || reused) return summary;
 
     const { totals, result } = details;

@@ -46,6 +46,10 @@ export function claimsIn(result: RunResult | null | undefined): Claim[] {
   return result && 'claims' in result ? result.claims : [];
 }
 
+export function uncitedOf(result: RunResult | null | undefined): string[] {
+  return result && 'uncited' in result ? result.uncited : [];
+}
+
 /** The model wrote its answer as the JSON of the output, so showing both would say it twice. */
 export function answerIsOutput({ answer, output }: CompletedResult): boolean {
   try {
@@ -57,7 +61,7 @@ export function answerIsOutput({ answer, output }: CompletedResult): boolean {
 
 /** Such as "41 of 44 claims supported", once they are checked. */
 export function supportOf(result: RunResult | null | undefined): string | undefined {
-  return supportLine(countVerdicts(claimsIn(result)));
+  return supportLine(countVerdicts(claimsIn(result)), uncitedOf(result).length);
 }
 
 export function cellsMarkdown({ cells, sources }: CompletedResult): string {
@@ -90,7 +94,13 @@ export function evidenceMarkdown(result: RunResult): string {
     ].join('\n');
   });
   const support = supportOf(result);
-  return joinPassages(['## Evidence', support ? `${support}.` : '', entries.join('\n')]);
+  const uncited = uncitedOf(result).map((sentence) => `- “${inline(sentence)}”`);
+  return joinPassages([
+    '## Evidence',
+    support ? `${support}.` : '',
+    entries.join('\n'),
+    uncited.length > 0 ? `These statements hold a number and cite nothing:\n\n${uncited.join('\n')}` : '',
+  ]);
 }
 
 export function inline(text: string, length = text.length): string {

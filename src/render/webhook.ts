@@ -23,6 +23,7 @@ export function webhookMessage(report: Report, digest: Digest): WebhookMessage {
       lost: report.lost,
       counts: report.counts,
       verdicts: digest.verdicts,
+      uncited: digest.uncited,
       warnings: report.warnings,
       url: report.url,
       attention: entries.map(attentionEntry),

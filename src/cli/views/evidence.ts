@@ -2,7 +2,7 @@
 import type { Source } from '../../core/job/claims.js';
 import type { RunResult } from '../../core/job/result.js';
 import { excerpt } from '../../core/text.js';
-import { claimsIn, labeller, supportOf } from '../../render/markdown.js';
+import { claimsIn, labeller, supportOf, uncitedOf } from '../../render/markdown.js';
 
 export function sourceLines(sources: (Source & { cited?: boolean })[]): string[] {
   return sources.map(
@@ -20,7 +20,8 @@ export function evidenceLines(result: RunResult): (string | undefined)[] {
       ? `   ${verdict}${passage ? ` by "${oneLine(passage)}"` : ''}${note ? `: ${oneLine(note)}` : ''}`
       : undefined,
   ]);
-  return [supportOf(result), ...claims];
+  const uncited = uncitedOf(result).map((sentence) => `Uncited: ${oneLine(sentence)}`);
+  return [supportOf(result), ...claims, ...uncited];
 }
 
 function oneLine(text: string): string {

@@ -90,6 +90,8 @@ export interface CompletedResult<Output = unknown> extends Findings {
   markdown: string;
   /** The cited stretches of `markdown`, in reading order. */
   claims: Claim[];
+  /** The answer's sentences that hold a number outside every claim. No check sees them. */
+  uncited: string[];
   /** The validated value, if the job gave a schema. */
   output: Output;
   /** By column, if the job gave `columns`. */
@@ -103,6 +105,7 @@ export type UnfinishedResult = Findings & {
   partialMarkdown: string;
   /** The cited stretches of `partial`, in reading order. */
   claims: Claim[];
+  uncited: string[];
   /** `partial` is the write-up that `wrapUp` asked for. */
   writeUp?: true;
 } & (

@@ -7,7 +7,7 @@ import { totalTokens } from '../../core/usage.js';
 import { planIn, roundsOf } from '../branches.js';
 import { CHANGE_WORDS } from '../changes.js';
 import { webUrl } from '../links.js';
-import { answerIsOutput, supportOf } from '../markdown.js';
+import { answerIsOutput, supportOf, uncitedOf } from '../markdown.js';
 import type { ReportJob } from '../report.js';
 import { commandsFor, whyUnfinished } from '../trouble.js';
 import { answerHtml } from './answer.js';
@@ -58,6 +58,7 @@ export function jobHtml(job: ReportJob, position: number, { showsQuestion = true
         html: answerHtml(result.partialMarkdown, result, anchor),
         isWriteUp: result.writeUp,
       },
+    uncited: result?.check ? uncitedOf(result) : [],
     data: dataOf(result),
     files: result?.files.map(({ name, bytes }) => `${name} (${compact(bytes)} bytes)`) ?? [],
     failedLookups: details?.failedLookups ?? [],

@@ -4,7 +4,7 @@ import { excerpt, labelOf } from '../../core/text.js';
 import { countVerdicts, VERDICTS } from '../../evidence/verdicts.js';
 import { CHANGE_WORDS } from '../changes.js';
 import type { Digest } from '../digest.js';
-import { answerIsOutput, claimsIn } from '../markdown.js';
+import { answerIsOutput, claimsIn, uncitedOf } from '../markdown.js';
 import { isUnpriced, moneyColumn } from '../money.js';
 import type { Report, ReportJob } from '../report.js';
 import { completedResultOf } from '../sheet/layout.js';
@@ -164,8 +164,10 @@ function claimsCell({ details }: ReportJob): Cell {
   const worst = VERDICTS.find((verdict) => counts[verdict]);
   if (!worst) return { text: '', order: 2 };
   const { supported = 0 } = counts;
+  const uncited = uncitedOf(details?.result).length;
   return {
     text: `${supported} of ${claims.length}`,
+    note: uncited > 0 ? `${uncited} uncited` : undefined,
     tone: VERDICT_TONES[worst],
     order: supported / claims.length,
   };
