@@ -3,6 +3,7 @@ import type { BatchEnd, OpenedBatch, PlannedJob, PoolRules } from '../core/pool/
 import { type BatchOutcome, PAGE_SIZE } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import { HALT_RULES } from '../core/pool/halt.js';
+import { SHARE_RULES } from '../core/pool/shares.js';
 import type { Ref } from '../core/protocol.js';
 import { FETCHABLE_HINT, isFetchable, type Secrets } from '../core/secrets.js';
 import { toMicros } from '../core/usage.js';
@@ -43,12 +44,16 @@ export async function openBatch(
   if (webhook !== null && schedule === undefined && !isContinued) webhookUrl(webhook, secrets);
   // The budget is a total over all executions, and a continued one carries its own count.
   const entries = isContinued ? [] : undefined;
-  const { spentMicros, jobsRun } = await summarise(readerOf(store), log, plan, { entries, isIdle: true });
+  const { spentMicros, jobsRun, work } = await summarise(readerOf(store), log, plan, {
+    entries,
+    isIdle: true,
+  });
   return {
     ...{ concurrency, spentMicros, jobsRun },
     jobs: plan.first ?? plan.jobs,
     pageSize: PAGE_SIZE,
     budgetMicros: budgetUsd === null ? null : toMicros(budgetUsd),
+    sharing: budgetUsd === null ? undefined : { jobs: work.length, rules: SHARE_RULES },
     searchable: await isSearchable(),
 
     hasOut: out !== null,

@@ -114,9 +114,6 @@ export function faultFailure(deps: Dependencies, run: RunState, fault: Fault): A
   });
 }
 
-/** @deprecated */
-export { redacted } from './redaction.js';
-
 function segmentRecord(
   deps: Dependencies,
   { job, conversation }: RunState,

@@ -12,7 +12,7 @@ import { endRun } from '../lifecycle/end.js';
 import { resultOf } from '../queries/run-result.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
-import { redacted } from './finish-attempt.js';
+import { redacted } from './redaction.js';
 import { foreignWorkflow, superseded, wrongStore } from '../lifecycle/guards.js';
 import { countRun } from './metrics.js';
 
@@ -37,7 +37,7 @@ export async function finishRun(deps: Dependencies, input: FinishInput): Promise
     warnings.push(`The work after the answer failed: ${input.ending.error}`);
   if (input.problem !== undefined) warnings.push(input.problem);
   const ranOutOfTime = input.ending.status === 'aborted' && input.ending.reason === 'wall_budget';
-  const outage = ranOutOfTime ? deps.pacer.queueFor(run.job.params.model).outage : undefined;
+  const outage = ranOutOfTime ? deps.pacer.outageFor(run) : undefined;
   const error = redacted(deps, outage?.error ?? '');
   if (outage)
     warnings.push(
@@ -47,7 +47,9 @@ export async function finishRun(deps: Dependencies, input: FinishInput): Promise
   deps.logs.forget();
   if (!run.result) throw superseded(input);
 
-  const outcome = { ...run.result.outcome, responses: spendingOf(run).responses };
+  const hasTasksLeft =
+    (hasAnswer(run) && run.sideRuns.missing(run.execution?.tasks ?? []).length > 0) || undefined;
+  const outcome = { ...run.result.outcome, responses: spendingOf(run).responses, hasTasksLeft };
   if (hasEndedNow && !run.header?.parent?.task) {
     logger.info(RUN_ENDED, endingFields(outcome));
     countRun(outcome.status);

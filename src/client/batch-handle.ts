@@ -100,7 +100,9 @@ async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<Batc
       followed = new Map(runs.map((run) => [run.state.id, run]));
       const token = log.state.execution?.token;
       const segments = runs.flatMap(({ state }) =>
-        state.conversation.segments.filter(({ sent }) => sent.execution === token),
+        state.conversation.segments.filter(
+          ({ sent }) => sent.execution === token && sent.at >= (state.execution?.at ?? ''),
+        ),
       );
       const { notes, ...counts } = progress;
       yield {

@@ -18,7 +18,7 @@ export const EXECUTION_MEMO = 'longhaulExecution';
 /** Where the job comes from, for a run that no client has stored. */
 export type Origin =
   | { job: Job; economy?: boolean }
-  | { batch: string; index: number; maxCostMicros: number }
+  | { batch: string; index: number; maxCostMicros: number; isSecondTurn?: true }
   | { parent: string; maxCostMicros: number };
 
 export interface ResearchInput {
@@ -87,6 +87,8 @@ export type RunOutcome = Outcome & {
   responses?: number;
   /** The API's last error, if it has failed for as long as the run's wall budget. It is not stored. */
   outage?: string;
+  /** It has its answer, and another execution could get more of its tasks done. */
+  hasTasksLeft?: true;
 };
 
 /** The run's turn at the API has not come. */

@@ -1,10 +1,12 @@
 /** Runs that a workflow starts, and no client has stored. */
+import type { ManifestEntry } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import { assertAffordable } from '../core/job/deep.js';
 import { researchOf } from '../core/job/research.js';
 import { leftOf } from '../core/job/totals.js';
 import {
   hasExecution,
+  isOpen,
   type JobRecord,
   type Placement,
   placementOf,
@@ -17,8 +19,9 @@ import { dateOf, freezeJob } from '../jobs/freeze.js';
 import { checkId, fingerprintOf } from '../jobs/identity.js';
 import { jobOfEntry } from '../jobs/prompt.js';
 import { checkJob } from '../jobs/schema.js';
+import { sharedOpeningOf } from '../jobs/shared-opening.js';
 import { termsOfJob } from '../jobs/terms.js';
-import type { RunLog, Store } from '../store/store.js';
+import type { BatchLog, RunLog, Store } from '../store/store.js';
 import { beginExecution } from './begin.js';
 import { assertInStore, assertOpen, notInStore, superseded } from './guards.js';
 
@@ -36,13 +39,15 @@ export async function beginChild(
   { execution: token, origin, taskQueue }: Ref & { origin: Origin; taskQueue: string },
 ): Promise<void> {
   const { state: run } = log;
-  if (hasExecution(run, token)) return;
+  // A job's second turn has the same token as its first.
+  const hasBegun = 'batch' in origin && origin.isSecondTurn ? isOpen : hasExecution;
+  if (hasBegun(run, token)) return;
   const { header, terms, placement, resumed } = await startFrom(store, origin, {
     id: run.id,
     execution: token,
     taskQueue,
   });
-  const mayBegin = (): boolean => !hasExecution(run, token) && !obstacleTo(run, terms, resumed);
+  const mayBegin = (): boolean => !hasBegun(run, token) && !obstacleTo(run, terms, resumed);
   await beginExecution(store, { kind: 'run', log, header, terms }, { ...placement, token }, mayBegin);
 }
 
@@ -115,6 +120,7 @@ async function batchJobStart(
     if (run.id !== id) break;
     const terms = termsOfJob(plan, entry);
     const frozen = await freezeJob(jobOfEntry(entry, plan), { date, economy, readAttachment });
+    frozen.shared = sharedOpeningOf(entry, await neighboursOf(store, log, index), date);
     return {
       header: { type: 'job', fingerprint: run.fingerprint, batch: run.batch, job: frozen },
       terms: {
@@ -127,4 +133,15 @@ async function batchJobStart(
     };
   }
   throw notInStore(`The batch ${batch.id} has no job ${id} to run.`);
+}
+
+async function neighboursOf(store: Store, log: BatchLog, index: number): Promise<ManifestEntry[]> {
+  const neighbours: ManifestEntry[] = [];
+  for await (const entry of store.jobsOf(
+    log,
+    Math.max(0, index - 1),
+    Math.min(index + 2, log.state.plan.jobs),
+  ))
+    if (entry.index !== index) neighbours.push(entry);
+  return neighbours;
 }

@@ -9,6 +9,7 @@ import type { BatchTerms, ManifestJob } from '../core/log/batch.js';
 import type { RunTerms } from '../core/log/executions.js';
 import { countedMicros } from '../core/conversation/lost-attempts.js';
 import { type NextStep, nextStepOfBatch, nextStepOfRun, type ResumableJob } from '../core/job/next-step.js';
+import { researchOf } from '../core/job/research.js';
 import type { Overview } from '../core/job/result.js';
 import { dollars, plural } from '../core/text.js';
 import { sumUsd, toMicros, toUsd } from '../core/usage.js';
@@ -98,6 +99,7 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
       index: entry.index,
       id: row.id,
       tag: entry.job.tag,
+      needsWholeLimit: (!needsLittle && researchOf(entry.job).kind !== 'conversation') || undefined,
       hasOwnTrouble: isOwnTrouble(view.run?.result?.outcome) || undefined,
       ...pageOfJob(entry, terms),
     });

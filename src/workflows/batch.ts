@@ -40,7 +40,12 @@ export async function batch(input: BatchInput): Promise<BatchOutcome> {
   const pool = new JobPool(opened, {
     execution: ref.execution,
     ledger: carried,
-    originOf: ({ index }, maxCostMicros) => ({ batch: ref.id, index, maxCostMicros }),
+    originOf: ({ index, isSecondTurn }, maxCostMicros) => ({
+      batch: ref.id,
+      index,
+      maxCostMicros,
+      isSecondTurn,
+    }),
     onJobEnd: ({ done, spentMicros }) =>
       setCurrentDetails(`${done} of ${opened.jobs} jobs done · ${dollars(toUsd(spentMicros))} spent`),
   });
@@ -49,10 +54,11 @@ export async function batch(input: BatchInput): Promise<BatchOutcome> {
   await pool.run(jobsWithWork(ref, opened, pool));
 
   const { ledger } = pool;
-  const cancelled = CancellationScope.current().consideredCancelled;
-  if (!cancelled && !pool.isHalted && ledger.next < opened.jobs) {
-    await continueAsNew<typeof batch>({ execution: ref.execution, ledger });
+  if (!CancellationScope.current().consideredCancelled && !pool.isHalted) {
+    if (ledger.next < opened.jobs) await continueAsNew<typeof batch>({ execution: ref.execution, ledger });
+    await pool.runSecondTurns();
   }
+  const cancelled = CancellationScope.current().consideredCancelled;
   return CancellationScope.nonCancellable(async () => {
     // Deliveries come before the result, so that a crash repeats them and the result can tell of their failure.
     const { notes, warnings } = ledger;

@@ -18,9 +18,10 @@ import type {
 import { Budget } from '../core/pool/budget.js';
 import { fairnessOf } from '../core/pool/fairness.js';
 import { isOwnTrouble, watchForHalt } from '../core/pool/halt.js';
+import { type Grant, newShareLedger, Shares } from '../core/pool/shares.js';
 import { countedMicros } from '../core/conversation/lost-attempts.js';
 import type { Outcome } from '../core/job/result.js';
-import type { Origin } from '../core/protocol.js';
+import type { Origin, RunOutcome } from '../core/protocol.js';
 import { toUsd } from '../core/usage.js';
 import { executeRun } from './child-run.js';
 import { attributesAtStart } from './run-visibility.js';
@@ -41,22 +42,25 @@ export class JobPool {
   readonly ledger: PoolLedger;
   readonly #running = new Set<string>();
   readonly #budget: Budget;
+  readonly #shares: Shares<PlannedJob> | undefined;
   readonly #rules: PoolRules;
 
   constructor(
     private readonly settings: PoolSettings,
     private readonly options: PoolOptions,
   ) {
-    const { spentMicros, jobsRun, budgetMicros, rules } = settings;
+    const { spentMicros, jobsRun, budgetMicros, rules, sharing } = settings;
     this.ledger = options.ledger ?? {
       next: 0,
       done: 0,
       spentMicros,
       jobsRun,
+      shares: sharing && newShareLedger(sharing.jobs, settings),
       accountFailures: 0,
       warnings: [],
     };
     this.#budget = new Budget(budgetMicros, this.ledger);
+    this.#shares = sharing && this.ledger.shares && new Shares(sharing.rules, this.ledger.shares);
     this.#rules = rules;
   }
 
@@ -80,30 +84,57 @@ export class JobPool {
     await CancellationScope.nonCancellable(() => condition(() => this.#running.size === 0));
   }
 
+  /** Once every job has had its turn: those that used up their share go on, with what is left. */
+  async runSecondTurns(): Promise<void> {
+    if (this.#shares) await this.run(this.#shares.takeStopped());
+  }
+
   /** Waits until the job can start and starts it, or passes it over if the budget will never cover it. */
   async #offer(job: PlannedJob): Promise<void> {
     await condition(() => this.#running.size < this.settings.concurrency);
     while (!this.isHalted) {
       const running = this.#running.size;
-      const reserved = this.#budget.reserve(job, running === 0);
-      if (reserved !== undefined) return void this.#runJob(job, reserved);
-      if (running === 0) {
+      const grant = this.#grantFor(job, running);
+      const isStuck = !grant && running === 0;
+      const overdue = job.isSecondTurn ? undefined : this.#shares?.takeOverdue(running, isStuck);
+      if (overdue) {
+        await this.#offer(overdue);
+        await condition(() => this.#running.size < this.settings.concurrency);
+        continue;
+      }
+      if (!job.isSecondTurn && (grant || isStuck)) this.#shares?.offered();
+      if (grant) return void this.#runJob(job, grant);
+      if (isStuck) {
         this.ledger.done += 1;
         this.#note({ kind: 'budget_ran_out' });
         return;
       }
-      this.#note({ kind: 'budget_limits_concurrency' });
+      if (!this.#shares || job.needsWholeLimit) this.#note({ kind: 'budget_limits_concurrency' });
       await condition(() => this.#running.size < running);
     }
   }
 
-  async #runJob(job: PlannedJob, reserved: number): Promise<void> {
+  #grantFor(job: PlannedJob, running: number): Grant | undefined {
+    const { concurrency } = this.settings;
+    if (this.#shares && getsShare(job))
+      return this.#shares.grant(job, { ...this.#budget.money, running, concurrency });
+    // Any remainder is worth having for a job that is under way.
+    const micros = this.#budget.grant(
+      { ...job, needsLittle: job.isSecondTurn ?? job.needsLittle },
+      running === 0,
+    );
+    return micros === undefined ? undefined : { micros, heldMicros: micros };
+  }
+
+  async #runJob(job: PlannedJob, grant: Grant): Promise<void> {
     this.#running.add(job.id);
+    this.#budget.reserve(grant);
+    const maxCostMicros = job.spentMicros + grant.micros;
     // A job whose cost cannot be known keeps its whole reservation.
-    let spent = job.spentMicros + reserved;
-    let outcome: Outcome | undefined;
+    let spent = maxCostMicros;
+    let outcome: RunOutcome | undefined;
     try {
-      outcome = await this.#execute(job, job.spentMicros + reserved);
+      outcome = await this.#execute(job, maxCostMicros);
       spent = countedMicros(outcome);
       const isNoNews = job.hasOwnTrouble && isOwnTrouble(outcome);
       const reasonToHalt = !isNoNews && watchForHalt(this.ledger, outcome, this.#rules.halt);
@@ -112,13 +143,19 @@ export class JobPool {
       if (!isCancellation(error))
         this.#note({ kind: 'no_result', id: job.id, error: rootCause(error) ?? 'unknown cause' });
     }
-    this.#budget.release(job, reserved, spent);
+    this.#budget.release(job, grant, spent);
     this.#running.delete(job.id);
-    this.ledger.done += 1;
+    const hadLess = getsShare(job) && maxCostMicros < job.limitMicros && spent < job.limitMicros;
+    if (this.#shares && hadLess && outcome && needsMoreMoney(outcome)) {
+      this.#shares.stopped({ ...job, spentMicros: spent, isSecondTurn: true });
+    } else {
+      if (outcome?.status === 'completed') this.#shares?.finished(job, spent);
+      this.ledger.done += 1;
+    }
     this.options.onJobEnd?.(this.ledger, job, outcome);
   }
 
-  async #execute(job: PlannedJob, maxCostMicros: number): Promise<Outcome> {
+  async #execute(job: PlannedJob, maxCostMicros: number): Promise<RunOutcome> {
     const { execution, originOf } = this.options;
     const options = {
       staticSummary: job.label,
@@ -147,4 +184,12 @@ export class JobPool {
     if (notes.some((known) => JSON.stringify(known) === JSON.stringify(note))) return;
     this.ledger.notes = [...notes, note].slice(-this.#rules.maxNotes);
   }
+}
+
+function getsShare({ isSecondTurn, needsWholeLimit }: PlannedJob): boolean {
+  return !isSecondTurn && !needsWholeLimit;
+}
+
+function needsMoreMoney(outcome: RunOutcome): boolean {
+  return outcome.status === 'aborted' ? outcome.reason === 'max_cost' : outcome.hasTasksLeft === true;
 }

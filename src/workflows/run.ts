@@ -102,7 +102,9 @@ export class Run {
 
   /** A wrap-up that fails leaves the run as it was. The result's warnings say why. */
   async wrapUp(): Promise<void> {
-    if (this.loop.last && !this.loop.wrappedUp) await this.request('wrap_up').catch(ignoreFailure);
+    if (!this.loop.last || this.loop.wrappedUp) return;
+    await this.request('wrap_up').catch(ignoreFailure);
+    if (this.loop.retriesWrapUp) await this.request('wrap_up').catch(ignoreFailure);
   }
 
   async finish(ending: Ending): Promise<RunOutcome> {

@@ -13,13 +13,15 @@ it('never lets jobs that keep to their reservations pass the total, in any order
     const [budget, running] = [new Budget(total, ledger), []];
     for (const { limitMicros, used, ends } of steps) {
       const job = { limitMicros, spentMicros: 0 };
-      const reserved = budget.reserve(job, running.length === 0);
+      const reserved = budget.grant(job, running.length === 0);
+      budget.reserve({ heldMicros: reserved ?? 0 });
       if (reserved !== undefined) running.push({ job, reserved, spent: Math.floor((reserved * used) / 100) });
       expect(reserved ?? 0).toBeLessThanOrEqual(limitMicros);
       expect(running.reduce((sum, held) => sum + held.reserved, ledger.spentMicros)).toBeLessThanOrEqual(
         total,
       );
-      for (const ended of running.splice(0, ends)) budget.release(ended.job, ended.reserved, ended.spent);
+      for (const ended of running.splice(0, ends))
+        budget.release(ended.job, { heldMicros: ended.reserved }, ended.spent);
     }
   });
   fc.assert(holds, { seed: 1 });

@@ -1,21 +1,26 @@
 import type { PlannedJob, PoolLedger } from './protocol.js';
+import type { Grant, PoolState } from './shares.js';
 
 export type Spender = Pick<PlannedJob, 'limitMicros' | 'spentMicros' | 'needsLittle' | 'share'>;
 
 /** A pool's budget. Money is reserved before it is spent, and what a job leaves goes back. */
 export class Budget {
-  #reservedMicros = 0;
+  #heldMicros = 0;
 
   constructor(
     private readonly totalMicros: number | null,
     private readonly ledger: Pick<PoolLedger, 'spentMicros' | 'jobsRun'>,
   ) {}
 
-  /** Reserves what `grant` gives the job. */
-  reserve(job: Spender, isAlone: boolean): number | undefined {
-    const micros = this.grant(job, isAlone);
-    this.#reservedMicros += micros ?? 0;
-    return micros;
+  get money(): Pick<PoolState, 'leftMicros' | 'heldMicros'> {
+    return {
+      leftMicros: (this.totalMicros ?? Infinity) - this.ledger.spentMicros,
+      heldMicros: this.#heldMicros,
+    };
+  }
+
+  reserve({ heldMicros }: Grant): void {
+    this.#heldMicros += heldMicros;
   }
 
   /**
@@ -24,7 +29,7 @@ export class Budget {
    */
   grant(job: Spender, isAlone: boolean): number | undefined {
     const { spentMicros, jobsRun } = this.ledger;
-    const left = (this.totalMicros ?? Infinity) - spentMicros - this.#reservedMicros;
+    const left = this.money.leftMicros - this.#heldMicros;
     const wanted = Math.max(0, job.limitMicros - job.spentMicros);
     if (job.share !== undefined) return left > 0 ? Math.min(wanted, Math.ceil(left * job.share)) : undefined;
     if (wanted <= left) return wanted;
@@ -34,8 +39,8 @@ export class Budget {
   }
 
   /** `spentMicros` is the job's total, earlier executions included. */
-  release(job: Spender, reservedMicros: number, spentMicros: number): void {
-    this.#reservedMicros -= reservedMicros;
+  release(job: Spender, { heldMicros }: Grant, spentMicros: number): void {
+    this.#heldMicros -= heldMicros;
     this.ledger.spentMicros += spentMicros - job.spentMicros;
     if (job.spentMicros === 0 && spentMicros > 0) this.ledger.jobsRun += 1;
   }

@@ -1,6 +1,7 @@
 /** What passes between a workflow that starts runs and its activities. The rules of `protocol.ts` apply. */
 import type { Branch, Ending } from '../job/result.js';
 import type { HaltNote, HaltRules, HaltState } from './halt.js';
+import type { ShareLedger, ShareRules } from './shares.js';
 import type { Ref, WorkflowTimings } from '../protocol.js';
 
 /** Something that a pool's user should hear of. Whoever shows it chooses the words. */
@@ -18,6 +19,7 @@ export interface PoolLedger extends HaltState {
   spentMicros: number;
   /** The jobs that have run, for the average cost of one. */
   jobsRun: number;
+  shares?: ShareLedger<PlannedJob>;
   notes?: PoolNote[];
   /** Errors, and in format 1 the notes, in words. */
   warnings: string[];
@@ -37,6 +39,8 @@ export interface PoolSettings {
   concurrency: number;
   spentMicros: number;
   jobsRun: number;
+  /** The budget is shared among this many jobs. Without it, each reserves its whole limit. */
+  sharing?: { jobs: number; rules: ShareRules };
   searchable: boolean;
   rules: PoolRules;
 }
@@ -79,6 +83,10 @@ export interface PlannedJob {
   hasOwnTrouble?: boolean;
   /** It gets at most this fraction of what the budget has left when it starts. */
   share?: number;
+  /** It plans its work by its limit, so a smaller one would silently give a thinner answer. */
+  needsWholeLimit?: boolean;
+  /** It has used up its share, and goes on in the same execution. */
+  isSecondTurn?: true;
 }
 
 /** How an execution of a batch ends. Without a `status`, its jobs decide. */
