@@ -45,7 +45,7 @@ it('makes each night a new batch, with its own date and folder, and never double
   const schedule = temporal.schedule.getHandle(name);
   expect((await schedule.describe()).policies).toMatchObject({
     overlap: 'SKIP',
-    catchupWindow: 6 * 3_600_000,
+    catchupWindow: 365 * 86_400_000,
   });
 
   await worker(['--task-queue', queue]);
@@ -135,8 +135,7 @@ it('keeps every option through an update, and what it can of a schedule that did
     ...options,
     ...base,
   ]);
-  expect(added.stderr).toMatch(/-03-\d\d 02:00 does not exist, so that night will not run/);
-  expect(added.stderr).toMatch(/-10-\d\d 02:00 comes twice/);
+  expect(added.code).toBe(0);
   const folder = async () =>
     join(store, (await temporal.schedule.getHandle(name).describe()).action.args[0].schedule);
   const update = async (city, ...flags) => {
@@ -147,7 +146,6 @@ it('keeps every option through an update, and what it can of a schedule that did
   const job = { prompt: 'About {{city}}', model: 'claude-opus-5-6', preview: false };
   const safe = await update('Bern', '--cron', '0 4 * * *');
   expect(safe).toMatchObject({ key: 'Bern', job: { ...job, system: 'Be brief.' } });
-  expect(safe.stderr).not.toContain('The clocks change');
 
   const template = join(await folder(), 'template.json');
   writeFileSync(

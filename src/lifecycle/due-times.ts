@@ -8,8 +8,6 @@ import type { Calendar, CalendarRange, Timetable } from '../core/log/schedule.js
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 const DAY = 24 * 60 * MINUTE;
-/** An interval that is this long, with an offset, names one instant. */
-const CENTURY = 36_500 * DAY;
 
 // Temporal's own lists would load its client.
 const MONTHS = 'JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER'.split(
@@ -40,7 +38,8 @@ export function clockChangeExceptions(
   const calendars = timetable.calendars.filter((calendar) => !isHourly(calendar));
   for (const { at, changed } of timesBetween({ ...timetable, calendars }, from, to)) {
     if (!changed) continue;
-    exceptions.intervals.push({ every: CENTURY, offset: at });
+    // Intervals count from 1970, so this one matches that instant, and then nothing for decades.
+    exceptions.intervals.push({ every: at });
     exceptions.skip.push({
       year: changed.getUTCFullYear(),
       month: MONTHS[changed.getUTCMonth()],
