@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { writeXlsx } from 'hucre/xlsx';
 import { describe, expect, it } from 'vitest';
 import { checkBatch } from '../../src/jobs/batch.js';
 import { readBatchFile } from '../../src/jobs/files/batch-file.js';
@@ -44,6 +45,16 @@ describe('with columns and no prompt, the model is asked about', () => {
     ]);
     expect([jobs[0].model, jobs[0].system]).toEqual([undefined, undefined]);
     expect(said).toEqual([expect.stringContaining('the model is asked about "Model", "System", "Budget"')]);
+  });
+
+  it('no cover sheet', async () => {
+    const cover = { name: 'Cover', rows: [['Watch list'], ['Made in May']] };
+    const workbook = writeXlsx({ sheets: [cover, { name: 'List', rows }] });
+    await expect(read('a.xlsx', workbook)).rejects.toThrow(/"Cover" or "List". Name its key column/);
+    expect(await read('a.xlsx', workbook, { key: 'company' })).toMatchObject([
+      { id: 'Alder' },
+      { id: 'Birch' },
+    ]);
   });
 
   it("a library caller's vars, row or id", () => {

@@ -102,6 +102,14 @@ describe('a row that is not on the list', () => {
     expect((await read(list + end)).prompts).toEqual(['Alder', 'Birch', last]);
   });
 
+  it('may give the units', async () => {
+    const { prompts, said } = await read('Company,Sales,Staff / ,EUR m,- / Alder,1.5,12');
+    expect([prompts, said]).toEqual([
+      ['Alder'],
+      expect.stringContaining('the units of the columns): line 2'),
+    ]);
+  });
+
   it('is never a prompt of its own column', async () => {
     const { prompts } = await read('prompt / Why? /  / Note: be brief. How?', '{{prompt}}');
     expect(prompts).toHaveLength(2);

@@ -34,7 +34,7 @@ export function splitTable(text: string, path: string, score: HeaderScore): Tabl
   const { header } = found;
   const body = text.slice(text.split('\n', header.lastLine).join('\n').length + 1);
   const delimiter = header.cells.length === 1 ? NO_DELIMITER : found.delimiter;
-  return { header, rows: rowsOf(body, { path, delimiter, header }) };
+  return { header, delimiter, rows: rowsOf(body, { path, delimiter, header }) };
 }
 
 /** Each row is parsed by itself, so that a stray quote in a title does not swallow the header. */

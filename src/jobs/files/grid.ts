@@ -33,6 +33,8 @@ export interface Header extends Row {
 export interface Table {
   header: Header;
   rows: Row[];
+  /** What separates the cells, if it is a text file. */
+  delimiter?: string;
 }
 
 export function width({ cells }: Pick<Row, 'cells'>): number {

@@ -4,11 +4,12 @@ import { looseName } from '../template.js';
 import { type Row, type Table, width } from './grid.js';
 import { lineWord } from './text-file.js';
 
-type Reason = 'hidden' | 'heading' | 'total' | 'footnote' | 'blank';
+type Reason = 'hidden' | 'heading' | 'units' | 'total' | 'footnote' | 'blank';
 
 const REASONS: Record<Reason, string> = {
   hidden: 'hidden in the sheet',
   heading: 'a heading merged across columns',
+  units: 'the units of the columns',
   total: 'a total',
   footnote: 'a note under the table',
   blank: 'formulas that show nothing',
@@ -18,6 +19,7 @@ const NOTE_LABEL =
   /^(?:(?:(?:data )?sources?|(?:foot)?notes?|n\.?b\.?|remarks?|key|legend|(?:last )?updated|as of|quellen?|hinweis|anmerkung|stand|fuente|fonte|notas?|来源|资料来源|注|出典)\s*\d?\s*[:：]|[*†‡©¹²³]|[([]\d[)\]]\s)/iu;
 const TOTAL_LABEL =
   /^(?:(?:grand |sub-?)?totals?|sum|average|mean|summe|gesamt|totale?|totaal|合计|总计|合計)\s*:?$/iu;
+const NO_UNIT = /^[([]?[-–—][)\]]?$/;
 const SENTENCE_WORDS = 5;
 const MAX_AFTERWORDS = 30;
 const MAX_LISTED = 5;
@@ -31,6 +33,8 @@ export function listedRows(table: Table, path: string, warn: (message: string) =
     else if (width(row) === 0 && !row.details?.some((cell) => cell?.formula === 'unsaved'))
       reasons.set(row, 'blank');
   }
+  const [first, second] = table.rows;
+  if (first && second && holdsUnits(first, second, table.header)) reasons.set(first, 'units');
   // A total may count the hidden rows, or leave them out.
   const shown = table.rows.filter((row) => !reasons.has(row));
   for (const rows of [shown, table.rows])
@@ -43,6 +47,17 @@ export function listedRows(table: Table, path: string, warn: (message: string) =
       warn(`${path}: left out ${plural(rows.length, 'row')} (${words}): ${listOf(rows, path)}.`);
   }
   return table.rows.filter((row) => !reasons.has(row));
+}
+
+/** A row that names nothing, and has words such as "EUR m" where the next row has numbers. */
+function holdsUnits(row: Row, next: Row, header: Row): boolean {
+  const nameAt = header.cells.findIndex(Boolean);
+  const isAboveNumber = (cell: string, column: number): boolean =>
+    column > nameAt && !/\d/.test(cell) && /^\P{L}*\d\P{L}*$/u.test((next.cells[column] ?? '').slice(0, 50));
+  const isUnit = (cell: string, column: number): boolean => NO_UNIT.test(cell) || isAboveNumber(cell, column);
+  return (
+    width(row) > 0 && width(header) > 1 && row.cells.every((cell, column) => !cell || isUnit(cell, column))
+  );
 }
 
 /** The totals and notes that follow the last row of the list, from the bottom up. */

@@ -10,6 +10,8 @@ import { MAX_TEXT_MEGABYTES, readText } from './text-file.js';
 
 export interface TableSearch {
   score: HeaderScore;
+  /** No title is known, so any row can be the header. */
+  isBlind?: boolean;
   /** What the header must have, for the message if there is none. */
   wanted: string;
   warn: (message: string) => void;
@@ -35,7 +37,7 @@ export function assertNoOtherSpreadsheet(path: string): void {
 }
 
 /** The first sheet that has rows under the best header. A cover sheet may mention one of the columns. */
-async function tableOfWorkbook(path: string, { score, wanted, warn }: TableSearch): Promise<Table> {
+async function tableOfWorkbook(path: string, { score, isBlind, wanted, warn }: TableSearch): Promise<Table> {
   const { readSheets } = await import('./workbook.js');
   const sheets = await readSheets(path);
   const tables = sheets.flatMap(({ name, rows }) => {
@@ -47,6 +49,17 @@ async function tableOfWorkbook(path: string, { score, wanted, warn }: TableSearc
   if (!table) {
     const firstRow = sheets.flatMap(({ rows }) => rows).find((row) => width(row) > 0);
     throw noHeader(firstRow?.cells.filter(Boolean).join(', ') ?? '', path, wanted);
+  }
+  const wider = filled.find(({ header }) => width(header) > 1);
+  if (
+    isBlind &&
+    wider &&
+    width(table.header) === 1 &&
+    score(table.header.cells) === score(wider.header.cells)
+  ) {
+    throw new LonghaulError(
+      `${path}: the list could be on the sheet "${table.name}" or "${wider.name}". Name its key column with --key.`,
+    );
   }
   if (table.rows.length > MAX_BATCH_JOBS) throw tooManyJobs(path);
   if (filled.length > 1) warn(`${path}: only the sheet "${table.name}" is read.`);

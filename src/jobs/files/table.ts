@@ -39,6 +39,7 @@ export function searchFor({ template, attachments, hasColumns, key, warn }: Read
       const named = new Set(titles.filter((title) => isWanted(looseName(title), title)).map(looseName));
       return named.size + Number(takesAnyRow && titles.some(Boolean));
     },
+    isBlind: takesAnyRow && key === undefined,
     wanted:
       template === undefined || variables[0] === undefined
         ? 'a "prompt" column. Add one, make prompts with --template "… {{column}} …", or say what to find out with --column'
