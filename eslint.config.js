@@ -14,8 +14,8 @@ const layers = {
   claude: ['core', 'config'],
   tools: ['core', 'jobs'],
   tasks: ['core', 'evidence'],
-  render: ['core', 'evidence'],
-  queries: ['core', 'jobs', 'store', 'evidence', 'tasks', 'render'],
+  render: ['core', 'jobs', 'store', 'evidence', 'queries'],
+  queries: ['core', 'jobs', 'store', 'evidence', 'tasks'],
   series: ['core', 'jobs', 'store', 'tasks', 'queries', 'lifecycle'],
   lifecycle: ['core', 'config', 'jobs', 'store', 'local', 'evidence', 'tasks', 'render', 'queries', 'series'],
   activities: [

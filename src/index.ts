@@ -17,6 +17,7 @@ export type { DeepSettings } from './core/job/research.js';
 
 export type { BatchJob, CheckSettings, Job } from './core/job/job.js';
 export type { LimitOptions } from './core/job/limits.js';
+export type { Note } from './core/job/notes.js';
 export type { Claim, Evidence, Source, Verdict } from './core/job/claims.js';
 export type {
   Branch,

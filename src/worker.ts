@@ -143,7 +143,7 @@ function heartbeatIntervalOf(options: WorkerOptions, config: Config, isCloud: bo
  */
 export function localWorker(options: Omit<WorkerOptions, keyof Settings | 'taskQueue'> = {}): LocalWorker {
   return async (settings) => {
-    installQuietRuntime(console.error);
+    installQuietRuntime((line) => console.error(line));
     const taskQueue = `longhaul-${randomBytes(6).toString('hex')}`;
     const worker = await workerFor({ ...options, ...settings, taskQueue }, { isPrivate: true });
     return {

@@ -61,7 +61,7 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
             verdicts: [{ verdict: 'contradicted', passage: text, note: text }],
           },
         ),
-        warnings: [text],
+        notes: [{ kind: 'text', text }],
         output: { text },
         error: text,
         message: text,
@@ -85,7 +85,14 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
       'not_started',
     ].map((status) => reportJob(text, { ...options, status, reason: text }));
     const url = `http://127.0.0.1/${text}`;
-    return reportOf(jobs, { id: text, title: text, status: text, warnings: [text], nextCommand: text, url });
+    return reportOf(jobs, {
+      id: text,
+      title: text,
+      status: text,
+      notes: [{ kind: 'text', text }],
+      nextCommand: text,
+      url,
+    });
   }
 
   it('shows hostile text as text, and requests nothing', async () => {

@@ -1,5 +1,6 @@
 import { activityInfo, getClient, log as logger } from '@temporalio/activity';
-import type { BatchEnd, OpenedBatch, PlannedJob, PoolRules } from '../core/pool/protocol.js';
+import type { BatchResult } from '../core/job/batch-result.js';
+import type { ExecutionEnd, OpenedBatch, PlannedJob, PoolRules } from '../core/pool/protocol.js';
 import { type BatchOutcome, PAGE_SIZE } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import { HALT_RULES } from '../core/pool/halt.js';
@@ -14,6 +15,7 @@ import { liveStatus } from '../lifecycle/liveness.js';
 import { beginNight } from '../lifecycle/nights.js';
 import { summarise } from '../queries/batch-summary.js';
 import type { Reader } from '../queries/reader.js';
+import { withWarnings } from '../render/notes.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { type Dependencies, workflowTimingsOf } from './dependencies.js';
 
@@ -74,14 +76,17 @@ export async function planJobs(
   return (await summarise(readerOf(store), log, log.state.plan, { entries, isIdle: true })).work;
 }
 
-export async function finishBatch({ store }: Dependencies, input: BatchEnd): Promise<BatchOutcome> {
+export async function finishBatch(
+  { store }: Dependencies,
+  input: ExecutionEnd,
+): Promise<Omit<BatchResult, 'jobs'>> {
   const log = await batchLog(store, input);
   const hasEndedNow = await endBatch(readerOf(store), log, input);
   const { result } = log.state;
   if (!result) throw superseded(input);
   if (hasEndedNow)
     logger.info('Batch ended', { id: input.id, ...result.outcome.counts, costUsd: result.outcome.costUsd });
-  return result.outcome;
+  return withWarnings(result.outcome);
 }
 
 export async function batchLog(store: Store, ref: Ref): Promise<BatchLog> {

@@ -1,66 +1,54 @@
-/** What leaves the store when a batch ends. Neither step can change its result. */
-import { basename, join } from 'node:path';
+/** The worker's side of `lifecycle/delivery.ts`, for runs and batches alike. None of it can change a status. */
 import { ApplicationFailure } from '@temporalio/activity';
-import type { BatchEnd } from '../core/pool/protocol.js';
 import { codeOf, messageOf, rootOf } from '../core/errors.js';
-import { batchReport, digestedReport } from '../queries/report.js';
-import type { Digest } from '../render/digest.js';
-import { pointLatestAt } from '../render/latest.js';
-import { writeOutputFolder } from '../render/output-folder.js';
-import type { Report } from '../render/report.js';
-import { type WebhookMessage, webhookRequest } from '../render/webhook-receivers.js';
-import { webhookMessage } from '../render/webhook.js';
-import { folderOfNight, nightsOf, scheduleOf } from '../store/nights.js';
-import { folderOf } from '../store/paths.js';
-import type { BatchLog, Store } from '../store/store.js';
-import { batchLog, readerOf, webhookUrl } from './batch.js';
+import { type DeliveryNote, distinctNotes } from '../core/job/notes.js';
+import { summaryOf } from '../core/job/summary.js';
+import type { ExecutionEnd } from '../core/pool/protocol.js';
+import { deliverFiles, messageForWebhook } from '../lifecycle/delivery.js';
+import { webhookRequest } from '../render/webhook-receivers.js';
+import type { Log, Store } from '../store/store.js';
+import { readerOf, webhookUrl } from './batch.js';
 import type { Dependencies } from './dependencies.js';
 import { postWebhook } from './post-webhook.js';
 
 /** A disk that is full, or a mount that is away, may be back for the next try. A wrong path will not. */
 const PASSING_DISK_ERRORS = /^(ENOSPC|EDQUOT|EIO|ESTALE|ETIMEDOUT|EBUSY|EAGAIN|EMFILE|ENFILE)$/;
 
-export async function writeOut({ store }: Dependencies, end: BatchEnd): Promise<void> {
-  const log = await batchLog(store, end);
-  const { out, webhook } = log.state.plan;
-  const report = await batchReport(readerOf(store), log, end);
-  const written = await writeOutputFolder(report, out ?? '').catch(retryIfPassing);
-  if (webhook !== null)
-    await store.storage.create(summaryKey(log, end), summaryOf({ ...report, ...written }));
-  if (await isLatestNight(store, log)) await pointLatestAt(out ?? '');
+/** In a history of an earlier release, this step has no result. */
+export async function writeOut(
+  { store }: Dependencies,
+  end: ExecutionEnd,
+): Promise<DeliveryNote[] | undefined> {
+  const log = await logToDeliver(store, end);
+  try {
+    return log && (await deliverFiles(readerOf(store), log, end));
+  } catch (error) {
+    if (!PASSING_DISK_ERRORS.test(String(codeOf(rootOf(error))))) throw error;
+    throw ApplicationFailure.retryable(messageOf(error), 'output');
+  }
 }
 
-export async function callWebhook({ store, secrets }: Dependencies, end: BatchEnd): Promise<void> {
-  const log = await batchLog(store, end);
-  const url = webhookUrl(log.state.plan.webhook ?? '', secrets);
-  const key = summaryKey(log, end);
-  const body =
-    (await store.storage.read(key)) ??
-    summaryOf({ ...(await digestedReport(readerOf(store), log, end)), page: clientPageOf(log) });
-  await store.storage.create(key, body);
-  await postWebhook(webhookRequest(url, JSON.parse(body.toString()) as WebhookMessage), end.execution);
+export async function callWebhook({ store, secrets }: Dependencies, end: ExecutionEnd): Promise<void> {
+  const log = await logToDeliver(store, end);
+  const webhook = log?.state.execution?.webhook;
+  if (!log || !webhook) return;
+  const url = webhookUrl(webhook, secrets);
+  await postWebhook(webhookRequest(url, await messageForWebhook(readerOf(store), log, end)), end.execution);
 }
 
-export function retryIfPassing(error: unknown): never {
-  if (!PASSING_DISK_ERRORS.test(String(codeOf(rootOf(error))))) throw error;
-  throw ApplicationFailure.retryable(messageOf(error), 'output');
+/** Stores a run's result again, with what its delivery has to say. */
+export async function warnOfRun({ store }: Dependencies, end: ExecutionEnd): Promise<void> {
+  const log = await store.run(end.id).sync();
+  await log.append((run) => {
+    if (!run.result || run.execution?.token !== end.execution) return undefined;
+    const notes = distinctNotes([...run.result.notes, ...(end.notes ?? [])]);
+    if (notes.length === run.result.notes.length) return undefined;
+    return { ...summaryOf(run, 'interrupted'), type: 'result', outcome: run.result.outcome, notes };
+  });
 }
 
-/** A night that is resumed later, or into another folder, does not move `latest`. */
-async function isLatestNight(store: Store, { state: { id, plan } }: BatchLog): Promise<boolean> {
-  return basename(plan.out ?? '') === folderOfNight(id) && (await nightsOf(store, scheduleOf(id)))[0] === id;
-}
-
-/** The command that follows a batch writes its folder just after the webhook. */
-function clientPageOf({ state: { plan } }: BatchLog): string | undefined {
-  return plan.clientOut && join(plan.clientOut, 'report.html');
-}
-
-/** The webhook's body is stored, so that the jobs are read once an ending, however often it is posted. */
-function summaryKey({ folder }: BatchLog, { execution }: BatchEnd): string {
-  return folderOf(`${folder}/messages`, execution);
-}
-
-function summaryOf(report: Report & { digest: Digest }): Buffer {
-  return Buffer.from(JSON.stringify(webhookMessage(report, report.digest)));
+/** Undefined once another execution has begun, which will deliver for itself. */
+async function logToDeliver(store: Store, { id, execution }: ExecutionEnd): Promise<Log | undefined> {
+  const log = await (await store.find(id))?.sync();
+  return log?.state.execution?.token === execution ? log : undefined;
 }

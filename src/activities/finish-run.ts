@@ -1,15 +1,16 @@
 import { ApplicationFailure, log as logger } from '@temporalio/activity';
 import { fileIdsOf } from '../core/conversation/blocks.js';
 import { messageOf } from '../core/errors.js';
+import type { Note } from '../core/job/notes.js';
 import { hasAnswer } from '../core/job/research-rules.js';
 import { spendingOf } from '../core/job/spending.js';
 import { endingFields, RUN_ENDED } from '../core/job/summary.js';
 import { isOpen } from '../core/log/executions.js';
 import type { Ref, RunOutcome } from '../core/protocol.js';
 import type { Ending, RunResult } from '../core/job/result.js';
-import { duration } from '../core/text.js';
 import { endRun } from '../lifecycle/end.js';
 import { resultOf } from '../queries/run-result.js';
+import { wordedResult } from '../render/result.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { redacted } from './redaction.js';
@@ -32,18 +33,15 @@ export interface FinishInput extends Ref {
 export async function finishRun(deps: Dependencies, input: FinishInput): Promise<RunOutcome> {
   const log = await deps.logs.open(input);
   const { state: run } = log;
-  const warnings = isOpen(run, input.execution) ? await saveFiles(deps, log) : [];
+  const notes = isOpen(run, input.execution) ? await saveFiles(deps, log) : [];
   if (input.ending.status === 'failed' && hasAnswer(run))
-    warnings.push(`The work after the answer failed: ${input.ending.error}`);
-  if (input.problem !== undefined) warnings.push(input.problem);
+    notes.push({ kind: 'tasks_failed', error: input.ending.error });
+  if (input.problem !== undefined) notes.push({ kind: 'message_batch_not_cancelled', error: input.problem });
   const ranOutOfTime = input.ending.status === 'aborted' && input.ending.reason === 'wall_budget';
   const outage = ranOutOfTime ? deps.pacer.outageFor(run) : undefined;
   const error = redacted(deps, outage?.error ?? '');
-  if (outage)
-    warnings.push(
-      `The API had been failing for ${duration(outage.lastedMs)} when the wall budget ran out: ${error}`,
-    );
-  const hasEndedNow = await endRun(deps.store, log, { ...input, warnings });
+  if (outage) notes.push({ kind: 'outage', lastedMs: outage.lastedMs, error });
+  const hasEndedNow = await endRun(deps.store, log, { ...input, notes });
   deps.logs.forget();
   if (!run.result) throw superseded(input);
 
@@ -63,7 +61,7 @@ export async function readRunResult({ store, storedWorkOnly }: Dependencies, id:
   if (storedWorkOnly) throw foreignWorkflow();
   const { state: run } = await store.run(id).sync();
   if (!run.result) throw wrongStore(id, store);
-  const result = resultOf(run, run.result.outcome);
+  const result = wordedResult(resultOf(run, run.result.outcome));
   if (Buffer.byteLength(JSON.stringify(result)) <= MAX_RESULT_BYTES) return result;
   throw ApplicationFailure.nonRetryable(
     `The result of ${id} is too large for a workflow's history. Read it in an activity, with getRun(id).result().`,
@@ -72,7 +70,7 @@ export async function readRunResult({ store, storedWorkOnly }: Dependencies, id:
 }
 
 /** Keeps what code execution produced. A file that cannot be had is a warning: the answer is worth more. */
-async function saveFiles(deps: Dependencies, log: RunLog): Promise<string[]> {
+async function saveFiles(deps: Dependencies, log: RunLog): Promise<Note[]> {
   const { store, claude } = deps;
   const {
     id,
@@ -80,7 +78,7 @@ async function saveFiles(deps: Dependencies, log: RunLog): Promise<string[]> {
     conversation: { carried, files },
   } = log.state;
   const scope = { workspace_id: job.params.workspace_id };
-  const warnings: string[] = [];
+  const notes: Note[] = [];
   for (const fileId of carried.flatMap(({ message }) => fileIdsOf(message.content))) {
     const isSaved = (): boolean => files.some((file) => file.fileId === fileId);
     if (isSaved()) continue;
@@ -94,13 +92,8 @@ async function saveFiles(deps: Dependencies, log: RunLog): Promise<string[]> {
       await store.storage.create(store.fileKey(id, fileId), content);
       await log.append(() => (isSaved() ? undefined : { type: 'file', fileId, name, bytes: content.length }));
     } catch (error) {
-      warnings.push(
-        redacted(
-          deps,
-          `The file ${fileId} was not saved (${messageOf(error)}). The Files API may still have it.`,
-        ),
-      );
+      notes.push({ kind: 'file_not_saved', fileId, error: redacted(deps, messageOf(error)) });
     }
   }
-  return warnings;
+  return notes;
 }

@@ -2,12 +2,12 @@ import { Pacer } from '../claude/pacer.js';
 import { UsualCosts } from '../claude/usual-costs.js';
 import { finishBatch, openBatch, planJobs } from './batch.js';
 import { type CallInput, callModel } from './call-model.js';
-import { deliverRun, warnOfRun } from './deliver-run.js';
-import { callWebhook, writeOut } from './deliver.js';
+import { callWebhook, warnOfRun, writeOut } from './deliver.js';
 import type { Dependencies, Resources } from './dependencies.js';
 import { finishRun, readRunResult } from './finish-run.js';
 import { activity, type Heartbeat } from './heartbeat.js';
 import { MessageBatchRunner } from './message-batch-runner.js';
+import { deliverRun, withOlderEnd } from './older-inputs.js';
 import { openRun } from './open-run.js';
 import { runTool } from './run-tool.js';
 import { planSideRuns } from './side-runs.js';
@@ -38,14 +38,14 @@ export function activitiesFor(resources: Resources) {
     planSideRuns: using(planSideRuns),
     finishRun: using(finishRun),
     deliverRun: using(deliverRun),
-    warnOfRun: using(warnOfRun),
+    warnOfRun: using(withOlderEnd(warnOfRun)),
     // A user's own workflow asks for the text.
     readRunResult: activity((id: string) => readRunResult(deps, id)),
     openBatch: using(openBatch),
     planJobs: using(planJobs),
-    finishBatch: using(finishBatch),
-    writeOut: using(writeOut),
-    callWebhook: using(callWebhook),
+    finishBatch: using(withOlderEnd(finishBatch)),
+    writeOut: using(withOlderEnd(writeOut)),
+    callWebhook: using(withOlderEnd(callWebhook)),
   };
 }
 

@@ -6,8 +6,8 @@ import { spendingOf } from '../core/job/spending.js';
 import { researchLimits } from '../core/job/totals.js';
 import type { OpenedRun, Origin, Ref } from '../core/protocol.js';
 import { beginChild } from '../lifecycle/children.js';
+import { batchWithFolder } from '../lifecycle/delivery.js';
 import { webhookUrl } from './batch.js';
-import { deliveriesOf } from './deliver-run.js';
 import { type Dependencies, workflowTimingsOf } from './dependencies.js';
 import { assertInStore, foreignWorkflow } from '../lifecycle/guards.js';
 
@@ -38,7 +38,12 @@ export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin
     pace: workflowTimingsOf(timings),
     research: run.job.research.kind,
     hasAnswer: hasAnswer(run),
-    hasDeliveries: (await deliveriesOf(store, run, !origin)).length > 0 || undefined,
+    deliveries: {
+      // A job that runs by its own id changes its batch's results.
+      hasOut:
+        run.execution.out !== undefined || (!origin && (await batchWithFolder(store, log)) !== undefined),
+      hasWebhook: run.execution.webhook !== undefined,
+    },
     tasks: run.sideRuns.missing(run.execution.tasks),
     writeUp: wrapUp && endingIn(run.earlierResult?.outcome ?? { status: 'cancelled' }),
   };

@@ -17,12 +17,12 @@ const CONTEXT = /^(activity|workflow|task|namespace$|attempt$|isLocal$|sdkCompon
  * All else that matters of its log reaches the user as progress or as the result.
  */
 export function installQuietRuntime(
-  onEnding: ((line: string) => void) | undefined,
+  onEnding: ((line: string, status: unknown) => void) | undefined,
   options: Pick<RuntimeOptions, 'shutdownSignals'> = {},
 ): void {
   if (Runtime.instantiator) return;
   const write = ({ message, meta }: LogEntry): void => {
-    if (message === RUN_ENDED) onEnding?.(logfmt(ownFields(meta)));
+    if (message === RUN_ENDED) onEnding?.(logfmt(ownFields(meta)), meta?.status);
   };
   Runtime.install({
     logger: new DefaultLogger('INFO', write),

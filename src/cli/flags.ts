@@ -220,14 +220,8 @@ export function outOf({
   return detach ? { out } : { out: undefined, clientOut: out };
 }
 
-export function setupOf({
-  tools,
-  mcp,
-  allowEnv,
-  demo,
-  out,
-}: ToolFlags & { demo?: boolean; out?: string }): WorkerSetup {
-  return given({ toolsModule: tools, mcpConfig: mcp, allowEnv, demo, out });
+export function setupOf({ tools, mcp, allowEnv, demo }: ToolFlags & { demo?: boolean }): WorkerSetup {
+  return given({ toolsModule: tools, mcpConfig: mcp, allowEnv, demo });
 }
 
 /** Without the fields that are undefined, so that spreading it overrides only what the user gave. */

@@ -35,8 +35,8 @@ export async function foreground(
 }
 
 /** Above a terminal's bar stands only what needs attention. A log keeps every line. */
-function sayEnding(line: string): void {
-  if (!isTerminal || !line.includes(' status=completed ')) say(line);
+function sayEnding(line: string, status: unknown): void {
+  if (!isTerminal || status !== 'completed') say(line);
 }
 
 /** The simulator lives as long as the process. It is never given the real key. */

@@ -6,26 +6,26 @@ import type { BatchSettingOptions } from '../lifecycle/batch-plan.js';
 import { type BatchResumeOptions, checkBatchJobs, resumeBatch } from '../lifecycle/batches.js';
 import { cancel } from '../lifecycle/cancel.js';
 import type { Context } from '../lifecycle/context.js';
+import { refreshFolder } from '../lifecycle/delivery.js';
 import { awaitEnd } from '../lifecycle/follow.js';
 import { promptly } from '../lifecycle/liveness.js';
 import type { CheckOptions } from '../lifecycle/runs.js';
 import { retryInOutage, syncUnlessOutage } from '../lifecycle/store-outage.js';
 import { readBatch } from '../queries/batch-summary.js';
-import { batchReport, digestedReport } from '../queries/report.js';
 import { urlOf } from '../queries/run-details.js';
 import type { Digest } from '../render/digest.js';
-import { warningsFrom } from '../render/next-step.js';
-import { describeNote } from '../render/notes.js';
-import { writeOutputFolder } from '../render/output-folder.js';
+import { withWarnings } from '../render/notes.js';
+import { digestedReport } from '../render/read-report.js';
 import type { Report } from '../render/report.js';
 import type { BatchLog, RunLog } from '../store/store.js';
+import { type FolderWriter, folderWriter, sayWhatMoved } from './folder.js';
 import { waitingReason } from './progress.js';
 
 const PROGRESS_EVERY_MS = 500;
 /** Once a batch has ended, giving up loses nothing. */
 const RESULT_RETRIES = 30;
 
-export interface BatchHandle {
+export interface BatchHandle extends FolderWriter {
   readonly id: string;
   /** The batch's page in the Temporal UI, if its address is known. */
   readonly url: string | null;
@@ -38,26 +38,21 @@ export interface BatchHandle {
   resume(options?: BatchResumeOptions): Promise<void>;
   /** Checks the claims of every completed job, under the batch's budget. It does no research. */
   check(options?: CheckOptions & BatchSettingOptions): Promise<void>;
-  /** Writes `report.html`, the results as JSON Lines, CSV and a workbook, and a Markdown file for each job. Returns the page's path. */
-  report(folder: string): Promise<string>;
   /** @internal Waits for the end, and reads no job. */
   ended(): Promise<void>;
-  /** @internal Reads each run once, and writes the output folder if it is given one. */
-  gather(folder?: string): Promise<Report & { digest: Digest }>;
+  /** @internal Reads each run once. */
+  gather(): Promise<Report & { digest: Digest }>;
+  /** @internal Writes again the folder that a command wrote for it, if that still shows it. Returns the page's path. */
+  refresh(): Promise<string | undefined>;
 }
 
 export function batchHandle(context: Context, log: BatchLog): BatchHandle {
-  const exportTo = async (folder: string): Promise<Report & { digest: Digest; page: string }> => {
-    const report = await batchReport(context, await log.sync());
-    const { page, digest, moved } = await writeOutputFolder(report, folder);
-    for (const note of moved) context.config.onNotice(describeNote(note));
-    return Object.assign(report, { page, digest });
-  };
   const result = async (): Promise<BatchResult> => {
     await awaitEnd(context, log);
-    return (await retryInOutage(context, () => readBatch(context, log), RESULT_RETRIES)).result;
+    return withWarnings((await retryInOutage(context, () => readBatch(context, log), RESULT_RETRIES)).result);
   };
   return {
+    ...folderWriter(context, log),
     id: log.state.id,
     get url() {
       return urlOf(log.state);
@@ -67,10 +62,12 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
     cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeBatch(context, log, options),
     check: (options = {}) => checkBatchJobs(context, log, options),
-    report: async (folder) => (await exportTo(folder)).page,
     ended: () => awaitEnd(context, log),
-    gather: async (folder) =>
-      folder === undefined ? digestedReport(context, await log.sync()) : exportTo(folder),
+    gather: async () => digestedReport(context, await log.sync()),
+    refresh: async () => {
+      const report = await refreshFolder(context, log, (await log.sync()).state.plan.clientOut ?? null);
+      return report && sayWhatMoved(context, report).id === log.state.id ? report.page : undefined;
+    },
   };
 }
 
@@ -104,14 +101,12 @@ async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<Batc
           ({ sent }) => sent.execution === token && sent.at >= (state.execution?.at ?? ''),
         ),
       );
-      const { notes, ...counts } = progress;
       yield {
-        ...counts,
+        ...withWarnings({ ...progress, notes: progress.notes ?? [] }),
         waiting: await waitingReason(
           context,
           runs.map(({ state }) => state),
         ),
-        warnings: warningsFrom(progress),
         spentUsd: progress.spentUsd + toUsd(segments.reduce((sum, { bill }) => sum + bill.micros, 0)),
       };
     }

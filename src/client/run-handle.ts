@@ -6,14 +6,16 @@ import type { Context } from '../lifecycle/context.js';
 import { decideOn } from '../lifecycle/decisions.js';
 import { awaitEnd } from '../lifecycle/follow.js';
 import { type CheckOptions, checkRun, type ResumeOptions, resumeRun } from '../lifecycle/runs.js';
-import { readFile, runReport } from '../queries/report.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
 import { resultOf } from '../queries/run-result.js';
 import { summariseRun } from '../queries/summary.js';
-import { describeNote } from '../render/notes.js';
-import { writeFiles, writeOutputFolder } from '../render/output-folder.js';
+import { describeNote, withWarnings } from '../render/notes.js';
+import { writeFiles } from '../render/output-folder.js';
+import { readFile } from '../render/read-report.js';
+import { wordedDetails, wordedResult } from '../render/result.js';
 import { UserFolder } from '../render/user-folder.js';
 import type { RunLog } from '../store/store.js';
+import { type FolderWriter, folderWriter } from './folder.js';
 import { type Progress, progressOf } from './progress.js';
 
 export interface DecisionOptions extends ResumeOptions {
@@ -21,7 +23,7 @@ export interface DecisionOptions extends ResumeOptions {
   by?: string;
 }
 
-export interface RunHandle<Output = unknown> {
+export interface RunHandle<Output = unknown> extends FolderWriter {
   readonly id: string;
   /** The run's page in the Temporal UI, if its address is known. */
   readonly url: string | null;
@@ -42,8 +44,6 @@ export interface RunHandle<Output = unknown> {
   deny(options?: DecisionOptions & { reason?: string }): Promise<void>;
   /** Writes the files that code execution produced, and returns their paths. */
   saveFiles(folder: string): Promise<string[]>;
-  /** Writes `report.html`, `results.jsonl`, the answer and the files. Returns the page's path. */
-  report(folder: string): Promise<string>;
 }
 
 export function runHandle<Output>(
@@ -57,11 +57,12 @@ export function runHandle<Output>(
     await awaitEnd(context, log);
     // Someone has resumed it in this very instant.
     if (!run.result) return result();
-    const stored = resultOf(run, run.result.outcome);
+    const stored = wordedResult(resultOf(run, run.result.outcome));
     return schema ? parsedBy(schema, stored) : (stored as RunResult<Output>);
   };
 
   return {
+    ...folderWriter(context, log),
     id: run.id,
     get url() {
       return urlOf(run);
@@ -70,7 +71,7 @@ export function runHandle<Output>(
     progress: () => progressOf(context, run.id),
     details: async () => {
       const { run: current, summary } = await summariseRun(context, await log.sync());
-      return detailsOf(current, summary.live ?? 'interrupted');
+      return wordedDetails(detailsOf(current, summary.live ?? 'interrupted'));
     },
     cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeRun(context, log, options),
@@ -85,11 +86,6 @@ export function runHandle<Output>(
         for (const note of folder.notes) context.config.onNotice(describeNote(note));
         return names.map((name) => join(path, name));
       }),
-    report: async (folder) => {
-      const { page, moved } = await writeOutputFolder(runReport(context.store, run, await status()), folder);
-      for (const note of moved) context.config.onNotice(describeNote(note));
-      return page;
-    },
   };
 }
 
@@ -98,16 +94,16 @@ async function parsedBy<Output>(schema: ZodType<Output>, result: RunResult): Pro
   if (result.status !== 'completed') return result;
   const parsed = await schema.safeParseAsync(result.output);
   if (parsed.success) return { ...result, output: parsed.data };
-  const { answer, text, markdown, output, warnings, ...rest } = result;
+  const { answer, text, markdown, output, notes, ...rest } = result;
   const problems = parsed.error.issues.map(
     ({ path, message }) => `${['output', ...path.map(String)].join('.')}: ${message}`,
   );
-  return {
+  return withWarnings({
     ...rest,
-    status: 'truncated',
-    reason: 'schema',
+    status: 'truncated' as const,
+    reason: 'schema' as const,
     partial: text,
     partialMarkdown: markdown,
-    warnings: [...warnings, `The output does not match the schema: ${problems.join('; ')}.`],
-  };
+    notes: [...notes, { kind: 'schema_mismatch', problem: problems.join('; ') }],
+  });
 }

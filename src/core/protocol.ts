@@ -55,6 +55,12 @@ export interface WorkflowTimings {
   eventsPerExecution: number;
 }
 
+/** What is to be done at the end of a run or a batch. */
+export interface DeliverySteps {
+  hasOut: boolean;
+  hasWebhook: boolean;
+}
+
 export interface OpenedRun {
   /** The run needs no more work, and this is how it ended. */
   stored?: RunOutcome;
@@ -77,8 +83,7 @@ export interface OpenedRun {
   research: ResearchKind;
   /** Its research is done, and only `tasks` are left. */
   hasAnswer: boolean;
-  /** Its ending goes to a webhook or a folder. */
-  hasDeliveries?: boolean;
+  deliveries: DeliverySteps;
 }
 
 /** What a run's workflow returns. */

@@ -11,6 +11,12 @@ export function failedLookups(run: RunState): FailedLookup[] {
     const { content, is_error: isError } = block as { content?: { error_code?: string }; is_error?: boolean };
     const errorCode = content?.error_code ?? (isError ? 'error' : undefined);
     const call = calls.get(block.tool_use_id);
-    return errorCode === undefined ? [] : { query: call ? describeCall(call) : block.type, errorCode };
+    if (errorCode === undefined) return [];
+    const { url } = (call?.input ?? {}) as { url?: unknown };
+    return {
+      query: call ? describeCall(call) : block.type,
+      ...(typeof url === 'string' && { url }),
+      errorCode,
+    };
   });
 }

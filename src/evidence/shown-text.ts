@@ -1,5 +1,6 @@
 /** Which of a run's text its result shows. */
 import { cutText } from '../core/conversation/blocks.js';
+import type { AnswerNote } from '../core/job/notes.js';
 import type { Status } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { isBlank } from '../core/text.js';
@@ -15,11 +16,11 @@ export function shownPassages(run: RunState, status: Status | undefined): Passag
 }
 
 /** Why the text after the last tool call may not be the whole answer, if there is a reason. */
-export function doubtAbout({ earlier, answer, isSplit }: Transcript): string | undefined {
-  if (isSplit) return 'The model used a tool after its text was cut, so "answer" may lack its beginning';
+export function doubtAbout({ earlier, answer, isSplit }: Transcript): AnswerNote | undefined {
+  if (isSplit) return { kind: 'answer_split' };
   const before = earlier.reduce((length, passage) => length + plainText(passage).length, 0);
   const isLopsided = before >= 500 && before > 3 * plainText(answer).length;
-  return isLopsided ? 'Far more text was written before the last tool call than after it' : undefined;
+  return isLopsided ? { kind: 'answer_lopsided' } : undefined;
 }
 
 export function writeUpOf(run: RunState): Passage | undefined {

@@ -1,6 +1,7 @@
 /** What a result says about its checked claims. */
 import type { Claim, Verdict } from '../core/job/claims.js';
-import { excerpt, plural } from '../core/text.js';
+import type { EvidenceNote } from '../core/job/notes.js';
+import { plural } from '../core/text.js';
 
 /** What a check found for one claim. */
 export interface Judgement extends Pick<Claim, 'note' | 'passage'> {
@@ -31,19 +32,12 @@ export function isDisputed({ verdict }: Claim): boolean {
 }
 
 /** One for each disputed claim, and one for each reason why claims went unchecked. */
-export function verdictWarnings(claims: Claim[]): string[] {
+export function* verdictNotes(claims: Claim[]): Generator<EvidenceNote> {
   const unchecked = new Map<string, number>();
-  for (const { verdict, note = '' } of claims)
+  for (const [index, { verdict, text, note = '' }] of claims.entries()) {
+    if (verdict === 'contradicted' || verdict === 'unsupported')
+      yield { kind: 'claim_disputed', claim: index + 1, verdict, text };
     if (verdict === 'unchecked') unchecked.set(note, (unchecked.get(note) ?? 0) + 1);
-  return [
-    ...claims.flatMap((claim, index) =>
-      isDisputed(claim)
-        ? `Claim ${index + 1} is ${String(claim.verdict)} by its source: "${excerpt(claim.text, 160)}"`
-        : [],
-    ),
-    ...[...unchecked].map(
-      ([note, count]) =>
-        `${plural(count, 'claim is', 'claims are')} unchecked.${note && ` ${excerpt(note, 300)}`}`,
-    ),
-  ];
+  }
+  for (const [why, count] of unchecked) yield { kind: 'claims_unchecked', count, why };
 }

@@ -11,7 +11,7 @@ import { attachmentBlock } from './attachments.js';
 import { columnsRule } from './columns.js';
 import { DEFAULT_MODEL, traitsOf } from './models.js';
 import { assertFitsEconomy } from './refused-settings.js';
-import { hasDefaultTools, serverToolsOf, toolWarnings } from './server-tools.js';
+import { hasDefaultTools, serverToolsOf, toolNotes } from './server-tools.js';
 
 const MCP_CONNECTOR_BETA = 'mcp-client-2026-11-21';
 
@@ -32,7 +32,7 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
   const { model = DEFAULT_MODEL, request = {} } = job;
   if (options.economy) assertFitsEconomy(request);
   const tools = serverToolsOf(job).map((tool) => (job.endsAfterFetch ? { ...tool, max_uses: 1 } : tool));
-  const warnings = toolWarnings(job);
+  const notes = toolNotes(job);
   const output = outputMode(job, tools);
   const columns = job.columns && columnsOf(job.columns);
   const params: RequestParams = {
@@ -61,7 +61,7 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
     research: researchOf(job),
     tag: job.tag,
     preview: job.preview ?? true,
-    ...(warnings.length > 0 && { warnings }),
+    ...(notes.length > 0 && { notes }),
     policy: {
       onMaxTokens: job.onMaxTokens ?? 'continue',
       output,

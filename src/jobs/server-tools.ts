@@ -2,6 +2,7 @@
 import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
 import { runsFromCode } from '../core/conversation/providers.js';
 import type { PinnedJob, ServerToolName } from '../core/job/job.js';
+import type { SettingsNote, ToolDefault } from '../core/job/notes.js';
 import { DOMAIN_HINT, isDomain } from './domains.js';
 import { DEFAULT_MODEL, traitsOf } from './models.js';
 
@@ -61,37 +62,28 @@ export function* refusedTools(job: Settings): Generator<string> {
 }
 
 /** A tool object goes as written, so it gets none of what Longhaul adds to a named tool. */
-export function toolWarnings(job: Settings): string[] {
-  const warnings: string[] = [];
+export function toolNotes(job: Settings): SettingsNote[] {
+  const notes: SettingsNote[] = [];
   const written = (job.serverTools ?? []).filter((tool) => typeof tool !== 'string') as ToolObject[];
   const domainsKey = job.domains ? 'domains' : job.blockDomains && 'blockDomains';
   for (const tool of written.filter(isWebTool)) {
     const isFetch = tool.name === 'web_fetch';
-    const losses = [
-      domainsKey && `"${domainsKey}" does not apply to it`,
-      isFetch && !tool.citations && 'without citations: { enabled: true }, fetched pages are not cited',
-      isFetch && tool.max_content_tokens === undefined && 'without max_content_tokens, a page has no limit',
-      runsFromCode(tool) &&
-        !tool.allowed_callers &&
-        !job.filtering &&
-        'without allowed_callers: [direct], the answer may have no citations',
-    ].filter(Boolean);
-    if (losses.length > 0)
-      warnings.push(`The ${String(tool.name)} tool object is sent as written: ${losses.join('; ')}.`);
+    const lacks: ToolDefault[] = domainsKey ? [domainsKey] : [];
+    if (isFetch && !tool.citations) lacks.push('citations');
+    if (isFetch && tool.max_content_tokens === undefined) lacks.push('max_content_tokens');
+    if (runsFromCode(tool) && !tool.allowed_callers && !job.filtering) lacks.push('allowed_callers');
+    if (lacks.length > 0) notes.push({ kind: 'tool_sent_as_written', tool: String(tool.name), lacks });
   }
 
   const web = (serverToolsOf(job) as ToolObject[]).filter(isWebTool);
   const restricted = web.find((tool) => DOMAIN_LISTS.some((list) => tool[list]));
   const open = web.find((tool) => !DOMAIN_LISTS.some((list) => tool[list]));
-  if (restricted && open && !domainsKey) {
-    warnings.push(
-      `Only ${String(restricted.name)} is restricted, so ${String(open.name)} can reach any site. The job keys "domains" and "blockDomains" restrict both.`,
-    );
-  }
+  if (restricted && open && !domainsKey)
+    notes.push({ kind: 'tool_unrestricted', tool: String(open.name), restricted: String(restricted.name) });
   const withPath = (job.domains ?? job.blockDomains)?.find((domain) => domain.includes('/'));
   if (withPath && web.some(({ name }) => name === 'web_fetch'))
-    warnings.push(`${withPath} has a path, so it matches searches but never a fetch.`);
-  return warnings;
+    notes.push({ kind: 'domain_has_path', domain: withPath });
+  return notes;
 }
 
 function namedTool(name: ServerToolName, job: Settings): BetaToolUnion {

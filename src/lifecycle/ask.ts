@@ -2,14 +2,15 @@
 import { cellText } from '../core/job/columns.js';
 import { branchesOf, deepReportOf } from '../core/job/deep.js';
 import { LonghaulError } from '../core/errors.js';
+import type { Note } from '../core/job/notes.js';
 import type { Findings, Reading } from '../core/job/research.js';
 import type { JobRecord } from '../core/log/executions.js';
 import type { Job, PinnedJob } from '../core/job/job.js';
 import { plainJobFrom } from '../core/job/question.js';
-import type { RunResult } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
-import { excerpt, isBlank, plural } from '../core/text.js';
+import { excerpt, isBlank } from '../core/text.js';
 import { plainText } from '../core/conversation/transcript.js';
+import { describeNote } from '../render/notes.js';
 import { inParts, notesOf } from '../tasks/deep/notes.js';
 import { failedLookups } from '../evidence/failed-lookups.js';
 import { followUpPrompt } from '../evidence/follow-up.js';
@@ -21,15 +22,13 @@ import { checkJob } from '../jobs/schema.js';
 import { termsOfJob } from '../jobs/terms.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { load } from '../queries/reader.js';
-import { resultOf } from '../queries/run-result.js';
+import { type ResultData, resultOf } from '../queries/run-result.js';
 import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
 import type { Context } from './context.js';
 import { deliveriesFrom, queueToResumeOn, type ResumeOptions, type RunOptions, startRun } from './runs.js';
 
 export interface AskOptions
   extends Omit<RunOptions, 'taskQueue'>, Pick<ResumeOptions, 'taskQueue'>, Pick<Job, 'limits' | 'check'> {}
-
-const LONGEST_LIST = 20;
 
 export async function ask(context: Context, log: Log, input: string, options: AskOptions): Promise<RunLog> {
   const { economy = false, limits, check } = options;
@@ -57,13 +56,13 @@ async function aboutRun(store: Store, log: RunLog, question: string): Promise<Jo
   if (result?.outcome.status === 'refused')
     throw new LonghaulError(`${id} was refused, and a refusal is never asked again.`);
   const conversationOf = deepReportOf(log.state)?.writer;
-  const warnings = gapsBehind(log.state);
+  const gaps = gapsBehind(log.state);
   if (job.research.kind !== 'conversation' && conversationOf === undefined) {
     const notes = notesOf(job.title, log.state);
     if (isBlank(notes.text))
       throw new LonghaulError(`${id} has found nothing yet to ask about. See: longhaul show ${id}`);
     const settings = { model: job.params.model, preview: job.preview, tag: job.tag };
-    return reading(id, question, { parts: inParts([notes]), notCovered: [] }, settings, warnings);
+    return reading(id, question, { parts: inParts([notes]), notCovered: [] }, settings, gaps);
   }
 
   const { state: asked, length: records } =
@@ -76,20 +75,20 @@ async function aboutRun(store: Store, log: RunLog, question: string): Promise<Jo
   return {
     type: 'job',
     fingerprint: fingerprintOf([written], undefined),
-    job: { ...frozen, tools, warnings, title: titleOf({ prompt: question }) },
+    job: { ...frozen, tools, notes: gaps, title: titleOf({ prompt: question }) },
     parent: { id, conversationOf, records },
   };
 }
 
 /** What the research behind a run lacks, which an answer from it lacks too. */
-function gapsBehind(run: RunState): string[] {
-  if (run.header?.parent) return run.job.warnings ?? [];
+function gapsBehind(run: RunState): Note[] {
+  if (run.header?.parent) return run.job.notes ?? [];
   const missing =
     deepReportOf(run)?.notCovered ??
     branchesOf(run, 'interrupted').flatMap(({ status, question }) =>
       status === 'completed' ? [] : question,
     );
-  return missing.length > 0 ? [`The research behind this answer does not cover: ${listOf(missing)}.`] : [];
+  return missing.length > 0 ? [{ kind: 'questions_not_covered', questions: missing }] : [];
 }
 
 async function aboutBatch(context: Context, log: BatchLog, question: string): Promise<JobRecord> {
@@ -116,33 +115,21 @@ async function aboutBatch(context: Context, log: BatchLog, question: string): Pr
     notes.push(answerAsNotes(`${subject}: ${run.job.title}`, run, resultOf(run, run.result.outcome)));
   }
   if (notes.length === 0) throw new LonghaulError(`No job of ${log.state.id} has an answer to ask about.`);
-  const warnings = [
-    ...warningAbout(notCovered, 'no answer, and so no part in this one'),
-    ...warningAbout(withGaps, 'failed lookups, and may lack what was asked'),
-  ];
-  return reading(log.state.id, question, { parts: inParts(notes), notCovered }, settings, warnings);
-}
-
-function warningAbout(jobs: string[], trouble: string): string[] {
-  return jobs.length > 0
-    ? [`${plural(jobs.length, 'job has', 'jobs have')} ${trouble}: ${listOf(jobs)}.`]
-    : [];
-}
-
-function listOf(names: string[]): string {
-  const shown = names.slice(0, LONGEST_LIST).map((name) => excerpt(name, 80));
-  return `${shown.join(', ')}${names.length > LONGEST_LIST ? ' and more' : ''}`;
+  const gaps: Note[] = [];
+  if (notCovered.length > 0) gaps.push({ kind: 'jobs_without_answer', jobs: notCovered });
+  if (withGaps.length > 0) gaps.push({ kind: 'jobs_with_failed_lookups', jobs: withGaps });
+  return reading(log.state.id, question, { parts: inParts(notes), notCovered }, settings, gaps);
 }
 
 /** A job's answer with its quotes, and all that its result says against taking it at its word. */
-function answerAsNotes(subject: string, run: RunState, result: RunResult): Findings {
+function answerAsNotes(subject: string, run: RunState, result: ResultData): Findings {
   const notes = notesOf(subject, run);
   const cells = Object.entries(('cells' in result && result.cells) || {}).map(
     ([name, cell]) => `${name}: ${cellText(cell)}`,
   );
   return {
     ...notes,
-    text: [notes.text, ...cells, ...result.warnings.map((warning) => `Warning: ${warning}`)].join('\n'),
+    text: [notes.text, ...cells, ...result.notes.map((note) => `Warning: ${describeNote(note)}`)].join('\n'),
   };
 }
 
@@ -151,7 +138,7 @@ async function reading(
   prompt: string,
   material: Reading,
   settings: Pick<Job, 'model' | 'preview' | 'tag'>,
-  warnings: string[],
+  notes: Note[],
 ): Promise<JobRecord> {
   const job: PinnedJob = { ...settings, prompt, serverTools: [], tools: [] };
   const frozen = await freezeJob(job, {
@@ -163,7 +150,7 @@ async function reading(
   return {
     type: 'job',
     fingerprint: fingerprintOf([written], undefined),
-    job: { ...frozen, research: { kind: 'reading', ...material }, warnings },
+    job: { ...frozen, research: { kind: 'reading', ...material }, notes },
     parent: { id: parent },
   };
 }

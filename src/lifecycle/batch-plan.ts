@@ -1,6 +1,7 @@
 /** Checks a batch, whole, before anything is stored or spent. */
 import { z } from 'zod';
 import { assertAffordable } from '../core/job/deep.js';
+import { distinctNotes } from '../core/job/notes.js';
 import { researchOf } from '../core/job/research.js';
 import type { BatchSettings, ManifestEntry } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
@@ -13,7 +14,8 @@ import { checkBatch } from '../jobs/batch.js';
 import { fingerprintOf, slugOf } from '../jobs/identity.js';
 import { assertFitsEconomy } from '../jobs/refused-settings.js';
 import { checkLimits, limitsIn } from '../jobs/schema.js';
-import { toolWarnings } from '../jobs/server-tools.js';
+import { toolNotes } from '../jobs/server-tools.js';
+import { describeNote } from '../render/notes.js';
 import type { ManifestDraft } from '../store/manifest.js';
 
 /** Where a batch or a schedule already has a budget, a folder or a webhook, null removes it. */
@@ -83,7 +85,7 @@ export function checkAgainst(settings: BatchSettings, entries: ManifestEntry[]):
     if (settings.economy) assertFitsEconomy(job.request, `Job ${key}`);
     assertAffordable(researchOf(job), limitsIn(settings, job), `Job ${key}`);
   }
-  return [...new Set(entries.flatMap(({ job }) => toolWarnings(job)))];
+  return distinctNotes(entries.flatMap(({ job }) => toolNotes(job))).map(describeNote);
 }
 
 /** What makes two jobs the same. A job's key and position do not. */
@@ -98,7 +100,9 @@ export function settingsFrom(
   before: BatchSettings = DEFAULT_SETTINGS,
 ): BatchSettings {
   const { budgetUsd = before.budgetUsd, concurrency = before.concurrency, economy = before.economy } = terms;
-  const { out = before.out, webhook = before.webhook, clientOut = before.clientOut } = terms;
+  const { out = before.out, webhook = before.webhook } = terms;
+  // A folder for the worker takes the place of the one that an earlier command wrote.
+  const clientOut = terms.clientOut ?? (terms.out ? undefined : before.clientOut);
   if (budgetUsd !== null && !z.number().positive().safeParse(budgetUsd).success) {
     throw new LonghaulError('The budget must be a number of dollars above 0.');
   }

@@ -1,8 +1,9 @@
 /** How an execution ends, whether its workflow asks for that or is gone. */
+import type { Note } from '../core/job/notes.js';
 import type { Ending } from '../core/job/result.js';
 import { endingFields, resultRecord } from '../core/job/summary.js';
 import { isOpen } from '../core/log/executions.js';
-import type { BatchEnd } from '../core/pool/protocol.js';
+import type { ExecutionEnd } from '../core/pool/protocol.js';
 import { logfmt } from '../core/text.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { readBatch } from '../queries/batch-summary.js';
@@ -17,17 +18,17 @@ interface RunEnd {
   /** The token of the execution to end. */
   execution: string;
   ending: Ending;
-  warnings?: string[];
+  notes?: Note[];
 }
 
 /** Counts a run's side runs and stores its summary, unless the execution has ended or been replaced. Says whether it did. */
 export async function endRun(
   store: Store,
   log: RunLog,
-  { execution, ending, warnings = [] }: RunEnd,
+  { execution, ending, notes = [] }: RunEnd,
 ): Promise<boolean> {
   const { state: run } = log;
-  const all = isOpen(run, execution) ? [...(await closeTasks(store, log)), ...warnings] : warnings;
+  const all = isOpen(run, execution) ? [...(await closeTasks(store, log)), ...notes] : notes;
   // A run that waits for approval has no open execution, and can be cancelled all the same.
   const cancelsWait = (): boolean =>
     ending.status === 'cancelled' &&
@@ -39,7 +40,7 @@ export async function endRun(
 }
 
 /** Ends an execution of a batch, unless it has ended or been replaced. Says whether it did. */
-export async function endBatch(reader: Reader, log: BatchLog, end: BatchEnd): Promise<boolean> {
+export async function endBatch(reader: Reader, log: BatchLog, end: ExecutionEnd): Promise<boolean> {
   const { result, overview } = await readBatch(reader, log, { end });
   const { jobs, ...outcome } = result;
   return log.append((batch) =>
@@ -55,8 +56,8 @@ export async function endExecution(context: Context, log: Log, execution: string
   if (log.kind === 'batch') {
     for await (const { row, summary } of readJobs(context, log, { isIdle: true }))
       if (summary?.live === 'interrupted') await endChild(row.id);
-    const warnings = 'error' in stop ? [stop.error] : [];
-    await endBatch(context, log, { id: log.state.id, execution, status: stop.status, warnings });
+    const notes: Note[] = 'error' in stop ? [{ kind: 'batch_failed', error: stop.error }] : [];
+    await endBatch(context, log, { id: log.state.id, execution, status: stop.status, notes });
     return;
   }
   const { state: run } = log;

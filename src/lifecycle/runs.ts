@@ -14,6 +14,7 @@ import { assertFitsEconomy } from '../jobs/refused-settings.js';
 import { checkJob, checkLimits } from '../jobs/schema.js';
 import { termsOfJob } from '../jobs/terms.js';
 import { load } from '../queries/reader.js';
+import { describeNote } from '../render/notes.js';
 import type { RunLog } from '../store/store.js';
 import { withTasks } from '../tasks/index.js';
 import { settingsFrom } from './batch-plan.js';
@@ -38,6 +39,8 @@ export interface Deliveries {
   out?: string | null;
   /** Gets a JSON summary at every ending: a URL, or `${NAME}` for a variable that the worker may read. */
   webhook?: string | null;
+  /** @internal Where the command that follows it writes the results. */
+  clientOut?: string;
 }
 
 export interface ResumeOptions extends Deliveries {
@@ -80,7 +83,7 @@ export async function startRun(
   options: RunOptions,
 ): Promise<RunLog> {
   const { store, config } = context;
-  for (const warning of header.job.warnings ?? []) config.onNotice(warning);
+  for (const note of header.job.notes ?? []) config.onNotice(describeNote(note));
   const command = commandOfRun(header, options, preview ?? (await allowsPreviews(config)));
   const log = await load(store.run(await chooseId(context, command, options)));
   assertSameJob(log, header);
@@ -99,15 +102,12 @@ export function commandOfRun(
 }
 
 /** `given` on top of what a run had. Null removes one. */
-export function deliveriesFrom(
-  given: Deliveries,
-  before: Deliveries = {},
-): Pick<RunTerms, 'out' | 'webhook'> {
+export function deliveriesFrom(given: Deliveries, before: Deliveries = {}): Pick<RunTerms, keyof Deliveries> {
   const { out, webhook } = settingsFrom({
     out: given.out === undefined ? before.out : given.out,
     webhook: given.webhook === undefined ? before.webhook : given.webhook,
   });
-  return { out: out ?? undefined, webhook: webhook ?? undefined };
+  return { out: out ?? undefined, webhook: webhook ?? undefined, clientOut: given.clientOut };
 }
 
 export interface CheckOptions extends Omit<ResumeOptions, 'wrapUp'>, CheckSettings {}

@@ -1,5 +1,6 @@
 /** Does the bookkeeping of a run's tasks: plans their side runs, counts what those cost, and stores what came of them. */
 import { isDeepStrictEqual } from 'node:util';
+import type { Note } from '../core/job/notes.js';
 import { hasAnswer, researchRulesOf } from '../core/job/research-rules.js';
 import { leftOf, spentBy } from '../core/job/totals.js';
 import type { PlannedJob, Round } from '../core/pool/protocol.js';
@@ -76,9 +77,9 @@ function shownBranches(run: RunState, starting: PlannedJob[]): (Branch & BranchA
 
 /**
  * Before a run's result is stored: whatever stopped it, its side runs are counted, and its tasks say how far they
- * got. Returns warnings, because the answer is worth more than any task.
+ * got. Returns a note if that fails, because the answer is worth more than any task.
  */
-export async function closeTasks(store: Store, log: RunLog): Promise<string[]> {
+export async function closeTasks(store: Store, log: RunLog): Promise<Note[]> {
   const { state: run } = log;
   try {
     await countSideRuns(store, log);
@@ -91,7 +92,7 @@ export async function closeTasks(store: Store, log: RunLog): Promise<string[]> {
     return [];
   } catch (error) {
     if (error instanceof StoreError) throw error;
-    return [`Its side runs could not be read: ${messageOf(error)}`];
+    return [{ kind: 'side_runs_unreadable', error: messageOf(error) }];
   }
 }
 

@@ -105,7 +105,8 @@ async function obstacleToStart(
 }
 
 function hasOtherTerms(start: Start): boolean {
-  const comparable = (terms: object = {}): string => canonicalJson({ ...terms, resumed: undefined });
+  const comparable = (terms: object = {}): string =>
+    canonicalJson({ ...terms, resumed: undefined, clientOut: undefined });
   return comparable(start.terms) !== comparable(sameTermsAs(start.log)?.terms);
 }
 
@@ -128,7 +129,7 @@ async function keepEditedManifest(context: Context, start: Start): Promise<void>
     id: log.state.id,
     execution: execution.token,
     status,
-    warnings: result.outcome.warnings,
+    notes: result.outcome.notes,
   });
 }
 

@@ -1,4 +1,5 @@
 /** The jobs of a batch, each read from the run that the manifest names. */
+import { DamageError } from '../core/errors.js';
 import type { BatchJobResult, JobStatus } from '../core/job/batch-result.js';
 import { hasOnlyWaited } from '../core/job/summary.js';
 import type { ManifestJob } from '../core/log/batch.js';
@@ -52,7 +53,7 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
         : await loadedJob({ store: reader.store, liveStatus }, entry, await run.sync());
       return charged(view, batch.id);
     } catch (error) {
-      return withProblem(entry, problemWith(run, error));
+      return withProblem(entry, problemWith(run, error), error instanceof DamageError);
     }
   });
 }
@@ -72,6 +73,7 @@ async function loadedJob(reader: Reader, entry: ManifestJob, log: RunLog): Promi
     return withProblem(
       entry,
       `The id ${id} belongs to another job. To free it, delete that run: longhaul prune ${id}`,
+      true,
     );
   }
   if (!execution) return notStarted(entry);
@@ -99,8 +101,9 @@ function notStarted(entry: ManifestJob): JobView {
   return { entry, row: rowOf(entry, { status: 'not_started', reason: null, costUsd: 0 }) };
 }
 
-function withProblem(entry: ManifestJob, problem: string): JobView {
-  return { entry, row: { ...rowOf(entry, { status: 'failed', reason: 'damaged', costUsd: 0 }), problem } };
+function withProblem(entry: ManifestJob, problem: string, canPrune = false): JobView {
+  const row = rowOf(entry, { status: 'failed', reason: 'damaged', costUsd: 0 });
+  return { entry, row: { ...row, problem, ...(canPrune && { canPrune }) } };
 }
 
 function rowOf(

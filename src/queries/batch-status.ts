@@ -1,5 +1,5 @@
 /** What status a batch has, and what it has cost. */
-import type { BatchEnd } from '../core/pool/protocol.js';
+import type { ExecutionEnd } from '../core/pool/protocol.js';
 import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
 import type { Overview } from '../core/job/result.js';
 import { sumUsd } from '../core/usage.js';
@@ -11,7 +11,7 @@ export async function overviewOfBatch(
   reader: Reader,
   log: BatchLog,
   jobs: BatchJobResult[],
-  end?: BatchEnd,
+  end?: ExecutionEnd,
 ): Promise<Overview> {
   const { id, plan, result } = log.state;
   const stopped = end

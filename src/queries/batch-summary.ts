@@ -1,21 +1,20 @@
 /** A batch as a whole, added up a job at a time. */
+import { type BatchNote, distinctNotes } from '../core/job/notes.js';
 import { hasAnswer, limitInTheWay } from '../core/job/research-rules.js';
 import type { Summary } from '../core/log/records.js';
 import { isSameTask } from '../core/log/side-runs.js';
 import { HALT_RULES, isOwnTrouble } from '../core/pool/halt.js';
-import type { BatchEnd, PlannedJob } from '../core/pool/protocol.js';
-import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
+import type { ExecutionEnd, PlannedJob } from '../core/pool/protocol.js';
+import type { BatchData, BatchJobResult } from '../core/job/batch-result.js';
 import type { BatchTerms, ManifestJob } from '../core/log/batch.js';
 import type { RunTerms } from '../core/log/executions.js';
 import { countedMicros } from '../core/conversation/lost-attempts.js';
 import { type NextStep, nextStepOfBatch, nextStepOfRun, type ResumableJob } from '../core/job/next-step.js';
 import { researchOf } from '../core/job/research.js';
 import type { Overview } from '../core/job/result.js';
-import { dollars, plural } from '../core/text.js';
 import { sumUsd, toMicros, toUsd } from '../core/usage.js';
 import { obstacleTo } from '../core/job/work-left.js';
 import { termsOfJob } from '../jobs/terms.js';
-import { warningsFrom } from '../render/next-step.js';
 import type { BatchLog } from '../store/store.js';
 import { type JobQuery, type JobView, readJobs } from './batch-jobs.js';
 import { countsOf, overviewOfBatch } from './batch-status.js';
@@ -25,7 +24,7 @@ import { pageOfJob } from './workflow-pages.js';
 
 export interface BatchSummary {
   jobs: BatchJobResult[];
-  lost: BatchResult['lost'];
+  lost: BatchData['lost'];
   /** What the budget has been charged, and for how many jobs. */
   spentMicros: number;
   jobsRun: number;
@@ -110,7 +109,7 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
 }
 
 export interface BatchView {
-  result: BatchResult;
+  result: BatchData;
   overview: Overview;
   nextStep: NextStep | undefined;
 }
@@ -119,7 +118,7 @@ export interface BatchView {
 export async function readBatch(
   reader: Reader,
   log: BatchLog,
-  { end, ...query }: JobQuery & { end?: BatchEnd } = {},
+  { end, ...query }: JobQuery & { end?: ExecutionEnd } = {},
 ): Promise<BatchView> {
   const summary = await summarise(reader, log, log.state.plan, { ...query, isIdle: end !== undefined });
   return viewOf(reader, log, summary, end);
@@ -129,7 +128,7 @@ export async function viewOf(
   reader: Reader,
   log: BatchLog,
   summary: BatchSummary,
-  end?: BatchEnd,
+  end?: ExecutionEnd,
 ): Promise<BatchView> {
   const { id, plan, result: ended } = log.state;
   const { jobs, lost } = summary;
@@ -139,19 +138,19 @@ export async function viewOf(
   const tried = jobs.length - (counts.not_started ?? 0);
   const hasWrongModel = ended && tried >= HALT_RULES.inARow && summary.unknownModels === tried;
   const estimate = plan.first === undefined ? undefined : estimateFromFirst(summary);
-  const warnings = end
-    ? [...warningsFrom(end), ...(estimate ? [estimate.text] : [])]
-    : (ended?.outcome.warnings ?? []);
+  const notes = end
+    ? distinctNotes([...(end.notes ?? []), ...(estimate ? [estimate] : [])])
+    : (ended?.outcome.notes ?? []);
   return {
     result: {
       id,
       costUsd,
       budgetUsd: plan.budgetUsd,
       lost,
-      ...(estimate && { estimatedTotalUsd: estimate.usd }),
+      ...(estimate && { estimatedTotalUsd: estimate.estimatedTotalUsd }),
       counts,
       jobs,
-      warnings,
+      notes,
     },
     overview,
     nextStep: hasWrongModel
@@ -178,16 +177,14 @@ function resumableOf(
   return { limits, raised: limitInTheWay(run, terms) && step.limits };
 }
 
-function estimateFromFirst(summary: BatchSummary): { usd: number; text: string } | undefined {
+function estimateFromFirst(
+  summary: BatchSummary,
+): Extract<BatchNote, { kind: 'first_jobs_only' }> | undefined {
   const { not_started: left = 0, completed = 0 } = countsOf(summary.jobs);
   // First rows that were all reused cost this batch nothing, and still show what a job costs.
   const [jobs, micros] =
     summary.jobsRun > 0 ? [summary.jobsRun, summary.spentMicros] : [completed, summary.completedMicros];
   if (jobs === 0 || left === 0) return undefined;
-  const usd = toUsd(Math.round(summary.spentMicros + (left * micros) / jobs));
-  const ran = `${plural(jobs, 'job')} cost ${dollars(toUsd(micros))}`;
-  return {
-    usd,
-    text: `Only the first jobs ran: ${ran}. With the other ${left}, the batch would cost about ${dollars(usd)}. To run them, leave out --first.`,
-  };
+  const estimatedTotalUsd = toUsd(Math.round(summary.spentMicros + (left * micros) / jobs));
+  return { kind: 'first_jobs_only', jobs, costUsd: toUsd(micros), left, estimatedTotalUsd };
 }

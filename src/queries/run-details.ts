@@ -4,7 +4,7 @@ import { summaryOf } from '../core/job/summary.js';
 import { attemptInFlight, totalsOf } from '../core/job/totals.js';
 import type { Attempt, Segment } from '../core/log/conversation-records.js';
 import type { Placement } from '../core/log/executions.js';
-import { nextStepOfRun } from '../core/job/next-step.js';
+import { type NextStep, nextStepOfRun } from '../core/job/next-step.js';
 import { questionOf } from '../core/job/question.js';
 import type { AttemptDetails, LiveStatus, Outcome, RunDetails, SegmentDetails } from '../core/job/result.js';
 import type { Summary } from '../core/log/records.js';
@@ -12,11 +12,15 @@ import type { RunState } from '../core/log/run-state.js';
 import { cacheHitRate, toUsd } from '../core/usage.js';
 import { sourcesOf } from '../evidence/claims.js';
 import { failedLookups } from '../evidence/failed-lookups.js';
-import { adviceOf, commandOf } from '../render/next-step.js';
-import { resultOf } from './run-result.js';
+import { type ResultData, resultOf } from './run-result.js';
+
+export interface DetailsData extends Omit<RunDetails, 'result' | 'nextCommand' | 'advice'> {
+  result: ResultData | null;
+  nextStep: NextStep | undefined;
+}
 
 /** `liveStatus` applies if the run has not ended. */
-export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
+export function detailsOf(run: RunState, liveStatus: LiveStatus): DetailsData {
   const { overview, outcome, live, spending } = summaryOf(run, liveStatus);
   const { status } = outcome;
   const inFlight = attemptInFlight(run, live ?? status);
@@ -58,8 +62,7 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus): RunDetails {
       ...run.planReviews,
       ...run.conversation.segments.flatMap(({ approval }) => approval ?? []),
     ].map(({ approved, reason = null, by = null }) => ({ approved, reason, by })),
-    nextCommand: commandOf(nextStep),
-    advice: adviceOf(nextStep),
+    nextStep,
     url: urlOf(run),
   };
 }

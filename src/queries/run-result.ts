@@ -1,6 +1,6 @@
 /** Puts a stored outcome together with the text in the run's log. */
 import { textAfterTools } from '../core/conversation/blocks.js';
-import type { Claim } from '../core/job/claims.js';
+import type { CitedText, Claim } from '../core/job/claims.js';
 import { branchesOf, deepReportOf } from '../core/job/deep.js';
 import type { Outcome, RunResult } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
@@ -9,14 +9,18 @@ import { citedTextsOf, sourcesOf } from '../evidence/claims.js';
 import { writeUpOf } from '../evidence/shown-text.js';
 import { uncitedIn } from '../evidence/uncited.js';
 import { parseOutput } from '../jobs/output-schema.js';
-import { toMarkdown } from '../render/markdown.js';
 import { additionsOf } from '../tasks/index.js';
-import { warningsOf } from './warnings.js';
+import { notesOf } from './run-notes.js';
 
-const REFUSED = 'The model declined this request. It was not retried. Its input is kept for review';
+type WithoutWords<Result> = Result extends unknown
+  ? Omit<Result, 'warnings' | 'markdown' | 'partialMarkdown' | 'message'>
+  : never;
 
-export function resultOf(run: RunState, outcome: Outcome, additions = additionsOf(run)): RunResult {
-  const { verdicts, warnings = [], ...added } = additions;
+/** A result without its words, and with the text that its Markdown is made from. */
+export type ResultData = WithoutWords<RunResult> & { passages: CitedText[] };
+
+export function resultOf(run: RunState, outcome: Outcome, additions = additionsOf(run)): ResultData {
+  const { verdicts, notes = [], ...added } = additions;
   const passages = citedTextsOf(run, outcome.status);
   const placed = passages.flatMap(({ claims }) => claims);
   for (const [index, claim] of placed.entries()) Object.assign(claim, verdicts?.[index]);
@@ -32,12 +36,11 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
     ...(report && { branches: branchesOf(run, 'interrupted').map(({ round, ...branch }) => branch) }),
     sources,
     files: run.conversation.files.map(({ name, bytes }) => ({ name, bytes })),
-    warnings: [...warningsOf(run, outcome, claims), ...(report?.warnings ?? []), ...warnings],
+    notes: [...notesOf(run, outcome, claims), ...(report?.notes ?? []), ...notes],
+    passages,
   };
 
-  if (outcome.status === 'refused') {
-    return { ...outcome, message: `${REFUSED}: longhaul show ${run.id}`, ...findings };
-  }
+  if (outcome.status === 'refused') return { ...outcome, ...findings };
   if (outcome.status === 'completed') {
     const { earlier, answer } = run.conversation.transcript;
     const { outputSchema } = run.job;
@@ -46,7 +49,6 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
       ...outcome,
       answer: report ? shown : plainText(answer),
       text: report ? shown : joinPassages([...earlier, answer].map(plainText)),
-      markdown: toMarkdown(passages, sources),
       claims,
       uncited,
       output: outputSchema ? parseOutput(outputSchema, json) : undefined,
@@ -57,7 +59,6 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
 
   const partial = {
     partial: shown,
-    partialMarkdown: toMarkdown(passages, sources),
     claims,
     uncited,
     ...((writeUpOf(run) ?? (run.execution?.wrapUp && report?.writer)) !== undefined && {

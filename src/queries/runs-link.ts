@@ -2,9 +2,15 @@
 import type { BatchState } from '../core/log/batch.js';
 import { isUnreadable } from '../core/errors.js';
 import type { RunState } from '../core/log/run-state.js';
-import type { RunsLink } from '../render/attention-link.js';
 import type { Store } from '../store/store.js';
 import { streamInOrder } from './reader.js';
+
+export interface RunsLink {
+  url: string;
+  /** How many runs it lists, and how many more did not fit. */
+  listed: number;
+  unlisted: number;
+}
 
 /** Many servers and proxies refuse a URL of over 8 KB. */
 const MAX_URL_CHARACTERS = 7000;

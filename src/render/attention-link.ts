@@ -1,13 +1,7 @@
+import type { RunsLink } from '../queries/runs-link.js';
 import { needsAttention } from './attention.js';
 import type { Digest } from './digest.js';
 import { webUrl } from './links.js';
-
-export interface RunsLink {
-  url: string;
-  /** How many runs it lists, and how many more did not fit. */
-  listed: number;
-  unlisted: number;
-}
 
 /** The Temporal UI's list of a batch's runs that need attention. If not all fit in a link, it has the most urgent. */
 export async function attentionLink(

@@ -10,7 +10,6 @@ import { whyUnfinished } from './trouble.js';
 import type { UserFolder } from './user-folder.js';
 
 export const CHANGES = 'changes';
-export const CHANGES_HEADING = '# Changes in';
 
 export class ChangesFile implements JobFile {
   readonly #parts: Map<ChangeKind, Spool>;
@@ -48,7 +47,7 @@ export class ChangesFile implements JobFile {
     const left = report.compared?.left ?? [];
     return this.folder.stream(`${CHANGES}.md`, async (append) => {
       await append(
-        `${CHANGES_HEADING} ${inline(report.title)}\n\n${changesLine(report) ?? ''}. ${inline(sinceLine(report))}\n\n`,
+        `# Changes in ${inline(report.title)}\n\n${changesLine(report) ?? ''}. ${inline(sinceLine(report))}\n\n`,
       );
       for (const [kind, part] of this.#parts) {
         if (counts[kind] === 0) continue;

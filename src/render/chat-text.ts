@@ -4,6 +4,7 @@ import type { Attention } from './attention.js';
 import { changesLine } from './changes.js';
 import { type Digest, type JobSummary, lostLine, nameOf } from './digest.js';
 import { estimated } from './money.js';
+import { describeNote } from './notes.js';
 import { printable } from './printable.js';
 import type { Report } from './report.js';
 
@@ -34,7 +35,7 @@ export function chatLines(report: Report, digest: Digest, attention: Attention[]
   return [
     `Longhaul ${kind} ${id}: ${facts.filter(Boolean).join('; ')}.`,
     ...listOf('Changed:', changes, MOST.changes),
-    ...listOf('Needs attention:', [...report.warnings, ...troubles], MOST.troubles),
+    ...listOf('Needs attention:', [...report.notes.map(describeNote), ...troubles], MOST.troubles),
     `Report: ${page === undefined ? `longhaul report ${id}` : page}`,
   ];
 }

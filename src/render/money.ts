@@ -1,3 +1,4 @@
+import { hasNote } from '../core/job/notes.js';
 import type { RunResult } from '../core/job/result.js';
 
 /** Formats amounts that stand in one column, all with the same decimals. */
@@ -8,7 +9,7 @@ export function moneyColumn(amounts: number[]): (usd: number) => string {
 
 /** Its model has no known price, so its cost is an estimate. */
 export function isUnpriced(result: RunResult | null | undefined): boolean {
-  return result?.warnings.some((warning) => warning.startsWith('There is no price for the model')) ?? false;
+  return hasNote(result?.notes, 'model_unpriced');
 }
 
 export function estimated(amount: string, isEstimate: boolean): string {

@@ -1,11 +1,9 @@
 /** The life cycle's answers, as commands and sentences. */
-import type { PoolNote } from '../core/pool/protocol.js';
 import type { Limits } from '../core/job/limits.js';
 import type { NextStep, RefusedRequest } from '../core/job/next-step.js';
 import type { AbortReason } from '../core/job/result.js';
 import { UNKNOWN_MODEL_ADVICE } from '../core/conversation/unknown-model.js';
 import type { DeadEnd, Obstacle } from '../core/job/work-left.js';
-import { describeHalt } from './halt.js';
 
 const LIMIT_FLAGS: Record<AbortReason, string> = {
   max_continuations: '--max-continuations',
@@ -64,26 +62,6 @@ export function describeObstacle(obstacle: Obstacle, id: string): string {
     case 'needs_resume':
       return `To resume it: longhaul resume ${id}`;
   }
-}
-
-export function describeNote(note: PoolNote): string {
-  switch (note.kind) {
-    case 'budget_ran_out':
-      return 'The budget ran out before every job had run. Raise --budget to continue.';
-    case 'budget_limits_concurrency':
-      return "Fewer jobs ran at once than --concurrency allows, because a job starts only when its whole cost limit fits in the budget. Lower the jobs' --max-cost or raise --budget.";
-    case 'no_result':
-      return `${note.id} ended without a result: ${note.error}`;
-    case 'source_failed':
-      return `No more jobs were started: ${note.error}`;
-    case 'halted':
-      return describeHalt(note);
-  }
-}
-
-/** What a pool has to say, in words. */
-export function warningsFrom({ notes = [], warnings }: { notes?: PoolNote[]; warnings: string[] }): string[] {
-  return [...new Set([...notes.map(describeNote), ...warnings])];
 }
 
 function limitFlags({

@@ -162,6 +162,8 @@ function sentenceOf(note: Note): string {
     case 'first_jobs_only':
       return `Only the first jobs ran: ${plural(note.jobs, 'job')} cost ${dollars(note.costUsd)}. With the other ${note.left}, the batch would cost about ${dollars(note.estimatedTotalUsd)}. To run them, leave out --first.`;
 
+    case 'command_gone':
+      return `The command that was to write the files had gone. To write them: longhaul report ${note.id} --out ${shellWord(note.folder)}`;
     case 'files_kept':
       return `Kept in ${note.folder}, because Longhaul did not write them or they may have been edited: ${filesOf(note)}.`;
     case 'sheet_kept':

@@ -1,13 +1,13 @@
 /** Writes results into a folder of the user's, one job at a time. */
 import { existsSync } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { joinPassages } from '../core/conversation/transcript.js';
 import { LonghaulError } from '../core/errors.js';
 import type { DeliveryNote } from '../core/job/notes.js';
 import type { RunResult } from '../core/job/result.js';
 import { visibleJson } from '../core/text.js';
-import { CHANGES, CHANGES_HEADING, ChangesFile } from './changes-file.js';
+import { CHANGES, ChangesFile } from './changes-file.js';
 import type { Digest } from './digest.js';
 import { distinctFileNames } from './file-names.js';
 import type { JobFile } from './job-file.js';
@@ -19,7 +19,7 @@ import { UserFolder } from './user-folder.js';
 import type { Append } from './whole-file.js';
 import { WrittenFiles } from './written-files.js';
 
-const PAGE = 'report.html';
+export const PAGE = 'report.html';
 const RESULTS = 'results.jsonl';
 
 export interface WrittenFolder {
@@ -53,7 +53,6 @@ async function writeReport(report: Report, folder: UserFolder): Promise<WrittenF
     for (const file of files) await file.finish();
     // Single runs are named after their ids, so many can share a folder.
     if (report.kind === 'batch') await folder.retireEarlierBatches();
-    if (report.layout && !report.compared) await retireChanges(report, folder);
     return { page: join(folder.path, PAGE), digest, moved: folder.notes };
   } finally {
     for (const file of files) await file.close();
@@ -91,14 +90,6 @@ async function* savingEachJob(
 /** A job called "changes" must not take the name of changes.md. */
 function answerNames(keys: string[], compares: boolean): string[] {
   return compares ? distinctFileNames([CHANGES, ...keys]).slice(1) : distinctFileNames(keys);
-}
-
-/** The changes that 0.2.0 wrote are in no list, and must not pass for those of a batch that compared nothing. */
-async function retireChanges({ jobs }: Report, folder: UserFolder): Promise<void> {
-  const path = join(folder.path, `${CHANGES}.md`);
-  const isAnswer = jobs.some(({ key }) => key.toLowerCase() === CHANGES);
-  if (!isAnswer && existsSync(path) && (await readFile(path, 'utf8')).startsWith(CHANGES_HEADING))
-    await folder.retire(`${CHANGES}.md`);
 }
 
 /** Writes the files that a run's code produced, under names that cannot leave the folder. Returns those names. */

@@ -1,7 +1,8 @@
 import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
 import type { Change, LeftJob } from '../core/job/changes.js';
+import type { Note } from '../core/job/notes.js';
 import type { RunDetails } from '../core/job/result.js';
-import type { RunsLink } from './attention-link.js';
+import type { RunsLink } from '../queries/runs-link.js';
 import type { SheetLayout } from './sheet/layout.js';
 
 export interface ReportJob extends BatchJobResult {
@@ -29,7 +30,7 @@ export interface Report {
   costUsd: number;
   counts: BatchResult['counts'];
   lost: BatchResult['lost'];
-  warnings: string[];
+  notes: Note[];
   /** Carries the batch on, such as for jobs that have not started. */
   nextCommand: string | null;
   url: string | null;

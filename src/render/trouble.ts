@@ -2,9 +2,10 @@
 import type { Claim, Evidence, Verdict } from '../core/job/claims.js';
 import type { AbortReason, TruncationReason } from '../core/job/result.js';
 import { excerpt, visibleJson } from '../core/text.js';
-import { isDisputed, VERDICTS, verdictWarnings } from '../evidence/verdicts.js';
+import { isDisputed, VERDICTS } from '../evidence/verdicts.js';
 import { planIn } from './branches.js';
 import { claimsIn, supportOf } from './markdown.js';
+import { describeNote, isHarmless } from './notes.js';
 import type { ReportJob } from './report.js';
 
 /** It can quote a model, a page or a server, so all of it is untrusted text. */
@@ -36,26 +37,20 @@ const REASONS = new Map<string, string>(
   } satisfies Record<AbortReason | TruncationReason, string>),
 );
 
-/** Warnings of a fault that the run got over with its answer unharmed. Every other warning needs attention. */
-const HARMLESS =
-  /^(\d+ attempts? gave no segment|A resumption token was refused|The API refused (resumption|compaction|prompt caching|a second cache mark))/;
-
 const MOST_DISPUTES = 10;
 const MOST_CALLS = 10;
 
 export function troubleOf(job: ReportJob): Trouble {
   const result = job.details?.result;
   const disputed = claimsIn(result).filter(isDisputed);
-  const shownAsDisputes = new Set(verdictWarnings(claimsIn(result)).slice(0, disputed.length));
-  const warnings = (result?.warnings ?? []).filter(
-    (warning) => !HARMLESS.test(warning) && !shownAsDisputes.has(warning),
-  );
+  // A disputed claim is shown beside its passage.
+  const notes = (result?.notes ?? []).filter((note) => !isHarmless(note) && note.kind !== 'claim_disputed');
   const isUntold = job.status === 'completed' && job.comparison?.kind === 'unknown';
   const sentences = [
     whyUnfinished(job),
     isUntold && `Could not tell what changed. ${job.comparison?.summary ?? ''}`,
     disputed.length > 0 && supportOf(result),
-    ...warnings,
+    ...notes.map(describeNote),
   ];
   const pending = result?.status === 'needs_approval' ? result.pending : [];
   return {
@@ -85,9 +80,9 @@ export function disputesOf(claims: Claim[]): Dispute[] {
 }
 
 /** What to type next. A call that waits has two answers. */
-export function commandsFor({ id, status, details, problem }: ReportJob): string[] {
+export function commandsFor({ id, status, details, problem, canPrune }: ReportJob): string[] {
   if (status === 'not_started') return [];
-  if (problem !== undefined) return problem.endsWith(`longhaul prune ${id}`) ? [`longhaul prune ${id}`] : [];
+  if (problem !== undefined) return canPrune ? [`longhaul prune ${id}`] : [];
   const command = details?.nextCommand ?? `longhaul show ${id}`;
   return status === 'needs_approval' ? [command, `longhaul deny ${id}`] : [command];
 }
@@ -95,12 +90,11 @@ export function commandsFor({ id, status, details, problem }: ReportJob): string
 export function whyUnfinished(job: ReportJob): string | undefined {
   if (job.problem !== undefined) return sentence(`Its stored run cannot be read: ${job.problem}`, 300);
   const hasWriteUp = job.details?.result && 'writeUp' in job.details.result;
-  const { advice, result } = job.details ?? {};
-  const isInError = advice && result?.status === 'failed' && result.error.includes(advice);
   const sentences = [
     howItEnded(job),
     hasWriteUp && 'It has a write-up of what it had found.',
-    !isInError && advice,
+    // The error of a failed request ends with its own advice.
+    job.reason !== 'not_found' && job.details?.advice,
   ];
   return sentences.filter(Boolean).join(' ') || undefined;
 }

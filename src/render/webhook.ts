@@ -2,6 +2,7 @@ import { type Attention, needsAttention, needsBatchCommand } from './attention.j
 import { changeCounts } from './changes.js';
 import { chatLines } from './chat-text.js';
 import type { Digest, JobSummary } from './digest.js';
+import { describeNote } from './notes.js';
 import type { Report } from './report.js';
 import type { WebhookMessage } from './webhook-receivers.js';
 
@@ -24,7 +25,8 @@ export function webhookMessage(report: Report, digest: Digest): WebhookMessage {
       counts: report.counts,
       verdicts: digest.verdicts,
       uncited: digest.uncited,
-      warnings: report.warnings,
+      notes: report.notes,
+      warnings: report.notes.map(describeNote),
       url: report.url,
       attention: entries.map(attentionEntry),
     },

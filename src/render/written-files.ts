@@ -35,6 +35,7 @@ const resultLine = z.object({
   costUsd: z.number(),
   reused: z.boolean().optional(),
   cells: z.unknown().optional(),
+  change: z.unknown().optional(),
 });
 
 export class WrittenFiles {
@@ -114,6 +115,7 @@ async function olderFilesIn(folder: string): Promise<WrittenFile[]> {
     `${name}.md`,
     `${name}.partial.md`,
   ]);
+  if (jobs.some(({ change }) => change !== undefined)) answers.push('changes.md');
   return [
     ...['results.csv', 'results.xlsx'].map((name) => ({ name, sha256: null, batch, hasCells })),
     ...['results.jsonl', ...answers].map((name) => ({ name, sha256: null, batch })),

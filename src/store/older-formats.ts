@@ -1,9 +1,11 @@
 /** Converts the records of formats 1 and 2 as they are read, so that no other code knows them. Files are never rewritten. */
 import type { FrozenJob } from '../core/job/job.js';
+import { textNotes } from '../core/job/notes.js';
 import { CONVERSATION, type DeepSettings, type Reading } from '../core/job/research.js';
+import type { BatchResultRecord } from '../core/log/batch.js';
 import type { RunTerms, Stamped } from '../core/log/executions.js';
 import { FORMAT_VERSION, type StoredRecord } from '../core/log/format.js';
-import type { RunRecord } from '../core/log/records.js';
+import type { ResultRecord, RunRecord } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { WantedTask } from '../core/log/side-runs.js';
 
@@ -12,7 +14,15 @@ export function converted(record: Stamped<StoredRecord>): Stamped<StoredRecord> 
   if (record.v >= FORMAT_VERSION || !('type' in record)) return record;
   switch (record.type) {
     case 'job':
-      return { ...record, job: withResearch(record.job) };
+      return { ...record, job: withNotes(withResearch(record.job)) };
+    case 'execution':
+      return withClientOut(record);
+    case 'task':
+      return ['plan', 'gaps', 'write'].includes(record.task)
+        ? { ...record, findings: withNotes(record.findings as object) }
+        : record;
+    case 'result':
+      return isOfBatch(record) ? { ...record, outcome: withNotes(record.outcome) } : withNotes(record);
     default:
       return record;
   }
@@ -21,6 +31,21 @@ export function converted(record: Stamped<StoredRecord>): Stamped<StoredRecord> 
 /** Completes a record of a run's log from the run so far, just before it is folded. */
 export function completeFrom(run: RunState, record: Stamped<RunRecord>): void {
   if (record.v < FORMAT_VERSION && record.type === 'execution') record.tasks = tasksOf(run.job, record);
+}
+
+function isOfBatch(record: ResultRecord | BatchResultRecord): record is BatchResultRecord {
+  return record.overview.kind === 'batch';
+}
+
+/** Warnings were stored as sentences. */
+function withNotes<T extends object>({ warnings, ...rest }: T & { warnings?: string[] }): T {
+  return { ...rest, notes: textNotes(warnings) } as T;
+}
+
+/** A foreground command kept its `--out` with the set-up of its worker. */
+function withClientOut<E extends { setup?: object; clientOut?: string }>(execution: E): E {
+  const { out, ...setup } = (execution.setup ?? {}) as { out?: string };
+  return out === undefined ? execution : { clientOut: out, ...execution, setup };
 }
 
 function withResearch({ deep, ...job }: FrozenJob & { deep?: DeepSettings | Reading }): FrozenJob {

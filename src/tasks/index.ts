@@ -32,5 +32,5 @@ export function withTasks(job: PinnedJob | FrozenJob, terms: Omit<RunTerms, 'tas
 export function additionsOf(run: RunState): ResultAdditions {
   const all = TASKS.map((task) => task.additions?.(run) ?? {});
   const merged = all.reduce((sum, additions) => ({ ...sum, ...additions }));
-  return { ...merged, warnings: all.flatMap(({ warnings = [] }) => warnings) };
+  return { ...merged, notes: all.flatMap(({ notes = [] }) => notes) };
 }

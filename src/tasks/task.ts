@@ -1,5 +1,6 @@
 /** The interface of a task, and helpers for writing one. The pool starts, pays for and retries its side runs. */
 import { textAfterTools } from '../core/conversation/blocks.js';
+import type { Note } from '../core/job/notes.js';
 import type { CompletedResult, RunResult } from '../core/job/result.js';
 import type { RunTerms } from '../core/log/executions.js';
 import type { FrozenJob, JsonSchema, PinnedJob } from '../core/job/job.js';
@@ -52,7 +53,7 @@ export interface Conclusion<Findings> extends Pick<Round, 'ending' | 'hasMore'> 
 export interface ResultAdditions {
   /** In the order of `claimsOf(run)`. A claim without one keeps `verdict: null`. */
   verdicts?: readonly (Judgement | null | undefined)[];
-  warnings?: readonly string[];
+  notes?: readonly Note[];
   check?: RunResult['check'];
   cells?: CompletedResult['cells'];
 }

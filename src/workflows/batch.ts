@@ -3,13 +3,12 @@ import {
   CancellationScope,
   continueAsNew,
   defineQuery,
-  rootCause,
   setCurrentDetails,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
 import {
-  type BatchEnd,
+  type ExecutionEnd,
   type BatchInput,
   type OpenedBatch,
   type PlannedJob,
@@ -20,9 +19,10 @@ import type { BatchOutcome } from '../core/log/batch.js';
 import type { Ref } from '../core/protocol.js';
 import { dollars } from '../core/text.js';
 import { toUsd } from '../core/usage.js';
-import { bookkeeping, refOf, storing } from './activities.js';
+import { refOf, storing } from './activities.js';
+import { deliver } from './deliver.js';
 import { JobPool } from './job-pool.js';
-import { batchSettingsFrom } from './older-histories.js';
+import { batchSettingsFrom, ledgerFrom } from './older-histories.js';
 
 export async function batch(input: BatchInput): Promise<BatchOutcome> {
   const ref = refOf(input.execution);
@@ -39,7 +39,7 @@ export async function batch(input: BatchInput): Promise<BatchOutcome> {
   );
   const pool = new JobPool(opened, {
     execution: ref.execution,
-    ledger: carried,
+    ledger: carried && ledgerFrom(carried),
     originOf: ({ index, isSecondTurn }, maxCostMicros) => ({
       batch: ref.id,
       index,
@@ -61,12 +61,10 @@ export async function batch(input: BatchInput): Promise<BatchOutcome> {
   const cancelled = CancellationScope.current().consideredCancelled;
   return CancellationScope.nonCancellable(async () => {
     // Deliveries come before the result, so that a crash repeats them and the result can tell of their failure.
-    const { notes, warnings } = ledger;
-    const end: BatchEnd = { ...ref, status: cancelled ? 'cancelled' : undefined, notes, warnings };
-    const warn = (error: unknown): number => warnings.push(rootCause(error) ?? 'A delivery failed.');
-    if (opened.hasOut) await bookkeeping('Write the output folder').writeOut(end).catch(warn);
-    if (opened.hasWebhook) await bookkeeping('Call the webhook').callWebhook(end).catch(warn);
-    return storing('Store the result').finishBatch(end);
+    const { notes = [] } = ledger;
+    const end: ExecutionEnd = { ...ref, status: cancelled ? 'cancelled' : undefined, notes };
+    const onDelivery = await deliver(end, opened);
+    return storing('Store the result').finishBatch({ ...end, notes: [...notes, ...onDelivery] });
   });
 }
 

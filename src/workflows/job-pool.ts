@@ -7,14 +7,8 @@ import {
   sleep,
   TemporalFailure,
 } from '@temporalio/workflow';
-import type {
-  PlannedJob,
-  PoolLedger,
-  PoolNote,
-  PoolProgress,
-  PoolRules,
-  PoolSettings,
-} from '../core/pool/protocol.js';
+import type { PoolNote } from '../core/job/notes.js';
+import type { PlannedJob, PoolLedger, PoolProgress, PoolRules, PoolSettings } from '../core/pool/protocol.js';
 import { Budget } from '../core/pool/budget.js';
 import { fairnessOf } from '../core/pool/fairness.js';
 import { isOwnTrouble, watchForHalt } from '../core/pool/halt.js';
@@ -57,7 +51,6 @@ export class JobPool {
       jobsRun,
       shares: sharing && newShareLedger(sharing.jobs, settings),
       accountFailures: 0,
-      warnings: [],
     };
     this.#budget = new Budget(budgetMicros, this.ledger);
     this.#shares = sharing && this.ledger.shares && new Shares(sharing.rules, this.ledger.shares);
@@ -66,9 +59,9 @@ export class JobPool {
 
   get progress(): Omit<PoolProgress, 'jobs'> {
     const { budgetMicros } = this.settings;
-    const { done, spentMicros, notes, warnings } = this.ledger;
+    const { done, spentMicros, notes } = this.ledger;
     const budgetUsd = budgetMicros === null ? null : toUsd(budgetMicros);
-    return { done, running: [...this.#running], spentUsd: toUsd(spentMicros), budgetUsd, notes, warnings };
+    return { done, running: [...this.#running], spentUsd: toUsd(spentMicros), budgetUsd, notes };
   }
 
   /** Starts each job as soon as it fits, and returns when all that were started have ended. */

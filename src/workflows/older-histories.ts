@@ -1,8 +1,10 @@
 /** What the histories of 0.1.0 and 0.2.0 need in order to replay. Their settings are converted as they are read. */
-import { patched } from '@temporalio/workflow';
+import { patched, rootCause } from '@temporalio/workflow';
+import { textNotes } from '../core/job/notes.js';
 import { PAGE_SIZE } from '../core/log/batch.js';
-import type { OpenedBatch, PoolRules } from '../core/pool/protocol.js';
-import type { OpenedRun } from '../core/protocol.js';
+import type { OpenedBatch, PoolLedger, PoolRules } from '../core/pool/protocol.js';
+import type { OpenedRun, Ref } from '../core/protocol.js';
+import { bookkeeping, storing } from './activities.js';
 
 /** The steps before which 0.2.0 wrote a marker. */
 type MarkedStep = 'write-up' | 'side-runs' | 'run-deliveries' | 'ending-memo' | 'clock-starts-after-queue';
@@ -10,6 +12,8 @@ type MarkedStep = 'write-up' | 'side-runs' | 'run-deliveries' | 'ending-memo' | 
 export interface RunSettings extends OpenedRun {
   /** An earlier release opened the run. */
   isOlder?: true;
+  /** It has a folder or a webhook, which that release served in one step. */
+  hasDeliveries?: boolean;
 }
 
 type OlderRun = Omit<OpenedRun, 'research' | 'tasks' | 'hasAnswer'> & {
@@ -55,4 +59,18 @@ export function batchSettingsFrom(opened: OpenedBatch | OlderBatch): OpenedBatch
 /** Always true for a run of this release. An older history has the step only if it has the marker. */
 export function takesStep({ isOlder }: RunSettings, step: MarkedStep): boolean {
   return !isOlder || patched(step);
+}
+
+/** A ledger of 0.1.0 has its notes as sentences. */
+export function ledgerFrom({ warnings, ...ledger }: PoolLedger & { warnings?: string[] }): PoolLedger {
+  return { ...ledger, notes: [...(ledger.notes ?? []), ...textNotes(warnings)] };
+}
+
+export async function deliverOlderRun(ref: Ref, settings: RunSettings): Promise<void> {
+  if (!settings.hasDeliveries || !takesStep(settings, 'run-deliveries')) return;
+  try {
+    await bookkeeping('Deliver the result').deliverRun(ref);
+  } catch (error) {
+    await storing('Store a warning').warnOfRun({ ...ref, warning: rootCause(error) ?? 'A delivery failed.' });
+  }
 }

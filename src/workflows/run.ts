@@ -11,7 +11,8 @@ import { addTurn, type LoopState, type RequestPurpose } from '../core/conversati
 import type { Origin, Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
 import type { AbortReason, Branch, Ending } from '../core/job/result.js';
 import { bookkeeping, refOf, storing, work } from './activities.js';
-import { type RunSettings, runSettingsFrom, takesStep } from './older-histories.js';
+import { deliver } from './deliver.js';
+import { deliverOlderRun, type RunSettings, runSettingsFrom, takesStep } from './older-histories.js';
 import { RunVisibility } from './run-visibility.js';
 import { WallClock } from './wall-clock.js';
 
@@ -127,18 +128,15 @@ export class Run {
       ),
     );
     this.#visibility.show(outcome.status, this.loop, outcome);
-    if (this.settings.hasDeliveries && takesStep(this.settings, 'run-deliveries')) await this.#deliver();
+    await this.#deliver();
     return outcome;
   }
 
   /** After the result, so that whoever hears of `needs_approval` can approve at once. */
   async #deliver(): Promise<void> {
-    const warn = (error: unknown): Promise<void> =>
-      storing('Store a warning').warnOfRun({
-        ...this.ref,
-        warning: rootCause(error) ?? 'A delivery failed.',
-      });
-    await bookkeeping('Deliver the result').deliverRun(this.ref).catch(warn);
+    if (this.settings.isOlder) return deliverOlderRun(this.ref, this.settings);
+    const notes = await deliver(this.ref, this.settings.deliveries);
+    if (notes.length > 0) await storing('Store a warning').warnOfRun({ ...this.ref, notes });
   }
 
   /** Cancels an open Message Batch and waits for its end, because it may have been billed all the same. */

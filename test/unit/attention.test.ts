@@ -8,13 +8,13 @@ import { webhookRequest } from '../../src/render/webhook-receivers.js';
 import { webhookMessage } from '../../src/render/webhook.js';
 import { CONTRADICTED, ordinaryJobs, reportJob, reportOf, troubledJobs } from '../fixtures/reports.js';
 
-const UNPRICED = 'There is no price for the model x, so it was charged at the most expensive known rates.';
+const UNPRICED = { kind: 'model_unpriced', model: 'x' };
 const summariesOf = async (jobs) => (await digestOf(reportOf(jobs))).jobs;
 const keysOf = async (jobs) =>
   needsAttention(await summariesOf(jobs))
     .flat()
     .map(({ key }) => key);
-const warned = (key, warning) => reportJob(key, { result: { warnings: [warning] } });
+const warned = (key, note) => reportJob(key, { result: { notes: [note] } });
 
 describe('what needs attention', () => {
   it('is nothing in an ordinary night, or one that is still running', async () => {
@@ -52,9 +52,9 @@ describe('what needs attention', () => {
 
   it('counts warnings that put an answer or its cost in doubt, and not a fault that was overcome', async () => {
     const jobs = [
-      warned('blank', 'The stop sequence came before any answer, so the answer is blank.'),
+      warned('blank', { kind: 'answer_blank' }),
       warned('unpriced', UNPRICED),
-      warned('retried', '1 attempt gave no segment and may have been billed.'),
+      warned('retried', { kind: 'attempts_lost', attempts: 1, estimatedCostUsd: 0.1 }),
     ];
     expect(await keysOf(jobs)).toEqual(['blank', 'unpriced']);
   });
@@ -100,7 +100,7 @@ describe("a batch's figures", () => {
         'Longhaul batch night-5f2c91aa: 2 completed; 1 of 2 claims supported; 2 jobs need attention; $0.80 (estimated); 2 lost attempts, estimated at $0.50.',
         'Needs attention:',
         '• a: 1 of 2 claims supported. "the **second** needs an audit" The source: "No audit is needed for the second step."',
-        '• b: There is no price for the model x, so it was charged at the most expensive known rates.',
+        '• b: There is no price for the model x, so it was charged at the most expensive known rates. See LONGHAUL_PRICES.',
         'Report: longhaul report night-5f2c91aa',
       ].join('\n'),
       lost,
@@ -119,8 +119,8 @@ describe("a batch's figures", () => {
     [0.5, 'An estimated $0.39 over the budget of $0.50'],
     [1, 'An estimated $0.11 left of the budget of $1.00, too little to go on'],
   ])('never call a budget of %d that ran out unspent', async (budgetUsd, note) => {
-    const warnings = ['The budget ran out before every job had run.'];
-    const report = reportOf([reportJob('a', { lost })], { budgetUsd, warnings, lost });
+    const notes = [{ kind: 'budget_ran_out' }];
+    const report = reportOf([reportJob('a', { lost })], { budgetUsd, notes, lost });
     expect(totalsView(report, await digestOf(report)).cost.notes).toContain(note);
   });
 

@@ -147,7 +147,7 @@ describe('claims', () => {
       { verdict: 'unsupported' },
       { verdict: 'unchecked', note: 'The page was cut.' },
     ];
-    const result = resultFrom(run, { verdicts, warnings: ['More.'] });
+    const result = resultFrom(run, { verdicts, notes: [{ kind: 'text', text: 'More.' }] });
     expect(result).toMatchObject({ answer: 'A. B. C. D.', claims: verdicts });
     expect(result.markdown).toMatch(
       /^A.\[1\] B.\[1\] \(contradicted\) C.\[1\] \(unsupported\) D.\[1\] \(unchecked\)\n/,

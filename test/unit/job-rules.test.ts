@@ -6,6 +6,7 @@ import { parseDuration } from '../../src/jobs/duration.js';
 import { freezeJob } from '../../src/jobs/freeze.js';
 import { outputProblem, parseOutput } from '../../src/jobs/output-schema.js';
 import { checkJob } from '../../src/jobs/schema.js';
+import { describeNote } from '../../src/render/notes.js';
 import { checkParameters } from '../../src/testing/parameter-rules.js';
 import { PNG } from '../fixtures/images.js';
 
@@ -34,7 +35,7 @@ describe('web tools', () => {
     ['domains', 'allowed_domains'],
     ['blockDomains', 'blocked_domains'],
   ])('both take %s as people paste them, and keep their defaults', async (key, parameter) => {
-    const { params, warnings } = await freeze({
+    const { params, notes } = await freeze({
       [key]: ['https://Europa.eu/', ' *.iea.org', 'bücher.example'],
     });
     const list = { [parameter]: ['europa.eu', 'iea.org', 'xn--bcher-kva.example'] };
@@ -42,7 +43,7 @@ describe('web tools', () => {
       list,
       { ...list, citations: { enabled: true }, max_content_tokens: 25_000 },
     ]);
-    expect(warnings).toBeUndefined();
+    expect(notes).toBeUndefined();
     expect(send(params)).not.toThrow();
   });
 
@@ -51,16 +52,16 @@ describe('web tools', () => {
     [search, {}, /may have no citations/],
     [search, { domains: ['a.org'], filtering: true }, /"domains" does not apply to it\.$/],
   ])('go as written when given whole, with a warning of what is lost (%#)', async (tool, job, warning) => {
-    const { params, warnings } = await freeze({ serverTools: [tool], ...job });
-    expect([params.tools, warnings]).toEqual([[tool], [expect.stringMatching(warning)]]);
+    const { params, notes } = await freeze({ serverTools: [tool], ...job });
+    expect([params.tools, notes.map(describeNote)]).toEqual([[tool], [expect.stringMatching(warning)]]);
   });
 
   it('warn when a restriction leaves fetch open', async () => {
     const serverTools = [{ ...search, allowed_callers: ['direct'], allowed_domains: ['a.org'] }, 'web_fetch'];
-    expect((await freeze({ serverTools })).warnings).toEqual([
+    expect((await freeze({ serverTools })).notes.map(describeNote)).toEqual([
       expect.stringContaining('web_fetch can reach any site'),
     ]);
-    expect((await freeze({ blockDomains: ['a.org/blog'] })).warnings).toEqual([
+    expect((await freeze({ blockDomains: ['a.org/blog'] })).notes.map(describeNote)).toEqual([
       expect.stringContaining('never a fetch'),
     ]);
   });

@@ -45,7 +45,7 @@ describe('the output folder', () => {
       reportJob('a', { result, title: hostile }),
       reportJob('b', { status: 'aborted', text: hostile }),
     ];
-    await writeOutputFolder(reportOf(jobs, { warnings: [hostile] }), folder);
+    await writeOutputFolder(reportOf(jobs, { notes: [{ kind: 'text', text: hostile }] }), folder);
     for (const name of readdirSync(folder)) expect(read(name)).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
     expect(JSON.parse(read('results.jsonl').split('\n')[0]).answer).toBe(hostile);
   });

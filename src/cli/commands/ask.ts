@@ -10,14 +10,11 @@ export async function ask(
   const found = await locateOrNight(name);
   const { id } = found;
   // It needs the tools of the run that is asked, but not its folder.
-  const execution = found.execution && {
-    ...found.execution,
-    setup: { ...found.execution.setup, out: undefined },
-  };
+  const execution = found.execution && { ...found.execution, clientOut: undefined };
   return asItWasStarted({ ...found, execution }, flags, async ({ longhaul, options }) => {
-    const { limits, economy, out, webhook, taskQueue } = options;
+    const { limits, economy, out, clientOut, webhook, taskQueue } = options;
     const handle = await longhaul.ask(id, question, {
-      ...{ limits, economy, out, webhook, taskQueue },
+      ...{ limits, economy, out, clientOut, webhook, taskQueue },
       ...{ id: flags.id, again: flags.again, check: flags.check, label: found.demo ? 'demo' : undefined },
     });
     return followRun(longhaul, handle, flags);

@@ -85,16 +85,16 @@ export function asItWasStarted<T>(
     throw new LonghaulError('--detach needs --task-queue, because this was run in the foreground.');
 
   // A job's folder is its batch's, which holds all of the batch.
-  const earlier = { ...execution?.setup, ...(found.batch !== undefined && { out: undefined }) };
-  const setup = { ...earlier, ...setupOf(flags), demo: demo || undefined };
+  const out = flags.out ?? (found.batch === undefined && !flags.detach ? execution?.clientOut : undefined);
+  const setup = { ...execution?.setup, ...setupOf(flags), demo: demo || undefined };
   const options = {
     ...batchTermsOf(flags),
-    ...outOf(flags),
+    ...outOf({ ...flags, out }),
     wrapUp: flags.wrapUp,
     taskQueue: taskQueue ?? null,
   };
   return withSession({ ...setup, standing: isStanding, logEndings: kind === 'batch' }, (longhaul) =>
-    use({ longhaul, options, out: setup.out ?? execution?.clientOut, isStanding }),
+    use({ longhaul, options, out, isStanding }),
   );
 }
 
@@ -160,9 +160,10 @@ async function resumeQuietly(
     await handle.resume(options);
     if (isStanding) return 'handed over';
     nowFollowing(id);
-    const result = await handle.result();
+    const ending = handle.result();
+    if (out !== undefined) say(`Report: ${(await handle.deliver(out, ending)).page}`);
+    const result = await ending;
     if ('jobs' in result) {
-      if (out !== undefined) say(`Report: ${await handle.report(out)}`);
       say(batchLine(result));
     } else {
       if (!flags.json && result.status === 'completed') print(`# ${id}\n`);

@@ -9,6 +9,7 @@ import { assertSameJob } from '../../lifecycle/begin.js';
 import { knownId } from '../../lifecycle/choose-id.js';
 import { commandOfRun, prepareRun, type RunCommand, type RunOptions } from '../../lifecycle/runs.js';
 import { load } from '../../queries/reader.js';
+import { withWarnings } from '../../render/notes.js';
 import { writingTo } from '../../render/user-folder.js';
 import { EXIT } from '../exit-codes.js';
 import { given, limitsOf, outOf, setupOf, type StartFlags } from '../flags.js';
@@ -34,7 +35,7 @@ export async function run(
   const job = withFlags({ ...written, ...given({ prompt }), limits }, flags);
   if (flags.file !== undefined) checkJob(job, flags.file);
   const { out, webhook, detach } = flags;
-  const options = { ...(await runOptionsOf(flags)), webhook, out: outOf(flags).out };
+  const options = { ...(await runOptionsOf(flags)), webhook, ...outOf(flags) };
   if (flags.dryRun) return describeRun(await prepareRun(job, options), options, flags);
   if (out !== undefined && !detach) await writingTo(out, () => access(out, constants.W_OK));
   return withSession({ ...setupOf(flags), standing: flags.taskQueue !== undefined }, async (longhaul) =>
@@ -61,7 +62,7 @@ async function describeRun(
     limits: terms.limits,
     carriesOn: known?.id ?? null,
     buys: !known || !obstacleTo(known, terms, false),
-    warnings: job.warnings ?? [],
+    ...withWarnings({ notes: job.notes ?? [] }),
   };
   for (const warning of facts.warnings) say(`warning: ${warning}`);
   if (flags.json) printJson(facts);

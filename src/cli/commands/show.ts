@@ -5,6 +5,7 @@ import { planIn, roundsOf } from '../../render/branches.js';
 import { type Digest, lostLine } from '../../render/digest.js';
 import { answerIsOutput } from '../../render/markdown.js';
 import { estimated, isUnpriced, moneyColumn } from '../../render/money.js';
+import { describeNote } from '../../render/notes.js';
 import type { Report } from '../../render/report.js';
 import { EXIT } from '../exit-codes.js';
 import { locateOrNight } from '../locate.js';
@@ -160,7 +161,7 @@ function withoutFileData(key: string, value: unknown): unknown {
 
 /** What `batch --json` prints, and the facts that `show` adds. */
 function batchJson(report: Report, { verdicts, isCostEstimated }: Digest): object {
-  const { id, title, status, startedAt, costUsd, budgetUsd, lost, counts, jobs, warnings, nextCommand, url } =
+  const { id, title, status, startedAt, costUsd, budgetUsd, lost, counts, jobs, notes, nextCommand, url } =
     report;
   return {
     id,
@@ -175,7 +176,8 @@ function batchJson(report: Report, { verdicts, isCostEstimated }: Digest): objec
     verdicts,
     ...report.compared,
     jobs,
-    warnings,
+    notes,
+    warnings: notes.map(describeNote),
     nextCommand,
     url,
   };
@@ -207,7 +209,7 @@ async function batchSections(report: Report, digest: Digest): Promise<Section[]>
     ['Jobs', [jobTable(report)]],
     ['', changeLines(report, digest)],
     ['', await attentionLines(digest, report)],
-    ['Warnings', report.warnings],
+    ['Warnings', report.notes.map(describeNote)],
     ['To continue', [report.nextCommand]],
   ];
 }

@@ -7,6 +7,7 @@ import { type Attention, needsAttention, needsBatchCommand } from '../../render/
 import { CHANGE_WORDS, changesLine, sinceLine } from '../../render/changes.js';
 import { type Digest, nameOf } from '../../render/digest.js';
 import { moneyColumn } from '../../render/money.js';
+import { withWarnings } from '../../render/notes.js';
 import type { Report } from '../../render/report.js';
 import { exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
@@ -28,6 +29,8 @@ export async function followBatch(
   nowFollowing(handle.id);
   say(`Batch ${handle.id}`);
   const ending = handle.ended();
+  const gathering =
+    flags.out === undefined ? ending.then(() => handle.gather()) : handle.deliver(flags.out, ending);
   const said = new Set<string>();
   const warn = (warnings: string[]): void => {
     for (const warning of warnings) {
@@ -50,24 +53,25 @@ export async function followBatch(
   await withLiveLines(
     () => [bar],
     async () => {
-      await Promise.all([ending, watch().catch(() => undefined)]);
+      await Promise.all([ending, Promise.allSettled([gathering, watch()])]);
     },
   );
 
   // A folder that cannot be written does not cost the result.
-  const report = await handle.gather(flags.out).catch(async (error: unknown) => {
+  const report = await gathering.catch(async (error: unknown) => {
     if (flags.out !== undefined) printResult(await handle.result(), flags);
     throw error;
   });
-  const { id, costUsd, budgetUsd, lost, estimatedTotalUsd, counts, jobs, warnings, digest, page } = report;
-  const result = { id, costUsd, budgetUsd, lost, estimatedTotalUsd, counts, jobs, warnings };
+  const { id, costUsd, budgetUsd, lost, estimatedTotalUsd, counts, jobs, notes, digest, page } = report;
+  const result = withWarnings({ id, costUsd, budgetUsd, lost, estimatedTotalUsd, counts, jobs, notes });
   printResult(result, flags);
-  warn(warnings);
+  warn(result.warnings);
   for (const line of [...changeLines(report, digest), ...(await attentionLines(digest, report))]) say(line);
   if (digest.support) say(`${digest.support}.`);
-  say(page === undefined ? `For the report: longhaul report ${handle.id}` : `Report: ${page}`);
+  if (page !== undefined) say(`Report: ${page}`);
   say(batchLine(result, digest));
   if (handle.url !== null) say(handle.url);
+  if (page === undefined) say(`To write the sheet and the report: longhaul report ${handle.id}`);
   return exitCodeOf(result);
 }
 

@@ -7,7 +7,7 @@ import { dollars, duration, excerpt, isBlank, logfmt, plural, visibleJson } from
 import { supportOf } from '../../render/markdown.js';
 import { exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
-import { locate, lookUp } from '../locate.js';
+import { lookUp } from '../locate.js';
 import { nowFollowing } from '../session.js';
 import { print, printJson, say } from '../terminal.js';
 import { cellTable } from './cells.js';
@@ -23,19 +23,24 @@ export async function followRun(
   if (flags.detach) return detach(handle, flags);
   nowFollowing(handle.id);
   say(`Run ${handle.id}`);
-  const result = await watchRun(handle);
+  const ending = handle.result();
+  // A folder that cannot be written does not cost the answer.
+  const [result, [written]] = await Promise.all([
+    watchRun(handle, ending),
+    Promise.allSettled(flags.out === undefined ? [] : [handle.deliver(flags.out, ending)]),
+  ]);
   if (flags.json) printJson(result);
   else printAnswer(result);
   const { batch } = await handle.details();
   if (batch !== null) await updateBatch(longhaul, batch);
-  if (flags.out !== undefined) say(`Report: ${await handle.report(flags.out)}`);
+  if (written?.status === 'rejected') throw written.reason;
+  if (written) say(`Report: ${written.value.page}`);
   await describeEnding(handle, result);
   return exitCodeOf(result);
 }
 
 /** Shows a run's progress until it has ended. */
-export async function watchRun(handle: RunHandle): Promise<RunResult> {
-  const ending = handle.result();
+export async function watchRun(handle: RunHandle, ending = handle.result()): Promise<RunResult> {
   const view = new RunView();
   await withLiveLines(
     () => view.lines(),
@@ -98,15 +103,17 @@ export async function describeEnding(handle: RunHandle, result: RunResult): Prom
 /** A job that ran by its own id has changed its batch's cost and results. */
 async function updateBatch(longhaul: Longhaul, id: string): Promise<void> {
   if (!(await lookUp(id))) return;
-  const { execution } = await locate(id);
   const handle = await longhaul.getBatch(id);
-  const { costUsd, budgetUsd, lost, status } = await handle.gather();
+  const { costUsd, budgetUsd, lost } = await handle.gather();
   const spentUsd = costUsd - lost.costUsd + lost.estimatedCostUsd;
   if (budgetUsd !== null && spentUsd > budgetUsd)
     say(
       `warning: The batch ${id} has now spent ${dollars(spentUsd)}, which is past its budget of ${dollars(budgetUsd)}.`,
     );
-  const out = execution?.clientOut ?? execution?.setup?.out;
-  if (out === undefined) say(`For its batch's report: longhaul report ${id}`);
-  else if (status !== 'running') say(`Its batch's report is up to date: ${await handle.report(out)}`);
+  const page = await handle.refresh();
+  say(
+    page === undefined
+      ? `For its batch's report: longhaul report ${id}`
+      : `Its batch's report is up to date: ${page}`,
+  );
 }

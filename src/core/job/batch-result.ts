@@ -1,4 +1,5 @@
 import type { ChangeKind } from './changes.js';
+import type { Note } from './notes.js';
 import type { LiveStatus, Lost, Status } from './result.js';
 
 export type JobStatus = Status | LiveStatus | 'not_started';
@@ -13,6 +14,8 @@ export interface BatchJobResult {
   reused?: true;
   /** Why its run cannot be read. Such a job is `failed`, with the reason `damaged`. */
   problem?: string;
+  /** Deleting its run would end the `problem`, and let the job be bought again. */
+  canPrune?: true;
   /** With `since`. */
   change?: ChangeKind;
 }
@@ -28,5 +31,10 @@ export interface BatchResult {
   estimatedTotalUsd?: number;
   counts: Partial<Record<JobStatus, number>>;
   jobs: BatchJobResult[];
+  notes: Note[];
+  /** The notes in words, one for each. */
   warnings: string[];
 }
+
+/** A batch's result as the read model gives it, without words. */
+export type BatchData = Omit<BatchResult, 'warnings'>;

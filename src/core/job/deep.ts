@@ -2,6 +2,7 @@
 import { LonghaulError } from '../errors.js';
 import type { CitedText } from './claims.js';
 import type { Limits } from './limits.js';
+import type { Note } from './notes.js';
 import type { Research } from './research.js';
 import type { Branch, LiveStatus, PendingCall } from './result.js';
 import type { RunState } from '../log/run-state.js';
@@ -40,7 +41,7 @@ export interface DeepReport {
   writer?: string;
   /** The questions that it has no research on, and why. */
   notCovered: string[];
-  warnings: string[];
+  notes: Note[];
   pending: PendingCall[];
 }
 

@@ -6,6 +6,7 @@ import type {
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import type { Column, ColumnSettings } from './columns.js';
 import type { LimitOptions } from './limits.js';
+import type { Note } from './notes.js';
 import type { DeepSettings, Research } from './research.js';
 
 export type RequestParams = MessageCreateParamsNonStreaming;
@@ -134,7 +135,7 @@ export interface FrozenJob {
   references?: 'reading_order';
   preview: boolean;
   /** What the job's settings lose that its author may not expect. */
-  warnings?: string[];
+  notes?: Note[];
   research: Research;
   tag?: string;
   policy: Policy;

@@ -101,7 +101,8 @@ export type PoolNote =
   | { kind: 'budget_limits_concurrency' }
   | { kind: 'no_result'; id: string; error: string }
   | { kind: 'source_failed'; error: string }
-  | HaltNote;
+  | HaltNote
+  | TextNote;
 
 export interface HaltNote {
   kind: 'halted';
@@ -118,6 +119,7 @@ export type BatchNote =
 export type DeliveryNote =
   | { kind: 'folder_not_written'; error: string }
   | { kind: 'webhook_failed'; error: string }
+  | { kind: 'command_gone'; id: string; folder: string }
   /** `files` names the first of them, as they are now called in `folder`. */
   | { kind: 'files_kept' | 'stale_files_moved'; folder: string; count: number; files: string[] }
   | { kind: 'sheet_kept'; batch: string; path: string };
@@ -126,6 +128,10 @@ export type DeliveryNote =
 export interface TextNote {
   kind: 'text';
   text: string;
+}
+
+export function textNotes(warnings: string[] = []): TextNote[] {
+  return warnings.map((text) => ({ kind: 'text', text }));
 }
 
 /** Each note once, in the order of first appearance. */

@@ -2,6 +2,7 @@ import type { BetaMessageParam, BetaStopDetails } from '@anthropic-ai/sdk/resour
 import type { Claim, ResultSource, Source } from './claims.js';
 import type { Cell } from './columns.js';
 import type { Usage } from '../usage.js';
+import type { Note } from './notes.js';
 
 export type AbortReason = 'max_continuations' | 'wall_budget' | 'max_cost' | 'max_total_tokens';
 
@@ -77,6 +78,9 @@ interface Findings extends Totals {
   check?: { model: string; costUsd: number; pages: { url: string; retrievedAt: string | null }[] };
   /** What code execution produced. */
   files: { name: string; bytes: number }[];
+  /** What to know before trusting the result. */
+  notes: Note[];
+  /** The notes in words, one for each. */
   warnings: string[];
 }
 
@@ -175,6 +179,8 @@ export interface SegmentDetails {
 /** A search, fetch or other server tool call that the API answered with an error. */
 export interface FailedLookup {
   query: string;
+  /** The page, for a fetch. */
+  url?: string;
   errorCode: string;
 }
 

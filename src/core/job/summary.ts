@@ -4,6 +4,7 @@ import type { ResultRecord, Summary } from '../log/records.js';
 import type { RunState } from '../log/run-state.js';
 import { costOf } from '../log/side-runs.js';
 import { promptTokens } from '../usage.js';
+import type { Note } from './notes.js';
 import { answeredAt, hasAnswer } from './research-rules.js';
 import type { Ending, LiveStatus, Overview, Totals } from './result.js';
 import { spendingOf } from './spending.js';
@@ -11,7 +12,7 @@ import { attemptInFlight, totalsOf } from './totals.js';
 
 /** `live` applies if the run's newest execution has not ended. */
 export function summaryOf(run: RunState, live: LiveStatus): Summary {
-  if (run.result) return summaryWith(run, run.result.outcome, run.result.warnings);
+  if (run.result) return summaryWith(run, run.result.outcome, run.result.notes);
   const totals = totalsOf(run, attemptInFlight(run, live));
   if (!run.hasCompleted) return { ...summaryWith(run, { status: live, ...totals }, []), live };
   const summary = summaryWith(run, { status: 'completed', ...totals }, []);
@@ -22,7 +23,7 @@ export function summaryOf(run: RunState, live: LiveStatus): Summary {
  * The record that ends an execution. A finished answer beats any limit, and a refusal is final, even when the
  * response was stored in the instant that something else stopped the run.
  */
-export function resultRecord(run: RunState, stoppedAs: Ending, warnings: string[] = []): ResultRecord {
+export function resultRecord(run: RunState, stoppedAs: Ending, notes: Note[] = []): ResultRecord {
   const decided = decide(run.conversation.loop, run.job.policy).ending;
   const ending: Ending = hasAnswer(run)
     ? { status: 'completed' }
@@ -32,7 +33,7 @@ export function resultRecord(run: RunState, stoppedAs: Ending, warnings: string[
   const totals = totalsOf(run);
   const elapsedMs = totals.elapsedMs + Math.max(0, Date.now() - run.lastRecordAt);
   const outcome = { ...ending, ...totals, elapsedMs };
-  return { type: 'result', ...summaryWith(run, outcome, warnings), outcome };
+  return { type: 'result', ...summaryWith(run, outcome, notes), outcome };
 }
 
 /** Its time ran out while it waited for an outage to end, so a batch shows it as `not_started`. */
@@ -40,7 +41,7 @@ export function hasOnlyWaited({ overview, spending }: Summary): boolean {
   return overview.reason === 'wall_budget' && spending.requests === 0;
 }
 
-function summaryWith(run: RunState, outcome: Summary['outcome'], warnings: string[]): Summary {
+function summaryWith(run: RunState, outcome: Summary['outcome'], notes: Note[]): Summary {
   return {
     overview: overviewOf(run, outcome),
     outcome,
@@ -48,7 +49,7 @@ function summaryWith(run: RunState, outcome: Summary['outcome'], warnings: strin
     tasksDone: run.sideRuns.done,
     spending: spendingOf(run),
     paidBy: paidByOthers(run),
-    warnings,
+    notes,
   };
 }
 

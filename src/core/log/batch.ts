@@ -1,5 +1,5 @@
 /** The records of a batch's log. Its jobs' results are in their own logs. */
-import type { BatchResult } from '../job/batch-result.js';
+import type { BatchData } from '../job/batch-result.js';
 import type { Baseline } from '../job/changes.js';
 import { LonghaulError } from '../errors.js';
 import type { Execution, Stamped } from './executions.js';
@@ -145,7 +145,7 @@ export interface ScheduleTemplate
 }
 
 /** A batch's result without its list of jobs. */
-export type BatchOutcome = Omit<BatchResult, 'jobs'>;
+export type BatchOutcome = Omit<BatchData, 'jobs'>;
 
 export interface BatchResultRecord {
   type: 'result';

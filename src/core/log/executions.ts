@@ -14,7 +14,6 @@ export interface WorkerSetup {
   mcpConfig?: string;
   allowEnv?: string[];
   demo?: boolean;
-  out?: string;
 }
 
 /** Where an execution runs. */
@@ -54,6 +53,8 @@ export interface RunTerms {
   webhook?: string;
   /** Where the worker writes its results. */
   out?: string;
+  /** Where the command that follows it writes them. */
+  clientOut?: string;
 }
 
 export interface RunExecution extends Execution, RunTerms {

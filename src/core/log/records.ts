@@ -2,6 +2,7 @@
  * The records of a run's log: the store's format. Users keep these for good, so a change here is either an
  * optional field or a new format version (docs/upgrading.md).
  */
+import type { Note } from '../job/notes.js';
 import type { Spending } from '../usage.js';
 import type { ApprovalRecord, ConversationRecord } from './conversation-records.js';
 import type { JobRecord, RunExecution } from './executions.js';
@@ -30,7 +31,7 @@ export interface Summary {
   /** The part of its cost that batches which reuse it have paid, in dollars by batch. */
   paidBy?: Record<string, number>;
   /** What went wrong while it was ending. */
-  warnings: string[];
+  notes: Note[];
 }
 
 /** The end of an execution. Readers of a whole store or batch need this record alone. */
@@ -40,7 +41,7 @@ export interface ResultRecord extends Summary {
 }
 
 /** What a result record of every format has. */
-export type StoredEnding = Pick<ResultRecord, 'type' | 'overview' | 'outcome' | 'warnings'>;
+export type StoredEnding = Pick<ResultRecord, 'type' | 'overview' | 'outcome' | 'notes'>;
 
 export type RunRecord =
   JobRecord | RunExecution | ConversationRecord | PlanReviewRecord | SideRecord | ResultRecord;

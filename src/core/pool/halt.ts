@@ -1,4 +1,5 @@
 /** Stops a batch when several jobs in a row fail for a reason that the rest would share. */
+import type { HaltNote } from '../job/notes.js';
 import type { RunOutcome } from '../protocol.js';
 
 export interface HaltRules {
@@ -31,14 +32,6 @@ export const HALT_RULES: HaltRules = {
 /** The part of a pool's ledger that is kept here. */
 export interface HaltState {
   accountFailures: number;
-}
-
-export interface HaltNote {
-  kind: 'halted';
-  failures: number;
-  /** The last job's reason for failing, or `lost_attempts` or `outage`. */
-  reason: string;
-  error: string;
 }
 
 /** Counts a job's ending, and says why to halt if that is due. */

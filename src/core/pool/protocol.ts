@@ -1,15 +1,9 @@
 /** What passes between a workflow that starts runs and its activities. The rules of `protocol.ts` apply. */
+import type { Note, PoolNote } from '../job/notes.js';
 import type { Branch, Ending } from '../job/result.js';
-import type { HaltNote, HaltRules, HaltState } from './halt.js';
+import type { HaltRules, HaltState } from './halt.js';
 import type { ShareLedger, ShareRules } from './shares.js';
-import type { Ref, WorkflowTimings } from '../protocol.js';
-
-/** Something that a pool's user should hear of. Whoever shows it chooses the words. */
-export type PoolNote =
-  | { kind: 'budget_ran_out' | 'budget_limits_concurrency' }
-  | { kind: 'no_result'; id: string; error: string }
-  | { kind: 'source_failed'; error: string }
-  | HaltNote;
+import type { DeliverySteps, Ref, WorkflowTimings } from '../protocol.js';
 
 /** A pool's money, and what has become of its jobs in this execution. */
 export interface PoolLedger extends HaltState {
@@ -21,8 +15,6 @@ export interface PoolLedger extends HaltState {
   jobsRun: number;
   shares?: ShareLedger<PlannedJob>;
   notes?: PoolNote[];
-  /** Errors, and in format 1 the notes, in words. */
-  warnings: string[];
 }
 
 /** A pool's thresholds. They come from an activity, so that changing them never breaks replay. */
@@ -53,15 +45,13 @@ export interface BatchInput {
   ledger?: PoolLedger;
 }
 
-export interface OpenedBatch extends PoolSettings {
+export interface OpenedBatch extends PoolSettings, DeliverySteps {
   /** How many jobs, from the top, this execution may run. */
   jobs: number;
   /** How many of them to plan at a time. */
   pageSize: number;
   /** The workflow continues as new when it has considered this many jobs, or its history has this many events or bytes. */
   fullAt: { jobs?: number; events?: number; bytes?: number };
-  hasOut: boolean;
-  hasWebhook: boolean;
   pace: WorkflowTimings;
 }
 
@@ -89,11 +79,10 @@ export interface PlannedJob {
   isSecondTurn?: true;
 }
 
-/** How an execution of a batch ends. Without a `status`, its jobs decide. */
-export interface BatchEnd extends Ref {
+/** How an execution ends. A run has its result by then. Without a `status`, a batch's jobs decide. */
+export interface ExecutionEnd extends Ref {
   status?: 'cancelled' | 'failed';
-  notes?: PoolNote[];
-  warnings: string[];
+  notes?: Note[];
 }
 
 export const PROGRESS_QUERY = 'progress';
@@ -105,13 +94,15 @@ export interface BatchProgress {
   running: string[];
   spentUsd: number;
   budgetUsd: number | null;
+  notes: Note[];
+  /** The notes, in words. */
   warnings: string[];
   /** Why the worker holds requests back, in words. */
   waiting?: string;
 }
 
 /** The answer to the progress query. */
-export interface PoolProgress extends BatchProgress {
+export interface PoolProgress extends Omit<BatchProgress, 'notes' | 'warnings'> {
   notes?: PoolNote[];
 }
 

@@ -5,6 +5,7 @@ import { Digest, lostLine } from '../digest.js';
 import { webUrl } from '../links.js';
 import { claimsIn } from '../markdown.js';
 import { estimated } from '../money.js';
+import { describeNote } from '../notes.js';
 import type { Report, ReportJob } from '../report.js';
 import { Spool } from '../spool.js';
 import { disputesOf } from '../trouble.js';
@@ -83,6 +84,7 @@ async function writeBatchPage(
     const [top = '', bottom = ''] = render('batch', {
       ...commonView(report, digest),
       headline,
+      warnings: report.notes.map(describeNote),
       title: `${headline} · ${report.title}`,
       changes: changesView(report, digest, hrefOf),
       attention: attentionView(digest.jobs, hrefOf),

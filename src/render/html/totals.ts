@@ -1,4 +1,5 @@
 import type { JobStatus } from '../../core/job/batch-result.js';
+import { hasNote } from '../../core/job/notes.js';
 import { dollars, plural } from '../../core/text.js';
 import { cacheHitRate, promptTokens, totalTokens } from '../../core/usage.js';
 import type { Digest } from '../digest.js';
@@ -79,11 +80,11 @@ function costTile(report: Report, { check, isCostEstimated }: Digest): TotalsVie
   };
 }
 
-function budgetNote({ kind, budgetUsd, warnings }: Report, countedUsd: number, isEstimate: boolean): string {
+function budgetNote({ kind, budgetUsd, notes }: Report, countedUsd: number, isEstimate: boolean): string {
   if (budgetUsd === null) return kind === 'batch' ? 'With no budget' : '';
   const gap = `${isEstimate ? 'An estimated ' : ''}${dollars(Math.abs(budgetUsd - countedUsd))}`;
   if (countedUsd > budgetUsd) return `${gap} over the budget of ${dollars(budgetUsd)}`;
-  const ranOut = warnings.some((warning) => warning.startsWith('The budget ran out'));
+  const ranOut = hasNote(notes, 'budget_ran_out');
   return `${gap} left of the budget of ${dollars(budgetUsd)}${ranOut ? ', too little to go on' : ''}`;
 }
 

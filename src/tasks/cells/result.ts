@@ -1,7 +1,7 @@
 /** A run's cells with their evidence and verdicts, which are read from its claims, so a later check reaches them. */
 import { type Cell, type CellDoubt, type CellValue, describeType } from '../../core/job/columns.js';
+import type { CellNote } from '../../core/job/notes.js';
 import type { RunState } from '../../core/log/run-state.js';
-import { excerpt } from '../../core/text.js';
 import { check } from '../check/task.js';
 import { claimsOf } from '../../evidence/claims.js';
 import { findingsOf } from '../task.js';
@@ -40,19 +40,21 @@ export function cellsOf(run: RunState): Record<string, Cell> | undefined {
   return Object.fromEntries(entries);
 }
 
-export function* cellWarnings(run: RunState): Generator<string> {
+export function* cellNotes(run: RunState): Generator<CellNote> {
   const { cells: filled, ending = 'was never made' } = storedCells(run);
-  const named = (wanted: CellDoubt): string =>
-    excerpt(filled.flatMap(({ column, doubt }) => (doubt === wanted ? `"${column}"` : [])).join(', '), 300);
+  const columnsWith = (wanted: CellDoubt): string[] =>
+    filled.flatMap(({ column, doubt }) => (doubt === wanted ? column : []));
 
   for (const { column, said } of filled.filter(({ doubt }) => doubt === 'wrong_type')) {
     const type = run.job.columns?.find(({ name }) => name === column)?.type ?? 'text';
-    yield `The cell "${column}" is empty, because ${String(said)} is not of its type (${describeType(type)}).`;
+    yield { kind: 'cell_wrong_type', column, said: String(said), type: describeType(type) };
   }
-  if (named('not_filled'))
-    yield `Cells were not filled, because the request for them ${ending}: ${named('not_filled')}.`;
-  if (named('could_not_look')) yield `The research could not look for ${named('could_not_look')}.`;
-  if (named('no_evidence')) yield `No cited claim states the value of ${named('no_evidence')}.`;
+  const notes = [
+    { kind: 'cells_not_filled', columns: columnsWith('not_filled'), why: ending },
+    { kind: 'cells_could_not_look', columns: columnsWith('could_not_look') },
+    { kind: 'cells_without_evidence', columns: columnsWith('no_evidence') },
+  ] as const;
+  yield* notes.filter(({ columns }) => columns.length > 0);
 }
 
 function storedCells(run: RunState): CellsFindings {

@@ -6,14 +6,14 @@ import { claimsOf } from '../../evidence/claims.js';
 import { CHEAP_MODEL, howItEnded, jsonJob, outputOf, type Side, type SideTask } from '../task.js';
 import { answerOf, hasGaps, mayAskAnew, shortQuestionOf, wasRefused } from './material.js';
 import { CELLS_SCHEMA, CELLS_SYSTEM, cellsPrompt, type SaidCell } from './prompts.js';
-import { type CellsFindings, cellsOf, cellWarnings, type FilledCell } from './result.js';
+import { type CellsFindings, cellsOf, cellNotes, type FilledCell } from './result.js';
 import { valueAs } from './values.js';
 
 export const cells: SideTask<null, CellsFindings> = {
   name: 'cells',
   wantedBy: ({ columns }) => columns && { option: 'columns' },
   additions: (run) =>
-    run.job.columns && hasAnswer(run) ? { cells: cellsOf(run), warnings: [...cellWarnings(run)] } : {},
+    run.job.columns && hasAnswer(run) ? { cells: cellsOf(run), notes: [...cellNotes(run)] } : {},
 
   plan({ run, sides }) {
     const said = saidIn(sides);

@@ -1,6 +1,7 @@
 /** Where a deep run's questions come from: the plan, and each look for gaps. */
 import { type BranchAbout, branchesOf, LEAST_DEEP_USD } from '../../core/job/deep.js';
 import type { PinnedJob } from '../../core/job/job.js';
+import type { Note } from '../../core/job/notes.js';
 import { questionOf, systemTextOf } from '../../core/job/question.js';
 import type { DeepSettings } from '../../core/job/research.js';
 import { leftForBranches } from '../../core/job/totals.js';
@@ -40,7 +41,7 @@ export interface Questions {
   questions: BranchAbout[];
   /** Those that no branch or money was left for. */
   dropped?: string[];
-  warnings: string[];
+  notes: Note[];
 }
 
 export const plan: SideTask<Asking, Questions & { id?: string }> = {
@@ -81,11 +82,11 @@ export const plan: SideTask<Asking, Questions & { id?: string }> = {
     const { run } = context;
     const settings = settingsOf(run);
     const last = (await askedBy(context)).at(-1);
-    if (!settings) return { findings: { questions: [], warnings: [] }, isWhole: true };
+    if (!settings) return { findings: { questions: [], notes: [] }, isWhole: true };
     const review = last && reviewOf(run, last);
     if (!last || review?.approved === false || last.run.result?.outcome.status !== 'completed')
       return {
-        findings: { questions: [], warnings: [] },
+        findings: { questions: [], notes: [] },
         isWhole: false,
         ending: endingOf(review ? undefined : last?.run),
       };
@@ -138,9 +139,9 @@ export const gaps: SideTask<Asking, Questions> = {
     const findings = foundBy(run, sides);
     const last = sides.at(-1)?.run;
     if (last && outputOf(last) === undefined)
-      findings.warnings.push(`The look for gaps ${howItEnded(last)}.`);
+      findings.notes.push({ kind: 'gap_search_failed', why: howItEnded(last) });
     else if (settings && isLookDue(run, sides, settings) && roomFor(context, settings).most === 0)
-      findings.warnings.push('No money was left to look for gaps in the research.');
+      findings.notes.push({ kind: 'gap_search_unfunded' });
     return { findings, isWhole: true, hasMore: hasUnasked(run, findings) };
   },
 };
@@ -168,7 +169,7 @@ function foundBy(run: RunState, looks: Asked[]): Questions {
   return {
     questions: rounds.flatMap(({ questions }) => questions),
     dropped: rounds.flatMap(({ dropped = [] }) => dropped),
-    warnings: rounds.flatMap(({ warnings }) => warnings),
+    notes: rounds.flatMap(({ notes }) => notes),
   };
 }
 
@@ -185,9 +186,7 @@ function keptOf(side: Asked, round: number, asked: Set<string>): Questions {
   return {
     questions: kept.map((question) => ({ question, round })),
     dropped: fresh.slice(kept.length),
-    warnings: fresh
-      .slice(kept.length)
-      .map((question) => `There was no branch or money left for: ${excerpt(question, 200)}`),
+    notes: fresh.slice(kept.length).map((question) => ({ kind: 'question_dropped', question })),
   };
 }
 

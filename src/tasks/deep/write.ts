@@ -2,11 +2,12 @@
 import { textAfterTools } from '../../core/conversation/blocks.js';
 import type { CitedText } from '../../core/job/claims.js';
 import { type BranchAbout, type DeepReport, writerMicros } from '../../core/job/deep.js';
+import type { DeepNote } from '../../core/job/notes.js';
 import type { Findings } from '../../core/job/research.js';
 import type { Ending, PendingCall } from '../../core/job/result.js';
 import { leftOf, researchLimits, spentBy } from '../../core/job/totals.js';
 import type { RunState } from '../../core/log/run-state.js';
-import { escapeMarkdown, excerpt, isBlank, plural } from '../../core/text.js';
+import { escapeMarkdown, excerpt, isBlank } from '../../core/text.js';
 import { citedTextsOf } from '../../evidence/claims.js';
 import { failedLookups } from '../../evidence/failed-lookups.js';
 import { findingsOf, howItEnded, type Side, type SideTask, type TaskContext } from '../task.js';
@@ -58,7 +59,7 @@ export const write: SideTask<Writing, DeepReport> = {
     const material = await materialOf(context);
     const writer = writerOf(context, material)?.run;
     const ending = endingFor(material, writer);
-    const warnings = [plan, gaps].flatMap((task) => findingsOf<Questions>(task, run)?.warnings ?? []);
+    const onQuestions = [plan, gaps].flatMap((task) => findingsOf<Questions>(task, run)?.notes ?? []);
     const findings: DeepReport = {
       passages: [...bodyOf(material, writer), ...listOf('Not covered', material.notCovered)],
       json:
@@ -67,7 +68,7 @@ export const write: SideTask<Writing, DeepReport> = {
           : undefined,
       writer: writer?.conversation.carried.length ? writer.id : undefined,
       notCovered: material.notCovered,
-      warnings: [...warnings, ...warningsAbout(material)],
+      notes: [...onQuestions, ...notesAbout(material)],
       pending: pendingOf(run, material),
     };
     return { findings, ending, isWhole: ending.status === 'completed' };
@@ -148,18 +149,22 @@ function listOf(heading: string, items: string[]): CitedText[] {
   return items.length > 0 ? [{ text: `## ${heading}\n\n${lines.join('\n')}`, claims: [] }] : [];
 }
 
-function* warningsAbout({ branches, notes }: Material): Generator<string> {
+function* notesAbout({ branches, notes }: Material): Generator<DeepNote> {
   for (const branch of branches) {
-    const name = `The branch "${excerpt(branch.about.question, 120)}"`;
+    const { question } = branch.about;
     const status = branch.run.result?.outcome.status;
     const failed = failedLookups(branch.run).map(({ errorCode }) => errorCode);
     if (failed.length > 0)
-      yield `${name} had ${plural(failed.length, 'failed lookup')} (${excerpt([...new Set(failed)].join(', '), 100)}), so the report may have gaps.`;
-    if (status === 'refused') yield `${name} was refused, so the report does not cover it.`;
-    if (hasUsedItsShare(branch)) yield `${name} used up its share, and wrote up what it had.`;
+      yield {
+        kind: 'branch_lookup_failed',
+        question,
+        count: failed.length,
+        errorCodes: [...new Set(failed)],
+      };
+    if (status === 'refused') yield { kind: 'branch_refused', question };
+    if (hasUsedItsShare(branch)) yield { kind: 'branch_used_its_share', question };
   }
-  if (notes.length > 0 && !hasEvidence(notes))
-    yield 'The research cited no source, so the report cannot be checked against one.';
+  if (notes.length > 0 && !hasEvidence(notes)) yield { kind: 'report_without_sources' };
 }
 
 function pendingOf(run: RunState, { branches }: Material): PendingCall[] {

@@ -1,25 +1,33 @@
-/** Gathers what the morning report shows. */
-import type { BatchEnd } from '../core/pool/protocol.js';
-import type { BatchResult } from '../core/job/batch-result.js';
+/** Gathers from the read model what a report shows. */
+import type { Note } from '../core/job/notes.js';
+import type { ExecutionEnd } from '../core/pool/protocol.js';
+import type { BatchData } from '../core/job/batch-result.js';
 import type { BatchState, ManifestJob } from '../core/log/batch.js';
 import type { LiveStatus } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { titleOf } from '../jobs/freeze.js';
 import { promptOf } from '../jobs/prompt.js';
-import { type Digest, digestOf } from '../render/digest.js';
-import { commandOf } from '../render/next-step.js';
-import type { Report, ReportJob } from '../render/report.js';
-import { SheetLayout } from '../render/sheet/layout.js';
-import type { BatchLog, Store } from '../store/store.js';
-import { type JobView, readJobs } from './batch-jobs.js';
-import { addJob, type BatchView, emptySummary, readBatch, viewOf } from './batch-summary.js';
-import { changeOf } from './changes.js';
-import { type Reader, streamInOrder } from './reader.js';
-import { detailsOf, urlOf } from './run-details.js';
-import { linkToRuns } from './runs-link.js';
+import { type Digest, digestOf } from './digest.js';
+import { commandOf } from './next-step.js';
+import type { Report, ReportJob } from './report.js';
+import { wordedDetails } from './result.js';
+import { SheetLayout } from './sheet/layout.js';
+import type { BatchLog, Log, Store } from '../store/store.js';
+import { type JobView, readJobs } from '../queries/batch-jobs.js';
+import { addJob, type BatchView, emptySummary, readBatch, viewOf } from '../queries/batch-summary.js';
+import { changeOf } from '../queries/changes.js';
+import { type Reader, streamInOrder } from '../queries/reader.js';
+import { detailsOf, urlOf } from '../queries/run-details.js';
+import { linkToRuns } from '../queries/runs-link.js';
 
-export function runReport(store: Store, run: RunState, liveStatus: LiveStatus): Report {
-  const details = detailsOf(run, liveStatus);
+/** `end` is how a batch is about to end, or what is to be said beside a run's result. */
+export async function reportOf(reader: Reader, log: Log, end?: ExecutionEnd): Promise<Report> {
+  if (log.kind === 'batch') return batchReport(reader, log, end);
+  return runReport(reader.store, log.state, await reader.liveStatus(log), end?.notes);
+}
+
+function runReport(store: Store, run: RunState, liveStatus: LiveStatus, notes: Note[] = []): Report {
+  const details = wordedDetails(detailsOf(run, liveStatus));
   const { id, title, status, startedAt, costUsd, nextCommand, url } = details;
   const { usage, ...lost } = details.totals.lost;
   const row = { key: id, id, status, reason: details.reason, costUsd };
@@ -27,7 +35,7 @@ export function runReport(store: Store, run: RunState, liveStatus: LiveStatus): 
     ...{ id, kind: 'run', title, status, startedAt, costUsd, nextCommand, url },
     generatedAt: new Date().toISOString(),
     budgetUsd: null,
-    warnings: [],
+    notes,
     demo: run.execution?.setup?.demo ?? false,
     counts: { [status]: 1 },
     lost,
@@ -37,11 +45,8 @@ export function runReport(store: Store, run: RunState, liveStatus: LiveStatus): 
   };
 }
 
-/**
- * `end` is how the batch is about to end, for a report that is made just before. The files need a few figures before
- * the first job, which come from last records. Each run is read whole only by `readJobs`.
- */
-export async function batchReport(reader: Reader, log: BatchLog, end?: BatchEnd): Promise<Report> {
+/** The files need a few figures before the first job, which come from last records. Only `readJobs` reads whole runs. */
+async function batchReport(reader: Reader, log: BatchLog, end?: ExecutionEnd): Promise<Report> {
   const layout = new SheetLayout(log.state.plan.since !== undefined);
   async function* entries(): AsyncGenerator<ManifestJob> {
     for await (const entry of reader.store.jobsOf(log)) {
@@ -56,10 +61,13 @@ export async function batchReport(reader: Reader, log: BatchLog, end?: BatchEnd)
 /** A report and its digest in one pass over the runs, where no file is written. */
 export async function digestedReport(
   reader: Reader,
-  log: BatchLog,
-  end?: BatchEnd,
+  log: Log,
+  end?: ExecutionEnd,
 ): Promise<Report & { digest: Digest }> {
-  const report = await reportFrom(reader, log, await viewOf(reader, log, emptySummary(), end), end);
+  const report =
+    log.kind === 'run'
+      ? await reportOf(reader, log, end)
+      : await reportFrom(reader, log, await viewOf(reader, log, emptySummary(), end), end);
   const digest = await digestOf(report);
   // The batch's command was not known when these were read.
   for (const job of digest.jobs)
@@ -67,7 +75,12 @@ export async function digestedReport(
   return Object.assign(report, { digest });
 }
 
-async function reportFrom(reader: Reader, log: BatchLog, first: BatchView, end?: BatchEnd): Promise<Report> {
+async function reportFrom(
+  reader: Reader,
+  log: BatchLog,
+  first: BatchView,
+  end?: ExecutionEnd,
+): Promise<Report> {
   const { plan } = log.state;
   const { since } = plan;
   const report: Report = {
@@ -97,14 +110,14 @@ function totalsIn({
   result,
   overview,
   nextStep,
-}: BatchView): BatchResult & Pick<Report, 'kind' | 'title' | 'status' | 'startedAt' | 'nextCommand'> {
+}: BatchView): BatchData & Pick<Report, 'kind' | 'title' | 'status' | 'startedAt' | 'nextCommand'> {
   const { kind, title, status, startedAt } = overview;
   return { ...result, kind, title, status, startedAt, nextCommand: commandOf(nextStep) };
 }
 
 function jobOf(view: JobView, { date, since }: BatchState['plan']): ReportJob {
   const { entry, row, run } = view;
-  const details = run ? detailsOf(run, view.summary?.live ?? 'interrupted') : null;
+  const details = run ? wordedDetails(detailsOf(run, view.summary?.live ?? 'interrupted')) : null;
   const comparison = since === undefined ? undefined : changeOf(view);
   return {
     ...{ ...row, vars: entry.vars, row: entry.row, details },

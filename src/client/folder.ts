@@ -1,0 +1,25 @@
+/** What the handles of runs and of batches do with an output folder. */
+import type { Context } from '../lifecycle/context.js';
+import { deliverHere, writeResults, type WrittenReport } from '../lifecycle/delivery.js';
+import { describeNote } from '../render/notes.js';
+import type { Log } from '../store/store.js';
+
+export interface FolderWriter {
+  /** Writes `report.html`, `results.jsonl`, the answers and their files, and for a batch its sheets. Returns the page's path. */
+  report(folder: string): Promise<string>;
+  /** @internal Writes the folder of a command that follows the work, before any webhook is called. */
+  deliver(folder: string, ended: Promise<unknown>): Promise<WrittenReport>;
+}
+
+export function folderWriter(context: Context, log: Log): FolderWriter {
+  return {
+    report: async (folder) =>
+      sayWhatMoved(context, await writeResults(context, await log.sync(), folder)).page,
+    deliver: async (folder, ended) => sayWhatMoved(context, await deliverHere(context, log, folder, ended)),
+  };
+}
+
+export function sayWhatMoved({ config }: Context, report: WrittenReport): WrittenReport {
+  for (const note of report.moved) config.onNotice(describeNote(note));
+  return report;
+}

@@ -1,0 +1,187 @@
+/**
+ * The one way in which results leave the store: first the files, then the webhook, which says if the files failed.
+ * A worker writes `out`. `clientOut` is on the machine of the command that follows the work, so that command writes
+ * it, and the worker holds the webhook back until it has.
+ */
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { messageOf } from '../core/errors.js';
+import { type DeliveryNote, hasNote, type Note } from '../core/job/notes.js';
+import type { ExecutionEnd } from '../core/pool/protocol.js';
+import { load, type Reader } from '../queries/reader.js';
+import type { Digest } from '../render/digest.js';
+import { pointLatestAt } from '../render/latest.js';
+import { batchShownIn, PAGE, writeOutputFolder, type WrittenFolder } from '../render/output-folder.js';
+import { digestedReport, reportOf } from '../render/read-report.js';
+import type { Report } from '../render/report.js';
+import type { WebhookMessage } from '../render/webhook-receivers.js';
+import { webhookMessage } from '../render/webhook.js';
+import { folderOfNight, nightsOf, scheduleOf } from '../store/nights.js';
+import { folderOf } from '../store/paths.js';
+import type { BatchLog, Log, Store } from '../store/store.js';
+
+const LOOK_MS = 250;
+
+/** How long a worker waits for the following command: for its first sign of life, and for its files. */
+const PATIENCE = { answerMs: 15_000, writingMs: 15 * 60_000 };
+
+export type WrittenReport = Report & WrittenFolder;
+
+/** `end` is how a batch is about to end, or what is to be said beside a run's result. */
+export async function writeResults(
+  reader: Reader,
+  log: Log,
+  folder: string,
+  end?: ExecutionEnd,
+): Promise<WrittenReport> {
+  const report = await reportOf(reader, log, end);
+  const written = await writeOutputFolder(report, folder);
+  if (await isLatestNight(reader.store, log, folder)) written.moved.push(...(await pointLatestAt(folder)));
+  return Object.assign(report, written);
+}
+
+/**
+ * Brings a batch's folder up to date after a change outside its own executions. If a later batch has taken the folder
+ * over, it is that one's results that are written. Does nothing where the folder is on another machine.
+ */
+export async function refreshFolder(
+  reader: Reader,
+  log: BatchLog,
+  folder = log.state.plan.clientOut ?? log.state.plan.out,
+): Promise<WrittenReport | undefined> {
+  if (folder === null || !existsSync(folder)) return undefined;
+  const shown = reader.store.batch((await batchShownIn(folder)) ?? log.state.id);
+  if (!(await shown.exists())) return undefined;
+  // A batch that is running writes the folder when it ends.
+  const isRunning = (await reader.liveStatus(await load(shown))) === 'running';
+  return isRunning ? undefined : writeResults(reader, shown, folder);
+}
+
+/** The worker's files: the folder of the run or batch, and that of the batch whose job has run by its own id. */
+export async function deliverFiles(reader: Reader, log: Log, end: ExecutionEnd): Promise<DeliveryNote[]> {
+  const { out, clientOut } = log.state.execution ?? {};
+  const own = out ? await writeResults(reader, log, out, end) : undefined;
+  const batch = await batchWithFolder(reader.store, log);
+  const refreshed = batch && (await refreshFolder(reader, batch, batch.state.plan.out));
+  if (own && clientOut === undefined) await saveMessage(reader.store, log, end.execution, own);
+  return [...(own?.moved ?? []), ...(refreshed?.moved ?? [])];
+}
+
+export async function batchWithFolder(store: Store, log: Log): Promise<BatchLog | undefined> {
+  const id = log.kind === 'run' ? log.state.header?.batch : undefined;
+  const batch = id === undefined ? undefined : await store.batch(id).sync();
+  return batch?.state.execution?.out ? batch : undefined;
+}
+
+/** The message is stored, so that the jobs are read once an ending, however often it is posted. */
+export async function messageForWebhook(
+  reader: Reader,
+  log: Log,
+  end: ExecutionEnd,
+  patience = PATIENCE,
+): Promise<WebhookMessage> {
+  const { storage } = reader.store;
+  const { clientOut } = log.state.execution ?? {};
+  const key = keyOf(log, end.execution, 'message');
+  const isSaved = async (): Promise<boolean> => (await storage.read(key)) !== undefined;
+  if (clientOut !== undefined) {
+    await storage.create(keyOf(log, end.execution, 'request'), Buffer.from(JSON.stringify(end)));
+    const askedAt = Date.now();
+    while (!(await isSaved())) {
+      const isWriting = await storage.read(keyOf(log, end.execution, 'writing'));
+      if (Date.now() - askedAt > (isWriting ? patience.writingMs : patience.answerMs)) break;
+      await delay(LOOK_MS);
+    }
+  }
+  if (!(await isSaved())) {
+    const gone = clientOut && ({ kind: 'command_gone', id: end.id, folder: clientOut } as const);
+    await saveMessageFromStore(reader, log, end, gone || undefined);
+  }
+  return JSON.parse(String(await storage.read(key))) as WebhookMessage;
+}
+
+/** Writes the folder of a command that follows the work: when the worker asks for it, or else once it has `ended`. */
+export async function deliverHere(
+  reader: Reader,
+  log: Log,
+  folder: string,
+  ended: Promise<unknown>,
+): Promise<WrittenReport> {
+  const { store } = reader;
+  const request = await requestBefore(ended, store, log, folder);
+  const { id, execution } = (await log.sync()).state;
+  if (!execution || !holdsWebhookFor(log, folder)) return writeResults(reader, log, folder);
+
+  const { token } = execution;
+  await store.storage.create(keyOf(log, token, 'writing'), Buffer.alloc(0));
+  const report = await writeResults(reader, log, folder, request).catch(async (error: unknown) => {
+    const failure = { kind: 'folder_not_written', error: messageOf(error) } as const;
+    await saveMessageFromStore(reader, log, request ?? { id, execution: token }, failure);
+    throw error;
+  });
+  await saveMessage(store, log, token, report);
+  await ended;
+  // What became of the webhook is known only now.
+  if (log.kind === 'batch') report.notes = log.state.result?.outcome.notes ?? report.notes;
+  return report;
+}
+
+async function requestBefore(
+  ended: Promise<unknown>,
+  store: Store,
+  log: Log,
+  folder: string,
+): Promise<ExecutionEnd | undefined> {
+  const isOver = ended.then(() => true);
+  while (!(await Promise.race([isOver, delay(LOOK_MS, false)]))) {
+    const { execution } = log.state;
+    if (!execution || !holdsWebhookFor(log, folder)) continue;
+    // `ended` waits out an outage of the store, and reports it.
+    const request = await store.storage.read(keyOf(log, execution.token, 'request')).catch(() => undefined);
+    if (request) return JSON.parse(request.toString()) as ExecutionEnd;
+  }
+  return undefined;
+}
+
+function holdsWebhookFor({ state: { execution } }: Log, folder: string): boolean {
+  return Boolean(execution?.webhook) && execution?.clientOut === folder;
+}
+
+/** For a webhook whose files were not written just now. */
+async function saveMessageFromStore(
+  reader: Reader,
+  log: Log,
+  end: ExecutionEnd,
+  failure: Note | undefined,
+): Promise<void> {
+  const notes = [...(end.notes ?? []), ...(failure ? [failure] : [])];
+  const report = await digestedReport(reader, log, { ...end, notes });
+  const { out } = log.state.execution ?? {};
+  if (out && !hasNote(notes, 'folder_not_written')) report.page = join(out, PAGE);
+  await saveMessage(reader.store, log, end.execution, report);
+}
+
+async function saveMessage(
+  store: Store,
+  log: Log,
+  execution: string,
+  report: Report & { digest: Digest; moved?: DeliveryNote[] },
+): Promise<void> {
+  if (!log.state.execution?.webhook) return;
+  const notes = [...report.notes, ...(report.moved ?? [])];
+  const message = webhookMessage({ ...report, notes }, report.digest);
+  await store.storage.create(keyOf(log, execution, 'message'), Buffer.from(JSON.stringify(message)));
+}
+
+function keyOf({ folder }: Log, execution: string, name: 'request' | 'writing' | 'message'): string {
+  return `${folderOf(`${folder}/deliveries`, execution)}/${name}`;
+}
+
+/** A night that is resumed later, or into another folder, does not move `latest`. */
+async function isLatestNight(store: Store, log: Log, folder: string): Promise<boolean> {
+  const { id, execution } = log.state;
+  if (log.kind !== 'batch' || folder !== execution?.out || basename(folder) !== folderOfNight(id))
+    return false;
+  return (await nightsOf(store, scheduleOf(id)))[0] === id;
+}
