@@ -4,7 +4,7 @@ import { Client } from '@temporalio/client';
 import { NativeConnection, type Worker } from '@temporalio/worker';
 import type { Config } from './config.js';
 import { messageOf } from './core/errors.js';
-import { hasMoved, locateServer, type Server, unreachable } from './lifecycle/server.js';
+import { connectTo, hasMoved, locateServer, type Server } from './lifecycle/server.js';
 import { keepSchedules, scheduleHost } from './lifecycle/temporal-schedules.js';
 import { reviveServer } from './local/server.js';
 import { openStore } from './store/store.js';
@@ -12,6 +12,9 @@ import { openStore } from './store/store.js';
 const LOOK_EVERY_MS = 2000;
 const SCHEDULES_EVERY_MS = 30_000;
 const WAIT_AFTER_FAILURE_MS = 10_000;
+
+const openNative = (options: Server['connection']): Promise<NativeConnection> =>
+  NativeConnection.connect(options);
 
 export class WorkerConnection {
   readonly #closing = new AbortController();
@@ -24,7 +27,7 @@ export class WorkerConnection {
 
   static async open(config: Config): Promise<WorkerConnection> {
     const server = await locateServer(config);
-    return new WorkerConnection(config, server, await connectTo(server));
+    return new WorkerConnection(config, server, await connectTo(server, openNative));
   }
 
   /** Until `close`, starts the embedded server whenever it has died, and takes the worker to where it comes back. */
@@ -81,24 +84,12 @@ export class WorkerConnection {
 
   async #move(worker: Worker): Promise<void> {
     const server = await locateServer(this.config);
-    const next = await connectTo(server);
+    const next = await connectTo(server, openNative);
     if (this.#closing.signal.aborted) return next.close();
     const previous = this.native;
     worker.connection = next;
     [this.server, this.native] = [server, next];
     this.config.onNotice(`The embedded Temporal server is now at ${server.connection.address ?? ''}.`);
     await previous.close();
-  }
-}
-
-async function connectTo(server: Server): Promise<NativeConnection> {
-  let connection: NativeConnection | undefined;
-  try {
-    connection = await NativeConnection.connect(server.connection);
-    await connection.workflowService.describeNamespace({ namespace: server.namespace });
-    return connection;
-  } catch (error) {
-    await connection?.close();
-    throw unreachable(server, error);
   }
 }

@@ -1,7 +1,8 @@
 /** What every activity shares: heartbeats on a timer, and errors in the form that Temporal acts on. */
 import { channel } from 'node:diagnostics_channel';
-import { ApplicationFailure, Context } from '@temporalio/activity';
+import { ApplicationFailure, cancellationSignal, Context } from '@temporalio/activity';
 import { TemporalFailure } from '@temporalio/common';
+import pRetry, { type RetryContext } from 'p-retry';
 import { LonghaulError, messageOf, StoreError } from '../core/errors.js';
 import { LIVE_CHANNEL, type LiveCall } from '../core/protocol.js';
 
@@ -11,7 +12,7 @@ const HEARTBEAT_BLOCKS = 8;
 const live = channel(LIVE_CHANNEL);
 let activitiesInFlight = 0;
 
-/** An activity's window on what it is doing. Both fields are read at each beat. */
+/** What an activity reports in its heartbeats. Both fields are read at each beat. */
 export interface Heartbeat {
   watch?: () => Omit<LiveCall, 'id'> & { preview: boolean };
   problem?: string;
@@ -72,15 +73,13 @@ function toFailure(error: unknown): unknown {
 
 /** Saves what has been paid for or done, however long the store takes to accept it. */
 export async function persist<T>(heartbeat: Heartbeat, save: () => Promise<T>): Promise<T> {
-  for (let waitMs = 100; ; waitMs = Math.min(waitMs * 2, 5000)) {
-    try {
-      const saved = await save();
-      heartbeat.problem = undefined;
-      return saved;
-    } catch (error) {
-      if (!(error instanceof StoreError)) throw error;
-      heartbeat.problem = `${error.message} What was paid for is held in memory until it can be saved.`;
-      await Context.current().sleep(waitMs);
-    }
-  }
+  const onFailedAttempt = ({ error }: RetryContext): void => {
+    if (!(error instanceof StoreError)) throw error;
+    heartbeat.problem = `${error.message} What was paid for is held in memory until it can be saved.`;
+    // Not p-retry's `signal`, because a cancelled call still gets its one try.
+    cancellationSignal().throwIfAborted();
+  };
+  const saved = await pRetry(save, { retries: Infinity, minTimeout: 100, maxTimeout: 2000, onFailedAttempt });
+  heartbeat.problem = undefined;
+  return saved;
 }

@@ -57,21 +57,16 @@ async function within<T>(
   { signal, timeoutMs }: CallBounds,
   call: (options: Anthropic.RequestOptions) => Promise<T>,
 ): Promise<T> {
-  const ending = new AbortController();
-  const end = (): void => ending.abort();
-  const timer = setTimeout(end, timeoutMs);
-  signal.addEventListener('abort', end);
+  const timeout = AbortSignal.timeout(timeoutMs);
   try {
-    return await call({ maxRetries: 0, signal: ending.signal });
+    return await call({ maxRetries: 0, signal: AbortSignal.any([signal, timeout]) });
   } catch (error) {
-    if (!ending.signal.aborted) throw error;
+    // `AbortSignal.any` holds its sources weakly, so this use of `timeout` is also what keeps it alive.
+    if (!signal.aborted && !timeout.aborted) throw error;
     const message = signal.aborted
       ? 'The call was stopped'
       : `The Message Batches API did not answer in ${duration(timeoutMs)}`;
     throw Object.assign(new Error(message), { code: 'ECONNABORTED' });
-  } finally {
-    clearTimeout(timer);
-    signal.removeEventListener('abort', end);
   }
 }
 

@@ -1,7 +1,7 @@
 /** A client's connection to Temporal. It is made on first use, and again if the embedded server moves. */
 import type { Client } from '@temporalio/client';
 import type { Config } from '../config.js';
-import { hasMoved, locateServer, type Server, unreachable } from './server.js';
+import { connectTo, hasMoved, locateServer, type Server } from './server.js';
 
 export interface Temporal {
   client: Client;
@@ -32,25 +32,20 @@ export class ClientConnection {
   }
 
   #connected(): Promise<Temporal> {
-    return (this.#current ??= connectTo(this.config).catch((error: unknown) => {
+    return (this.#current ??= clientFor(this.config).catch((error: unknown) => {
       this.#current = undefined;
       throw error;
     }));
   }
 }
 
-async function connectTo(config: Config): Promise<Temporal> {
+async function clientFor(config: Config): Promise<Temporal> {
   const [{ Client, Connection }, server] = await Promise.all([
     import('@temporalio/client'),
     locateServer(config),
   ]);
-  const connection = Connection.lazy({ ...server.connection, connectTimeout: '5 seconds' });
-  try {
-    await connection.ensureConnected();
-    await connection.workflowService.describeNamespace({ namespace: server.namespace });
-  } catch (error) {
-    await connection.close();
-    throw unreachable(server, error);
-  }
+  const connection = await connectTo(server, (options) =>
+    Connection.lazy({ ...options, connectTimeout: '5 seconds' }),
+  );
   return { client: new Client({ connection, namespace: server.namespace }), server };
 }

@@ -1,4 +1,5 @@
-/** Finds the Temporal server that the configuration names. */
+/** Finds the Temporal server that the configuration names, and says what kind of server it is. */
+import type { ConnectionLike } from '@temporalio/client';
 import type { ClientConnectConfig } from '@temporalio/envconfig';
 import type { Config } from '../config.js';
 import { LonghaulError, messageOf } from '../core/errors.js';
@@ -60,12 +61,25 @@ export async function hasMoved(config: Config, { connection }: Server): Promise<
   return address !== undefined && address !== connection.address;
 }
 
-export function unreachable({ connection, namespace }: Server, cause: unknown): LonghaulError {
-  return new LonghaulError(
-    `Cannot reach the namespace "${namespace}" on the Temporal server at ${connection.address ?? 'localhost:7233'} (${excerpt(messageOf(cause), 160)}). ` +
-      'Start it, correct the TEMPORAL_ variables, or unset TEMPORAL_ADDRESS to use the embedded server.',
-    { cause },
-  );
+/** A client's or a worker's connection, once it is known to reach the namespace. */
+export async function connectTo<C extends ConnectionLike>(
+  { connection: options, namespace }: Server,
+  open: (options: Server['connection']) => C | Promise<C>,
+): Promise<C> {
+  let connection: C | undefined;
+  try {
+    connection = await open(options);
+    await connection.ensureConnected();
+    await connection.workflowService.describeNamespace({ namespace });
+    return connection;
+  } catch (cause) {
+    await connection?.close();
+    throw new LonghaulError(
+      `Cannot reach the namespace "${namespace}" on the Temporal server at ${options.address ?? 'localhost:7233'} (${excerpt(messageOf(cause), 160)}). ` +
+        'Start it, correct the TEMPORAL_ variables, or unset TEMPORAL_ADDRESS to use the embedded server.',
+      { cause },
+    );
+  }
 }
 
 async function readTemporalVariables({ env }: Config): Promise<ClientConnectConfig> {

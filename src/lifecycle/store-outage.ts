@@ -1,5 +1,5 @@
 /** Waiting while the store is out of reach. A command that gave up would stop its worker, and so the rest of the night. */
-import { setTimeout as delay } from 'node:timers/promises';
+import pRetry, { type RetryContext } from 'p-retry';
 import { isUnreadable, messageOf, StoreError } from '../core/errors.js';
 import type { Log } from '../store/store.js';
 import type { Context } from './context.js';
@@ -17,21 +17,12 @@ export async function syncUnlessOutage(context: Context, log: Log): Promise<bool
   }
 }
 
-export async function retryInOutage<T>(
-  context: Context,
-  use: () => Promise<T>,
-  retries = Infinity,
-): Promise<T> {
-  for (let retry = 0; retry < retries; retry++) {
-    try {
-      return await use();
-    } catch (error) {
-      noteOutage(context, error);
-    }
-    await delay(RETRY_EVERY_MS);
+export function retryInOutage<T>(context: Context, use: () => Promise<T>, retries = Infinity): Promise<T> {
+  const onFailedAttempt = ({ error }: RetryContext): void => {
+    noteOutage(context, error);
     context.closed.throwIfAborted();
-  }
-  return use();
+  };
+  return pRetry(use, { retries, factor: 1, minTimeout: RETRY_EVERY_MS, onFailedAttempt });
 }
 
 /** Tells the user of an outage. Any other error is thrown on. */

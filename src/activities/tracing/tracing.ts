@@ -14,7 +14,7 @@ import {
 import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
 import { baggageUtils } from '@opentelemetry/core';
 import { Resource } from '@opentelemetry/resources';
-import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
+import { BasicTracerProvider, BatchSpanProcessor, type ReadableSpan } from '@opentelemetry/sdk-trace-base';
 import { Context } from '@temporalio/activity';
 import { OpenTelemetryActivityInboundInterceptor } from '@temporalio/interceptors-opentelemetry/lib/worker';
 import { type Config, variableIn } from '../../config.js';
@@ -24,7 +24,6 @@ import type { Outcome } from '../../core/job/result.js';
 import { toUsd } from '../../core/usage.js';
 import type { Store } from '../../store/store.js';
 import { otlpExporter } from './exporter.js';
-import { PrivateSpanProcessor } from './privacy.js';
 import { ChosenIds, type Kind, RunSpans } from './run-spans.js';
 
 export interface Tracing {
@@ -113,4 +112,26 @@ function attributesOfEnding(outcome: Outcome | BatchOutcome): Attributes {
     'longhaul.cost_usd': outcome.costUsd,
     'longhaul.searches': outcome.usage.webSearchRequests,
   };
+}
+
+/** An id that Longhaul chose begins with words of the prompt, and a random part follows them. */
+const WORDS_OF_PROMPT = /^[a-z0-9-]+(?=-[0-9a-f]{8}(\.|$))/;
+const IDS = ['temporalWorkflowId', 'longhaul.id', 'longhaul.batch'];
+
+/** Keeps prompts and answers out of spans, whoever made them. */
+class PrivateSpanProcessor extends BatchSpanProcessor {
+  override onEnd(span: ReadableSpan): void {
+    const { attributes } = span;
+    for (const name of IDS) {
+      const id = attributes[name];
+      if (typeof id === 'string') attributes[name] = id.replace(WORDS_OF_PROMPT, '*');
+    }
+    // An error's message can quote the request or the response. Its type stays.
+    delete span.status.message;
+    for (const event of span.events) {
+      if (event.name === 'exception')
+        event.attributes = { 'exception.type': event.attributes?.['exception.type'] };
+    }
+    super.onEnd(span);
+  }
 }

@@ -7,13 +7,12 @@ import { looseName, variablesIn } from '../template.js';
 import { listFolder } from './folder.js';
 import { withAbsoluteAttachments } from './job-file.js';
 import { readJsonLines, readPromptLines } from './lines.js';
-import type { Listing, Reading } from './listing.js';
+import type { Entry, Listing, Reading } from './listing.js';
 import { keyOf, rowOf } from './sheet-row.js';
 import { listTable, searchFor } from './table.js';
 import { assertNoOtherSpreadsheet, readTableFile } from './table-file.js';
 import { errorAt, MAX_TEXT_MEGABYTES, placeOf, readText } from './text-file.js';
-import { readYamlList } from './yaml-list.js';
-import { MAX_YAML_MEGABYTES } from './yaml.js';
+import { MAX_YAML_MEGABYTES, parseYaml } from './yaml.js';
 
 type Mapping = Record<string, unknown>;
 
@@ -137,4 +136,28 @@ function overlay(under: Mapping, over: Mapping): Mapping {
     if (isMapping(below) && isMapping(above)) merged[key] = { ...below, ...above };
   }
   return merged;
+}
+
+/** YAML or JSON: a list of jobs, or `defaults` and `jobs`. */
+function readYamlList(text: string, { path }: Reading): Listing {
+  const { value, lineOf } = parseYaml(text, path);
+  const entriesOf = (items: unknown[], keys: string[]): Entry[] =>
+    items.map((item, index) => ({ item, line: lineOf([...keys, index]) }));
+
+  if (Array.isArray(value)) return { entries: entriesOf(value, []) };
+  if (!isMapping(value) || !('jobs' in value)) {
+    throw new LonghaulError(
+      `${path} must be a list of jobs, or have one under "jobs:". For one job, use "longhaul run --file".`,
+    );
+  }
+  const { defaults, jobs, ...others } = value;
+  const [stray] = Object.keys(others);
+  if (stray !== undefined)
+    throw errorAt(path, lineOf([stray]), `unknown key "${stray}". Shared settings go under "defaults:"`);
+  if (!Array.isArray(jobs))
+    throw errorAt(path, lineOf(['jobs']), 'jobs must be a list, in which each job begins with "- "');
+  const shared = defaults ?? {};
+  if (!isMapping(shared) || 'id' in shared)
+    throw errorAt(path, lineOf(['defaults']), 'defaults must be a mapping of job keys other than id');
+  return { defaults: shared, entries: entriesOf(jobs, ['jobs']) };
 }
