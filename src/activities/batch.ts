@@ -16,6 +16,7 @@ import { beginNight } from '../lifecycle/nights.js';
 import { summarise } from '../queries/batch-summary.js';
 import type { Reader } from '../queries/reader.js';
 import { withWarnings } from '../render/notes.js';
+import { buyingNotice } from '../render/notices.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { type Dependencies, workflowTimingsOf } from './dependencies.js';
 
@@ -33,12 +34,11 @@ export async function openBatch(
   input: Ref & { schedule?: string; isContinued: boolean },
 ): Promise<OpenedBatch> {
   const { schedule, isContinued } = input;
-  if (schedule !== undefined)
-    await beginNight(
-      store,
-      { ...input, schedule, taskQueue: activityInfo().taskQueue },
-      { storedWorkOnly, preview },
-    );
+  if (schedule !== undefined) {
+    const night = { ...input, schedule, taskQueue: activityInfo().taskQueue };
+    const buying = await beginNight(readerOf(store), night, { storedWorkOnly, preview });
+    if (buying) logger.info(buyingNotice(buying), { id: input.id });
+  }
   const log = await batchLog(store, input);
   const { plan } = log.state;
   const { budgetUsd, concurrency, out, webhook } = plan;
@@ -66,14 +66,21 @@ export async function openBatch(
   };
 }
 
-/** The jobs between two positions that have work left. */
+/** Of the jobs whose turns lie between two numbers, those that have work left. A trial goes from the top. */
 export async function planJobs(
   { store }: Dependencies,
   input: Ref & { from: number; to: number },
 ): Promise<PlannedJob[]> {
   const log = await batchLog(store, input);
-  const entries = store.jobsOf(log, input.from, input.to);
-  return (await summarise(readerOf(store), log, log.state.plan, { entries, isIdle: true })).work;
+  const { plan } = log.state;
+  const { from, to } = input;
+  if (plan.first !== undefined)
+    return (
+      await summarise(readerOf(store), log, plan, { entries: store.jobsOf(log, from, to), isIdle: true })
+    ).work;
+  const entries = await store.jobsInTurn(log, from, to);
+  const { work } = await summarise(readerOf(store), log, plan, { entries, isIdle: true });
+  return work.map((job) => ({ ...job, turn: from + entries.findIndex(({ index }) => index === job.index) }));
 }
 
 export async function finishBatch(

@@ -61,6 +61,8 @@ export interface BatchFlags {
   webhook?: string | false;
   /** False is `--no-since`. */
   since?: string | false;
+  /** False is `--no-max-age`. */
+  maxAge?: string | false;
 }
 
 function checked<T>(hint: string, read: (text: string) => T | false): (text: string) => T {
@@ -236,7 +238,12 @@ export function withBatchFile(command: Command): Command {
       .option('--key <column>', 'name jobs and their files after this column', filled)
       .option(
         '--since <id|last>',
-        'research every job again, and say what changed since that batch, or the last one',
+        'say what changed since that batch, or the last one; without --max-age, every job is researched again',
+        filled,
+      )
+      .option(
+        '--max-age <duration>',
+        'reuse answers younger than this, such as 30d, and buy the rest, oldest first (default: 12h)',
         filled,
       ),
     'a job file whose settings every job starts from',

@@ -13,6 +13,7 @@ import { AttachmentReader } from '../jobs/attachments.js';
 import { checkBatch } from '../jobs/batch.js';
 import { fingerprintOf, slugOf } from '../jobs/identity.js';
 import { assertFitsEconomy } from '../jobs/refused-settings.js';
+import { researchIdOf } from '../jobs/row-identity.js';
 import { checkLimits, limitsIn } from '../jobs/schema.js';
 import { toolNotes } from '../jobs/server-tools.js';
 import { describeNote } from '../render/notes.js';
@@ -70,7 +71,7 @@ export async function planBatch(
   return {
     entries: entries.map((entry) => ({
       ...entry,
-      identity: identityOf(entry, options.toolsModule),
+      research: researchIdOf(entry, options.toolsModule),
       job: { tools: options.toolNames, ...entry.job },
     })),
     readAttachment: (sha256) => reader.contents.get(sha256),
@@ -86,12 +87,6 @@ export function checkAgainst(settings: BatchSettings, entries: ManifestEntry[]):
     assertAffordable(researchOf(job), limitsIn(settings, job), `Job ${key}`);
   }
   return distinctNotes(entries.flatMap(({ job }) => toolNotes(job))).map(describeNote);
-}
-
-/** What makes two jobs the same. A job's key and position do not. */
-export function identityOf({ job, vars }: ManifestEntry, toolsModule: string | undefined): string {
-  const written = { ...job, vars };
-  return fingerprintOf([written], toolsModule);
 }
 
 /** `terms` on top of the settings that a batch had. */

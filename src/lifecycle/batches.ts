@@ -1,20 +1,17 @@
 /** Starting and resuming batches. */
 import { resolve } from 'node:path';
-import {
-  type BatchHeader,
-  type BatchSettings,
-  type BatchTerms,
-  type ManifestEntry,
-  sharedTag,
-  withRuns,
-} from '../core/log/batch.js';
+import pRetry from 'p-retry';
+import { type BatchHeader, type BatchTerms, type ManifestEntry, sharedTag } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob } from '../core/job/job.js';
+import { durationMs } from '../jobs/duration.js';
 import { dateOf } from '../jobs/freeze.js';
 import { load } from '../queries/reader.js';
-import { reuseNotice } from '../render/notices.js';
-import { fileLog } from '../store/commands.js';
-import { manifestNameOf } from '../store/manifest.js';
+import { buyingNotice, seriesNotices } from '../render/notices.js';
+import { planSeries } from '../series/plan.js';
+import { checkRequest, type SeriesRequest } from '../series/request.js';
+import { PrunedError } from '../store/manifest.js';
+import { joinSeries } from '../store/series.js';
 import type { BatchLog, Store } from '../store/store.js';
 import {
   type BatchPlan,
@@ -23,68 +20,82 @@ import {
   planBatch,
   settingsFrom,
 } from './batch-plan.js';
-import { assertSameJob } from './begin.js';
+import { assertSameJob, batchStart } from './begin.js';
 import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
-import { findReuse } from '../series/reuse.js';
+import { settleUnended } from './left-behind.js';
 import { type CheckOptions, queueToResumeOn, type ResumeOptions, type RunOptions } from './runs.js';
-import { findBaselines, needsNewBatch, type SinceOptions } from '../series/since.js';
-import { startOrJoin } from './start.js';
 import { allowsPreviews } from './server.js';
+import { type Prepared, startInTurn, waitIfRunning } from './turns.js';
 
-export interface BatchOptions extends RunOptions, SinceOptions, BatchSettingOptions {
+export interface BatchOptions extends RunOptions, BatchSettingOptions {
   /** Names the batch in `ls`, in its id and in the report. */
   title?: string;
   /** Run only this many jobs, from the top. The same call without it carries on. */
   first?: number;
+  /** The path of the file that the jobs came from. The batches of one file are a series, and share their answers. */
+  file?: string;
+  /** Answers younger than this are reused, such as `30d`. A job that is not reached shows its last one. @default '12h' */
+  maxAge?: string;
+  /** A batch, of any age, whose finished jobs to reuse. */
+  reuse?: string;
+  /** Compare each job that is researched with its answer in this batch. `last` is the newest earlier one of `file`. */
+  since?: string;
 }
 
 export interface BatchResumeOptions extends Omit<ResumeOptions, 'wrapUp'>, BatchSettingOptions {}
 
+export interface CheckedBatch {
+  plan: BatchPlan;
+  command: Command & { kind: 'batch' };
+}
+
+/** A prune that takes a batch's sources just as it starts is over in a moment. */
+const AFTER_PRUNE = { retries: 3, minTimeout: 200 };
+
 export async function startBatch(
   context: Context,
   jobs: readonly BatchJob[],
-  given: BatchOptions,
+  options: BatchOptions,
 ): Promise<BatchLog> {
-  const { store } = context;
-  const { options, settings, plan, command } = await checkBatchCommand(context, jobs, given);
-  const { fingerprint, title } = plan;
-  const { file, again, first, taskQueue } = options;
-  const log = await load(store.batch(await chooseId(context, command, options)));
-  const { id } = log.state;
-  assertSameJob(log, plan);
+  const checked = await checkBatchCommand(context, jobs, options);
+  const log = await load(context.store.batch(await chooseId(context, checked.command, options)));
+  assertSameJob(log, checked.plan);
+  await pRetry(() => startInTurn(context, () => prepareBatch(context, log, checked, options)), {
+    ...AFTER_PRUNE,
+    shouldRetry: ({ error }) => error instanceof PrunedError,
+  });
+  return log;
+}
 
-  const baselines = await findBaselines(context, plan, log, options);
-  const { since } = baselines;
-  const reuse = await findReuse(context, { ...plan, ...baselines }, log, options);
-  const { numbersRuns } = log.state.header ?? { numbersRuns: !(await allowsPreviews(context.config)) };
-  const entries = withRuns(id, fingerprint, reuse.entries, { numbersRuns });
-  if (!log.state.header) await assertRunIdsAreFree(store, entries, options);
-  if (reuse.from.length > 0 || reuse.unfinished > 0)
-    context.config.onNotice(reuseNotice(reuse, entries.length));
-  if (file !== undefined && !log.state.header) {
-    const files = await fileLog(store, file).sync();
-    await files.append(() => ({ type: 'command', id, taskQueue: context.queueFor(taskQueue) ?? null }));
-  }
-
+async function prepareBatch(
+  context: Context,
+  log: BatchLog,
+  { plan, command: { settings, request } }: CheckedBatch,
+  options: BatchOptions,
+): Promise<Prepared> {
+  const { store, config } = context;
+  const { id, execution } = log.state;
+  const planned = await planSeries(context, log, request);
   const header: BatchHeader = {
     type: 'batch',
-    fingerprint,
-    title,
+    fingerprint: plan.fingerprint,
+    title: plan.title,
     date: dateOf(new Date()),
-    jobs: entries.length,
-    tag: sharedTag(entries),
-    file,
-    again: again || undefined,
-    numbersRuns,
+    jobs: plan.entries.length,
+    tag: request.series.tag,
+    file: request.series.file,
+    again: request.again === true || undefined,
+    numbersRuns: log.state.header ? log.state.header.numbersRuns : !(await allowsPreviews(config)),
   };
-  const terms = { ...settings, manifest: manifestNameOf(entries, since), resumed: false, first, since };
-  await startOrJoin(
-    context,
-    { kind: 'batch', log, header, terms, manifest: { ...plan, ...baselines, entries } },
-    { taskQueue },
-  );
-  return log;
+  const start = batchStart(log, header, { ...settings, first: request.first }, { ...plan, ...planned });
+  for (const notice of seriesNotices(planned, id, execution)) context.noteOnce(notice);
+  await settleUnended(context, planned, request);
+  if (!log.state.header) {
+    await assertRunIdsAreFree(store, start.manifest.entries, options);
+    await joinSeries(store, request.series, id);
+  }
+  return { start, wish: { taskQueue: options.taskQueue, notice: buyingNotice(planned.buying) } };
 }
 
 export async function checkBatchJobs(
@@ -92,63 +103,77 @@ export async function checkBatchJobs(
   log: BatchLog,
   { model, ...options }: CheckOptions & BatchSettingOptions,
 ): Promise<void> {
-  const { id, plan, result } = (await log.sync()).state;
-  if (!result && !plan.tasksOnly)
+  await waitIfRunning(context, log);
+  const { id, plan, result } = log.state;
+  if (!result && !plan.tasksOnly && (await context.liveStatus(log)) !== 'running')
     throw new LonghaulError(
       `${id} has not ended. Check it when it has, or stop it first: longhaul cancel ${id}`,
     );
-  await resumeBatch(context, log, options, { check: { model: model ?? plan.check?.model }, tasksOnly: true });
+  const check = { model: model ?? plan.check?.model };
+  await resumeBatch(context, log, options, { check, tasksOnly: true, first: plan.first });
 }
 
-export async function resumeBatch(
+export function resumeBatch(
   context: Context,
   log: BatchLog,
   options: BatchResumeOptions,
-  scope?: Pick<BatchTerms, 'check' | 'tasksOnly'>,
+  scope?: Pick<BatchTerms, 'check' | 'tasksOnly' | 'first'>,
 ): Promise<void> {
-  const { plan, result } = (await log.sync()).state;
-  // An execution that was cut short goes on with what it was to do, and no more.
-  const { first, tasksOnly } = result ? ({} as Partial<BatchTerms>) : plan;
-  const terms = {
-    ...settingsFrom(options, plan),
-    manifest: plan.manifest,
-    resumed: true,
-    check: plan.check,
-    since: plan.since,
-    first,
-    tasksOnly,
-    ...scope,
-  };
-  if (terms.economy && !plan.economy)
-    checkAgainst(terms, (await context.store.manifestOf(log).draft(plan.jobs)).entries);
-  await startOrJoin(
-    context,
-    { kind: 'batch', log, terms },
-    { taskQueue: queueToResumeOn(plan, options), resumed: true },
-  );
+  return startInTurn(context, async () => {
+    const { plan, result } = (await log.sync()).state;
+    // An execution that was cut short goes on with what it was to do, and no more.
+    const wasCutShort = !result && (await context.liveStatus(log)) === 'interrupted';
+    const terms = {
+      ...settingsFrom(options, plan),
+      manifest: plan.manifest,
+      resumed: true,
+      check: plan.check,
+      since: plan.since,
+      series: plan.series,
+      first: wasCutShort ? plan.first : undefined,
+      tasksOnly: wasCutShort ? plan.tasksOnly : undefined,
+      ...scope,
+    };
+    if (terms.economy && !plan.economy)
+      checkAgainst(terms, (await context.store.manifestOf(log).draft(plan.jobs)).entries);
+    return {
+      start: { kind: 'batch', log, terms },
+      wish: { taskQueue: queueToResumeOn(plan, options), resumed: true },
+    };
+  });
 }
 
 /** All that can be checked of a batch before it has an id. */
 export async function checkBatchCommand(
   context: Context,
   jobs: readonly BatchJob[],
-  given: BatchOptions,
-): Promise<{ options: BatchOptions; settings: BatchSettings; plan: BatchPlan; command: Command }> {
-  const { first, file, label = '' } = given;
+  options: BatchOptions,
+): Promise<CheckedBatch> {
+  const { first, file, maxAge, again, reuse, since, label = '' } = options;
   if (first !== undefined && !(Number.isInteger(first) && first > 0))
     throw new LonghaulError('"first" must be a whole number, 1 or more.');
-  const settings = settingsFrom(given);
-  const plan = await planBatch(jobs, given);
-  for (const warning of checkAgainst(settings, plan.entries)) context.config.onNotice(warning);
-  const options = {
-    ...given,
-    file: file && resolve(file),
+  const settings = settingsFrom(options);
+  const plan = await planBatch(jobs, options);
+  const { entries, fingerprint } = plan;
+  for (const warning of checkAgainst(settings, entries)) context.config.onNotice(warning);
+  const request: SeriesRequest = {
+    entries,
+    series: {
+      file: file && resolve(file),
+      fingerprint,
+      tag: sharedTag(entries),
+      taskQueue: context.queueFor(options.taskQueue),
+    },
+    maxAgeMs: maxAge === undefined ? undefined : durationMs(maxAge, 'The max age'),
+    again,
+    reuse,
+    since,
     first: first !== undefined && first < jobs.length ? first : undefined,
+    takesOver: true,
   };
+  await checkRequest(context.store, request, options.id);
   const title = (await allowsPreviews(context.config)) ? plan.title : 'batch';
-  const command: Command = { kind: 'batch', fingerprint: plan.fingerprint, title: `${label} ${title}` };
-  if (await needsNewBatch(context, plan, command, options)) options.again = true;
-  return { options, settings, plan, command };
+  return { plan, command: { kind: 'batch', fingerprint, title: `${label} ${title}`, settings, request } };
 }
 
 /** An id that Longhaul makes is random, but one that a user gives can be the beginning of a run's. */

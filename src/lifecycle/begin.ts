@@ -1,15 +1,39 @@
 /** How an execution begins, whether a command, a parent workflow or a schedule asks for it. */
-import type { BatchHeader, BatchTerms } from '../core/log/batch.js';
+import { type BatchHeader, type BatchSettings, type BatchTerms, withRuns } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import type { Execution, JobRecord, Placement, RunTerms, Stamped } from '../core/log/executions.js';
 import { inheritedClock } from '../core/job/work-left.js';
-import { Manifest, type ManifestDraft } from '../store/manifest.js';
+import type { SeriesPlan } from '../series/plan.js';
+import { Manifest, type ManifestDraft, manifestNameOf } from '../store/manifest.js';
 import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
 
 /** A log, with what a new execution of it would do. A `header` is written if the log is still empty. */
 export type Start =
   | { kind: 'run'; log: RunLog; header?: JobRecord; terms: RunTerms }
   | { kind: 'batch'; log: BatchLog; header?: BatchHeader; terms: BatchTerms; manifest?: ManifestDraft };
+
+/** The start of a batch whose jobs have been planned against its series. */
+export function batchStart(
+  log: BatchLog,
+  header: BatchHeader,
+  settings: BatchSettings & Pick<BatchTerms, 'first'>,
+  { entries, readAttachment, since, left, terms: series }: SeriesPlan & Pick<ManifestDraft, 'readAttachment'>,
+): Start & { kind: 'batch'; manifest: ManifestDraft } {
+  const manifest = {
+    entries: withRuns(log.state.id, header.fingerprint, entries, header),
+    readAttachment,
+    since,
+    left,
+  };
+  const terms = {
+    ...settings,
+    manifest: manifestNameOf(manifest.entries, since),
+    resumed: false,
+    since,
+    series,
+  };
+  return { kind: 'batch', log, header, terms, manifest };
+}
 
 /** Appends the execution if `mayBegin` holds when the log is at its newest, and says whether it did. */
 export async function beginExecution(

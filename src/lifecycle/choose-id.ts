@@ -1,18 +1,14 @@
 /** The rule that the same command again means "carry on". */
-import { LonghaulError } from '../core/errors.js';
-import type { Executed } from '../core/log/executions.js';
+import { DamageError, LonghaulError } from '../core/errors.js';
+import type { RunTerms } from '../core/log/executions.js';
 import { checkId, newId } from '../jobs/identity.js';
 import { load, problemWith } from '../queries/reader.js';
+import { olderWorkNotice } from '../render/notices.js';
+import { type BatchCommand, carriesOnBatch, carriesOnRun } from '../series/carry-on.js';
+import { isYounger } from '../series/request.js';
 import { commandLog, type CommandLog } from '../store/commands.js';
-import type { Store } from '../store/store.js';
+import type { Log, Store } from '../store/store.js';
 import type { Context } from './context.js';
-
-/** Under a day, so that a nightly command never gets yesterday's answer. */
-const RECENT_MS = 12 * 3_600_000;
-
-export function isRecent({ at }: { at: string }, now = Date.now()): boolean {
-  return now - Date.parse(at) < RECENT_MS;
-}
 
 export interface IdOptions {
   /** Starting it again under this id carries it on, however old it is. @default made from the job */
@@ -25,17 +21,17 @@ export interface IdOptions {
   toolsModule?: string;
 }
 
-export interface Command {
-  kind: 'run' | 'batch';
+export type Command = {
   fingerprint: string;
   /** What a new id is made from. */
   title: string;
-}
+} & ({ kind: 'run'; terms: RunTerms } | ({ kind: 'batch' } & BatchCommand));
 
 /** The command's id: the one given, the one that it had, or a new one. */
 export async function chooseId(context: Context, command: Command, options: IdOptions): Promise<string> {
   if (options.id !== undefined) return checkGivenId(context.store, command, options.id, options.again);
-  const commands = await commandLog(context.store, command.fingerprint).sync();
+  const commands = await commandLog(context.store, command.fingerprint).skipToEnd();
+  const maxAgeMs = command.kind === 'batch' ? command.request.maxAgeMs : undefined;
   const record = {
     type: 'command',
     id: newId(command.title),
@@ -44,12 +40,18 @@ export async function chooseId(context: Context, command: Command, options: IdOp
   for (;;) {
     const seen = commands.length;
     const latest = await latestOf(context, command, commands, options);
-    if (latest && isCarriedOn(latest, options)) return latest.id;
+    if (latest && (await isCarriedOn(context, latest, command, options))) {
+      const { id, header } = latest.state;
+      if (header && !(isYounger(header.at) && isYounger(header.at, maxAgeMs)))
+        context.config.onNotice(olderWorkNotice(id, Date.now() - Date.parse(header.at)));
+      return id;
+    }
     if (!(await commands.append(() => (commands.length === seen ? record : undefined)))) continue;
-    const status = latest?.result?.overview.status;
-    if (latest && status && status !== 'completed' && status !== 'refused') {
+    const status = latest?.state.result?.overview.status;
+    // Under a max age, the new batch is the way to finish what the last one left.
+    if (latest && status && status !== 'completed' && status !== 'refused' && maxAgeMs === undefined) {
       context.config.onNotice(
-        `Starting a new ${command.kind}. The earlier one is unfinished (${status}); to resume it: longhaul resume ${latest.id}`,
+        `Starting a new ${command.kind}. The earlier one is unfinished (${status}); to resume it: longhaul resume ${latest.state.id}`,
       );
     }
     return record.id;
@@ -63,37 +65,46 @@ export async function knownId(
   options: IdOptions,
 ): Promise<string | undefined> {
   if (options.id !== undefined) return checkGivenId(context.store, command, options.id, options.again);
-  const latest = await latestOf(
-    context,
-    command,
-    await commandLog(context.store, command.fingerprint).sync(),
-    options,
-  );
-  return latest && isCarriedOn(latest, options) ? latest.id : undefined;
+  const commands = await commandLog(context.store, command.fingerprint).skipToEnd();
+  const latest = await latestOf(context, command, commands, options);
+  return latest && (await isCarriedOn(context, latest, command, options)) ? latest.state.id : undefined;
 }
 
 /** Workers on another queue may have other tools, keys and users, so their work is not this command's. */
-export function isOnQueue(context: Context, begunOn: string | null, { taskQueue }: IdOptions): boolean {
+function isOnQueue(context: Context, begunOn: string | null, { taskQueue }: IdOptions): boolean {
   return begunOn === null || begunOn === context.queueFor(taskQueue);
 }
 
-function isCarriedOn({ header, result }: Executed, { again }: IdOptions): boolean {
-  return !header || !result || (!again && isRecent(header));
+async function isCarriedOn(
+  context: Context,
+  log: Log,
+  command: Command,
+  { again }: IdOptions,
+): Promise<boolean> {
+  if (command.kind === 'run') return log.kind === 'run' && carriesOnRun(log.state, command.terms, again);
+  return log.kind === 'batch' && carriesOnBatch(context, log, command);
 }
 
 async function latestOf(
   context: Context,
-  { kind }: Command,
+  command: Command,
   commands: CommandLog,
   options: IdOptions,
-): Promise<Executed | undefined> {
-  const { entries, damage } = commands.state;
-  if (damage && options.again) return undefined;
-  if (damage)
-    throw new LonghaulError(
-      `${damage.message} It said which ${kind} this command began. Find that with \`longhaul ls\` and resume it, or start anew with --again.`,
-    );
-  for (const { id, taskQueue } of entries) {
+): Promise<Log | undefined> {
+  const { kind } = command;
+  // A night must run, whatever has become of the one before.
+  const startsAnyway = options.again === true || (kind === 'batch' && command.request.since !== undefined);
+  let isNewest = true;
+  for await (const record of commands.newestFirst()) {
+    if (record instanceof DamageError && isNewest) {
+      if (startsAnyway) return undefined;
+      throw new LonghaulError(
+        `${record.message} It said which ${kind} this command began. Find that with \`longhaul ls\` and resume it, or start anew with --again.`,
+      );
+    }
+    isNewest = false;
+    if (record instanceof DamageError) continue;
+    const { id, taskQueue } = record;
     if (taskQueue !== undefined && !isOnQueue(context, taskQueue, options)) continue;
     const log = context.store[kind](id);
     try {
@@ -102,12 +113,12 @@ async function latestOf(
       const { header } = log.state;
       const problem = problemWith(log, error);
       // What would not be carried on need not be readable.
-      if (options.again || (header && !isRecent(header))) return undefined;
+      if (startsAnyway || (header && !isYounger(header.at))) return undefined;
       throw new LonghaulError(problem, { cause: error });
     }
     const [first] = log.state.executions;
     if (taskQueue !== undefined || !first || first.owner || isOnQueue(context, first.taskQueue, options))
-      return log.state;
+      return log;
   }
   return undefined;
 }

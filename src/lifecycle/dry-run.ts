@@ -1,20 +1,25 @@
 /** What a batch would buy, and for how much. It writes nothing. */
 import { manifestJob } from '../core/log/batch.js';
+import { isUnreadable } from '../core/errors.js';
+import type { Buying } from '../core/job/buying.js';
 import type { BatchJob } from '../core/job/job.js';
 import { countedMicros } from '../core/conversation/lost-attempts.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import { dateOf } from '../jobs/freeze.js';
 import { newId } from '../jobs/identity.js';
 import { promptOf } from '../jobs/prompt.js';
+import { readJobs } from '../queries/batch-jobs.js';
 import { summarise } from '../queries/batch-summary.js';
 import { load } from '../queries/reader.js';
+import { seriesNotices } from '../render/notices.js';
+import { planSeries } from '../series/plan.js';
+import type { SeriesRequest } from '../series/request.js';
+import { batchesOf } from '../store/series.js';
 import type { BatchLog } from '../store/store.js';
 import { type BatchOptions, checkBatchCommand } from './batches.js';
 import { assertSameJob } from './begin.js';
 import { knownId } from './choose-id.js';
 import type { Context } from './context.js';
-import { batchesOfFile, earlierJobs, findReuse } from '../series/reuse.js';
-import { findBaselines } from '../series/since.js';
 
 /** What one real request with ten searches cost. It is an example, not a bound. */
 export const COSTLY_REQUEST_USD = 1;
@@ -24,6 +29,10 @@ export interface DryRun {
   /** Finished by an earlier batch, or by this one if it has begun. */
   reused: number;
   toBuy: number;
+  /** What it keeps and buys, and why. */
+  buying: Buying;
+  /** Of the jobs to buy, those whose answer in the series is older than the max age. */
+  rebought: number;
   /** The first job's prompt, as the model would get it. */
   prompt: string;
   /** `toBuy` at the average of the file's latest completed jobs, if it has any. */
@@ -42,19 +51,19 @@ export interface DryRun {
 export async function dryRun(
   context: Context,
   jobs: readonly BatchJob[],
-  given: BatchOptions,
+  options: BatchOptions,
 ): Promise<DryRun> {
-  const { options, settings, plan, command } = await checkBatchCommand(context, jobs, given);
+  const { plan, command } = await checkBatchCommand(context, jobs, options);
+  const { settings, request } = command;
   const log = await load(
     context.store.batch((await knownId(context, command, options)) ?? newId(plan.title)),
   );
   assertSameJob(log, plan);
   const batch = { id: log.state.id, fingerprint: plan.fingerprint };
-  const baselines = await findBaselines(context, plan, log, options);
-  const entries = (await findReuse(context, { ...plan, ...baselines }, log, options)).entries.map(
-    (entry, index) => manifestJob(batch, entry, index),
-  );
-  const terms = { ...settings, manifest: '', resumed: false, first: options.first };
+  const planned = await planSeries(context, log, request);
+  for (const notice of seriesNotices(planned, batch.id, log.state.execution)) context.config.onNotice(notice);
+  const entries = planned.entries.map((entry, index) => manifestJob(batch, entry, index));
+  const terms = { ...settings, manifest: '', resumed: false, first: request.first };
   const { jobs: rows, work: allWork } = await summarise(context, log, terms, { entries, isIdle: true });
 
   const work = allWork.filter(({ needsLittle }) => !needsLittle);
@@ -64,12 +73,14 @@ export async function dryRun(
   const fitting = budgetUsd === null ? Infinity : Math.max(1, Math.floor(toMicros(budgetUsd) / smallest));
   const atOnce = Math.min(work.length, concurrency, fitting);
   const requestsPastLimit = budgetUsd === null ? work.length : atOnce;
-  const average = await averageCostOf(context, log, options);
+  const average = await averageCostOf(context, log, request);
   const shown = entries[work[0]?.index ?? 0];
   return {
     jobs: entries.length,
     reused: rows.filter(({ status }) => status === 'completed' || status === 'refused').length,
     toBuy: work.length,
+    buying: planned.buying,
+    rebought: planned.buying.toBuy.too_old ?? 0,
     prompt: shown ? promptOf(shown, dateOf(new Date())) : '',
     estimatedCostUsd: average ? toUsd(Math.round(average.micros * work.length)) : null,
     estimatedFrom: average ? { batch: average.batch, jobs: average.jobs } : null,
@@ -82,20 +93,24 @@ export async function dryRun(
 async function averageCostOf(
   context: Context,
   own: BatchLog,
-  options: BatchOptions,
+  { series, reuse }: SeriesRequest,
 ): Promise<{ batch: string; jobs: number; micros: number } | undefined> {
   const averageIn = async (log: BatchLog): ReturnType<typeof averageCostOf> => {
     let [jobs, micros] = [0, 0];
-    for await (const { row, summary } of earlierJobs(context, log)) {
-      if (row.status === 'completed' && summary)
-        [jobs, micros] = [jobs + 1, micros + countedMicros(summary.outcome)];
+    try {
+      for await (const { row, summary } of readJobs(context, log)) {
+        if (row.status === 'completed' && summary)
+          [jobs, micros] = [jobs + 1, micros + countedMicros(summary.outcome)];
+      }
+    } catch (error) {
+      if (!isUnreadable(error)) throw error;
     }
     return jobs > 0 ? { batch: log.state.id, jobs, micros: micros / jobs } : undefined;
   };
-  for await (const log of batchesOfFile(context, options)) {
+  for await (const log of batchesOf(context.store, series)) {
     const average = await averageIn(log);
     if (average) return average;
   }
-  const named = options.reuse === undefined ? own : await context.store.batch(options.reuse).sync();
+  const named = reuse === undefined ? own : await context.store.batch(reuse).sync();
   return named.state.execution && averageIn(named);
 }

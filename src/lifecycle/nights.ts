@@ -1,87 +1,71 @@
 import { join } from 'node:path';
-import { type ScheduleTemplate, withRuns } from '../core/log/batch.js';
-import { isUnreadable } from '../core/errors.js';
+import type { Buying } from '../core/job/buying.js';
+import type { BatchHeader } from '../core/log/batch.js';
 import { hasExecution } from '../core/log/executions.js';
 import type { Ref } from '../core/protocol.js';
 import { dateOf } from '../jobs/freeze.js';
-import { Manifest, manifestNameOf, readTemplate } from '../store/manifest.js';
-import { folderOfNight, nightsOf, scheduleOf } from '../store/nights.js';
-import type { BatchLog, Store } from '../store/store.js';
-import { withBaselines } from '../series/baselines.js';
+import { storedResearchIdOf } from '../jobs/row-identity.js';
+import type { Reader } from '../queries/reader.js';
+import { planSeries } from '../series/plan.js';
+import { Manifest, readTemplate } from '../store/manifest.js';
+import { folderOfNight, scheduleOf } from '../store/nights.js';
+import { bringNights, joinSeries } from '../store/series.js';
 import { settingsFrom } from './batch-plan.js';
-import { beginExecution } from './begin.js';
+import { batchStart, beginExecution } from './begin.js';
 import { admitNight } from './due-nights.js';
 import { notInStore, wrongStore } from './guards.js';
-import { LAST } from '../series/since.js';
+import { changedFiles } from './source-files.js';
 
-/** Makes tonight's batch from its schedule's template, with its own date and output folder. */
+/** Makes tonight's batch from its schedule's template, with its own date and output folder. Says what it will buy. */
 export async function beginNight(
-  store: Store,
+  reader: Reader,
   night: Ref & { schedule: string; taskQueue: string },
   worker: { storedWorkOnly: boolean; preview: boolean },
-): Promise<void> {
+): Promise<Buying | undefined> {
+  const { store } = reader;
   const { id, execution: token, taskQueue } = night;
   const log = await store.batch(id).sync();
-  if (hasExecution(log.state, token)) return;
+  if (hasExecution(log.state, token)) return undefined;
   if (log.state.execution) throw notInStore(`The night ${id} has begun already, and runs only once.`);
   const { version: schedule = night.schedule, missed } = await admitNight(store, id, worker.storedWorkOnly);
   const template = await readTemplate(store, schedule);
   if (!template) throw wrongStore(`the schedule of ${id}`, store);
   const { fingerprint, title, jobs, tag, timeZone, out, workflowsUrl, preview = worker.preview } = template;
-  const numbersRuns = !preview;
+  const { file, since, maxAgeMs } = template;
 
   // Each night gets a manifest of its own, so that it outlives any change to its schedule.
   const draft = await new Manifest(store, schedule, template.manifest).draft(jobs);
-  const withinTags = template.since === LAST;
-  const { since, entries, left } =
-    template.since === undefined
-      ? draft
-      : await withBaselines(store, draft.entries, await batchBefore(store, night, template), { withinTags });
-  const manifest = { ...draft, since, left, entries: withRuns(id, fingerprint, entries, { numbersRuns }) };
-  const header = {
+  // A template of format 1 or 2 does not say what stands for a row's research.
+  const entries = draft.entries.map((entry) => ({
+    ...entry,
+    research: storedResearchIdOf(entry, undefined),
+  }));
+  const series = { file, schedule: scheduleOf(id), fingerprint, tag, taskQueue };
+  await bringNights(store, series);
+  // Without a max age, each night buys everything, however often the schedule runs.
+  const planned = await planSeries(reader, log, {
+    entries,
+    series,
+    since,
+    maxAgeMs,
+    again: maxAgeMs === undefined,
+  });
+  const changed = await changedFiles(template.sources);
+  const header: BatchHeader = {
     type: 'batch',
     fingerprint,
     title,
     date: dateOf(new Date(), timeZone),
     jobs,
     tag,
-    numbersRuns,
+    file,
+    numbersRuns: !preview,
     missed,
-  } as const;
-  const terms = {
-    ...settingsFrom({ out: out && join(out, folderOfNight(id)) }, template),
-    manifest: manifestNameOf(manifest.entries, since),
-    resumed: false,
-    since,
+    changedFiles: changed.length > 0 ? changed : undefined,
   };
-  const isNew = (): boolean => !log.state.execution;
-  await beginExecution(
-    store,
-    { kind: 'batch', log, header, terms, manifest },
-    { token, taskQueue, workflowsUrl, preview },
-    isNew,
-  );
-}
-
-/** What tonight is compared with. A night that cannot be read is passed over, and never stops the next one. */
-async function batchBefore(
-  store: Store,
-  night: { id: string; taskQueue: string },
-  { since = LAST, tag }: ScheduleTemplate,
-): Promise<BatchLog | undefined> {
-  const ids =
-    since === LAST ? (await nightsOf(store, scheduleOf(night.id))).filter((id) => id < night.id) : [since];
-  for (const id of ids) {
-    const log = store.batch(id);
-    try {
-      const [first] = (await log.sync()).state.executions;
-      if (!first || (since === LAST && (log.state.plan.tag !== tag || first.taskQueue !== night.taskQueue)))
-        continue;
-      await store.manifestOf(log).draft(log.state.plan.jobs);
-      return log;
-    } catch (error) {
-      if (!isUnreadable(error)) throw error;
-    }
-  }
-  return undefined;
+  const settings = settingsFrom({ out: out && join(out, folderOfNight(id)) }, template);
+  const start = batchStart(log, header, settings, { ...draft, ...planned });
+  await joinSeries(store, series, id);
+  await beginExecution(store, start, { token, taskQueue, workflowsUrl, preview }, () => !log.state.execution);
+  return planned.buying;
 }

@@ -3,12 +3,11 @@ import { DamageError, isUnreadable, LonghaulError, NewerFormatError } from '../c
 import type { Overview } from '../core/job/result.js';
 import { durationMs } from '../jobs/duration.js';
 import { list } from '../queries/list.js';
-import { mapInOrder, notFound } from '../queries/reader.js';
+import { mapInOrder, notFound, type Reader } from '../queries/reader.js';
+import { baselineNeeds, type Need, sourceNeeds, type Stays } from '../series/needs.js';
 import { commandLog, type CommandLog, fileLog } from '../store/commands.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
 import { comparerIn } from '../store/uses.js';
-import type { Context } from './context.js';
-import { baselineUsersOf } from '../series/needed-baselines.js';
 
 /** Give `ids`, `olderThan`, or both. */
 export interface PruneOptions {
@@ -29,21 +28,41 @@ interface Family {
 
 /** Removes whole finished runs and batches, and returns them. */
 export async function prune(
-  context: Context,
+  reader: Reader,
   { ids, olderThan, dryRun = false }: PruneOptions,
 ): Promise<Overview[]> {
   if ((ids ?? olderThan) === undefined)
     throw new LonghaulError('Say what to prune: ids, or an age with --older-than.');
-  const { store } = context;
+  const { store } = reader;
   const cutoff = cutoffOf(olderThan);
-  const families = familiesIn(await list(context, { all: true }), ids, store);
+  const overviews = await list(reader, { all: true });
 
+  const pruned: Overview[] = [];
   const doomed = new Map<string, Family>();
+  /** Old enough to go, and kept only because something needs them. */
+  const needed = new Set<string>();
+  const stays: Stays = (folder) => !doomed.has(folder);
   const spare = ({ head }: Family, why: string): void => {
-    if (ids) throw new LonghaulError(`${head.id} cannot be deleted: ${why}. Nothing was deleted.`);
+    if (ids && pruned.length === 0)
+      throw new LonghaulError(`${head.id} cannot be deleted: ${why}. Nothing was deleted.`);
     doomed.delete(folderIn(store, head));
   };
-  for (const family of families) {
+  /**
+   * Each night of a table reuses runs of the nights before, so keeping whatever a kept batch needs would keep them all.
+   * A batch that only such a batch needs goes, and leaves its runs for a later prune.
+   */
+  const fateOf = async (family: Family): Promise<'goes' | 'leaves_runs' | 'stays'> => {
+    const needs = await needsOf(store, family, stays);
+    if (needs.length === 0) return 'goes';
+    const isIndirect = (need: Need): boolean =>
+      'user' in need && need.user.kind === 'batch' && needed.has(need.user.folder);
+    if (family.head.kind === 'batch' && needs.every(isIndirect)) return 'leaves_runs';
+    spare(family, describeNeeds(needs));
+    needed.add(folderIn(store, family.head));
+    return 'stays';
+  };
+
+  for (const family of familiesIn(overviews, ids, store)) {
     doomed.set(folderIn(store, family.head), family);
     const why = await whyKept(store, family, cutoff);
     if (why !== undefined) spare(family, why);
@@ -51,27 +70,39 @@ export async function prune(
   // Whatever is kept may need another in its turn.
   for (let before = Infinity; doomed.size < before;) {
     before = doomed.size;
-    for (const family of doomed.values()) {
-      const users = await usersOf(store, family, doomed);
-      if (users.length > 0) spare(family, `${users.join(' and ')} still needs it; prune both together`);
-      else if (family.head.kind === 'batch') {
-        const comparers = await baselineUsersOf(store, family.head.id, (folder) => !doomed.has(folder));
-        if (comparers.length > 0) spare(family, `${comparers.join(' and ')} still needs it as a baseline`);
-      }
-    }
+    for (const family of doomed.values()) await fateOf(family);
   }
   if (dryRun) return [...doomed.values()].map(({ head }) => head);
 
-  const pruned: Overview[] = [];
   const gone = new Set<string>();
-  for (const family of doomed.values()) {
-    // It may have been resumed since the listing.
-    if ((await whyKept(store, family, cutoff)) !== undefined) continue;
-    for (const folder of await remove(store, family)) gone.add(folder);
-    pruned.push(family.head);
+  try {
+    for (const family of doomed.values()) {
+      const { head } = family;
+      await store.uses.whilePruning(store.batch(head.batch ?? head.id).folder, async () => {
+        // Since the listing it may have been resumed, or a batch that reuses it may have begun.
+        const why = await whyKept(store, family, cutoff);
+        if (why !== undefined) return spare(family, why);
+        const fate = await fateOf(family);
+        if (fate === 'stays') return;
+        for (const folder of await remove(store, family, fate === 'leaves_runs')) gone.add(folder);
+        pruned.push(head);
+      });
+    }
+  } finally {
+    await release(store, overviews, gone);
   }
-  await store.blobs.release((user) => gone.has(comparerIn(user) ?? user));
   return pruned;
+}
+
+/** A batch's use of a blob stands for that of all its runs, so it lasts as long as any of them. */
+async function release(store: Store, overviews: Overview[], gone: Set<string>): Promise<void> {
+  const [withRuns, bereft] = [new Set<string>(), new Set<string>()];
+  for (const overview of overviews)
+    if (overview.batch !== null)
+      (gone.has(folderIn(store, overview)) ? bereft : withRuns).add(overview.batch);
+  for (const id of bereft) if (!(await store.batch(id).exists())) gone.add(store.batch(id).folder);
+  for (const id of withRuns) gone.delete(store.batch(id).folder);
+  await store.blobs.release((user) => gone.has(comparerIn(user) ?? user));
 }
 
 function cutoffOf(olderThan: string | undefined): number {
@@ -145,23 +176,28 @@ function orDamage(error: unknown): DamageError | NewerFormatError {
   throw error;
 }
 
-/** The ids of the runs and batches that need a member of the family, and that stay. */
-async function usersOf(store: Store, { members }: Family, doomed: Map<string, Family>): Promise<string[]> {
-  const folders = (await mapInOrder(members, (member) => store.uses.usersOf(folderIn(store, member)))).flat();
-  const users = [...new Set(folders)].filter(
-    (folder) => !doomed.has(folder) && comparerIn(folder) === undefined,
+async function needsOf(store: Store, { head, members, owner }: Family, stays: Stays): Promise<Need[]> {
+  const folders = members.map((member) => folderIn(store, member));
+  // A run that its batch has left behind is needed by whatever needed that batch.
+  const batch = head.kind === 'batch' ? head.id : owner ? null : head.batch;
+  if (batch === null) return sourceNeeds(store, folders, stays);
+  const sources = await sourceNeeds(store, [...folders, store.batch(batch).folder], stays);
+  return [...sources, ...(await baselineNeeds(store, batch, stays))];
+}
+
+function describeNeeds(needs: Need[]): string {
+  const sources = needs.filter((need) => need.as === 'source');
+  const names = (sources.length > 0 ? sources : needs).map((need) =>
+    'user' in need ? need.user.state.id : `the schedule ${need.schedule}`,
   );
-  const logs = await mapInOrder(users, (folder) =>
-    store.find(decodeURIComponent(folder.slice(folder.indexOf('/') + 1))),
-  );
-  return logs.flatMap((log) => log?.state.id ?? []);
+  return `${names.join(' and ')} still needs it${sources.length > 0 ? '; prune both together' : ' as a baseline'}`;
 }
 
 /** Returns the folders that it removed. */
-async function remove(store: Store, { head, members }: Family): Promise<string[]> {
+async function remove(store: Store, { head, members }: Family, leavesRuns: boolean): Promise<string[]> {
   const log = store[head.kind](head.id);
   await log.sync().catch(orDamage);
-  const folders = new Set(members.map((member) => folderIn(store, member)));
+  const folders = new Set(leavesRuns ? [] : members.map((member) => folderIn(store, member)));
   if (log.kind === 'batch')
     for (const id of await damagedJobsOf(store, log)) folders.add(store.run(id).folder);
   // The head goes last, so that a prune which is cut short can be repeated.
@@ -186,8 +222,8 @@ async function damagedJobsOf(store: Store, log: BatchLog): Promise<string[]> {
 }
 
 async function forgetIfUnused(store: Store, commands: CommandLog): Promise<void> {
-  await commands.sync().catch(orDamage);
-  for (const { id } of commands.state.entries) if (await store.find(id)) return;
+  for await (const record of (await commands.skipToEnd()).newestFirst())
+    if (!(record instanceof DamageError) && (await store.find(record.id))) return;
   await store.storage.remove(commands.folder);
 }
 

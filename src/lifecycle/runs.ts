@@ -21,8 +21,8 @@ import { settingsFrom } from './batch-plan.js';
 import { assertSameJob } from './begin.js';
 import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
-import { startOrJoin } from './start.js';
 import { allowsPreviews } from './server.js';
+import { startInTurn, waitIfRunning } from './turns.js';
 
 export interface RunOptions extends IdOptions, Deliveries {
   /** Send each segment through the Message Batches API, at half the token price. */
@@ -84,21 +84,24 @@ export async function startRun(
 ): Promise<RunLog> {
   const { store, config } = context;
   for (const note of header.job.notes ?? []) config.onNotice(describeNote(note));
-  const command = commandOfRun(header, options, preview ?? (await allowsPreviews(config)));
+  const command = commandOfRun({ header, terms }, options, preview ?? (await allowsPreviews(config)));
   const log = await load(store.run(await chooseId(context, command, options)));
   assertSameJob(log, header);
   if (header.parent?.records !== undefined)
     await store.uses.add(store.run(header.parent.id).folder, log.folder);
-  await startOrJoin(context, { kind: 'run', log, header, terms }, { taskQueue: options.taskQueue, preview });
+  await startInTurn(context, () => ({
+    start: { kind: 'run', log, header, terms },
+    wish: { taskQueue: options.taskQueue, preview },
+  }));
   return log;
 }
 
 export function commandOfRun(
-  { fingerprint, job }: JobRecord,
+  { header: { fingerprint, job }, terms }: RunCommand,
   { label = '' }: RunOptions,
   preview = false,
 ): Command {
-  return { kind: 'run', fingerprint, title: `${label} ${preview && job.preview ? job.title : ''}` };
+  return { kind: 'run', fingerprint, terms, title: `${label} ${preview && job.preview ? job.title : ''}` };
 }
 
 /** `given` on top of what a run had. Null removes one. */
@@ -117,7 +120,8 @@ export async function checkRun(
   log: RunLog,
   { model, ...options }: CheckOptions,
 ): Promise<void> {
-  const { state: run } = await log.sync();
+  await waitIfRunning(context, log);
+  const run = log.state;
   const status = run.result?.outcome.status ?? 'unfinished';
   if (!hasAnswer(run))
     throw new LonghaulError(
@@ -126,21 +130,30 @@ export async function checkRun(
   await resumeRun(context, log, options, { model: model ?? run.execution?.check?.model });
 }
 
-export async function resumeRun(
+export function resumeRun(
   context: Context,
   log: RunLog,
   options: ResumeOptions,
   check?: CheckSettings,
 ): Promise<void> {
-  const { execution, header } = (await log.sync()).state;
-  if (header?.parent?.task) throw sideRunError(log.state);
+  return startInTurn(context, async () => {
+    const { execution, header } = (await log.sync()).state;
+    if (header?.parent?.task) throw sideRunError(log.state);
+    return {
+      start: { kind: 'run', log, terms: resumedTerms(log.state, options, check) },
+      wish: { taskQueue: queueToResumeOn(execution, options), resumed: true },
+    };
+  });
+}
+
+function resumedTerms({ job, execution }: RunState, options: ResumeOptions, check?: CheckSettings): RunTerms {
   const economy = options.economy ?? execution?.economy ?? false;
-  if (economy) assertFitsEconomy(log.state.job.params);
+  if (economy) assertFitsEconomy(job.params);
   const defaults = defaultLimits(economy);
   // The wall budget of a direct run would end an economy run at its first wait.
   const wall = economy && !execution?.economy ? { wallBudgetMs: defaults.wallBudgetMs } : {};
   const limits = { ...defaults, ...execution?.limits, ...wall, ...checkLimits(options.limits) };
-  const terms = withTasks(log.state.job, {
+  return withTasks(job, {
     limits,
     economy,
     check: check ?? execution?.check,
@@ -148,11 +161,6 @@ export async function resumeRun(
     ...deliveriesFrom(options, execution),
     ...(options.wrapUp && { wrapUp: true }),
   });
-  await startOrJoin(
-    context,
-    { kind: 'run', log, terms },
-    { taskQueue: queueToResumeOn(execution, options), resumed: true },
-  );
 }
 
 export function queueToResumeOn(

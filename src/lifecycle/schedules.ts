@@ -1,11 +1,14 @@
 /** The commands on schedules. Each changes Temporal's copy first, so that what Temporal refuses is not recorded. */
 import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
 import { type ManifestEntry, type ScheduleTemplate, sharedTag } from '../core/log/batch.js';
 import type { MissedNights, ScheduleSettings } from '../core/log/schedule.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob } from '../core/job/job.js';
 import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
+import { durationMs } from '../jobs/duration.js';
 import { checkId } from '../jobs/identity.js';
+import { LAST, namedBatch } from '../series/request.js';
 import { Manifest, manifestNameOf } from '../store/manifest.js';
 import { dueTimeOf } from '../store/nights.js';
 import { folderOf } from '../store/paths.js';
@@ -14,7 +17,7 @@ import { type BatchSettingOptions, checkAgainst, planBatch, settingsFrom } from 
 import type { Context } from './context.js';
 import { lastNightOf, missedNights, unmetTimes } from './due-nights.js';
 import { isQueueServed, warnIfUnserved } from './liveness.js';
-import { batchToCompareWith, LAST } from '../series/since.js';
+import { changedFiles, stampFiles } from './source-files.js';
 import {
   describeSchedule,
   type LiveSchedule,
@@ -37,6 +40,12 @@ export interface ScheduleOptions extends BatchSettingOptions {
   title?: string;
   /** Compare each night with the one before (`last`), or with this batch. Null stops comparing. */
   since?: string | null;
+  /** The path of the file that the jobs came from. The nights then belong to the series of that file. */
+  file?: string;
+  /** Answers younger than this are reused, such as `30d`. Null removes it. @default each night buys everything */
+  maxAge?: string | null;
+  /** @internal The job file that `file` was read with. */
+  jobFile?: string;
   /** @internal The options that the jobs were read with, which the next update starts from. */
   readWith?: object;
 }
@@ -54,6 +63,8 @@ export interface Schedule {
   lastBatch: string | null;
   /** The nights that did not run, between the last two that did and since. */
   missed: MissedNights | null;
+  /** Its files that have been edited since they were read. The nights go on with the jobs as they were then. */
+  changedFiles: string[];
   hasWorker: boolean;
 }
 
@@ -156,7 +167,11 @@ async function writeVersion(
   const timeZone = checkTimeZone(options.timeZone ?? old?.template.timeZone);
   const settings = settingsFrom(options, old?.template);
   const { since = old?.template.since } = options;
-  const fixedBaseline = since && since !== LAST ? await batchToCompareWith(store, since) : undefined;
+  const { maxAge } = options;
+  const maxAgeMs = typeof maxAge === 'string' ? durationMs(maxAge, 'The max age') : undefined;
+  const files = [options.file, options.jobFile].flatMap((path) => (path === undefined ? [] : resolve(path)));
+  const fixedBaseline =
+    since && since !== LAST ? await namedBatch(store, since, 'to compare with') : undefined;
   const plan =
     options.jobs || !old
       ? await planBatch(options.jobs ?? [], { title: old?.template.title, ...options })
@@ -181,6 +196,9 @@ async function writeVersion(
     tag: sharedTag(entries),
     manifest: manifestNameOf(entries),
     since: since ?? undefined,
+    maxAgeMs: maxAge === undefined ? old?.template.maxAgeMs : maxAgeMs,
+    file: options.file === undefined ? old?.template.file : resolve(options.file),
+    sources: plan ? await stampFiles(files) : old?.template.sources,
     readWith: plan ? options.readWith : old?.template.readWith,
     preview: config.preview ?? old?.template.preview,
   };
@@ -215,6 +233,7 @@ async function summaryOf({ store, client }: ScheduleHost, schedule: LiveSchedule
     nextAt: paused ? null : (info.nextActionTimes[0]?.toISOString() ?? null),
     lastBatch: info.runningActions[0]?.workflow.workflowId ?? last?.id ?? null,
     missed: missedNights(unmet, last?.header.missed) ?? null,
+    changedFiles: await changedFiles(template.sources),
     hasWorker: await isQueueServed(client, taskQueue),
   };
 }

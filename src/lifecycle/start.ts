@@ -36,9 +36,15 @@ export interface Wish {
   preview?: boolean;
   /** The new execution only winds the run down. */
   cancel?: true;
+  /** Said just before a new execution begins to spend. */
+  notice?: string;
 }
 
-export async function startOrJoin(context: Context, start: Start, wish: Wish): Promise<void> {
+export async function startOrJoin(
+  context: Context,
+  start: Start,
+  wish: Wish,
+): Promise<'stored' | 'joined' | 'begun'> {
   const { log } = start;
   const { state } = log;
   const { execution: previous, result } = state;
@@ -47,7 +53,8 @@ export async function startOrJoin(context: Context, start: Start, wish: Wish): P
   if (obstacle) {
     onNotice(storedNotice(log.kind, state.id, obstacle, wish.resumed));
     await keepEditedManifest(context, start);
-    return tidyAfterCrash(context, log);
+    await tidyAfterCrash(context, log);
+    return 'stored';
   }
 
   const termsDiffer = previous !== undefined && hasOtherTerms(start);
@@ -58,7 +65,7 @@ export async function startOrJoin(context: Context, start: Start, wish: Wish): P
       await relaunchIfGone(context, log);
       await warnIfUnserved(context, previous);
       onNotice(joinNotice(log.kind, state.id, termsDiffer, previous.economy && !start.terms.economy));
-      return;
+      return 'joined';
     }
   }
 
@@ -71,15 +78,17 @@ export async function startOrJoin(context: Context, start: Start, wish: Wish): P
   const isUnchanged = (): boolean => state.execution === previous && state.result === result;
   if (!(await beginExecution(context.store, start, { ...placement, token }, isUnchanged))) {
     onNotice(joinNotice(log.kind, state.id, false));
-    return;
+    return 'joined';
   }
   if (placement.owner) context.releases.set(state.id, releaseKey(log, token));
   if (previous) onNotice(resumeNotice(state, result?.overview.status));
+  if (wish.notice !== undefined) onNotice(wish.notice);
   const hasEarlierRuns =
     start.kind === 'batch' && (previous ?? start.manifest?.entries.some(({ reused }) => reused));
   if (hasEarlierRuns && log.kind === 'batch') await freeIdsOfJobs(context, log);
   await launch(client, log, { ...placement, token }, wish.cancel);
   await warnIfUnserved(context, placement);
+  return 'begun';
 }
 
 /** Starts the current execution's workflow again if Temporal has lost it, or never had it. */

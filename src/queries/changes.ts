@@ -4,9 +4,12 @@ import { findingsOf } from '../tasks/task.js';
 import type { JobView } from './batch-jobs.js';
 
 /** For a job of a batch that compares. A job with a baseline must have been read whole. */
-export function changeOf({ entry: { baseline }, row, run }: JobView): Change {
+export function changeOf({ entry: { baseline, change }, row, run }: JobView): Change {
   const nothing = { since: baseline?.since ?? null, differences: [] };
   if (row.status !== 'completed') return { ...nothing, kind: 'unknown', summary: 'The job did not finish.' };
+  if (change === 'kept') return { ...nothing, kind: 'kept', summary: 'Its answer was young enough to keep.' };
+  if (change === 'unknown')
+    return { ...nothing, kind: 'unknown', summary: 'Its earlier answer could not be read.' };
   if (!baseline) return { ...nothing, kind: 'new', summary: 'It has no earlier answer.' };
   const comparison = run && findingsOf(compare, run, baseline.id);
   return { ...nothing, kind: 'unknown', summary: 'The comparison was never made.', ...comparison };

@@ -8,10 +8,11 @@ export const CHANGE_WORDS: Record<ChangeKind, string> = {
   unknown: 'could not tell',
   new: 'new',
   unchanged: 'unchanged',
+  kept: 'kept',
 };
 
 export function changeCounts({ jobs }: Pick<Report, 'jobs'>): Record<ChangeKind, number> {
-  const counts = { changed: 0, unknown: 0, new: 0, unchanged: 0 };
+  const counts = { changed: 0, unknown: 0, new: 0, unchanged: 0, kept: 0 };
   for (const { change } of jobs) if (change) counts[change] += 1;
   return counts;
 }

@@ -159,6 +159,10 @@ function sentenceOf(note: Note): string {
       return `No more jobs were started: ${note.error}`;
     case 'halted':
       return describeHalt(note);
+    case 'earlier_batch_unreadable':
+      return `Nothing of ${note.batch ?? 'an earlier batch'} could be reused or compared with. ${note.problem}`;
+    case 'schedule_files_changed':
+      return `${note.changed.join(' and ')} changed after the schedule had read it, so its nights still run the earlier jobs. To take the edit: longhaul schedule update ${note.schedule} ${shellWord(note.file)}`;
     case 'first_jobs_only':
       return `Only the first jobs ran: ${plural(note.jobs, 'job')} cost ${dollars(note.costUsd)}. With the other ${note.left}, the batch would cost about ${dollars(note.estimatedTotalUsd)}. To run them, leave out --first.`;
 

@@ -1,10 +1,12 @@
 /** What a start says it did. */
-import type { BatchState } from '../core/log/batch.js';
+import type { Buying, ReasonToBuy } from '../core/job/buying.js';
+import type { BatchState, BatchTerms, SeriesTerms } from '../core/log/batch.js';
 import type { Overview } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
-import { dollars, plural } from '../core/text.js';
+import { dollars, duration, plural } from '../core/text.js';
 import type { Obstacle } from '../core/job/work-left.js';
 import { describeObstacle } from './next-step.js';
+import { describeNote } from './notes.js';
 
 export function storedNotice(
   kind: Overview['kind'],
@@ -42,10 +44,60 @@ export function resumeNotice(state: RunState | BatchState, status = 'interrupted
   return `${opening}. Finished jobs cost nothing.${dropped}`;
 }
 
-export function reuseNotice(
-  { reused, unfinished, from }: { reused: number; unfinished: number; from: string[] },
-  jobs: number,
-): string {
-  const anew = unfinished > 0 ? `, ${unfinished} of them unfinished there and started again` : '';
-  return `Reusing ${plural(reused, 'finished job')} of ${from.join(' and ')} at no cost. That leaves ${plural(jobs - reused, 'job')}${anew}. To buy everything, add --again.`;
+export function olderWorkNotice(id: string, ageMs: number): string {
+  return `warning: This continues ${id}, so the answers that it already has are up to ${duration(ageMs)} old.`;
+}
+
+/** The one line that a batch says before it spends. */
+export function buyingNotice({ maxAgeMs, done, reused, from, toBuy }: Buying): string {
+  const age = ageInWords(maxAgeMs);
+  const words: Record<ReasonToBuy, string> = {
+    new: 'with no earlier answer',
+    edited: 'whose question or settings have changed',
+    unfinished: 'left unfinished earlier and started again',
+    begun: 'continued from where the work stopped',
+    too_old: `whose answer is older than ${age}`,
+    to_compare: 'researched again for --since',
+    again: 'asked for anew',
+  };
+  const reasons = (Object.keys(words) as ReasonToBuy[]).flatMap((reason) => {
+    const count = toBuy[reason];
+    return count === undefined ? [] : `${count} ${words[reason]}`;
+  });
+  const jobs = Object.values(toBuy).reduce((sum, count) => sum + count, 0);
+  const sources =
+    from.length > 2 ? plural(from.length, 'earlier batch', 'earlier batches') : from.join(' and ');
+  return [
+    done > 0 && `Keeping the ${plural(done, 'job')} that it has finished.`,
+    reused > 0 && `Reusing ${plural(reused, 'finished job')} of ${sources} at no cost.`,
+    jobs > 0 ? `Buying ${plural(jobs, 'job')}: ${reasons.join(', ')}.` : 'No job is researched again.',
+    toBuy.too_old !== undefined && 'To keep older answers, raise --max-age.',
+    toBuy.too_old === undefined && reused > 0 && 'To buy everything, add --again.',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** What a batch's series could not give it, and what it is compared with. `before` is its own last execution. */
+export function seriesNotices(
+  { since, terms }: { since: string | null | undefined; terms: SeriesTerms },
+  id: string,
+  before: BatchTerms | undefined,
+): string[] {
+  const unreadable = (terms.unreadable ?? []).map((each) =>
+    describeNote({ kind: 'earlier_batch_unreadable', ...each }),
+  );
+  if (since === undefined || since === before?.since) return unreadable;
+  if (since === null) return [...unreadable, 'There is no earlier batch of this file to compare with.'];
+  const comparing = before
+    ? `Comparing the answers that ${id} has with ${since}. To research them again, add --again.`
+    : `Comparing with ${since}.`;
+  return [...unreadable, comparing];
+}
+
+/** In the largest unit that gives a whole number, such as `30 days`. */
+function ageInWords(ms: number): string {
+  const units = { day: 86_400_000, hour: 3_600_000, minute: 60_000 };
+  const [unit, size] = Object.entries(units).find(([, each]) => ms % each === 0) ?? ['second', 1000];
+  return plural(ms / size, unit);
 }

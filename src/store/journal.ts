@@ -75,13 +75,29 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
     return names.length === 0 ? undefined : this.records.read<R>(this.#key(names.length));
   }
 
+  /** For a log whose state does not depend on its records: passes over them, ready for `newestFirst` and `append`. */
+  async skipToEnd(): Promise<this> {
+    this.length = await this.#lastNumber();
+    return this;
+  }
+
+  /** The records up to `length`, each read only when it is asked for. A damaged one is given as its error. */
+  async *newestFirst(): AsyncGenerator<Stamped<R> | DamageError> {
+    for (let number = this.length; number > 0; number -= 1) {
+      yield await this.records.read<R>(this.#key(number)).catch((error: unknown) => {
+        if (error instanceof DamageError) return error;
+        throw error;
+      });
+    }
+  }
+
   /** Whether anything has been written, readable or not. */
   async exists(): Promise<boolean> {
     return (await this.#names()).length > 0;
   }
 
   async #catchUp(): Promise<void> {
-    if (this.length === 0) return this.#load(Number.parseInt((await this.#names()).at(-1) ?? '0', 10));
+    if (this.length === 0) return this.#load(await this.#lastNumber());
     for (;;) {
       const key = this.#key(this.length + 1);
       const content = await this.records.storage.read(key);
@@ -122,6 +138,10 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
   #userOfBlobs(record: StoredRecord): string | undefined {
     if (!('type' in record) || record.type !== 'job') return undefined;
     return record.batch === undefined ? this.folder : folderOf('batches', record.batch);
+  }
+
+  async #lastNumber(): Promise<number> {
+    return Number.parseInt((await this.#names()).at(-1) ?? '0', 10);
   }
 
   async #names(): Promise<string[]> {

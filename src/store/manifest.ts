@@ -1,15 +1,18 @@
 import { createHash } from 'node:crypto';
+import pMap from 'p-map';
+import { StoreError } from '../core/errors.js';
 import {
   type ManifestEntry,
   type ManifestPage,
   PAGE_SIZE,
+  type RunReference,
   type ScheduleTemplate,
 } from '../core/log/batch.js';
 import type { LeftJob } from '../core/job/changes.js';
 import type { Blobs } from './blobs.js';
 import { folderOf } from './paths.js';
 import type { Records } from './records.js';
-import type { Storage } from './storage.js';
+import { damaged, type Storage } from './storage.js';
 import { asComparer, type Uses } from './uses.js';
 import type { Stamped } from '../core/log/executions.js';
 
@@ -29,6 +32,9 @@ interface Parts {
   blobs: Blobs;
   uses: Uses;
 }
+
+/** `prune` has taken a run between the plan of a batch and its manifest. Planning again helps. */
+export class PrunedError extends StoreError {}
 
 /** A manifest is named by its content. */
 export function manifestNameOf(entries: ManifestEntry[], since?: string | null): string {
@@ -55,12 +61,14 @@ export class Manifest {
       const content = await readAttachment(sha256);
       if (content) await blobs.put(content, this.folder);
     }
-    for (const batch of new Set(entries.flatMap(({ run, reused }) => (run && reused ? run.batch : []))))
-      await uses.add(folderOf('batches', batch), this.folder);
+    await this.#hold(entries.flatMap(earlierRunsOf));
     const baselines = entries.flatMap(({ baseline }) => baseline?.batch ?? []);
     for (const batch of new Set(baselines.concat(since ?? [])))
       await uses.add(folderOf('batches', batch), asComparer(this.folder));
     if (left.length > 0) await this.store.storage.create(this.#leftKey, Buffer.from(JSON.stringify(left)));
+    const order = orderOf(entries);
+    if (order.some((index, turn) => index !== turn))
+      await this.store.storage.create(this.#orderKey, Buffer.from(JSON.stringify(order)));
     for (let from = 0; from < entries.length; from += PAGE_SIZE)
       await records.write(
         this.#pageKey(from),
@@ -79,6 +87,18 @@ export class Manifest {
     }
   }
 
+  /** The entries whose turns to start are `from` up to `to`, each with its position. */
+  async inTurn(from: number, to: number): Promise<[ManifestEntry, number][]> {
+    const order = await this.#readList<number>(this.#orderKey);
+    const positions = Array.from({ length: to - from }, (_, offset) => order[from + offset] ?? from + offset);
+    const found: [ManifestEntry, number][] = [];
+    for (const start of new Set(positions.map((index) => index - (index % PAGE_SIZE)))) {
+      for await (const [entry, index] of this.entries(start, start + PAGE_SIZE))
+        if (positions.includes(index)) found[positions.indexOf(index)] = [entry, index];
+    }
+    return found;
+  }
+
   /** Format 1 kept a copy of each attachment beside the manifest. */
   readonly readAttachment = async (sha256: string): Promise<Buffer> =>
     (await this.store.storage.read(`${this.folder}/attachments/${sha256}`)) ?? this.store.blobs.get(sha256);
@@ -90,9 +110,34 @@ export class Manifest {
     return { entries, readAttachment: this.readAttachment, left: await this.left() };
   }
 
-  async left(): Promise<LeftJob[]> {
-    const content = await this.store.storage.read(this.#leftKey);
-    return content ? (JSON.parse(content.toString()) as LeftJob[]) : [];
+  left(): Promise<LeftJob[]> {
+    return this.#readList(this.#leftKey);
+  }
+
+  /** Keeps `prune` from these runs, unless it has come first. */
+  async #hold(runs: RunReference[]): Promise<void> {
+    const { uses, storage } = this.store;
+    const folders = new Set(runs.map(({ batch }) => folderOf('batches', batch)));
+    for (const folder of folders) await uses.add(folder, this.folder);
+    const pruning = folders.size > 0 ? await uses.beingPruned() : new Set();
+    const isGone = async ({ id, batch }: RunReference): Promise<boolean> =>
+      pruning.has(folderOf('batches', batch)) || (await storage.list(folderOf('runs', id))).length === 0;
+    const gone = runs[(await pMap(runs, isGone, { concurrency: 16 })).indexOf(true)];
+    if (gone)
+      throw new PrunedError(`${gone.batch} was pruned while its answers were being reused. Try again.`);
+  }
+
+  async #readList<T>(key: string): Promise<T[]> {
+    const content = await this.store.storage.read(key);
+    try {
+      return content ? (JSON.parse(content.toString()) as T[]) : [];
+    } catch {
+      throw damaged(this.store.storage, key, 'not JSON');
+    }
+  }
+
+  get #orderKey(): string {
+    return `${this.folder}/jobs-${this.name}/order.json`;
   }
 
   get #leftKey(): string {
@@ -102,6 +147,20 @@ export class Manifest {
   #pageKey(start: number): string {
     return `${this.folder}/jobs-${this.name}/${start / PAGE_SIZE}.json`;
   }
+}
+
+/** The runs of other batches that an entry shows. */
+function earlierRunsOf({ run, reused, previous, showsPrevious }: ManifestEntry): RunReference[] {
+  return [...(run && reused ? [run] : []), ...(previous && showsPrevious ? [previous] : [])];
+}
+
+/** The positions of the entries in the order in which they start: those with no answer, and then the oldest. */
+function orderOf(entries: ManifestEntry[]): number[] {
+  const times = entries.map(({ asOf, previous }) => {
+    const at = asOf ?? (previous?.isUnlike ? undefined : previous?.asOf);
+    return at === undefined ? 0 : Date.parse(at);
+  });
+  return [...entries.keys()].sort((a, b) => (times[a] ?? 0) - (times[b] ?? 0));
 }
 
 /** A schedule's template, or undefined if it is not in this store. */

@@ -1,17 +1,102 @@
 /** A series is all batches of one file path, tag and task queue. A schedule's nights belong to the series of its file. */
 import { createHash } from 'node:crypto';
+import { DamageError, isUnreadable } from '../core/errors.js';
 import type { BatchState } from '../core/log/batch.js';
-import { scheduleOf } from './nights.js';
+import { commandLog, fileLog } from './commands.js';
+import { nightsOf, scheduleOf } from './nights.js';
+import type { BatchLog, Store } from './store.js';
+
+/** Without a file, a series is the nights of one schedule, or else the batches of one command. */
+export interface Series {
+  file: string | undefined;
+  schedule?: string;
+  fingerprint: string;
+  tag: string | undefined;
+  /** Undefined for a client's own worker. */
+  taskQueue: string | undefined;
+}
+
+export function seriesOf(batch: BatchState): Series {
+  const { file, tag, fingerprint } = batch.plan;
+  return { file, schedule: scheduleOf(batch.id), fingerprint, tag, taskQueue: queueOf(batch) };
+}
 
 /**
  * Equal for all batches and nights of one file and tag. It leaves the queue out, so that what is kept under this name
  * for a foreground batch reaches the nights of its schedule.
  */
-export function seriesNameOf({ id, plan: { file, tag, fingerprint } }: BatchState): string {
-  const schedule = scheduleOf(id);
+export function seriesNameOf(batch: BatchState): string {
+  const { file, schedule, fingerprint, tag } = seriesOf(batch);
   const source = file !== undefined ? { file } : schedule !== undefined ? { schedule } : { fingerprint };
   return createHash('sha256')
     .update(JSON.stringify({ ...source, tag }))
     .digest('hex')
     .slice(0, 32);
+}
+
+/**
+ * The batches that have begun, newest first and of any tag. Each is read only when it is asked for. One that cannot be
+ * read goes to `passOver`.
+ */
+export async function* batchesOf(
+  store: Store,
+  series: Series,
+  passOver: (error: unknown, log?: BatchLog) => void = () => undefined,
+): AsyncGenerator<BatchLog> {
+  const seen = new Set<string>();
+  for await (const id of idsOf(store, series)) {
+    if (id instanceof DamageError) passOver(id);
+    if (id instanceof DamageError || seen.has(id)) continue;
+    seen.add(id);
+    const log = store.batch(id);
+    try {
+      await log.sync();
+    } catch (error) {
+      if (!isUnreadable(error)) throw error;
+      passOver(error, log);
+      continue;
+    }
+    if (log.state.execution && belongsTo(series, log.state)) yield log;
+  }
+}
+
+/** Notes a new batch as the newest of its file. */
+export async function joinSeries(store: Store, { file, taskQueue }: Series, id: string): Promise<void> {
+  if (file === undefined) return;
+  const log = await fileLog(store, file).skipToEnd();
+  await log.append(() => ({ type: 'command', id, taskQueue: taskQueue ?? null }));
+}
+
+/** A schedule that has had nights without this file, such as those of 0.2.0, brings them into the file's series. */
+export async function bringNights(store: Store, series: Series): Promise<void> {
+  if (series.file === undefined) return;
+  for await (const id of idsOf(store, series))
+    if (typeof id === 'string' && scheduleOf(id) === series.schedule) return;
+  for (const id of (await nightsOf(store, series.schedule)).reverse()) await joinSeries(store, series, id);
+}
+
+async function* idsOf(
+  store: Store,
+  { file, schedule, fingerprint }: Series,
+): AsyncGenerator<string | DamageError> {
+  if (file === undefined && schedule !== undefined) {
+    yield* await nightsOf(store, schedule);
+    return;
+  }
+  const log = file === undefined ? commandLog(store, fingerprint) : fileLog(store, file);
+  for await (const record of (await log.skipToEnd()).newestFirst())
+    yield record instanceof DamageError ? record : record.id;
+}
+
+/** Workers on another queue may have other tools, keys and users. What a client ran itself, any queue may build on. */
+function belongsTo(series: Series, batch: BatchState): boolean {
+  const queue = queueOf(batch);
+  const isNight = scheduleOf(batch.id) !== undefined;
+  // A pruned batch's id can have been given to another.
+  if (!isNight && series.file !== undefined && batch.plan.file !== series.file) return false;
+  return queue === undefined || queue === series.taskQueue || (isNight && series.taskQueue === undefined);
+}
+
+function queueOf({ executions: [first] }: BatchState): string | undefined {
+  return first?.owner ? undefined : first?.taskQueue;
 }

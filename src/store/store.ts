@@ -68,6 +68,13 @@ export class Store {
       yield manifestJob(batch, entry, index);
   }
 
+  /** The same by their turns to start: jobs that have no answer come first, and then those whose answer is oldest. */
+  async jobsInTurn(log: BatchLog, from: number, to: number): Promise<ManifestJob[]> {
+    const batch = { id: log.state.id, fingerprint: log.state.plan.fingerprint };
+    const entries = await this.manifestOf(log).inTurn(from, to);
+    return entries.map(([entry, index]) => manifestJob(batch, entry, index));
+  }
+
   ids(kind: 'runs' | 'batches' | 'schedules'): Promise<string[]> {
     return namesIn(this.storage, kind);
   }

@@ -1,7 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { folderOf, namesIn } from './paths.js';
 import type { Storage } from './storage.js';
 
 const AS_BASELINE = '/since';
+/** The mark of a prune that was killed must not hide its batch for ever. */
+const PRUNE_MARK_MS = 3_600_000;
 
 /** The user that stands for a batch where it needs another only as a baseline. */
 export function asComparer(folder: string): string {
@@ -31,6 +34,23 @@ export class Uses {
 
   usersOf(needed: string): Promise<string[]> {
     return namesIn(this.storage, folderOf('uses', needed));
+  }
+
+  /**
+   * Marks a folder while `remove` looks at its users once more, and deletes it. Whoever adds a use looks at the marks
+   * afterwards, so at least one of the two sees the other.
+   */
+  async whilePruning<T>(folder: string, remove: () => Promise<T>): Promise<T> {
+    const mark = folderOf('pruning', `${Date.now()} ${randomUUID().slice(0, 8)} ${folder}`);
+    await this.storage.create(`${mark}/mark`, Buffer.alloc(0));
+    return remove().finally(() => this.storage.remove(mark));
+  }
+
+  async beingPruned(): Promise<Set<string>> {
+    const marks = (await namesIn(this.storage, 'pruning')).map((name) => name.split(' '));
+    return new Set(
+      marks.flatMap(([at, , folder]) => (Date.now() - Number(at) < PRUNE_MARK_MS ? (folder ?? []) : [])),
+    );
   }
 
   /** Forgets the users that are gone, and returns what only they needed. */

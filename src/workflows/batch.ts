@@ -80,7 +80,7 @@ async function* jobsWithWork(ref: Ref, opened: OpenedBatch, pool: JobPool): Asyn
   while (ledger.next < stopAt && !pool.isHalted) {
     const [from, to] = [ledger.next, Math.min(stopAt, ledger.next + pageSize)];
     for (const job of await storing(`Plan jobs ${from + 1} to ${to}`).planJobs({ ...ref, from, to })) {
-      skipTo(job.index);
+      skipTo(job.turn ?? job.index);
       ledger.next += 1;
       yield job;
       if (isHistoryFull(fullAt)) return;

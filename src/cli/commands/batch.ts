@@ -3,6 +3,7 @@ import { dollars, plural } from '../../core/text.js';
 import { limitsIn } from '../../jobs/schema.js';
 import { settingsFrom } from '../../lifecycle/batch-plan.js';
 import { COSTLY_REQUEST_USD, dryRun, type DryRun } from '../../lifecycle/dry-run.js';
+import { buyingNotice } from '../../render/notices.js';
 import { writingTo } from '../../render/user-folder.js';
 import { EXIT } from '../exit-codes.js';
 import { type BatchFlags, batchTermsOf, outOf, type ReadFlags, setupOf, type StartFlags } from '../flags.js';
@@ -30,6 +31,7 @@ export async function batch(file: string, flags: Flags): Promise<number> {
     reuse,
     first,
     since: flags.since || undefined,
+    maxAge: flags.maxAge || undefined,
   };
   if (flags.dryRun) {
     const estimate = await withContext(flags.demo, (context) => dryRun(context, jobs, options));
@@ -70,6 +72,7 @@ function describe(estimate: DryRun): string {
   return [
     `${plural(jobs, 'job')}, all valid. Nothing was spent.`,
     `${reused} would be reused, and ${toBuy} bought.`,
+    buyingNotice(estimate.buying),
     `\nThe first prompt:\n${prompt.replace(/^(?=.)/gm, '  ')}\n`,
     `Likely cost: ${likely}.`,
     `Ceiling: the cost limits of the jobs to buy add up to ${dollars(estimate.limitsUsd)}.`,

@@ -4,7 +4,7 @@ import { LonghaulError, messageOf } from '../../core/errors.js';
 import type { Overview, RunResult } from '../../core/job/result.js';
 import type { BatchResumeOptions } from '../../lifecycle/batches.js';
 import type { Context } from '../../lifecycle/context.js';
-import { successorOf } from '../../series/reuse.js';
+import { successorOf } from '../../series/carry-on.js';
 import type { ResumeOptions } from '../../lifecycle/runs.js';
 import { mapInOrder } from '../../queries/reader.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
@@ -140,7 +140,7 @@ async function withoutEdited(context: Context, overviews: Overview[]): Promise<O
   const kept = await mapInOrder(overviews, async (overview) => {
     const { id, kind } = overview;
     const successor =
-      kind === 'batch' ? await successorOf(context, await context.store.batch(id).sync()) : undefined;
+      kind === 'batch' ? await successorOf(context.store, await context.store.batch(id).sync()) : undefined;
     if (successor === undefined) return [overview];
     say(
       `${id} is left as it is, because its file was edited and run as ${successor}. To close it: longhaul cancel ${id}`,

@@ -50,7 +50,7 @@ async function describeRun(
 ): Promise<number> {
   const { job } = header;
   const known = await withContext(flags.demo, async (context) => {
-    const id = await knownId(context, commandOfRun(header, options), options);
+    const id = await knownId(context, commandOfRun({ header, terms }, options), options);
     const log = id === undefined ? undefined : await load(context.store.run(id));
     if (log) assertSameJob(log, header);
     return log?.state.header && log.state;

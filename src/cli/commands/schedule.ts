@@ -25,6 +25,8 @@ export async function add(
   const options = {
     ...optionsOf(flags),
     ...(await readBatchJobs(file, flags)),
+    file,
+    jobFile: flags.file,
     readWith: readWithOf(flags),
     cron: flags.cron,
   };
@@ -53,7 +55,10 @@ export async function update(name: string, file: string | undefined, flags: Sche
     };
     const readWith = { ...before, ...lists, ...givenNow };
     const jobs = await readBatchJobs(file, readWith, readWith.defaults);
-    printOne(await schedules.update(name, { ...options, ...jobs, readWith }), flags);
+    printOne(
+      await schedules.update(name, { ...options, ...jobs, file, jobFile: readWith.file, readWith }),
+      flags,
+    );
   });
 }
 
@@ -138,8 +143,15 @@ async function withSchedules(use: (schedules: Schedules) => Promise<void>): Prom
 }
 
 function optionsOf(flags: ScheduleFlags): Partial<ScheduleOptions> {
-  const { cron, timeZone, taskQueue, since } = flags;
-  return { ...batchTermsOf(flags), cron, timeZone, taskQueue, since: since === false ? null : since };
+  const { cron, timeZone, taskQueue, since, maxAge } = flags;
+  return {
+    ...batchTermsOf(flags),
+    cron,
+    timeZone,
+    taskQueue,
+    since: since === false ? null : since,
+    maxAge: maxAge === false ? null : maxAge,
+  };
 }
 
 function printOne(schedule: Schedule, { json }: { json?: boolean }): void {

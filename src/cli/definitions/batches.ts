@@ -35,6 +35,7 @@ export function defineBatchCommands(program: Command): void {
   )
     .option('--no-check', 'stop checking claims')
     .option('--no-since', 'stop comparing nights')
+    .option('--no-max-age', 'buy every job each night')
     .option('--no-budget', 'remove the budget')
     .option('--no-webhook', 'remove the webhook')
     .description('change its jobs or settings; every option stays unless it is given again')

@@ -11,8 +11,19 @@ export interface Baseline {
   since: string;
 }
 
-/** `new`: it has no baseline. `unknown`: the job or the comparison did not finish, or could not tell. */
-export type ChangeKind = 'changed' | 'unchanged' | 'new' | 'unknown';
+/** A row's newest completed answer from before its batch. */
+export interface PreviousAnswer extends Baseline {
+  /** When its research ended. */
+  asOf: string;
+  /** It answers another wording of the question, or came from other settings. */
+  isUnlike?: true;
+}
+
+/**
+ * `new`: it has no baseline. `kept`: its answer was young enough, so nobody looked again. `unknown`: the job or the
+ * comparison did not finish, or could not tell.
+ */
+export type ChangeKind = 'changed' | 'unchanged' | 'new' | 'kept' | 'unknown';
 
 /** What one of the two answers says. */
 export interface Statement {

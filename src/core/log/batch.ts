@@ -1,6 +1,6 @@
 /** The records of a batch's log. Its jobs' results are in their own logs. */
 import type { BatchData } from '../job/batch-result.js';
-import type { Baseline } from '../job/changes.js';
+import type { Baseline, PreviousAnswer } from '../job/changes.js';
 import { LonghaulError } from '../errors.js';
 import type { Execution, Stamped } from './executions.js';
 import type { CheckSettings, PinnedJob } from '../job/job.js';
@@ -29,7 +29,7 @@ export interface ManifestEntry {
   row?: [title: string, value: string][];
   /** The user gave the key. Format 1 did not say. */
   hasOwnKey?: boolean;
-  /** Equal for jobs that are the same, in any batch and at any position. */
+  /** Format 2 only: what `research` is now, but with the job's columns. */
   identity?: string;
   /** Equal for jobs that ask for the same research, in any batch and at any position. Not in formats 1 and 2. */
   research?: string;
@@ -37,7 +37,19 @@ export interface ManifestEntry {
   run?: RunReference;
   /** `run` is an earlier batch's. */
   reused?: true;
+  /** When the research of a reused run ended. */
+  asOf?: string;
+  /** When `--reuse` asked for that run, whatever its age. */
+  askedForAt?: string;
+  /** The row's newest answer apart from `run`. Every batch carries it forward, so that the next need not search. */
+  previous?: PreviousAnswer;
+  /** The row shows `previous` for as long as it has no answer of its own. */
+  showsPrevious?: true;
+  /** Its run in the batch before failed. */
+  hasFailed?: true;
   baseline?: Baseline;
+  /** What is known of its change without a comparison. */
+  change?: 'kept' | 'unknown';
 }
 
 export interface ManifestPage {
@@ -95,6 +107,8 @@ export interface BatchHeader {
   numbersRuns?: boolean;
   /** For a schedule's night: those since the night before that did not run. */
   missed?: MissedNights;
+  /** For a schedule's night: the files that have been edited since the schedule read them. */
+  changedFiles?: string[];
 }
 
 /** What a user can change from one execution of a batch to the next. */
@@ -125,19 +139,44 @@ export interface BatchTerms extends BatchSettings {
   tasksOnly?: true;
   /** The batch that its jobs are compared with. Null if they are to be, and there is none. */
   since?: string | null;
+  /** Not in formats 1 and 2. */
+  series?: SeriesTerms;
+}
+
+/** How a batch stands to the earlier ones of its series. */
+export interface SeriesTerms {
+  /** Only if the user gave it. */
+  maxAgeMs?: number;
+  /** The time of the oldest answer that it reuses. */
+  oldestKept?: string;
+  unreadable?: UnreadableBatch[];
+}
+
+export interface UnreadableBatch {
+  /** Null if the record that named it is damaged. */
+  batch: string | null;
+  problem: string;
+}
+
+export interface SourceFile {
+  path: string;
+  sha256: string;
 }
 
 export interface BatchExecution extends Execution, BatchTerms {}
 
 /** What a schedule keeps in the store, to make each night's batch from. */
 export interface ScheduleTemplate
-  extends BatchSettings, Pick<BatchHeader, 'fingerprint' | 'title' | 'jobs' | 'tag'> {
+  extends BatchSettings, Pick<BatchHeader, 'fingerprint' | 'title' | 'jobs' | 'tag' | 'file'> {
   manifest: string;
   cron: string;
   timeZone: string;
   workflowsUrl?: string;
   /** What each night is compared with: `last` for the night before, or a batch. */
   since?: string;
+  maxAgeMs?: number;
+  /** The files that its jobs were read from, as they were then. */
+  sources?: SourceFile[];
   /** The options that its file was read with, for `schedule update`. Format 1 did not keep them. */
   readWith?: object;
   /** The user's choice. Without one, the worker makes it each night. */

@@ -7,7 +7,7 @@ import type { DeliverySteps, Ref, WorkflowTimings } from '../protocol.js';
 
 /** A pool's money, and what has become of its jobs in this execution. */
 export interface PoolLedger extends HaltState {
-  /** The position of the next job to consider. */
+  /** The turn of the next job to consider. */
   next: number;
   done: number;
   spentMicros: number;
@@ -58,6 +58,8 @@ export interface OpenedBatch extends PoolSettings, DeliverySteps {
 /** A job that has work left. */
 export interface PlannedJob {
   index: number;
+  /** Its place in the order in which a batch's jobs start. @default `index` */
+  turn?: number;
   id: string;
   /** The summary of its page in the Temporal UI, and the details there. Both are Markdown. */
   label: string;

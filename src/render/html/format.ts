@@ -30,6 +30,7 @@ export const CHANGE_TONES: Record<ChangeKind, Tone> = {
   unknown: 'warn',
   new: 'idle',
   unchanged: 'idle',
+  kept: 'idle',
 };
 
 const WHOLE = new Intl.NumberFormat('en');

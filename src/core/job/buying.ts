@@ -1,0 +1,27 @@
+/** What a batch keeps and what it buys, as it says before it spends. */
+
+export type ReasonToBuy =
+  /** The series has no answer for the row. */
+  | 'new'
+  /** It has one only to another question, or from other settings. */
+  | 'edited'
+  /** The row's last run came to nothing, and it starts anew. */
+  | 'unfinished'
+  /** Its run has begun, and goes on from where it stopped. */
+  | 'begun'
+  | 'too_old'
+  /** `--since` without `--max-age` researches every row. */
+  | 'to_compare'
+  | 'again';
+
+export interface Buying {
+  /** The jobs that may run: all, or the first few. */
+  jobs: number;
+  maxAgeMs: number;
+  /** Finished in an earlier execution of this batch. */
+  done: number;
+  /** Finished in earlier batches, which `from` names. */
+  reused: number;
+  from: string[];
+  toBuy: Partial<Record<ReasonToBuy, number>>;
+}

@@ -1,0 +1,56 @@
+/** A command that finds its run or batch at work joins it. If that work does less than it asks, it takes its turn after. */
+import { termsOfJob } from '../jobs/terms.js';
+import { addsTask } from '../series/carry-on.js';
+import type { Log, Store } from '../store/store.js';
+import type { Start } from './begin.js';
+import type { Context } from './context.js';
+import { awaitEnd } from './follow.js';
+import { liveStatus } from './liveness.js';
+import { startOrJoin, type Wish } from './start.js';
+
+export interface Prepared {
+  start: Start;
+  wish: Wish;
+}
+
+/** `prepare` is asked again after each wait, since what is left to do will have changed. */
+export async function startInTurn(
+  context: Context,
+  prepare: () => Prepared | Promise<Prepared>,
+): Promise<void> {
+  for (;;) {
+    const { start, wish } = await prepare();
+    const outcome = await startOrJoin(context, start, wish);
+    if (outcome !== 'joined' || !(await asksForMore(context.store, start))) return;
+    await waitFor(context, start.log);
+  }
+}
+
+/** For a command that can only work on what has ended. */
+export async function waitIfRunning(context: Context, log: Log): Promise<void> {
+  if ((await liveStatus(context, await log.sync())) === 'running') await waitFor(context, log);
+}
+
+async function waitFor(context: Context, log: Log): Promise<void> {
+  context.config.onNotice(`Waiting for ${log.state.id} to end. This command will then do the rest.`);
+  await awaitEnd(context, log);
+}
+
+/** Other limits are not more: running work keeps its own. */
+async function asksForMore(store: Store, start: Start): Promise<boolean> {
+  if (start.kind === 'run') {
+    const { execution } = start.log.state;
+    return (
+      execution !== undefined &&
+      (addsTask(start.terms, execution) || (!!start.terms.wrapUp && !execution.wrapUp))
+    );
+  }
+  const { log, terms, manifest } = start;
+  const { plan } = log.state;
+  if (plan.tasksOnly && !terms.tasksOnly) return true;
+  if ((terms.first ?? Infinity) > (plan.first ?? Infinity)) return true;
+  for await (const entry of store.jobsOf(log))
+    if (addsTask(termsOfJob(terms, manifest?.entries[entry.index] ?? entry), termsOfJob(plan, entry)))
+      return true;
+  return false;
+}

@@ -1,0 +1,115 @@
+/** Plans a batch against its series: what each row reuses, what it is compared with, and what is left to buy. */
+import type { Buying, ReasonToBuy } from '../core/job/buying.js';
+import type { LeftJob } from '../core/job/changes.js';
+import type { ManifestEntry, SeriesTerms } from '../core/log/batch.js';
+import { readJobs } from '../queries/batch-jobs.js';
+import type { Reader } from '../queries/reader.js';
+import type { BatchLog } from '../store/store.js';
+import { type BatchComparison, findBaselines, keepsBaselines } from './comparison.js';
+import { Finder } from './finder.js';
+import { DEFAULT_MAX_AGE_MS, type SeriesRequest } from './request.js';
+import { type Choice, choose, fieldsOf, type OwnJob, type Rules } from './reuse-rule.js';
+
+export interface SeriesPlan {
+  /** With the runs to reuse, and each row's earlier answer. */
+  entries: ManifestEntry[];
+  /** Null if there is no earlier batch, and undefined if nothing is compared. */
+  since: string | null | undefined;
+  left: LeftJob[];
+  terms: SeriesTerms;
+  buying: Buying;
+  /** Other batches of the series that have not ended. */
+  unended: BatchLog[];
+}
+
+/** `own` is the batch's log. If it has begun, what it has run or reused stays as it is. This writes nothing. */
+export async function planSeries(reader: Reader, own: BatchLog, given: SeriesRequest): Promise<SeriesPlan> {
+  const { id, header, execution } = own.state;
+  const maxAgeMs = given.maxAgeMs ?? execution?.series?.maxAgeMs;
+  const request = { ...given, maxAgeMs };
+  const finder = new Finder(reader, request.entries, id);
+  const ownJobs = await ownJobsOf(reader, own);
+  const earlier = await finder.find(finder.batchesOf(request.series, maxAgeMs));
+  const named = request.reuse === undefined ? undefined : await finder.findIn(request.reuse);
+  const comparison: BatchComparison = keepsBaselines(own, request)
+    ? {
+        since: execution?.since,
+        left: await reader.store.manifestOf(own).left(),
+        rows: ownJobs.map(({ entry }) => entry),
+      }
+    : await findBaselines(finder, own, request);
+
+  const taken = new Set(ownJobs.flatMap(({ entry, state }) => (state === 'not_started' ? [] : entry.run.id)));
+  const rules: Rules = {
+    maxAgeMs,
+    again: request.again === true || (header?.again && request.reuse === undefined),
+    takesOver: request.takesOver,
+    comparedWith: comparison.since,
+    isFree: (run) => !taken.has(run.id) && run.batch !== id,
+  };
+  const choices: Choice[] = [];
+  const entries = request.entries.map((entry, index) => {
+    const facts = {
+      own: ownJobs[index],
+      earlier: earlier.rows[index] ?? {},
+      named: named?.rows[index]?.finished,
+      compared: comparison.rows[index] ?? {},
+    };
+    const choice = choose(facts, rules);
+    choices.push(choice);
+    if ('candidate' in choice) taken.add(choice.candidate.run.id);
+    return { ...entry, ...fieldsOf(choice, facts, rules) };
+  });
+
+  const { unreadable } = finder;
+  return {
+    entries,
+    since: comparison.since,
+    left: comparison.left,
+    terms: {
+      maxAgeMs,
+      oldestKept: entries.flatMap(({ asOf, askedForAt }) => askedForAt ?? asOf ?? []).sort()[0],
+      unreadable: unreadable.length > 0 ? unreadable : undefined,
+    },
+    buying: buyingOf(choices.slice(0, request.first), maxAgeMs),
+    unended: [...finder.unended.values()],
+  };
+}
+
+async function ownJobsOf(reader: Reader, own: BatchLog): Promise<OwnJob[]> {
+  const jobs: OwnJob[] = [];
+  if (!own.state.execution) return jobs;
+  for await (const { entry, summary } of readJobs(reader, own)) {
+    // A run that cannot be read has no summary, and stays the job's until someone restores or prunes it.
+    const hasBegun = summary !== undefined || (await reader.store.run(entry.run.id).exists());
+    const state = summary?.answeredAt !== undefined ? 'finished' : hasBegun ? 'begun' : 'not_started';
+    // Only a damaged run can have been pruned from under the batch.
+    const isShown =
+      entry.showsPrevious && entry.previous && (await reader.store.run(entry.previous.id).exists());
+    jobs.push({ entry: { ...entry, showsPrevious: isShown ? true : undefined }, state });
+  }
+  return jobs;
+}
+
+function buyingOf(choices: Choice[], maxAgeMs = DEFAULT_MAX_AGE_MS): Buying {
+  const buying: Buying = { jobs: choices.length, maxAgeMs, done: 0, reused: 0, from: [], toBuy: {} };
+  const buy = (reason: ReasonToBuy): void => {
+    buying.toBuy[reason] = (buying.toBuy[reason] ?? 0) + 1;
+  };
+  for (const choice of choices) {
+    if (choice.kind === 'buy') {
+      buy(choice.reason);
+    } else if (choice.kind === 'own') {
+      if (choice.job.state === 'finished') buying.done += 1;
+      else buy('begun');
+    } else if (choice.kind === 'interrupted') {
+      buy('begun');
+    } else {
+      const { source, run } = choice.candidate;
+      const from = source?.batch.id ?? run.batch;
+      buying.reused += 1;
+      if (!buying.from.includes(from)) buying.from.push(from);
+    }
+  }
+  return buying;
+}
