@@ -23,9 +23,10 @@ const layers = {
     ...['render', 'queries', 'series', 'lifecycle'],
   ],
   client: ['core', 'config', 'jobs', 'store', 'render', 'queries', 'series', 'lifecycle'],
+  workers: ['core', 'config', 'tools', 'render', 'lifecycle', 'activities', 'client', 'worker', 'testing'],
   cli: [
     ...['core', 'config', 'jobs', 'store', 'local', 'tools', 'render', 'queries', 'series', 'lifecycle'],
-    ...['activities', 'client', 'worker', 'testing'],
+    ...['activities', 'client', 'worker', 'workers', 'testing'],
   ],
 };
 

@@ -20,11 +20,15 @@ export interface Settings {
   preview?: boolean;
   /** Hears of slow or surprising things, such as installing Temporal or joining a run. */
   onNotice?: (message: string) => void;
+  /** `onNotice` hears only of warnings. @default false */
+  quiet?: boolean;
 }
 
 export interface Config extends Required<Omit<Settings, 'preview'>> {
   /** Undefined unless the user has chosen. */
   preview: boolean | undefined;
+  /** For a notice that is no warning. */
+  onInfo: (message: string) => void;
   /** Demo runs are kept apart from real ones. */
   demoStore: string;
   usesEmbeddedServer: boolean;
@@ -45,13 +49,15 @@ export function variableIn(env: Environment): (name: string) => string | undefin
 }
 
 export function readConfig(settings: Settings = {}): Config {
-  const { env = process.env, onNotice = () => undefined } = settings;
+  const { env = process.env, onNotice = () => undefined, quiet = false } = settings;
   const read = variableIn(env);
   const home = resolve(settings.home ?? read('LONGHAUL_HOME') ?? envPaths('longhaul', { suffix: '' }).data);
   const store = settings.store ?? read('LONGHAUL_STORE') ?? join(home, 'store');
   return {
     env,
     onNotice,
+    quiet,
+    onInfo: quiet ? () => undefined : onNotice,
     home,
     store: store.includes('://') ? store : resolve(store),
     preview: settings.preview ?? previewIn(env),

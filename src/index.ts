@@ -1,4 +1,7 @@
 /** `longhaul`: the client and its types. Importing it does not load Temporal's native worker. */
+export { backgroundWorker } from './client/background.js';
+export type { WorkerSetup } from './core/log/executions.js';
+export type { WaitOptions, WaitOutcome } from './lifecycle/wait.js';
 export type { BatchHandle } from './client/batch-handle.js';
 export type { BatchOptions, BatchResumeOptions } from './lifecycle/batches.js';
 export { connect, type Longhaul, type TypedJob } from './client/connect.js';

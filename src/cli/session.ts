@@ -1,11 +1,13 @@
 /** A command's client, with a worker of its own that starts if the command turns out to need one. */
+import { backgroundWorker } from '../client/background.js';
 import { connect, type Longhaul } from '../client/connect.js';
 import type { WorkerSetup } from '../core/log/executions.js';
-import type { LocalWorker } from '../lifecycle/context.js';
+
 import { EXIT } from './exit-codes.js';
 import { storeFor } from './locate.js';
 import { onSignals } from './signals.js';
-import { exit, say } from './terminal.js';
+import { exit, output, say, warn } from './terminal.js';
+import { isTerminal } from './views/live.js';
 
 const sessions = new Set<Longhaul>();
 /** The ids that this process is following, for the advice on how to carry on. */
@@ -15,6 +17,8 @@ let interrupted: Promise<never> | undefined;
 export interface SessionOptions extends WorkerSetup {
   /** Leaves all work to standing workers. */
   standing?: boolean;
+  /** Its own worker runs in the background. */
+  detach?: boolean;
   /** Logs a line for every run that ends, where nothing else would. */
   logEndings?: boolean;
 }
@@ -23,13 +27,17 @@ export async function withSession<T>(
   options: SessionOptions,
   use: (longhaul: Longhaul) => Promise<T>,
 ): Promise<T> {
-  const { standing, logEndings = false, ...setup } = options;
-  const worker: LocalWorker = async (settings) =>
-    (await import('./foreground.js')).foreground(settings, setup, logEndings);
+  const { standing, detach, logEndings, ...setup } = options;
+  const foreground: ReturnType<typeof backgroundWorker> = async (settings) => {
+    const { workerFrom } = await import('../workers/from-setup.js');
+    return workerFrom(setup, logEndings ? sayEnding : undefined)(settings);
+  };
+  const worker = detach ? backgroundWorker(setup) : foreground;
   const longhaul = await connect({
     store: storeFor(setup.demo),
     worker: standing ? undefined : worker,
-    onNotice: say,
+    onNotice: warn,
+    quiet: output.isQuiet,
   });
   if (process.listenerCount('SIGTERM') === 0) onSignals(drain, adviseOnCarryingOn);
   sessions.add(longhaul);
@@ -42,6 +50,11 @@ export async function withSession<T>(
   }
 }
 
+/** Above a terminal's bar stands only what needs attention. A log keeps every line. */
+function sayEnding(line: string, status: unknown): void {
+  if (!isTerminal || status !== 'completed') say(line);
+}
+
 /** From here on money may have been spent, so an error is no longer bad usage. */
 export function nowFollowing(id: string): void {
   following.add(id);
@@ -49,7 +62,7 @@ export function nowFollowing(id: string): void {
 }
 
 function drain(): void {
-  say('Stopping: any call in flight here will finish and be stored. Press Ctrl-C again to leave at once.');
+  warn('Stopping: any call in flight here will finish and be stored. Press Ctrl-C again to leave at once.');
   interrupted = Promise.all([...sessions].map((longhaul) => longhaul.close())).then(() => {
     adviseOnCarryingOn();
     return exit(EXIT.interrupted);
@@ -59,7 +72,7 @@ function drain(): void {
 function adviseOnCarryingOn(): void {
   const [id] = following;
   if (id === undefined) return;
-  say(
+  warn(
     `Nothing was cancelled. To continue, run the same command again, or: longhaul resume ${following.size > 1 ? '--all' : id}`,
   );
 }

@@ -2,7 +2,7 @@
 import { fstatSync, writeFileSync } from 'node:fs';
 import { codeOf, messageOf } from '../core/errors.js';
 import { visibleJson } from '../core/text.js';
-import { printable } from '../render/printable.js';
+import { printable, quotedLine } from '../render/printable.js';
 import { EXIT } from './exit-codes.js';
 
 export { printable };
@@ -11,6 +11,9 @@ export { printable };
 let footer: { clear(): void; draw(): void } | undefined;
 
 let hasLostOutput = false;
+
+/** What the command's flags have asked for, and whether standard output has had anything. */
+export const output = { isQuiet: false, hasPrinted: false };
 
 export function setFooter(next: typeof footer): void {
   footer = next;
@@ -25,6 +28,7 @@ export function printJson(value: unknown): void {
 }
 
 function writeOut(text: string): void {
+  output.hasPrinted = true;
   try {
     // Node.js takes a short write to a redirected file for a whole one, so a disk could fill unnoticed.
     if (fstatSync(process.stdout.fd).isFile()) writeFileSync(process.stdout.fd, text);
@@ -39,19 +43,20 @@ export function onOutputError(error: unknown): void {
   // A reader such as `head` may leave early, and a terminal may close.
   if (hasLostOutput || ['EPIPE', 'EIO'].includes(String(codeOf(error)))) return;
   hasLostOutput = true;
-  say(
+  warn(
     `error: Standard output is incomplete: ${messageOf(error)}. Results are still in the store: see longhaul ls.`,
   );
 }
 
-/**
- * Progress and notices, on standard error: one line for each argument. A line break inside one may be a server's, so
- * what follows it is marked as quoted, and cannot pass for our own advice.
- */
+/** Progress, on standard error: one line for each argument. `--quiet` leaves it out. */
 export function say(...lines: string[]): void {
+  if (!output.isQuiet) warn(...lines);
+}
+
+/** Warnings and errors, and what to do about them. */
+export function warn(...lines: string[]): void {
   footer?.clear();
-  for (const line of lines)
-    process.stderr.write(`${printable(line).replace(/[\n\u2028\u2029]/g, '\n  | ')}\n`);
+  for (const line of lines) process.stderr.write(`${quotedLine(line)}\n`);
   footer?.draw();
 }
 

@@ -11,6 +11,7 @@ import { awaitEnd } from '../lifecycle/follow.js';
 import { promptly } from '../lifecycle/liveness.js';
 import type { CheckOptions } from '../lifecycle/runs.js';
 import { retryInOutage, syncUnlessOutage } from '../lifecycle/store-outage.js';
+import { wait, type WaitOptions, type WaitOutcome } from '../lifecycle/wait.js';
 import { readBatch } from '../queries/batch-summary.js';
 import { urlOf } from '../queries/run-details.js';
 import type { Digest } from '../render/digest.js';
@@ -31,6 +32,8 @@ export interface BatchHandle extends FolderWriter {
   readonly url: string | null;
   /** Waits for the batch to end. Each job's text is in its own run: `getRun(job.id)`. */
   result(): Promise<BatchResult>;
+  /** Waits for work that another process does, and never takes it over. After `ended`, `result` returns at once. */
+  wait(options?: WaitOptions): Promise<WaitOutcome>;
   /** Snapshots, about two a second, until the batch ends. */
   progress(): AsyncIterable<BatchProgress>;
   cancel(): Promise<BatchResult>;
@@ -58,6 +61,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
       return urlOf(log.state);
     },
     result,
+    wait: (options) => wait(context, log, options),
     progress: () => progressOf(context, log),
     cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeBatch(context, log, options),

@@ -6,6 +6,7 @@ import type { Context } from '../lifecycle/context.js';
 import { decideOn } from '../lifecycle/decisions.js';
 import { awaitEnd } from '../lifecycle/follow.js';
 import { type CheckOptions, checkRun, type ResumeOptions, resumeRun } from '../lifecycle/runs.js';
+import { wait, type WaitOptions, type WaitOutcome } from '../lifecycle/wait.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
 import { resultOf } from '../queries/run-result.js';
 import { summariseRun } from '../queries/summary.js';
@@ -29,6 +30,8 @@ export interface RunHandle<Output = unknown> extends FolderWriter {
   readonly url: string | null;
   /** Waits for the run to stop. Every way of stopping is a result, not an exception. */
   result(): Promise<RunResult<Output>>;
+  /** Waits for work that another process does, and never takes it over. After `ended`, `result` returns at once. */
+  wait(options?: WaitOptions): Promise<WaitOutcome>;
   progress(): AsyncIterable<Progress>;
   /** All that the store knows, without waiting. */
   details(): Promise<RunDetails>;
@@ -68,6 +71,7 @@ export function runHandle<Output>(
       return urlOf(run);
     },
     result,
+    wait: (options) => wait(context, log, options),
     progress: () => progressOf(context, run.id),
     details: async () => {
       const { run: current, summary } = await summariseRun(context, await log.sync());

@@ -17,13 +17,15 @@ interface StartedWorker {
   placement: Placement;
   stopped: Promise<void>;
   stop(): Promise<void>;
+  /** Only of a worker that outlives the client. It then stays until this run or batch has ended. */
+  handOver?(id: string): Promise<void>;
 }
 
-/** Made by `localWorker` in `longhaul/worker`. */
+/** Made by `localWorker` in `longhaul/worker`, or by `backgroundWorker`. */
 export type LocalWorker = (settings: Settings) => Promise<StartedWorker>;
 
 export interface ConnectOptions extends Settings {
-  /** Carries out, in this process, every run that names no task queue. */
+  /** Carries out every run that names no task queue. */
   worker?: LocalWorker;
 }
 
@@ -91,6 +93,13 @@ export class Context implements Reader, Observer {
     return { ...placement, workflowsUrl, preview: await allowsPreviews(this.config) };
   }
 
+  /** Tells a background worker of work that is about to begin on its queue. Says whether the client has one. */
+  async handOver(id: string): Promise<boolean> {
+    const worker = await this.#worker;
+    await worker?.handOver?.(id);
+    return worker?.handOver !== undefined;
+  }
+
   temporal(): Promise<Temporal> {
     return this.#connection.get();
   }
@@ -130,11 +139,16 @@ export class Context implements Reader, Observer {
 
   #ownWorker(): Promise<StartedWorker> {
     const start = async (): Promise<StartedWorker> => {
-      const { home, store, env, preview, onNotice } = this.config;
+      const { home, store, env, preview, quiet, onNotice } = this.config;
       if (!this.startWorker) throw new Error('The client has no worker.');
-      const worker = await this.startWorker({ home, store, env, preview, onNotice });
+      const worker = await this.startWorker({ home, store, env, preview, quiet, onNotice });
       this.#ownQueue = worker.placement.taskQueue;
       const onStop = (cause?: unknown): void => {
+        if (worker.handOver) {
+          // Its work is interrupted, and the next start brings another.
+          this.#worker = this.#ownQueue = undefined;
+          return;
+        }
         const why = cause === undefined ? '' : ` (${messageOf(cause)})`;
         this.#closing.abort(
           new LonghaulError(`The worker has stopped${why}. Start the run again to resume it.`, { cause }),

@@ -54,17 +54,20 @@ async function follow(context: Context, log: Log): Promise<void> {
       break;
     context.closed.throwIfAborted();
 
-    if (isOpen(state, execution.token)) {
-      await monitor(context, log, execution).catch((error: unknown) => {
-        if (error instanceof LonghaulError || !isRpcError(error)) throw error;
-        context.noteOnce(`Temporal does not answer (${messageOf(error)}). Still waiting.`);
-      });
-    }
+    if (isOpen(state, execution.token)) await lookAfter(context, log, execution);
     if (!state.result) await delay(Math.max(0, began + LEAST_CHECK_MS - Date.now()));
   }
   // A delivery that failed has added its warning by now.
   await log.sync();
   context.releases.delete(state.id);
+}
+
+/** Mends what has happened to an open execution's process or workflow. */
+export async function lookAfter(context: Context, log: Log, execution: Execution): Promise<void> {
+  await monitor(context, log, execution).catch((error: unknown) => {
+    if (error instanceof LonghaulError || !isRpcError(error)) throw error;
+    context.noteOnce(`Temporal does not answer (${messageOf(error)}). Still waiting.`);
+  });
 }
 
 async function monitor(context: Context, log: Log, execution: Execution): Promise<void> {

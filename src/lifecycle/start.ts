@@ -48,10 +48,10 @@ export async function startOrJoin(
   const { log } = start;
   const { state } = log;
   const { execution: previous, result } = state;
-  const { onNotice } = context.config;
+  const { onInfo } = context.config;
   const obstacle = result && (await obstacleToStart(context, start, wish.resumed ?? false));
   if (obstacle) {
-    onNotice(storedNotice(log.kind, state.id, obstacle, wish.resumed));
+    onInfo(storedNotice(log.kind, state.id, obstacle, wish.resumed));
     await keepEditedManifest(context, start);
     await tidyAfterCrash(context, log);
     return 'stored';
@@ -64,7 +64,7 @@ export async function startOrJoin(
     if (waitsOnRightQueue || (await liveStatus(context, log)) === 'running') {
       await relaunchIfGone(context, log);
       await warnIfUnserved(context, previous);
-      onNotice(joinNotice(log.kind, state.id, termsDiffer, previous.economy && !start.terms.economy));
+      onInfo(joinNotice(log.kind, state.id, termsDiffer, previous.economy && !start.terms.economy));
       return 'joined';
     }
   }
@@ -74,15 +74,16 @@ export async function startOrJoin(
   if (placement.owner && !placement.setup?.demo && !wish.cancel) assertProviderServes(context.config, start);
   const { client } = await context.temporal();
   await assertIdIsFree(client, log);
+  const isHandedOver = placement.owner && (await context.handOver(state.id));
   const token = randomUUID();
   const isUnchanged = (): boolean => state.execution === previous && state.result === result;
   if (!(await beginExecution(context.store, start, { ...placement, token }, isUnchanged))) {
-    onNotice(joinNotice(log.kind, state.id, false));
+    onInfo(joinNotice(log.kind, state.id, false));
     return 'joined';
   }
-  if (placement.owner) context.releases.set(state.id, releaseKey(log, token));
-  if (previous) onNotice(resumeNotice(state, result?.overview.status));
-  if (wish.notice !== undefined) onNotice(wish.notice);
+  if (placement.owner && !isHandedOver) context.releases.set(state.id, releaseKey(log, token));
+  if (previous) onInfo(resumeNotice(state, result?.overview.status));
+  if (wish.notice !== undefined) onInfo(wish.notice);
   const hasEarlierRuns =
     start.kind === 'batch' && (previous ?? start.manifest?.entries.some(({ reused }) => reused));
   if (hasEarlierRuns && log.kind === 'batch') await freeIdsOfJobs(context, log);

@@ -26,7 +26,7 @@ export function retryInOutage<T>(context: Context, use: () => Promise<T>, retrie
 }
 
 /** Tells the user of an outage. Any other error is thrown on. */
-function noteOutage(context: Context, error: unknown): void {
+export function noteOutage(context: Context, error: unknown): undefined {
   if (!(error instanceof StoreError) || isUnreadable(error)) throw error;
   context.noteOnce(`${messageOf(error)} Still waiting.`);
 }

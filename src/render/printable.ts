@@ -12,3 +12,8 @@ export function printable(text: string): string {
 export function shellWord(text: string): string {
   return /^[\w./:@+,=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
+
+/** One line of a log. A line break inside it may be a server's, so what follows is marked as quoted, and cannot pass for our advice. */
+export function quotedLine(text: string): string {
+  return printable(text).replace(/[\n\u2028\u2029]/g, '\n  | ');
+}

@@ -23,7 +23,7 @@ it('loads only small packages for `--help` and `ls`', () => {
 
 it('loads neither SDK for `show`, and no parser that a plain run does without', () => {
   expect(packagesOf('cli/commands/show.ts').filter((name) => /^@temporalio|sdk$/.test(name))).toEqual([]);
-  const ofRun = packagesOf('cli/commands/run.ts', 'cli/foreground.ts');
+  const ofRun = packagesOf('cli/commands/run.ts', 'workers/from-setup.ts');
   expect(ofRun).toContain('@temporalio/worker');
   expect(ofRun.filter((name) => /^(ajv|yaml|markdown-it|csv-|eta|undici|@aws|@opentel)/.test(name))).toEqual(
     [],

@@ -8,19 +8,23 @@ import type { TaskName, WantedTask } from './side-runs.js';
 /** A record as it is stored: with its format version and the time it was written. */
 export type Stamped<R> = R & { v: number; at: string };
 
-/** What a foreground command was given, so that `resume` can do as it did. */
+/** What a command's own worker was given, so that `resume` can do as it did. */
 export interface WorkerSetup {
+  /** The path of a module that default-exports an array of tools. */
   toolsModule?: string;
+  /** The path of a JSON file with `mcpServers`. */
   mcpConfig?: string;
+  /** The variables that jobs may name as `${NAME}`. */
   allowEnv?: string[];
+  /** The built-in simulator stands in for the API. */
   demo?: boolean;
 }
 
 /** Where an execution runs. */
 export interface Placement {
   taskQueue: string;
-  /** The one process that serves a private queue. Standing workers have none. */
-  owner?: { host: string; pid: number; startedAt: string };
+  /** The one process that serves a private queue, and its log if it is in the background. Standing workers have none. */
+  owner?: { host: string; pid: number; startedAt: string; log?: string };
   setup?: WorkerSetup;
   /** The list of workflows in the Temporal UI, if its address is known. */
   workflowsUrl?: string;
