@@ -1,5 +1,5 @@
 # Temporal's native worker needs glibc, so the base is Debian and not Alpine.
-FROM node:22-bookworm-slim AS build
+FROM node:24-bookworm-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json tsconfig.json ./
 COPY scripts scripts
@@ -7,7 +7,7 @@ COPY src src
 # `npm ci` also builds.
 RUN npm ci && npm prune --omit=dev --ignore-scripts
 
-FROM node:22-bookworm-slim
+FROM node:24-bookworm-slim
 # Temporal's worker checks TLS servers, such as Temporal Cloud, against the system's certificates.
 RUN apt-get update \
   && apt-get install --yes --no-install-recommends ca-certificates \

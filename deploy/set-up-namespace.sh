@@ -25,4 +25,5 @@ patiently operator search-attribute create \
   --name LonghaulStatus --type Keyword \
   --name LonghaulStopReason --type Keyword \
   --name LonghaulCostUsd --type Double \
-  --name LonghaulTag --type Keyword
+  --name LonghaulTag --type Keyword \
+  --name LonghaulAttention --type Keyword

@@ -3,17 +3,15 @@ import { randomBytes } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
 import type { LocalWorker } from './lifecycle/context.js';
-import { type Config, readConfig, type Settings } from './config.js';
+import { readConfig, type Settings } from './config.js';
 import { LonghaulError } from './core/errors.js';
 import { DEFAULT_TASK_QUEUE } from './core/protocol.js';
-import { duration } from './core/text.js';
-import { durationMs } from './jobs/duration.js';
 import { identifyProcess } from './local/process.js';
 import { type ActivityOptions, createActivities } from './activities/create-activities.js';
 import { DEFAULT_TIMINGS } from './activities/dependencies.js';
+import { heartbeatIntervalOf } from './activities/heartbeat.js';
 import { installQuietRuntime } from './activities/quiet-runtime.js';
 import { WorkerConnection } from './worker-connection.js';
-import { isTemporalCloud } from './lifecycle/server.js';
 
 export type { ModelPrice, Prices } from './claude/prices.js';
 export {
@@ -23,8 +21,6 @@ export {
 } from './activities/create-activities.js';
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', import.meta.url));
-/** Temporal Cloud bills each heartbeat. */
-const HEARTBEAT_INTERVAL_MS = { cloud: 10_000, elsewhere: 500 };
 /** Twice Temporal's default. A batch is faster when each task finds a poll waiting, and is not queued first. */
 const OPEN_POLLS = 20;
 /**
@@ -67,7 +63,11 @@ async function workerFor(
 ): Promise<LonghaulWorker> {
   const { taskQueue = DEFAULT_TASK_QUEUE, concurrency = 100, temporal = {} } = options;
   const config = readConfig(options);
-  const heartbeatIntervalMs = heartbeatIntervalOf(options, config, await isTemporalCloud(config));
+  const heartbeatIntervalMs = await heartbeatIntervalOf(
+    config,
+    heartbeatTimeoutOf(options),
+    options.heartbeatInterval,
+  );
   const longhaul = await createActivities(options);
   let connection: WorkerConnection | undefined;
   const release = async (): Promise<void> => {
@@ -122,19 +122,6 @@ function pollsFor(slots = OPEN_POLLS): number {
 
 function heartbeatTimeoutOf({ timings }: WorkerOptions): number {
   return timings?.heartbeatTimeoutMs ?? DEFAULT_TIMINGS.heartbeatTimeoutMs;
-}
-
-function heartbeatIntervalOf(options: WorkerOptions, config: Config, isCloud: boolean): number {
-  const written = options.heartbeatInterval ?? config.heartbeatInterval;
-  // With a longer one, a single late heartbeat would lose a call that is being paid for.
-  const longestMs = heartbeatTimeoutOf(options) / 2;
-  if (written === undefined)
-    return isCloud ? Math.min(HEARTBEAT_INTERVAL_MS.cloud, longestMs) : HEARTBEAT_INTERVAL_MS.elsewhere;
-  const ms = durationMs(written, 'The heartbeat interval');
-  if (ms > 0 && ms <= longestMs) return ms;
-  throw new LonghaulError(
-    `The heartbeat interval must be above 0 and at most half of the heartbeat timeout, so at most ${duration(longestMs)}; got ${written}.`,
-  );
 }
 
 /**

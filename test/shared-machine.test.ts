@@ -49,6 +49,7 @@ it('without previews, no word of a prompt, an answer or an error reaches Tempora
   await streaming.result();
 
   const deep = await longhaul.run({ prompt: 'Survey Zanzibar', deep: true });
+  const planned = await longhaul.run({ prompt: 'Plan Zanzibar', deep: { reviewPlan: true } });
   const rejected = await longhaul.run({ prompt: 'Zanzibar rejected' });
   const rows = ['fine', 'unpaid 1', 'unpaid 2', 'unpaid 3', 'late'].map((how) => ({
     id: `Zanzibar ${how}`,
@@ -58,12 +59,13 @@ it('without previews, no word of a prompt, an answer or an error reaches Tempora
   const batch = await (await longhaul.batch(rows, { title: 'Zanzibar', concurrency: 1 })).result();
 
   expect(deep).toMatchObject({ status: 'completed', branches: [{}, {}] });
+  expect(await heldFor(planned.id)).toContain('Question 2');
   expect(rejected).toMatchObject({ status: 'failed', error: expect.stringContaining('Bad: Zanzibar') });
   expect(batch.counts).toEqual({ completed: 1, failed: 3, not_started: 1 });
   expect(batch.warnings.join()).toContain('No key for About Zanzibar unpaid 3');
   const all = [
     midStream,
-    ...(await Promise.all([streaming, deep, rejected, batch].map(({ id }) => heldFor(id)))),
+    ...(await Promise.all([streaming, deep, planned, rejected, batch].map(({ id }) => heldFor(id)))),
   ];
   expect(all.join().match(/.{0,80}zanzibar.{0,20}/gi)).toBeNull();
 

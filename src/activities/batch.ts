@@ -56,7 +56,7 @@ export async function openBatch(
     pageSize: PAGE_SIZE,
     budgetMicros: budgetUsd === null ? null : toMicros(budgetUsd),
     sharing: budgetUsd === null ? undefined : { jobs: work.length, rules: SHARE_RULES },
-    searchable: await isSearchable(),
+    searchable: await isSearchable('LonghaulStatus', 'LonghaulTag'),
 
     hasOut: out !== null,
     hasWebhook: webhook !== null,

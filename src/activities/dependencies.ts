@@ -7,6 +7,7 @@ import type { Secrets } from '../core/secrets.js';
 import type { Store } from '../store/store.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { RunLogs } from './run-logs.js';
+import type { SearchableCheck } from './searchable.js';
 
 export interface Timings extends WorkflowTimings {
   /** The longest that a stream may go without bytes, and with only pings. */
@@ -59,7 +60,7 @@ export interface Resources {
   prices: Prices;
   secrets: Secrets;
   timings: Timings;
-  isSearchable: () => Promise<boolean>;
+  isSearchable: SearchableCheck;
   storedWorkOnly: boolean;
   /** The server may be sent text of prompts and answers, where a run does not say. */
   preview: boolean;

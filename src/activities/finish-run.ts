@@ -6,11 +6,17 @@ import { hasAnswer } from '../core/job/research-rules.js';
 import { spendingOf } from '../core/job/spending.js';
 import { endingFields, RUN_ENDED } from '../core/job/summary.js';
 import { isOpen } from '../core/log/executions.js';
-import type { Ref, RunOutcome } from '../core/protocol.js';
-import type { Ending, RunResult } from '../core/job/result.js';
+import type { Ref, RunOutcome, ShownEnding } from '../core/protocol.js';
+import type { Ending, RunDetails, RunResult } from '../core/job/result.js';
+import type { RunState } from '../core/log/run-state.js';
+import type { AttentionReason } from '../core/search-attributes.js';
 import { endRun } from '../lifecycle/end.js';
+import { detailsOf } from '../queries/run-details.js';
 import { resultOf } from '../queries/run-result.js';
-import { wordedResult } from '../render/result.js';
+import { shownQuestion } from '../queries/workflow-pages.js';
+import { planIn } from '../render/branches.js';
+import { wordedDetails, wordedResult } from '../render/result.js';
+import { troubleOf } from '../render/trouble.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { redacted } from './redaction.js';
@@ -30,7 +36,7 @@ export interface FinishInput extends Ref {
   problem?: string;
 }
 
-export async function finishRun(deps: Dependencies, input: FinishInput): Promise<RunOutcome> {
+export async function finishRun(deps: Dependencies, input: FinishInput): Promise<RunOutcome & ShownEnding> {
   const log = await deps.logs.open(input);
   const { state: run } = log;
   const notes = isOpen(run, input.execution) ? await saveFiles(deps, log) : [];
@@ -53,7 +59,31 @@ export async function finishRun(deps: Dependencies, input: FinishInput): Promise
     countRun(outcome.status);
   }
   const isLong = outage && outage.lastedMs >= (run.execution?.limits.wallBudgetMs ?? Infinity) * WHOLE_BUDGET;
-  return isLong && outcome.status === 'aborted' ? { ...outcome, outage: error } : outcome;
+  return {
+    ...outcome,
+    outage: isLong && outcome.status === 'aborted' ? error : undefined,
+    ...(await shownEnding(deps, run)),
+  };
+}
+
+/** A side run's trouble is told by the job that it serves. */
+async function shownEnding({ isSearchable }: Dependencies, run: RunState): Promise<ShownEnding> {
+  if (run.header?.parent?.task) return {};
+  const details = wordedDetails(detailsOf(run, 'interrupted'));
+  const plan = details.result?.status === 'needs_approval' ? planIn(details.result.pending) : undefined;
+  return {
+    attention: (await isSearchable('LonghaulAttention')) ? attentionReasonOf(details) : undefined,
+    plan: plan?.map((question) => ({ question: shownQuestion(run, question) })),
+  };
+}
+
+/** By the same rule as "Needs attention" in a report. */
+function attentionReasonOf(details: RunDetails): AttentionReason | undefined {
+  const { why, disputes } = troubleOf({ ...details, key: details.id, details });
+  const [worst] = disputes;
+  if (worst) return worst.verdict === 'contradicted' ? 'contradicted' : 'unsupported';
+  if (details.status !== 'completed') return 'unfinished';
+  return why === '' ? undefined : 'warning';
 }
 
 /** A result with its text, for a user's own workflow. */

@@ -3,9 +3,15 @@ import { channel } from 'node:diagnostics_channel';
 import { ApplicationFailure, cancellationSignal, Context } from '@temporalio/activity';
 import { TemporalFailure } from '@temporalio/common';
 import pRetry, { type RetryContext } from 'p-retry';
+import type { Config } from '../config.js';
 import { LonghaulError, messageOf, StoreError } from '../core/errors.js';
 import { LIVE_CHANNEL, type LiveCall } from '../core/protocol.js';
+import { duration } from '../core/text.js';
+import { durationMs } from '../jobs/duration.js';
+import { isTemporalCloud } from '../lifecycle/server.js';
 
+/** Temporal Cloud bills each heartbeat. */
+const HEARTBEAT_INTERVAL_MS = { cloud: 10_000, elsewhere: 500 };
 const HEARTBEAT_TEXT_CHARACTERS = 600;
 const HEARTBEAT_BLOCKS = 8;
 
@@ -42,6 +48,25 @@ export function activity<Input, Output>(
       clearTimeout(timer);
     }
   };
+}
+
+/** The least time between two heartbeats that reach the server. */
+export async function heartbeatIntervalOf(
+  config: Config,
+  timeoutMs: number,
+  written = config.heartbeatInterval,
+): Promise<number> {
+  // With a longer one, a single late heartbeat would lose a call that is being paid for.
+  const longestMs = timeoutMs / 2;
+  if (written === undefined) {
+    const { cloud, elsewhere } = HEARTBEAT_INTERVAL_MS;
+    return (await isTemporalCloud(config)) ? Math.min(cloud, longestMs) : elsewhere;
+  }
+  const ms = durationMs(written, 'The heartbeat interval');
+  if (ms > 0 && ms <= longestMs) return ms;
+  throw new LonghaulError(
+    `The heartbeat interval must be above 0 and at most half of the heartbeat timeout, so at most ${duration(longestMs)}; got ${written}.`,
+  );
 }
 
 /** Cancellation arrives only in the reply to a heartbeat, so they are as frequent as the load allows. */

@@ -14,10 +14,14 @@ export function knowsAttributes(client: Client, names: SearchAttribute[]): Promi
   );
 }
 
-/** Whether the server knows our search attributes. Setting one that it does not know would block the workflow. */
-export function searchableCheck(): () => Promise<boolean> {
-  const names = Object.keys(SEARCH_ATTRIBUTES) as SearchAttribute[];
-  const fetchMethod = (): Promise<boolean> => knowsAttributes(getClient(), names);
-  const answer = new LRUCache<'', boolean>({ max: 1, ttl: RECHECK_MS, fetchMethod });
-  return () => answer.forceFetch('');
+export type SearchableCheck = (...names: SearchAttribute[]) => Promise<boolean>;
+
+/** Whether the server knows these search attributes. Setting one that it does not know would block the workflow. */
+export function searchableCheck(): SearchableCheck {
+  const answers = new LRUCache<string, boolean, SearchAttribute[]>({
+    max: 10,
+    ttl: RECHECK_MS,
+    fetchMethod: (_key, _stale, { context: names }): Promise<boolean> => knowsAttributes(getClient(), names),
+  });
+  return (...names) => answers.forceFetch(names.join(), { context: names });
 }

@@ -15,6 +15,6 @@ export async function planSideRuns(
   return {
     ...(await nextRound(store, log, input.wanted, input.tried)),
     ...{ concurrency: SIDE_RUNS_AT_ONCE, spentMicros: 0, jobsRun: 0, rules: POOL_RULES },
-    searchable: await isSearchable(),
+    searchable: await isSearchable('LonghaulStatus', 'LonghaulTag'),
   };
 }

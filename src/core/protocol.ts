@@ -9,6 +9,7 @@ import type { LoopState, Turn } from './conversation/loop-state.js';
 import type { ResearchKind } from './job/research.js';
 import type { AbortReason, Ending, Outcome } from './job/result.js';
 import type { WantedTask } from './log/side-runs.js';
+import type { AttentionReason } from './search-attributes.js';
 
 export const DEFAULT_TASK_QUEUE = 'longhaul';
 
@@ -73,7 +74,7 @@ export interface OpenedRun {
   ordered: boolean;
   /** The server has our search attributes. */
   searchable: boolean;
-  /** The job's tag. */
+  /** The job's tag, if the server has that attribute too. */
   searchTag?: string;
   pace: WorkflowTimings;
   /** Only write up what the run has found, and then end as it had before. */
@@ -95,6 +96,14 @@ export type RunOutcome = Outcome & {
   /** It has its answer, and another execution could get more of its tasks done. */
   hasTasksLeft?: true;
 };
+
+/** What the Temporal UI shows of an ending, beside its figures. */
+export interface ShownEnding {
+  /** Only if the server has that attribute. */
+  attention?: AttentionReason;
+  /** The plan that waits for review. Its questions are empty when previews are off. */
+  plan?: { question: string }[];
+}
 
 /** The run's turn at the API has not come. */
 export interface Queued {

@@ -4,6 +4,10 @@ export const SEARCH_ATTRIBUTES = {
   LonghaulStopReason: 'Keyword',
   LonghaulCostUsd: 'Double',
   LonghaulTag: 'Keyword',
+  LonghaulAttention: 'Keyword',
 } as const;
 
 export type SearchAttribute = keyof typeof SEARCH_ATTRIBUTES;
+
+/** Why a run that has ended needs a look, the most urgent first. */
+export type AttentionReason = 'contradicted' | 'unsupported' | 'unfinished' | 'warning';

@@ -6,13 +6,14 @@ import { leftOf, spentBy } from '../core/job/totals.js';
 import type { PlannedJob, Round } from '../core/pool/protocol.js';
 import { type BranchAbout, branchesOf } from '../core/job/deep.js';
 import { messageOf, StoreError } from '../core/errors.js';
-import { isOpen, type JobRecord, showsPreviews } from '../core/log/executions.js';
+import { isOpen, type JobRecord } from '../core/log/executions.js';
 import type { PinnedJob } from '../core/job/job.js';
 import type { Branch } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { SideRun, WantedTask } from '../core/log/side-runs.js';
-import { excerpt, wellFormed } from '../core/text.js';
+import { wellFormed } from '../core/text.js';
 import { newSideSpend } from '../queries/summary.js';
+import { detailsOfBranch, shownQuestion } from '../queries/workflow-pages.js';
 import { taskNamed } from '../tasks/index.js';
 import { canGoOn, type Conclusion, type Draft, type Side, type TaskContext } from '../tasks/task.js';
 import { dateOf, freezeJob } from '../jobs/freeze.js';
@@ -56,6 +57,7 @@ export async function nextRound(
       index,
       id,
       label: run.execution?.preview ? side.job.title : wanted.task,
+      details: detailsOfBranch(run, id),
       spentMicros,
       limitMicros: spentMicros + Math.max(1, most),
       needsLittle: true,
@@ -70,7 +72,7 @@ export async function nextRound(
 function shownBranches(run: RunState, starting: PlannedJob[]): (Branch & BranchAbout)[] {
   return branchesOf(run, 'running').map(({ id, question, status, costUsd, round }) => ({
     ...{ id, costUsd, round },
-    question: showsPreviews(run) ? excerpt(question, 200) : '',
+    question: shownQuestion(run, question),
     status: starting.some((job) => job.id === id) ? 'running' : status,
   }));
 }

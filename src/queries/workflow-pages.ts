@@ -2,12 +2,13 @@
 import type { ManifestJob } from '../core/log/batch.js';
 import { showsPreviews } from '../core/log/executions.js';
 import type { RunState } from '../core/log/run-state.js';
+import { branchesOf } from '../core/job/deep.js';
 import { questionOf } from '../core/job/question.js';
 import { escapeMarkdown, excerpt, labelOf } from '../core/text.js';
 import { promptOf } from '../jobs/prompt.js';
 
 /** A batch's history holds each job's question, so that one is shorter. */
-const QUESTION_CHARACTERS = { run: 2000, job: 400 };
+const QUESTION_CHARACTERS = { run: 2000, job: 400, inPlan: 200 };
 
 /** As Markdown, in which the user's text stays text. */
 export interface WorkflowPage {
@@ -35,6 +36,17 @@ export function pageOfJob(
     label: escapeMarkdown(label === entry.key ? name : excerpt(`${name}: ${label}`, 120)),
     details: detailsOf(question, QUESTION_CHARACTERS.job),
   };
+}
+
+/** The details of a side run's page, if it is a branch of this run. */
+export function detailsOfBranch(run: RunState, id: string): string | undefined {
+  const branch = branchesOf(run, 'running').find((each) => each.id === id);
+  return branch && showsPreviews(run) ? detailsOf(branch.question, QUESTION_CHARACTERS.run) : undefined;
+}
+
+/** A question of this run's plan, as far as Temporal may see it. */
+export function shownQuestion(run: RunState, question: string): string {
+  return showsPreviews(run) ? excerpt(question, QUESTION_CHARACTERS.inPlan) : '';
 }
 
 /** After a word, nothing in the question can begin a heading or a list. */

@@ -3,6 +3,7 @@ import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } f
 import type { PoolSettings } from '../core/pool/protocol.js';
 import type { LoopState } from '../core/conversation/loop-state.js';
 import type { Branch, Outcome, Status } from '../core/job/result.js';
+import type { ShownEnding } from '../core/protocol.js';
 import type { SearchAttribute } from '../core/search-attributes.js';
 import { dollars, escapeMarkdown, excerpt } from '../core/text.js';
 import { promptTokens, toUsd } from '../core/usage.js';
@@ -12,6 +13,7 @@ const STATUS = defineSearchAttributeKey('LonghaulStatus' satisfies SearchAttribu
 const STOP_REASON = defineSearchAttributeKey('LonghaulStopReason' satisfies SearchAttribute, 'KEYWORD');
 const COST = defineSearchAttributeKey('LonghaulCostUsd' satisfies SearchAttribute, 'DOUBLE');
 const TAG = defineSearchAttributeKey('LonghaulTag' satisfies SearchAttribute, 'KEYWORD');
+const ATTENTION = defineSearchAttributeKey('LonghaulAttention' satisfies SearchAttribute, 'KEYWORD');
 
 const QUESTION_CHARACTERS = 160;
 
@@ -28,15 +30,15 @@ type ShownBranch = Branch & { round?: number };
 /** What the Temporal UI shows of a run: its live details, its ending, and the attributes by which it is found. */
 export class RunVisibility {
   #indexedAt = workflowInfo().typedSearchAttributes.get(STATUS) === 'running' ? Date.now() : -Infinity;
-  #latest: { status: Status | 'running'; loop: LoopState; outcome?: Outcome };
+  #latest: { status: Status | 'running'; loop: LoopState; outcome?: Outcome } & ShownEnding;
   #branches: ShownBranch[] = [];
 
   constructor(private readonly settings: RunSettings) {
     this.#latest = { status: 'running', loop: settings.tally };
   }
 
-  show(status: Status | 'running', loop: LoopState, outcome?: Outcome): void {
-    this.#latest = { status, loop, outcome };
+  show(status: Status | 'running', loop: LoopState, outcome?: Outcome, ending?: ShownEnding): void {
+    this.#latest = { status, loop, outcome, ...ending };
     this.#showDetails();
     this.#index();
     // The UI gets details from a worker, and the memo from the server.
@@ -84,13 +86,16 @@ export class RunVisibility {
   }
 
   #rememberEnding(): void {
-    const plan = planTree(this.#branches, false);
+    const toReview = this.#latest.plan?.map(
+      ({ question }, index) => `- Question ${index + 1}${question && ` · ${question}`}`,
+    );
+    const plan = toReview ? ['Plan, waiting for review', ...toReview] : planTree(this.#branches, false);
     upsertMemo({ ending: this.#latest.status + this.#figures, ...(plan.length > 0 && { plan }) });
   }
 
   /** Details are free, but each update of the index is an event and a database write. */
   #index(): void {
-    const { status, loop, outcome } = this.#latest;
+    const { status, loop, outcome, attention } = this.#latest;
     const { pace, searchable, searchTag } = this.settings;
     if (!searchable || (!outcome && Date.now() - this.#indexedAt < pace.indexEveryMs)) return;
     this.#indexedAt = Date.now();
@@ -100,6 +105,7 @@ export class RunVisibility {
       { key: COST, value: this.#costUsd },
       ...(stopReason === null ? [] : [{ key: STOP_REASON, value: stopReason }]),
       ...(searchTag === undefined ? [] : [{ key: TAG, value: searchTag }]),
+      ...(attention === undefined ? [] : [{ key: ATTENTION, value: attention }]),
     ]);
   }
 }

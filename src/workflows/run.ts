@@ -116,7 +116,7 @@ export class Run {
         return rootCause(error);
       },
     );
-    const outcome = await storing(`Store the result: ${ending.status}`).finishRun({
+    const { attention, plan, ...outcome } = await storing(`Store the result: ${ending.status}`).finishRun({
       ...this.ref,
       ending,
       problem,
@@ -127,7 +127,7 @@ export class Run {
         branch.status === 'running' ? { ...branch, status: 'cancelled' } : branch,
       ),
     );
-    this.#visibility.show(outcome.status, this.loop, outcome);
+    this.#visibility.show(outcome.status, this.loop, outcome, { attention, plan });
     await this.#deliver();
     return outcome;
   }

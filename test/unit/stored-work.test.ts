@@ -2,12 +2,13 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
+import { heartbeatIntervalOf } from '../../src/activities/heartbeat.js';
 import { readConfig } from '../../src/config.js';
 import { withRuns } from '../../src/core/log/batch.js';
 import { planBatch, settingsFrom } from '../../src/lifecycle/batch-plan.js';
 import { beginExecution } from '../../src/lifecycle/begin.js';
 import { beginChild } from '../../src/lifecycle/children.js';
-import { allowsPreviews, isTemporalCloud } from '../../src/lifecycle/server.js';
+import { allowsPreviews } from '../../src/lifecycle/server.js';
 import { listsOtherUsers } from '../../src/local/accounts.js';
 import { openStore } from '../../src/store/store.js';
 
@@ -75,10 +76,13 @@ it('previews go to a server of the user’s own, unless the variable says otherw
 });
 
 it.for([
-  ['team.a1b2c.tmprl.cloud:7233', true],
-  ['us-east-1.aws.api.temporal.io:7233', true],
-  ['tmprl.cloud.example:7233', false],
-  ['', false],
-])('knows whether "%s" is Temporal Cloud', async ([address, expected]) => {
-  expect(await isTemporalCloud(readConfig({ home, env: { TEMPORAL_ADDRESS: address } }))).toBe(expected);
+  ['team.a1b2c.tmprl.cloud:7233', 10_000],
+  ['us-east-1.aws.api.temporal.io:7233', 10_000],
+  ['tmprl.cloud.example:7233', 500],
+  ['', 500],
+])('heartbeats to "%s" are %i ms apart, unless the user or the timeout says less', async ([address, ms]) => {
+  const config = readConfig({ home, env: { TEMPORAL_ADDRESS: address } });
+  expect(await heartbeatIntervalOf(config, 30_000)).toBe(ms);
+  expect(await heartbeatIntervalOf(config, 4000)).toBe(Math.min(ms, 2000));
+  expect(await heartbeatIntervalOf(config, 30_000, '1s')).toBe(1000);
 });
