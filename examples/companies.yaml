@@ -1,7 +1,9 @@
-# What to ask about each row of companies.csv:
+# What to ask about each row of companies.csv. Those companies are invented, so put in your own for a real run.
 #   longhaul batch examples/companies.csv --file examples/companies.yaml --key company --check --out night --demo
-prompt: How is {{company}} ({{country}}) placed for the EU's new battery rules, as of {{date}}?
+prompt: Profile {{company}} ({{country}}), a maker of sodium-ion cells, as of {{date}}.
 columns:
-  obstacle: The main obstacle that it names
-  adoption: { type: number, description: 'The share of its products that comply, in percent' }
-  applies from: { type: date, description: The day from which the rules apply to it }
+  capacity: { type: number, description: Yearly capacity in MWh }
+  staff: { type: number, description: People employed }
+  stage: { type: [lab, pilot, volume] }
+  first shipment: { type: date, description: The day it first shipped cells }
+  city: Where it is based

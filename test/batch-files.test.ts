@@ -177,7 +177,7 @@ jobs:
   it('reads the examples', async () => {
     expect(await readBatchFile('examples/night.yaml')).toHaveLength(12);
     const companies = await readBatchFile('examples/companies.csv', { template: '{{company}}, {{country}}' });
-    expect(prompts(companies)).toContain('Ørsted, Denmark');
+    expect(prompts(companies)).toContain('Ørnvik Energi, Denmark');
   });
 });
 

@@ -86,15 +86,15 @@ it.concurrent('watches a list every night', SLOW, async ({ expect, onTestFinishe
       if (command.includes('schedule trigger')) await awaitFile('nights/latest/report.html');
     },
   });
-  expect(outputOf('--dry-run')).toContain('How is Vestas (Denmark) placed');
-  expect(read('night/results.csv')).toContain('obstacle,adoption,applies from,status');
+  expect(outputOf('--dry-run')).toContain('Profile Norvane Cells (Sweden)');
+  expect(read('night/results.csv')).toContain('capacity,staff,stage,first shipment,city,');
   expect(read('night/results.xlsx')).toMatch(/^PK/);
   expect(read('night/report.html')).toContain('contradicted');
   const kindsIn = (folder) => resultsIn(read(`${folder}/results.jsonl`)).map(({ change }) => change.kind);
-  expect(kindsIn('next-night')).toEqual(Array(6).fill(expect.stringMatching(/^(un)?changed$/)));
+  expect(kindsIn('next-night')).toEqual([...Array(5).fill('unchanged'), 'changed']);
   expect(read('next-night/changes.md')).not.toBe('');
   expect(kindsIn('nights/latest')).toEqual(Array(6).fill('new'));
-  expect(outputOf('show watch')).toContain('Vestas');
+  expect(outputOf('show watch')).toContain('Halberg');
 });
 
 it.concurrent('writes one deep report', SLOW, async ({ expect, onTestFinished }) => {

@@ -1,6 +1,7 @@
-/** The demo's side runs: reading and checking, and the planning and writing of a deep run. */
+/** The demo's side runs: reading and checking, cells and comparisons, and the planning and writing of a deep run. */
 import { blocks } from './blocks.js';
-import { CLAIMS, NOTICE, PAGE_TEXTS } from './demo-pages.js';
+import { cellsFor, comparisonFor, tagsIn } from './demo-tables.js';
+import { NOTICE, pageText } from './demo-world.js';
 import type { Schema } from './schema-example.js';
 import type { Block, Reply, SimulatedRequest } from './types.js';
 
@@ -11,13 +12,22 @@ interface SearchResult {
   content: { text: string }[];
 }
 
+const PLAN = [
+  'What capacity do the makers have?',
+  'When did each first ship?',
+  'How many staff do they have?',
+];
+const GAP = 'How much funding has each raised?';
+
 export function demoSideRun({ prompt, body }: SimulatedRequest): Reply | undefined {
   const url = /^Fetch (\S+)$/.exec(prompt)?.[1];
   if (url !== undefined)
-    return { content: [blocks.fetch(url, { text: PAGE_TEXTS[url] }), blocks.text('done')] };
+    return { content: [blocks.fetch(url, { text: pageText(url) }), blocks.text('done')] };
 
   const { properties = {} } = (body.output_config?.format?.schema ?? {}) as Schema;
   if ('verdicts' in properties && prompt.includes('<claim ')) return json({ verdicts: verdictsOn(prompt) });
+  if ('cells' in properties && prompt.includes('<column ')) return json(cellsFor(prompt));
+  if ('changed' in properties && prompt.includes('<earlier_answer>')) return json(comparisonFor(prompt));
   if ('questions' in properties && prompt.startsWith('<task>'))
     return json({ questions: questionsFor(prompt) });
 
@@ -25,33 +35,41 @@ export function demoSideRun({ prompt, body }: SimulatedRequest): Reply | undefin
   const results = (Array.isArray(opening) ? (opening as SearchResult[]) : []).filter(
     ({ type }) => type === 'search_result',
   );
-  return results.length > 0 ? { content: report(results), delayMs: 35 } : undefined;
+  return results.length > 0 ? { content: report(results, prompt), delayMs: 35 } : undefined;
 }
 
+/** The line of its sources that shares most words with a claim decides it, by whether their numbers agree. */
 function verdictsOn(prompt: string): object[] {
-  return Array.from(prompt.matchAll(/<claim [^>]*>\n(.*)\n/g), ([, text], index) => {
-    const known = CLAIMS.find((claim) => claim.text === text);
-    return {
-      claim: index + 1,
-      verdict: known?.verdict ?? 'unsupported',
-      quote: known?.passage ?? known?.cites.quote ?? '',
-    };
+  const sources = tagsIn(prompt, 'source');
+  return tagsIn(prompt, 'claim').map(({ text, attributes }, index) => {
+    const lines = (attributes.sources ?? '')
+      .split(',')
+      .flatMap((number) => sources[Number(number) - 1]?.text.split('\n') ?? []);
+    // A company's name stands on every one of its pages, so only numbers and words in lower case count.
+    const words = text.split(/[ .]/).filter((word) => /^[a-z\d]{3}|^\d/.test(word));
+    const shared = (line: string): number => words.filter((word) => line.includes(word)).length;
+    const [quote = ''] = lines.toSorted((a, b) => shared(b) - shared(a));
+    const agrees = numbersOf(text).every((number) => numbersOf(quote).includes(number));
+    return { claim: index + 1, verdict: agrees ? 'supported' : 'contradicted', quote };
   });
 }
 
-function questionsFor(prompt: string): string[] {
-  const looks = prompt.match(/<notes /g)?.length ?? 0;
-  if (looks > 0)
-    return prompt.includes('on="Why do') ? [] : ['Why do the sources disagree on the rate of adoption?'];
-  const questions = ['Which rules changed this year?', 'How far has adoption come?', 'What holds it back?'];
-  const most = Number(/at most (\d+)/.exec(prompt.slice(-40))?.[1] ?? 3);
-  return (prompt.includes('<rejected_plan>') ? questions.toReversed().slice(0, 2) : questions).slice(0, most);
+function numbersOf(text: string): string[] {
+  return text.replaceAll(',', '').match(/\d+/g) ?? [];
 }
 
-function report(results: SearchResult[]): Block[] {
+function questionsFor(prompt: string): string[] {
+  if (prompt.includes('<notes ')) return prompt.includes(`on="${GAP}`) ? [] : [GAP];
+  const most = Number(/at most (\d+)/.exec(prompt.slice(-40))?.[1] ?? 3);
+  return (prompt.includes('<rejected_plan>') ? PLAN.toReversed().slice(0, 2) : PLAN).slice(0, most);
+}
+
+/** Repeats the statement that the prompt gives for each quote. */
+function report(results: SearchResult[], prompt: string): Block[] {
   const findings = results.flatMap(({ source: url, title, content }, searchResult) => {
     const quote = content[0]?.text ?? '';
-    const text = CLAIMS.find(({ cites }) => cites.quote === quote)?.text ?? quote;
+    const [, after = ''] = prompt.split(`Quote from ${url}: ${quote}\nStatement: `);
+    const text = after.split('\n')[0] || quote;
     return [blocks.text('\n- '), blocks.text(text, [{ url, title, quote, searchResult }])];
   });
   return [blocks.text(`${NOTICE}\n\nTaken together, the research found this:\n`), ...findings];

@@ -1,67 +1,54 @@
-/** The demo's cells and comparisons. Its sources disagree on one figure, and which one a cell takes is left to chance. */
-import { randomInt } from 'node:crypto';
-import { blocks } from './blocks.js';
-import { hash } from './digest.js';
-import type { SimulatedRequest, Step } from './types.js';
+/** The demo's cells and comparisons, read from the sentences that its research writes. */
+import { type AskedColumn, factFor } from './demo-answers.js';
+import { FACTS } from './demo-world.js';
 
-/** What the demo's claims offer a column. A claim is found by `words`. */
-const OFFICIAL = { words: '44%', number: 44, text: 'Adoption rose to 44%' };
-const REVISED = { words: '38%', number: 38, text: 'Adoption is nearer 38%' };
-const RULES = { words: 'March', text: 'New rules since March' };
-const OBSTACLE = { words: 'obstacle', text: 'Cost, for two in three' };
-
-export function demoTables({ body, prompt }: SimulatedRequest): Step | undefined {
-  const asked = Object.keys((body.output_config?.format?.schema.properties as object | undefined) ?? {});
-  const isCells = asked.includes('cells') && prompt.includes('<column ');
-  const isComparison = asked.includes('changed') && prompt.includes('<earlier_answer>');
-  if (!isCells && !isComparison) return undefined;
-  return {
-    content: [blocks.text(JSON.stringify(isCells ? cellsFor(prompt) : comparisonFor(prompt)))],
-    usage: { inputTokens: Math.ceil(prompt.length / 4), outputTokens: 150 },
-  };
-}
-
-function cellsFor(prompt: string): object {
+export function cellsFor(prompt: string): object {
   const claims = tagsIn(prompt, 'claim').map(({ text }) => text);
-  const seed = Number.parseInt(hash(tagsIn(prompt, 'question')[0]?.text ?? '').slice(0, 6), 16);
-  const figure = randomInt(3) === 0 ? REVISED : OFFICIAL;
-  let texts = 0;
-  const cells = tagsIn(prompt, 'column').map(({ attributes: { name: column, type = '' } }) => {
-    const cell = (value: unknown, { words }: { words: string }): object => {
-      const number = claims.findIndex((claim) => claim.includes(words)) + 1;
-      return { column, value: number > 0 ? value : null, claims: number > 0 ? [number] : [] };
-    };
-    if (type === 'number') return cell(figure.number, figure);
-    if (type === 'boolean') return cell(true, RULES);
-    if (type === 'date') return cell(seed % 3 === 0 ? null : `${new Date().getFullYear()}-03-01`, RULES);
-    if (type.startsWith('one of ')) {
-      const choices = JSON.parse(type.slice('one of '.length)) as string[];
-      return cell(choices[seed % choices.length], OBSTACLE);
-    }
-    const fact = [OBSTACLE, figure, RULES][texts++ % 3] ?? RULES;
-    return cell(fact.text, fact);
-  });
+  const cells = tagsIn(prompt, 'column').map(
+    ({ text: description, attributes: { name = '', type = '' } }) => {
+      const values = claims.map((claim) => valueIn(claim, { name, type, description }));
+      const index = values.findIndex((value) => value !== undefined);
+      return { column: name, value: values[index] ?? null, claims: index < 0 ? [] : [index + 1] };
+    },
+  );
   return { cells };
 }
 
-function comparisonFor(prompt: string): object {
-  const [[before], [after]] = [tagsIn(prompt, 'earlier_cell'), tagsIn(prompt, 'later_cell')];
-  if (before && after)
-    return {
-      changed: true,
-      summary: `A made-up change: ${before.attributes.column ?? ''} went from ${before.text} to ${after.text}.`,
-    };
-  return randomInt(3) === 0
-    ? {
-        changed: true,
-        summary: 'A made-up change: a review puts adoption at 38%, not 44%.',
-        earlierClaims: [2],
-        laterClaims: [4],
-      }
-    : { changed: false, summary: 'Nothing of substance has changed.' };
+export function comparisonFor(prompt: string): object {
+  const textsOf = (name: string): string[] => tagsIn(prompt, name).map(({ text }) => text);
+  const later = textsOf('later_cell');
+  const changes = tagsIn(prompt, 'earlier_cell').map(
+    ({ text, attributes }, index) =>
+      `Its ${attributes.column ?? ''} went from ${text} to ${later[index] ?? ''}.`,
+  );
+  const news = textsOf('later_claim').filter((claim) => !textsOf('earlier_claim').includes(claim));
+  const summary = [...changes, ...news].join(' ');
+  return { changed: summary !== '', summary: summary || 'Nothing of substance has changed.' };
 }
 
-function tagsIn(prompt: string, name: string): { text: string; attributes: Record<string, string> }[] {
+function valueIn(claim: string, column: AskedColumn): unknown {
+  const fact = factFor(column);
+  const text =
+    between(claim, `For ${column.name}, the register gives {}.`) ??
+    (fact && between(claim, ` ${FACTS[fact].claim}.`));
+  if (text === undefined) return undefined;
+  if (column.type === 'number') return Number(text.replaceAll(',', ''));
+  if (column.type === 'boolean') return text === 'yes';
+  const day = Date.parse(`${text} UTC`);
+  return column.type === 'date' && !Number.isNaN(day) ? new Date(day).toISOString().slice(0, 10) : text;
+}
+
+/** What stands for `{}` in a sentence that ends as the template does. */
+function between(sentence: string, template: string): string | undefined {
+  const at = template.lastIndexOf('{}');
+  const [before, after] = [template.slice(0, at), template.slice(at + 2)];
+  const start = sentence.indexOf(before);
+  return start >= 0 && sentence.endsWith(after)
+    ? sentence.slice(start + before.length, -after.length)
+    : undefined;
+}
+
+export function tagsIn(prompt: string, name: string): { text: string; attributes: Record<string, string> }[] {
   return [...prompt.matchAll(new RegExp(`^<${name}( .*)?>\\n([^]*?)\\n</${name}>`, 'gm'))].map(
     ([, pairs = '', text = '']) => ({
       text,

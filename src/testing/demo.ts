@@ -1,9 +1,10 @@
 /** Made-up research runs for `--demo`. A run's place comes from its conversation, so it survives a restart. */
+import { appendFileSync, mkdirSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { blocks } from './blocks.js';
-import { CLAIMS, CRITIQUE, NOTICE, OVERVIEW, PAGE_TEXTS, REPORT, SURVEY } from './demo-pages.js';
+import { answerBlocks, outcomesFor, seedOf } from './demo-answers.js';
 import { demoSideRun } from './demo-side-runs.js';
-import { demoTables } from './demo-tables.js';
-import { hash } from './digest.js';
+import { type Finding, NOTICE, type Page, pageText } from './demo-world.js';
 import { toolsOf } from './parameter-rules.js';
 import { exampleFor, type Schema } from './schema-example.js';
 import type { Block, Reply, SimulatedRequest, Step } from './types.js';
@@ -23,15 +24,29 @@ const ANGLES = [
 
 const overloadedPrompts = new Set<string>();
 
+let looks = 0;
+
+/** Its world moves on only within this process. */
 export function demoScript(request: SimulatedRequest): Step {
-  return demoTables(request) ?? demoSideRun(request) ?? demoResearch(request);
+  return demoSideRun(request) ?? demoResearch(request, () => looks++);
 }
 
-function demoResearch(request: SimulatedRequest): Step {
+/** Two nights send the same requests, so a file counts them, with a byte for each. */
+export function lastingDemoScript(counter: string): (request: SimulatedRequest) => Step {
+  const earlierLooks = (): number => {
+    mkdirSync(dirname(counter), { recursive: true });
+    appendFileSync(counter, '.');
+    return statSync(counter).size - 1;
+  };
+  return (request) => demoSideRun(request) ?? demoResearch(request, earlierLooks);
+}
+
+function demoResearch(request: SimulatedRequest, earlierLooks: () => number): Step {
   const { prompt, turn, body } = request;
   const play = /\(demo: ([a-z ]+)\)/.exec(prompt)?.[1];
-  const seed = Number.parseInt(hash(prompt).slice(0, 6), 16);
+  const seed = seedOf(prompt);
   const topic = topicOf(prompt);
+  const findings = outcomesFor(request).filter((outcome) => typeof outcome !== 'string');
   const lookupsFail = play === 'failed lookups';
   const reply = (content: Reply['content'], stop: string): Reply => ({
     content,
@@ -43,7 +58,8 @@ function demoResearch(request: SimulatedRequest): Step {
   const web = toolsOf(body).flatMap(({ type = '', name }) => (type.startsWith('web_') && name ? name : []));
 
   if (play === 'error') return { error: 400, message: SCRIPTED_ERROR };
-  if (body.tool_choice?.type === 'none') return reply(formatted(request) ?? writeUp(topic), 'end_turn');
+  if (body.tool_choice?.type === 'none')
+    return reply(formatted(request) ?? writeUp(topic, findings), 'end_turn');
   if (turn === 1 && !overloadedPrompts.has(prompt)) {
     overloadedPrompts.add(prompt);
     return { error: 529, message: 'Overloaded', retryAfter: 0 };
@@ -56,8 +72,14 @@ function demoResearch(request: SimulatedRequest): Step {
     return { ...reply([], 'refusal'), stopDetails };
   }
   if (web.length === 0) return reply(formatted(request) ?? answerWithoutWeb(topic), 'end_turn');
-  if (turn < pausesOf(play, seed)) return reply(research({ topic, turn, lookupsFail, web }), 'pause_turn');
-  return reply(formatted(request) ?? (lookupsFail ? unsourcedAnswer(topic) : answer(topic)), 'end_turn');
+  const pages = [...new Map(findings.map(({ cites: { url, title } }) => [url, { url, title }])).values()];
+  if (turn < pausesOf(play, seed))
+    return reply(research({ topic, turn, lookupsFail, web, pages }), 'pause_turn');
+  if (lookupsFail) return reply(formatted(request) ?? unsourcedAnswer(topic), 'end_turn');
+  return reply(
+    formatted(request) ?? answerBlocks(request, topic, outcomesFor(request, earlierLooks)),
+    'end_turn',
+  );
 }
 
 function topicOf(prompt: string): string {
@@ -93,18 +115,20 @@ interface ResearchStep {
   lookupsFail: boolean;
   /** The names of the job's web tools. */
   web: string[];
+  /** What its answer will cite. */
+  pages: Page[];
 }
 
-function research({ topic, turn, lookupsFail, web }: ResearchStep): Reply['content'] {
-  const fetch = ({ url, title }: typeof OVERVIEW): Block[] =>
+function research({ topic, turn, lookupsFail, web, pages }: ResearchStep): Reply['content'] {
+  const fetch = ({ url, title }: Page): Block[] =>
     web.includes('web_fetch')
       ? blocks.fetch(url, {
           title,
-          text: PAGE_TEXTS[url],
+          text: pageText(url),
           error: lookupsFail ? 'url_not_accessible' : undefined,
         })
       : [];
-  const search = (offset: number, results: (typeof OVERVIEW)[]): Block[] =>
+  const search = (offset: number, results: Page[]): Block[] =>
     !web.includes('web_search')
       ? results.flatMap(fetch)
       : blocks.search(`${topic} ${ANGLES[(2 * turn + offset) % ANGLES.length] ?? ''}`, {
@@ -116,36 +140,19 @@ function research({ topic, turn, lookupsFail, web }: ResearchStep): Reply['conte
     return [
       blocks.thinking('Start broad, then check the main claims against a primary source.'),
       blocks.text('I will start with a broad search, then read the most promising source.'),
-      search(0, [OVERVIEW, REPORT]),
-      search(1, [SURVEY]),
+      search(0, pages),
+      search(1, pages.slice(-1)),
     ];
   }
   return [
     blocks.text(
       lookupsFail
         ? 'That lookup failed, so I will try another way.'
-        : 'The sources disagree on one figure, so I will check it at its origin.',
+        : 'I will check one figure at its origin.',
     ),
-    fetch(turn % 2 === 1 ? REPORT : CRITIQUE),
-    search(0, [CRITIQUE, SURVEY]),
+    ...pages.slice(turn - 1, turn).map(fetch),
+    search(0, pages.slice(0, 2)),
   ];
-}
-
-function answer(topic: string): Block[] {
-  const [rules, adoption, obstacle, review] = CLAIMS.map(({ text, cites }) => blocks.text(text, [cites]));
-  return [
-    blocks.text(
-      `${NOTICE}\n\n# ${topic}\n\nThe field changed more this year than in the three before it.\n\n## Findings\n\n- `,
-    ),
-    rules,
-    blocks.text('\n- '),
-    adoption,
-    blocks.text('\n- '),
-    obstacle,
-    blocks.text('\n\n## What is uncertain\n\n'),
-    review,
-    blocks.text(' Treat the higher figure as an upper bound until the next report settles it.'),
-  ].flatMap((block) => block ?? []);
 }
 
 function unsourcedAnswer(topic: string): Block[] {
@@ -160,10 +167,10 @@ function answerWithoutWeb(topic: string): Block[] {
   return [blocks.text(`${NOTICE}\n\n# ${topic}\n\nThis job has no web tools, so the answer cites no page.`)];
 }
 
-function writeUp(topic: string): Block[] {
+function writeUp(topic: string, findings: Finding[]): Block[] {
   return [
     blocks.text(`${NOTICE}\n\n# ${topic}\n\nThe research stopped early. What it found so far: `),
-    ...CLAIMS.slice(0, 1).map(({ text, cites }) => blocks.text(text, [cites])),
+    ...findings.slice(0, 1).map(({ text, cites }) => blocks.text(text, [cites])),
     blocks.text(' The rest is still open.'),
   ];
 }

@@ -1,4 +1,5 @@
 /** The worker that a command brings with it, in its own process or in the background. */
+import { join } from 'node:path';
 import type Anthropic from '@anthropic-ai/sdk';
 import { installQuietRuntime } from '../activities/quiet-runtime.js';
 import { readConfig } from '../config.js';
@@ -23,7 +24,7 @@ export function workerFrom(
       tools: toolsModule === undefined ? [] : await loadTools(toolsModule),
       mcpConfig,
       allowEnv,
-      anthropic: demo ? await demoClient() : undefined,
+      anthropic: demo ? await demoClient(readConfig(settings).demoStore) : undefined,
       storedWorkOnly: await isEmbedded(readConfig(settings)),
       concurrency: CONCURRENCY,
     })(settings);
@@ -32,12 +33,13 @@ export function workerFrom(
 }
 
 /** The simulator lives as long as the process. It is never given the real key. */
-async function demoClient(): Promise<Anthropic> {
-  const [{ startSimulator }, { demoScript }] = await Promise.all([
+async function demoClient(store: string): Promise<Anthropic> {
+  const [{ startSimulator }, { lastingDemoScript }] = await Promise.all([
     import('../testing/index.js'),
     import('../testing/demo.js'),
   ]);
-  const { url } = await startSimulator({ script: demoScript, keepBodies: false });
+  const script = lastingDemoScript(join(store, 'demo-nights'));
+  const { url } = await startSimulator({ script, keepBodies: false });
   const sdk = await import('@anthropic-ai/sdk');
   return new sdk.Anthropic({ baseURL: url, apiKey: 'demo', authToken: null });
 }

@@ -51,9 +51,9 @@ describe.each(Object.keys(SOURCES))('installed from a %s', (source) => {
       'batch examples/companies.csv --file examples/companies.yaml --key company --check --out night --demo';
     const { stderr } = await exec(bin, command.split(' '), { cwd: project, env });
     expect(stderr).toContain('completed=6');
-    expect(stderr).toContain('6 of 24 claims supported');
+    expect(stderr).toContain('28 of 29 claims supported');
     expect(readdirSync(join(project, 'night'))).toEqual(
-      expect.arrayContaining(['report.html', 'results.xlsx', 'Vestas.md']),
+      expect.arrayContaining(['report.html', 'results.xlsx', 'Norvane Cells.md']),
     );
   });
 

@@ -19,7 +19,7 @@ import { readJob, runOptionsOf, withFlags } from '../starting.js';
 import { print, printJson, say } from '../terminal.js';
 import { followRun } from '../views/run.js';
 
-const DEMO_PROMPT = 'What changed in EU battery rules this year?';
+const DEMO_PROMPT = 'Who makes sodium-ion cells, and how far along are they?';
 
 export async function run(
   prompt: string | undefined,
