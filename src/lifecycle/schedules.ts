@@ -63,6 +63,8 @@ export interface Schedule {
   lastBatch: string | null;
   /** The nights that did not run, between the last two that did and since. */
   missed: MissedNights | null;
+  /** The batch file that its jobs were read from, if that is known. */
+  file: string | null;
   /** Its files that have been edited since they were read. The nights go on with the jobs as they were then. */
   changedFiles: string[];
   hasWorker: boolean;
@@ -233,6 +235,7 @@ async function summaryOf({ store, client }: ScheduleHost, schedule: LiveSchedule
     nextAt: paused ? null : (info.nextActionTimes[0]?.toISOString() ?? null),
     lastBatch: info.runningActions[0]?.workflow.workflowId ?? last?.id ?? null,
     missed: missedNights(unmet, last?.header.missed) ?? null,
+    file: template.file ?? null,
     changedFiles: await changedFiles(template.sources),
     hasWorker: await isQueueServed(client, taskQueue),
   };

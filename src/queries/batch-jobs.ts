@@ -1,5 +1,5 @@
 /** The jobs of a batch, each read from the run that the manifest names. */
-import { DamageError } from '../core/errors.js';
+import { DamageError, isUnreadable } from '../core/errors.js';
 import type { BatchJobResult, JobStatus } from '../core/job/batch-result.js';
 import { hasOnlyWaited } from '../core/job/summary.js';
 import type { ManifestJob } from '../core/log/batch.js';
@@ -19,6 +19,8 @@ export interface JobView {
   summary?: Summary;
   /** Its log. Unless `whole` was asked for, a completed or refused run is known from its summary alone. */
   run?: RunState;
+  /** The log of the row's `lastAnswer`. It is not read for a query that wants only summaries. */
+  last?: RunState;
 }
 
 export interface JobQuery {
@@ -42,7 +44,7 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
     return isIdle || !isOpen(batch, token) ? 'interrupted' : (batchStatus ??= reader.liveStatus(log));
   };
 
-  return streamInOrder(entries, async (entry) => {
+  const readJob = async (entry: ManifestJob): Promise<JobView> => {
     const run = reader.store.run(entry.run.id);
     try {
       const stored = whole === true ? undefined : await storedJob(entry, run);
@@ -55,7 +57,26 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
     } catch (error) {
       return withProblem(entry, problemWith(run, error), error instanceof DamageError);
     }
+  };
+  return streamInOrder(entries, async (entry) => {
+    const view = await readJob(entry);
+    return whole ? withLastAnswer(reader, view) : view;
   });
+}
+
+/** Under a max age, a row keeps its earlier answer until it has a new one. */
+async function withLastAnswer({ store }: Reader, view: JobView): Promise<JobView> {
+  const { previous, showsPrevious } = view.entry;
+  if (!previous || !showsPrevious || view.row.status === 'completed') return view;
+  const { id, fingerprint, asOf } = previous;
+  try {
+    const { state: last } = await store.run(id).sync();
+    if (last.header?.fingerprint !== fingerprint) return view;
+    return { ...view, last, row: { ...view.row, lastAnswer: { id, asOf } } };
+  } catch (error) {
+    if (!isUnreadable(error)) throw error;
+    return view;
+  }
 }
 
 /** The job by its last record, if that says all. */

@@ -6,7 +6,7 @@ import { isSameTask } from '../core/log/side-runs.js';
 import { HALT_RULES, isOwnTrouble } from '../core/pool/halt.js';
 import type { ExecutionEnd, PlannedJob } from '../core/pool/protocol.js';
 import type { BatchData, BatchJobResult } from '../core/job/batch-result.js';
-import type { BatchTerms, ManifestJob } from '../core/log/batch.js';
+import type { BatchState, BatchTerms, ManifestJob } from '../core/log/batch.js';
 import type { RunTerms } from '../core/log/executions.js';
 import { countedMicros } from '../core/conversation/lost-attempts.js';
 import { type NextStep, nextStepOfBatch, nextStepOfRun, type ResumableJob } from '../core/job/next-step.js';
@@ -15,6 +15,7 @@ import type { Overview } from '../core/job/result.js';
 import { sumUsd, toMicros, toUsd } from '../core/usage.js';
 import { obstacleTo } from '../core/job/work-left.js';
 import { termsOfJob } from '../jobs/terms.js';
+import { scheduleOf } from '../store/nights.js';
 import type { BatchLog } from '../store/store.js';
 import { type JobQuery, type JobView, readJobs } from './batch-jobs.js';
 import { countsOf, overviewOfBatch } from './batch-status.js';
@@ -99,7 +100,7 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
       id: row.id,
       tag: entry.job.tag,
       needsWholeLimit: (!needsLittle && researchOf(entry.job).kind !== 'conversation') || undefined,
-      hasOwnTrouble: isOwnTrouble(view.run?.result?.outcome) || undefined,
+      hasOwnTrouble: isOwnTrouble(view.run?.result?.outcome) || entry.hasFailed,
       ...pageOfJob(entry, terms),
     });
   const step = view.run && nextStepOfRun(view.run, live ?? row.status, jobTerms);
@@ -139,7 +140,7 @@ export async function viewOf(
   const hasWrongModel = ended && tried >= HALT_RULES.inARow && summary.unknownModels === tried;
   const estimate = plan.first === undefined ? undefined : estimateFromFirst(summary);
   const notes = end
-    ? distinctNotes([...(end.notes ?? []), ...(estimate ? [estimate] : [])])
+    ? distinctNotes([...seriesNotesOf(log.state), ...(end.notes ?? []), ...(estimate ? [estimate] : [])])
     : (ended?.outcome.notes ?? []);
   return {
     result: {
@@ -157,6 +158,18 @@ export async function viewOf(
       ? { action: 'change_job', reason: 'unknown_model' }
       : nextStepOfBatch(log.state, status, summary),
   };
+}
+
+/** What a batch found when it took its place in its series. */
+function seriesNotesOf({ id, plan: { series, file, changedFiles } }: BatchState): BatchNote[] {
+  const notes = (series?.unreadable ?? []).map((each): BatchNote => ({
+    kind: 'earlier_batch_unreadable',
+    ...each,
+  }));
+  const schedule = scheduleOf(id);
+  if (schedule !== undefined && file !== undefined && changedFiles)
+    notes.push({ kind: 'schedule_files_changed', schedule, file, changed: changedFiles });
+  return notes;
 }
 
 function hasWork({ entry, row, run, summary }: JobView, terms: RunTerms, resumed: boolean): boolean {

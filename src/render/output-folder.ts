@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { joinPassages } from '../core/conversation/transcript.js';
 import { LonghaulError } from '../core/errors.js';
 import type { DeliveryNote } from '../core/job/notes.js';
-import type { RunResult } from '../core/job/result.js';
 import { visibleJson } from '../core/text.js';
 import { CHANGES, ChangesFile } from './changes-file.js';
 import type { Digest } from './digest.js';
@@ -14,7 +13,8 @@ import type { JobFile } from './job-file.js';
 import { cellsMarkdown, evidenceMarkdown } from './markdown.js';
 import { printable } from './printable.js';
 import type { Report, ReportJob } from './report.js';
-import { ownCellsOf } from './sheet/layout.js';
+import { completedResultOf, ownCellsOf } from './sheet/layout.js';
+import { lastAnswerLine } from './trouble.js';
 import { UserFolder } from './user-folder.js';
 import type { Append } from './whole-file.js';
 import { WrittenFiles } from './written-files.js';
@@ -68,9 +68,9 @@ async function* savingEachJob(
   const keys = report.jobs.map(({ key }) => key);
   const names = answerNames(keys, report.compared !== undefined).values();
   for await (const job of report.readJobs()) {
-    const { title, details, row, comparison, ...line } = job;
+    const { title, details, row, comparison, lastResult, ...line } = job;
     const name = names.next().value ?? job.id;
-    await writeAnswer(folder, name, details?.result);
+    await writeAnswer(folder, name, job);
     const files = details?.result?.files ?? [];
     await writeFiles(folder, `files/${name}/`, files, (index) => report.readFile(job.id, index));
     const change = comparison && {
@@ -81,7 +81,12 @@ async function* savingEachJob(
     // A sheet cuts a very long cell, and points here for the rest.
     const ownCells =
       report.layout && Object.fromEntries(ownCellsOf({ ...job, title: details?.prompt ?? title }));
-    await appendResult(`${visibleJson({ ...line, row: ownCells, change, ...details?.result })}\n`);
+    const last = lastResult && {
+      answer: lastResult.answer,
+      cells: lastResult.cells,
+      output: lastResult.output,
+    };
+    await appendResult(`${visibleJson({ ...line, row: ownCells, change, ...last, ...details?.result })}\n`);
     for (const file of others) await file.add(job, `${name}.md`);
     yield job;
   }
@@ -104,18 +109,15 @@ export async function writeFiles(
   return names;
 }
 
-/** A job has one of the two files, never a stale other. */
-async function writeAnswer(
-  folder: UserFolder,
-  name: string,
-  result: RunResult | null | undefined,
-): Promise<void> {
+/** An earlier answer stays only where the row shows it, and then says so. */
+async function writeAnswer(folder: UserFolder, name: string, job: ReportJob): Promise<void> {
+  const [result, shown] = [job.details?.result, completedResultOf(job)];
   const [whole, partial] = [`${name}.md`, `${name}.partial.md`];
   const write = (file: string, ...parts: string[]): Promise<void> =>
     folder.write(file, `${printable(joinPassages(parts))}\n`);
 
-  if (result?.status === 'completed')
-    await write(whole, result.markdown, cellsMarkdown(result), evidenceMarkdown(result));
+  const dateline = job.lastAnswer ? `> ${lastAnswerLine(job)}` : '';
+  if (shown) await write(whole, dateline, shown.markdown, cellsMarkdown(shown), evidenceMarkdown(shown));
   else await folder.retire(whole);
 
   if (result && 'partial' in result) {

@@ -116,12 +116,14 @@ function totalsIn({
 }
 
 function jobOf(view: JobView, { date, since }: BatchState['plan']): ReportJob {
-  const { entry, row, run } = view;
+  const { entry, row, run, last } = view;
   const details = run ? wordedDetails(detailsOf(run, view.summary?.live ?? 'interrupted')) : null;
+  const lastResult = last && wordedDetails(detailsOf(last, 'interrupted')).result;
   const comparison = since === undefined ? undefined : changeOf(view);
   return {
     ...{ ...row, vars: entry.vars, row: entry.row, details },
     title: details?.title ?? titleOf({ prompt: promptOf(entry, date) }),
+    ...(lastResult?.status === 'completed' && { lastResult }),
     ...(comparison && { change: comparison.kind, comparison }),
   };
 }

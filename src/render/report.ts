@@ -1,7 +1,7 @@
 import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
 import type { Change, LeftJob } from '../core/job/changes.js';
 import type { Note } from '../core/job/notes.js';
-import type { RunDetails } from '../core/job/result.js';
+import type { CompletedResult, RunDetails } from '../core/job/result.js';
 import type { RunsLink } from '../queries/runs-link.js';
 import type { SheetLayout } from './sheet/layout.js';
 
@@ -15,6 +15,8 @@ export interface ReportJob extends BatchJobResult {
   comparison?: Change;
   /** Null when the job has not started, or has a `problem`. */
   details: RunDetails | null;
+  /** The result of its `lastAnswer`. */
+  lastResult?: CompletedResult;
 }
 
 /** Reading every job can find damage that last records do not show, so `readJobs` corrects the totals at its end. */

@@ -99,6 +99,10 @@ export function whyUnfinished(job: ReportJob): string | undefined {
   return sentences.filter(Boolean).join(' ') || undefined;
 }
 
+export function lastAnswerLine({ lastAnswer }: ReportJob): string | undefined {
+  return lastAnswer && `This is its earlier answer, of ${lastAnswer.asOf.slice(0, 10)}.`;
+}
+
 function howItEnded({ status, reason, details }: ReportJob): string | undefined {
   const result = details?.result;
   const because = reason ? ` (${excerpt(reason, 60)})` : '';

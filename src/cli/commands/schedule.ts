@@ -4,6 +4,7 @@ import { LonghaulError } from '../../core/errors.js';
 import type { Job } from '../../core/job/job.js';
 import { dollars } from '../../core/text.js';
 import type { Schedule, ScheduleOptions, Schedules } from '../../lifecycle/schedules.js';
+import { describeNote } from '../../render/notes.js';
 import { EXIT } from '../exit-codes.js';
 import { type BatchFlags, batchTermsOf, given, type ReadFlags } from '../flags.js';
 import { withSession } from '../session.js';
@@ -125,6 +126,7 @@ export function ls(flags: { json?: boolean }): Promise<number> {
     if (flags.json) printJson(all);
     else if (all.length > 0) print(scheduleTable(all));
     else say('No schedules.');
+    all.forEach(warnIfFilesChanged);
   });
 }
 
@@ -152,6 +154,13 @@ function optionsOf(flags: ScheduleFlags): Partial<ScheduleOptions> {
     since: since === false ? null : since,
     maxAge: maxAge === false ? null : maxAge,
   };
+}
+
+function warnIfFilesChanged({ name, file, changedFiles }: Schedule): void {
+  if (file === null || changedFiles.length === 0) return;
+  say(
+    `warning: ${describeNote({ kind: 'schedule_files_changed', schedule: name, file, changed: changedFiles })}`,
+  );
 }
 
 function printOne(schedule: Schedule, { json }: { json?: boolean }): void {

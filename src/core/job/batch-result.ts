@@ -16,6 +16,8 @@ export interface BatchJobResult {
   problem?: string;
   /** Deleting its run would end the `problem`, and let the job be bought again. */
   canPrune?: true;
+  /** With `maxAge`, for a job that has not completed: the earlier run that its row shows, and when that ended. */
+  lastAnswer?: { id: string; asOf: string };
   /** With `since`. */
   change?: ChangeKind;
 }

@@ -45,7 +45,7 @@ export interface ManifestEntry {
   previous?: PreviousAnswer;
   /** The row shows `previous` for as long as it has no answer of its own. */
   showsPrevious?: true;
-  /** Its run in the batch before failed. */
+  /** Its run in the batch before failed. Such rows start first, so failing again must not halt every night. */
   hasFailed?: true;
   baseline?: Baseline;
   /** What is known of its change without a comparison. */

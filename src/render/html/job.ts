@@ -9,7 +9,8 @@ import { CHANGE_WORDS } from '../changes.js';
 import { webUrl } from '../links.js';
 import { answerIsOutput, supportOf, uncitedOf } from '../markdown.js';
 import type { ReportJob } from '../report.js';
-import { commandsFor, whyUnfinished } from '../trouble.js';
+import { completedResultOf } from '../sheet/layout.js';
+import { commandsFor, lastAnswerLine, whyUnfinished } from '../trouble.js';
 import { answerHtml } from './answer.js';
 import { differenceView, quoteView } from './changes.js';
 import { CHANGE_TONES, compact, directionOf, TONES, VERDICT_TONES, words } from './format.js';
@@ -23,6 +24,7 @@ export function anchorOf(position: number): string {
 export function jobHtml(job: ReportJob, position: number, { showsQuestion = true } = {}): string {
   const { details, status } = job;
   const result = details?.result;
+  const shown = completedResultOf(job);
   const anchor = anchorOf(position);
   const question = details?.prompt ?? job.title;
   return render('job', {
@@ -31,7 +33,7 @@ export function jobHtml(job: ReportJob, position: number, { showsQuestion = true
     facts: factsOf(job).filter(Boolean),
     url: webUrl(details?.url),
     notice: status !== 'completed' && {
-      text: noticeFor(job),
+      text: [noticeFor(job), lastAnswerLine(job)].filter(Boolean).join(' '),
       commands: commandsFor(job),
       tone: TONES[status],
     },
@@ -46,12 +48,12 @@ export function jobHtml(job: ReportJob, position: number, { showsQuestion = true
     })),
     plan: result?.status === 'needs_approval' && planIn(result.pending),
     change: status === 'completed' && job.comparison && changeView(job.comparison),
-    cells: Object.entries((result?.status === 'completed' && result.cells) || {}).map(cellView),
+    cells: Object.entries(shown?.cells ?? {}).map(cellView),
     warnings: result?.warnings ?? [],
     answer:
-      result?.status === 'completed' &&
-      !answerIsOutput(result) &&
-      answerHtml(result.markdown, result, anchor),
+      shown &&
+      !answerIsOutput(shown) &&
+      answerHtml(shown.markdown, shown, job.lastAnswer ? `${anchor}-last` : anchor),
     unfinished: result &&
       'partial' in result &&
       !isBlank(result.partialMarkdown) && {
@@ -59,7 +61,7 @@ export function jobHtml(job: ReportJob, position: number, { showsQuestion = true
         isWriteUp: result.writeUp,
       },
     uncited: result?.check ? uncitedOf(result) : [],
-    data: dataOf(result),
+    data: dataOf(result ?? shown),
     files: result?.files.map(({ name, bytes }) => `${name} (${compact(bytes)} bytes)`) ?? [],
     failedLookups: details?.failedLookups ?? [],
     timeline: details ? timelineOf(details) : [],

@@ -99,7 +99,11 @@ export class JobsTable {
       {
         name: 'state',
         title: 'Status',
-        cell: ({ status }) => ({ text: words(status), tone: TONES[status] }),
+        cell: ({ status, lastAnswer }) => ({
+          text: words(status),
+          tone: TONES[status],
+          note: lastAnswer && `answer of ${lastAnswer.asOf.slice(0, 10)}`,
+        }),
       },
       { name: 'cost', title: 'Cost', cell: (job) => costCell(job, money) },
     ];
@@ -134,11 +138,10 @@ export class JobsTable {
   }
 }
 
-/** With `--key`, the key is often the first of the variables. */
-/** Only a completed job's text is shown here, where nothing could mark it as unfinished. */
+/** Only a whole answer's text is shown here, where nothing could mark it as unfinished. */
 function previewOf(job: ReportJob): string {
-  const result = job.details?.result;
-  if (result?.status !== 'completed') return excerpt(whyUnfinished(job) ?? '', 200);
+  const result = completedResultOf(job);
+  if (!result) return excerpt(whyUnfinished(job) ?? '', 200);
   if (answerIsOutput(result)) return excerpt(result.answer, 200);
   const start = result.answer.slice(0, 1000);
   const prose = start.replace(/^(#{1,6} |\||```).*$/gm, '').trim() || start;

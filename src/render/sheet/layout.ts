@@ -7,7 +7,7 @@ import { isDisputed } from '../../evidence/verdicts.js';
 import { pageUrl } from '../links.js';
 import { supportOf } from '../markdown.js';
 import type { ReportJob } from '../report.js';
-import { whyUnfinished } from '../trouble.js';
+import { lastAnswerLine, whyUnfinished } from '../trouble.js';
 
 /** `answer` is text that a format may shorten further, because it has a file of its own. */
 export type SheetValue =
@@ -60,7 +60,7 @@ export class SheetLayout {
     });
   }
 
-  /** A job that did not finish has only its own columns, its status and why. */
+  /** A job that did not finish has its own columns, its status and why, and its last answer if it shows one. */
   rowOf(job: ReportJob): SheetValue[] {
     const result = completedResultOf(job);
     const own = new Map(ownCellsOf({ ...job, title: job.details?.prompt ?? job.title }));
@@ -76,7 +76,9 @@ export class SheetLayout {
       ...(this.compares
         ? [job.change ?? null, job.change === 'unchanged' ? null : (job.comparison?.summary ?? null)]
         : []),
-      notesOn(job, result),
+      [job.status !== 'completed' && whyUnfinished(job), lastAnswerLine(job), result && doubtsIn(result)]
+        .filter(Boolean)
+        .join(' ') || null,
     ];
   }
 }
@@ -94,8 +96,9 @@ export function evidenceRowsOf(job: ReportJob): SheetValue[][] {
     : (result?.claims ?? []).flatMap((claim) => rowsOf('answer', claim));
 }
 
-export function completedResultOf({ details }: Pick<ReportJob, 'details'>): CompletedResult | undefined {
-  return details?.result?.status === 'completed' ? details.result : undefined;
+/** The whole answer that a row shows: its own, or else its last one. */
+export function completedResultOf({ details, lastResult }: ReportJob): CompletedResult | undefined {
+  return details?.result?.status === 'completed' ? details.result : lastResult;
 }
 
 /** A job that came from no sheet has its key, and its variables or its question. */
@@ -125,12 +128,11 @@ function valueOfField(value: unknown): SheetValue {
 }
 
 /** A value travels without its report, so what puts it in doubt stands in its row. */
-function notesOn(job: ReportJob, result: CompletedResult | undefined): string | null {
-  if (!result) return whyUnfinished(job) ?? null;
+function doubtsIn(result: CompletedResult): string | undefined {
   const caveats = Object.entries(result.cells ?? {}).flatMap(([column, cell]) => {
     const caveat = cellCaveat(cell);
     return caveat ? `${column}: ${caveat}` : [];
   });
   if (caveats.length > 0) return caveats.join('; ');
-  return result.claims.some(isDisputed) ? (supportOf(result) ?? null) : (result.warnings[0] ?? null);
+  return result.claims.some(isDisputed) ? supportOf(result) : result.warnings[0];
 }
