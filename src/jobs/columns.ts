@@ -1,6 +1,5 @@
-/** The job key `columns`: how it is checked, and what the research is told of it. */
+/** The job key `columns`: how it is checked. */
 import { z } from 'zod';
-import { type Column, describeType } from '../core/job/columns.js';
 
 const MAX_COLUMNS = 100;
 const TYPE_HINT = 'must be text, number, boolean, date or a list of choices';
@@ -37,15 +36,3 @@ export const columnsSchema = z
     else if (new Set(folded).size < names.length)
       context.addIssue('has names that differ only in case or spacing');
   });
-
-/** For the system prompt of the research. */
-export function columnsRule(columns: Column[]): string {
-  return [
-    'A table will be filled from your answer. Research each of these columns, and state its value in a sentence ' +
-      'that cites its source. Where you found nothing, say so, and say if that is because a search or a page failed.',
-    ...columns.map(
-      ({ name, type, description }) =>
-        `- ${name} (${describeType(type)})${description && `: ${description}`}`,
-    ),
-  ].join('\n');
-}

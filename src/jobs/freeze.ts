@@ -3,12 +3,12 @@ import type {
   BetaMessageParam,
   BetaToolUnion,
 } from '@anthropic-ai/sdk/resources/beta';
-import { type Column, columnsOf } from '../core/job/columns.js';
+import { columnsOf } from '../core/job/columns.js';
+import { withColumnPages, withHouseRules } from '../core/job/house-rules.js';
 import type { FrozenJob, PinnedJob, Policy, RequestParams } from '../core/job/job.js';
 import { researchOf } from '../core/job/research.js';
-import { excerpt, isBlank } from '../core/text.js';
+import { excerpt } from '../core/text.js';
 import { attachmentBlock } from './attachments.js';
-import { columnsRule } from './columns.js';
 import { DEFAULT_MODEL, traitsOf } from './models.js';
 import { assertFitsEconomy } from './refused-settings.js';
 import { hasDefaultTools, serverToolsOf, toolNotes } from './server-tools.js';
@@ -39,7 +39,7 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
     model,
     max_tokens: job.maxTokens ?? 32_000,
     system: withHouseRules(job.system, options.date, columns),
-    messages: await openingMessages(job, options, output !== 'direct'),
+    messages: withColumnPages(await openingMessages(job, options, output !== 'direct'), columns),
     tools,
     ...request,
   };
@@ -96,19 +96,6 @@ function outputMode(job: PinnedJob, tools: BetaToolUnion[]): Policy['output'] {
     tools.some((tool) => tool.type?.startsWith('web_')) ||
     job.messages?.some(({ content }) => blocksOf(content).some((block) => 'citations' in block));
   return cites ? 'last_call' : 'direct';
-}
-
-function withHouseRules(
-  system: PinnedJob['system'],
-  date: string,
-  columns?: Column[],
-): RequestParams['system'] {
-  const rules =
-    `Today's date is ${date}. Nobody is there to answer questions. ` +
-    'Write your whole answer after your last tool call, because only that part is delivered.' +
-    (columns ? `\n\n${columnsRule(columns)}` : '');
-  if (Array.isArray(system)) return [...system, { type: 'text', text: rules }];
-  return system === undefined || isBlank(system) ? rules : `${system}\n\n${rules}`;
 }
 
 async function openingMessages(

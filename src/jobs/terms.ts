@@ -1,13 +1,26 @@
+import { columnsOf } from '../core/job/columns.js';
 import type { BatchTerms, ManifestEntry } from '../core/log/batch.js';
 import type { RunTerms } from '../core/log/executions.js';
 import { withTasks } from '../tasks/index.js';
+import type { RowView } from '../tasks/task.js';
 import { limitsIn } from './schema.js';
 
 /** What an execution of a job is to do: as the job says, unless its batch says otherwise for all its jobs. */
 export function termsOfJob(
   batch: Pick<BatchTerms, 'economy'> & Partial<BatchTerms>,
-  { job, baseline }: Pick<ManifestEntry, 'job' | 'baseline'>,
+  { job, baseline, previous, reused }: Pick<ManifestEntry, 'job' | 'baseline' | 'previous' | 'reused'>,
 ): RunTerms {
-  const check = batch.check ?? (job.check === true ? {} : job.check || undefined);
-  return withTasks(job, { limits: limitsIn(batch, job), economy: batch.economy, check, baseline });
+  return withTasks(job, {
+    limits: limitsIn(batch, job),
+    economy: batch.economy,
+    check: batch.check ?? (job.check === true ? {} : job.check || undefined),
+    baseline,
+    previous: previous && { id: previous.id, fingerprint: previous.fingerprint },
+    columns: reused && columnsOf(job.columns),
+  });
+}
+
+/** A batch sees a run through its own columns, whichever the run was bought with or has been given since. */
+export function viewOfEntry({ job }: Pick<ManifestEntry, 'job'>): RowView {
+  return { columns: columnsOf(job.columns) };
 }

@@ -12,6 +12,7 @@ import { excerpt, isBlank } from '../core/text.js';
 import { plainText } from '../core/conversation/transcript.js';
 import { describeNote } from '../render/notes.js';
 import { inParts, notesOf } from '../tasks/deep/notes.js';
+import { additionsOf } from '../tasks/index.js';
 import { failedLookups } from '../evidence/failed-lookups.js';
 import { followUpPrompt } from '../evidence/follow-up.js';
 import { writeUpOf } from '../evidence/shown-text.js';
@@ -19,7 +20,7 @@ import { dateOf, freezeJob, titleOf } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
 import { assertFitsEconomy } from '../jobs/refused-settings.js';
 import { checkJob } from '../jobs/schema.js';
-import { termsOfJob } from '../jobs/terms.js';
+import { termsOfJob, viewOfEntry } from '../jobs/terms.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { load } from '../queries/reader.js';
 import { type ResultData, resultOf } from '../queries/run-result.js';
@@ -112,7 +113,8 @@ async function aboutBatch(context: Context, log: BatchLog, question: string): Pr
     }
     if (failedLookups(run).length > 0) withGaps.push(subject);
     settings.model ??= run.job.params.model;
-    notes.push(answerAsNotes(`${subject}: ${run.job.title}`, run, resultOf(run, run.result.outcome)));
+    const result = resultOf(run, run.result.outcome, additionsOf(run, viewOfEntry(entry)));
+    notes.push(answerAsNotes(`${subject}: ${run.job.title}`, run, result));
   }
   if (notes.length === 0) throw new LonghaulError(`No job of ${log.state.id} has an answer to ask about.`);
   const gaps: Note[] = [];

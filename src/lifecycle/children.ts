@@ -22,6 +22,7 @@ import { checkJob } from '../jobs/schema.js';
 import { sharedOpeningOf } from '../jobs/shared-opening.js';
 import { termsOfJob } from '../jobs/terms.js';
 import type { BatchLog, RunLog, Store } from '../store/store.js';
+import { termsFor } from '../tasks/index.js';
 import { beginExecution } from './begin.js';
 import { assertInStore, assertOpen, notInStore, superseded } from './guards.js';
 
@@ -42,11 +43,12 @@ export async function beginChild(
   // A job's second turn has the same token as its first.
   const hasBegun = 'batch' in origin && origin.isSecondTurn ? isOpen : hasExecution;
   if (hasBegun(run, token)) return;
-  const { header, terms, placement, resumed } = await startFrom(store, origin, {
+  const { header, placement, resumed, ...start } = await startFrom(store, origin, {
     id: run.id,
     execution: token,
     taskQueue,
   });
+  const terms = termsFor(run, start.terms);
   const mayBegin = (): boolean => !hasBegun(run, token) && !obstacleTo(run, terms, resumed);
   await beginExecution(store, { kind: 'run', log, header, terms }, { ...placement, token }, mayBegin);
 }

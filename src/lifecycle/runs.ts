@@ -16,7 +16,7 @@ import { termsOfJob } from '../jobs/terms.js';
 import { load } from '../queries/reader.js';
 import { describeNote } from '../render/notes.js';
 import type { RunLog } from '../store/store.js';
-import { withTasks } from '../tasks/index.js';
+import { termsFor, withTasks } from '../tasks/index.js';
 import { settingsFrom } from './batch-plan.js';
 import { assertSameJob } from './begin.js';
 import { chooseId, type Command, type IdOptions } from './choose-id.js';
@@ -90,7 +90,7 @@ export async function startRun(
   if (header.parent?.records !== undefined)
     await store.uses.add(store.run(header.parent.id).folder, log.folder);
   await startInTurn(context, () => ({
-    start: { kind: 'run', log, header, terms },
+    start: { kind: 'run', log, header, terms: termsFor(log.state, terms) },
     wish: { taskQueue: options.taskQueue, preview },
   }));
   return log;
@@ -113,6 +113,8 @@ export function deliveriesFrom(given: Deliveries, before: Deliveries = {}): Pick
   return { out: out ?? undefined, webhook: webhook ?? undefined, clientOut: given.clientOut };
 }
 
+type AddedTasks = Pick<RunTerms, 'check' | 'repair'>;
+
 export interface CheckOptions extends Omit<ResumeOptions, 'wrapUp'>, CheckSettings {}
 
 export async function checkRun(
@@ -127,26 +129,26 @@ export async function checkRun(
     throw new LonghaulError(
       `Only an answer can be checked, and ${run.id} is ${status}. See: longhaul show ${run.id}`,
     );
-  await resumeRun(context, log, options, { model: model ?? run.execution?.check?.model });
+  await resumeRun(context, log, options, { check: { model: model ?? run.execution?.check?.model } });
 }
 
 export function resumeRun(
   context: Context,
   log: RunLog,
   options: ResumeOptions,
-  check?: CheckSettings,
+  added: AddedTasks = {},
 ): Promise<void> {
   return startInTurn(context, async () => {
     const { execution, header } = (await log.sync()).state;
     if (header?.parent?.task) throw sideRunError(log.state);
     return {
-      start: { kind: 'run', log, terms: resumedTerms(log.state, options, check) },
+      start: { kind: 'run', log, terms: termsFor(log.state, resumedTerms(log.state, options, added)) },
       wish: { taskQueue: queueToResumeOn(execution, options), resumed: true },
     };
   });
 }
 
-function resumedTerms({ job, execution }: RunState, options: ResumeOptions, check?: CheckSettings): RunTerms {
+function resumedTerms({ job, execution }: RunState, options: ResumeOptions, added: AddedTasks): RunTerms {
   const economy = options.economy ?? execution?.economy ?? false;
   if (economy) assertFitsEconomy(job.params);
   const defaults = defaultLimits(economy);
@@ -156,8 +158,10 @@ function resumedTerms({ job, execution }: RunState, options: ResumeOptions, chec
   return withTasks(job, {
     limits,
     economy,
-    check: check ?? execution?.check,
+    check: added.check ?? execution?.check,
+    repair: added.repair ?? execution?.repair,
     baseline: execution?.baseline,
+    columns: execution?.columns,
     ...deliveriesFrom(options, execution),
     ...(options.wrapUp && { wrapUp: true }),
   });

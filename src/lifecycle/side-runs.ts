@@ -7,6 +7,7 @@ import type { PlannedJob, Round } from '../core/pool/protocol.js';
 import { type BranchAbout, branchesOf } from '../core/job/deep.js';
 import { messageOf, StoreError } from '../core/errors.js';
 import { isOpen, type JobRecord } from '../core/log/executions.js';
+import { dateToldTo } from '../core/job/house-rules.js';
 import type { PinnedJob } from '../core/job/job.js';
 import type { Branch } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
@@ -119,6 +120,7 @@ async function contextOf(
     sides: await read(run.sideRuns.of(wanted)),
     sidesOf: (task) => read(run.sideRuns.of({ task })),
     load,
+    date: dateOf(new Date()),
   };
 }
 
@@ -139,7 +141,8 @@ async function addSideRuns(
   const runs = await mapInOrder(drafts.entries(), async ([index, { name, label, about, job }]) => {
     const fingerprint = fingerprintOf([job as PinnedJob], undefined);
     const id = `${run.id}.${name}-${planned + index + 1}-${fingerprint.slice(0, 4)}`;
-    const options = { economy: execution.economy, date: dateOf(new Date()), readAttachment: () => undefined };
+    const date = dateToldTo(parent) ?? dateOf(new Date());
+    const options = { economy: execution.economy, date, readAttachment: () => undefined };
     const frozen =
       'params' in job
         ? job
@@ -181,7 +184,8 @@ async function conclude(
   const { findings, isWhole } = conclusion;
   await log.append((run) => {
     const before = run.sideRuns.resultOf(wanted);
-    const isNew = before?.isWhole !== isWhole || !isDeepStrictEqual(before.findings, findings);
+    const isStale = run.sideRuns.resultsOf(wanted.task).length === wanted.staleResults;
+    const isNew = isStale || before?.isWhole !== isWhole || !isDeepStrictEqual(before.findings, findings);
     return isNew && !run.result
       ? { type: 'task', task: wanted.task, key: wanted.key, isWhole, findings }
       : undefined;

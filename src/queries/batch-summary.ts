@@ -14,8 +14,10 @@ import { researchOf } from '../core/job/research.js';
 import type { Overview } from '../core/job/result.js';
 import { sumUsd, toMicros, toUsd } from '../core/usage.js';
 import { obstacleTo } from '../core/job/work-left.js';
-import { termsOfJob } from '../jobs/terms.js';
 import { scheduleOf } from '../store/nights.js';
+import { termsOfJob, viewOfEntry } from '../jobs/terms.js';
+import { cellsOf } from '../tasks/cells/result.js';
+import { termsFor } from '../tasks/index.js';
 import type { BatchLog } from '../store/store.js';
 import { type JobQuery, type JobView, readJobs } from './batch-jobs.js';
 import { countsOf, overviewOfBatch } from './batch-status.js';
@@ -45,8 +47,9 @@ export async function summarise(
   query: JobQuery = {},
 ): Promise<BatchSummary> {
   const summary = emptySummary();
-  // A change is in the findings of a task, which a summary does not hold.
+  // Cells and a change are in the findings of tasks, which a summary does not hold.
   const whole = (entry: ManifestJob, { tasksDone }: Summary): boolean =>
+    entry.job.columns !== undefined ||
     entry.baseline !== undefined ||
     termsOfJob(terms, entry).tasks.some((wanted) => !tasksDone.some((done) => isSameTask(done, wanted)));
   const dated = { ...terms, date: log.state.header?.date ?? '' };
@@ -72,9 +75,15 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
   const { lost } = summary;
   const { entry, row } = view;
   const { outcome: totals, live } = view.summary ?? {};
-  const jobTerms = termsOfJob(terms, entry);
+  const jobTerms = view.run ? termsFor(view.run, termsOfJob(terms, entry)) : termsOfJob(terms, entry);
   const ownLost = entry.reused ? undefined : totals?.lost;
-  summary.jobs.push(terms.since === undefined ? row : { ...row, change: changeOf(view).kind });
+  const answered = row.status === 'completed' ? view.run : view.last;
+  const cells = answered && cellsOf(answered, viewOfEntry(entry));
+  summary.jobs.push({
+    ...row,
+    ...(cells && { cells }),
+    ...(terms.since !== undefined && { change: changeOf(view).kind }),
+  });
   lost.attempts += ownLost?.attempts ?? 0;
   lost.costUsd = sumUsd([lost.costUsd, ownLost?.costUsd ?? 0]);
   lost.estimatedCostUsd = sumUsd([lost.estimatedCostUsd, ownLost?.estimatedCostUsd ?? 0]);

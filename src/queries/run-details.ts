@@ -5,6 +5,7 @@ import { attemptInFlight, totalsOf } from '../core/job/totals.js';
 import type { Attempt, Segment } from '../core/log/conversation-records.js';
 import type { Placement } from '../core/log/executions.js';
 import { type NextStep, nextStepOfRun } from '../core/job/next-step.js';
+import { asWritten } from '../core/job/house-rules.js';
 import { questionOf } from '../core/job/question.js';
 import type { AttemptDetails, LiveStatus, Outcome, RunDetails, SegmentDetails } from '../core/job/result.js';
 import type { Summary } from '../core/log/records.js';
@@ -12,6 +13,8 @@ import type { RunState } from '../core/log/run-state.js';
 import { cacheHitRate, toUsd } from '../core/usage.js';
 import { sourcesOf } from '../evidence/claims.js';
 import { failedLookups } from '../evidence/failed-lookups.js';
+import { additionsOf, termsFor } from '../tasks/index.js';
+import type { RowView } from '../tasks/task.js';
 import { type ResultData, resultOf } from './run-result.js';
 
 export interface DetailsData extends Omit<RunDetails, 'result' | 'nextCommand' | 'advice'> {
@@ -20,27 +23,28 @@ export interface DetailsData extends Omit<RunDetails, 'result' | 'nextCommand' |
 }
 
 /** `liveStatus` applies if the run has not ended. */
-export function detailsOf(run: RunState, liveStatus: LiveStatus): DetailsData {
+export function detailsOf(run: RunState, liveStatus: LiveStatus, view?: RowView): DetailsData {
   const { overview, outcome, live, spending } = summaryOf(run, liveStatus);
   const { status } = outcome;
   const inFlight = attemptInFlight(run, live ?? status);
   const totals = totalsOf(run, inFlight);
+  const terms = run.execution && termsFor(run, run.execution);
   // A side run is its parent's to carry on.
-  const nextStep = run.header?.parent?.task ? undefined : nextStepOfRun(run, live ?? status);
+  const nextStep = run.header?.parent?.task ? undefined : nextStepOfRun(run, live ?? status, terms);
   const attempts = [
     ...run.conversation.segments.map(storedAttempt),
     ...[...run.conversation.unstored.values()].map((attempt) =>
       unstoredAttempt(attempt, attempt === inFlight),
     ),
   ];
-  const result = hasEnded(outcome) ? resultOf(run, outcome) : null;
+  const result = hasEnded(outcome) ? resultOf(run, outcome, additionsOf(run, view)) : null;
   return {
     ...overview,
     status,
     model: run.job.params.model,
     totals,
     responses: spending.responses,
-    prompt: questionOf(run.job),
+    prompt: questionOf(asWritten(run.job)),
     result,
     segments: run.conversation.segments.map(segmentDetails),
     attempts: attempts.sort((a, b) => a.startedAt.localeCompare(b.startedAt)),

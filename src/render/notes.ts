@@ -54,9 +54,14 @@ export function describeNote(note: Note): string {
 /** Whether the run got over the fault with its answer unharmed. Any other note needs attention. */
 export function isHarmless(note: Note): boolean {
   if (note.kind === 'feature_dropped') return HARMLESS_TO_DROP.includes(note.feature);
-  return ['attempts_lost', 'tools_left_out', 'files_kept', 'sheet_kept', 'stale_files_moved'].includes(
-    note.kind,
-  );
+  return [
+    'attempts_lost',
+    'repair_found_nothing',
+    'tools_left_out',
+    'files_kept',
+    'sheet_kept',
+    'stale_files_moved',
+  ].includes(note.kind);
 }
 
 function sentenceOf(note: Note): string {
@@ -113,6 +118,14 @@ function sentenceOf(note: Note): string {
       return `Cells were not filled, because the request for them ${note.why}: ${columnsOf(note)}.`;
     case 'cells_could_not_look':
       return `The research could not look for ${columnsOf(note)}.`;
+    case 'cells_did_not_look':
+      return `The research made no lookup, so nobody has looked for ${columnsOf(note)}.`;
+    case 'cell_not_confirmed':
+      return `The value ${excerpt(note.value, 100)} of "${note.column}" is ${note.verdict}: it may not follow from its claims. ${note.why}`.trim();
+    case 'repair_found_nothing':
+      return `A repair found nothing better for ${columnsOf(note)}.`;
+    case 'repair_unfinished':
+      return `The repair of ${columnsOf(note)} ${note.why}.`;
     case 'cells_without_evidence':
       return `No cited claim states the value of ${columnsOf(note)}.`;
 

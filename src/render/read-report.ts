@@ -10,6 +10,7 @@ import { promptOf } from '../jobs/prompt.js';
 import { type Digest, digestOf } from './digest.js';
 import { commandOf } from './next-step.js';
 import type { Report, ReportJob } from './report.js';
+import { viewOfEntry } from '../jobs/terms.js';
 import { wordedDetails } from './result.js';
 import { SheetLayout } from './sheet/layout.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
@@ -117,8 +118,10 @@ function totalsIn({
 
 function jobOf(view: JobView, { date, since }: BatchState['plan']): ReportJob {
   const { entry, row, run, last } = view;
-  const details = run ? wordedDetails(detailsOf(run, view.summary?.live ?? 'interrupted')) : null;
-  const lastResult = last && wordedDetails(detailsOf(last, 'interrupted')).result;
+  const lastResult = last && wordedDetails(detailsOf(last, 'interrupted', viewOfEntry(entry))).result;
+  const details = run
+    ? wordedDetails(detailsOf(run, view.summary?.live ?? 'interrupted', viewOfEntry(entry)))
+    : null;
   const comparison = since === undefined ? undefined : changeOf(view);
   return {
     ...{ ...row, vars: entry.vars, row: entry.row, details },

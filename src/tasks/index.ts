@@ -1,18 +1,31 @@
 /** The map of tasks. Adding one takes its folder and a line here. */
 import type { FrozenJob, PinnedJob } from '../core/job/job.js';
+import { hasAnswer } from '../core/job/research-rules.js';
 import type { RunTerms } from '../core/log/executions.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { TaskName } from '../core/log/side-runs.js';
 import { cells } from './cells/task.js';
 import { check } from './check/task.js';
-import { compare } from './compare/task.js';
+import { compare, compareAfterRepair } from './compare/task.js';
 import { branches } from './deep/branches.js';
 import { gaps, plan } from './deep/questions.js';
 import { write } from './deep/write.js';
-import type { ResultAdditions, SideTask } from './task.js';
+import { extend, repair } from './repair/task.js';
+import type { ResultAdditions, RowView, SideTask } from './task.js';
 
-/** Those that follow the answer are done in this order. The check is last, because it can use all the money that is left. */
-const TASKS: SideTask<unknown, unknown>[] = [plan, branches, gaps, write, cells, compare, check];
+/** Those that follow the answer are done in this order. The check is late, because it can use all the money that is left. */
+const TASKS: SideTask<unknown, unknown>[] = [
+  plan,
+  branches,
+  gaps,
+  write,
+  cells,
+  extend,
+  compare,
+  check,
+  repair,
+  compareAfterRepair,
+];
 
 export function taskNamed(name: TaskName): SideTask<unknown, unknown> {
   const task = TASKS.find((each) => each.name === name);
@@ -29,8 +42,26 @@ export function withTasks(job: PinnedJob | FrozenJob, terms: Omit<RunTerms, 'tas
   return { ...terms, tasks };
 }
 
-export function additionsOf(run: RunState): ResultAdditions {
-  const all = TASKS.map((task) => task.additions?.(run) ?? {});
+/**
+ * The terms, with only the tasks that a run still has to do for them. A task that has something to do can give the
+ * later ones something too, so what those found before does not count.
+ */
+export function termsFor(run: RunState, terms: RunTerms): RunTerms {
+  if (!run.header || !hasAnswer(run)) return terms;
+  const { tasks } = withTasks(run.job, terms);
+  const first = tasks.findIndex((wanted) => {
+    const task = taskNamed(wanted.task);
+    return !(task.isDone?.(run, terms) ?? run.sideRuns.resultOf(wanted)?.isWhole);
+  });
+  const due = first < 0 ? [] : tasks.slice(first);
+  return {
+    ...terms,
+    tasks: due.map((wanted) => ({ ...wanted, staleResults: run.sideRuns.resultsOf(wanted.task).length })),
+  };
+}
+
+export function additionsOf(run: RunState, view: RowView = {}): ResultAdditions {
+  const all = TASKS.map((task) => task.additions?.(run, view) ?? {});
   const merged = all.reduce((sum, additions) => ({ ...sum, ...additions }));
   return { ...merged, notes: all.flatMap(({ notes = [] }) => notes) };
 }

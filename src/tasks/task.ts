@@ -30,6 +30,8 @@ export interface TaskContext<About> {
   sidesOf: <Other>(task: TaskName) => Promise<Side<Other>[]>;
   /** Reads any other run. */
   load: (id: string) => Promise<RunState>;
+  /** Today, as YYYY-MM-DD. */
+  date: string;
 }
 
 export interface Draft<About> {
@@ -49,6 +51,9 @@ export interface Conclusion<Findings> extends Pick<Round, 'ending' | 'hasMore'> 
   isWhole: boolean;
 }
 
+/** How one batch sees a run that several may share. Without `columns`, it sees all that the run was ever asked for. */
+export type RowView = Pick<RunTerms, 'columns'>;
+
 /** What a task adds to a run's result. */
 export interface ResultAdditions {
   /** In the order of `claimsOf(run)`. A claim without one keeps `verdict: null`. */
@@ -62,8 +67,10 @@ export interface SideTask<About, Findings> {
   name: TaskName;
   /** For a task that follows the answer: whether this job wants it, on these terms. */
   wantedBy?(job: PinnedJob | FrozenJob, terms: Omit<RunTerms, 'tasks'>): Omit<WantedTask, 'task'> | undefined;
+  /** Whether a run that has its answer needs no more of it, on these terms. @default if its last result is whole */
+  isDone?(run: RunState, terms: RunTerms): boolean;
   /** What it adds to the result of a run. */
-  additions?(run: RunState): ResultAdditions;
+  additions?(run: RunState, view: RowView): ResultAdditions;
   /** The side runs to add now. It is asked again after each round, until it adds none. */
   plan(context: TaskContext<About>): Promise<Draft<About>[]> | Draft<About>[];
   /** What has come of the side runs, however far they got. */

@@ -1,4 +1,5 @@
 import type { ChangeKind } from './changes.js';
+import type { Cell } from './columns.js';
 import type { Note } from './notes.js';
 import type { LiveStatus, Lost, Status } from './result.js';
 
@@ -18,6 +19,8 @@ export interface BatchJobResult {
   canPrune?: true;
   /** With `maxAge`, for a job that has not completed: the earlier run that its row shows, and when that ended. */
   lastAnswer?: { id: string; asOf: string };
+  /** By column, if the job has `columns` and has completed, or has a `lastAnswer`. */
+  cells?: Record<string, Cell>;
   /** With `since`. */
   change?: ChangeKind;
 }

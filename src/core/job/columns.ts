@@ -13,24 +13,34 @@ export interface Column {
   description: string;
 }
 
+export interface RepairSettings {
+  /** The names of the only columns to repair. @default all */
+  columns?: string[];
+}
+
 export type CellValue = string | number | boolean | null;
 
 /** `no_evidence` marks a value. The others mark a null that does not mean "not found". */
-export type CellDoubt = 'no_evidence' | 'could_not_look' | 'wrong_type' | 'not_filled';
+export type CellDoubt = 'no_evidence' | 'could_not_look' | 'did_not_look' | 'wrong_type' | 'not_filled';
 
 export interface Cell {
   /** Null for "not found", unless there is a `doubt`. */
   value: CellValue;
   /** That of the claims that it rests on. */
   evidence: Evidence[];
-  /** The worst verdict of those claims. Null until they are checked. */
+  /** The worst verdict of those claims, and of whether the value follows from them. Null until they are checked. */
   verdict: Verdict | null;
   doubt?: CellDoubt;
+  /** When its research ended, as an ISO time. */
+  asOf: string;
+  /** What it held before a repair replaced it. */
+  earlier?: { value: CellValue; verdict: Verdict | null };
 }
 
 const DOUBT_WORDS: Record<CellDoubt, string> = {
   no_evidence: 'no evidence',
   could_not_look: 'could not look',
+  did_not_look: 'did not look',
   wrong_type: 'wrong type',
   not_filled: 'not filled',
 };
@@ -98,8 +108,13 @@ export function isUnknown({ value, doubt }: Cell): boolean {
   return value === null && doubt !== undefined;
 }
 
+/** The check found the source against the value, or silent on it. */
+export function isDisputedCell({ verdict }: Cell): boolean {
+  return verdict === 'contradicted' || verdict === 'unsupported';
+}
+
 /** The value as a reader sees it, or why there is none. */
-export function cellText({ value, doubt }: Cell): string {
+export function cellText({ value, doubt }: Pick<Cell, 'value' | 'doubt'>): string {
   if (value === null) return doubt ? DOUBT_WORDS[doubt] : 'not found';
   return typeof value === 'boolean' ? (value ? 'yes' : 'no') : String(value);
 }

@@ -70,7 +70,12 @@ export type CellNote =
   | { kind: 'cell_wrong_type'; column: string; said: string; type: string }
   | { kind: 'cells_not_filled'; columns: string[]; why: string }
   | { kind: 'cells_could_not_look'; columns: string[] }
-  | { kind: 'cells_without_evidence'; columns: string[] };
+  | { kind: 'cells_did_not_look'; columns: string[] }
+  | { kind: 'cells_without_evidence'; columns: string[] }
+  /** The check did not find that the value follows from its claims. */
+  | { kind: 'cell_not_confirmed'; column: string; value: string; verdict: string; why: string }
+  | { kind: 'repair_found_nothing'; columns: string[] }
+  | { kind: 'repair_unfinished'; columns: string[]; why: string };
 
 export type DeepNote =
   | { kind: 'branch_lookup_failed'; question: string; count: number; errorCodes: string[] }

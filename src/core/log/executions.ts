@@ -1,5 +1,6 @@
 /** The records that say what a run or a batch is, and who may work on it. The rules of `records.ts` apply. */
 import type { Baseline } from '../job/changes.js';
+import type { Column, RepairSettings } from '../job/columns.js';
 import type { CheckSettings, FrozenJob } from '../job/job.js';
 import type { Limits } from '../job/limits.js';
 import type { Overview } from '../job/result.js';
@@ -51,6 +52,12 @@ export interface RunTerms {
   check?: CheckSettings;
   /** Its answer is compared with this one. */
   baseline?: Baseline;
+  /** The row's answer before this one, whether or not the two are compared. */
+  previous?: Pick<Baseline, 'id' | 'fingerprint'>;
+  /** The columns that are wanted of a reused run, in place of its job's own. */
+  columns?: Column[];
+  /** Its cells that are empty, in doubt or disputed are researched again. */
+  repair?: RepairSettings;
   /** The batch that pays for its side runs, if the run is a reused one. */
   paidBy?: string;
   /** Gets a summary at its ending. */

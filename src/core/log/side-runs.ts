@@ -15,6 +15,8 @@ export interface WantedTask {
   key?: string;
   /** What the user gave to ask for it, such as `--check`, for messages. */
   option?: string;
+  /** So many results of this task were stored before it became due again, and do not count. */
+  staleResults?: number;
 }
 
 export interface PlannedSideRun {
@@ -80,6 +82,11 @@ export class SideRuns {
     return this.#tasks.findLast((record) => isSameTask(record, wanted));
   }
 
+  /** All results of a task, whatever their keys, oldest first. */
+  resultsOf(task: TaskName): TaskRecord[] {
+    return this.#tasks.filter((record) => record.task === task);
+  }
+
   /** The tasks of which another try could get no more. */
   get done(): WantedTask[] {
     return this.#tasks
@@ -89,7 +96,10 @@ export class SideRuns {
 
   /** Those of `wanted` that another try could get more of. */
   missing(wanted: WantedTask[]): WantedTask[] {
-    return wanted.filter((task) => !this.resultOf(task)?.isWhole);
+    return wanted.filter((task) => {
+      const current = this.resultsOf(task.task).slice(task.staleResults);
+      return !current.findLast((record) => isSameTask(record, task))?.isWhole;
+    });
   }
 
   apply(record: SideRecord & { at: string }): void {

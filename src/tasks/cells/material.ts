@@ -1,11 +1,12 @@
-/** What filling cells and comparing answers both go by. */
+/** Helpers shared by the tasks that fill, research and compare cells. */
+import { joinPassages } from '../../core/conversation/transcript.js';
+import type { Column } from '../../core/job/columns.js';
 import { questionOf } from '../../core/job/question.js';
+import type { RunTerms } from '../../core/log/executions.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { excerpt } from '../../core/text.js';
-import { joinPassages } from '../../core/conversation/transcript.js';
 import { citedTextsOf } from '../../evidence/claims.js';
-import { failedLookups } from '../../evidence/failed-lookups.js';
-import { canGoOn, type Side, type TaskContext } from '../task.js';
+import { canGoOn, type Side } from '../task.js';
 
 const LONGEST_QUESTION = 4000;
 
@@ -17,10 +18,8 @@ export function shortQuestionOf({ job }: RunState): string {
   return excerpt(questionOf(job), LONGEST_QUESTION);
 }
 
-/** Whether the research could not look somewhere: a lookup failed, or a deep run's branch was refused. */
-export async function hasGaps({ run, sidesOf }: TaskContext<null>): Promise<boolean> {
-  const research = [run, ...(await sidesOf('branches')).map((branch) => branch.run)];
-  return research.some((each) => failedLookups(each).length > 0 || each.result?.outcome.status === 'refused');
+export function wantedColumns({ job }: RunState, terms: Pick<RunTerms, 'columns'>): Column[] {
+  return terms.columns ?? job.columns ?? [];
 }
 
 export function wasRefused(sides: Side<unknown>[]): boolean {

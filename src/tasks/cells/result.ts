@@ -1,71 +1,115 @@
-/** A run's cells with their evidence and verdicts, which are read from its claims, so a later check reaches them. */
-import { type Cell, type CellDoubt, type CellValue, describeType } from '../../core/job/columns.js';
-import type { CellNote } from '../../core/job/notes.js';
+/** A row's cells as every reader gets them: from its answer, from research for added columns, and from repairs. */
+import type { Evidence } from '../../core/job/claims.js';
+import { type Cell, type Column, isDisputedCell, positionsIn } from '../../core/job/columns.js';
+import { answeredAt } from '../../core/job/research-rules.js';
 import type { RunState } from '../../core/log/run-state.js';
-import { check } from '../check/task.js';
 import { claimsOf } from '../../evidence/claims.js';
-import { findingsOf } from '../task.js';
-import { VERDICTS } from '../../evidence/verdicts.js';
+import { type Judgement, VERDICTS } from '../../evidence/verdicts.js';
+import type { CheckFindings } from '../check/task.js';
+import type { RowView } from '../task.js';
+import { valueClaimsOf } from './copy.js';
+import {
+  type Filling,
+  storedFilling,
+  type StoredCell,
+  supplementFor,
+  type SupplementTask,
+  wasAdded,
+} from './filling.js';
 
-export interface FilledCell {
-  column: string;
-  value: CellValue;
-  /** Positions in the result's claims, from 0. */
-  claims: number[];
-  doubt?: CellDoubt;
-  /** What the model gave in place of a value of the column's type. */
-  said?: string;
+export interface RowCell extends StoredCell {
+  column: Column;
+  /** In the run's `Filling`. Undefined if the run was never asked for the column. */
+  position: number | undefined;
 }
 
-export interface CellsFindings {
-  cells: FilledCell[];
-  /** Why some are not filled, to follow "the request for them". */
-  ending?: string;
+/** For a run that has its answer. Undefined if there are no columns. */
+export function cellsOf(run: RunState, view: RowView = {}): Record<string, Cell> | undefined {
+  const row = rowOf(run, view);
+  return row.length > 0 ? Object.fromEntries(row.map(({ column, cell }) => [column.name, cell])) : undefined;
 }
 
-/** For a run that has its answer. Undefined if its job has no columns. */
-export function cellsOf(run: RunState): Record<string, Cell> | undefined {
-  if (!run.job.columns) return undefined;
+/** The same in the order of the columns, with all that is known of each cell. */
+export function rowOf(run: RunState, view: RowView = {}): RowCell[] {
+  const filling = storedFilling(run);
+  const columns = view.columns ?? withDistinctNames(filling.columns);
+  if (columns.length === 0) return [];
+  const positions = view.columns ? positionsIn(filling.columns, columns) : [...columns.keys()];
+  const checked = run.sideRuns.resultOf({ task: 'check' })?.findings as CheckFindings | undefined;
+  const fromAnswer = cellsFrom(run, filling, checked);
+  return columns.map((column, index) => {
+    const position = positions[index];
+    const first = position === undefined ? undefined : fromAnswer[position];
+    if (position === undefined || !first) return { column, position, cell: notFilled(answeredAt(run) ?? '') };
+    return { column, position, ...repaired(run, position, extended(run, position, first)) };
+  });
+}
+
+/** The cells of one answer. Their evidence and verdicts are those of its claims, so a later check reaches them. */
+export function cellsFrom(run: RunState, filling: Filling, checked: CheckFindings | undefined): StoredCell[] {
   const claims = claimsOf(run, 'completed');
-  const judgements = findingsOf(check, run)?.verdicts;
-  const entries = storedCells(run).cells.map(
-    ({ column, value, claims: positions, doubt }): [string, Cell] => {
-      const cited = positions.flatMap((position) => claims[position]?.evidence ?? []);
-      const evidence = [...new Map(cited.map((each) => [JSON.stringify(each), each])).values()];
-      const worst = VERDICTS.find((verdict) => positions.some((at) => judgements?.[at]?.verdict === verdict));
-      const verdict = judgements && value !== null ? (worst ?? 'unchecked') : null;
-      return [column, { value, evidence, verdict, ...(doubt && { doubt }) }];
-    },
-  );
-  return Object.fromEntries(entries);
+  const valueClaims = checked && valueClaimsOf(filling, claims);
+  const asOf = answeredAt(run) ?? '';
+  return filling.cells.map(({ value, claims: numbers, doubt, said, ending }, position) => {
+    const evidence = distinct(numbers.flatMap((number) => claims[number]?.evidence ?? []));
+    const cell: Cell = { value, evidence, verdict: null, ...(doubt && { doubt }), asOf };
+    if (!checked || value === null) return { cell, said, ending };
+    const ofClaims = worstOf(numbers.map((number) => checked.verdicts[number]));
+    if (!valueClaims?.has(position)) return { cell: { ...cell, verdict: ofClaims } };
+    const ofValue = checked.values?.[position];
+    const verdict = worstOf([{ verdict: ofClaims }, ofValue]);
+    return { cell: { ...cell, verdict }, ...(verdict !== ofClaims && { ofValue }) };
+  });
 }
 
-export function* cellNotes(run: RunState): Generator<CellNote> {
-  const { cells: filled, ending = 'was never made' } = storedCells(run);
-  const columnsWith = (wanted: CellDoubt): string[] =>
-    filled.flatMap(({ column, doubt }) => (doubt === wanted ? column : []));
-
-  for (const { column, said } of filled.filter(({ doubt }) => doubt === 'wrong_type')) {
-    const type = run.job.columns?.find(({ name }) => name === column)?.type ?? 'text';
-    yield { kind: 'cell_wrong_type', column, said: String(said), type: describeType(type) };
-  }
-  const notes = [
-    { kind: 'cells_not_filled', columns: columnsWith('not_filled'), why: ending },
-    { kind: 'cells_could_not_look', columns: columnsWith('could_not_look') },
-    { kind: 'cells_without_evidence', columns: columnsWith('no_evidence') },
-  ] as const;
-  yield* notes.filter(({ columns }) => columns.length > 0);
+/** The answer's silence on an added column is never "not found": the research for that column has the last word. */
+function extended(run: RunState, position: number, fromAnswer: StoredCell): StoredCell {
+  const { cell } = fromAnswer;
+  if (!wasAdded(run, position) || cell.evidence.length > 0) return fromAnswer;
+  const researched = researchedCell(run, 'extend', position);
+  if (researched && researched.cell.doubt !== 'not_filled') return researched;
+  if (cell.value !== null) return fromAnswer;
+  const isUnread = storedFilling(run).cells[position]?.cause !== 'left_out' && cell.doubt === 'not_filled';
+  return { cell: notFilled(cell.asOf), ending: isUnread ? fromAnswer.ending : researched?.ending };
 }
 
-function storedCells(run: RunState): CellsFindings {
-  return (
-    (run.sideRuns.resultOf({ task: 'cells' })?.findings as CellsFindings | undefined) ?? {
-      cells: (run.job.columns ?? []).map(({ name }) => ({
-        column: name,
-        value: null,
-        claims: [],
-        doubt: 'not_filled',
-      })),
-    }
-  );
+/** A new value replaces the old one only if it has evidence that the check does not dispute. */
+function repaired(run: RunState, position: number, before: StoredCell): StoredCell {
+  const researched = researchedCell(run, 'repair', position);
+  if (!researched || researched.cell.evidence.length === 0 || isDisputedCell(researched.cell)) return before;
+  const { value, verdict } = before.cell;
+  return { ...researched, cell: { ...researched.cell, earlier: { value, verdict } } };
+}
+
+export function researchedCell(
+  run: RunState,
+  task: SupplementTask,
+  position: number,
+): StoredCell | undefined {
+  const supplement = supplementFor(run, task, position);
+  return supplement?.cells[supplement.positions.indexOf(position)];
+}
+
+export function notFilled(asOf: string): Cell {
+  return { value: null, evidence: [], verdict: null, doubt: 'not_filled', asOf };
+}
+
+function worstOf(judgements: (Judgement | undefined)[]): Judgement['verdict'] {
+  const verdicts = judgements.map((judgement) => judgement?.verdict ?? 'unchecked');
+  return VERDICTS.find((verdict) => verdicts.includes(verdict)) ?? 'unchecked';
+}
+
+function distinct(evidence: Evidence[]): Evidence[] {
+  return [...new Map(evidence.map((each) => [JSON.stringify(each), each])).values()];
+}
+
+/** A column that was redefined has had its name twice. */
+function withDistinctNames(columns: Column[]): Column[] {
+  const taken = new Set<string>();
+  return columns.map((column) => {
+    let { name } = column;
+    for (let copy = 2; taken.has(name); copy++) name = `${column.name} (${copy})`;
+    taken.add(name);
+    return { ...column, name };
+  });
 }

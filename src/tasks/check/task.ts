@@ -1,10 +1,16 @@
 /** The check: read the pages that were seen only in search, then judge each claim against its sources. */
+import { positionsIn } from '../../core/job/columns.js';
 import { costOf } from '../../core/log/side-runs.js';
 import { plural } from '../../core/text.js';
 import { type ClaimInContext, claimsOf } from '../../evidence/claims.js';
+import { valueClaimsOf } from '../cells/copy.js';
+import { type Filling, storedFilling, wasAdded } from '../cells/filling.js';
+import { wantedColumns } from '../cells/material.js';
 import {
   canGoOn,
   CHEAP_MODEL,
+  type Conclusion,
+  type Draft,
   findingsOf,
   howItEnded,
   jsonJob,
@@ -34,12 +40,14 @@ interface Judging extends Group {
   shortened: string[];
 }
 
-type About = Read | Judging;
+export type CheckAbout = Read | Judging;
 
 export interface CheckFindings {
   model: string;
   /** By position in the result's claims. */
   verdicts: Judgement[];
+  /** Of "column: value", for each cell whose value is no plain copy, by the cell's position. */
+  values?: Partial<Record<number, Judgement>>;
   /** The pages that the check fetched. Their text is in its side runs. */
   pages: { url: string; retrievedAt: string | null }[];
 }
@@ -52,7 +60,7 @@ interface ClaimState {
   isFinal: boolean;
 }
 
-export const check: SideTask<About, CheckFindings> = {
+export const check: SideTask<CheckAbout, CheckFindings> = {
   name: 'check',
   wantedBy: (_, terms) => terms.check && { option: '--check' },
 
@@ -63,79 +71,118 @@ export const check: SideTask<About, CheckFindings> = {
     return { verdicts, check: { model, costUsd: costOf(run.sideRuns.of({ task: 'check' })), pages } };
   },
 
-  async plan(context) {
-    const { run, sides } = context;
-    const { claims, sources } = await materialOf(context);
-    const model = modelOf(context);
-    // A read that is still to be resumed, or has had its try, needs no other beside it.
-    const isCovered = (url: string): boolean =>
-      readsOf(sides, url).some((side) => side.wasTried || canGoOn(side.run));
-    const unread = [...sources].filter(
-      ([url, source]) => 'problem' in source && source.isWorthFetching && !isCovered(url),
-    );
-    if (unread.length > 0)
-      return unread.map(([url]) => ({
-        name: 'read',
-        label: 'Read a cited page',
-        about: { url },
-        job: readJob(url, model, run.job),
-      }));
-
-    const open = [...claims.entries()].filter(
-      ([index, claim]) => stateOf(index, claim, sources, sides).needsJudging,
-    );
-    const readable = (claim: ClaimInContext): string[] =>
-      urlsOf(claim).filter((url) => 'text' in (sources.get(url) ?? {}));
-    return groupsOf(new Map(open.map(([index, claim]) => [index, readable(claim)]))).map((group) => {
-      const judged = group.claims.flatMap((index) => claims[index] ?? []);
-      const pages = group.urls.map((url) => sources.get(url) as Page);
-      const room = roomForEach(pages);
-      const sent = pages.map((page) => ({
-        ...page,
-        text: shorten(
-          page.text,
-          judged.filter((claim) => urlsOf(claim).includes(page.url)),
-          room,
-        ),
-      }));
-      return {
-        name: 'check',
-        label: `Check ${plural(judged.length, 'claim')}`,
-        about: { ...group, shortened: pages.filter(({ text }) => text.length > room).map(({ url }) => url) },
-        job: jsonJob({
-          model,
-          system: CHECK_SYSTEM,
-          prompt: checkPrompt(sent, judged),
-          outputSchema: CHECK_SCHEMA,
-        }),
-      };
-    });
+  /** A column that was added since can have a value to judge. 0.2.0 judged none, and its checks stand as they are. */
+  isDone(run, terms) {
+    const record = run.sideRuns.resultOf({ task: 'check' });
+    if (!record?.isWhole) return false;
+    const { values } = record.findings as CheckFindings;
+    const filling = storedFilling(run);
+    const wanted = positionsIn(filling.columns, wantedColumns(run, terms));
+    return [...valueClaimsOf(filling, claimsOf(run, 'completed')).keys()]
+      .filter((position) => wanted.includes(position))
+      .every((position) => (values ? position in values : !wasAdded(run, position)));
   },
 
-  async conclude(context) {
-    const { claims, sources } = await materialOf(context);
-    const states = claims.map((claim, index) => stateOf(index, claim, sources, context.sides));
-    const pages = [...sources].flatMap(([url, source]) =>
-      'text' in source && readsOf(context.sides, url).length > 0
-        ? { url, retrievedAt: source.retrievedAt }
-        : [],
-    );
-    return {
-      findings: { model: modelOf(context), verdicts: states.map(({ judgement }) => judgement), pages },
-      isWhole: states.every(({ isFinal }) => isFinal),
-    };
-  },
+  plan: (context) => planCheck(context, storedFilling(context.run)),
+  conclude: (context) => concludeCheck(context, storedFilling(context.run)),
 };
+
+/** `filling` is the cells that were read from the run's answer. */
+export async function planCheck(
+  context: TaskContext<CheckAbout>,
+  filling: Filling,
+): Promise<Draft<CheckAbout>[]> {
+  const { run, sides } = context;
+  const { claims, sources } = await materialOf(context, filling);
+  const model = modelOf(context);
+  // A read that is still to be resumed, or has had its try, needs no other beside it.
+  const isCovered = (url: string): boolean =>
+    readsOf(sides, url).some((side) => side.wasTried || canGoOn(side.run));
+  const unread = [...sources].filter(
+    ([url, source]) => 'problem' in source && source.isWorthFetching && !isCovered(url),
+  );
+  if (unread.length > 0)
+    return unread.map(([url]) => ({
+      name: 'read',
+      label: 'Read a cited page',
+      about: { url },
+      job: readJob(url, model, run.job),
+    }));
+
+  const open = [...claims].filter(([index, claim]) => stateOf(index, claim, sources, sides).needsJudging);
+  const readable = (claim: ClaimInContext): string[] =>
+    urlsOf(claim).filter((url) => 'text' in (sources.get(url) ?? {}));
+  return groupsOf(new Map(open.map(([index, claim]) => [index, readable(claim)]))).map((group) => {
+    const judged = group.claims.flatMap((index) => claims.get(index) ?? []);
+    const pages = group.urls.map((url) => sources.get(url) as Page);
+    const room = roomForEach(pages);
+    const sent = pages.map((page) => ({
+      ...page,
+      text: shorten(
+        page.text,
+        judged.filter((claim) => urlsOf(claim).includes(page.url)),
+        room,
+      ),
+    }));
+    return {
+      name: 'check',
+      label: `Check ${plural(judged.length, 'claim')}`,
+      about: { ...group, shortened: pages.filter(({ text }) => text.length > room).map(({ url }) => url) },
+      job: jsonJob({
+        model,
+        system: CHECK_SYSTEM,
+        prompt: checkPrompt(sent, judged),
+        outputSchema: CHECK_SCHEMA,
+      }),
+    };
+  });
+}
+
+export async function concludeCheck(
+  context: TaskContext<CheckAbout>,
+  filling: Filling,
+): Promise<Conclusion<CheckFindings>> {
+  const { claims, ofAnswer, sources } = await materialOf(context, filling);
+  const states = [...claims].map(([index, claim]) => ({
+    index,
+    ...stateOf(index, claim, sources, context.sides),
+  }));
+  const pages = [...sources].flatMap(([url, source]) =>
+    'text' in source && readsOf(context.sides, url).length > 0
+      ? { url, retrievedAt: source.retrievedAt }
+      : [],
+  );
+  return {
+    findings: {
+      model: modelOf(context),
+      verdicts: states.slice(0, ofAnswer).map(({ judgement }) => judgement),
+      values: Object.fromEntries(
+        states.slice(ofAnswer).map(({ index, judgement }) => [index - ofAnswer, judgement]),
+      ),
+      pages,
+    },
+    isWhole: states.every(({ isFinal }) => isFinal),
+  };
+}
 
 type Sources = Map<string, Page | Unread>;
 
-async function materialOf({
-  run,
-  sides,
-  load,
-}: TaskContext<About>): Promise<{ claims: ClaimInContext[]; sources: Sources }> {
-  const claims = claimsOf(run, 'completed');
-  const urls = new Set(claims.flatMap(urlsOf));
+interface Material {
+  /** The answer's by position, and after them "column: value" for the cells, each at a number that never changes. */
+  claims: Map<number, ClaimInContext>;
+  /** How many are the answer's. */
+  ofAnswer: number;
+  sources: Sources;
+}
+
+async function materialOf(
+  { run, sides, load }: TaskContext<CheckAbout>,
+  filling: Filling,
+): Promise<Material> {
+  const own = claimsOf(run, 'completed');
+  const claims = new Map(own.entries());
+  for (const [position, claim] of valueClaimsOf(filling, own)) claims.set(own.length + position, claim);
+  const urls = new Set(own.flatMap(urlsOf));
   const stored = storedSourcesOf(...(await researchBehind(run, urls, load)));
   const sources: Sources = new Map();
   for (const url of urls)
@@ -147,10 +194,15 @@ async function materialOf({
         readsOf(sides, url).map((side) => side.run),
       ),
     );
-  return { claims, sources };
+  return { claims, ofAnswer: own.length, sources };
 }
 
-function stateOf(index: number, claim: ClaimInContext, sources: Sources, sides: Side<About>[]): ClaimState {
+function stateOf(
+  index: number,
+  claim: ClaimInContext,
+  sources: Sources,
+  sides: Side<CheckAbout>[],
+): ClaimState {
   const cited = urlsOf(claim).flatMap((url) => sources.get(url) ?? []);
   const pages = cited.filter((source) => 'text' in source);
   const unread = cited.filter((source) => 'problem' in source);
@@ -222,7 +274,7 @@ function roomForEach(pages: Page[]): number {
   return ROOM.page;
 }
 
-function readsOf(sides: Side<About>[], url: string): Side<About>[] {
+function readsOf(sides: Side<CheckAbout>[], url: string): Side<CheckAbout>[] {
   return sides.filter(({ about }) => 'url' in about && about.url === url);
 }
 
@@ -230,6 +282,6 @@ function urlsOf({ evidence }: ClaimInContext): string[] {
   return [...new Set(evidence.flatMap(({ url }) => url ?? []))];
 }
 
-function modelOf({ terms }: TaskContext<About>): string {
+function modelOf({ terms }: TaskContext<CheckAbout>): string {
   return terms.check?.model ?? CHEAP_MODEL;
 }

@@ -1,37 +1,50 @@
 /** Old beside new, as far as code can tell. */
 import type { Difference, Statement } from '../../core/job/changes.js';
 import type { Evidence } from '../../core/job/claims.js';
-import { type Cell, cellCaveat, cellText, isUnknown } from '../../core/job/columns.js';
+import { type Cell, cellCaveat, cellText, isSameText, isUnknown } from '../../core/job/columns.js';
 import { excerpt } from '../../core/text.js';
+import type { RowCell } from '../cells/result.js';
+import { cellsFor, type Knowledge } from './last-known.js';
 import type { Answer, CompareOutput } from './prompts.js';
 
 const MOST_CLAIMS = 4;
 const LONGEST = { statement: 1000, quote: 400, title: 100 };
 
+/** The lists but `changes` are of the names of columns. */
 export interface CellComparison {
   differences: Difference[];
-  /** The columns whose value is not known on one side. */
+  /** The same, in a form that neither a column's name nor its place has a part in. */
+  changes: string[];
+  /** The value is not known tonight, or never was before. */
   unknown: string[];
+  /** No earlier night had the column. */
+  added: string[];
+  /** Earlier nights had a column of this name, but only with another description or type. */
+  redefined: string[];
 }
 
-/** Undefined if the two have no column in common. */
-export function compareCells(
-  earlier: Record<string, Cell> = {},
-  later: Record<string, Cell> = {},
-): CellComparison | undefined {
-  const before = new Map(Object.entries(earlier));
-  const pairs = Object.entries(later).flatMap(([column, now]) => {
-    const then = before.get(column);
-    return then ? { column, then, now, isKnown: !isUnknown(then) && !isUnknown(now) } : [];
-  });
-  if (pairs.length === 0) return undefined;
-  return {
-    // A value where the baseline could not look may be news, and no later comparison would show it.
-    differences: pairs
-      .filter(({ then, now }) => !isUnknown(now) && then.value !== now.value)
-      .map(({ column, then, now }) => ({ column, before: ofCell(then), after: ofCell(now) })),
-    unknown: pairs.flatMap(({ column, isKnown }) => (isKnown ? [] : column)),
-  };
+export function compareCells(known: Knowledge, row: RowCell[]): CellComparison {
+  const found: CellComparison = { differences: [], changes: [], unknown: [], added: [], redefined: [] };
+  const earlier = cellsFor(
+    row.map(({ column }) => column),
+    known,
+  );
+  for (const [index, { column, cell: now }] of row.entries()) {
+    const { name, description } = column;
+    const then = earlier[index]?.cell;
+    if (!then) {
+      const hasNamesake = known.cells.some((each) => isSameText(each.column.name, name));
+      (hasNamesake ? found.redefined : found.added).push(name);
+      continue;
+    }
+    if (isUnknown(then) || isUnknown(now)) found.unknown.push(name);
+    // A value where no earlier night could look may be news, and no later comparison would show it.
+    if (isUnknown(now) || then.value === now.value) continue;
+    found.differences.push({ column: name, before: ofCell(then), after: ofCell(now) });
+    found.changes.push(JSON.stringify([description || name, then.value, now.value]));
+  }
+  found.changes.sort();
+  return found;
 }
 
 /** The claims that the model named, or else those that only one answer has, or else the start of each. */

@@ -11,7 +11,8 @@ A change is a new event, or another figure, date, name, status or conclusion, th
 to hear of. These are no change: other wording, order, length, rounding or units; another source for the same fact; \
 the date of the research; a detail that only one result happens to mention, unless it is news.
 
-If you are given cells, judge only those. The answers are there to explain them.
+If you are given cells, judge only those. The answers are there to explain them, and an earlier cell can be \
+older than the earlier answer.
 
 "summary" is one or two plain sentences, in the language of the question, with the old and the new value. If nothing \
 has changed, it says so in a few words. If something has, "earlierClaims" and "laterClaims" are the numbers of the \

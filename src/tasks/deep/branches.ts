@@ -1,5 +1,6 @@
 /** The research itself: one side run for each question, or for each part of what is to be read. */
 import type { BranchAbout } from '../../core/job/deep.js';
+import { systemForPart } from '../../core/job/house-rules.js';
 import type { FrozenJob } from '../../core/job/job.js';
 import { plainJobFrom, questionOf } from '../../core/job/question.js';
 import type { Findings } from '../../core/job/research.js';
@@ -54,8 +55,10 @@ function branchJob(job: FrozenJob, text: string): FrozenJob {
   const files = attachmentsOf(job).map((block) =>
     block.type === 'document' ? { ...block, citations: { enabled: true } } : block,
   );
+  const plain = plainJobFrom(job, [...files, { type: 'text', text }]);
   return {
-    ...plainJobFrom(job, [...files, { type: 'text', text }]),
+    ...plain,
+    params: { ...plain.params, system: systemForPart(job) },
     policy: { onMaxTokens: 'continue', output: 'none', wrapUp: true },
   };
 }

@@ -2,7 +2,8 @@
 import type { BetaSearchResultBlockParam } from '@anthropic-ai/sdk/resources/beta';
 import type { Evidence } from '../../core/job/claims.js';
 import type { FrozenJob, PinnedJob } from '../../core/job/job.js';
-import { questionOf, systemTextOf } from '../../core/job/question.js';
+import { briefOf } from '../../core/job/house-rules.js';
+import { questionOf } from '../../core/job/question.js';
 import type { Findings } from '../../core/job/research.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { isBlank } from '../../core/text.js';
@@ -35,7 +36,7 @@ export function answeringJob(
   return {
     model: parent.params.model,
     maxTokens: parent.params.max_tokens,
-    system: `${rules}\n\n${systemTextOf(parent)}`,
+    system: `${rules}\n\n${briefOf(parent)}`.trimEnd(),
     messages: [{ role: 'user', content: [...searchResultsOf(notes), { type: 'text', text }] }],
     ...{ serverTools: [], tools: [], cache: 'none' },
   };

@@ -2,7 +2,8 @@
 import { type BranchAbout, branchesOf, LEAST_DEEP_USD } from '../../core/job/deep.js';
 import type { PinnedJob } from '../../core/job/job.js';
 import type { Note } from '../../core/job/notes.js';
-import { questionOf, systemTextOf } from '../../core/job/question.js';
+import { briefOf } from '../../core/job/house-rules.js';
+import { questionOf } from '../../core/job/question.js';
 import type { DeepSettings } from '../../core/job/research.js';
 import { leftForBranches } from '../../core/job/totals.js';
 import type { PlanReviewRecord } from '../../core/log/records.js';
@@ -215,7 +216,7 @@ function roomFor(
 function questionsJob({ job }: RunState, rules: string, prompt: string): PinnedJob {
   return jsonJob({
     model: job.params.model,
-    system: `${rules}\n\n${systemTextOf(job)}`,
+    system: `${rules}\n\n${briefOf(job)}`.trimEnd(),
     prompt,
     outputSchema: QUESTIONS_SCHEMA,
   });

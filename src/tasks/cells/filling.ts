@@ -1,0 +1,84 @@
+/** What a run's log keeps of its cells. A column is known there by its position among all that the run was asked. */
+import type { Cell, CellDoubt, CellValue, Column } from '../../core/job/columns.js';
+import type { RunState } from '../../core/log/run-state.js';
+import { hasLooked } from '../../evidence/lookups.js';
+import type { Judgement } from '../../evidence/verdicts.js';
+
+/** What a reader is told of a cell that has no value. */
+export interface Gap {
+  /** What the model gave in place of a value of the column's type. */
+  said?: string;
+  /** How the request for the cell ended, if it gave none. It follows "the request for them". */
+  ending?: string;
+}
+
+export interface FilledCell extends Gap {
+  value: CellValue;
+  /** Positions in the answer's claims, from 0. */
+  claims: number[];
+  doubt?: CellDoubt;
+  /** Why it is not filled. */
+  cause?: 'left_out' | 'refused' | 'unfinished';
+}
+
+/** The cells that were read from one answer. */
+export interface Filling {
+  /** The job's own, and then those that later batches have added. It only grows. */
+  columns: Column[];
+  /** One for each column. */
+  cells: FilledCell[];
+}
+
+export interface StoredCell extends Gap {
+  cell: Cell;
+  /** What the check said of "column: value", where that is worse than what it said of the cell's claims. */
+  ofValue?: Judgement;
+}
+
+/** One more piece of research for some columns of a row, and what came of it. */
+export interface Supplement {
+  /** Positions in the row's `Filling`. */
+  positions: number[];
+  /** One for each position. */
+  cells: StoredCell[];
+  /** Its research and its cells have had their try. */
+  isFinal: boolean;
+  /** A check has nothing more to say of it. */
+  isChecked: boolean;
+}
+
+/** `extend` researches added columns that the answer says nothing of, and `repair` the cells that are in doubt. */
+export type SupplementTask = 'extend' | 'repair';
+
+export const NEVER_ASKED: FilledCell = { value: null, claims: [], doubt: 'not_filled', cause: 'unfinished' };
+
+export function storedFilling(run: RunState): Filling {
+  const record = run.sideRuns.resultOf({ task: 'cells' });
+  const own = run.job.columns ?? [];
+  if (!record) return { columns: own, cells: own.map(() => NEVER_ASKED) };
+  const { columns, cells, ending } = record.findings as Partial<Filling> & Pick<Filling, 'cells'> & Gap;
+  if (columns) return { columns, cells };
+
+  // 0.2.0 stored the job's own columns, and took the model's word that it had looked.
+  const mayHaveLooked = run.job.research.kind !== 'conversation' || hasLooked(run);
+  const convert = (cell: FilledCell): FilledCell => {
+    if (cell.doubt === 'not_filled')
+      return { ...cell, ending, cause: record.isWhole ? 'refused' : 'unfinished' };
+    return cell.value === null && !cell.doubt && !mayHaveLooked ? { ...cell, doubt: 'did_not_look' } : cell;
+  };
+  return { columns: own, cells: cells.map(convert) };
+}
+
+export function storedSupplements(run: RunState, task: SupplementTask): Supplement[] {
+  return (run.sideRuns.resultOf({ task })?.findings as Supplement[] | undefined) ?? [];
+}
+
+/** The newest supplement of a task for one column. */
+export function supplementFor(run: RunState, task: SupplementTask, position: number): Supplement | undefined {
+  return storedSupplements(run, task).findLast(({ positions }) => positions.includes(position));
+}
+
+/** The research was never told of this column, so its silence says nothing. */
+export function wasAdded({ job }: RunState, position: number): boolean {
+  return position >= (job.columns?.length ?? 0);
+}

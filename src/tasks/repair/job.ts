@@ -1,0 +1,34 @@
+/** The job that researches some columns of a row. It sees neither the row's answer nor its old values. */
+import type { Column } from '../../core/job/columns.js';
+import { asWritten, columnList, systemForPart, withLastWord } from '../../core/job/house-rules.js';
+import type { FrozenJob } from '../../core/job/job.js';
+import { plainJobFrom } from '../../core/job/question.js';
+
+const ONLY_THESE =
+  'The rest of this has been researched already. Research only these columns, and answer nothing else:';
+
+/** It has the model, tools, attachments and question of the row's job, and is one conversation even if that is deep. */
+export function researchJob(job: FrozenJob, columns: Column[], date: string): FrozenJob {
+  const { messages } = asWritten(job).params;
+  // A job with an output schema has its attachments uncited, and a cell needs evidence.
+  const citing = messages.map((message) =>
+    message.role === 'user' && Array.isArray(message.content)
+      ? {
+          ...message,
+          content: message.content.map((block) =>
+            block.type === 'document' ? { ...block, citations: { enabled: true } } : block,
+          ),
+        }
+      : message,
+  );
+  const plain = plainJobFrom(job, []);
+  return {
+    ...plain,
+    params: {
+      ...plain.params,
+      system: systemForPart(job, date, columns),
+      messages: withLastWord(citing, `${ONLY_THESE}\n${columnList(columns)}`),
+    },
+    policy: { onMaxTokens: 'continue', output: 'none', wrapUp: false },
+  };
+}

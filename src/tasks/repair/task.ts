@@ -1,0 +1,44 @@
+/** The two reasons to research some cells of a row that has its answer. */
+import { isDisputedCell, isSameText } from '../../core/job/columns.js';
+import type { RunState } from '../../core/log/run-state.js';
+import { storedFilling, supplementFor, wasAdded } from '../cells/filling.js';
+import type { RowCell } from '../cells/result.js';
+import { supplementingTask } from './supplement.js';
+
+/** For the columns that were added after the research, where its answer gives no value with evidence. */
+export const extend = supplementingTask({
+  name: 'extend',
+  wantedBy: (_, { columns }) => (columns?.length ? { option: 'columns' } : undefined),
+  needs: (cell, run) =>
+    cell.position !== undefined &&
+    wasAdded(run, cell.position) &&
+    wasRead(cell, run) &&
+    cell.cell.evidence.length === 0,
+});
+
+/** For the cells that are empty, in doubt or disputed. Each gets one try. */
+export const repair = supplementingTask({
+  name: 'repair',
+  wantedBy: (job, terms) =>
+    terms.repair && (terms.columns ?? job.columns) ? { option: '--repair' } : undefined,
+  needs(rowCell, run, terms) {
+    const { column, cell, position } = rowCell;
+    const isNamed = terms.repair?.columns?.some((name) => isSameText(name, column.name)) ?? true;
+    if (!isNamed || position === undefined || !wasRead(rowCell, run)) return false;
+    // Its first research is still to come, or was refused.
+    if (wasAdded(run, position) && cell.doubt === 'not_filled') return false;
+    if (
+      wasAdded(run, position) &&
+      cell.evidence.length === 0 &&
+      !supplementFor(run, 'extend', position)?.isFinal
+    )
+      return false;
+    return cell.value === null || cell.doubt !== undefined || isDisputedCell(cell);
+  },
+});
+
+/** The request that reads the cell from the answer has been answered. Until it is, research would be bought blindly. */
+function wasRead({ position }: RowCell, run: RunState): boolean {
+  const filled = position === undefined ? undefined : storedFilling(run).cells[position];
+  return filled !== undefined && filled.cause !== 'unfinished' && filled.cause !== 'refused';
+}
