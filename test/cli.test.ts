@@ -245,7 +245,7 @@ describe('longhaul batch', () => {
     ]);
     const listing = await cli(['ls']);
     expect([listing.stdout.includes('.1-zh'), listing.stdout.includes('.2-be')]).toEqual([false, true]);
-    expect(listing.stderr).toContain('Not shown: 1 completed job');
+    expect(listing.stderr).toContain('Not shown: the completed jobs of batches');
     expect((await cli(['show', id, '--json'])).json()).toMatchObject({
       status: 'incomplete',
       jobs: [{ key: 'zh' }, { key: 'be' }],

@@ -43,8 +43,11 @@ export async function endRun(
 export async function endBatch(reader: Reader, log: BatchLog, end: ExecutionEnd): Promise<boolean> {
   const { result, overview } = await readBatch(reader, log, { end });
   const { jobs, ...outcome } = result;
+  const unfinished = jobs.flatMap(({ status, costUsd }, index) =>
+    status === 'completed' || status === 'not_started' ? [] : { index, costUsd },
+  );
   return log.append((batch) =>
-    isOpen(batch, end.execution) ? { type: 'result', outcome, overview } : undefined,
+    isOpen(batch, end.execution) ? { type: 'result', outcome, overview, unfinished } : undefined,
   );
 }
 

@@ -5,6 +5,7 @@ import type { Placement } from '../core/log/executions.js';
 import { EXECUTION_MEMO } from '../core/protocol.js';
 import type { LiveStatus } from '../core/job/result.js';
 import { identifyProcess, isAlive } from '../local/process.js';
+import { folderOfLog, headOf } from '../store/days.js';
 import { folderOf } from '../store/paths.js';
 import type { Log, Store } from '../store/store.js';
 import type { Context } from './context.js';
@@ -79,13 +80,7 @@ function hasExitedHere(identity: string): boolean {
 
 /** Where a client that closes, while its process lives on, marks an execution as having no worker. */
 export function releaseKey(log: Log, token: string): string {
-  const { batch, parent } = (log.kind === 'run' ? log.state.header : undefined) ?? {};
-  const top =
-    batch === undefined
-      ? parent?.task
-        ? folderOf('runs', parent.id)
-        : log.folder
-      : folderOf('batches', batch);
+  const top = log.kind === 'run' ? folderOfLog(headOf(log.state.id, log.state.header)) : log.folder;
   return folderOf(`${top}/released`, token);
 }
 

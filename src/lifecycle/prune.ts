@@ -89,6 +89,7 @@ export async function prune(
       });
     }
   } finally {
+    await store.days.forget(gone);
     await release(store, overviews, gone);
   }
   return pruned;

@@ -6,11 +6,14 @@ import { sumUsd } from '../core/usage.js';
 import type { BatchLog } from '../store/store.js';
 import type { Reader } from './reader.js';
 
+/** What a job, or several with one status, add to their batch. */
+export type Share = Pick<BatchJobResult, 'status' | 'costUsd'>;
+
 /** `end` is how the batch is about to end, if it is. */
 export async function overviewOfBatch(
   reader: Reader,
   log: BatchLog,
-  jobs: BatchJobResult[],
+  jobs: Share[],
   end?: ExecutionEnd,
 ): Promise<Overview> {
   const { id, plan, result } = log.state;
@@ -18,15 +21,13 @@ export async function overviewOfBatch(
     ? (end.status ?? 'incomplete')
     : (result?.overview.status ?? (await reader.liveStatus(log)));
   return {
-    ...{
-      id,
-      kind: 'batch',
-      title: plan.title,
-      reason: null,
-      continuations: null,
-      startedAt: plan.at,
-      batch: null,
-    },
+    id,
+    kind: 'batch',
+    title: plan.title,
+    reason: null,
+    continuations: null,
+    startedAt: plan.at,
+    batch: null,
     tag: plan.tag,
     status: statusOf(stopped, jobs),
     costUsd: sumUsd(jobs.map(({ costUsd }) => costUsd)),
@@ -34,7 +35,7 @@ export async function overviewOfBatch(
 }
 
 /** Jobs can be resumed or approved one by one after their batch has ended, so they have the last word. */
-function statusOf(stopped: Overview['status'], jobs: BatchJobResult[]): Overview['status'] {
+function statusOf(stopped: Overview['status'], jobs: Share[]): Overview['status'] {
   if (stopped === 'running' || stopped === 'interrupted') return stopped;
   if (jobs.every(({ status }) => status === 'completed')) return 'completed';
   return stopped === 'completed' ? 'incomplete' : stopped;

@@ -1,8 +1,11 @@
 /** What is in a store. Ended runs are listed from their last record alone. */
+
 import type { Overview } from '../core/job/result.js';
-import type { BatchLog, Log, RunLog } from '../store/store.js';
+import type { ManifestJob } from '../core/log/batch.js';
+import { sumUsd } from '../core/usage.js';
+import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
 import { readJobs } from './batch-jobs.js';
-import { overviewOfBatch } from './batch-status.js';
+import { overviewOfBatch, type Share } from './batch-status.js';
 import { mapInOrder, problemWith, type Reader } from './reader.js';
 import { summariseRun } from './summary.js';
 
@@ -20,39 +23,66 @@ export async function list(reader: Reader, { status, tag, all }: ListFilter = {}
     ...(await store.ids('runs')).map((id) => () => store.run(id)),
     ...(await store.ids('batches')).map((id) => () => store.batch(id)),
   ];
-  return (await mapInOrder(logs, (open: () => Log) => overviewIn(reader, open())))
+  return (await mapInOrder(logs, async (open: () => Log) => (await readListing(reader, open()))[0]))
     .filter((overview) => overview !== undefined)
     .filter(
       (overview) => overview.status === (status ?? overview.status) && (all || overview.task === undefined),
     )
     .filter((overview) => overview.tag === (tag ?? overview.tag))
-    .sort((a, b) => Date.parse(b.startedAt) - Date.parse(a.startedAt));
+    .sort(newestFirst);
 }
 
-async function overviewIn(reader: Reader, log: Log): Promise<Overview | undefined> {
+export function newestFirst(a: Overview, b: Overview): number {
+  return Date.parse(b.startedAt) - Date.parse(a.startedAt);
+}
+
+/** A log's overview, if it has begun. After that of a batch come its jobs that began and did not complete. */
+export async function readListing(reader: Reader, log: Log): Promise<Overview[]> {
   try {
-    return await (log.kind === 'run' ? runOverview(reader, log) : batchOverview(reader, log));
+    return await (log.kind === 'run' ? runListing(reader, log) : batchListing(reader, log));
   } catch (error) {
-    return damagedOverview(log, problemWith(log, error));
+    return [await damagedOverview(log, problemWith(log, error))];
   }
 }
 
-async function runOverview(reader: Reader, log: RunLog): Promise<Overview | undefined> {
+async function runListing(reader: Reader, log: RunLog): Promise<Overview[]> {
   const last = await log.peek();
+  if (!last) return [];
   // Results of every format have this part of the summary.
-  if (!last || last.type === 'result') return last?.overview;
-  return (await summariseRun(reader, await log.sync())).summary.overview;
+  if (last.type === 'result') return [last.overview];
+  return [(await summariseRun(reader, await log.sync())).summary.overview];
 }
 
-async function batchOverview(reader: Reader, log: BatchLog): Promise<Overview | undefined> {
+async function batchListing(reader: Reader, log: BatchLog): Promise<Overview[]> {
   const { execution, result } = (await log.sync()).state;
-  if (!execution) return undefined;
-  if (result?.overview.status === 'completed') return result.overview;
-  return overviewOfBatch(
-    reader,
-    log,
-    await mapInOrder(readJobs(reader, log), ({ row }) => Promise.resolve(row)),
-  );
+  if (!execution) return [];
+  if (result?.overview.status === 'completed') return [result.overview];
+  const { settled, entries } = await splitJobs(reader.store, log);
+  const shares = [...settled];
+  const unfinished: Overview[] = [];
+  for await (const { entry, row, summary } of readJobs(reader, log, { entries })) {
+    shares.push(row);
+    if (row.status === 'completed' || entry.reused) continue;
+    if (row.problem !== undefined)
+      unfinished.push(await damagedOverview(reader.store.run(row.id), row.problem));
+    else if (summary) unfinished.push(summary.overview);
+  }
+  return [await overviewOfBatch(reader, log, shares), ...unfinished];
+}
+
+/** What the batch's result has settled, and the jobs that have to be read. A budget can leave thousands settled each night. */
+async function splitJobs(
+  store: Store,
+  log: BatchLog,
+): Promise<{ settled: Share[]; entries?: ManifestJob[] }> {
+  const { outcome, unfinished } = log.state.result ?? {};
+  if (!outcome || !unfinished) return { settled: [] };
+  const costs = new Map(unfinished.map(({ index, costUsd }) => [index, costUsd]));
+  const entries: ManifestJob[] = [];
+  if (costs.size > 0)
+    for await (const entry of store.jobsOf(log)) if (costs.has(entry.index)) entries.push(entry);
+  const status = outcome.counts.not_started ? 'not_started' : 'completed';
+  return { settled: [{ status, costUsd: sumUsd([outcome.costUsd, -sumUsd([...costs.values()])]) }], entries };
 }
 
 /** The first record often says what it was, although a later one is damaged. */
@@ -61,15 +91,13 @@ async function damagedOverview(log: Log, problem: string): Promise<Overview> {
   const { id, header } = log.state;
   const isJob = header?.type === 'job';
   return {
-    ...{
-      id,
-      kind: log.kind,
-      status: 'failed',
-      reason: 'damaged',
-      costUsd: 0,
-      continuations: log.kind === 'run' ? 0 : null,
-      problem,
-    },
+    id,
+    kind: log.kind,
+    status: 'failed',
+    reason: 'damaged',
+    costUsd: 0,
+    continuations: log.kind === 'run' ? 0 : null,
+    problem,
     title: (isJob ? header.job.title : header?.title) ?? '',
     startedAt: header?.at ?? new Date().toISOString(),
     batch: (isJob ? header.batch : undefined) ?? null,

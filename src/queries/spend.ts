@@ -1,7 +1,7 @@
 /** What the jobs in a store have cost, by their summaries. */
 import type { Summary } from '../core/log/records.js';
 import { toUsd } from '../core/usage.js';
-import { LonghaulError } from '../core/errors.js';
+import { isUnreadable, LonghaulError } from '../core/errors.js';
 import { durationMs } from '../jobs/duration.js';
 import { dateOf } from '../jobs/freeze.js';
 import type { Store } from '../store/store.js';
@@ -44,7 +44,7 @@ export async function spend(
   };
 
   const sums = new Map<string | null, { runs: Set<string>; micros: number }>();
-  for await (const summary of streamInOrder(await store.ids('runs'), read)) {
+  for await (const summary of streamInOrder(await runsSince(store, since), read)) {
     // A side run is part of its parent's summary.
     if (!summary || summary.overview.task !== undefined) continue;
     const { id, tag = null } = summary.overview;
@@ -59,4 +59,26 @@ export async function spend(
   return [...sums]
     .map(([key, { runs, micros }]) => ({ key, runs: runs.size, costUsd: toUsd(micros) }))
     .sort((a, b) => (by === 'day' ? 0 : b.costUsd - a.costUsd) || (a.key ?? '').localeCompare(b.key ?? ''));
+}
+
+/** The ids of at least those runs that bought anything since then. */
+async function runsSince(store: Store, since: number): Promise<Iterable<string>> {
+  const heads = since > 0 ? await store.days.since(new Date(since)) : undefined;
+  if (!heads) return store.ids('runs');
+  const ids = new Set<string>();
+  try {
+    for (const { kind, id } of heads) {
+      if (kind === 'run') ids.add(id);
+      else {
+        const batch = await store.batch(id).sync();
+        // A batch that was pruned can have left runs that others reuse.
+        if (!batch.state.execution) return await store.ids('runs');
+        for await (const { run } of store.jobsOf(batch)) ids.add(run.id);
+      }
+    }
+    return ids;
+  } catch (error) {
+    if (isUnreadable(error)) return store.ids('runs');
+    throw error;
+  }
 }

@@ -84,7 +84,7 @@ async function createFile(path: string, content: Buffer): Promise<boolean> {
   const file = openSync(draft, 'wx', 0o600);
   try {
     writeFileSync(file, content);
-    await flush(file);
+    if (content.length > 0) await flush(file);
     linkSync(draft, path);
   } catch (error) {
     if (codeOf(error) === 'EEXIST') return false;

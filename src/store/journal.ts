@@ -15,6 +15,13 @@ export interface Fold<R> {
   skip?(damage: DamageError): void;
 }
 
+interface Hooks<R> {
+  /** Loads whatever a record refers to, before it is folded. */
+  resolve?(record: Stamped<R>): Promise<void> | undefined;
+  /** Runs before a record is written. `at` is the time that it will have. */
+  beforeWrite?(record: R, at: string): Promise<void>;
+}
+
 /**
  * A write-once, numbered log. A writer claims the next number by create-if-absent, so a record is only ever
  * written by someone who has seen all that came before it. Every guarantee against racing workers rests on that.
@@ -30,8 +37,7 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
     private readonly records: Records,
     readonly folder: string,
     readonly state: State,
-    /** Loads whatever a record refers to, before it is folded. */
-    private readonly resolve?: (record: Stamped<R>) => Promise<void> | undefined,
+    private readonly hooks: Hooks<R> = {},
   ) {}
 
   /** Folds in what others have written since the last look. */
@@ -56,7 +62,9 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
     return this.#inTurn(async () => {
       for (let record = propose(this.state); record; record = propose(this.state)) {
         const key = this.#key(this.length + 1);
-        const content = await this.records.encode(record, this.#userOfBlobs(record));
+        const at = new Date().toISOString();
+        await this.hooks.beforeWrite?.(record, at);
+        const content = await this.records.encode(record, this.#userOfBlobs(record), at);
         if (await this.records.storage.create(key, content)) {
           await this.#fold(key, content);
           return true;
@@ -126,7 +134,7 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
 
   async #apply(key: string, content: Buffer | undefined): Promise<void> {
     const record = await this.records.decode<R>(key, content);
-    await this.resolve?.(record);
+    await this.hooks.resolve?.(record);
     try {
       this.state.apply(record);
     } catch (error) {

@@ -27,8 +27,8 @@ export class Records {
   ) {}
 
   /** `user` is the folder that the record's blobs are kept for. Only records that hold jobs have one. */
-  async encode(record: StoredRecord, user?: string): Promise<Buffer> {
-    const stamped = { v: FORMAT_VERSION, at: new Date().toISOString(), ...record };
+  async encode(record: StoredRecord, user?: string, at = new Date().toISOString()): Promise<Buffer> {
+    const stamped = { v: FORMAT_VERSION, at, ...record };
     if (user === undefined) return Buffer.from(`${JSON.stringify(stamped)}\n`);
 
     const copy = JSON.parse(JSON.stringify(stamped)) as Tree;

@@ -5,6 +5,7 @@ import { explainMissing } from '../core/optional-packages.js';
 import type { RunRecord } from '../core/log/records.js';
 import { RunState } from '../core/log/run-state.js';
 import { Blobs } from './blobs.js';
+import { Days, headOf } from './days.js';
 import { folderStorage } from './folder.js';
 import { Journal } from './journal.js';
 import { Manifest } from './manifest.js';
@@ -22,12 +23,14 @@ export type Log = RunLog | BatchLog;
 /** Where things are in a store. The logs that it hands out are empty until they are synced. */
 export class Store {
   readonly uses: Uses;
+  readonly days: Days;
   readonly blobs: Blobs;
   readonly records: Records;
   readonly sealedText: SealedText;
 
   constructor(readonly storage: Storage) {
     this.uses = new Uses(storage);
+    this.days = new Days(storage);
     this.blobs = new Blobs(storage, this.uses);
     this.records = new Records(storage, this.blobs);
     this.sealedText = new SealedText(storage);
@@ -39,16 +42,20 @@ export class Store {
       completeFrom(run, record);
       return record.type === 'job' && record.parent ? this.#loadConversation(run, record.parent) : undefined;
     };
-    return Object.assign(new Journal(this.records, folderOf('runs', id), run, resolve), {
-      kind: 'run' as const,
-    });
+    const beforeWrite = (record: RunRecord, at: string): Promise<void> => {
+      const head = headOf(id, record.type === 'job' ? record : run.header);
+      return this.days.note(head, at, !run.header && head.id === id);
+    };
+    const journal = new Journal(this.records, folderOf('runs', id), run, { resolve, beforeWrite });
+    return Object.assign(journal, { kind: 'run' as const });
   }
 
   batch(id: string): BatchLog {
-    return Object.assign(
-      new Journal<BatchRecord, BatchState>(this.records, folderOf('batches', id), new BatchState(id)),
-      { kind: 'batch' as const },
-    );
+    const batch = new BatchState(id);
+    const journal = new Journal<BatchRecord, BatchState>(this.records, folderOf('batches', id), batch, {
+      beforeWrite: (_, at) => this.days.note({ kind: 'batch', id }, at, !batch.header),
+    });
+    return Object.assign(journal, { kind: 'batch' as const });
   }
 
   /** The run or the batch with this id, if there is one. */

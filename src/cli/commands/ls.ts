@@ -1,11 +1,13 @@
 import type { Overview } from '../../core/job/result.js';
-import { plural } from '../../core/text.js';
 import { list } from '../../queries/list.js';
+import { newest } from '../../queries/newest.js';
 import { openStore } from '../../store/store.js';
 import { EXIT } from '../exit-codes.js';
 import { storeFor, withContext } from '../locate.js';
 import { print, printJson, say } from '../terminal.js';
 import { overviewTable } from '../views/overviews.js';
+
+const ROWS = 50;
 
 /** This calls the client's `list` directly: loading all that starts a run would double its time. */
 export async function ls(flags: {
@@ -15,9 +17,12 @@ export async function ls(flags: {
   demo?: boolean;
   json?: boolean;
 }): Promise<number> {
-  const overviews = await withContext(flags.demo, (context) => list(context, flags));
+  const isFull = flags.json === true || flags.all === true || flags.status !== undefined;
+  const { overviews, hasOlder } = await withContext(flags.demo, async (context) =>
+    isFull ? { overviews: await list(context, flags), hasOlder: false } : newest(context, ROWS, flags.tag),
+  );
   if (flags.json) printJson(overviews);
-  else if (overviews.length > 0) printTable(overviews, flags.all ?? flags.status !== undefined);
+  else if (overviews.length > 0) print(overviewTable(overviews));
   else say(`No ${[flags.status, flags.demo && 'demo', 'runs'].filter(Boolean).join(' ')}.`);
   if (
     overviews.length === 0 &&
@@ -25,19 +30,15 @@ export async function ls(flags: {
     (await (await openStore(storeFor(true))).ids('runs')).length > 0
   )
     say("The demo's runs are kept apart. To list them: longhaul ls --demo");
+  const hidden = [
+    hasOlder && `all but the newest ${ROWS}`,
+    !isFull && overviews.some(({ kind }) => kind === 'batch') && 'the completed jobs of batches',
+  ].filter(Boolean);
+  if (hidden.length > 0) say(`Not shown: ${hidden.join(', and ')}. To list them: longhaul ls --all`);
   for (const { problem } of overviews) if (problem !== undefined) say(problem);
   if (!flags.json && overviews.some(({ status }) => status === 'interrupted')) {
     say('Interrupted means that no worker has it. To continue: longhaul resume --all');
     say('Work on a task queue needs `longhaul worker` on that queue, or `resume --here`.');
   }
   return EXIT.ok;
-}
-
-/** A night's completed jobs would bury everything else. */
-function printTable(overviews: Overview[], showsAll: boolean): void {
-  const shown = overviews.filter(({ batch, status }) => showsAll || batch === null || status !== 'completed');
-  print(overviewTable(shown));
-  const hidden = overviews.length - shown.length;
-  if (hidden > 0)
-    say(`Not shown: ${plural(hidden, 'completed job')} of batches. To list them: longhaul ls --all`);
 }

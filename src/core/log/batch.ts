@@ -190,6 +190,8 @@ export interface BatchResultRecord {
   type: 'result';
   outcome: BatchOutcome;
   overview: Overview;
+  /** The jobs that began and did not complete, which alone can still change by themselves. Formats 1 and 2 lack it. */
+  unfinished?: { index: number; costUsd: number }[];
 }
 
 export type BatchRecord = BatchHeader | BatchExecution | BatchResultRecord;
