@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { Argument, program } from 'commander';
 import { Lab } from './lab.js';
 import { conditions, targetsTable } from './markdown.js';
+import { archive } from './measures/archive.js';
 import { batch } from './measures/batch.js';
 import { behaviour } from './measures/behaviour.js';
 import { cpu } from './measures/cpu.js';
@@ -31,6 +32,7 @@ const MEASURES = {
   pacing,
   segments,
   morning,
+  archive,
   crowd,
   jobs,
 };

@@ -4,13 +4,12 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { type LiveBlock, liveBlocks } from '../core/conversation/blocks.js';
 import { totalsOf } from '../core/job/totals.js';
 import { LIVE_CHANNEL, type LiveCall, type WaitReason } from '../core/protocol.js';
-import type { Branch } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import type { Context } from '../lifecycle/context.js';
 import { promptly } from '../lifecycle/liveness.js';
 import { retryInOutage, syncUnlessOutage } from '../lifecycle/store-outage.js';
-import { SideRunWatch } from './side-run-watch.js';
+import { type SideRunProgress, SideRunWatch } from './side-run-watch.js';
 
 const OWN_WORKER_MS = 100;
 const OTHER_WORKER_MS = 500;
@@ -29,15 +28,7 @@ export type Progress =
   | { type: 'waiting'; messageBatchId: string }
   /** The worker holds the next request back. That costs nothing, and is no attempt. */
   | { type: 'queued'; reason: WaitReason }
-  /** A side run has started or ended. `label` is a branch's question, and otherwise what it does. */
-  | {
-      type: 'side_run';
-      id: string;
-      label: string;
-      isBranch: boolean;
-      status: Branch['status'];
-      costUsd: number;
-    };
+  | SideRunProgress;
 
 export const WAIT_REASONS: Record<WaitReason, string> = {
   rate_limit: "waiting for the API's rate limit",

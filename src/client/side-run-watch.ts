@@ -1,10 +1,21 @@
 import type { BranchAbout } from '../core/job/deep.js';
+import type { Branch } from '../core/job/result.js';
 import { totalsOf } from '../core/job/totals.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { Context } from '../lifecycle/context.js';
 import { syncUnlessOutage } from '../lifecycle/store-outage.js';
 import type { RunLog } from '../store/store.js';
-import type { Progress } from './progress.js';
+
+/** A side run has started or ended. */
+export interface SideRunProgress {
+  type: 'side_run';
+  id: string;
+  /** A branch's question, and otherwise what the side run does. */
+  label: string;
+  isBranch: boolean;
+  status: Branch['status'];
+  costUsd: number;
+}
 
 /** Tells when each of a run's side runs starts and ends. It reads their own logs, which are ahead of their parent's. */
 export class SideRunWatch {
@@ -16,7 +27,7 @@ export class SideRunWatch {
     private readonly run: RunState,
   ) {}
 
-  async *changes(): AsyncGenerator<Progress> {
+  async *changes(): AsyncGenerator<SideRunProgress> {
     for (const { id, label, task, about } of this.run.sideRuns.all) {
       if (this.#told.get(id) === 'completed') continue;
       const log = this.#logs.get(id) ?? this.context.store.run(id);
