@@ -4,11 +4,13 @@ import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 
 const workflowsPath = resolve('dist/workflows/index.js');
+const callStack = resolve('scripts/call-stack.js');
 // No workflow module has state of its own, so all workflows of a worker can share one copy.
-const preloadModules = [resolve('scripts/no-promise-stacks.js'), workflowsPath];
+const preloadModules = [callStack, workflowsPath];
 const { code } = await bundleWorkflowCode({
   workflowsPath,
   preloadModules,
+  workflowInterceptorModules: [callStack],
   logger: new DefaultLogger('WARN'),
 });
 await writeFile('dist/workflow-bundle.js', code);

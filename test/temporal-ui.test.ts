@@ -1,13 +1,17 @@
 import { execFileSync } from 'node:child_process';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { Client } from '@temporalio/client';
 import { describe, expect, inject, it, onTestFinished } from 'vitest';
+import { SEARCH_ATTRIBUTES } from '../src/core/search-attributes.js';
 import { connect } from '../src/index.js';
 import { blocks } from '../src/testing/index.js';
 import { createWorker, localWorker } from '../src/worker.js';
 import { chromiumPath, openBrowser } from './support/browser.js';
-import { checkedScript } from './support/checked-job.js';
+import { checkedScript, CLAIM } from './support/checked-job.js';
+import { json, verdictsFor } from './support/checks.js';
 import { eventually, spawnCli } from './support/cli.js';
+import { kindOf } from './support/deep.js';
 import { historiesOf, library, readable, temporal } from './support/library.js';
 import { answer, call, costing, gate, tempFolder, uniqueId } from './support/world.js';
 
@@ -21,6 +25,22 @@ const night = await library({
     script: (request) => (isBroken && /flaky/.test(request.prompt) ? { error: 400 } : checkedScript(request)),
   },
 });
+const branchHeld = gate();
+function surveyScript(request) {
+  const kind = kindOf(request);
+  if (kind === 'plan') return json({ questions: ['Who makes *cells*?'] });
+  if (kind === 'gaps') return json({ questions: [] });
+  if (kind === 'verdicts') return verdictsFor(request, { [CLAIM]: ['contradicted', CLAIM] });
+  return { ...checkedScript(request), midStream: /Who makes/.test(kind) ? branchHeld.midStream : undefined };
+}
+const survey = await library({ simulator: { script: surveyScript } });
+
+async function idsWhere(query, client = temporal) {
+  const ids = [];
+  for await (const { workflowId } of client.workflow.list({ query })) ids.push(workflowId);
+  return ids.sort();
+}
+
 const searching = (query, more) => ({
   content: [blocks.text('I will check the official journal.'), blocks.search(query)],
   stop: 'pause_turn',
@@ -62,34 +82,57 @@ describe('search attributes', () => {
     const { result } = await run([searching('q', costing(7.25))]);
     const query =
       "LonghaulStatus = 'aborted' AND LonghaulStopReason = 'pause_turn' AND LonghaulCostUsd > 7.2 AND LonghaulCostUsd < 7.3";
+    await eventually(async () => expect(await idsWhere(query)).toEqual([result.id]));
+  });
+
+  it('find the runs that need attention, and those with a contradicted claim', async () => {
+    const tag = uniqueId('look');
+    const [wrong, refused, fine] = await Promise.all([
+      survey.longhaul.run({ prompt: 'Acme', check: true, tag }),
+      survey.longhaul.run({ prompt: 'Acme will refuse', tag }),
+      survey.longhaul.run({ prompt: 'Acme, unchecked', tag }),
+    ]);
+    const found = (query) => idsWhere(`LonghaulTag = '${tag}' AND ${query}`);
     await eventually(async () => {
-      const ids = [];
-      for await (const { workflowId } of temporal.workflow.list({ query })) ids.push(workflowId);
-      expect(ids).toEqual([result.id]);
+      expect(await found("LonghaulStatus = 'completed'")).toContain(fine.id);
+      expect(await found('LonghaulAttention IS NOT NULL')).toEqual([wrong.id, refused.id].sort());
+      expect(await found("LonghaulAttention = 'contradicted'")).toEqual([wrong.id]);
     });
   });
 
-  it('are done without on a server that does not have them', async () => {
+  it.for([
+    ['none of them', []],
+    ['only those of 0.1.0', ['LonghaulStatus', 'LonghaulStopReason', 'LonghaulCostUsd']],
+  ])('are done without on a server that has %s', async ([, names]) => {
     const namespace = uniqueId('plain');
-    execFileSync(inject('temporalCli'), [
-      'operator',
-      'namespace',
-      'create',
-      '--namespace',
-      namespace,
-      '--address',
-      env.TEMPORAL_ADDRESS,
-    ]);
+    const operator = (...args) =>
+      execFileSync(
+        inject('temporalCli'),
+        ['operator', ...args, '--namespace', namespace, '--address', env.TEMPORAL_ADDRESS],
+        { stdio: 'pipe' },
+      );
+    operator('namespace', 'create');
+    const client = new Client({ connection: temporal.connection, namespace });
+    // A new namespace, and a new attribute, take a moment to reach every part of the server.
+    for (const name of names) {
+      await eventually(() =>
+        operator('search-attribute', 'create', '--name', name, '--type', SEARCH_ATTRIBUTES[name]),
+      );
+      await eventually(() => client.workflow.count(`${name} IS NULL`));
+    }
     const longhaul = await connect({ env: { ...env, TEMPORAL_NAMESPACE: namespace }, worker: localWorker() });
     onTestFinished(() => longhaul.close());
-    // A new namespace takes a moment to reach every part of the server.
-    const handle = await eventually(() =>
-      longhaul.start({ prompt: play([searching('q'), answer()]).prompt }),
-    );
+    const { prompt } = play([searching('q'), answer('', { stop: 'refusal' })]);
+    const handle = await eventually(() => longhaul.start({ prompt, tag: 'legal' }));
     expect([(await handle.result()).status, handle.url]).toEqual([
-      'completed',
+      'refused',
       expect.stringContaining(namespace),
     ]);
+    expect(await client.workflow.getHandle(handle.id).result()).toMatchObject({ status: 'refused' });
+    if (names.length > 0)
+      await eventually(async () =>
+        expect(await idsWhere("LonghaulStatus = 'refused'", client)).toEqual([handle.id]),
+      );
   });
 });
 
@@ -188,6 +231,23 @@ describe.skipIf(!chromiumPath)('the Temporal UI', () => {
     await shows(link, ids[1], ids[3]);
     const rows = await page.locator('tbody tr', { hasText: batch.id }).allTextContents();
     expect(rows).toEqual([expect.stringContaining(ids[3]), expect.stringContaining(ids[1])]);
+  });
+
+  it("shows a plan that waits for review, a branch's question, and what each run waits for", async () => {
+    const handle = await survey.longhaul.start({ prompt: 'Survey the market', deep: { reviewPlan: true } });
+    await handle.result();
+    const { showsTab } = await openPage();
+    await showsTab(handle.id, 'memo', 'Plan, waiting for review', 'Question 1 · Who makes *cells*?');
+
+    await handle.approve();
+    await branchHeld.reached;
+    const [branch] = (await handle.details()).branches;
+    await showsTab(branch.id, 'user-metadata', 'Question: Who makes *cells*?');
+    await showsTab(branch.id, 'call-stack', 'the activity callModel (Segment 1: start)', 'a timer of');
+    await showsTab(handle.id, 'call-stack', `the run ${branch.id}`);
+    expect(await temporal.workflow.getHandle(handle.id).query('__stack_trace')).not.toContain('the activity');
+    branchHeld.open();
+    await handle.result();
   });
 
   it("draws a deep run's plan as a tree, in which a question stays text", async () => {
