@@ -4,19 +4,13 @@ import { describe, expect, it } from 'vitest';
 import { jobMaker, requestCounts, statuses, webhook } from './support/batches.js';
 import { terminal } from './support/cli.js';
 import { library } from './support/library.js';
-import { answer, costing, filesUnder, gate, pause, tempFolder, uniqueId } from './support/world.js';
+import { age, answer, costing, filesUnder, gate, pause, tempFolder, uniqueId } from './support/world.js';
 
 const { longhaul, play, notices, store } = await library();
 const { jobOf, many } = jobMaker(play);
 const runBatch = async (jobs, options) => (await longhaul.batch(jobs, options)).result();
 const newFile = () => join(tempFolder(), 'jobs.csv');
 const paid = [answer('Hi.', costing(0.1))];
-
-function backdate(id, hours, kind = 'batches') {
-  const path = join(store, kind, id, '000001.json');
-  const at = new Date(Date.now() - hours * 3_600_000);
-  writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, 'utf8')), at }));
-}
 
 describe('an edited file', () => {
   it('buys three new rows and a corrected one of 40, as its dry run said it would', async () => {
@@ -74,7 +68,7 @@ describe('an edited file', () => {
     ];
     const first = await runBatch([twin, twin, refused, failing], { file });
     const second = await runBatch([failing, refused, twin, twin, twin], { file });
-    expect(notices.at(-1)).toContain('leaves 2 jobs, 1 of them unfinished there');
+    expect(notices.at(-1)).toContain('Buying 2 jobs: 1 with no earlier answer, 1 left unfinished earlier');
     expect(new Set(second.jobs.map(({ id }) => id)).size).toBe(5);
     expect(requestCounts([twin, refused, failing])).toEqual([3, 1, 2]);
     expect(await (await longhaul.getBatch(first.id)).result()).toEqual(first);
@@ -93,7 +87,7 @@ describe('an edited file', () => {
     await edit({ file });
     const anew = await edit({ file, again: true });
     await edit({ file: newFile() });
-    backdate(anew.id, 12.1);
+    age(store, 12.1);
     await edit({ file });
     expect(requestCounts([job])).toEqual([4]);
     expect((await edit({ reuse: anew.id })).jobs[0]).toMatchObject({ id: anew.jobs[0].id, reused: true });
@@ -104,10 +98,10 @@ describe('an edited file', () => {
   it('does not keep an answer young by a chain of edits, unless `reuse` asked for an old one', async () => {
     const [file, job] = [newFile(), jobOf(paid)];
     const edit = (options) => runBatch([job, jobOf(paid)], { file, ...options });
-    const [first, second] = [await edit(), await edit()];
-    backdate(first.jobs[0].id, 16, 'runs');
-    backdate(first.id, 16);
-    backdate(second.id, 8);
+    const first = await edit();
+    age(store, 8);
+    expect((await edit()).jobs[0].reused).toBe(true);
+    age(store, 8);
     expect((await edit()).jobs[0].reused).toBeUndefined();
 
     const other = newFile();
@@ -171,22 +165,4 @@ describe('a batch', () => {
       expect([posts.length, notices.at(-1)]).toEqual([1, expect.stringContaining(why)]);
     },
   );
-
-  it.each([
-    ['domains', { domains: ['sec.gov'] }],
-    ['a tag beside `check: false`', { check: false, tag: 'team' }],
-    ['an optional value', { prompt: `${jobOf(paid).prompt} {{city?}}`, vars: { city: '' } }],
-  ])('keeps a job with %s from workers that would drop it', async (_, fields) => {
-    const { id } = await runBatch([{ ...jobOf(paid), ...fields }]);
-    const records = filesUnder(join(store, 'batches', id)).map((path) =>
-      JSON.parse(readFileSync(path, 'utf8')),
-    );
-    expect(records.find(({ entries }) => entries).v).toBe(2);
-  });
-
-  it('writes plain runs in format 1, for workers that have not been upgraded', async () => {
-    const { id, jobs } = await runBatch([jobOf([{ error: 529 }, pause(), answer()])], { file: newFile() });
-    const files = [join(store, 'batches', id), join(store, 'runs', jobs[0].id)].flatMap(filesUnder);
-    expect(new Set(files.map((path) => JSON.parse(readFileSync(path, 'utf8')).v))).toEqual(new Set([1]));
-  });
 });

@@ -18,6 +18,7 @@ import type { Digest } from '../render/digest.js';
 import { withWarnings } from '../render/notes.js';
 import { digestedReport } from '../render/read-report.js';
 import type { Report } from '../render/report.js';
+import { type HistoryEntry, historyOf } from '../series/history.js';
 import type { BatchLog, RunLog } from '../store/store.js';
 import { type FolderWriter, folderWriter, sayWhatMoved } from './folder.js';
 import { waitingReason } from './progress.js';
@@ -41,6 +42,8 @@ export interface BatchHandle extends FolderWriter {
   resume(options?: BatchResumeOptions): Promise<void>;
   /** Checks the claims of every completed job, under the batch's budget. It does no research. */
   check(options?: CheckOptions & BatchSettingOptions): Promise<void>;
+  /** The row with this key through all batches of the series, newest first. */
+  history(key: string): Promise<HistoryEntry[]>;
   /** @internal Waits for the end, and reads no job. */
   ended(): Promise<void>;
   /** @internal Reads each run once. */
@@ -66,6 +69,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
     cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeBatch(context, log, options),
     check: (options = {}) => checkBatchJobs(context, log, options),
+    history: async (key) => historyOf(context.store, await log.sync(), key, context.config.onNotice),
     ended: () => awaitEnd(context, log),
     gather: async () => digestedReport(context, await log.sync()),
     refresh: async () => {

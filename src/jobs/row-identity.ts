@@ -44,22 +44,3 @@ export function rowNameOf(entry: ManifestEntry): RowName {
   const subject = Object.keys(vars).length > 0 ? { tag, vars } : { tag, prompt, messages, files };
   return { key: ownKeyOf(entry), subject: fingerprintOf([subject], undefined) };
 }
-
-/** Values by row. Two names mean the same row if their keys are equal or, where one has no key, their subjects. */
-export class RowMap<T> {
-  readonly #byKey = new Map<string, T>();
-  readonly #bySubject = new Map<string, T>();
-  readonly #keylessBySubject = new Map<string, T>();
-
-  set({ key, subject }: RowName, value: T): this {
-    this.#bySubject.set(subject, value);
-    if (key === undefined) this.#keylessBySubject.set(subject, value);
-    else this.#byKey.set(key, value);
-    return this;
-  }
-
-  get({ key, subject }: RowName): T | undefined {
-    if (key === undefined) return this.#bySubject.get(subject);
-    return this.#byKey.get(key) ?? this.#keylessBySubject.get(subject);
-  }
-}

@@ -170,12 +170,13 @@ export async function viewOf(
 }
 
 /** What a batch found when it took its place in its series. */
-function seriesNotesOf({ id, plan: { series, file, changedFiles } }: BatchState): BatchNote[] {
+function seriesNotesOf({ id, plan: { series, missed, file, changedFiles } }: BatchState): BatchNote[] {
   const notes = (series?.unreadable ?? []).map((each): BatchNote => ({
     kind: 'earlier_batch_unreadable',
     ...each,
   }));
   const schedule = scheduleOf(id);
+  if (missed) notes.push({ kind: 'nights_missed', ...missed });
   if (schedule !== undefined && file !== undefined && changedFiles)
     notes.push({ kind: 'schedule_files_changed', schedule, file, changed: changedFiles });
   return notes;

@@ -7,29 +7,38 @@ import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
 import { readJobs } from './batch-jobs.js';
 import { overviewOfBatch, type Share } from './batch-status.js';
 import { mapInOrder, problemWith, type Reader } from './reader.js';
+import { withWords } from './search.js';
 import { summariseRun } from './summary.js';
 
 export interface ListFilter {
   status?: Overview['status'];
   tag?: string;
+  /** Only those whose id, title, prompt and answer hold all these words. It reads every run. */
+  search?: string;
   /** Side runs too. */
   all?: boolean;
 }
 
 /** Newest first. A log that cannot be read is one entry with a problem. */
-export async function list(reader: Reader, { status, tag, all }: ListFilter = {}): Promise<Overview[]> {
+export async function list(
+  reader: Reader,
+  { status, tag, search, all }: ListFilter = {},
+): Promise<Overview[]> {
   const { store } = reader;
   const logs = [
     ...(await store.ids('runs')).map((id) => () => store.run(id)),
     ...(await store.ids('batches')).map((id) => () => store.batch(id)),
   ];
-  return (await mapInOrder(logs, async (open: () => Log) => (await readListing(reader, open()))[0]))
+  const overviews = (
+    await mapInOrder(logs, async (open: () => Log) => (await readListing(reader, open()))[0])
+  )
     .filter((overview) => overview !== undefined)
     .filter(
       (overview) => overview.status === (status ?? overview.status) && (all || overview.task === undefined),
     )
     .filter((overview) => overview.tag === (tag ?? overview.tag))
     .sort(newestFirst);
+  return search === undefined ? overviews : withWords(store, overviews, search);
 }
 
 export function newestFirst(a: Overview, b: Overview): number {

@@ -174,6 +174,10 @@ function sentenceOf(note: Note): string {
       return describeHalt(note);
     case 'earlier_batch_unreadable':
       return `Nothing of ${note.batch ?? 'an earlier batch'} could be reused or compared with. ${note.problem}`;
+    case 'nights_missed':
+      return note.count === 1
+        ? `The night that was due at ${note.last} did not run.`
+        : `${note.count} nights did not run. They were due from ${note.first} to ${note.last}.`;
     case 'schedule_files_changed':
       return `${note.changed.join(' and ')} changed after the schedule had read it, so its nights still run the earlier jobs. To take the edit: longhaul schedule update ${note.schedule} ${shellWord(note.file)}`;
     case 'first_jobs_only':

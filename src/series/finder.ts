@@ -18,7 +18,7 @@ import { mapInOrder, problemWith, type Reader } from '../queries/reader.js';
 import { summariseRun } from '../queries/summary.js';
 import { batchesOf, type Series } from '../store/series.js';
 import type { BatchLog } from '../store/store.js';
-import { type Match, matchRows, type Row } from './matching.js';
+import { type Match, matchRows, type Row, rowsOf } from './matching.js';
 import { isYounger } from './request.js';
 
 /** A run of the same research that a new batch could take as its own. */
@@ -120,7 +120,10 @@ export class Finder {
       if (!result && id !== this.ownId) this.unended.set(id, log);
       if (!searches.some(needsIt)) break;
       if ((versions.get(plan.fingerprint) ?? 0) >= endedAt) continue;
-      const earlier = await this.#rowsOf(log);
+      // Damage in an earlier batch must not block a new one.
+      const earlier = await rowsOf(this.reader.store, log).catch((error: unknown) =>
+        this.#passOver(error, log),
+      );
       if (!earlier) continue;
 
       const { pairs, left } = matchRows(this.#rows, earlier, { crossesTags });
@@ -179,20 +182,6 @@ export class Finder {
     if (isSame && !claim(run)) return;
     offer(search, { ...run, since, asOf: facts.at }, isSame);
     if (isSame) search.finished = newer(search.finished, { run, at: facts.at });
-  }
-
-  /** Undefined if the batch's list of jobs cannot be read. Damage in an earlier batch must not block a new one. */
-  async #rowsOf(log: BatchLog): Promise<Row<ManifestJob>[] | undefined> {
-    const toolsModule = log.state.plan.setup?.toolsModule;
-    const rows: Row<ManifestJob>[] = [];
-    try {
-      for await (const entry of this.reader.store.jobsOf(log))
-        rows.push({ entry, research: storedResearchIdOf(entry, toolsModule) });
-      return rows;
-    } catch (error) {
-      this.#passOver(error, log);
-      return undefined;
-    }
   }
 
   readonly #passOver = (error: unknown, log?: BatchLog): undefined => {

@@ -1,6 +1,7 @@
 /** Pairs a batch's rows with those of an earlier batch, wherever they have moved. */
-import type { ManifestEntry } from '../core/log/batch.js';
-import { ownKeyOf, questionIdOf } from '../jobs/row-identity.js';
+import type { ManifestEntry, ManifestJob } from '../core/log/batch.js';
+import { ownKeyOf, questionIdOf, storedResearchIdOf } from '../jobs/row-identity.js';
+import type { BatchLog, Store } from '../store/store.js';
 
 /** An entry, with what stands for its research even where its manifest is too old to say. */
 export interface Row<Entry extends ManifestEntry = ManifestEntry> {
@@ -38,6 +39,20 @@ const PASSES: Pass[] = [
   },
   { markOf: ({ entry }, tag) => [tag, questionIdOf(entry)], isAlike: false, needsOneWithoutKey: true },
 ];
+
+/** The rows of a stored batch, between two positions if they are given. */
+export async function rowsOf(
+  store: Store,
+  log: BatchLog,
+  from?: number,
+  to?: number,
+): Promise<Row<ManifestJob>[]> {
+  const toolsModule = log.state.plan.setup?.toolsModule;
+  const rows: Row<ManifestJob>[] = [];
+  for await (const entry of store.jobsOf(log, from, to))
+    rows.push({ entry, research: storedResearchIdOf(entry, toolsModule) });
+  return rows;
+}
 
 /** Each earlier entry is used once, so equal rows stay apart. */
 export function matchRows<Entry extends ManifestEntry>(

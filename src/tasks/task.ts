@@ -52,7 +52,10 @@ export interface Conclusion<Findings> extends Pick<Round, 'ending' | 'hasMore'> 
 }
 
 /** How one batch sees a run that several may share. Without `columns`, it sees all that the run was ever asked for. */
-export type RowView = Pick<RunTerms, 'columns'>;
+export interface RowView extends Pick<RunTerms, 'columns'> {
+  /** The cells as they were before any repair. */
+  beforeRepair?: true;
+}
 
 /** What a task adds to a run's result. */
 export interface ResultAdditions {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inject } from 'vitest';
 import { blocks, startSimulator } from '../../src/testing/index.js';
@@ -79,3 +79,12 @@ export async function createWorld({ unplayed, ...simulatorOptions } = {}) {
 }
 
 export const uniqueId = (name) => `${name}-${randomUUID().slice(0, 8)}`;
+
+const ISO_TIME = /(?<=")\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z(?=")/g;
+
+/** Lets time pass for a store, by moving every time in its records into the past. */
+export function age(store, hours) {
+  const earlier = (time) => new Date(Date.parse(time) - hours * 3_600_000).toISOString();
+  for (const path of filesUnder(store).filter((each) => each.endsWith('.json')))
+    writeFileSync(path, readFileSync(path, 'utf8').replace(ISO_TIME, earlier));
+}

@@ -13,16 +13,18 @@ const ROWS = 50;
 export async function ls(flags: {
   status?: Overview['status'];
   tag?: string;
+  search?: string;
   all?: boolean;
   demo?: boolean;
   json?: boolean;
 }): Promise<number> {
-  const isFull = flags.json === true || flags.all === true || flags.status !== undefined;
+  const isFull = flags.json === true || flags.all === true || (flags.status ?? flags.search) !== undefined;
   const { overviews, hasOlder } = await withContext(flags.demo, async (context) =>
     isFull ? { overviews: await list(context, flags), hasOlder: false } : newest(context, ROWS, flags.tag),
   );
   if (flags.json) printJson(overviews);
   else if (overviews.length > 0) print(overviewTable(overviews));
+  else if (flags.search !== undefined) say('No run has all of those words.');
   else say(`No ${[flags.status, flags.demo && 'demo', 'runs'].filter(Boolean).join(' ')}.`);
   if (
     overviews.length === 0 &&

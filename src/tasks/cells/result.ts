@@ -41,7 +41,8 @@ export function rowOf(run: RunState, view: RowView = {}): RowCell[] {
     const position = positions[index];
     const first = position === undefined ? undefined : fromAnswer[position];
     if (position === undefined || !first) return { column, position, cell: notFilled(answeredAt(run) ?? '') };
-    return { column, position, ...repaired(run, position, extended(run, position, first)) };
+    const researched = extended(run, position, first);
+    return { column, position, ...(view.beforeRepair ? researched : repaired(run, position, researched)) };
   });
 }
 

@@ -1,0 +1,37 @@
+/** Finds old answers by their words. */
+import { isUnreadable } from '../core/errors.js';
+import { questionOf } from '../core/job/question.js';
+import type { Overview } from '../core/job/result.js';
+import { citedTextsOf } from '../evidence/claims.js';
+import type { Store } from '../store/store.js';
+import { mapInOrder } from './reader.js';
+
+/** Those whose id, title, prompt and answer hold every word between them, whatever its case or accents. */
+export async function withWords(store: Store, overviews: Overview[], search: string): Promise<Overview[]> {
+  const words = plain(search).split(/\s+/);
+  const found = await mapInOrder(overviews, async (overview) => {
+    const text = plain([overview.id, overview.title, ...(await textsOf(store, overview))].join('\n'));
+    return words.every((word) => text.includes(word)) ? [overview] : [];
+  });
+  return found.flat();
+}
+
+async function textsOf(store: Store, { id, kind, status }: Overview): Promise<string[]> {
+  if (kind === 'batch') return [];
+  try {
+    const { state: run } = await store.run(id).sync();
+    if (!run.header) return [];
+    const passages = citedTextsOf(run, status === 'completed' ? 'completed' : 'aborted');
+    return [questionOf(run.job), ...passages.map(({ text }) => text)];
+  } catch (error) {
+    if (!isUnreadable(error)) throw error;
+    return [];
+  }
+}
+
+function plain(text: string): string {
+  return text
+    .normalize('NFKD')
+    .replace(/\p{Diacritic}/gu, '')
+    .toLowerCase();
+}
