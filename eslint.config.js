@@ -22,12 +22,13 @@ const layers = {
     ...['core', 'config', 'jobs', 'store', 'claude', 'tools', 'evidence', 'tasks'],
     ...['render', 'queries', 'series', 'lifecycle'],
   ],
-  client: ['core', 'config', 'jobs', 'store', 'render', 'queries', 'series', 'lifecycle'],
-  workers: ['core', 'config', 'tools', 'render', 'lifecycle', 'activities', 'client', 'worker', 'testing'],
-  cli: [
-    ...['core', 'config', 'jobs', 'store', 'local', 'tools', 'render', 'queries', 'series', 'lifecycle'],
-    ...['activities', 'client', 'worker', 'workers', 'testing'],
+  client: ['core', 'config', 'jobs', 'store', 'local', 'tools', 'render', 'queries', 'series', 'lifecycle'],
+  workers: [
+    ...['core', 'config', 'jobs', 'store', 'tools', 'render', 'lifecycle'],
+    ...['activities', 'client', 'worker', 'testing'],
   ],
+  // A user of the library: it knows nothing of the store or of Temporal.
+  cli: ['core', 'render', 'client', 'workers', 'index'],
 };
 
 const noTemporal = { regex: '^@temporalio/', message: 'This layer knows nothing of Temporal.' };
@@ -53,6 +54,7 @@ const packageRules = {
   queries: [noTemporal],
   lifecycle: [noNativeWorker],
   client: [noNativeWorker],
+  cli: [noTemporal],
 };
 
 function layerRules([layer, allowed]) {

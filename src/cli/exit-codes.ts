@@ -1,7 +1,15 @@
 import type { BatchResult } from '../core/job/batch-result.js';
 import type { Status } from '../core/job/result.js';
 
-export const EXIT = { ok: 0, failed: 1, usage: 2, unfinished: 3, refused: 4, interrupted: 130 } as const;
+export const EXIT = {
+  ok: 0,
+  failed: 1,
+  usage: 2,
+  unfinished: 3,
+  refused: 4,
+  timeout: 124,
+  interrupted: 130,
+} as const;
 
 const BY_STATUS: Record<Status, number> = {
   completed: EXIT.ok,

@@ -1,11 +1,11 @@
 /** The flags that several commands share, and the checks on their values. */
 import { resolve } from 'node:path';
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DURATION_HINT, isDuration } from '../client/input.js';
 import type { ColumnSettings, ColumnType } from '../core/job/columns.js';
 import type { WorkerSetup } from '../core/log/executions.js';
 import type { LimitOptions } from '../core/job/limits.js';
-import { DURATION_HINT, isDuration } from '../jobs/duration.js';
-import type { BatchSettingOptions } from '../lifecycle/batch-plan.js';
+import type { BatchSettingOptions } from '../index.js';
 
 export interface LimitFlags {
   maxContinuations?: number;
@@ -24,6 +24,7 @@ export interface FollowFlags {
   taskQueue?: string;
   detach?: boolean;
   json?: boolean;
+  text?: boolean;
 }
 
 export interface JobFlags extends LimitFlags {
@@ -146,8 +147,17 @@ export function withPreview(command: Command): Command {
 export function withFollowing(command: Command): Command {
   return withPreview(command)
     .option('--task-queue <queue>', 'send the work to `longhaul worker` processes on this queue', filled)
-    .option('--detach', 'print the id and exit; the workers on the task queue do the rest')
+    .option('--detach', 'print the id and exit; the work goes on in the background, and `wait` collects it')
     .option('--json', 'print the result as one JSON object');
+}
+
+export function withText(command: Command): Command {
+  return command.addOption(
+    new Option('--text', 'print the bare answer, with no references or sources').conflicts([
+      'json',
+      'detach',
+    ]),
+  );
 }
 
 export function withJob(command: Command, fileHelp: string): Command {

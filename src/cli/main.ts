@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { Console } from 'node:console';
 import { CommanderError } from 'commander';
-import { LonghaulError, messageOf } from '../core/errors.js';
+import { DamageError, LonghaulError, messageOf, StoreError } from '../core/errors.js';
 import { EXIT } from './exit-codes.js';
 import { program } from './program.js';
-import { exit, onOutputError, say } from './terminal.js';
+import { exit, onOutputError, printError, printJson } from './terminal.js';
 
 // Standard output carries the answer and nothing else, whatever a tool logs.
 globalThis.console = new Console(process.stderr);
@@ -16,11 +16,22 @@ process.stderr.on('error', () => undefined);
 try {
   await program.parseAsync();
 } catch (error) {
+  // The arguments may be the very thing that could not be parsed.
+  const json = process.argv.includes('--json');
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+    // Commander has written it to standard error.
+    if (json && error.exitCode !== 0)
+      printJson({ error: { reason: 'usage', message: error.message.replace(/^error: /, '') } });
   } else {
-    say(`error: ${messageOf(error)}`);
     process.exitCode ??= error instanceof LonghaulError ? EXIT.usage : EXIT.failed;
+    printError({ reason: reasonOf(error), message: messageOf(error) }, { json });
   }
 }
 await exit();
+
+function reasonOf(error: unknown): string {
+  if (error instanceof StoreError) return 'store';
+  if (error instanceof DamageError) return 'damaged';
+  return process.exitCode === EXIT.usage ? 'usage' : 'failed';
+}

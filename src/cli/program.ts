@@ -5,6 +5,7 @@ import { defineBatchCommands } from './definitions/batches.js';
 import { definePlatformCommands } from './definitions/platform.js';
 import { defineResultCommands } from './definitions/results.js';
 import { defineRunCommands } from './definitions/runs.js';
+import { output } from './terminal.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
@@ -20,6 +21,7 @@ export const program = new Command('longhaul')
   .hook('preAction', (_, command) => {
     if (command.opts().preview === true && command.getOptionValueSource('preview') === 'cli')
       process.env.LONGHAUL_PREVIEW = 'true';
+    output.isQuiet = command.opts().quiet === true;
   })
   .exitOverride();
 
@@ -27,3 +29,6 @@ defineRunCommands(program);
 defineBatchCommands(program);
 defineResultCommands(program);
 definePlatformCommands(program);
+
+for (const command of program.commands.flatMap((each) => (each.commands.length > 0 ? each.commands : each)))
+  command.option('--quiet', 'write only warnings and errors to standard error');

@@ -1,10 +1,11 @@
 /** A command's client, with a worker of its own that starts if the command turns out to need one. */
 import { backgroundWorker } from '../client/background.js';
 import { connect, type Longhaul } from '../client/connect.js';
+import { storeFor } from '../client/locate.js';
 import type { WorkerSetup } from '../core/log/executions.js';
 
 import { EXIT } from './exit-codes.js';
-import { storeFor } from './locate.js';
+import { type FollowFlags, setupOf, type ToolFlags } from './flags.js';
 import { onSignals } from './signals.js';
 import { exit, output, say, warn } from './terminal.js';
 import { isTerminal } from './views/live.js';
@@ -21,6 +22,11 @@ export interface SessionOptions extends WorkerSetup {
   detach?: boolean;
   /** Logs a line for every run that ends, where nothing else would. */
   logEndings?: boolean;
+}
+
+/** The session of a command that starts work. */
+export function sessionFor(flags: ToolFlags & FollowFlags & { demo?: boolean }): SessionOptions {
+  return { ...setupOf(flags), standing: flags.taskQueue !== undefined, detach: flags.detach };
 }
 
 export async function withSession<T>(

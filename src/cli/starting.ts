@@ -1,22 +1,19 @@
 /** What `run`, `batch` and `schedule` do with their flags before they start anything. */
+import { access, constants } from 'node:fs/promises';
 import { basename } from 'node:path';
+import { readBatchFile, readJobFile, toolNamesIn } from '../client/input.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob, Job } from '../core/job/job.js';
-import { isMapping } from '../jobs/batch.js';
-import type { RunOptions } from '../lifecycle/runs.js';
-import { loadTools } from '../tools/load.js';
+import { isMapping } from '../core/mapping.js';
+import type { RunOptions } from '../index.js';
+import { writingTo } from '../render/user-folder.js';
 import { given, type JobFlags, type ReadFlags, type StartFlags } from './flags.js';
-import { say } from './terminal.js';
+import { say, warn } from './terminal.js';
 
 export async function runOptionsOf(flags: StartFlags): Promise<RunOptions> {
   const { id, again, economy, taskQueue, demo, tools } = flags;
-  if (flags.detach && taskQueue === undefined) {
-    throw new LonghaulError(
-      '--detach needs --task-queue, because the work has to go to a `longhaul worker` that keeps running.',
-    );
-  }
   if (demo && taskQueue !== undefined)
-    throw new LonghaulError('--demo runs in this process. Leave out --task-queue.');
+    throw new LonghaulError('--demo brings its own worker. Leave out --task-queue.');
   if (taskQueue !== undefined && (flags.mcp ?? flags.allowEnv)) {
     throw new LonghaulError('With --task-queue, give --mcp and --allow-env to `longhaul worker` instead.');
   }
@@ -25,11 +22,18 @@ export async function runOptionsOf(flags: StartFlags): Promise<RunOptions> {
       'Demo: a simulator stands in for the API. Its content, sources and costs are made up, and no key is used.',
     );
   // Standing workers load their own tools, so the module only says which ones they must have.
-  const toolNames =
-    tools !== undefined && taskQueue !== undefined
-      ? (await loadTools(tools)).map(({ name }) => name)
-      : undefined;
+  const toolNames = tools !== undefined && taskQueue !== undefined ? await toolNamesIn(tools) : undefined;
   return { id, again, economy, taskQueue, toolNames, toolsModule: tools, label: demo ? 'demo' : undefined };
+}
+
+/** Only a folder that a standing worker writes may be on another machine. */
+export async function assertOutIsWritable({
+  out,
+  detach,
+  taskQueue,
+}: StartFlags & { out?: string }): Promise<void> {
+  if (out !== undefined && !(detach && taskQueue !== undefined))
+    await writingTo(out, () => access(out, constants.W_OK));
 }
 
 /** The job as the flags change it. A value of the wrong shape is left as it is, for the job's check to name. */
@@ -52,7 +56,7 @@ export function withFlags<J extends Job>(
 }
 
 export async function readJob(path: string | undefined): Promise<Job> {
-  return path === undefined ? {} : (await import('../jobs/files/job-file.js')).readJobFile(path);
+  return path === undefined ? {} : readJobFile(path);
 }
 
 export async function readBatchJobs(
@@ -60,7 +64,6 @@ export async function readBatchJobs(
   flags: ReadFlags,
   defaults: Job = {},
 ): Promise<{ jobs: BatchJob[]; title: string }> {
-  const { readBatchFile } = await import('../jobs/files/batch-file.js');
   const { attach, column, ...others } = flags;
   const { domains, blockDomains, deep } = flags;
   const jobs = await readBatchFile(path, {
@@ -70,7 +73,7 @@ export async function readBatchJobs(
     attach,
     template: flags.template,
     key: flags.key,
-    warn: say,
+    warn,
   });
   return { jobs: jobs.map((job) => withFlags(job, others)), title: basename(path) };
 }

@@ -27,6 +27,12 @@ export function printJson(value: unknown): void {
   writeOut(`${visibleJson(value)}\n`);
 }
 
+/** With `--json`, a command that has no result prints this in its place. */
+export function printError(error: { reason: string; message: string }, { json }: { json?: boolean }): void {
+  warn(`error: ${error.message}`);
+  if (json && !output.hasPrinted) printJson({ error });
+}
+
 function writeOut(text: string): void {
   output.hasPrinted = true;
   try {

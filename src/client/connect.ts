@@ -4,16 +4,20 @@ import type { BatchJob, Job, JsonSchema } from '../core/job/job.js';
 import type { Overview, RunResult } from '../core/job/result.js';
 import { ask, type AskOptions } from '../lifecycle/ask.js';
 import { type BatchOptions, startBatch } from '../lifecycle/batches.js';
+import { cancelStray } from '../lifecycle/cancel.js';
 import { type ConnectOptions, Context } from '../lifecycle/context.js';
+import { dryRun, type DryRun, dryRunJob, type JobDryRun } from '../lifecycle/dry-run.js';
 import { awaitBeginning } from '../lifecycle/follow.js';
 import { prune, type PruneOptions } from '../lifecycle/prune.js';
 import { prepareRun, type RunOptions, startRun } from '../lifecycle/runs.js';
 import { type Schedules, schedulesOf } from '../lifecycle/schedules.js';
-import { list, type ListFilter } from '../queries/list.js';
 import { load, notFound } from '../queries/reader.js';
 import { spend, type SpendOptions, type SpendRow } from '../queries/spend.js';
+import { withWarnings } from '../render/notes.js';
+import { successorOf } from '../series/carry-on.js';
 import type { Log } from '../store/store.js';
 import { batchHandle, type BatchHandle } from './batch-handle.js';
+import { type Browser, browserOf } from './browse.js';
 import { runHandle, type RunHandle } from './run-handle.js';
 
 /** Longer than a worker takes to write the list of jobs of a large batch. */
@@ -24,7 +28,7 @@ export interface TypedJob<Output> extends Omit<Job, 'outputSchema'> {
   outputSchema?: ZodType<Output> | JsonSchema;
 }
 
-export interface Longhaul {
+export interface Longhaul extends Browser {
   /** Starts a job, or carries on the run that it already has. */
   start<Output = unknown>(job: TypedJob<Output>, options?: RunOptions): Promise<RunHandle<Output>>;
   /** `start`, then `result`. */
@@ -35,13 +39,19 @@ export interface Longhaul {
   /** Starts many jobs under one budget, or carries on the batch that they already have. */
   batch(jobs: readonly BatchJob[], options?: BatchOptions): Promise<BatchHandle>;
   getBatch(id: string): Promise<BatchHandle>;
-  /** The runs and batches in the store, newest first. */
-  list(filter?: ListFilter): Promise<Overview[]>;
+  /** What `batch` would reuse and buy. It spends and writes nothing. */
+  dryRunBatch(jobs: readonly BatchJob[], options?: BatchOptions): Promise<DryRun>;
+  /** The same for `start`. */
+  dryRun(job: Job, options?: RunOptions): Promise<JobDryRun & { warnings: string[] }>;
   /** What the runs in the store have cost, by tag, model or day. */
   spend(options?: SpendOptions): Promise<SpendRow[]>;
   /** Deletes finished runs and batches that nothing else needs, and returns them. */
   prune(options: PruneOptions): Promise<Overview[]>;
   readonly schedules: Schedules;
+  /** @internal Ends a workflow of Longhaul's whose log is not in the store, if `force` says so. Says whether there was one. */
+  cancelStray(id: string, force: boolean): Promise<boolean>;
+  /** @internal The batch that an edit of this one's file was run as. */
+  successorOf(id: string): Promise<string | undefined>;
   /** Lets the calls in flight on the client's own worker finish, and disconnects. It cancels nothing. */
   close(): Promise<void>;
 }
@@ -71,6 +81,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
   }
 
   return {
+    ...browserOf(context),
     start,
     run: async (job, runOptions) => (await start(job, runOptions)).result(),
     getRun: async (id) => runHandle(context, await open(store.run(id))),
@@ -82,10 +93,13 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
     batch: async (jobs, batchOptions = {}) =>
       batchHandle(context, await startBatch(context, jobs, batchOptions)),
     getBatch: async (id) => batchHandle(context, await open(store.batch(id))),
-    list: (filter) => list(context, filter),
+    dryRunBatch: (jobs, batchOptions = {}) => dryRun(context, jobs, batchOptions),
+    dryRun: async (job, runOptions = {}) => withWarnings(await dryRunJob(context, job, runOptions)),
     spend: (spendOptions = {}) => spend(store, spendOptions, context.config.onNotice),
     prune: (pruneOptions) => prune(context, pruneOptions),
     schedules: schedulesOf(context),
+    cancelStray: (id, force) => cancelStray(context, id, force),
+    successorOf: async (id) => successorOf(store, await store.batch(id).sync()),
     close: () => context.close(),
   };
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob, Job } from '../core/job/job.js';
+import { isMapping } from '../core/mapping.js';
 import { withRowAsPrompt } from './row-prompt.js';
 import { checkJob } from './schema.js';
 import { fillPath, looseName, mayBeBlank, placeholdersIn, valueOf, variablesIn } from './template.js';
@@ -44,10 +45,6 @@ export function checkBatch(
   });
   assertNoBlanks(keyed, where);
   return keyed;
-}
-
-export function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 export function tooManyJobs(where: string): LonghaulError {

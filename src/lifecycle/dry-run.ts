@@ -1,8 +1,12 @@
-/** What a batch would buy, and for how much. It writes nothing. */
+/** What a command would buy, and for how much. It writes nothing. */
 import { manifestJob } from '../core/log/batch.js';
 import { isUnreadable } from '../core/errors.js';
 import type { Buying } from '../core/job/buying.js';
-import type { BatchJob } from '../core/job/job.js';
+import type { BatchJob, FrozenJob, Job } from '../core/job/job.js';
+import type { Limits } from '../core/job/limits.js';
+import type { Note } from '../core/job/notes.js';
+import { questionOf } from '../core/job/question.js';
+import { obstacleTo } from '../core/job/work-left.js';
 import { countedMicros } from '../core/conversation/lost-attempts.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import { dateOf } from '../jobs/freeze.js';
@@ -20,9 +24,10 @@ import { type BatchOptions, checkBatchCommand } from './batches.js';
 import { assertSameJob } from './begin.js';
 import { knownId } from './choose-id.js';
 import type { Context } from './context.js';
+import { commandOfRun, prepareRun, type RunOptions } from './runs.js';
 
 /** What one real request with ten searches cost. It is an example, not a bound. */
-export const COSTLY_REQUEST_USD = 1;
+const COSTLY_REQUEST_USD = 1;
 
 export interface DryRun {
   jobs: number;
@@ -113,4 +118,34 @@ async function averageCostOf(
   }
   const named = reuse === undefined ? own : await context.store.batch(reuse).sync();
   return named.state.execution && averageIn(named);
+}
+
+export interface JobDryRun {
+  model: string;
+  prompt: string;
+  tools: NonNullable<FrozenJob['params']['tools']>;
+  limits: Limits;
+  /** The run that the job already has. */
+  carriesOn: string | null;
+  buys: boolean;
+  notes: Note[];
+}
+
+export async function dryRunJob(context: Context, input: Job, options: RunOptions): Promise<JobDryRun> {
+  const command = await prepareRun(input, options);
+  const { header, terms } = command;
+  const { job } = header;
+  const id = await knownId(context, commandOfRun(command, options), options);
+  const log = id === undefined ? undefined : await load(context.store.run(id));
+  if (log) assertSameJob(log, header);
+  const known = log?.state.header && log.state;
+  return {
+    model: job.params.model,
+    prompt: questionOf(job),
+    tools: job.params.tools ?? [],
+    limits: terms.limits,
+    carriesOn: known?.id ?? null,
+    buys: !known || !obstacleTo(known, terms, false),
+    notes: job.notes ?? [],
+  };
 }

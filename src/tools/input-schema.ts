@@ -1,8 +1,8 @@
 /** The API refuses a whole request for one tool whose input schema breaks a rule. */
 import type { Ajv } from 'ajv';
 import type { JsonSchema } from '../core/job/job.js';
+import { isMapping } from '../core/mapping.js';
 import { newAjv } from '../jobs/ajv.js';
-import { isMapping } from '../jobs/batch.js';
 
 const PROPERTY_NAME = /^[\w.-]{1,64}$/;
 const COMBINATORS = ['anyOf', 'oneOf', 'allOf'];

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { mcpContent, UnsupportedMCPValueError } from '@anthropic-ai/sdk/helpers/beta/mcp';
 import type { BetaToolResultContentBlockParam as Block } from '@anthropic-ai/sdk/resources/beta';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
-import { isMapping } from '../jobs/batch.js';
+import { isMapping } from '../core/mapping.js';
 
 /** A result as blocks that the API accepts. It refuses blank text. */
 export function resultBlocks(result: CallToolResult): Block[] {

@@ -1,7 +1,7 @@
+import { locate } from '../../client/locate.js';
 import type { RunHandle } from '../../client/run-handle.js';
 import { LonghaulError } from '../../core/errors.js';
-import type { ResumeOptions } from '../../lifecycle/runs.js';
-import { locate } from '../locate.js';
+import type { ResumeOptions } from '../../index.js';
 import { followRun } from '../views/run.js';
 import { asItWasStarted, type ResumeFlags } from './resume.js';
 

@@ -1,15 +1,11 @@
-import { access, constants } from 'node:fs/promises';
+import { limitsOfJobs } from '../../client/input.js';
 import { dollars, plural } from '../../core/text.js';
-import { limitsIn } from '../../jobs/schema.js';
-import { settingsFrom } from '../../lifecycle/batch-plan.js';
-import { COSTLY_REQUEST_USD, dryRun, type DryRun } from '../../lifecycle/dry-run.js';
+import type { DryRun } from '../../index.js';
 import { buyingNotice } from '../../render/notices.js';
-import { writingTo } from '../../render/user-folder.js';
 import { EXIT } from '../exit-codes.js';
-import { type BatchFlags, batchTermsOf, outOf, type ReadFlags, setupOf, type StartFlags } from '../flags.js';
-import { withContext } from '../locate.js';
-import { withSession } from '../session.js';
-import { readBatchJobs, runOptionsOf } from '../starting.js';
+import { type BatchFlags, batchTermsOf, outOf, type ReadFlags, type StartFlags } from '../flags.js';
+import { sessionFor, withSession } from '../session.js';
+import { assertOutIsWritable, readBatchJobs, runOptionsOf } from '../starting.js';
 import { print, printJson, say } from '../terminal.js';
 import { followBatch } from '../views/batch.js';
 
@@ -21,7 +17,7 @@ interface Flags extends StartFlags, BatchFlags, ReadFlags {
 
 export async function batch(file: string, flags: Flags): Promise<number> {
   const { jobs, title } = await readBatchJobs(file, flags);
-  const { reuse, first, out } = flags;
+  const { reuse, first } = flags;
   const options = {
     ...(await runOptionsOf(flags)),
     ...batchTermsOf(flags),
@@ -33,23 +29,20 @@ export async function batch(file: string, flags: Flags): Promise<number> {
     since: flags.since || undefined,
     maxAge: flags.maxAge || undefined,
   };
-  if (flags.dryRun) {
-    const estimate = await withContext(flags.demo, (context) => dryRun(context, jobs, options));
-    if (flags.json) printJson(estimate);
-    else print(describe(estimate));
-    return EXIT.ok;
-  }
-
-  if (out !== undefined && !flags.detach) await writingTo(out, () => access(out, constants.W_OK));
-  if (flags.budget === undefined) {
-    const settings = settingsFrom(options);
-    const limitsUsd = jobs.slice(0, first).reduce((sum, job) => sum + limitsIn(settings, job).maxCostUsd, 0);
-    say(`There is no --budget. The jobs' own limits add up to ${dollars(limitsUsd)}.`);
-  }
-  return withSession(
-    { ...setupOf(flags), standing: flags.taskQueue !== undefined, logEndings: true },
-    async (longhaul) => followBatch(await longhaul.batch(jobs, options), flags),
-  );
+  return withSession({ ...sessionFor(flags), logEndings: true }, async (longhaul) => {
+    if (flags.dryRun) {
+      const estimate = await longhaul.dryRunBatch(jobs, options);
+      if (flags.json) printJson(estimate);
+      else print(describe(estimate));
+      return EXIT.ok;
+    }
+    await assertOutIsWritable(flags);
+    if (flags.budget === undefined) {
+      const limitsUsd = await limitsOfJobs(jobs.slice(0, first), options);
+      say(`There is no --budget. The jobs' own limits add up to ${dollars(limitsUsd)}.`);
+    }
+    return followBatch(await longhaul.batch(jobs, options), flags);
+  });
 }
 
 function describe(estimate: DryRun): string {
@@ -78,6 +71,6 @@ function describe(estimate: DryRun): string {
     `Ceiling: the cost limits of the jobs to buy add up to ${dollars(estimate.limitsUsd)}.`,
     `Budget: ${budget}. Up to ${plural(atOnce, 'job runs', 'jobs run')} at once.`,
     `A request in flight cannot be stopped at a price, so ${plural(requestsPastLimit, 'request')} could pass ${budgetUsd === null ? 'the ceiling' : 'the budget'}: ` +
-      `about ${dollars(estimate.overshootUsd)} more, if each costs ${dollars(COSTLY_REQUEST_USD)} as a search-heavy one can.`,
+      `about ${dollars(estimate.overshootUsd)} more, if each costs as much as a search-heavy one can.`,
   ].join('\n');
 }

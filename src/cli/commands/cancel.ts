@@ -1,14 +1,13 @@
-import { cancelStray } from '../../lifecycle/cancel.js';
+import { locate, lookUp } from '../../client/locate.js';
 import { EXIT } from '../exit-codes.js';
-import { locate, lookUp, withContext } from '../locate.js';
 import { withSession } from '../session.js';
-import { printJson, say } from '../terminal.js';
+import { printJson, say, warn } from '../terminal.js';
 import { batchLine } from '../views/batch.js';
 
 export async function cancel(id: string, flags: { force?: boolean; json?: boolean }): Promise<number> {
   if (
     !(await lookUp(id)) &&
-    (await withContext(false, (context) => cancelStray(context, id, flags.force ?? false)))
+    (await withSession({ standing: true }, (longhaul) => longhaul.cancelStray(id, flags.force ?? false)))
   ) {
     say(`The workflow ${id} has been ended. Its id is free again.`);
     if (flags.json) printJson({ id });
@@ -17,7 +16,7 @@ export async function cancel(id: string, flags: { force?: boolean; json?: boolea
   const { kind, demo } = await locate(id);
   return withSession({ demo }, async (longhaul) => {
     const result = await (kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id)).cancel();
-    for (const warning of result.warnings) say(`warning: ${warning}`);
+    for (const warning of result.warnings) warn(`warning: ${warning}`);
     if ('jobs' in result) say(batchLine(result));
     else if (result.status === 'cancelled')
       say(`${id} is cancelled, and keeps what it had. To continue: longhaul resume ${id}`);

@@ -1,4 +1,4 @@
-import { locateOrNight } from '../locate.js';
+import { locateOrNight } from '../../client/locate.js';
 import { followBatch } from '../views/batch.js';
 import { followRun } from '../views/run.js';
 import { asItWasStarted, assertFlagsFit, type ResumeFlags } from './resume.js';

@@ -1,6 +1,6 @@
 /** `show --follow`: the progress of what another process is running, and then what `show` prints. */
+import { locateOrNight } from '../../client/locate.js';
 import { dollars } from '../../core/text.js';
-import { locateOrNight } from '../locate.js';
 import { withSession } from '../session.js';
 import { say } from '../terminal.js';
 import { watchRun } from '../views/run.js';

@@ -1,6 +1,6 @@
+import { lookUp } from '../../client/locate.js';
 import { plural } from '../../core/text.js';
 import { EXIT } from '../exit-codes.js';
-import { lookUp } from '../locate.js';
 import { withSession } from '../session.js';
 import { print, printJson, say } from '../terminal.js';
 import { overviewTable } from '../views/overviews.js';

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
+import { locateOrNight } from '../../client/locate.js';
 import { distinctFileNames } from '../../render/file-names.js';
 import { EXIT } from '../exit-codes.js';
-import { locateOrNight } from '../locate.js';
 import { withSession } from '../session.js';
 import { print } from '../terminal.js';
 

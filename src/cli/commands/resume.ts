@@ -1,12 +1,9 @@
 import type { Longhaul } from '../../client/connect.js';
+import { locate, type Located } from '../../client/locate.js';
 import type { BatchResult } from '../../core/job/batch-result.js';
 import { LonghaulError, messageOf } from '../../core/errors.js';
 import type { Overview, RunResult } from '../../core/job/result.js';
-import type { BatchResumeOptions } from '../../lifecycle/batches.js';
-import type { Context } from '../../lifecycle/context.js';
-import { successorOf } from '../../series/carry-on.js';
-import type { ResumeOptions } from '../../lifecycle/runs.js';
-import { mapInOrder } from '../../queries/reader.js';
+import type { BatchResumeOptions, ResumeOptions } from '../../index.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import {
   type BatchFlags,
@@ -17,9 +14,8 @@ import {
   setupOf,
   type ToolFlags,
 } from '../flags.js';
-import { locate, type Located, withContext } from '../locate.js';
 import { nowFollowing, withSession } from '../session.js';
-import { print, printJson, say } from '../terminal.js';
+import { print, printJson, say, warn } from '../terminal.js';
 import { batchLine, followBatch } from '../views/batch.js';
 import { describeEnding, followRun, printAnswer } from '../views/run.js';
 
@@ -60,6 +56,10 @@ export async function resume(id: string | undefined, flags: ResumeFlags): Promis
 }
 
 export function assertFlagsFit({ id, kind }: Located, flags: ResumeFlags): void {
+  if (kind === 'batch' && flags.text)
+    throw new LonghaulError(
+      `${id} is a batch, and --text prints the answer of a run. To list its jobs: longhaul show ${id}`,
+    );
   if (kind === 'run' && (flags.budget ?? flags.concurrency) !== undefined) {
     throw new LonghaulError(
       `${id} is a run. --budget and --concurrency are for a batch; a run has --max-cost.`,
@@ -79,13 +79,13 @@ export function asItWasStarted<T>(
   const isStanding = taskQueue !== undefined;
   if (isStanding && (isHere || demo))
     throw new LonghaulError(
-      'A demo, --here, --tools, --mcp and --allow-env run in this process. Leave out --task-queue.',
+      "A demo, --here, --tools, --mcp and --allow-env use this command's own worker. Leave out --task-queue.",
     );
-  if (flags.detach && !isStanding)
-    throw new LonghaulError('--detach needs --task-queue, because this was run in the foreground.');
 
   // A job's folder is its batch's, which holds all of the batch.
-  const out = flags.out ?? (found.batch === undefined && !flags.detach ? execution?.clientOut : undefined);
+  const out =
+    flags.out ??
+    (found.batch === undefined && !(flags.detach && isStanding) ? execution?.clientOut : undefined);
   const setup = { ...execution?.setup, ...setupOf(flags), demo: demo || undefined };
   const options = {
     ...batchTermsOf(flags),
@@ -93,21 +93,23 @@ export function asItWasStarted<T>(
     wrapUp: flags.wrapUp,
     taskQueue: taskQueue ?? null,
   };
-  return withSession({ ...setup, standing: isStanding, logEndings: kind === 'batch' }, (longhaul) =>
-    use({ longhaul, options, out, isStanding }),
+  return withSession(
+    { ...setup, standing: isStanding, detach: flags.detach, logEndings: kind === 'batch' },
+    (longhaul) => use({ longhaul, options, out, isStanding }),
   );
 }
 
 /** Each gets a worker of its own, since each may have had other tools. */
 async function resumeAll(flags: ResumeFlags): Promise<number> {
-  const all = await withSession({ standing: true }, (longhaul) => longhaul.list());
-  const interrupted = await withContext(false, (context) => withoutEdited(context, toResume(all)));
+  const interrupted = await withSession({ standing: true }, async (longhaul) =>
+    withoutEdited(longhaul, toResume(await longhaul.list())),
+  );
   if (interrupted.length === 0) say('Nothing is interrupted.');
 
   const results = await Promise.all(
     interrupted.map((overview) =>
       resumeQuietly(overview, flags).catch((error: unknown) => {
-        say(`error: ${overview.id}: ${messageOf(error)}`);
+        warn(`error: ${overview.id}: ${messageOf(error)}`);
         return 'error' as const;
       }),
     ),
@@ -127,7 +129,7 @@ function toResume(all: Overview[]): Overview[] {
       const batch = byId.get(overview.batch ?? '');
       if (!batch || batch.status === 'interrupted' || batch.status === 'incomplete') return batch ?? overview;
       if (batch.status !== 'running')
-        say(
+        warn(
           `${overview.id} is left as it is, because its batch is ${batch.status}. To continue: longhaul resume ${batch.id}`,
         );
       return [];
@@ -136,21 +138,21 @@ function toResume(all: Overview[]): Overview[] {
 }
 
 /** Carrying such a batch on would buy its jobs a second time. */
-async function withoutEdited(context: Context, overviews: Overview[]): Promise<Overview[]> {
-  const kept = await mapInOrder(overviews, async (overview) => {
+async function withoutEdited(longhaul: Longhaul, overviews: Overview[]): Promise<Overview[]> {
+  const kept: Overview[] = [];
+  for (const overview of overviews) {
     const { id, kind } = overview;
-    const successor =
-      kind === 'batch' ? await successorOf(context.store, await context.store.batch(id).sync()) : undefined;
-    if (successor === undefined) return [overview];
-    say(
-      `${id} is left as it is, because its file was edited and run as ${successor}. To close it: longhaul cancel ${id}`,
-    );
-    return [];
-  });
-  return kept.flat();
+    const successor = kind === 'batch' ? await longhaul.successorOf(id) : undefined;
+    if (successor === undefined) kept.push(overview);
+    else
+      warn(
+        `${id} is left as it is, because its file was edited and run as ${successor}. To close it: longhaul cancel ${id}`,
+      );
+  }
+  return kept;
 }
 
-/** Work on a standing queue is put back there, and not waited for. */
+/** Work on a standing queue is put back there, and like detached work is not waited for. */
 async function resumeQuietly(
   { id, kind }: Overview,
   flags: ResumeFlags,
@@ -158,7 +160,7 @@ async function resumeQuietly(
   return asItWasStarted(await locate(id), flags, async ({ longhaul, options, out, isStanding }) => {
     const handle = kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id);
     await handle.resume(options);
-    if (isStanding) return 'handed over';
+    if (isStanding || flags.detach) return 'handed over';
     nowFollowing(id);
     const ending = handle.result();
     if (out !== undefined) say(`Report: ${(await handle.deliver(out, ending)).page}`);
@@ -167,7 +169,7 @@ async function resumeQuietly(
       say(batchLine(result));
     } else {
       if (!flags.json && result.status === 'completed') print(`# ${id}\n`);
-      if (!flags.json) printAnswer(result);
+      if (!flags.json) printAnswer(result, flags);
       await describeEnding(await longhaul.getRun(id), result);
     }
     return result;

@@ -1,22 +1,13 @@
-import { access, constants } from 'node:fs/promises';
+import { checkJobOf } from '../../client/input.js';
 import { LonghaulError } from '../../core/errors.js';
-import { questionOf } from '../../core/job/question.js';
+import { isMapping } from '../../core/mapping.js';
 import { dollars } from '../../core/text.js';
-import { obstacleTo } from '../../core/job/work-left.js';
-import { isMapping } from '../../jobs/batch.js';
-import { checkJob } from '../../jobs/schema.js';
-import { assertSameJob } from '../../lifecycle/begin.js';
-import { knownId } from '../../lifecycle/choose-id.js';
-import { commandOfRun, prepareRun, type RunCommand, type RunOptions } from '../../lifecycle/runs.js';
-import { load } from '../../queries/reader.js';
-import { withWarnings } from '../../render/notes.js';
-import { writingTo } from '../../render/user-folder.js';
+import type { JobDryRun } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
-import { given, limitsOf, outOf, setupOf, type StartFlags } from '../flags.js';
-import { withContext } from '../locate.js';
-import { withSession } from '../session.js';
-import { readJob, runOptionsOf, withFlags } from '../starting.js';
-import { print, printJson, say } from '../terminal.js';
+import { given, limitsOf, outOf, type StartFlags } from '../flags.js';
+import { sessionFor, withSession } from '../session.js';
+import { assertOutIsWritable, readJob, runOptionsOf, withFlags } from '../starting.js';
+import { print, printJson, warn } from '../terminal.js';
 import { followRun } from '../views/run.js';
 
 const DEMO_PROMPT = 'Who makes sodium-ion cells, and how far along are they?';
@@ -33,50 +24,29 @@ export async function run(
   // Limits of the wrong shape are left as they are, for the job's check to name.
   const limits = isMapping(written.limits ?? {}) ? { ...written.limits, ...limitsOf(flags) } : written.limits;
   const job = withFlags({ ...written, ...given({ prompt }), limits }, flags);
-  if (flags.file !== undefined) checkJob(job, flags.file);
-  const { out, webhook, detach } = flags;
-  const options = { ...(await runOptionsOf(flags)), webhook, ...outOf(flags) };
-  if (flags.dryRun) return describeRun(await prepareRun(job, options), options, flags);
-  if (out !== undefined && !detach) await writingTo(out, () => access(out, constants.W_OK));
-  return withSession({ ...setupOf(flags), standing: flags.taskQueue !== undefined }, async (longhaul) =>
-    followRun(longhaul, await longhaul.start(job, options), flags),
-  );
+  if (flags.file !== undefined) await checkJobOf(flags.file, job);
+  const options = { ...(await runOptionsOf(flags)), webhook: flags.webhook, ...outOf(flags) };
+  return withSession(sessionFor(flags), async (longhaul) => {
+    if (flags.dryRun) {
+      const facts = await longhaul.dryRun(job, options);
+      for (const warning of facts.warnings) warn(`warning: ${warning}`);
+      if (flags.json) printJson(facts);
+      else print(describe(facts));
+      return EXIT.ok;
+    }
+    await assertOutIsWritable(flags);
+    return followRun(longhaul, await longhaul.start(job, options), flags);
+  });
 }
 
-async function describeRun(
-  { header, terms }: RunCommand,
-  options: RunOptions,
-  flags: StartFlags,
-): Promise<number> {
-  const { job } = header;
-  const known = await withContext(flags.demo, async (context) => {
-    const id = await knownId(context, commandOfRun({ header, terms }, options), options);
-    const log = id === undefined ? undefined : await load(context.store.run(id));
-    if (log) assertSameJob(log, header);
-    return log?.state.header && log.state;
-  });
-  const facts = {
-    model: job.params.model,
-    prompt: questionOf(job),
-    tools: job.params.tools ?? [],
-    limits: terms.limits,
-    carriesOn: known?.id ?? null,
-    buys: !known || !obstacleTo(known, terms, false),
-    ...withWarnings({ notes: job.notes ?? [] }),
-  };
-  for (const warning of facts.warnings) say(`warning: ${warning}`);
-  if (flags.json) printJson(facts);
-  else {
-    const action = known
-      ? `${facts.buys ? 'resume' : 'print the stored result of'} ${known.id}`
-      : 'start a new run';
-    const tools = facts.tools.map((tool) => ('name' in tool ? tool.name : tool.type)).join(', ') || 'none';
-    print(
-      `The job is valid. Nothing was spent. It would ${action}.\n\n${facts.prompt.replace(/^(?=.)/gm, '  ')}\n`,
-    );
-    print(
-      `Model: ${facts.model}. Server tools: ${tools}.\nCost limit: ${dollars(terms.limits.maxCostUsd)}, which its last request can pass.`,
-    );
-  }
-  return EXIT.ok;
+function describe({ model, prompt, tools, limits, carriesOn, buys }: JobDryRun): string {
+  const action =
+    carriesOn === null ? 'start a new run' : `${buys ? 'resume' : 'print the stored result of'} ${carriesOn}`;
+  const toolNames = tools.map((tool) => ('name' in tool ? tool.name : tool.type)).join(', ') || 'none';
+  return [
+    `The job is valid. Nothing was spent. It would ${action}.`,
+    `\n${prompt.replace(/^(?=.)/gm, '  ')}\n`,
+    `Model: ${model}. Server tools: ${toolNames}.`,
+    `Cost limit: ${dollars(limits.maxCostUsd)}, which its last request can pass.`,
+  ].join('\n');
 }

@@ -3,7 +3,7 @@ import type { ManifestEntry } from '../../core/log/batch.js';
 import { LonghaulError } from '../../core/errors.js';
 import type { Job } from '../../core/job/job.js';
 import { dollars } from '../../core/text.js';
-import type { Schedule, ScheduleOptions, Schedules } from '../../lifecycle/schedules.js';
+import type { Schedule, ScheduleOptions, Schedules } from '../../index.js';
 import { describeNote } from '../../render/notes.js';
 import { EXIT } from '../exit-codes.js';
 import { type BatchFlags, batchTermsOf, given, type ReadFlags } from '../flags.js';

@@ -1,14 +1,11 @@
-import { readConfig } from '../../config.js';
-import { ensureServer, stopServer } from '../../local/server.js';
+import { startEmbeddedServer, stopEmbeddedServer } from '../../client/embedded.js';
 import { EXIT } from '../exit-codes.js';
-import { print, say } from '../terminal.js';
+import { print, say, warn } from '../terminal.js';
 
 export async function up(): Promise<number> {
-  const { home, temporalCliPath: cliPath, usesEmbeddedServer } = readConfig();
-  const { address, uiUrl, pid } = await ensureServer({ home, cliPath, onNotice: say });
+  const { address, uiUrl, pid, isUsed } = await startEmbeddedServer({ onNotice: say });
   print(`Temporal is up at ${address} (process ${pid}). Its UI is at ${uiUrl}`);
-  if (!usesEmbeddedServer)
-    say('The TEMPORAL_ variables name another server, which the other commands use instead.');
+  if (!isUsed) warn('The TEMPORAL_ variables name another server, which the other commands use instead.');
   else {
     // Listing the schedules puts back any that a lost database held.
     const { withSession } = await import('../session.js');
@@ -19,7 +16,7 @@ export async function up(): Promise<number> {
 
 export async function down(): Promise<number> {
   print(
-    (await stopServer(readConfig().home))
+    (await stopEmbeddedServer())
       ? 'Temporal has stopped. Its histories are kept, and any worker waits for `longhaul up`.'
       : 'Temporal was not running.',
   );

@@ -1,3 +1,4 @@
+import { locateOrNight } from '../../client/locate.js';
 import type { RunDetails } from '../../core/job/result.js';
 import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
@@ -8,7 +9,6 @@ import { estimated, isUnpriced, moneyColumn } from '../../render/money.js';
 import { describeNote } from '../../render/notes.js';
 import type { Report } from '../../render/report.js';
 import { EXIT } from '../exit-codes.js';
-import { locateOrNight } from '../locate.js';
 import { withSession } from '../session.js';
 import { print, printJson, table } from '../terminal.js';
 import { attentionLines, changeLines, jobTable } from '../views/batch.js';

@@ -1,14 +1,12 @@
-import { readConfig } from '../../config.js';
 import { sumUsd } from '../../core/usage.js';
-import { spend as addUp, type SpendOptions } from '../../queries/spend.js';
+import type { SpendOptions } from '../../index.js';
 import { moneyColumn } from '../../render/money.js';
-import { openStore } from '../../store/store.js';
 import { EXIT } from '../exit-codes.js';
+import { withSession } from '../session.js';
 import { print, printJson, say, table } from '../terminal.js';
 
 export async function spend(flags: SpendOptions & { demo?: boolean; json?: boolean }): Promise<number> {
-  const { store, demoStore } = readConfig();
-  const rows = await addUp(await openStore(flags.demo ? demoStore : store), flags, say);
+  const rows = await withSession({ demo: flags.demo, standing: true }, (longhaul) => longhaul.spend(flags));
   if (flags.json) {
     printJson(rows);
   } else if (rows.length === 0) {

@@ -24,7 +24,10 @@ export function defineResultCommands(program: Command): void {
     .command('show <id>')
     .description('show the answer, evidence and requests of a run, or the jobs of a batch')
     .option('--json', 'print one JSON object')
-    .option('--follow', 'stream the progress of what is running, until it ends')
+    .option(
+      '--follow',
+      'stream the progress of what is running, until it ends; for its exit code, use `wait`',
+    )
     .action(lazy(() => Promise.resolve(showOrFollow)));
 
   program

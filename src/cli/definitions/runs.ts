@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import {
+  duration,
   filled,
   path,
   withBatch,
@@ -7,6 +8,7 @@ import {
   withJob,
   withLimits,
   withStart,
+  withText,
   withTools,
 } from '../flags.js';
 import { lazy } from './lazy.js';
@@ -24,12 +26,14 @@ function withDeliveries(command: Command): Command {
 
 /** Starting one job, and acting on a run or a batch by its id. */
 export function defineRunCommands(program: Command): void {
-  withStart(withJob(withDeliveries(program.command('run [prompt]')), 'a YAML or JSON job; flags override it'))
+  const answering = (usage: string): Command => withText(program.command(usage));
+
+  withStart(withJob(withDeliveries(answering('run [prompt]')), 'a YAML or JSON job; flags override it'))
     .description('run one job; after a crash, the same command resumes it')
     .option('--dry-run', 'check the job, and say what it would do; spend nothing')
     .action(lazy(async () => (await import('../commands/run.js')).run));
 
-  withFollowing(withTools(withLimits(withBatch(program.command('resume [id]')))))
+  withFollowing(withTools(withLimits(withBatch(answering('resume [id]')))))
     .description('continue a run or a batch that stopped, with higher limits if needed')
     .option('--all', 'resume everything that is interrupted')
     .option('--here', 'run in this process, even if it was on a task queue')
@@ -38,7 +42,7 @@ export function defineRunCommands(program: Command): void {
     .option('--no-economy', 'continue with direct calls, at the full price')
     .action(lazy(async () => (await import('../commands/resume.js')).resume));
 
-  withFollowing(withTools(withLimits(withDeliveries(program.command('ask <id> <question>')))))
+  withFollowing(withTools(withLimits(withDeliveries(answering('ask <id> <question>')))))
     .description('ask a follow-up question about a run or a batch')
     .option('--check', 'check each claim of the new answer against its source')
     .option('--economy', 'use the Message Batches API: half the token price, and slow')
@@ -47,11 +51,17 @@ export function defineRunCommands(program: Command): void {
     .option('--here', 'run in this process, even if it was on a task queue')
     .action(lazy(async () => (await import('../commands/ask.js')).ask));
 
-  withFollowing(withLimits(withBatch(program.command('check <id>'))))
+  withFollowing(withLimits(withBatch(answering('check <id>'))))
     .description('check the claims of a stored run or batch against their sources')
     .option('--model <model>', 'the model that checks (default: claude-haiku-5-5)', filled)
     .option('--here', 'run in this process, even if it was on a task queue')
     .action(lazy(async () => (await import('../commands/check.js')).check));
+
+  answering('wait <id>')
+    .description('wait for a run or a batch to end, print its result, and exit as its command would have')
+    .option('--timeout <duration>', 'exit with 124 after this long; the work goes on', duration)
+    .option('--json', 'print the result as one JSON object')
+    .action(lazy(async () => (await import('../commands/wait.js')).wait));
 
   program
     .command('cancel <id>')
@@ -60,12 +70,12 @@ export function defineRunCommands(program: Command): void {
     .option('--json', 'print the result as one JSON object')
     .action(lazy(async () => (await import('../commands/cancel.js')).cancel));
 
-  withFollowing(withTools(program.command('approve <id>')))
+  withFollowing(withTools(answering('approve <id>')))
     .description('allow the tool calls or the plan that a run waits on, and resume it')
     .option(...BY)
     .action(lazy(async () => (await import('../commands/approve.js')).approve));
 
-  withFollowing(withTools(program.command('deny <id>')))
+  withFollowing(withTools(answering('deny <id>')))
     .description('refuse the tool calls or the plan that a run waits on, and resume it')
     .option(...BY)
     .option('--reason <text>', 'tell the model why')

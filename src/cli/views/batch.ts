@@ -12,7 +12,7 @@ import type { Report } from '../../render/report.js';
 import { exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { nowFollowing } from '../session.js';
-import { print, printJson, say, table } from '../terminal.js';
+import { print, printJson, say, table, warn } from '../terminal.js';
 import { detach } from './detach.js';
 import { isTerminal, withLiveLines } from './live.js';
 import { statusOf } from './overviews.js';
@@ -32,9 +32,9 @@ export async function followBatch(
   const gathering =
     flags.out === undefined ? ending.then(() => handle.gather()) : handle.deliver(flags.out, ending);
   const said = new Set<string>();
-  const warn = (warnings: string[]): void => {
+  const warnOnce = (warnings: string[]): void => {
     for (const warning of warnings) {
-      if (!said.has(warning)) say(`warning: ${warning}`);
+      if (!said.has(warning)) warn(`warning: ${warning}`);
       said.add(warning);
     }
   };
@@ -45,7 +45,7 @@ export async function followBatch(
     const bars = new ProgressBar();
     for await (const progress of handle.progress()) {
       bar = bars.next(progress);
-      warn(progress.warnings);
+      warnOnce(progress.warnings);
       if (!isTerminal && progress.done !== done) say(bar);
       done = progress.done;
     }
@@ -65,8 +65,9 @@ export async function followBatch(
   const { id, costUsd, budgetUsd, lost, estimatedTotalUsd, counts, jobs, notes, digest, page } = report;
   const result = withWarnings({ id, costUsd, budgetUsd, lost, estimatedTotalUsd, counts, jobs, notes });
   printResult(result, flags);
-  warn(result.warnings);
-  for (const line of [...changeLines(report, digest), ...(await attentionLines(digest, report))]) say(line);
+  warnOnce(result.warnings);
+  say(...changeLines(report, digest));
+  warn(...(await attentionLines(digest, report)));
   if (digest.support) say(`${digest.support}.`);
   if (page !== undefined) say(`Report: ${page}`);
   say(batchLine(result, digest));

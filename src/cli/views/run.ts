@@ -1,5 +1,6 @@
 /** Follows a run on standard error, and prints its result. */
 import type { Longhaul } from '../../client/connect.js';
+import { lookUp } from '../../client/locate.js';
 import type { RunHandle } from '../../client/run-handle.js';
 import type { RunResult } from '../../core/job/result.js';
 import { endingFields } from '../../core/job/summary.js';
@@ -7,9 +8,8 @@ import { dollars, duration, excerpt, isBlank, logfmt, plural, visibleJson } from
 import { supportOf } from '../../render/markdown.js';
 import { exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
-import { lookUp } from '../locate.js';
 import { nowFollowing } from '../session.js';
-import { print, printJson, say } from '../terminal.js';
+import { print, printJson, say, warn } from '../terminal.js';
 import { cellTable } from './cells.js';
 import { detach } from './detach.js';
 import { withLiveLines } from './live.js';
@@ -30,7 +30,7 @@ export async function followRun(
     Promise.allSettled(flags.out === undefined ? [] : [handle.deliver(flags.out, ending)]),
   ]);
   if (flags.json) printJson(result);
-  else printAnswer(result);
+  else printAnswer(result, flags);
   const { batch } = await handle.details();
   if (batch !== null) await updateBatch(longhaul, batch);
   if (written?.status === 'rejected') throw written.reason;
@@ -52,18 +52,18 @@ export async function watchRun(handle: RunHandle, ending = handle.result()): Pro
   return ending;
 }
 
-export function printAnswer(result: RunResult): void {
+export function printAnswer(result: RunResult, { text }: FollowFlags): void {
   if (result.status !== 'completed') return;
-  if (result.output === undefined) print(result.markdown);
+  if (result.output === undefined) print(text ? result.answer : result.markdown);
   else printJson(result.output);
 }
 
 /** Why it stopped and what to do, then one summary line and the link. */
 export async function describeEnding(handle: RunHandle, result: RunResult): Promise<void> {
   const { nextCommand, advice } = await handle.details();
-  for (const warning of result.warnings) say(`warning: ${warning}`);
-  if (result.status === 'failed') say(`error: ${result.error}`);
-  if (result.status === 'refused') say(result.message);
+  for (const warning of result.warnings) warn(`warning: ${warning}`);
+  if (result.status === 'failed') warn(`error: ${result.error}`);
+  if (result.status === 'refused') warn(result.message);
   if (result.status === 'needs_approval') {
     const [first] = result.pending;
     const questions =
@@ -71,32 +71,33 @@ export async function describeEnding(handle: RunHandle, result: RunResult): Prom
         ? (first.input as { questions: string[] }).questions
         : undefined;
     if (questions)
-      say('The plan:', ...questions.map((question, index) => `  ${index + 1}. ${excerpt(question, 600)}`));
+      warn('The plan:', ...questions.map((question, index) => `  ${index + 1}. ${excerpt(question, 600)}`));
     else
       for (const { name, input } of result.pending)
-        say(`Waiting for approval: ${name} ${visibleJson(input)}`);
+        warn(`Waiting for approval: ${name} ${visibleJson(input)}`);
     const deny = questions
       ? `To plan again: longhaul deny ${result.id} --reason "…"`
       : `To refuse: longhaul deny ${result.id}`;
-    say(`To approve: longhaul approve ${result.id}`, deny);
+    warn(`To approve: longhaul approve ${result.id}`, deny);
   } else if ('partial' in result) {
     if (result.writeUp)
-      say(
+      warn(
         `The run stopped early, and wrote up what it had. To read the write-up: longhaul show ${result.id}`,
       );
     else if (!isBlank(result.partial))
-      say(`The answer is unfinished, so it is not printed. To read it: longhaul show ${result.id}`);
-    if (nextCommand !== null) say(`To continue: ${nextCommand}`);
-    if (advice !== null) say(advice);
+      warn(`The answer is unfinished, so it is not printed. To read it: longhaul show ${result.id}`);
+    if (nextCommand !== null) warn(`To continue: ${nextCommand}`);
+    if (advice !== null) warn(advice);
   }
   const cells = cellTable(result);
   if (cells) say(...cells.split('\n'));
   const support = supportOf(result);
   if (support !== undefined) say(support);
-  if (result.status === 'completed' && nextCommand !== null) say(`To get what is missing: ${nextCommand}`);
+  if (result.status === 'completed' && nextCommand !== null) warn(`To get what is missing: ${nextCommand}`);
   if (result.files.length > 0)
     say(`To export ${plural(result.files.length, 'file')}: longhaul report ${result.id}`);
-  say(logfmt({ ...endingFields(result), elapsed: duration(result.elapsedMs).replace(' ', '') }));
+  const summary = logfmt({ ...endingFields(result), elapsed: duration(result.elapsedMs).replace(' ', '') });
+  (result.status === 'completed' ? say : warn)(summary);
   if (handle.url !== null) say(handle.url);
 }
 
@@ -107,7 +108,7 @@ async function updateBatch(longhaul: Longhaul, id: string): Promise<void> {
   const { costUsd, budgetUsd, lost } = await handle.gather();
   const spentUsd = costUsd - lost.costUsd + lost.estimatedCostUsd;
   if (budgetUsd !== null && spentUsd > budgetUsd)
-    say(
+    warn(
       `warning: The batch ${id} has now spent ${dollars(spentUsd)}, which is past its budget of ${dollars(budgetUsd)}.`,
     );
   const page = await handle.refresh();

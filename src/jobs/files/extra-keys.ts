@@ -1,5 +1,5 @@
 /** In JSON Lines, a key that is no job key is treated as an extra column of a table is. */
-import { isMapping } from '../batch.js';
+import { isMapping } from '../../core/mapping.js';
 import { fitsKey, JOB_KEYS } from '../schema.js';
 import { looseName, placeholdersIn } from '../template.js';
 import { adviceOnNearKey, nearSettingProblem, unusedWarning } from './columns.js';

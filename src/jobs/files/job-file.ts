@@ -1,8 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { LonghaulError } from '../../core/errors.js';
 import type { Job } from '../../core/job/job.js';
+import { isMapping } from '../../core/mapping.js';
 import { isBlank } from '../../core/text.js';
-import { isMapping } from '../batch.js';
 import { readText } from './text-file.js';
 import { MAX_YAML_MEGABYTES, parseYaml } from './yaml.js';
 

@@ -1,7 +1,7 @@
 /** What a job keeps of its row in the user's file, apart from its settings and variables. */
 import type { BatchJob } from '../../core/job/job.js';
+import { isMapping } from '../../core/mapping.js';
 import { excerpt, isBlank } from '../../core/text.js';
-import { isMapping } from '../batch.js';
 import { looseName } from '../template.js';
 import type { Entry } from './listing.js';
 import { errorAt } from './text-file.js';

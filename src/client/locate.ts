@@ -1,12 +1,11 @@
+/** Finds what an id names, among real runs and demos, before a client is opened on the store that has it. */
 import { readConfig } from '../config.js';
 import type { BatchSettings } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import type { Execution } from '../core/log/executions.js';
-import { Context } from '../lifecycle/context.js';
 import { load, notFound } from '../queries/reader.js';
 import { nightsOf } from '../store/nights.js';
 import { type Log, openStore } from '../store/store.js';
-import { say } from './terminal.js';
 
 export interface Located {
   id: string;
@@ -15,6 +14,10 @@ export interface Located {
   /** The batch whose job it is. */
   batch?: string;
   execution: (Execution & Partial<BatchSettings>) | undefined;
+}
+
+export async function hasDemos(): Promise<boolean> {
+  return (await (await openStore(storeFor(true))).ids('runs')).length > 0;
 }
 
 export function storeFor(demo: boolean | undefined): string {
@@ -49,13 +52,4 @@ export async function locateOrNight(name: string): Promise<Located> {
       `The schedule ${name} has had no night yet. To start one: longhaul schedule trigger ${name}`,
     );
   return locate(night ?? name);
-}
-
-/** For what needs the store and Temporal, and neither a worker nor all that starts a run. */
-export async function withContext<T>(
-  demo: boolean | undefined,
-  use: (context: Context) => Promise<T>,
-): Promise<T> {
-  const context = await Context.open({ store: storeFor(demo), onNotice: say });
-  return use(context).finally(() => context.close());
 }

@@ -1,0 +1,31 @@
+import { type Located, locateOrNight } from '../../client/locate.js';
+import type { WaitOutcome } from '../../index.js';
+import { EXIT } from '../exit-codes.js';
+import type { FollowFlags } from '../flags.js';
+import { withSession } from '../session.js';
+import { printError } from '../terminal.js';
+import { followBatch } from '../views/batch.js';
+import { followRun } from '../views/run.js';
+import { assertFlagsFit } from './resume.js';
+
+export async function wait(name: string, flags: FollowFlags & { timeout?: string }): Promise<number> {
+  const found = await locateOrNight(name);
+  const { id, kind, demo } = found;
+  assertFlagsFit(found, flags);
+  return withSession({ demo, standing: true }, async (longhaul) => {
+    const handle = kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id);
+    const outcome = await handle.wait(flags);
+    if (outcome === 'ended')
+      return 'details' in handle ? followRun(longhaul, handle, flags) : followBatch(handle, flags);
+    printError({ reason: outcome, message: explain(outcome, await locateOrNight(id)) }, flags);
+    return outcome === 'timeout' ? EXIT.timeout : EXIT.unfinished;
+  });
+}
+
+function explain(outcome: WaitOutcome, { id, batch, execution }: Located): string {
+  if (outcome === 'timeout')
+    return `${id} has not ended yet, and goes on. To wait longer: longhaul wait ${id}`;
+  const log = execution?.owner?.log;
+  const where = log === undefined ? '' : ` Its log is ${log}.`;
+  return `The worker that ran ${id} has died.${where} Nothing stored is lost. To continue: longhaul resume ${batch ?? id}`;
+}

@@ -1,0 +1,34 @@
+/** What users hand in as files and flags. Each parser is loaded on use, so that a command which needs none starts fast. */
+import type { BatchJob, Job } from '../core/job/job.js';
+import type { readBatchFile as readBatch } from '../jobs/files/batch-file.js';
+import type { BatchSettingOptions } from '../lifecycle/batch-plan.js';
+
+export { DURATION_HINT, isDuration } from '../jobs/duration.js';
+
+export async function readJobFile(path: string): Promise<Job> {
+  return (await import('../jobs/files/job-file.js')).readJobFile(path);
+}
+
+export async function readBatchFile(...args: Parameters<typeof readBatch>): Promise<BatchJob[]> {
+  return (await import('../jobs/files/batch-file.js')).readBatchFile(...args);
+}
+
+/** Throws what is wrong with a job, as a fault of the file that it came from. */
+export async function checkJobOf(file: string, job: Job): Promise<void> {
+  (await import('../jobs/schema.js')).checkJob(job, file);
+}
+
+export async function toolNamesIn(module: string): Promise<string[]> {
+  const tools = await (await import('../tools/load.js')).loadTools(module);
+  return tools.map(({ name }) => name);
+}
+
+/** What the jobs' own cost limits add up to. */
+export async function limitsOfJobs(jobs: readonly BatchJob[], options: BatchSettingOptions): Promise<number> {
+  const [{ limitsIn }, { settingsFrom }] = await Promise.all([
+    import('../jobs/schema.js'),
+    import('../lifecycle/batch-plan.js'),
+  ]);
+  const settings = settingsFrom(options);
+  return jobs.reduce((sum, job) => sum + limitsIn(settings, job).maxCostUsd, 0);
+}
