@@ -24,6 +24,8 @@ const counted = ({ answer }) =>
 /** By name: the job, what must hold of its result and requests, and the options. */
 const ONE_RUN = {
   search: [{ prompt: SEARCH }, (result) => result.claims.length > 0],
+  // The job that users get when they set nothing: the default model, with the default tools.
+  default: [{ prompt: SEARCH, model: undefined }, (result) => result.claims.length > 0],
   // Whether such a run cites is what the line's count of claims shows. One that does not must warn.
   filtering: [
     { prompt: SEARCH, filtering: true },

@@ -35,6 +35,7 @@ export interface Config extends Required<Omit<Settings, 'preview'>> {
   temporalCliPath: string | undefined;
   uiUrl: string | undefined;
   pricesFile: string | undefined;
+  cheapModel: string | undefined;
   apiKey: string | undefined;
   authToken: string | undefined;
   baseUrl: string | undefined;
@@ -66,6 +67,7 @@ export function readConfig(settings: Settings = {}): Config {
     temporalCliPath: read('TEMPORAL_CLI_PATH'),
     uiUrl: read('LONGHAUL_UI_URL')?.replace(/\/+$/, ''),
     pricesFile: read('LONGHAUL_PRICES'),
+    cheapModel: read('LONGHAUL_CHEAP_MODEL'),
     apiKey: read('ANTHROPIC_API_KEY'),
     authToken: read('ANTHROPIC_AUTH_TOKEN'),
     baseUrl: read('ANTHROPIC_BASE_URL'),

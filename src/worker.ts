@@ -13,7 +13,7 @@ import { heartbeatIntervalOf } from './activities/heartbeat.js';
 import { installQuietRuntime } from './activities/quiet-runtime.js';
 import { WorkerConnection } from './worker-connection.js';
 
-export type { ModelPrice, Prices } from './claude/prices.js';
+export type { ModelPrice, Prices } from './core/prices.js';
 export {
   type ActivityOptions,
   createActivities,

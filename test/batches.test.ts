@@ -10,17 +10,6 @@ const { longhaul, play, open, notices } = await library();
 const { jobOf, many } = jobMaker(play);
 const runBatch = async (jobs, options, client = longhaul) => (await client.batch(jobs, options)).result();
 
-/** A script that notes how many of its requests are open at once. */
-function crowd(step) {
-  const seen = { now: 0, most: 0 };
-  const midStream = async () => {
-    seen.most = Math.max(seen.most, ++seen.now);
-    await new Promise((resolve) => setTimeout(resolve, 150));
-    seen.now -= 1;
-  };
-  return { seen, script: [{ ...step, midStream }] };
-}
-
 describe('a batch', () => {
   it('goes on past a runaway, a refusal and a failure, and pays only for what is left when run again', async () => {
     const jobs = [
@@ -141,15 +130,23 @@ describe('a batch', () => {
 });
 
 describe('the budget', () => {
-  it('is reserved before it is spent, returned when unused, and says when it holds concurrency down', async () => {
-    const { seen, script } = crowd(answer('Hi.', costing(0.1)));
-    const result = await runBatch(many(6, script, { limits: { maxCostUsd: 1 } }), { budgetUsd: 2.5 });
-    expect(seen.most).toBeLessThanOrEqual(2);
-    expect(result).toMatchObject({
-      counts: { completed: 6 },
-      costUsd: 0.6,
-      warnings: [expect.stringContaining('Fewer jobs ran at once')],
+  it('is shared, so that $20 runs eight jobs at once although each may cost $5', async () => {
+    const { open: release, midStream } = gate();
+    let arrived = 0;
+    const whenAllAreThere = () => (++arrived === 8 && release(), midStream());
+    const jobs = many(10, [answer('Hi.', { ...costing(0.1), midStream: whenAllAreThere })]);
+    expect(await runBatch(jobs, { budgetUsd: 20 })).toMatchObject({
+      counts: { completed: 10 },
+      costUsd: 1,
+      warnings: [],
     });
+  });
+
+  it('gives every job its turn when one runs away, and that one the rest', async () => {
+    const jobs = many(10, [answer('Hi.', costing(0.1))]).with(2, jobOf([pause(costing(0.1))]));
+    const result = await runBatch(jobs, { budgetUsd: 2 });
+    expect(statuses(result)).toEqual(Array(10).fill('completed').with(2, 'aborted'));
+    expect(result.costUsd).toBe(2);
   });
 
   it('gives the remainder to the next job if that covers an average one, and a larger budget carries on', async () => {
@@ -189,10 +186,65 @@ describe('the budget', () => {
 
   it('is charged for lost attempts at their estimate', async () => {
     const lossy = jobOf([pause(costing(1)), answer('x', { fault: 'reset' }), answer('Hi.', costing(0.5))]);
-    expect(statuses(await runBatch([lossy, jobOf([answer()])], { budgetUsd: 4.5 }))).toEqual([
+    const options = { budgetUsd: 4.5, concurrency: 1 };
+    expect(statuses(await runBatch([lossy, jobOf([answer()])], options))).toEqual([
       'completed',
       'not_started',
     ]);
+  });
+});
+
+describe('rows that share an opening', () => {
+  it('write it to the cache once, and read it ever after', async () => {
+    const attachment = join(tempFolder(), 'policy.md');
+    writeFileSync(attachment, 'The policy says so. '.repeat(2000));
+    const jobs = many(20, [answer()], { attachments: [attachment] });
+    expect((await runBatch(jobs)).counts).toEqual({ completed: 20 });
+    const usages = jobs.map((job) => job.requests()[0].usage);
+    expect(usages.filter(({ cacheWriteTokens }) => cacheWriteTokens > 9000)).toHaveLength(1);
+    expect(usages.filter(({ cacheReadTokens }) => cacheReadTokens > 9000)).toHaveLength(19);
+  });
+
+  it('do not wait for a first row that fails', async () => {
+    const system = 'Follow the policy. '.repeat(500);
+    const jobs = [jobOf([{ error: 400 }], { system }), ...many(3, [answer()], { system })];
+    expect((await runBatch(jobs)).counts).toEqual({ failed: 1, completed: 3 });
+    expect(jobs.filter((job) => job.requests()[0].usage?.cacheReadTokens > 2000)).toHaveLength(2);
+  });
+});
+
+describe('a dry run', () => {
+  const estimate = (jobs, settings, options) =>
+    longhaul.dryRunBatch(
+      jobs.map((job) => ({ ...job, ...settings })),
+      options,
+    );
+
+  it("prices the tokens of the file's last jobs at the prices of the command", async () => {
+    const file = join(tempFolder(), 'jobs.csv');
+    await runBatch(many(2, [answer('Hi.', costing(0.1))]), { file });
+    const jobs = many(10, [answer()]);
+    const likely = async (settings, options) =>
+      (await estimate(jobs, settings, { file, ...options })).estimatedCostUsd;
+    expect(await likely()).toBe(1);
+    expect(await likely({ model: 'claude-opus-5-6' })).toBe(2);
+    expect(await likely({ model: 'claude-haiku-5-5' })).toBe(0.05);
+    expect(await likely({}, { economy: true })).toBe(0.5);
+    expect(await likely({ check: true })).toBeGreaterThan(1);
+    // Plain jobs say nothing of what a deep one uses.
+    expect(await likely({ deep: true })).toBeNull();
+  });
+
+  it('gives a rough range for a first run, under the limits', async () => {
+    const jobs = many(10, [answer()]);
+    const range = async (settings, options) => (await estimate(jobs, settings, options)).rangeUsd;
+    const usual = await range();
+    expect(await estimate(jobs)).toMatchObject({ estimatedCostUsd: null });
+    expect([usual.low, usual.high].map((usd) => usd.toFixed(1))).toEqual(['0.8', '6.2']);
+    for (const cheaper of [await range({ serverTools: [] }), await range({}, { economy: true })])
+      expect(cheaper.high).toBeLessThan(usual.high);
+    expect((await range({ deep: true })).low).toBeGreaterThan(3 * usual.low);
+    expect((await range({ deep: true, limits: { maxCostUsd: 1 } })).high).toBe(10);
   });
 });
 

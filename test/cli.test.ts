@@ -64,7 +64,7 @@ describe('longhaul run', () => {
     const stored = await cli([...args, '--json'], { ANTHROPIC_API_KEY: '' });
     expect([stored.code, Object.keys(stored.json()).sort()]).toEqual([
       3,
-      'claims continuations costUsd elapsedMs files id lost partial partialMarkdown reason segments sources status stopReason stopSequence usage warnings'.split(
+      'claims continuations costUsd elapsedMs files id lost notes partial partialMarkdown reason segments sources status stopReason stopSequence uncited usage warnings'.split(
         ' ',
       ),
     ]);
@@ -220,7 +220,7 @@ describe('longhaul batch', () => {
     expect(dry).toMatchObject({
       code: 0,
       stdout: expect.stringMatching(
-        /2 jobs, all valid[^]*add up to \$4\.00[^]*Up to 1 job runs at once[^]*1 request could pass/,
+        /2 jobs, all valid[^]*add up to \$4\.00[^]*Up to 2 jobs run at once[^]*2 requests could pass/,
       ),
     });
 

@@ -38,7 +38,7 @@ describe.concurrent('doctor', () => {
     const checks = [...stdout.matchAll(/^ok +(\w+)/gm)].map(([, check]) => check).join(' ');
     expect([code, checks, api.requests]).toEqual([
       0,
-      'key model price proxy store temporal attributes worker',
+      'key model cheap_model price proxy store temporal attributes worker',
       [],
     ]);
   });
@@ -49,6 +49,7 @@ describe.concurrent('doctor', () => {
       code: 1,
       key: like(/^ok/),
       model: like(/^fail.*claude-typo/),
+      cheap_model: like(/^warn.*claude-haiku-5-5.*LONGHAUL_CHEAP_MODEL/),
       price: like(/^warn.*LONGHAUL_PRICES/),
       worker: like(/^fail.*longhaul worker --task-queue idle/),
     });

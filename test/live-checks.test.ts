@@ -44,13 +44,19 @@ async function liveChecks(script, args) {
   const { code = 0, stdout } = await exec(process.execPath, ['scripts/live-checks.js', ...args], {
     env,
   }).catch((error) => error);
-  return { code, stdout, calls: api.calls.length };
+  return {
+    code,
+    stdout,
+    calls: api.calls.length,
+    models: new Set(api.requests.map(({ body }) => body.model)),
+  };
 }
 
 it('the live checks pass against the simulator', async () => {
-  const { code, stdout } = await liveChecks(model, ['--yes']);
+  const { code, stdout, models } = await liveChecks(model, ['--yes']);
+  expect(models).toEqual(new Set(['claude-haiku-5-5', 'claude-sonnet-5-6']));
   expect([stdout.match(/^\S+ +\w+/gm), code]).toEqual([
-    'search filtering cut tool output resumption compaction wrapUp economy ask deep fetched markdown checker'
+    'search default filtering cut tool output resumption compaction wrapUp economy ask deep fetched markdown checker'
       .split(' ')
       .map((name) => `ok     ${name}`),
     0,

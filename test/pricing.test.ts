@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { billOf } from '../src/claude/bill.js';
 import { contextAfter } from '../src/claude/context-size.js';
-import { pricesWith } from '../src/claude/prices.js';
+import { pricesWith } from '../src/jobs/prices.js';
 
 const MILLION = 1_000_000;
 const usd = (model, usage, { prices = pricesWith(), viaBatch = false } = {}) =>

@@ -8,7 +8,7 @@ import { jobMaker, statuses } from './support/batches.js';
 import { terminal } from './support/cli.js';
 import { withoutPackages } from './support/packages.js';
 import { library, QUICK } from './support/library.js';
-import { answer, call, costing, textUnder, uniqueId } from './support/world.js';
+import { answer, call, costing, createWorld, textUnder, uniqueId } from './support/world.js';
 
 const SECRET = 'dummy-cloud-secret';
 const lookUp = { name: 'look_up', input_schema: { type: 'object' }, run: () => `found with ${SECRET}` };
@@ -98,7 +98,8 @@ describe("each cloud's real client", () => {
     expect(api.calls.at(-1).path).toContain(
       '/europe-west1/publishers/anthropic/models/claude-haiku-4-5@20251001:',
     );
-    expect(await longhaul.run(jobOf([answer()]))).toMatchObject({ status: 'failed', reason: 'unsupported' });
+    const fetching = jobOf([answer()], { serverTools: ['web_fetch'] });
+    expect(await longhaul.run(fetching)).toMatchObject({ status: 'failed', reason: 'unsupported' });
   });
 
   it('gets advice about its own credentials', async () => {
@@ -107,27 +108,45 @@ describe("each cloud's real client", () => {
   });
 });
 
+describe('a default job', () => {
+  const toolsOf = (job) => job.requests()[0].body.tools.map(({ type, name }) => type ?? name);
+
+  it.each([
+    ['vertex', ['web_search_20250305', 'look_up'], ['Vertex AI has no web fetch, so the job ran without.']],
+    ['bedrock', ['look_up'], ['Amazon Bedrock has no web search or web fetch, so the job ran without.']],
+    ['foundry', ['web_search_20250305', 'web_fetch_20250910', 'look_up'], []],
+  ])('runs on %s with the tools that are there', async (cloud, tools, warnings) => {
+    const job = jobOf([answer()]);
+    expect(await (await on(cloud)).run(job)).toMatchObject({ status: 'completed', warnings });
+    expect(toolsOf(job)).toEqual(tools);
+  });
+
+  it('asks for its JSON in the prompt where structured outputs are switched off', async () => {
+    const strict = await createWorld({ structuredOutputs: false });
+    onTestFinished(() => strict.api.close());
+    const { prompt, requests } = strict.play([answer('```json\n{"a":"b"}\n```')]);
+    const outputSchema = { type: 'object', properties: { a: { type: 'string' } } };
+    const longhaul = await on('vertex', cloudsAt(strict.api.url).vertex, { tools: [] });
+    expect(await longhaul.run({ prompt, outputSchema, serverTools: [] })).toMatchObject({
+      output: { a: 'b' },
+      notes: [{ kind: 'feature_dropped', feature: 'output_format' }],
+    });
+    expect(JSON.stringify(requests().at(-1).body.system)).toContain('properties');
+  });
+});
+
 describe('a job that needs what its provider lacks', () => {
   const plain = { serverTools: [] };
   const CASES = [
-    ['bedrock', {}, {}, /Bedrock has no web search or web fetch \(leave them out of "serverTools"/],
-    ['bedrock', { ...plain, check: true }, {}, /no structured outputs \(run without --check\)/],
-    [
-      'bedrock',
-      { ...plain, outputSchema: { type: 'object', properties: { a: { type: 'string' } } } },
-      {},
-      /no structured outputs/,
-    ],
-    ['bedrock', { ...plain, deep: true }, {}, /run without --deep/],
-    ['bedrock', { ...plain, columns: { size: 'How large?' } }, {}, /run without columns/],
-    ['vertex', { deep: true }, {}, /no web fetch/],
+    ['bedrock', {}, {}, /Bedrock has no web search or web fetch \(give the job attachments/],
+    ['vertex', { serverTools: ['web_fetch'], deep: true }, {}, /no web fetch/],
     ['vertex', plain, { economy: true }, /Vertex AI has no Message Batches \(run without --economy\)/],
     ['vertex', { serverTools: ['web_search'], check: true }, {}, /no web fetch \(--check needs it/],
     ['vertex', { serverTools: ['web_search'], filtering: true }, {}, /no filtering/],
   ];
 
   it.each(['bedrock', 'vertex'])('is refused on %s before anything is sent or stored', async (cloud) => {
-    const longhaul = await on(cloud);
+    const longhaul = await on(cloud, {}, { tools: [] });
     const before = [api.calls.length, (await longhaul.list()).length];
     for (const [, settings, options, message] of CASES.filter(([name]) => name === cloud)) {
       await expect(longhaul.run(jobOf([answer()], settings), options)).rejects.toThrow(message);
@@ -143,7 +162,11 @@ describe('a job that needs what its provider lacks', () => {
     const worker = await createWorker({ env: envOf('bedrock'), taskQueue });
     void worker.run();
     onTestFinished(() => worker.stop());
-    const jobs = [jobOf([answer()]), jobOf([answer()], { ...plain, check: true }), jobOf([answer()], plain)];
+    const jobs = [
+      jobOf([answer()]),
+      jobOf([answer()], { serverTools: ['code_execution'] }),
+      jobOf([answer()], plain),
+    ];
     const batch = await client.batch(jobs, { taskQueue });
     const result = await batch.result();
     expect(result.jobs.map(({ reason }) => reason)).toEqual(['unsupported', 'unsupported', null]);

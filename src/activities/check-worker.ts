@@ -1,13 +1,31 @@
 /** What `doctor` checks of a worker's side, with the same code that a worker starts with. */
 import { accessFrom } from '../claude/access.js';
-import { priceOf, pricesWith } from '../claude/prices.js';
+import { pricesWith, readPrices } from '../jobs/prices.js';
 import { probe } from '../claude/probe.js';
 import type { Config } from '../config.js';
 import type { Finding } from '../core/finding.js';
-import { readPrices } from './create-activities.js';
+import { priceOf } from '../core/prices.js';
+import { CHEAP_MODEL } from '../core/job/job.js';
 
-export function checkAccess(config: Config, model: string): Promise<Finding[]> {
-  return probe(accessFrom(config), model);
+export async function checkAccess(config: Config, model: string): Promise<Finding[]> {
+  const access = accessFrom(config);
+  const [findings, cheap] = await Promise.all([
+    probe(access, model, 'Choose another with --model.'),
+    probe(
+      access,
+      config.cheapModel ?? CHEAP_MODEL,
+      "Each job's own model will fill cells, check and compare, at its higher price. Name another with LONGHAUL_CHEAP_MODEL.",
+    ),
+  ]);
+  // Jobs go on without the cheap model, so its absence is no failure.
+  const ofCheapModel = cheap
+    .filter(({ check }) => check === 'model')
+    .map(({ status, message }): Finding => ({
+      check: 'cheap_model',
+      status: status === 'ok' ? 'ok' : 'warn',
+      message,
+    }));
+  return [...findings, ...ofCheapModel];
 }
 
 export async function checkPrice(config: Config, model: string): Promise<Finding[]> {

@@ -1,16 +1,17 @@
 /** Builds what activities need from a worker's options, and checks all of it before anything is spent. */
-import { readFile } from 'node:fs/promises';
 import { DEFAULT_TIMINGS, type Timings } from './dependencies.js';
 import { activitiesFor } from './index.js';
 import { RunLogs } from './run-logs.js';
 import { searchableCheck } from './searchable.js';
 import type { Tracing } from './tracing/tracing.js';
 import { accessFrom, accessThrough, type ClaudeClient } from '../claude/access.js';
-import { type Prices, pricesWith } from '../claude/prices.js';
+import { pricesWith, readPrices } from '../jobs/prices.js';
+import type { Prices } from '../core/prices.js';
 import { type Config, readConfig, type Settings } from '../config.js';
-import { LonghaulError, messageOf } from '../core/errors.js';
+import { messageOf } from '../core/errors.js';
 import { explainMissing } from '../core/optional-packages.js';
 import { PROVIDERS } from '../core/conversation/providers.js';
+import { CHEAP_MODEL } from '../core/job/job.js';
 import { openStore, type Store } from '../store/store.js';
 import type { Tool } from '../tools/durable.js';
 import { Toolbox } from '../tools/toolbox.js';
@@ -31,6 +32,8 @@ export interface ActivityOptions extends Settings {
    * Longhaul. Set it where people who must not spend the key can reach Temporal. @default false
    */
   storedWorkOnly?: boolean;
+  /** Fills cells, checks claims and compares answers. @default `LONGHAUL_CHEAP_MODEL`, or 'claude-haiku-5-5' */
+  cheapModel?: string;
   /** @internal */
   timings?: Partial<Timings>;
 }
@@ -72,6 +75,7 @@ export async function createActivities(options: ActivityOptions = {}): Promise<L
       claude,
       toolbox,
       prices,
+      cheapModel: options.cheapModel ?? config.cheapModel ?? CHEAP_MODEL,
       secrets,
       timings,
       isSearchable: searchableCheck(),
@@ -104,16 +108,6 @@ async function tracingFor(config: Config, store: Store): Promise<Tracing | undef
   } catch (error) {
     config.onNotice(`Tracing is off. ${messageOf(error)}`);
     return undefined;
-  }
-}
-
-export async function readPrices({ pricesFile }: Config): Promise<unknown> {
-  try {
-    return pricesFile === undefined ? {} : JSON.parse(new TextDecoder().decode(await readFile(pricesFile)));
-  } catch (cause) {
-    throw new LonghaulError(`Cannot read the JSON file that LONGHAUL_PRICES names: ${messageOf(cause)}`, {
-      cause,
-    });
   }
 }
 

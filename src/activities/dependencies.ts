@@ -1,7 +1,7 @@
 import type { ClaudeAccess } from '../claude/access.js';
 import type { Pacer } from '../claude/pacer.js';
 import type { UsualCosts } from '../claude/usual-costs.js';
-import type { Prices } from '../claude/prices.js';
+import type { Prices } from '../core/prices.js';
 import type { WorkflowTimings } from '../core/protocol.js';
 import type { Secrets } from '../core/secrets.js';
 import type { Store } from '../store/store.js';
@@ -58,6 +58,7 @@ export interface Resources {
   claude: ClaudeAccess;
   toolbox: Toolbox;
   prices: Prices;
+  cheapModel: string;
   secrets: Secrets;
   timings: Timings;
   isSearchable: SearchableCheck;

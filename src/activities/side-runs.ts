@@ -7,13 +7,13 @@ import { POOL_RULES } from './batch.js';
 import type { Dependencies } from './dependencies.js';
 
 export async function planSideRuns(
-  { store, logs, isSearchable }: Dependencies,
+  { store, cheapModel, logs, isSearchable }: Dependencies,
   input: Ref & { wanted: WantedTask; tried: string[] },
 ): Promise<PoolSettings & Round> {
   const log = await logs.open(input);
   assertOpen(log.state, input);
   return {
-    ...(await nextRound(store, log, input.wanted, input.tried)),
+    ...(await nextRound({ store, cheapModel }, log, input.wanted, input.tried)),
     ...{ concurrency: SIDE_RUNS_AT_ONCE, spentMicros: 0, jobsRun: 0, rules: POOL_RULES },
     searchable: await isSearchable('LonghaulStatus', 'LonghaulTag'),
   };

@@ -4,7 +4,7 @@ import type { Spend } from '../core/job/limits.js';
 import type { Bill } from '../core/log/conversation-records.js';
 import { addUsage, NO_USAGE, promptTokens, type Usage } from '../core/usage.js';
 import { isOwnPass, modelCallsIn, promptSizes } from './context-size.js';
-import { MULTIPLIERS, priceOf, type Prices, type Rates, WEB_SEARCH_MICROS } from './prices.js';
+import { MULTIPLIERS, priceOf, type Prices, ratesFor, WEB_SEARCH_MICROS } from '../core/prices.js';
 import { WRAP_UP_MAX_TOKENS } from './short-calls.js';
 
 type Counts = Pick<
@@ -106,13 +106,4 @@ function multiplierOf(usage: BetaUsage, viaBatch: boolean): number {
     (usage.inference_geo === 'us' ? MULTIPLIERS.usOnly : 1) *
     (usage.speed === 'fast' ? MULTIPLIERS.fast : 1)
   );
-}
-
-/** An unknown model is charged at the most expensive known rates, so that the cost limit still holds. */
-function ratesFor(model: string, prompt: number, prices: Prices): Rates {
-  const price = priceOf(model, prices);
-  if (price) return price.longContext && prompt > price.longContext.aboveTokens ? price.longContext : price;
-  const highest = (rate: 'input' | 'output' | 'cacheRead'): number =>
-    Math.max(...Object.values(prices).map((known) => known[rate]));
-  return { input: highest('input'), output: highest('output'), cacheRead: highest('cacheRead') };
 }

@@ -9,15 +9,16 @@ import { requestFor } from './provider-request.js';
 const OPTIONS = { timeout: 10_000, maxRetries: 0 };
 const NOT_OFFERED = [404, 405, 501];
 
-export async function probe(access: ClaudeAccess, name: string): Promise<Finding[]> {
+/** `ifUnknown` is the advice for a model that the provider does not have. */
+export async function probe(access: ClaudeAccess, name: string, ifUnknown: string): Promise<Finding[]> {
   const { title } = access.provider;
   const client = await access.client();
   const messages = [{ role: 'user' as const, content: 'Hello' }];
   const { model } = requestFor(access.provider, { model: name, messages, max_tokens: 1 });
   const { models } = client as Partial<Anthropic>;
-  let retiresAt: string | null | undefined;
+  let info: Anthropic.ModelInfo | undefined;
   const describe = async (): Promise<void> => {
-    retiresAt = (await models?.retrieve(model, {}, OPTIONS))?.retires_at;
+    info = await models?.retrieve(model, {}, OPTIONS);
   };
   const count = (): Promise<unknown> => client.beta.messages.countTokens({ model, messages }, OPTIONS);
 
@@ -31,14 +32,11 @@ export async function probe(access: ClaudeAccess, name: string): Promise<Finding
     message: adviceFor(access, message),
   });
   const accepted = key('ok', `${title} accepts it.`);
-  if (!fault) {
-    const retires = retiresAt ? `, and retires on ${retiresAt.slice(0, 10)}` : '';
-    return [accepted, { check: 'model', status: 'ok', message: `${model} is available${retires}.` }];
-  }
+  if (!fault) return [accepted, available(model, info)];
 
   const faults = first ? [first, fault] : [fault];
   if (faults.some(({ message }) => namesUnknownModel(message))) {
-    const message = `${title} does not know ${model}. Choose another with --model.`;
+    const message = `${title} does not know ${model}. ${ifUnknown}`;
     return [accepted, { check: 'model', status: 'fail', message }];
   }
   const unknown: Finding = { check: 'model', status: 'warn', message: `${model} could not be checked.` };
@@ -57,6 +55,19 @@ export async function probe(access: ClaudeAccess, name: string): Promise<Finding
     ? 'this address has no free call to try it with'
     : fault.message;
   return [key('warn', `It is set, but could not be checked: ${why}. A first run will tell.`), unknown];
+}
+
+function available(model: string, info: Anthropic.ModelInfo | undefined): Finding {
+  const retires = info?.retires_at ? `, and retires on ${info.retires_at.slice(0, 10)}` : '';
+  // A gateway may leave any of this out.
+  const { server_tools: tools, structured_outputs: formats }: Partial<Anthropic.ModelCapabilities> =
+    info?.capabilities ?? {};
+  const lacks = [
+    tools?.web_search.supported === false && 'It has no web search, which the default job needs.',
+    formats?.supported === false && 'It has no structured outputs, so JSON is asked for in the prompt.',
+  ].filter(Boolean);
+  const message = [`${model} is available${retires}.`, ...lacks].join(' ');
+  return { check: 'model', status: lacks.length > 0 ? 'warn' : 'ok', message };
 }
 
 function faultOf(call: () => Promise<unknown>, { credentials }: ClaudeAccess): Promise<Fault | undefined> {

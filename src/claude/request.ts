@@ -39,7 +39,7 @@ export function planRequest(run: RunState, ask: RequestPurpose, leftOut?: ToolsL
       : planNextTurn(run, ask, leftOut);
   const { params } = planned;
   params.max_tokens = maxTokensFor(params, run.conversation, ask);
-  if (job.fallbackModel && hasDropped(run, 'model')) params.model = job.fallbackModel;
+  params.model = run.model;
   const effort = hasDropped(run, 'effort') ? undefined : ownEffortFor(job, ask);
   if (effort) params.output_config = { ...params.output_config, effort };
   if (ask === 'format' || job.policy.output === 'direct') addOutputSchema(params, run, ask);

@@ -6,7 +6,7 @@ import { NO_SPEND } from '../core/conversation/loop-state.js';
 import type { Bill } from '../core/log/conversation-records.js';
 import { writeUpCost } from './bill.js';
 import { contextAfter } from './context-size.js';
-import type { Prices } from './prices.js';
+import type { Prices } from '../core/prices.js';
 
 const RECENT_SEGMENTS = 3;
 const MOST_GROWTH = 1.5;

@@ -2,15 +2,17 @@
 import { manifestJob } from '../core/log/batch.js';
 import { isUnreadable } from '../core/errors.js';
 import type { Buying } from '../core/job/buying.js';
-import type { BatchJob, FrozenJob, Job } from '../core/job/job.js';
+import { type BatchJob, CHEAP_MODEL, type FrozenJob, type Job } from '../core/job/job.js';
 import type { Limits } from '../core/job/limits.js';
 import type { Note } from '../core/job/notes.js';
 import { questionOf } from '../core/job/question.js';
 import { obstacleTo } from '../core/job/work-left.js';
-import { countedMicros } from '../core/conversation/lost-attempts.js';
+import type { RunState } from '../core/log/run-state.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import { dateOf } from '../jobs/freeze.js';
 import { newId } from '../jobs/identity.js';
+import { pricesWith, readPrices } from '../jobs/prices.js';
+import { termsOfJob } from '../jobs/terms.js';
 import { promptOf } from '../jobs/prompt.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { summarise } from '../queries/batch-summary.js';
@@ -20,6 +22,8 @@ import { planSeries } from '../series/plan.js';
 import type { SeriesRequest } from '../series/request.js';
 import { batchesOf } from '../store/series.js';
 import type { BatchLog } from '../store/store.js';
+import type { BatchPlan } from './batch-plan.js';
+import { estimateCost, type Pricing, sizeOfAttachment } from './estimate.js';
 import { type BatchOptions, checkBatchCommand } from './batches.js';
 import { assertSameJob } from './begin.js';
 import { knownId } from './choose-id.js';
@@ -28,6 +32,9 @@ import { commandOfRun, prepareRun, type RunOptions } from './runs.js';
 
 /** What one real request with ten searches cost. It is an example, not a bound. */
 const COSTLY_REQUEST_USD = 1;
+
+/** How many earlier jobs an estimate reads. */
+const SAMPLE_JOBS = 50;
 
 export interface DryRun {
   jobs: number;
@@ -40,9 +47,11 @@ export interface DryRun {
   rebought: number;
   /** The first job's prompt, as the model would get it. */
   prompt: string;
-  /** `toBuy` at the average of the file's latest completed jobs, if it has any. */
+  /** `toBuy` at the tokens of the file's latest completed jobs, if it has any, and at this command's prices. */
   estimatedCostUsd: number | null;
   estimatedFrom: { batch: string; jobs: number } | null;
+  /** What `toBuy` would cost as light jobs and as heavy ones. It rests on assumptions, and bounds nothing. */
+  rangeUsd: { low: number; high: number };
   /** The ceiling: what the jobs to buy may still spend under their own limits. */
   limitsUsd: number;
   budgetUsd: number | null;
@@ -75,10 +84,16 @@ export async function dryRun(
   const { budgetUsd, concurrency } = settings;
   const limits = work.map(({ limitMicros, spentMicros }) => Math.max(0, limitMicros - spentMicros));
   const smallest = limits.reduce((least, micros) => Math.min(least, micros), Infinity);
-  const fitting = budgetUsd === null ? Infinity : Math.max(1, Math.floor(toMicros(budgetUsd) / smallest));
+  const takeWholeLimits = budgetUsd !== null && work.every(({ needsWholeLimit }) => needsWholeLimit);
+  const fitting = takeWholeLimits ? Math.max(1, Math.floor(toMicros(budgetUsd) / smallest)) : Infinity;
   const atOnce = Math.min(work.length, concurrency, fitting);
   const requestsPastLimit = budgetUsd === null ? work.length : atOnce;
-  const average = await averageCostOf(context, log, request);
+  const date = dateOf(new Date());
+  const toBuy = work
+    .flatMap(({ index }) => entries[index] ?? [])
+    .map((entry) => ({ job: entry.job, prompt: promptOf(entry, date), terms: termsOfJob(terms, entry) }));
+  const sample = await sampleOf(context, log, request);
+  const { likelyUsd, rangeUsd } = estimateCost(toBuy, sample?.runs ?? [], await pricingFor(context, plan));
   const shown = entries[work[0]?.index ?? 0];
   return {
     jobs: entries.length,
@@ -86,38 +101,52 @@ export async function dryRun(
     toBuy: work.length,
     buying: planned.buying,
     rebought: planned.buying.toBuy.too_old ?? 0,
-    prompt: shown ? promptOf(shown, dateOf(new Date())) : '',
-    estimatedCostUsd: average ? toUsd(Math.round(average.micros * work.length)) : null,
-    estimatedFrom: average ? { batch: average.batch, jobs: average.jobs } : null,
+    prompt: shown ? promptOf(shown, date) : '',
+    estimatedCostUsd: likelyUsd,
+    estimatedFrom: sample && likelyUsd !== null ? { batch: sample.batch, jobs: sample.runs.length } : null,
+    rangeUsd,
     limitsUsd: toUsd(limits.reduce((sum, micros) => sum + micros, 0)),
-    ...{ budgetUsd, atOnce, requestsPastLimit },
+    budgetUsd,
+    atOnce,
+    requestsPastLimit,
     overshootUsd: requestsPastLimit * COSTLY_REQUEST_USD,
   };
 }
 
-async function averageCostOf(
+async function pricingFor({ config }: Context, { entries, readAttachment }: BatchPlan): Promise<Pricing> {
+  const attachments: Pricing['attachments'] = new Map();
+  for (const { sha256 } of entries.flatMap(({ job }) => job.attachments ?? [])) {
+    const file = attachments.has(sha256) ? undefined : await readAttachment(sha256);
+    if (file) attachments.set(sha256, sizeOfAttachment(file));
+  }
+  const { cheapModel = CHEAP_MODEL } = config;
+  return { prices: pricesWith(await readPrices(config)), cheapModel, attachments };
+}
+
+/** Completed jobs of the newest batch of the series that has any. */
+async function sampleOf(
   context: Context,
   own: BatchLog,
   { series, reuse }: SeriesRequest,
-): Promise<{ batch: string; jobs: number; micros: number } | undefined> {
-  const averageIn = async (log: BatchLog): ReturnType<typeof averageCostOf> => {
-    let [jobs, micros] = [0, 0];
+): Promise<{ batch: string; runs: RunState[] } | undefined> {
+  const sampleIn = async (log: BatchLog): ReturnType<typeof sampleOf> => {
+    const runs: RunState[] = [];
     try {
-      for await (const { row, summary } of readJobs(context, log)) {
-        if (row.status === 'completed' && summary)
-          [jobs, micros] = [jobs + 1, micros + countedMicros(summary.outcome)];
+      for await (const { row, run } of readJobs(context, log, { whole: true })) {
+        if (row.status === 'completed' && run) runs.push(run);
+        if (runs.length === SAMPLE_JOBS) break;
       }
     } catch (error) {
       if (!isUnreadable(error)) throw error;
     }
-    return jobs > 0 ? { batch: log.state.id, jobs, micros: micros / jobs } : undefined;
+    return runs.length > 0 ? { batch: log.state.id, runs } : undefined;
   };
   for await (const log of batchesOf(context.store, series)) {
-    const average = await averageIn(log);
-    if (average) return average;
+    const sample = await sampleIn(log);
+    if (sample) return sample;
   }
   const named = reuse === undefined ? own : await context.store.batch(reuse).sync();
-  return named.state.execution && averageIn(named);
+  return named.state.execution && sampleIn(named);
 }
 
 export interface JobDryRun {

@@ -17,21 +17,29 @@ import { newSideSpend } from '../queries/summary.js';
 import { detailsOfBranch, shownQuestion } from '../queries/workflow-pages.js';
 import { taskNamed } from '../tasks/index.js';
 import { canGoOn, type Conclusion, type Draft, type Side, type TaskContext } from '../tasks/task.js';
-import { dateOf, freezeJob } from '../jobs/freeze.js';
+import { dateOf } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
+import { freezeSideJob } from '../jobs/side-job.js';
 import { mapInOrder } from '../queries/reader.js';
 import type { RunLog, Store } from '../store/store.js';
 import { assertSameJob } from './begin.js';
 
 export const SIDE_RUNS_AT_ONCE = 4;
 
+/** What planning needs of a worker. */
+interface Planner {
+  store: Store;
+  cheapModel: string;
+}
+
 /** The side runs to start next. `tried` are those that this execution has offered to its pool already. */
 export async function nextRound(
-  store: Store,
+  worker: Planner,
   log: RunLog,
   wanted: WantedTask,
   tried: string[],
 ): Promise<Round> {
+  const { store } = worker;
   const { state: run } = log;
   const task = taskNamed(wanted.task);
   const openIn = (context: TaskContext<unknown>): Side<unknown>[] =>
@@ -40,7 +48,7 @@ export async function nextRound(
   let context = await contextOf(store, run, wanted, tried);
   // What has been begun is finished first: the task may need it to plan the rest.
   if (openIn(context).length === 0 || task.replans) {
-    await addSideRuns(store, log, wanted, await task.plan(context));
+    await addSideRuns(worker, log, wanted, await task.plan(context));
     context = await contextOf(store, run, wanted, tried);
   }
 
@@ -126,7 +134,7 @@ async function contextOf(
 
 /** Their jobs are written first, so that the parent never names a side run that cannot be started. */
 async function addSideRuns(
-  store: Store,
+  { store, cheapModel }: Planner,
   log: RunLog,
   wanted: WantedTask,
   drafts: Draft<unknown>[],
@@ -135,21 +143,12 @@ async function addSideRuns(
   const { header, execution, job: parent } = run;
   if (drafts.length === 0 || !header || !execution) return;
   const planned = run.sideRuns.all.length;
-  const { metadata, inference_geo, workspace_id, user_profile_id } = parent.params;
-  const request = wellFormed({ metadata, inference_geo, workspace_id, user_profile_id });
+  const options = { economy: execution.economy, date: dateToldTo(parent) ?? dateOf(new Date()), cheapModel };
 
   const runs = await mapInOrder(drafts.entries(), async ([index, { name, label, about, job }]) => {
     const fingerprint = fingerprintOf([job as PinnedJob], undefined);
     const id = `${run.id}.${name}-${planned + index + 1}-${fingerprint.slice(0, 4)}`;
-    const date = dateToldTo(parent) ?? dateOf(new Date());
-    const options = { economy: execution.economy, date, readAttachment: () => undefined };
-    const frozen =
-      'params' in job
-        ? job
-        : await freezeJob(
-            { preview: parent.preview, tag: parent.tag, ...job, request: { ...request, ...job.request } },
-            options,
-          );
+    const frozen = 'params' in job ? job : await freezeSideJob(job, parent, options);
     const record: JobRecord = {
       type: 'job',
       fingerprint,

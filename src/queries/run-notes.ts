@@ -1,7 +1,13 @@
 /** All that a reader should know before trusting a run's result. `run`, `batch` and the report all show this list. */
 import { isCut } from '../core/conversation/blocks.js';
 import type { Claim } from '../core/job/claims.js';
-import type { AnswerNote, EvidenceNote, Note, RequestNote } from '../core/job/notes.js';
+import {
+  type AnswerNote,
+  distinctNotes,
+  type EvidenceNote,
+  type Note,
+  type RequestNote,
+} from '../core/job/notes.js';
 import type { Outcome } from '../core/job/result.js';
 import { spendingOf } from '../core/job/spending.js';
 import type { RunState } from '../core/log/run-state.js';
@@ -57,7 +63,10 @@ function* requestNotes(run: RunState, outcome: Outcome): Generator<RequestNote> 
   const { concessions, attemptsAtNext, openMessageBatch } = run.conversation;
   const { attempts, estimatedCostUsd } = outcome.lost;
   if (attempts > 0) yield { kind: 'attempts_lost', attempts, estimatedCostUsd };
-  yield* concessions;
+  yield* distinctNotes([
+    ...concessions,
+    ...run.sideRuns.all.flatMap(({ spend }) => spend?.concessions ?? []),
+  ]);
 
   const last = attemptsAtNext.findLast(({ failure }) => failure && failure.errorClass !== 'cancelled');
   if (last?.failure && outcome.status !== 'failed')

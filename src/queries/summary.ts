@@ -54,6 +54,8 @@ export async function newSideSpend(
     const { usage, costUsd, lost } = totalsOf(side, inFlight);
     const status = side.result?.outcome.status ?? 'interrupted';
     const spend: SideSpend = { id, status, usage, costUsd, lost, spending: spendingOf(side) };
+    const { concessions } = side.conversation;
+    if (concessions.length > 0) spend.concessions = concessions;
     return isDeepStrictEqual(spend, before) ? [] : [spend];
   });
   return changes.flat();

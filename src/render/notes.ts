@@ -133,6 +133,8 @@ function sentenceOf(note: Note): string {
       return `${branchOf(note)} had ${plural(note.count, 'failed lookup')} (${codesOf(note)}), so the report may have gaps.`;
     case 'branch_refused':
       return `${branchOf(note)} was refused, so the report does not cover it.`;
+    case 'branch_context_full':
+      return `${branchOf(note)} filled its context window, so the report has only what it had cited by then.`;
     case 'branch_used_its_share':
       return `${branchOf(note)} used up its share, and wrote up what it had.`;
     case 'question_dropped':

@@ -40,7 +40,7 @@ export interface Draft<About> {
   /** Shown in the Temporal UI, so it holds no text of the user's or the web's. */
   label: string;
   about: About;
-  /** A frozen job is taken as it is. */
+  /** A frozen job is taken as it is. Any other that names no model gets the worker's cheap one. */
   job: PinnedJob | FrozenJob;
 }
 
@@ -88,8 +88,6 @@ export interface SideTask<About, Findings> {
   replans?: true;
 }
 
-export const CHEAP_MODEL = 'claude-haiku-5-5';
-
 export function findingsOf<Findings>(
   { name }: Pick<SideTask<never, Findings>, 'name' | 'conclude'>,
   run: RunState,
@@ -100,7 +98,7 @@ export function findingsOf<Findings>(
 
 /** A job that sees only its prompt, has no tools, and answers in JSON. */
 export function jsonJob(job: {
-  model: string;
+  model?: string;
   system: string;
   prompt: string;
   outputSchema: JsonSchema;

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import ts from 'typescript';
 import { describe, expect, it } from 'vitest';
-import { LIST_PRICES, priceOf, pricesWith } from '../../src/claude/prices.js';
+import { pricesWith } from '../../src/jobs/prices.js';
+import { LIST_PRICES, priceOf } from '../../src/core/prices.js';
 import { providerProblem } from '../../src/core/job/provider-needs.js';
 import { plainModelId, PROVIDERS } from '../../src/core/conversation/providers.js';
 import { traitsOf } from '../../src/jobs/models.js';
@@ -39,7 +40,6 @@ describe("a cloud's model id", () => {
 it('names all that a provider lacks at once', () => {
   const demands = {
     request: { mcp_servers: [{}] },
-    hasSchema: false,
     research: 'deep',
     economy: true,
     tasks: [{ task: 'cells', option: 'columns' }],

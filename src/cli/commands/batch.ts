@@ -53,14 +53,15 @@ function describe(estimate: DryRun): string {
     prompt,
     estimatedCostUsd,
     estimatedFrom,
+    rangeUsd,
     budgetUsd,
     atOnce,
     requestsPastLimit,
   } = estimate;
   const likely =
     estimatedFrom && estimatedCostUsd !== null
-      ? `about ${dollars(estimatedCostUsd)}, going by ${plural(estimatedFrom.jobs, 'completed job')} of ${estimatedFrom.batch}`
-      : 'not known, because this file has not run yet. To find out cheaply, add --first 3';
+      ? `about ${dollars(estimatedCostUsd)}, going by the tokens of ${plural(estimatedFrom.jobs, 'completed job')} of ${estimatedFrom.batch}`
+      : `roughly ${dollars(rangeUsd.low)} to ${dollars(rangeUsd.high)}, from light jobs to heavy ones. That is a guess, because no such job of this file has run. To measure it, add --first 3`;
   const budget = budgetUsd === null ? 'none' : dollars(budgetUsd);
   return [
     `${plural(jobs, 'job')}, all valid. Nothing was spent.`,

@@ -53,7 +53,11 @@ export function defineRunCommands(program: Command): void {
 
   withFollowing(withLimits(withBatch(answering('check <id>'))))
     .description('check the claims of a stored run or batch against their sources')
-    .option('--model <model>', 'the model that checks (default: claude-haiku-5-5)', filled)
+    .option(
+      '--model <model>',
+      'the model that checks (default: LONGHAUL_CHEAP_MODEL, or claude-haiku-5-5)',
+      filled,
+    )
     .option('--here', 'run in this process, even if it was on a task queue')
     .action(lazy(async () => (await import('../commands/check.js')).check));
 

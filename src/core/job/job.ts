@@ -14,6 +14,9 @@ export type JsonSchema = Record<string, unknown>;
 export type Effort = 'low' | 'medium';
 export type ServerToolName = 'web_search' | 'web_fetch' | 'code_execution';
 
+/** Fills cells, checks claims and compares answers, unless the worker names another. */
+export const CHEAP_MODEL = 'claude-haiku-5-5';
+
 /** What the user asks for. A job file holds the same keys. Give `prompt` or `messages`. */
 export interface Job {
   prompt?: string;
@@ -76,7 +79,7 @@ export interface BatchJob extends Job {
 }
 
 export interface CheckSettings {
-  /** The model that reads and judges. @default 'claude-haiku-5-5' */
+  /** The model that reads and judges. @default the worker's cheap model */
   model?: string;
 }
 

@@ -80,6 +80,7 @@ export type CellNote =
 export type DeepNote =
   | { kind: 'branch_lookup_failed'; question: string; count: number; errorCodes: string[] }
   | { kind: 'branch_refused'; question: string }
+  | { kind: 'branch_context_full'; question: string }
   | { kind: 'branch_used_its_share'; question: string }
   | { kind: 'question_dropped'; question: string }
   | { kind: 'gap_search_failed'; why: string }

@@ -4,9 +4,9 @@ import type { Conversation } from '../log/conversation.js';
 import type { RunState } from '../log/run-state.js';
 import type { Purchase, Spending } from '../usage.js';
 
-export function spendingOf({ conversation, job, sideRuns }: RunState): Spending {
+export function spendingOf({ conversation, model, sideRuns }: RunState): Spending {
   const sides = sideRuns.all.flatMap(({ spend }) => spend?.spending ?? []);
-  return addSpending([spendingIn(conversation, job.params.model), ...sides]);
+  return addSpending([spendingIn(conversation, model), ...sides]);
 }
 
 function spendingIn({ segments, unstored }: Conversation, model: string): Spending {

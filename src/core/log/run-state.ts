@@ -33,6 +33,13 @@ export class RunState {
     return this.header.job;
   }
 
+  /** The model that it works with, which is not the job's if the API did not serve that one. */
+  get model(): string {
+    const { params, fallbackModel = params.model } = this.job;
+    const attempts = [...this.conversation.unstored.values()];
+    return attempts.some(({ failure }) => failure?.concession === 'model') ? fallbackModel : params.model;
+  }
+
   /** The runs of its conversation, from the first to itself. */
   get lineage(): RunState[] {
     return [...(this.continues?.lineage ?? []), this];

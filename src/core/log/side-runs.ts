@@ -2,6 +2,7 @@
  * Side runs are the runs that Longhaul starts for another, to do one of its tasks. Each has a log of its own. The
  * parent's log says which there are, what they cost and what came of the task, so a result needs no other log.
  */
+import type { RequestNote } from '../job/notes.js';
 import type { Status, Totals } from '../job/result.js';
 import { addUsage, type Spending, sumUsd } from '../usage.js';
 
@@ -38,6 +39,8 @@ export interface SideSpend extends Pick<Totals, 'id' | 'usage' | 'costUsd' | 'lo
   status: Status | 'interrupted';
   /** Format 2 did not keep it, so such a side run is counted again when it is read. */
   spending?: Spending;
+  /** What its requests had to do without. */
+  concessions?: RequestNote[];
 }
 
 export interface SideSpendRecord {

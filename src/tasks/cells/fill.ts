@@ -4,15 +4,7 @@ import type { RunState } from '../../core/log/run-state.js';
 import { excerpt, plural } from '../../core/text.js';
 import { claimsOf } from '../../evidence/claims.js';
 import { type Lookups, lookupsOf } from '../../evidence/lookups.js';
-import {
-  CHEAP_MODEL,
-  type Draft,
-  howItEnded,
-  jsonJob,
-  outputOf,
-  type Side,
-  type TaskContext,
-} from '../task.js';
+import { type Draft, howItEnded, jsonJob, outputOf, type Side, type TaskContext } from '../task.js';
 import { type FilledCell, type Filling, NEVER_ASKED, wasAdded } from './filling.js';
 import { answerOf, mayAskAnew, shortQuestionOf, wantedColumns, wasRefused } from './material.js';
 import { CELLS_SCHEMA, CELLS_SYSTEM, cellsPrompt, type SaidCell } from './prompts.js';
@@ -48,7 +40,7 @@ export function planFilling(context: TaskContext<Asked>): Draft<Asked>[] {
       name: 'cells',
       label: `Fill ${plural(about.length, 'cell')}`,
       about,
-      job: jsonJob({ model: CHEAP_MODEL, system: CELLS_SYSTEM, prompt, outputSchema: CELLS_SCHEMA }),
+      job: jsonJob({ system: CELLS_SYSTEM, prompt, outputSchema: CELLS_SCHEMA }),
     },
   ];
 }

@@ -59,18 +59,23 @@ export async function pageAt(
 }
 
 /** A run that fetches one page, where the job's own web tools may go. */
-export function readJob(url: string, model: string, parent: FrozenJob): PinnedJob {
+export function readJob(url: string, model: string | undefined, parent: FrozenJob): PinnedJob {
   const lists = (parent.params.tools ?? []).filter(hasDomains);
   const { allowed_domains: domains, blocked_domains: blockDomains } =
     lists.find(({ name }) => name === 'web_fetch') ?? lists[0] ?? {};
   return {
-    ...{ model, system: READ_SYSTEM, prompt: readPrompt(url), serverTools: ['web_fetch'], tools: [] },
-    ...{
-      maxTokens: 2000,
-      cache: 'none',
-      domains: domains ?? undefined,
-      blockDomains: blockDomains ?? undefined,
-    },
+    model,
+    system: READ_SYSTEM,
+    prompt: readPrompt(url),
+    serverTools: ['web_fetch'],
+    tools: [],
+    domains: domains ?? undefined,
+    blockDomains: blockDomains ?? undefined,
+    maxTokens: 2000,
+    effort: 'low',
+    cache: 'none',
+    // The API puts no limit on the tokens of a PDF, so one must never be sent back and paid for again.
+    endsAfterFetch: true,
   };
 }
 

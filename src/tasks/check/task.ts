@@ -6,9 +6,9 @@ import { type ClaimInContext, claimsOf } from '../../evidence/claims.js';
 import { valueClaimsOf } from '../cells/copy.js';
 import { type Filling, storedFilling, wasAdded } from '../cells/filling.js';
 import { wantedColumns } from '../cells/material.js';
+import { CHEAP_MODEL } from '../../core/job/job.js';
 import {
   canGoOn,
-  CHEAP_MODEL,
   type Conclusion,
   type Draft,
   findingsOf,
@@ -94,7 +94,7 @@ export async function planCheck(
 ): Promise<Draft<CheckAbout>[]> {
   const { run, sides } = context;
   const { claims, sources } = await materialOf(context, filling);
-  const model = modelOf(context);
+  const model = context.terms.check?.model;
   // A read that is still to be resumed, or has had its try, needs no other beside it.
   const isCovered = (url: string): boolean =>
     readsOf(sides, url).some((side) => side.wasTried || canGoOn(side.run));
@@ -282,6 +282,7 @@ function urlsOf({ evidence }: ClaimInContext): string[] {
   return [...new Set(evidence.flatMap(({ url }) => url ?? []))];
 }
 
-function modelOf({ terms }: TaskContext<CheckAbout>): string {
-  return terms.check?.model ?? CHEAP_MODEL;
+function modelOf({ terms, sides }: TaskContext<CheckAbout>): string {
+  const last = sides.at(-1)?.run;
+  return last?.header ? last.model : (terms.check?.model ?? CHEAP_MODEL);
 }

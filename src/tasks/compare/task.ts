@@ -11,15 +11,7 @@ import { mayAskAnew, shortQuestionOf, wantedColumns, wasRefused } from '../cells
 import { rowOf } from '../cells/result.js';
 import { columnsToFill } from '../cells/task.js';
 import { extend } from '../repair/task.js';
-import {
-  CHEAP_MODEL,
-  howItEnded,
-  jsonJob,
-  outputOf,
-  type Side,
-  type SideTask,
-  type TaskContext,
-} from '../task.js';
+import { howItEnded, jsonJob, outputOf, type Side, type SideTask, type TaskContext } from '../task.js';
 import { type CellComparison, compareCells, passagesThatDiffer } from './differences.js';
 import { answerIn, earlierRun, type Knowledge, knowledgeAsOf, knowledgeIn, toCarry } from './last-known.js';
 import { type Answer, COMPARE_SCHEMA, COMPARE_SYSTEM, type CompareOutput, comparePrompt } from './prompts.js';
@@ -74,7 +66,7 @@ export const compare: SideTask<About, CompareFindings> = {
         name: 'compare',
         label: 'Compare with the earlier answer',
         about: question.about,
-        job: jsonJob({ model: CHEAP_MODEL, system: COMPARE_SYSTEM, prompt, outputSchema: COMPARE_SCHEMA }),
+        job: jsonJob({ system: COMPARE_SYSTEM, prompt, outputSchema: COMPARE_SCHEMA }),
       },
     ];
   },

@@ -10,7 +10,7 @@ import type { Draft, SideTask } from '../task.js';
 import { answeringJob } from './notes.js';
 import { branchPrompt, PART_SYSTEM } from './prompts.js';
 import { plannedQuestions } from './questions.js';
-import { attachmentsOf, hasCounted, mayRetry } from './steps.js';
+import { attachmentsOf, hasCounted, hasFullContext, mayRetry } from './steps.js';
 
 export const branches: SideTask<BranchAbout, null> = {
   name: 'branches',
@@ -19,7 +19,7 @@ export const branches: SideTask<BranchAbout, null> = {
     const { micros, tokens } = leftForBranches(run, terms);
     return tokens > 0 ? micros : 0;
   },
-  isOpen: (side) => !hasCounted(side) && mayRetry(side.run),
+  isOpen: (side) => !hasCounted(side) && !hasFullContext(side) && mayRetry(side.run),
 
   plan({ run, sides }) {
     const { job } = run;

@@ -5,11 +5,22 @@ import type { FrozenJob } from '../../core/job/job.js';
 import { type Ending, endingIn } from '../../core/job/result.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { obstacleTo } from '../../core/job/work-left.js';
+import { citedTextsOf } from '../../evidence/claims.js';
 import { writeUpOf } from '../../evidence/shown-text.js';
 import type { Side } from '../task.js';
 
 export function hasCounted(branch: Side<BranchAbout>): boolean {
-  return branch.run.result?.outcome.status === 'completed' || hasUsedItsShare(branch);
+  const status = branch.run.result?.outcome.status;
+  if (hasFullContext(branch)) return citedTextsOf(branch.run, status).some(({ claims }) => claims.length > 0);
+  return status === 'completed' || hasUsedItsShare(branch);
+}
+
+/** No further try would get more from it, so the report goes on without the rest. */
+export function hasFullContext({ run }: Side<BranchAbout>): boolean {
+  const outcome = run.result?.outcome;
+  if (outcome?.status === 'failed')
+    return outcome.reason === 'request_too_large' && run.conversation.segments.length > 0;
+  return outcome?.status === 'truncated' && outcome.reason === 'context_window';
 }
 
 /** It stopped at a limit, and wrote up what it had. */

@@ -14,7 +14,7 @@ import { findingsOf, howItEnded, type Side, type SideTask, type TaskContext } fr
 import { answeringJob, notesOf, originalEvidence } from './notes.js';
 import { WRITE_SYSTEM } from './prompts.js';
 import { droppedQuestions, gaps, plan, type Questions } from './questions.js';
-import { endingOf, hasCounted, hasUsedItsShare, mayRetry } from './steps.js';
+import { endingOf, hasCounted, hasFullContext, hasUsedItsShare, mayRetry } from './steps.js';
 
 const NOTHING_FOUND = 'The research found nothing.';
 const NOTHING_CITED = '_The research found no source to cite, so nothing in this report rests on one._';
@@ -103,11 +103,11 @@ function writerOf({ sides }: TaskContext<Writing>, { basis }: Writing): Side<Wri
   return last?.about.basis.join() === basis.join() ? last : undefined;
 }
 
-/** A branch that failed or was left undone makes the report a partial one. One that was refused is only named. */
+/** A branch that failed or was left undone makes the report a partial one. One that was refused, or full, is only named. */
 function endingFor({ branches, notes }: Material, writer: RunState | undefined): Ending {
   if (writer?.result?.outcome.status === 'refused') return { status: 'refused' };
   const missing = branches
-    .filter((branch) => !hasCounted(branch))
+    .filter((branch) => !hasCounted(branch) && !(hasFullContext(branch) && notes.length > 0))
     .map(({ id, run }) => ({ id, ending: endingOf(run) }));
   for (const { id, ending } of missing) {
     if (ending.status === 'failed') return { ...ending, error: `The branch ${id} failed: ${ending.error}` };
@@ -162,6 +162,7 @@ function* notesAbout({ branches, notes }: Material): Generator<DeepNote> {
         errorCodes: [...new Set(failed)],
       };
     if (status === 'refused') yield { kind: 'branch_refused', question };
+    if (hasFullContext(branch)) yield { kind: 'branch_context_full', question };
     if (hasUsedItsShare(branch)) yield { kind: 'branch_used_its_share', question };
   }
   if (notes.length > 0 && !hasEvidence(notes)) yield { kind: 'report_without_sources' };

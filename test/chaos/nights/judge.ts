@@ -1,6 +1,6 @@
 /** Holds what Longhaul says of a night against the simulator's record of its requests, and against a calm night. */
 import { isDeepStrictEqual } from 'node:util';
-import { pricesWith } from '../../../src/claude/prices.js';
+import { pricesWith } from '../../../src/jobs/prices.js';
 import { OUTPUT_TOKENS, SHAPES, tagIn } from './jobs.js';
 import { timings } from './timings.js';
 

@@ -1,6 +1,4 @@
-import { z } from 'zod';
-import { LonghaulError } from '../core/errors.js';
-import { plainModelId } from '../core/conversation/providers.js';
+import { plainModelId } from './conversation/providers.js';
 
 /** Dollars per million tokens, which is also micro-dollars per token. */
 export interface Rates {
@@ -50,38 +48,16 @@ export const LIST_PRICES: Prices = {
   }),
 };
 
-const rate = z.number().nonnegative();
-const rates = {
-  input: rate,
-  output: rate,
-  cacheRead: rate,
-  cacheWrite5m: rate.optional(),
-  cacheWrite1h: rate.optional(),
-};
-const pricesSchema = z.record(
-  z.string(),
-  z.strictObject({ ...rates, longContext: z.strictObject({ ...rates, aboveTokens: rate }).optional() }),
-);
-
-/** The list prices times a provider's factor, with the user's own on top. */
-export function pricesWith(overrides: unknown = {}, factor = 1): Prices {
-  const parsed = pricesSchema.safeParse(overrides);
-  if (!parsed.success) throw new LonghaulError(`The prices are not valid:\n${z.prettifyError(parsed.error)}`);
-  const listed = Object.entries(LIST_PRICES).map(([model, price]) => [model, scaled(price, factor)] as const);
-  return { ...Object.fromEntries(listed), ...parsed.data };
-}
-
 export function priceOf(model: string, prices: Prices): ModelPrice | undefined {
   const id = [model, plainModelId(model)].find((name) => Object.hasOwn(prices, name));
   return id === undefined ? undefined : prices[id];
 }
 
-function scaled(price: ModelPrice, factor: number): ModelPrice {
-  const times = <R extends Rates>(rates: R): R => ({
-    ...rates,
-    input: rates.input * factor,
-    output: rates.output * factor,
-    cacheRead: rates.cacheRead * factor,
-  });
-  return { ...times(price), ...(price.longContext && { longContext: times(price.longContext) }) };
+/** An unknown model is charged at the most expensive known rates, so that the cost limit still holds. */
+export function ratesFor(model: string, prompt: number, prices: Prices): Rates {
+  const price = priceOf(model, prices);
+  if (price) return price.longContext && prompt > price.longContext.aboveTokens ? price.longContext : price;
+  const highest = (rate: 'input' | 'output' | 'cacheRead'): number =>
+    Math.max(...Object.values(prices).map((known) => known[rate]));
+  return { input: highest('input'), output: highest('output'), cacheRead: highest('cacheRead') };
 }
