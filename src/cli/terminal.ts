@@ -1,5 +1,6 @@
 /** All output goes through here, so that text from a model or the web can never steer a terminal. */
 import { fstatSync, writeFileSync } from 'node:fs';
+import stringWidth from 'string-width';
 import { codeOf, messageOf } from '../core/errors.js';
 import { visibleJson } from '../core/text.js';
 import { printable, quotedLine } from '../render/printable.js';
@@ -66,16 +67,16 @@ export function warn(...lines: string[]): void {
   footer?.draw();
 }
 
-/** Columns padded to their widest cell. */
+/** Columns padded to their widest cell, as a terminal shows it. */
 export function table(rows: (string | number)[][]): string {
   const cells = rows.map((row) => row.map((cell) => printable(String(cell)).replace(/\s+/g, ' ')));
   const widths: number[] = [];
   for (const row of cells)
-    row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, cell.length)));
+    row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, stringWidth(cell))));
   return cells
     .map((row) =>
       row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .map((cell, column) => cell + ' '.repeat((widths[column] ?? 0) - stringWidth(cell)))
         .join('  ')
         .trimEnd(),
     )

@@ -30,6 +30,8 @@ export interface Cell {
   evidence: Evidence[];
   /** The worst verdict of those claims, and of whether the value follows from them. Null until they are checked. */
   verdict: Verdict | null;
+  /** For a contradicted cell: the passage of its source that contradicts it. */
+  passage?: string;
   doubt?: CellDoubt;
   /** When its research ended, as an ISO time. */
   asOf: string;

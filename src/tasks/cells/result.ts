@@ -56,10 +56,12 @@ export function cellsFrom(run: RunState, filling: Filling, checked: CheckFinding
     const cell: Cell = { value, evidence, verdict: null, ...(doubt && { doubt }), asOf };
     if (!checked || value === null) return { cell, said, ending };
     const ofClaims = worstOf(numbers.map((number) => checked.verdicts[number]));
-    if (!valueClaims?.has(position)) return { cell: { ...cell, verdict: ofClaims } };
     const ofValue = checked.values?.[position];
-    const verdict = worstOf([{ verdict: ofClaims }, ofValue]);
-    return { cell: { ...cell, verdict }, ...(verdict !== ofClaims && { ofValue }) };
+    const { verdict, passage } = valueClaims?.has(position) ? worstOf([ofClaims, ofValue]) : ofClaims;
+    return {
+      cell: { ...cell, verdict, ...(verdict === 'contradicted' && passage !== undefined && { passage }) },
+      ...(verdict !== ofClaims.verdict && { ofValue }),
+    };
   });
 }
 
@@ -95,9 +97,10 @@ export function notFilled(asOf: string): Cell {
   return { value: null, evidence: [], verdict: null, doubt: 'not_filled', asOf };
 }
 
-function worstOf(judgements: (Judgement | undefined)[]): Judgement['verdict'] {
-  const verdicts = judgements.map((judgement) => judgement?.verdict ?? 'unchecked');
-  return VERDICTS.find((verdict) => verdicts.includes(verdict)) ?? 'unchecked';
+function worstOf(judgements: (Judgement | undefined)[]): Judgement {
+  const unchecked: Judgement = { verdict: 'unchecked' };
+  const all = judgements.map((judgement) => judgement ?? unchecked);
+  return all.sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict))[0] ?? unchecked;
 }
 
 function distinct(evidence: Evidence[]): Evidence[] {
