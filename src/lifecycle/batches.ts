@@ -1,6 +1,7 @@
 /** Starting and resuming batches. */
 import { resolve } from 'node:path';
 import pRetry from 'p-retry';
+import { lacksWorker } from '../core/job/result.js';
 import { type BatchHeader, type BatchTerms, type ManifestEntry, sharedTag } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob } from '../core/job/job.js';
@@ -122,7 +123,7 @@ export function resumeBatch(
   return startInTurn(context, async () => {
     const { plan, result } = (await log.sync()).state;
     // An execution that was cut short goes on with what it was to do, and no more.
-    const wasCutShort = !result && (await context.liveStatus(log)) === 'interrupted';
+    const wasCutShort = !result && lacksWorker(await context.liveStatus(log));
     const terms = {
       ...settingsFrom(options, plan),
       manifest: plan.manifest,

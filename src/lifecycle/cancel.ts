@@ -1,5 +1,6 @@
 /** Stopping a run or a batch, whether or not a worker is alive. */
 import { setTimeout as delay } from 'node:timers/promises';
+import { lacksWorker } from '../core/job/result.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { mapInOrder } from '../queries/reader.js';
 import type { Log } from '../store/store.js';
@@ -19,8 +20,7 @@ const ECONOMY_CANCEL_PATIENCE_MS = 20 * 60_000;
 export async function cancel(context: Context, log: Log): Promise<void> {
   const { state } = log;
   await log.sync();
-  if (!state.result && (await liveStatus(context, log)) === 'interrupted')
-    await cancelMessageBatches(context, log);
+  if (!state.result && lacksWorker(await liveStatus(context, log))) await cancelMessageBatches(context, log);
 
   const isEconomy = state.execution?.economy ?? false;
   const deadline = Date.now() + (isEconomy ? ECONOMY_CANCEL_PATIENCE_MS : CANCEL_PATIENCE_MS);
@@ -56,7 +56,7 @@ export async function cancelStray(context: Context, id: string, force: boolean):
 async function cancelMessageBatches(context: Context, log: Log): Promise<void> {
   if (log.kind === 'batch') {
     await mapInOrder(readJobs(context, log), async ({ row, summary }) => {
-      if (summary?.live === 'interrupted') await cancel(context, context.store.run(row.id));
+      if (lacksWorker(summary?.live)) await cancel(context, context.store.run(row.id));
     });
     return;
   }

@@ -1,6 +1,6 @@
 /** How an execution ends, whether its workflow asks for that or is gone. */
 import type { Note } from '../core/job/notes.js';
-import type { Ending } from '../core/job/result.js';
+import { type Ending, lacksWorker } from '../core/job/result.js';
 import { endingFields, resultRecord } from '../core/job/summary.js';
 import { isOpen } from '../core/log/executions.js';
 import type { ExecutionEnd } from '../core/pool/protocol.js';
@@ -58,7 +58,7 @@ export async function endExecution(context: Context, log: Log, execution: string
     endExecution(context, await store.run(id).sync(), execution, stop);
   if (log.kind === 'batch') {
     for await (const { row, summary } of readJobs(context, log, { isIdle: true }))
-      if (summary?.live === 'interrupted') await endChild(row.id);
+      if (lacksWorker(summary?.live)) await endChild(row.id);
     const notes: Note[] = 'error' in stop ? [{ kind: 'batch_failed', error: stop.error }] : [];
     await endBatch(context, log, { id: log.state.id, execution, status: stop.status, notes });
     return;

@@ -1,6 +1,6 @@
 /** The only code that deletes a run. It deletes nothing that is live, or that a kept run or batch needs. */
 import { DamageError, isUnreadable, LonghaulError, NewerFormatError } from '../core/errors.js';
-import type { Overview } from '../core/job/result.js';
+import { lacksWorker, type Overview } from '../core/job/result.js';
 import { durationMs } from '../jobs/duration.js';
 import { list } from '../queries/list.js';
 import { mapInOrder, notFound, type Reader } from '../queries/reader.js';
@@ -160,7 +160,7 @@ async function whyKept(
     if (last.type !== 'result' && (await isDamaged(store[kind](id)))) continue;
     const who = id === head.id ? 'it' : id;
     if (last.type !== 'result')
-      return `${who} is ${status === 'interrupted' ? status : 'running'}; stop it first, with longhaul cancel ${id}`;
+      return `${who} is ${lacksWorker(status) ? status : 'running'}; stop it first, with longhaul cancel ${id}`;
     if (last.overview.status === 'needs_approval')
       return `${who} waits for approval; decide, or stop it with longhaul cancel ${id}`;
     if (Date.parse(last.at) > cutoff) return `${who} ended too recently`;

@@ -4,6 +4,7 @@
  */
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
+import { lacksWorker } from '../core/job/result.js';
 import { manifestJob } from '../core/log/batch.js';
 import { hasExecution, isOpen, type Placement, placementOf } from '../core/log/executions.js';
 import { EXECUTION_MEMO } from '../core/protocol.js';
@@ -146,7 +147,7 @@ async function keepEditedManifest(context: Context, start: Start): Promise<void>
 /** A job that was resumed by its own id, in a process that then died, leaves a workflow that would keep the batch from starting it. */
 async function freeIdsOfJobs(context: Context, log: BatchLog): Promise<void> {
   for await (const { summary, run } of readJobs(context, log, { isIdle: true })) {
-    if (run && summary?.live === 'interrupted' && !hasExecution(log.state, run.execution?.token))
+    if (run && lacksWorker(summary?.live) && !hasExecution(log.state, run.execution?.token))
       await closeWorkflow(context, run, 'Its worker was gone. Its batch resumes it.');
   }
 }

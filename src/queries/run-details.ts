@@ -7,7 +7,14 @@ import type { Placement } from '../core/log/executions.js';
 import { type NextStep, nextStepOfRun } from '../core/job/next-step.js';
 import { asWritten } from '../core/job/house-rules.js';
 import { questionOf } from '../core/job/question.js';
-import type { AttemptDetails, LiveStatus, Outcome, RunDetails, SegmentDetails } from '../core/job/result.js';
+import {
+  type AttemptDetails,
+  lacksWorker,
+  type LiveStatus,
+  type Outcome,
+  type RunDetails,
+  type SegmentDetails,
+} from '../core/job/result.js';
 import type { Summary } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
 import { cacheHitRate, toUsd } from '../core/usage.js';
@@ -77,7 +84,7 @@ export function urlOf({ id, execution }: { id: string; execution?: Placement }):
 }
 
 function hasEnded(outcome: Summary['outcome']): outcome is Outcome {
-  return outcome.status !== 'running' && outcome.status !== 'interrupted';
+  return outcome.status !== 'running' && !lacksWorker(outcome.status);
 }
 
 function segmentDetails(segment: Segment): SegmentDetails {

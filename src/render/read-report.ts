@@ -3,7 +3,7 @@ import type { Note } from '../core/job/notes.js';
 import type { ExecutionEnd } from '../core/pool/protocol.js';
 import type { BatchData } from '../core/job/batch-result.js';
 import type { BatchState, ManifestJob } from '../core/log/batch.js';
-import type { LiveStatus } from '../core/job/result.js';
+import { lacksWorker, type LiveStatus } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { titleOf } from '../jobs/freeze.js';
 import { promptOf } from '../jobs/prompt.js';
@@ -72,7 +72,7 @@ export async function digestedReport(
   const digest = await digestOf(report);
   // The batch's command was not known when these were read.
   for (const job of digest.jobs)
-    if (job.status === 'interrupted') job.commands = [report.nextCommand ?? `longhaul show ${job.id}`];
+    if (lacksWorker(job.status)) job.commands = [report.nextCommand ?? `longhaul show ${job.id}`];
   return Object.assign(report, { digest });
 }
 
@@ -97,7 +97,7 @@ async function reportFrom(
         addJob(summary, view, plan);
         const job = jobOf(view, plan);
         // Carried on by itself, it would be outside the budget.
-        if (job.details && job.status === 'interrupted') job.details.nextCommand = report.nextCommand;
+        if (job.details && lacksWorker(job.status)) job.details.nextCommand = report.nextCommand;
         yield job;
       }
       Object.assign(report, totalsIn(await viewOf(reader, log, summary, end)));

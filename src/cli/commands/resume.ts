@@ -2,7 +2,7 @@ import type { Longhaul } from '../../client/connect.js';
 import { locate, type Located } from '../../client/locate.js';
 import type { BatchResult } from '../../core/job/batch-result.js';
 import { LonghaulError, messageOf } from '../../core/errors.js';
-import type { Overview, RunResult } from '../../core/job/result.js';
+import { lacksWorker, type Overview, type RunResult } from '../../core/job/result.js';
 import type { BatchResumeOptions, ResumeOptions } from '../../index.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import {
@@ -124,10 +124,10 @@ async function resumeAll(flags: ResumeFlags): Promise<number> {
 function toResume(all: Overview[]): Overview[] {
   const byId = new Map(all.map((overview) => [overview.id, overview]));
   const owners = all
-    .filter(({ status, tasks }) => (tasks ?? status) === 'interrupted')
+    .filter(({ status, tasks }) => lacksWorker(tasks ?? status))
     .flatMap((overview) => {
       const batch = byId.get(overview.batch ?? '');
-      if (!batch || batch.status === 'interrupted' || batch.status === 'incomplete') return batch ?? overview;
+      if (!batch || lacksWorker(batch.status) || batch.status === 'incomplete') return batch ?? overview;
       if (batch.status !== 'running')
         warn(
           `${overview.id} is left as it is, because its batch is ${batch.status}. To continue: longhaul resume ${batch.id}`,

@@ -7,7 +7,7 @@ import type { RunTerms } from '../log/executions.js';
 import { addSpend, type Limits } from './limits.js';
 import { NO_SPEND } from '../conversation/loop-state.js';
 import { limitInTheWay } from './research-rules.js';
-import type { AbortReason, Outcome, Overview } from './result.js';
+import { type AbortReason, lacksWorker, type Outcome, type Overview } from './result.js';
 import type { RunState } from '../log/run-state.js';
 import { namesUnknownModel } from '../conversation/unknown-model.js';
 import { toMicros, toUsd } from '../usage.js';
@@ -61,7 +61,7 @@ export function nextStepOfBatch(
   status: Overview['status'],
   { resumable, ...ledger }: Pick<PoolLedger, 'spentMicros' | 'jobsRun'> & { resumable: ResumableJob[] },
 ): NextStep | undefined {
-  if (status === 'interrupted') return { action: 'resume', id, here: !plan.owner };
+  if (lacksWorker(status)) return { action: 'resume', id, here: !plan.owner };
   if (status === 'running' || resumable.length === 0) return undefined;
 
   // A batch's limits override those of all its jobs, so they are raised only when nothing else is left to do.

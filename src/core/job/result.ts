@@ -21,8 +21,13 @@ export type Ending =
 
 export type Status = Ending['status'];
 
-/** `interrupted`: not ended, and no worker is there to carry it on. */
+/** Of work that has not ended. `waiting` is on a task queue that no worker polls: the next worker there carries it on. */
 export type LiveStatus = 'running' | 'interrupted';
+
+/** Whether this is the status of work that has not ended, and that no worker has. */
+export function lacksWorker(status: string | undefined): status is 'waiting' | 'interrupted' {
+  return status === 'waiting' || status === 'interrupted';
+}
 
 /** Attempts whose stream began and gave no segment. */
 export interface Lost {
