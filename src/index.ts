@@ -12,6 +12,7 @@ export type { AskOptions } from './lifecycle/ask.js';
 export type { CheckOptions, ResumeOptions, RunOptions } from './lifecycle/runs.js';
 export type { BatchSettingOptions } from './lifecycle/batch-plan.js';
 export type { DryRun, JobDryRun } from './lifecycle/dry-run.js';
+export type { RepairOptions } from './lifecycle/repair.js';
 export type { Schedule, ScheduleOptions, Schedules } from './lifecycle/schedules.js';
 export type { SpendOptions, SpendRow } from './queries/spend.js';
 export type { BatchProgress } from './core/pool/protocol.js';

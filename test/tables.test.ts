@@ -77,6 +77,7 @@ it('gives a sheet back with typed cells, their evidence, and every doubt', async
   await batch.report(out);
   const [acme, odd] = linesIn(out);
   expect(acme.cells.layoffs).toEqual({
+    asOf: expect.stringMatching(/^\d{4}-.*Z$/),
     value: 120,
     evidence: [{ ...SOURCE, quote: CUT }],
     verdict: 'contradicted',
@@ -158,14 +159,15 @@ it('says when cells were not filled, and then buys only them, forty in one reque
   ]);
 });
 
-it("fills a deep run's cells from its report, and tells its branches the columns", async () => {
+it("fills a deep run's cells from its report, and tells its planner and its writer the columns", async () => {
   const before = api.requests.length;
   const job = { prompt: 'Wide and deep', columns: { staff: { type: 'number' } }, deep: { rounds: 0 } };
   expect(await (await longhaul.start(job)).result()).toMatchObject({
     status: 'completed',
     cells: { staff: { value: 0 } },
   });
-  const [, branch, writer, cells] = api.requests.slice(before);
-  for (const { body } of [branch, writer]) expect(JSON.stringify(body)).toContain('- staff (number)');
+  const [planner, branch, writer, cells] = api.requests.slice(before);
+  for (const { body } of [planner, writer]) expect(JSON.stringify(body)).toContain('- staff (number)');
+  expect(JSON.stringify(branch.body)).not.toContain('- staff (number)');
   expect(cells.prompt).toContain('<answer>\nThe report.');
 });

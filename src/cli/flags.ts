@@ -35,6 +35,7 @@ export interface JobFlags extends LimitFlags {
   blockDomains?: string[];
   column?: Record<string, ColumnSettings>;
   check?: boolean;
+  repair?: boolean;
   deep?: boolean;
   reviewPlan?: boolean;
   tag?: string;
@@ -175,6 +176,7 @@ export function withJob(command: Command, fileHelp: string): Command {
       columns,
     )
     .option('--check', 'check each cited claim against its source')
+    .option('--repair', 'research once more each cell that is empty, in doubt, contradicted or unsupported')
     .option('--deep', 'split the task into questions, research each, and write one report')
     .option('--review-plan', 'with --deep: show the plan, and wait for approve or deny')
     .option(

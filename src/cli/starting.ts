@@ -39,12 +39,12 @@ export async function assertOutIsWritable({
 /** The job as the flags change it. A value of the wrong shape is left as it is, for the job's check to name. */
 export function withFlags<J extends Job>(
   job: J,
-  { model, preview, attach, domains, blockDomains, column, check, deep, reviewPlan, tag }: JobFlags,
+  { model, preview, attach, domains, blockDomains, column, check, repair, deep, reviewPlan, tag }: JobFlags,
 ): J {
   const { attachments = [], columns = {} } = job;
   return {
     ...job,
-    ...given({ model, tag, preview: preview === false ? false : undefined }),
+    ...given({ model, tag, repair, preview: preview === false ? false : undefined }),
     // The file may name the checker's model.
     ...(check !== undefined && { check: check && (job.check || true) }),
     ...(deep && { deep: job.deep || true }),

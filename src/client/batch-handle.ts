@@ -9,6 +9,7 @@ import type { Context } from '../lifecycle/context.js';
 import { refreshFolder } from '../lifecycle/delivery.js';
 import { awaitEnd } from '../lifecycle/follow.js';
 import { promptly } from '../lifecycle/liveness.js';
+import { repairBatchJobs, type RepairOptions } from '../lifecycle/repair.js';
 import type { CheckOptions } from '../lifecycle/runs.js';
 import { retryInOutage, syncUnlessOutage } from '../lifecycle/store-outage.js';
 import { wait, type WaitOptions, type WaitOutcome } from '../lifecycle/wait.js';
@@ -44,6 +45,8 @@ export interface BatchHandle extends FolderWriter {
   check(options?: CheckOptions & BatchSettingOptions): Promise<void>;
   /** The row with this key through all batches of the series, newest first. */
   history(key: string): Promise<HistoryEntry[]>;
+  /** Researches again the cells that are empty, in doubt or disputed, under the batch's budget. Each gets one try. */
+  repair(options?: RepairOptions & BatchSettingOptions): Promise<void>;
   /** @internal Waits for the end, and reads no job. */
   ended(): Promise<void>;
   /** @internal Reads each run once. */
@@ -70,6 +73,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
     resume: (options = {}) => resumeBatch(context, log, options),
     check: (options = {}) => checkBatchJobs(context, log, options),
     history: async (key) => historyOf(context.store, await log.sync(), key, context.config.onNotice),
+    repair: (options = {}) => repairBatchJobs(context, log, options),
     ended: () => awaitEnd(context, log),
     gather: async () => digestedReport(context, await log.sync()),
     refresh: async () => {

@@ -5,6 +5,7 @@ import { cancel } from '../lifecycle/cancel.js';
 import type { Context } from '../lifecycle/context.js';
 import { decideOn } from '../lifecycle/decisions.js';
 import { awaitEnd } from '../lifecycle/follow.js';
+import { type RepairOptions, repairRun } from '../lifecycle/repair.js';
 import { type CheckOptions, checkRun, type ResumeOptions, resumeRun } from '../lifecycle/runs.js';
 import { wait, type WaitOptions, type WaitOutcome } from '../lifecycle/wait.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
@@ -41,6 +42,8 @@ export interface RunHandle<Output = unknown> extends FolderWriter {
   resume(options?: ResumeOptions): Promise<void>;
   /** Checks the answer's claims against their sources, or what is missing of that. Await `result` for the verdicts. */
   check(options?: CheckOptions): Promise<void>;
+  /** Researches again the cells that are empty, in doubt or disputed. Each gets one try. */
+  repair(options?: RepairOptions): Promise<void>;
   /** Lets the pending calls run, or a deep run's plan be researched, and carries on. */
   approve(options?: DecisionOptions): Promise<void>;
   /** Tells the model that the pending calls were denied, or to plan again, and carries on. */
@@ -80,6 +83,7 @@ export function runHandle<Output>(
     cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeRun(context, log, options),
     check: (options = {}) => checkRun(context, log, options),
+    repair: (options = {}) => repairRun(context, log, options),
     approve: (options = {}) => decideOn(context, log, { approved: true, by: options.by }, options),
     deny: ({ reason, by, ...options } = {}) =>
       decideOn(context, log, { approved: false, reason, by }, options),

@@ -42,13 +42,13 @@ export function slugOf(text: string): string {
 }
 
 /**
- * Recognises a command by what the user wrote. Limits and the check are left out, so that changing them carries
- * the run on.
+ * Recognises a command by what the user wrote. Limits, the check and the repair are left out, so that changing
+ * them carries the run on.
  * Stored runs are found by this value: it must never change for the same input.
  */
 export function fingerprintOf(jobs: PinnedJob[], toolsModule: string | undefined): string {
   const hash = createHash('sha256').update(JSON.stringify(toolsModule ?? null));
-  for (const { limits, check, ...job } of jobs) hash.update(canonicalJson(job));
+  for (const { limits, check, repair, ...job } of jobs) hash.update(canonicalJson(job));
   return hash.digest('hex').slice(0, 32);
 }
 

@@ -4,9 +4,9 @@ import { fingerprintOf } from './identity.js';
 
 type Row = Pick<ManifestEntry, 'job' | 'vars'>;
 
-/** Equal for rows that ask for the same research, whatever their keys, limits and checks. */
+/** Equal for rows that ask for the same research, whatever their keys, columns, limits and checks. */
 export function researchIdOf({ job, vars }: Row, toolsModule: string | undefined): string {
-  const written = { ...job, vars };
+  const written = { ...job, columns: undefined, vars };
   return fingerprintOf([written], toolsModule);
 }
 

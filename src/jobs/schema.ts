@@ -77,6 +77,7 @@ const jobSchema = z
       ),
       wrapUp: flag,
       check: z.union([flag, z.strictObject({ model }).partial()], 'must be true, false or { model: ID }'),
+      repair: flag,
       deep: z.union(
         [
           flag,

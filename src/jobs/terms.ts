@@ -14,6 +14,8 @@ export function termsOfJob(
     limits: limitsIn(batch, job),
     economy: batch.economy,
     check: batch.check ?? (job.check === true ? {} : job.check || undefined),
+    // `check ID` buys no repairs, even for a job that asks for them.
+    repair: batch.repair ?? (job.repair && !batch.tasksOnly ? {} : undefined),
     baseline,
     previous: previous && { id: previous.id, fingerprint: previous.fingerprint },
     columns: reused && columnsOf(job.columns),

@@ -104,21 +104,27 @@ export async function checkBatchJobs(
   log: BatchLog,
   { model, ...options }: CheckOptions & BatchSettingOptions,
 ): Promise<void> {
+  await untilEnded(context, log, 'Check');
+  const { plan } = log.state;
+  const check = { model: model ?? plan.check?.model };
+  await resumeBatch(context, log, options, { check, repair: undefined, tasksOnly: true, first: plan.first });
+}
+
+/** For a command that adds a task to a batch: waits for one that is running, and refuses one that was interrupted. */
+export async function untilEnded(context: Context, log: BatchLog, verb: string): Promise<void> {
   await waitIfRunning(context, log);
   const { id, plan, result } = log.state;
   if (!result && !plan.tasksOnly && (await context.liveStatus(log)) !== 'running')
     throw new LonghaulError(
-      `${id} has not ended. Check it when it has, or stop it first: longhaul cancel ${id}`,
+      `${id} has not ended. ${verb} it when it has, or stop it first: longhaul cancel ${id}`,
     );
-  const check = { model: model ?? plan.check?.model };
-  await resumeBatch(context, log, options, { check, tasksOnly: true, first: plan.first });
 }
 
 export function resumeBatch(
   context: Context,
   log: BatchLog,
   options: BatchResumeOptions,
-  scope?: Pick<BatchTerms, 'check' | 'tasksOnly' | 'first'>,
+  scope?: Pick<BatchTerms, 'check' | 'repair' | 'tasksOnly' | 'first'>,
 ): Promise<void> {
   return startInTurn(context, async () => {
     const { plan, result } = (await log.sync()).state;
@@ -129,6 +135,7 @@ export function resumeBatch(
       manifest: plan.manifest,
       resumed: true,
       check: plan.check,
+      repair: plan.repair,
       since: plan.since,
       series: plan.series,
       first: wasCutShort ? plan.first : undefined,

@@ -122,14 +122,20 @@ export async function checkRun(
   log: RunLog,
   { model, ...options }: CheckOptions,
 ): Promise<void> {
+  await untilAnswered(context, log, 'checked');
+  const check = { model: model ?? log.state.execution?.check?.model };
+  await resumeRun(context, log, options, { check, repair: undefined });
+}
+
+/** For a command that adds a task to a run: waits for one that is running, and refuses one that has no answer. */
+export async function untilAnswered(context: Context, log: RunLog, verb: string): Promise<void> {
   await waitIfRunning(context, log);
   const run = log.state;
   const status = run.result?.outcome.status ?? 'unfinished';
   if (!hasAnswer(run))
     throw new LonghaulError(
-      `Only an answer can be checked, and ${run.id} is ${status}. See: longhaul show ${run.id}`,
+      `Only an answer can be ${verb}, and ${run.id} is ${status}. See: longhaul show ${run.id}`,
     );
-  await resumeRun(context, log, options, { check: { model: model ?? run.execution?.check?.model } });
 }
 
 export function resumeRun(
@@ -158,8 +164,9 @@ function resumedTerms({ job, execution }: RunState, options: ResumeOptions, adde
   return withTasks(job, {
     limits,
     economy,
-    check: added.check ?? execution?.check,
-    repair: added.repair ?? execution?.repair,
+    check: execution?.check,
+    repair: execution?.repair,
+    ...added,
     baseline: execution?.baseline,
     columns: execution?.columns,
     ...deliveriesFrom(options, execution),

@@ -1,9 +1,9 @@
 /** What a start says it did. */
-import type { Buying, ReasonToBuy } from '../core/job/buying.js';
+import type { Buying, ColumnBuying, ReasonToBuy } from '../core/job/buying.js';
 import type { BatchState, BatchTerms, SeriesTerms } from '../core/log/batch.js';
 import type { Overview } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
-import { dollars, duration, plural } from '../core/text.js';
+import { dollars, duration, excerpt, plural } from '../core/text.js';
 import type { Obstacle } from '../core/job/work-left.js';
 import { describeObstacle } from './next-step.js';
 import { describeNote } from './notes.js';
@@ -49,7 +49,7 @@ export function olderWorkNotice(id: string, ageMs: number): string {
 }
 
 /** The one line that a batch says before it spends. */
-export function buyingNotice({ maxAgeMs, done, reused, from, toBuy }: Buying): string {
+export function buyingNotice({ maxAgeMs, done, reused, from, toBuy, columns }: Buying): string {
   const age = ageInWords(maxAgeMs);
   const words: Record<ReasonToBuy, string> = {
     new: 'with no earlier answer',
@@ -67,15 +67,37 @@ export function buyingNotice({ maxAgeMs, done, reused, from, toBuy }: Buying): s
   const jobs = Object.values(toBuy).reduce((sum, count) => sum + count, 0);
   const sources =
     from.length > 2 ? plural(from.length, 'earlier batch', 'earlier batches') : from.join(' and ');
+  const cells = cellSentences(columns);
   return [
     done > 0 && `Keeping the ${plural(done, 'job')} that it has finished.`,
-    reused > 0 && `Reusing ${plural(reused, 'finished job')} of ${sources} at no cost.`,
-    jobs > 0 ? `Buying ${plural(jobs, 'job')}: ${reasons.join(', ')}.` : 'No job is researched again.',
+    reused > 0 && `Reusing ${plural(reused, 'finished job')} of ${sources}${cells.length > 0 ? '' : ' at no cost'}.`,
+    ...cells,
+    jobs > 0 && `Buying ${plural(jobs, 'job')}: ${reasons.join(', ')}.`,
+    jobs === 0 && cells.length === 0 && 'No job is researched again.',
     toBuy.too_old !== undefined && 'To keep older answers, raise --max-age.',
     toBuy.too_old === undefined && reused > 0 && 'To buy everything, add --again.',
   ]
     .filter(Boolean)
     .join(' ');
+}
+
+/** What `repair` says before it spends. */
+export function repairNotice(columns: ColumnBuying[]): string {
+  return cellSentences(columns).join(' ') || 'No cell is left to repair.';
+}
+
+function cellSentences(columns: ColumnBuying[]): string[] {
+  const cellsThatAre = (fate: 'fromAnswer' | 'repaired'): string | undefined => {
+    const some = columns.filter((column) => column[fate] > 0);
+    const count = some.reduce((sum, column) => sum + column[fate], 0);
+    const names = excerpt(some.map(({ name }) => `"${name}"`).join(', '), 200);
+    return count > 0 ? `${plural(count, 'cell')} of ${names}` : undefined;
+  };
+  const [filled, repaired] = [cellsThatAre('fromAnswer'), cellsThatAre('repaired')];
+  return [
+    filled && `Filling ${filled} from stored answers, with research only where an answer has no cited value.`,
+    repaired && `Repairing ${repaired}.`,
+  ].flatMap((sentence) => sentence ?? []);
 }
 
 /** What a batch's series could not give it, and what it is compared with. `before` is its own last execution. */

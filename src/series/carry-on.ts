@@ -168,5 +168,7 @@ function isHigher(limit: keyof Limits, now: RunTerms, before: RunTerms): boolean
 }
 
 export function addsTask(now: RunTerms, before: RunTerms): boolean {
+  const repaired = before.repair?.columns;
+  if (now.repair && repaired && !now.repair.columns?.every((name) => repaired.includes(name))) return true;
   return now.tasks.some(({ task }) => !before.tasks.some((had) => had.task === task));
 }

@@ -1,10 +1,11 @@
 /** Plans a batch against its series: what each row reuses, what it is compared with, and what is left to buy. */
-import type { Buying, ReasonToBuy } from '../core/job/buying.js';
+import type { Buying, ColumnBuying, ReasonToBuy } from '../core/job/buying.js';
 import type { LeftJob } from '../core/job/changes.js';
 import type { ManifestEntry, SeriesTerms } from '../core/log/batch.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import type { Reader } from '../queries/reader.js';
 import type { BatchLog } from '../store/store.js';
+import { cellsToBuy } from './cells-to-buy.js';
 import { type BatchComparison, findBaselines, keepsBaselines } from './comparison.js';
 import { Finder } from './finder.js';
 import { DEFAULT_MAX_AGE_MS, type SeriesRequest } from './request.js';
@@ -61,6 +62,7 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
     return { ...entry, ...fieldsOf(choice, facts, rules) };
   });
 
+  const columns = await cellsToBuy(reader.store, entries.slice(0, request.first));
   const { unreadable } = finder;
   return {
     entries,
@@ -71,7 +73,7 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
       oldestKept: entries.flatMap(({ asOf, askedForAt }) => askedForAt ?? asOf ?? []).sort()[0],
       unreadable: unreadable.length > 0 ? unreadable : undefined,
     },
-    buying: buyingOf(choices.slice(0, request.first), maxAgeMs),
+    buying: buyingOf(choices.slice(0, request.first), columns, maxAgeMs),
     unended: [...finder.unended.values()],
   };
 }
@@ -91,8 +93,8 @@ async function ownJobsOf(reader: Reader, own: BatchLog): Promise<OwnJob[]> {
   return jobs;
 }
 
-function buyingOf(choices: Choice[], maxAgeMs = DEFAULT_MAX_AGE_MS): Buying {
-  const buying: Buying = { jobs: choices.length, maxAgeMs, done: 0, reused: 0, from: [], toBuy: {} };
+function buyingOf(choices: Choice[], columns: ColumnBuying[], maxAgeMs = DEFAULT_MAX_AGE_MS): Buying {
+  const buying: Buying = { jobs: choices.length, maxAgeMs, done: 0, reused: 0, from: [], toBuy: {}, columns };
   const buy = (reason: ReasonToBuy): void => {
     buying.toBuy[reason] = (buying.toBuy[reason] ?? 0) + 1;
   };

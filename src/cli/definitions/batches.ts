@@ -34,6 +34,7 @@ export function defineBatchCommands(program: Command): void {
     schedule.command('update <name> [file]').option('--cron <expression>', 'when, such as "0 4 * * *"'),
   )
     .option('--no-check', 'stop checking claims')
+    .option('--no-repair', 'stop repairing cells')
     .option('--no-since', 'stop comparing nights')
     .option('--no-max-age', 'buy every job each night')
     .option('--no-budget', 'remove the budget')

@@ -15,6 +15,8 @@ import { lazy } from './lazy.js';
 
 const BY = ['--by <name>', 'who decided, for the record', filled] as const;
 
+const names = (text: string, earlier: string[] = []): string[] => [...earlier, filled(text)];
+
 function withDeliveries(command: Command): Command {
   return command
     .option('--out <dir>', 'write the report and the answer here', path)
@@ -59,7 +61,15 @@ export function defineRunCommands(program: Command): void {
       filled,
     )
     .option('--here', 'run in this process, even if it was on a task queue')
-    .action(lazy(async () => (await import('../commands/check.js')).check));
+    .action(lazy(async () => (await import('../commands/add-task.js')).check));
+
+  withFollowing(withTools(withLimits(withBatch(answering('repair <id>')))))
+    .description('research again the cells that are empty, in doubt, contradicted or unsupported')
+    .option('--column <name>', 'only this column; repeat it for more', names)
+    .option('--here', 'run in this process, even if it was on a task queue')
+    .option('--economy', 'use the Message Batches API')
+    .option('--no-economy', 'use direct calls, at the full price')
+    .action(lazy(async () => (await import('../commands/add-task.js')).repair));
 
   answering('wait <id>')
     .description('wait for a run or a batch to end, print its result, and exit as its command would have')

@@ -14,6 +14,17 @@ export type ReasonToBuy =
   | 'to_compare'
   | 'again';
 
+/** How many of a column's cells come about in each way. */
+export interface ColumnBuying {
+  name: string;
+  kept: number;
+  /** The whole row is researched. */
+  withRow: number;
+  /** Read from the row's stored answer, and researched only if that gives no value with evidence. */
+  fromAnswer: number;
+  repaired: number;
+}
+
 export interface Buying {
   /** The jobs that may run: all, or the first few. */
   jobs: number;
@@ -24,4 +35,5 @@ export interface Buying {
   reused: number;
   from: string[];
   toBuy: Partial<Record<ReasonToBuy, number>>;
+  columns: ColumnBuying[];
 }

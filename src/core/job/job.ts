@@ -54,6 +54,8 @@ export interface Job {
   wrapUp?: boolean;
   /** Check each claim against its source, with a cheap model unless one is named. */
   check?: boolean | CheckSettings;
+  /** Research once more each cell that is empty, in doubt, contradicted or unsupported. */
+  repair?: boolean;
   /** Plan questions, research each as a branch, look for gaps, and write one report. */
   deep?: boolean | Partial<DeepSettings>;
   /** Keeps one team's work apart from another's, and says whose the cost is. */

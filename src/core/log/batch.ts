@@ -1,6 +1,7 @@
 /** The records of a batch's log. Its jobs' results are in their own logs. */
 import type { BatchData } from '../job/batch-result.js';
 import type { Baseline, PreviousAnswer } from '../job/changes.js';
+import type { RepairSettings } from '../job/columns.js';
 import { LonghaulError } from '../errors.js';
 import type { Execution, Stamped } from './executions.js';
 import type { CheckSettings, PinnedJob } from '../job/job.js';
@@ -135,7 +136,9 @@ export interface BatchTerms extends BatchSettings {
   first?: number;
   /** Every job is checked, whatever it says itself. */
   check?: CheckSettings;
-  /** No research is done: only the tasks of the jobs that have their answer. */
+  /** Every job's cells are repaired, whatever it says itself. */
+  repair?: RepairSettings;
+  /** No job is researched: it does only the tasks of the jobs that have their answer. */
   tasksOnly?: true;
   /** The batch that its jobs are compared with. Null if they are to be, and there is none. */
   since?: string | null;

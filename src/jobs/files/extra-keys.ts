@@ -10,7 +10,7 @@ type Mapping = Record<string, unknown>;
 
 const OWN_KEYS = new Set([...JOB_KEYS, 'id', 'vars']);
 /** Common names for a user's own data. They are job keys only when spelt exactly, and with a value that fits. */
-const ORDINARY_WORDS = ['columns', 'tag', 'check', 'deep'];
+const ORDINARY_WORDS = ['columns', 'tag', 'check', 'repair', 'deep'];
 
 export function withExtraKeysAsColumns(entries: Entry[], reading: Reading): Entry[] {
   const { path, template = '', key, warn } = reading;

@@ -55,7 +55,11 @@ export function supplementingTask({ name, wantedBy, needs }: SupplementRules): S
   function isDone(run: RunState, terms: RunTerms, supplements = storedSupplements(run, name)): boolean {
     const awaitsCheck = (supplement: Supplement): boolean =>
       !supplement.isChecked && wantedRow(run, terms).some((cell) => isFor(supplement, cell));
-    return cellsLeft(run, terms, supplements).length === 0 && !(terms.check && supplements.some(awaitsCheck));
+    return cellsLeft(run, terms, supplements).length === 0 && !(checkOf(name, run, terms) && supplements.some(awaitsCheck));
+  }
+
+  function withCheck(context: TaskContext<About>): TaskContext<About> {
+    return { ...context, terms: { ...context.terms, check: checkOf(name, context.run, context.terms) } };
   }
 
   return {
@@ -73,7 +77,8 @@ export function supplementingTask({ name, wantedBy, needs }: SupplementRules): S
       return tokens > 0 ? Math.ceil(micros * (isResearching ? RESEARCH_SHARE : 1)) : 0;
     },
 
-    async plan(context) {
+    async plan(given) {
+      const context = withCheck(given);
       const { run, terms } = context;
       const standing = wantedResearch(context).filter((side) => side.wasTried || !wasRejected(side.run));
       const fresh = cellsLeft(run, terms).filter((cell) => !standing.some(({ about }) => isFor(about, cell)));
@@ -84,13 +89,19 @@ export function supplementingTask({ name, wantedBy, needs }: SupplementRules): S
       return drafts;
     },
 
-    async conclude(context) {
+    async conclude(given) {
+      const context = withCheck(given);
       const findings: Supplement[] = [];
       for (const research of context.sides.filter(isResearch))
         findings.push(await supplementOf(context, research));
       return { findings, isWhole: isDone(context.run, context.terms, findings) };
     },
   };
+}
+
+/** A value that a check has disputed is never replaced by one that no check has seen. */
+function checkOf(name: SupplementTask, run: RunState, terms: RunTerms): RunTerms['check'] {
+  return terms.check ?? (name === 'repair' ? run.executions.findLast(({ check }) => check)?.check : undefined);
 }
 
 function researchDraft(
