@@ -8,6 +8,7 @@ import { batch } from './measures/batch.js';
 import { behaviour } from './measures/behaviour.js';
 import { cpu } from './measures/cpu.js';
 import { crowd } from './measures/crowd.js';
+import { edits } from './measures/edits.js';
 import { foreground } from './measures/foreground.js';
 import { jobs } from './measures/jobs.js';
 import { morning } from './measures/morning.js';
@@ -32,6 +33,7 @@ const MEASURES = {
   pacing,
   segments,
   morning,
+  edits,
   archive,
   crowd,
   jobs,

@@ -13,7 +13,9 @@ let web;
 let interfere;
 beforeEach(() => void ([web, interfere] = [{}, () => undefined]));
 const model = researcher((row) => ({ 'Its staff': 44, 'Its head': 'Ann', 'Its city': 'Oslo', ...web[row] }));
-const { longhaul, api } = await library({ simulator: { script: (request) => interfere(request) ?? model(request) } });
+const { longhaul, api } = await library({
+  simulator: { script: (request) => interfere(request) ?? model(request) },
+});
 
 /** Runs something on a batch or a run, and gives its result, its cells by row, and what it bought. */
 async function spending(start) {
@@ -29,12 +31,19 @@ async function spending(start) {
 function table(rows) {
   const file = `${uniqueId('table')}.csv`;
   return (columns, options = {}, settings = {}) => {
-    const jobs = rows.map((id) => ({ id, prompt: `Facts about {{id}} in ${file}`, vars: { id }, columns, ...settings }));
+    const jobs = rows.map((id) => ({
+      id,
+      prompt: `Facts about {{id}} in ${file}`,
+      vars: { id },
+      columns,
+      ...settings,
+    }));
     return spending(() => longhaul.batch(jobs, { file, ...options }));
   };
 }
 
-const valuesOf = (cells) => Object.fromEntries(Object.entries(cells).map(([name, { value }]) => [name, value]));
+const valuesOf = (cells) =>
+  Object.fromEntries(Object.entries(cells).map(([name, { value }]) => [name, value]));
 
 it('says of a cell no more than is known', async () => {
   web = { Lazy: { plays: 'lazy' }, Silent: { 'Its staff': undefined } };
@@ -43,27 +52,45 @@ it('says of a cell no more than is known', async () => {
       ? json({ cells: [{ column: 'staff', value: 44_000_000, claims: [1] }] })
       : undefined;
   const out = tempFolder();
-  const { cells, sent } = await table(['Plain', 'Slip', 'Lazy', 'Silent'])({ staff }, { out }, { check: true });
+  const { cells, sent } = await table(['Plain', 'Slip', 'Lazy', 'Silent'])(
+    { staff },
+    { out },
+    { check: true },
+  );
 
   expect(cells.Plain.staff).toMatchObject({ value: 44, verdict: 'supported' });
   // The checker approves "staff: 44000000", and the page has no such number.
   expect(cells.Slip.staff).toMatchObject({ value: 44_000_000, verdict: 'unchecked' });
   const checks = sent.filter((request) => shapeOf(request) === 'verdicts');
-  expect(Object.fromEntries(checks.map((request) => [rowAsked(request), claimsIn(request).slice(1)]))).toEqual({
+  expect(
+    Object.fromEntries(checks.map((request) => [rowAsked(request), claimsIn(request).slice(1)])),
+  ).toEqual({
     Plain: [],
     Slip: ['staff: 44000000'],
   });
   expect(linesIn(out)[1].warnings).toEqual([expect.stringContaining('"staff"')]);
   expect(cells.Lazy.staff).toMatchObject({ value: null, doubt: 'did_not_look' });
-  expect(cells.Silent.staff).toEqual({ value: null, evidence: [], verdict: null, asOf: expect.stringMatching(/^\d{4}-.*Z$/) });
+  expect(cells.Silent.staff).toEqual({
+    value: null,
+    evidence: [],
+    verdict: null,
+    asOf: expect.stringMatching(/^\d{4}-.*Z$/),
+  });
   const [header, ...rows] = csvIn(out);
-  expect(rows.map((row) => row[header.indexOf('staff')])).toEqual(['44', '44000000', 'did not look', 'not found']);
+  expect(rows.map((row) => row[header.indexOf('staff')])).toEqual([
+    '44',
+    '44000000',
+    'did not look',
+    'not found',
+  ]);
 });
 
 it("lets the research fetch a page that only a column's description names", async () => {
   const url = 'https://example.org/prices';
   web = { Acme: { plays: { content: [blocks.fetch(url), blocks.text('It is not there.')] } } };
-  const { cells, warnings } = await spending(() => longhaul.start({ prompt: 'Facts about Acme', columns: { price: `As on ${url}` } }));
+  const { cells, warnings } = await spending(() =>
+    longhaul.start({ prompt: 'Facts about Acme', columns: { price: `As on ${url}` } }),
+  );
   expect([cells.price.doubt, warnings]).toEqual([undefined, []]);
 });
 
@@ -101,7 +128,8 @@ it('compares an answer with the last one that read something', async () => {
   web = { Acme: { volunteers: ['Its staff'] } };
   await night(undefined);
   web = { Acme: { plays: 'lazy' } };
-  interfere = (request) => (shapeOf(request) === 'changed' ? json({ changed: false, summary: 'No.' }) : undefined);
+  interfere = (request) =>
+    shapeOf(request) === 'changed' ? json({ changed: false, summary: 'No.' }) : undefined;
   expect((await night(undefined, { since: 'last', again: true })).jobs[0].change).toBe('unknown');
   web = { Acme: { volunteers: ['Its staff'] } };
   const { jobs, sent } = await night(undefined, { since: 'last', again: true });
@@ -134,16 +162,27 @@ it('buys by the cell, and leaves the earlier batch as it was', async () => {
   expect(added.sent.every(({ via }) => via === 'batch')).toBe(true);
   const { Holds, Lacks, Nowhere } = added.cells;
   expect(Holds.city).toMatchObject({ value: 'Oslo', verdict: 'supported', asOf: Holds.boss.asOf });
-  expect(Lacks.city).toMatchObject({ value: 'Oslo', verdict: 'supported', evidence: [{ url: 'https://example.com/Lacks' }] });
+  expect(Lacks.city).toMatchObject({
+    value: 'Oslo',
+    verdict: 'supported',
+    evidence: [{ url: 'https://example.com/Lacks' }],
+  });
   expect(Lacks.city.asOf > Lacks.boss.asOf).toBe(true);
   expect([Nowhere.city.value, Nowhere.city.doubt]).toEqual([null, undefined]);
   const [header, , lacks] = csvIn(out);
-  expect(header.filter((title) => ['city', 'boss', 'staff', 'as of'].includes(title))).toEqual(['city', 'boss', 'as of']);
+  expect(header.filter((title) => ['city', 'boss', 'staff', 'as of'].includes(title))).toEqual([
+    'city',
+    'boss',
+    'as of',
+  ]);
   expect(lacks[header.indexOf('as of')]).toBe(Lacks.boss.asOf.slice(0, 10));
 
   expect(await first.handle.result()).toEqual(first.result);
   const bill = (await longhaul.list()).filter(({ id }) => first.jobs.some((job) => job.id === id));
-  expect(first.costUsd + added.costUsd).toBeCloseTo(bill.reduce((sum, { costUsd }) => sum + costUsd, 0), 6);
+  expect(first.costUsd + added.costUsd).toBeCloseTo(
+    bill.reduce((sum, { costUsd }) => sum + costUsd, 0),
+    6,
+  );
   expect((await batch({ staff, ceo, town: city }, {}, checked)).bought).toEqual([]);
 });
 
@@ -166,7 +205,11 @@ it('repairs only the cells in doubt, once, and never with something worse', asyn
     Down: { plays: 'down' },
     Empty: { [ceo]: undefined },
   };
-  const first = await table(['Good', 'Wrong', 'Stubborn', 'Down', 'Empty'])({ staff, ceo }, {}, { check: true });
+  const first = await table(['Good', 'Wrong', 'Stubborn', 'Down', 'Empty'])(
+    { staff, ceo },
+    {},
+    { check: true },
+  );
   const answerOf = async () => (await (await longhaul.getRun(first.jobs[1].id)).result()).markdown;
   const answer = await answerOf();
   const repair = (options) => spending(() => first.handle.repair(options).then(() => first.handle));
@@ -180,14 +223,24 @@ it('repairs only the cells in doubt, once, and never with something worse', asyn
     'research Wrong: Its staff',
   ]);
   expect(JSON.stringify(some.sent.map(({ body }) => body))).not.toContain('9917');
-  expect(some.cells.Wrong.staff).toMatchObject({ value: 44, verdict: 'supported', earlier: { value: 9917, verdict: 'contradicted' } });
+  expect(some.cells.Wrong.staff).toMatchObject({
+    value: 44,
+    verdict: 'supported',
+    earlier: { value: 9917, verdict: 'contradicted' },
+  });
   expect(some.cells.Wrong.ceo).toEqual(first.cells.Wrong.ceo);
   expect([some.cells.Stubborn, some.cells.Good]).toEqual([first.cells.Stubborn, first.cells.Good]);
   expect(await answerOf()).toBe(answer);
 
   const rest = await repair();
-  expect(rest.bought.filter((line) => line.startsWith('research'))).toEqual(['research Down: Its head', 'research Empty: Its head']);
-  expect([valuesOf(rest.cells.Down), rest.cells.Empty]).toEqual([{ staff: 44, ceo: 'Ann' }, first.cells.Empty]);
+  expect(rest.bought.filter((line) => line.startsWith('research'))).toEqual([
+    'research Down: Its head',
+    'research Empty: Its head',
+  ]);
+  expect([valuesOf(rest.cells.Down), rest.cells.Empty]).toEqual([
+    { staff: 44, ceo: 'Ann' },
+    first.cells.Empty,
+  ]);
   expect((await repair()).bought).toEqual([]);
 });
 
@@ -196,7 +249,10 @@ it('tells of what a repair finds, in the same night or after it', async () => {
   await night({ staff });
   const downOnce = () => {
     let isDown = true;
-    interfere = (request) => (isDown && !shapeOf(request) ? ((isDown = false), researcher(() => ({ plays: 'down' }))(request)) : undefined);
+    interfere = (request) =>
+      isDown && !shapeOf(request)
+        ? ((isDown = false), researcher(() => ({ plays: 'down' }))(request))
+        : undefined;
   };
   downOnce();
   web = { Acme: { 'Its staff': 50 } };
@@ -214,15 +270,22 @@ it('tells of what a repair finds, in the same night or after it', async () => {
 it('repairs a deep run with one plain run, and tells each of its side runs only its own job', async () => {
   interfere = (request) => {
     if (shapeOf(request) === 'questions') return json({ questions: ['Facts about Acme, in part'] });
-    return shapeOf(request) || request.body.tools?.length ? undefined : { content: [blocks.text('The report.')] };
+    return shapeOf(request) || request.body.tools?.length
+      ? undefined
+      : { content: [blocks.text('The report.')] };
   };
-  const first = await spending(() => longhaul.start({ prompt: 'Facts about Acme, deeply', columns: { staff }, deep: { rounds: 0 } }));
+  const first = await spending(() =>
+    longhaul.start({ prompt: 'Facts about Acme, deeply', columns: { staff }, deep: { rounds: 0 } }),
+  );
   const told = first.sent.slice(0, 3).map(({ body }) => JSON.stringify(body));
   expect(told.map((body) => body.includes('Its staff'))).toEqual([true, false, true]);
   expect(told.map((body) => body.match(/Today's date/g).length)).toEqual([1, 1, 1]);
 
   const repaired = await spending(() => first.handle.repair().then(() => first.handle));
   expect(repaired.bought).toEqual(['cells Acme: Its staff', 'research Acme: Its staff']);
-  expect(repaired).toMatchObject({ answer: 'The report.', cells: { staff: { value: 44, earlier: { value: null } } } });
+  expect(repaired).toMatchObject({
+    answer: 'The report.',
+    cells: { staff: { value: 44, earlier: { value: null } } },
+  });
   expect(repaired.sources.map(({ url }) => url)).toContain(repaired.cells.staff.evidence[0].url);
 });

@@ -2,6 +2,7 @@
 import { startSimulator } from 'longhaul/testing';
 import { serve } from '../service.js';
 import { SCRIPTS } from './scripts.js';
+import { isAboutTable, served as servedForTables, tableReply } from './table.js';
 
 /** By the id in the prompt. */
 const groups = new Map();
@@ -15,6 +16,7 @@ function groupOf(prompt) {
 const api = await startSimulator({
   keepBodies: false,
   script(request) {
+    if (isAboutTable(request)) return tableReply(request);
     const { script, job, ...sizes } = JSON.parse(request.prompt);
     const { requests, asked, held } = groupOf(request.prompt);
     const { turn } = request;
@@ -37,6 +39,7 @@ serve({
     const served = requests.filter(({ outcome }) => outcome === 'served');
     return { served: served.length, refused: requests.length - served.length, firstAt: requests[0]?.at };
   },
+  servedForTables: () => servedForTables,
   release: (prompt) => groupOf(prompt).held.forEach((release) => release()),
   requestCount: (prompt) => groupOf(prompt).requests.length,
   traffic(prompt) {

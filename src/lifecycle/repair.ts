@@ -14,7 +14,11 @@ import { type ResumeOptions, resumeRun, untilAnswered } from './runs.js';
 
 export interface RepairOptions extends Omit<ResumeOptions, 'wrapUp'>, RepairSettings {}
 
-export async function repairRun(context: Context, log: RunLog, { columns, ...options }: RepairOptions): Promise<void> {
+export async function repairRun(
+  context: Context,
+  log: RunLog,
+  { columns, ...options }: RepairOptions,
+): Promise<void> {
   await untilAnswered(context, log, 'repaired');
   const { state: run } = log;
   assertHasColumns(run.id, wantedColumns(run, run.execution ?? {}), columns);
@@ -43,7 +47,8 @@ export async function repairBatchJobs(
 function assertHasColumns(id: string, columns: Column[], named: string[] | undefined): void {
   const names = [...new Set(columns.map(({ name }) => name))];
   if (names.length === 0) throw new LonghaulError(`${id} has no columns, so it has no cells to repair.`);
-  if (named?.length === 0) throw new LonghaulError('"columns" must name a column. Leave it out to repair all.');
+  if (named?.length === 0)
+    throw new LonghaulError('"columns" must name a column. Leave it out to repair all.');
   const unknown = named?.find((wanted) => !names.some((name) => isSameText(name, wanted)));
   if (unknown !== undefined)
     throw new LonghaulError(

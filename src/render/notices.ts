@@ -70,7 +70,8 @@ export function buyingNotice({ maxAgeMs, done, reused, from, toBuy, columns }: B
   const cells = cellSentences(columns);
   return [
     done > 0 && `Keeping the ${plural(done, 'job')} that it has finished.`,
-    reused > 0 && `Reusing ${plural(reused, 'finished job')} of ${sources}${cells.length > 0 ? '' : ' at no cost'}.`,
+    reused > 0 &&
+      `Reusing ${plural(reused, 'finished job')} of ${sources}${cells.length > 0 ? '' : ' at no cost'}.`,
     ...cells,
     jobs > 0 && `Buying ${plural(jobs, 'job')}: ${reasons.join(', ')}.`,
     jobs === 0 && cells.length === 0 && 'No job is researched again.',

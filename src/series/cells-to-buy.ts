@@ -14,7 +14,11 @@ import { extend, repair } from '../tasks/repair/task.js';
 type Fate = Exclude<keyof ColumnBuying, 'name'>;
 type Scope = Pick<BatchTerms, 'repair'>;
 
-export async function cellsToBuy(store: Store, entries: ManifestEntry[], scope: Scope = {}): Promise<ColumnBuying[]> {
+export async function cellsToBuy(
+  store: Store,
+  entries: ManifestEntry[],
+  scope: Scope = {},
+): Promise<ColumnBuying[]> {
   const load = async (id: string): Promise<RunState> => (await store.run(id).sync()).state;
   const rows = await mapInOrder(
     entries.filter(({ job }) => job.columns),
@@ -34,7 +38,10 @@ function fatesOf(entry: ManifestEntry, run: RunState | undefined, scope: Scope):
   if (run?.result?.outcome.status === 'refused') return [];
   if (!run || !hasAnswer(run)) return names.map((name) => [name, 'withRow']);
   const terms = termsOfJob({ economy: false, ...scope }, entry);
-  const unfilled = [...columnsToFill(run, terms), ...extend.cellsLeft(run, terms).map(({ column }) => column)];
+  const unfilled = [
+    ...columnsToFill(run, terms),
+    ...extend.cellsLeft(run, terms).map(({ column }) => column),
+  ];
   const inDoubt = terms.repair ? repair.cellsLeft(run, terms).map(({ column }) => column) : [];
   return names.map((name) => {
     if (inDoubt.some((column) => column.name === name)) return [name, 'repaired'];

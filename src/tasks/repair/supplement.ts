@@ -55,7 +55,10 @@ export function supplementingTask({ name, wantedBy, needs }: SupplementRules): S
   function isDone(run: RunState, terms: RunTerms, supplements = storedSupplements(run, name)): boolean {
     const awaitsCheck = (supplement: Supplement): boolean =>
       !supplement.isChecked && wantedRow(run, terms).some((cell) => isFor(supplement, cell));
-    return cellsLeft(run, terms, supplements).length === 0 && !(checkOf(name, run, terms) && supplements.some(awaitsCheck));
+    return (
+      cellsLeft(run, terms, supplements).length === 0 &&
+      !(checkOf(name, run, terms) && supplements.some(awaitsCheck))
+    );
   }
 
   function withCheck(context: TaskContext<About>): TaskContext<About> {
@@ -101,7 +104,9 @@ export function supplementingTask({ name, wantedBy, needs }: SupplementRules): S
 
 /** A value that a check has disputed is never replaced by one that no check has seen. */
 function checkOf(name: SupplementTask, run: RunState, terms: RunTerms): RunTerms['check'] {
-  return terms.check ?? (name === 'repair' ? run.executions.findLast(({ check }) => check)?.check : undefined);
+  return (
+    terms.check ?? (name === 'repair' ? run.executions.findLast(({ check }) => check)?.check : undefined)
+  );
 }
 
 function researchDraft(
