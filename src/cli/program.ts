@@ -5,6 +5,7 @@ import { defineBatchCommands } from './definitions/batches.js';
 import { definePlatformCommands } from './definitions/platform.js';
 import { defineResultCommands } from './definitions/results.js';
 import { defineRunCommands } from './definitions/runs.js';
+import { arrangeHelp } from './help.js';
 import { output } from './terminal.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
@@ -32,3 +33,5 @@ definePlatformCommands(program);
 
 for (const command of program.commands.flatMap((each) => (each.commands.length > 0 ? each.commands : each)))
   command.option('--quiet', 'write only warnings and errors to standard error');
+
+arrangeHelp(program);
