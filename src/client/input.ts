@@ -9,6 +9,10 @@ export async function readJobFile(path: string): Promise<Job> {
   return (await import('../jobs/files/job-file.js')).readJobFile(path);
 }
 
+export async function readStandardInput(): Promise<string> {
+  return (await import('../jobs/files/text-file.js')).readStandardInput();
+}
+
 export async function readBatchFile(...args: Parameters<typeof readBatch>): Promise<BatchJob[]> {
   return (await import('../jobs/files/batch-file.js')).readBatchFile(...args);
 }

@@ -1,4 +1,4 @@
-import { checkJobOf } from '../../client/input.js';
+import { checkJobOf, readStandardInput } from '../../client/input.js';
 import { LonghaulError } from '../../core/errors.js';
 import { isMapping } from '../../core/mapping.js';
 import { dollars } from '../../core/text.js';
@@ -7,7 +7,7 @@ import { EXIT } from '../exit-codes.js';
 import { given, limitsOf, outOf, type StartFlags } from '../flags.js';
 import { sessionFor, withSession } from '../session.js';
 import { assertOutIsWritable, readJob, runOptionsOf, withFlags } from '../starting.js';
-import { print, printJson, warn } from '../terminal.js';
+import { print, printJson, say, warn } from '../terminal.js';
 import { followRun } from '../views/run.js';
 
 const DEMO_PROMPT = 'Who makes sodium-ion cells, and how far along are they?';
@@ -19,6 +19,10 @@ export async function run(
   if (prompt === undefined && flags.file === undefined) {
     if (!flags.demo) throw new LonghaulError('Give a prompt in quotes, or a job file with --file.');
     prompt = DEMO_PROMPT;
+  }
+  if (prompt === '-') {
+    if (process.stdin.isTTY) say('Type the prompt, and then Ctrl-D on a line of its own.');
+    prompt = await readStandardInput();
   }
   const written = await readJob(flags.file);
   // Limits of the wrong shape are left as they are, for the job's check to name.
