@@ -27,8 +27,9 @@ const layers = {
     ...['core', 'config', 'jobs', 'store', 'tools', 'render', 'lifecycle'],
     ...['activities', 'client', 'worker', 'testing'],
   ],
-  // A user of the library: it knows nothing of the store or of Temporal.
-  cli: ['core', 'render', 'client', 'workers', 'index'],
+  // Users of the library: they know nothing of the store or of Temporal.
+  mcp: ['core', 'render', 'client', 'index'],
+  cli: ['core', 'render', 'client', 'workers', 'mcp', 'index'],
 };
 
 const noTemporal = { regex: '^@temporalio/', message: 'This layer knows nothing of Temporal.' };

@@ -2,7 +2,7 @@
 export { backgroundWorker } from './client/background.js';
 export type { WorkerSetup } from './core/log/executions.js';
 export type { WaitOptions, WaitOutcome } from './lifecycle/wait.js';
-export type { BatchHandle } from './client/batch-handle.js';
+export type { BatchDetails, BatchHandle } from './client/batch-handle.js';
 export type { BatchOptions, BatchResumeOptions } from './lifecycle/batches.js';
 export { connect, type Longhaul, type TypedJob } from './client/connect.js';
 export type { ConnectOptions } from './lifecycle/context.js';

@@ -94,7 +94,7 @@ const commaList = (text: string, earlier: string[] = []): string[] => [
     .split(/[\s,]+/)
     .filter(Boolean),
 ];
-const paths = (text: string, earlier: string[] = []): string[] => [...earlier, path(text)];
+export const paths = (text: string, earlier: string[] = []): string[] => [...earlier, path(text)];
 
 const COLUMN =
   /^([^:：]+?)\s*(?:\((text|number|boolean|date|[^()|]+(?:\|[^()|]+)+)\))?\s*(?:[:：]\s*(.*))?$/s;

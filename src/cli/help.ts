@@ -93,7 +93,8 @@ const EXAMPLES: Record<string, string[]> = {
 export function arrangeHelp(parent: Command, path: string[] = []): void {
   parent.configureHelp({
     // Nearly every command has options, so the list need not say so.
-    subcommandTerm: (command) => `${command.name()} ${command.usage().replace('[options]', '').trim()}`.trim(),
+    subcommandTerm: (command) =>
+      `${command.name()} ${command.usage().replace('[options]', '').trim()}`.trim(),
     groupItems<Item extends Command | Option>(_: Item[], items: Item[]): Map<string, Item[]> {
       if (items[0] instanceof Option)
         return grouped(items, 'Options:', items.length > MOST_UNGROUPED_OPTIONS ? OPTION_GROUPS : {});
@@ -102,17 +103,26 @@ export function arrangeHelp(parent: Command, path: string[] = []): void {
   });
   for (const command of parent.commands) {
     const names = [...path, command.name()];
-    const examples = (EXAMPLES[names.join(' ')] ?? []).map((rest) => ['  longhaul', ...names, rest].join(' ').trimEnd());
+    const examples = (EXAMPLES[names.join(' ')] ?? []).map((rest) =>
+      ['  longhaul', ...names, rest].join(' ').trimEnd(),
+    );
     if (examples.length > 0) command.addHelpText('after', ['\nFor example:', ...examples].join('\n'));
     arrangeHelp(command, names);
   }
 }
 
-function grouped<Item extends Command | Option>(items: Item[], rest: string, groups: Groups): Map<string, Item[]> {
+function grouped<Item extends Command | Option>(
+  items: Item[],
+  rest: string,
+  groups: Groups,
+): Map<string, Item[]> {
   const nameOf = (item: Item): string => item.name().replace(/^no-/, '');
   const known = Object.values(groups).flat();
   const all = new Map([[rest, items.filter((item) => !known.includes(nameOf(item)))]]);
   for (const [heading, names] of Object.entries(groups))
-    all.set(heading, names.flatMap((name) => items.filter((item) => nameOf(item) === name)));
+    all.set(
+      heading,
+      names.flatMap((name) => items.filter((item) => nameOf(item) === name)),
+    );
   return new Map([...all].filter(([, shown]) => shown.length > 0));
 }

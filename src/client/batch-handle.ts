@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { type BatchProgress, type PoolProgress, PROGRESS_QUERY } from '../core/pool/protocol.js';
 import type { BatchResult } from '../core/job/batch-result.js';
+import type { Overview } from '../core/job/result.js';
 import { toUsd } from '../core/usage.js';
 import type { BatchSettingOptions } from '../lifecycle/batch-plan.js';
 import { type BatchResumeOptions, checkBatchJobs, resumeBatch } from '../lifecycle/batches.js';
@@ -28,6 +29,13 @@ const PROGRESS_EVERY_MS = 500;
 /** Once a batch has ended, giving up loses nothing. */
 const RESULT_RETRIES = 30;
 
+export interface BatchDetails extends Overview {
+  /** As far as the batch has come. */
+  result: BatchResult;
+  /** The tags of its jobs, each once. Undefined stands for jobs that have none. */
+  tags: (string | undefined)[];
+}
+
 export interface BatchHandle extends FolderWriter {
   readonly id: string;
   /** The batch's page in the Temporal UI, if its address is known. */
@@ -38,6 +46,8 @@ export interface BatchHandle extends FolderWriter {
   wait(options?: WaitOptions): Promise<WaitOutcome>;
   /** Snapshots, about two a second, until the batch ends. */
   progress(): AsyncIterable<BatchProgress>;
+  /** What the store knows, without waiting. */
+  details(): Promise<BatchDetails>;
   cancel(): Promise<BatchResult>;
   /** Carries on every job that can go on. Settings that are not given stay as they were. */
   resume(options?: BatchResumeOptions): Promise<void>;
@@ -69,6 +79,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
     result,
     wait: (options) => wait(context, log, options),
     progress: () => progressOf(context, log),
+    details: () => detailsOf(context, log),
     cancel: () => cancel(context, log).then(result),
     resume: (options = {}) => resumeBatch(context, log, options),
     check: (options = {}) => checkBatchJobs(context, log, options),
@@ -81,6 +92,13 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
       return report && sayWhatMoved(context, report).id === log.state.id ? report.page : undefined;
     },
   };
+}
+
+async function detailsOf(context: Context, log: BatchLog): Promise<BatchDetails> {
+  const { overview, result } = await readBatch(context, await log.sync());
+  const tags = new Set<string | undefined>();
+  for await (const { job } of context.store.jobsOf(log)) tags.add(job.tag);
+  return { ...overview, result: withWarnings(result), tags: [...tags] };
 }
 
 /** The workflow knows what finished jobs cost. What the running ones have added since is read from their logs. */

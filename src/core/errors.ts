@@ -3,6 +3,9 @@ export class LonghaulError extends Error {
   override readonly name: string = 'LonghaulError';
 }
 
+/** The store has no run or batch with that id. */
+export class NotFoundError extends LonghaulError {}
+
 /** The store could not be read or written. */
 export class StoreError extends LonghaulError {
   override readonly name = 'StoreError';

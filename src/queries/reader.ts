@@ -1,6 +1,6 @@
 /** What the read model reads from. Nothing in this folder writes. */
 import pMap, { pMapIterable } from 'p-map';
-import { isUnreadable, LonghaulError, NewerFormatError } from '../core/errors.js';
+import { isUnreadable, LonghaulError, NewerFormatError, NotFoundError } from '../core/errors.js';
 import type { LiveStatus } from '../core/job/result.js';
 import type { Log, Store } from '../store/store.js';
 
@@ -45,8 +45,8 @@ export function load<L extends Log>(log: L): Promise<L> {
   );
 }
 
-export function notFound(store: Store, what: string): LonghaulError {
-  return new LonghaulError(
+export function notFound(store: Store, what: string): NotFoundError {
+  return new NotFoundError(
     `There is no ${what} in the store at ${store.storage.location}. \`longhaul ls\` lists what is there.`,
   );
 }

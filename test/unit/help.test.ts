@@ -23,7 +23,10 @@ it.for(commands.map((command) => [command.name(), command]))(
       let hasRun = false;
       for (const each of commands) each.action(() => void (hasRun = true));
       const words = example.replace(/ < .*/, '').match(/"[^"]*"|\S+/g);
-      await program.parseAsync(words.map((word) => word.replaceAll('"', '')), { from: 'user' });
+      await program.parseAsync(
+        words.map((word) => word.replaceAll('"', '')),
+        { from: 'user' },
+      );
       expect(hasRun, example).toBe(true);
     }
   },
@@ -35,5 +38,10 @@ it('every command is under a purpose, and the common options of batch come first
   expect(help).toMatch(/\nResearch:\n {2}batch <file> /);
   const batch = helpOf(commands.find((command) => command.name() === 'batch'));
   expect(batch).not.toContain('\nOptions:');
-  expect(batch.match(/(?<=^ {2})--[a-z-]+/gm).slice(0, 4)).toEqual(['--column', '--template', '--key', '--check']);
+  expect(batch.match(/(?<=^ {2})--[a-z-]+/gm).slice(0, 4)).toEqual([
+    '--column',
+    '--template',
+    '--key',
+    '--check',
+  ]);
 });

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { duration, filled, positive, whole, withTools } from '../flags.js';
+import { duration, filled, paths, positive, whole, withPreview, withTools } from '../flags.js';
 import { lazy } from './lazy.js';
 
 /** Workers and servers. */
@@ -28,6 +28,25 @@ export function definePlatformCommands(program: Command): void {
       duration,
     )
     .action(lazy(async () => (await import('../commands/worker.js')).worker));
+
+  withPreview(program.command('mcp'))
+    .description('serve research as tools for an agent, over standard input and output')
+    .requiredOption(
+      '--budget <usd>',
+      'the most dollars that all the work which it starts may spend',
+      positive,
+    )
+    .option('--tag <tag>', 'give all its work this tag, and show it no other', filled)
+    .option(
+      '--folder <dir>',
+      'let the agent attach files from here and save results here; repeat it for more',
+      paths,
+    )
+    .option('--model <model>', 'the model (default: claude-sonnet-5-6)', filled)
+    .option('--economy', 'use the Message Batches API: half the token price, and slow')
+    .option('--task-queue <queue>', 'send the work to `longhaul worker` processes on this queue', filled)
+    .option('--demo', 'run against a built-in simulator, with made-up content and no key')
+    .action(lazy(async () => (await import('../commands/mcp.js')).mcp));
 
   program
     .command('doctor')

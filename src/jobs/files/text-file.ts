@@ -25,7 +25,8 @@ export async function readStandardInput(): Promise<string> {
       throw new LonghaulError(`Standard input is larger than the limit of ${MAX_INPUT_MEGABYTES} MB.`);
   }
   const text = textOf(Buffer.concat(chunks), 'Standard input');
-  if (isBlank(text)) throw new LonghaulError('Standard input is empty. Pipe the prompt in, or give it in quotes.');
+  if (isBlank(text))
+    throw new LonghaulError('Standard input is empty. Pipe the prompt in, or give it in quotes.');
   return text;
 }
 

@@ -1,0 +1,178 @@
+/** Starts work within the server's one budget, and each request only once. */
+import pLimit from 'p-limit';
+import { backgroundWorker } from '../client/background.js';
+import { connect, type Longhaul } from '../client/connect.js';
+import { LonghaulError } from '../core/errors.js';
+import { dollars } from '../core/text.js';
+import { sumUsd } from '../core/usage.js';
+import type { ServerOptions } from './options.js';
+import { countedUsd, hasEnded, readWork, statusOf, type Work } from './work.js';
+
+/** Less buys nothing useful, and one request can cost more. */
+const LEAST_USD = 0.05;
+/** As long as the library takes a command for the same one. */
+const SAME_REQUEST_MS = 12 * 3_600_000;
+
+export interface Request {
+  /** Equal for equal requests, whatever they may spend. */
+  key: string;
+  /** What the caller lets it spend in all. */
+  maxCostUsd: number | undefined;
+  /** What it may spend if the caller does not say. */
+  usualUsd(freeUsd: number): number;
+  start(longhaul: Longhaul, limitUsd: number): Promise<{ id: string }>;
+}
+
+export interface Started {
+  work: Work;
+  maxCostUsd: number;
+  budgetLeftUsd: number;
+}
+
+/** Work holds its whole limit until it ends, and then gives back what it has not spent. */
+interface Account {
+  id: string;
+  limitUsd: number;
+  /** What it had cost before this server was asked for it. */
+  earlierUsd: number;
+  /** What it holds of the budget, or has spent of it. */
+  takenUsd: number;
+  hasEnded: boolean;
+  startedAt: number;
+}
+
+export class Starter {
+  readonly #accounts = new Map<string, Account>();
+  readonly #byRequest = new Map<string, Account>();
+  /** Two calls must not both be given the same free money. */
+  readonly #inTurn = pLimit(1);
+  #client: Longhaul | undefined;
+
+  constructor(
+    private readonly reader: Longhaul,
+    private readonly options: ServerOptions,
+  ) {}
+
+  start(request: Request): Promise<Started> {
+    return this.#inTurn(async () => {
+      await this.#settle();
+      const known = this.#byRequest.get(request.key);
+      const isRepeat = known !== undefined && Date.now() - known.startedAt < SAME_REQUEST_MS;
+      const { id, limitUsd } = isRepeat ? await this.#repeat(known, request) : await this.#begin(request);
+      return { work: await this.#read(id), maxCostUsd: limitUsd, budgetLeftUsd: this.#freeUsd };
+    });
+  }
+
+  /** Lets a start finish, and leaves all work to its worker. */
+  close(): Promise<void> {
+    return this.#inTurn(() => this.#client?.close());
+  }
+
+  get #freeUsd(): number {
+    const taken = [...this.#accounts.values()].map(({ takenUsd }) => -takenUsd);
+    return Math.max(0, sumUsd([this.options.budgetUsd, ...taken]));
+  }
+
+  async #begin(request: Request): Promise<Account> {
+    const freeUsd = this.#freeUsd;
+    if (freeUsd < Math.min(LEAST_USD, this.options.budgetUsd)) throw this.#noMoney();
+    const limitUsd = Math.min(request.maxCostUsd ?? request.usualUsd(freeUsd), freeUsd);
+    const askedAt = Date.now();
+    const { id } = await request.start(await this.#startingClient(), limitUsd);
+
+    // The library knows more requests for the same than their keys show.
+    const known = this.#accounts.get(id);
+    const account = known ?? {
+      id,
+      limitUsd,
+      earlierUsd: 0,
+      takenUsd: 0,
+      hasEnded: false,
+      startedAt: askedAt,
+    };
+    this.#accounts.set(id, account);
+    this.#byRequest.set(request.key, account);
+    hold(account, Math.max(limitUsd, account.limitUsd));
+    const work = await this.#read(id);
+    account.startedAt = Date.parse(work.details.startedAt);
+    if (!known && account.startedAt < askedAt) account.earlierUsd = countedUsd(work);
+    update(account, work);
+    return account;
+  }
+
+  /** Work that has stopped goes on from where it was, if it broke off or the caller allows it more. */
+  async #repeat(account: Account, { maxCostUsd = account.limitUsd }: Request): Promise<Account> {
+    const work = await this.#read(account.id);
+    const status = statusOf(work);
+    const canGoOn = ['interrupted', 'failed', 'cancelled', 'incomplete'].includes(status);
+    const getsMore = status !== 'running' && maxCostUsd > account.limitUsd;
+    if (status === 'completed' || status === 'refused' || !(canGoOn || getsMore)) return account;
+
+    const limitUsd = Math.min(maxCostUsd, sumUsd([account.earlierUsd, account.takenUsd, this.#freeUsd]));
+    if (limitUsd <= countedUsd(work)) {
+      if (getsMore) throw this.#noMoney();
+      return account;
+    }
+    const starting = await readWork(await this.#startingClient(), account.id, this.options.tag);
+    const { taskQueue } = this.options.runOptions;
+    hold(account, limitUsd);
+    if (starting.kind === 'batch') await starting.handle.resume({ taskQueue, budgetUsd: limitUsd });
+    else await starting.handle.resume({ taskQueue, limits: { maxCostUsd: limitUsd } });
+    return account;
+  }
+
+  /** Work that cannot be read keeps what it holds. */
+  async #settle(): Promise<void> {
+    for (const account of this.#accounts.values()) {
+      const work = account.hasEnded ? undefined : await this.#read(account.id).catch(() => undefined);
+      if (work) update(account, work);
+    }
+  }
+
+  #read(id: string): Promise<Work> {
+    return readWork(this.reader, id, this.options.tag);
+  }
+
+  /** A client is of no use once its worker has died, so the next start gets new ones. */
+  async #startingClient(): Promise<Longhaul> {
+    const { settings, setup, runOptions } = this.options;
+    if (runOptions.taskQueue !== undefined) return this.reader;
+    this.#client ??= await connect({
+      ...settings,
+      worker: async (workerSettings) => {
+        const worker = await backgroundWorker(setup)(workerSettings);
+        const forget = (): Promise<void> =>
+          this.#inTurn(async () => {
+            await this.#client?.close();
+            this.#client = undefined;
+          });
+        void worker.stopped.then(forget, forget);
+        return worker;
+      },
+    });
+    return this.#client;
+  }
+
+  #noMoney(): LonghaulError {
+    const open = [...this.#accounts.values()].filter((account) => !account.hasEnded);
+    const advice =
+      open.length > 0
+        ? `Work that has not ended holds ${dollars(sumUsd(open.map(({ takenUsd }) => takenUsd)))} of it, and gives back what it does not spend. Wait for it or cancel it: ${open.map(({ id }) => id).join(', ')}.`
+        : 'Only the person who runs the server can raise it.';
+    return new LonghaulError(
+      `Nothing was started: this server's budget of ${dollars(this.options.budgetUsd)} has ${dollars(this.#freeUsd)} left. ${advice}`,
+    );
+  }
+}
+
+function hold(account: Account, limitUsd: number): void {
+  account.limitUsd = limitUsd;
+  account.takenUsd = Math.max(account.takenUsd, limitUsd - account.earlierUsd);
+  account.hasEnded = false;
+}
+
+function update(account: Account, work: Work): void {
+  account.hasEnded = hasEnded(work);
+  const totalUsd = Math.max(countedUsd(work), account.hasEnded ? 0 : account.limitUsd);
+  account.takenUsd = Math.max(0, totalUsd - account.earlierUsd);
+}

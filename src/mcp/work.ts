@@ -1,0 +1,46 @@
+/** A run or a batch as an agent sees it: by its id, and only within the server's tag. */
+import type { BatchDetails, BatchHandle } from '../client/batch-handle.js';
+import type { Longhaul } from '../client/connect.js';
+import type { RunHandle } from '../client/run-handle.js';
+import { NotFoundError } from '../core/errors.js';
+import type { Overview, RunDetails } from '../core/job/result.js';
+import { sumUsd } from '../core/usage.js';
+
+/** With its details as they were when it was read. */
+export type Work =
+  | { kind: 'run'; handle: RunHandle; details: RunDetails }
+  | { kind: 'batch'; handle: BatchHandle; details: BatchDetails };
+
+/** Work under another tag is missing, just as work that never was. */
+export async function readWork(longhaul: Longhaul, id: string, tag: string | undefined): Promise<Work> {
+  const work = await readAny(longhaul, id).catch(unlessMissing);
+  const tags = work?.kind === 'batch' ? work.details.tags : [work?.details.tag];
+  if (work && tags.every((each) => each === tag)) return work;
+  throw new NotFoundError(`There is no work with the id ${id}. Use an id that this server's tools returned.`);
+}
+
+async function readAny(longhaul: Longhaul, id: string): Promise<Work> {
+  const run = await longhaul.getRun(id).catch(unlessMissing);
+  if (run) return { kind: 'run', handle: run, details: await run.details() };
+  const batch = await longhaul.getBatch(id);
+  return { kind: 'batch', handle: batch, details: await batch.details() };
+}
+
+export function unlessMissing(error: unknown): undefined {
+  if (!(error instanceof NotFoundError)) throw error;
+}
+
+/** A run whose answer is still being checked is `running`, so that `completed` means that all is there. */
+export function statusOf({ details }: Work): Overview['status'] {
+  return details.tasks ?? details.status;
+}
+
+export function hasEnded(work: Work): boolean {
+  return statusOf(work) !== 'running' && statusOf(work) !== 'interrupted';
+}
+
+/** What budgets count: its cost, with lost attempts at their estimate. */
+export function countedUsd(work: Work): number {
+  const { costUsd, lost } = work.kind === 'run' ? work.details.totals : work.details.result;
+  return sumUsd([costUsd, -lost.costUsd, lost.estimatedCostUsd]);
+}
