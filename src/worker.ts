@@ -135,6 +135,7 @@ export function localWorker(options: Omit<WorkerOptions, keyof Settings | 'taskQ
     const worker = await workerFor({ ...options, ...settings, taskQueue }, { isPrivate: true });
     return {
       placement: { taskQueue, owner: identifyProcess() },
+      hasTools: Boolean(options.tools?.length) || options.mcpConfig !== undefined,
       stopped: worker.run(),
       stop: () => worker.stop(),
     };

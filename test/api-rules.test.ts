@@ -66,7 +66,7 @@ describe('a large PDF', () => {
       });
     const content = [fetched('a', 9), fetched('b', 10), fetched('c', 9), blocks.pendingSearch('next')];
     const { result, requests } = await run(({ turn }) =>
-      turn === 0 ? { content, stop: 'pause_turn', ...costing(0.1) } : answer('Read.', costing(0.1)),
+      turn === 0 ? { content, stop: 'pause_turn', ...costing(0.1) } : { ...citing(FACT), ...costing(0.1) },
     );
     expect(result).toMatchObject({
       status: 'completed',

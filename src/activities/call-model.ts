@@ -125,8 +125,8 @@ function checkMayAsk({ pacer }: Dependencies, run: RunState, ask: RequestPurpose
     conversation: { loop },
   } = run;
 
-  // One wrap-up may pass the limits, whoever asks for more.
-  const isExempt = ask === 'wrap_up' && !loop.wrappedUp;
+  // One wrap-up may pass the limits, whoever asks for more. So may the second try of a blank one.
+  const isExempt = ask === 'wrap_up' && (!loop.wrappedUp || loop.retriesWrapUp);
   const limit = isExempt || !execution ? undefined : limitAhead(loop, researchLimits(execution));
   if (limit) return limit;
   const hopeless = reasonToGiveUp(run, pacer.hasReached);

@@ -15,6 +15,8 @@ import { allowsPreviews } from './server.js';
 
 interface StartedWorker {
   placement: Placement;
+  /** @default as its placement's `setup` says */
+  hasTools?: boolean;
   stopped: Promise<void>;
   stop(): Promise<void>;
   /** Only of a worker that outlives the client. It then stays until this run or batch has ended. */
@@ -91,6 +93,11 @@ export class Context implements Reader, Observer {
     const placement = standing === undefined ? (await this.#ownWorker()).placement : { taskQueue: standing };
     const { workflowsUrl } = (await this.temporal()).server;
     return { ...placement, workflowsUrl, preview: await allowsPreviews(this.config) };
+  }
+
+  async ownWorkerHasTools(): Promise<boolean> {
+    const { hasTools, placement } = await this.#ownWorker();
+    return hasTools ?? (placement.setup?.toolsModule ?? placement.setup?.mcpConfig) !== undefined;
   }
 
   /** Tells a background worker of work that is about to begin on its queue. Says whether the client has one. */

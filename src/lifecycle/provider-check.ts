@@ -11,18 +11,20 @@ import type { Start } from './begin.js';
  * For work that a command's own worker is to do: what its provider lacks is bad input, and is refused before anything
  * is stored. A standing worker's provider is known only to that worker, which checks again before each request.
  */
-export function assertProviderServes({ env }: Config, start: Start): void {
+export function assertProviderServes({ env }: Config, start: Start, workerHasTools: boolean): void {
   const provider: Provider = PROVIDERS[providerIn(variableIn(env))];
-  const problem = provider.lacks.length > 0 && problemWith(provider, start);
+  const problem = provider.lacks.length > 0 && problemWith(provider, start, workerHasTools);
   if (problem) throw new LonghaulError(problem);
 }
 
-function problemWith(provider: Provider, start: Start): string | undefined {
+function problemWith(provider: Provider, start: Start, workerHasTools: boolean): string | undefined {
+  // A job that names no tools gets all of the worker's.
+  const hasOwnTools = (names: string[] | null | undefined): boolean => workerHasTools && names?.length !== 0;
   if (start.kind === 'run') {
     const { state: run } = start.log;
     const job = start.header?.job ?? run.job;
     const isFollowUp = (start.header ?? run.header)?.parent !== undefined;
-    const demands = demandsOf(job, start.terms, isFollowUp || mayHaveOwnTools(job.tools));
+    const demands = demandsOf(job, start.terms, isFollowUp || hasOwnTools(job.tools));
     const isResearched = run.header !== undefined && hasAnswer(run);
     return providerProblem(provider, isResearched ? { ...demands, request: {} } : demands);
   }
@@ -31,16 +33,11 @@ function problemWith(provider: Provider, start: Start): string | undefined {
     const problem = providerProblem(provider, {
       request: reused ? {} : { ...job.request, tools: serverToolsOf(job) },
       hasDefaultTools: hasDefaultTools(job),
-      hasOwnSources: Boolean(job.attachments?.length ?? job.messages) || mayHaveOwnTools(job.tools),
+      hasOwnSources: Boolean(job.attachments?.length ?? job.messages) || hasOwnTools(job.tools),
       economy: start.terms.economy,
       tasks: termsOfJob(start.terms, entry).tasks,
     });
     if (problem) return `Job ${key}: ${problem}`;
   }
   return undefined;
-}
-
-/** A job that names none gets all of the worker's, and only the worker knows whether it has any. */
-function mayHaveOwnTools(names: string[] | null | undefined): boolean {
-  return !names || names.length > 0;
 }

@@ -72,7 +72,8 @@ export async function startOrJoin(
 
   const placement = await context.place(wish.taskQueue);
   placement.preview ||= wish.preview;
-  if (placement.owner && !placement.setup?.demo && !wish.cancel) assertProviderServes(context.config, start);
+  if (placement.owner && !placement.setup?.demo && !wish.cancel)
+    assertProviderServes(context.config, start, await context.ownWorkerHasTools());
   const { client } = await context.temporal();
   await assertIdIsFree(client, log);
   const isHandedOver = placement.owner && (await context.handOver(state.id));
