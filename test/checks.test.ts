@@ -89,7 +89,9 @@ describe('a check', () => {
       url: page('funding').url,
       retrievedAt: '2026-03-01T00:00:00Z',
     });
-    expect(result.warnings).toContainEqual(expect.stringContaining('Claim 1 is contradicted'));
+    expect(result.warnings).toContainEqual(
+      expect.stringMatching(/^Claim 1, .* is contradicted\. The source says: /),
+    );
 
     const [reads, checks] = [requests.filter(urlToRead), requests.filter(shapeOf)];
     expect(reads.map(({ body }) => body.tools)).toMatchObject(

@@ -14,6 +14,12 @@ describe.each(readdirSync('test/golden'))('what release %s stored', (release) =>
   const folder = join('test/golden', release);
   const read = (...path) => JSON.parse(readFileSync(join(folder, ...path), 'utf8'));
   const results = read('results.json');
+  // A disputed claim's warning has been reworded, and names the same claim and verdict.
+  const reworded = (warning) => {
+    const [, number, verdict, text] = /^Claim (\d+) is (\w+) by its source: "(.*)\."$/.exec(warning) ?? [];
+    return number ? expect.stringContaining(`Claim ${number}, "${text}", is ${verdict}`) : warning;
+  };
+  for (const result of Object.values(results)) result.warnings &&= result.warnings.map(reworded);
 
   async function openCopy() {
     const world = await createWorld({ script: () => answer('Carried on.') });

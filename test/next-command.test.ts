@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { attentionLines } from '../src/cli/views/batch.js';
 import { createWorker } from '../src/worker.js';
 import { jobMaker, requestCounts, statuses } from './support/batches.js';
 import { eventually, spawnCli, terminal } from './support/cli.js';
@@ -102,6 +103,27 @@ describe.concurrent('the command offered for a batch', () => {
     expect((await paste(nextCommand, onTestFinished)).json().counts.completed).toBeGreaterThan(
       counts.completed ?? 0,
     );
+  });
+});
+
+describe('a job whose cells failed', () => {
+  const cells = answer(JSON.stringify({ cells: [{ column: 'size', value: 'Large', claims: [] }] }));
+  const batchAfter = async (error) => {
+    const job = { ...jobOf([answer('It is large.'), { error }, cells]), columns: { size: 'Its size' } };
+    const handle = await longhaul.batch([job], { taskQueue });
+    expect((await handle.result()).jobs[0].cells.size.doubt).toBe('not_filled');
+    return handle;
+  };
+
+  it('is offered a command that fills them', async () => {
+    const handle = await batchAfter(401);
+    const report = await handle.gather();
+    expect(await attentionLines(report.digest, report)).toContain(`    longhaul resume ${handle.id}`);
+    expect((await paste(report.nextCommand)).json().jobs[0].cells.size.value).toBe('Large');
+  });
+
+  it('is offered none if the API would refuse the request again', async () => {
+    expect((await (await batchAfter(400)).gather()).nextCommand).toBeNull();
   });
 });
 

@@ -6,9 +6,15 @@ export function followUpPrompt(question: string, date: string, writeUp: string):
   const earlier = writeUp
     ? ['Before this question you stopped at a limit, and gave me this write-up:', tagged('write_up', writeUp)]
     : [];
-  return [
-    question,
-    `(Today's date is ${date}. Write your whole answer after your last tool call.)`,
-    ...earlier,
-  ].join('\n\n');
+  return [question, reminder(date), ...earlier].join('\n\n');
+}
+
+/** The user's own question in such a prompt. */
+export function askedIn(prompt: string): string {
+  const at = prompt.replace(/\d/g, '0').indexOf(`\n\n${reminder('0000-00-00')}`);
+  return at < 0 ? prompt : prompt.slice(0, at);
+}
+
+function reminder(date: string): string {
+  return `(Today's date is ${date}. Write your whole answer after your last tool call.)`;
 }

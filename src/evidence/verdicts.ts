@@ -34,9 +34,15 @@ export function isDisputed({ verdict }: Claim): boolean {
 /** One for each disputed claim, and one for each reason why claims went unchecked. */
 export function* verdictNotes(claims: Claim[]): Generator<EvidenceNote> {
   const unchecked = new Map<string, number>();
-  for (const [index, { verdict, text, note = '' }] of claims.entries()) {
+  for (const [index, { verdict, text, passage, note = '' }] of claims.entries()) {
     if (verdict === 'contradicted' || verdict === 'unsupported')
-      yield { kind: 'claim_disputed', claim: index + 1, verdict, text };
+      yield {
+        kind: 'claim_disputed',
+        claim: index + 1,
+        verdict,
+        text,
+        ...(verdict === 'contradicted' && { passage }),
+      };
     if (verdict === 'unchecked') unchecked.set(note, (unchecked.get(note) ?? 0) + 1);
   }
   for (const [why, count] of unchecked) yield { kind: 'claims_unchecked', count, why };

@@ -20,6 +20,7 @@ import type { RunState } from '../core/log/run-state.js';
 import { cacheHitRate, toUsd } from '../core/usage.js';
 import { sourcesOf } from '../evidence/claims.js';
 import { failedLookups } from '../evidence/failed-lookups.js';
+import { askedIn } from '../evidence/follow-up.js';
 import { additionsOf, termsFor } from '../tasks/index.js';
 import type { RowView } from '../tasks/task.js';
 import { type ResultData, resultOf } from './run-result.js';
@@ -45,13 +46,14 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus, view?: RowView)
     ),
   ];
   const result = hasEnded(outcome) ? resultOf(run, outcome, additionsOf(run, view)) : null;
+  const question = questionOf(asWritten(run.job));
   return {
     ...overview,
     status,
     model: run.job.params.model,
     totals,
     responses: spending.responses,
-    prompt: questionOf(asWritten(run.job)),
+    prompt: run.header?.parent && !run.header.parent.task ? askedIn(question) : question,
     result,
     segments: run.conversation.segments.map(segmentDetails),
     attempts: attempts.sort((a, b) => a.startedAt.localeCompare(b.startedAt)),
@@ -69,6 +71,14 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus, view?: RowView)
           }
         : null,
     ...(run.job.research.kind !== 'conversation' && { branches: branchesOf(run, liveStatus) }),
+    sideRuns: run.sideRuns.all.map(({ id, task, label, paidBy, spend }) => ({
+      id,
+      task,
+      label,
+      paidBy,
+      status: spend?.status === 'interrupted' ? liveStatus : (spend?.status ?? 'not_started'),
+      costUsd: spend?.costUsd ?? 0,
+    })),
     decisions: [
       ...run.planReviews,
       ...run.conversation.segments.flatMap(({ approval }) => approval ?? []),

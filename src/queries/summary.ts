@@ -9,6 +9,7 @@ import type { RunRecord, Summary } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { SideSpend } from '../core/log/side-runs.js';
 import type { RunLog, Store } from '../store/store.js';
+import { canGoOn } from '../tasks/task.js';
 import { mapInOrder, type Reader } from './reader.js';
 
 export interface SummarisedRun {
@@ -54,6 +55,7 @@ export async function newSideSpend(
     const { usage, costUsd, lost } = totalsOf(side, inFlight);
     const status = side.result?.outcome.status ?? 'interrupted';
     const spend: SideSpend = { id, status, usage, costUsd, lost, spending: spendingOf(side) };
+    if (status === 'failed' && !canGoOn(side)) spend.isDeadEnd = true;
     const { concessions } = side.conversation;
     if (concessions.length > 0) spend.concessions = concessions;
     return isDeepStrictEqual(spend, before) ? [] : [spend];

@@ -1,5 +1,6 @@
 /** Which jobs a person should look at, and in what order. */
 import type { JobStatus } from '../core/job/batch-result.js';
+import { lacksWorker } from '../core/job/result.js';
 import { dollars } from '../core/text.js';
 import type { JobSummary } from './digest.js';
 
@@ -84,10 +85,12 @@ export function medianOf(values: number[]): number {
   return values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] ?? 0;
 }
 
-/** Jobs that never started have no command of their own. Those that failed are best resumed together, under the budget. */
+/** Jobs that never started have no command of their own. Those that can simply go on do so best together, under the budget. */
 export function needsBatchCommand(group: Attention): boolean {
   return group.every(
     ({ id, status, commands }) =>
-      status === 'not_started' || (status === 'failed' && commands[0] === `longhaul resume ${id}`),
+      status === 'not_started' ||
+      lacksWorker(status) ||
+      ((status === 'failed' || status === 'completed') && commands[0] === `longhaul resume ${id}`),
   );
 }

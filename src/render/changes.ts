@@ -1,6 +1,9 @@
 /** What a batch says about its changes, in every format. */
-import type { ChangeKind } from '../core/job/changes.js';
+import type { Change, ChangeKind, Difference } from '../core/job/changes.js';
+import type { Claim } from '../core/job/claims.js';
+import type { CompletedResult } from '../core/job/result.js';
 import type { Report } from './report.js';
+import { disputesOf } from './trouble.js';
 
 /** In the order in which they are shown. */
 export const CHANGE_WORDS: Record<ChangeKind, string> = {
@@ -10,6 +13,30 @@ export const CHANGE_WORDS: Record<ChangeKind, string> = {
   unchanged: 'unchanged',
   kept: 'kept',
 };
+
+/** An answer is checked after it is compared, so a comparison does not know which of its new values are disputed. */
+export function withDisputes(change: Change, { cells = {}, claims }: CompletedResult): Change {
+  const groundsOf = ({ column, after }: Difference): Claim[] =>
+    column === undefined
+      ? claims.filter(({ text }) => after.text.includes(text.trim()))
+      : Object.entries(cells).flatMap(([name, cell]) =>
+          name === column ? { ...cell, text: after.text } : [],
+        );
+  const cautions: string[] = [];
+  const differences = change.differences.map((difference) => {
+    const [dispute] = disputesOf(groundsOf(difference));
+    if (!dispute) return difference;
+    const { verdict, text, ...passage } = dispute;
+    const { column, after } = difference;
+    cautions.push(
+      `The new ${column === undefined ? 'statement' : `value of ${column}`} is ${verdict} by its source.`,
+    );
+    const mark = after.text.endsWith(`(${verdict})`) ? '' : ` (${verdict})`;
+    return { ...difference, after: { text: after.text + mark, evidence: [passage] } };
+  });
+  // The caution comes first, because a long summary is cut short in a chat message.
+  return { ...change, differences, summary: [...cautions, change.summary].join(' ') };
+}
 
 export function changeCounts({ jobs }: Pick<Report, 'jobs'>): Record<ChangeKind, number> {
   const counts = { changed: 0, unknown: 0, new: 0, unchanged: 0, kept: 0 };

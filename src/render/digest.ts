@@ -29,13 +29,16 @@ export class Digest {
   uncited = 0;
   /** Old beside new, for the first jobs that changed, by position. */
   readonly differences = new Map<number, Difference[]>();
+  /** The checks that it paid for, which may be of reused jobs. */
+  readonly check = { models: new Set<string>(), costUsd: 0 };
   /** The figures from here on leave out reused jobs, as the batch's cost does. */
   usage = NO_USAGE;
-  readonly check = { models: new Set<string>(), costUsd: 0 };
   cacheSavedUsd = 0;
   failedLookups = 0;
   /** A model had no price. */
   isCostEstimated = false;
+
+  constructor(private readonly report: Pick<Report, 'id' | 'kind'>) {}
 
   /** Such as "41 of 44 claims supported", if any claim was checked. */
   get support(): string | undefined {
@@ -47,7 +50,15 @@ export class Digest {
     const [segments, continuations] = [details?.responses ?? 0, details?.continuations ?? 0];
     // An excerpt keeps the whole of its text alive, unless it is copied.
     const summary = structuredClone({
-      ...{ key, id, status, reason, costUsd, reused, segments, continuations, ...troubleOf(job) },
+      key,
+      id,
+      status,
+      reason,
+      costUsd,
+      reused,
+      segments,
+      continuations,
+      ...troubleOf(job),
       position: this.jobs.length + 1,
       label: labelOf(job),
       commands: commandsFor(job),
@@ -62,21 +73,30 @@ export class Digest {
       );
     countVerdicts(claimsIn(details?.result), this.verdicts);
     this.uncited += uncitedOf(details?.result).length;
+    this.#addCheck(job);
     if (!details || reused) return summary;
 
     const { totals, result } = details;
     this.usage = addUsage(this.usage, totals.usage);
-    if (result?.check) this.check.models.add(result.check.model);
-    this.check.costUsd = sumUsd([this.check.costUsd, result?.check?.costUsd ?? 0]);
     this.cacheSavedUsd = sumUsd([this.cacheSavedUsd, details.cache.savedUsd]);
     this.failedLookups += details.failedLookups.length;
     this.isCostEstimated ||= isUnpriced(result);
     return summary;
   }
+
+  #addCheck({ details, reused }: ReportJob): void {
+    const { id, kind } = this.report;
+    const paid = (details?.sideRuns ?? []).filter(
+      ({ task, paidBy }) =>
+        task === 'check' && (kind === 'run' || (paidBy === undefined ? !reused : paidBy === id)),
+    );
+    if (paid.length > 0 && details?.result?.check) this.check.models.add(details.result.check.model);
+    this.check.costUsd = sumUsd([this.check.costUsd, ...paid.map(({ costUsd }) => costUsd)]);
+  }
 }
 
 export async function digestOf(report: Report): Promise<Digest> {
-  const digest = new Digest();
+  const digest = new Digest(report);
   for await (const job of report.readJobs()) digest.add(job);
   return digest;
 }

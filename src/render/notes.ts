@@ -101,8 +101,11 @@ function sentenceOf(note: Note): string {
     case 'wrap_up_cut':
       return `The wrap-up call stopped with ${note.stopReason}, so its write-up is not whole.`;
 
-    case 'claim_disputed':
-      return `Claim ${note.claim} is ${note.verdict} by its source: "${excerpt(note.text, 160)}"`;
+    case 'claim_disputed': {
+      const claim = `Claim ${note.claim}, "${excerpt(note.text, 160).replace(/\.$/, '')}",`;
+      if (note.verdict === 'unsupported') return `${claim} is unsupported: its source does not say so.`;
+      return `${claim} is contradicted.${note.passage ? ` The source says: "${excerpt(note.passage, 300)}"` : ''}`;
+    }
     case 'claims_unchecked':
       return `${plural(note.count, 'claim is', 'claims are')} unchecked. ${excerpt(note.why, 300)}`;
     case 'lookup_failed':

@@ -7,6 +7,7 @@ import { lacksWorker, type LiveStatus } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { titleOf } from '../jobs/freeze.js';
 import { promptOf } from '../jobs/prompt.js';
+import { withDisputes } from './changes.js';
 import { type Digest, digestOf } from './digest.js';
 import { commandOf } from './next-step.js';
 import type { Report, ReportJob } from './report.js';
@@ -122,7 +123,9 @@ function jobOf(view: JobView, { date, since }: BatchState['plan']): ReportJob {
   const details = run
     ? wordedDetails(detailsOf(run, view.summary?.live ?? 'interrupted', viewOfEntry(entry)))
     : null;
-  const comparison = since === undefined ? undefined : changeOf(view);
+  const change = since === undefined ? undefined : changeOf(view);
+  const comparison =
+    change && details?.result?.status === 'completed' ? withDisputes(change, details.result) : change;
   return {
     ...{ ...row, vars: entry.vars, row: entry.row, details },
     title: details?.title ?? titleOf({ prompt: promptOf(entry, date) }),

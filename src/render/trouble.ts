@@ -1,6 +1,7 @@
 /** What is wrong with one job, in words for a reader. */
 import type { Claim, Evidence, Verdict } from '../core/job/claims.js';
-import type { AbortReason, TruncationReason } from '../core/job/result.js';
+import { cellText } from '../core/job/columns.js';
+import type { AbortReason, RunResult, TruncationReason } from '../core/job/result.js';
 import { excerpt, visibleJson } from '../core/text.js';
 import { isDisputed, VERDICTS } from '../evidence/verdicts.js';
 import { planIn } from './branches.js';
@@ -42,14 +43,15 @@ const MOST_CALLS = 10;
 
 export function troubleOf(job: ReportJob): Trouble {
   const result = job.details?.result;
-  const disputed = claimsIn(result).filter(isDisputed);
+  const disputed = disputedIn(result);
   // A disputed claim is shown beside its passage.
   const notes = (result?.notes ?? []).filter((note) => !isHarmless(note) && note.kind !== 'claim_disputed');
   const isUntold = job.status === 'completed' && job.comparison?.kind === 'unknown';
   const sentences = [
     whyUnfinished(job),
     isUntold && `Could not tell what changed. ${job.comparison?.summary ?? ''}`,
-    disputed.length > 0 && supportOf(result),
+    disputed.length > 0 &&
+      (claimsIn(result).some(isDisputed) ? supportOf(result) : 'The check disputes a cell.'),
     ...notes.map(describeNote),
   ];
   const pending = result?.status === 'needs_approval' ? result.pending : [];
@@ -60,6 +62,16 @@ export function troubleOf(job: ReportJob): Trouble {
       planIn(pending)?.map((question, index) => `${index + 1}. ${excerpt(question, 1000)}`) ??
       pending.slice(0, MOST_CALLS).map(({ name, input }) => excerpt(`${name} ${visibleJson(input)}`, 1000)),
   };
+}
+
+/** The answer's disputed claims, and the disputed cells that rest on none of those. */
+export function disputedIn(result: RunResult | null | undefined): Claim[] {
+  const claims = claimsIn(result).filter(isDisputed);
+  const quotes = new Set(claims.flatMap(({ evidence }) => evidence.map(({ quote }) => quote)));
+  const cells = Object.entries((result?.status === 'completed' && result.cells) || {})
+    .map(([column, cell]) => ({ ...cell, text: `${column}: ${cellText(cell)}` }))
+    .filter((cell) => isDisputed(cell) && !cell.evidence.some(({ quote }) => quotes.has(quote)));
+  return [...claims, ...cells];
 }
 
 /** The worst first. */

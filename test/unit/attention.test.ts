@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { attentionLines, batchLine, jobTable } from '../../src/cli/views/batch.js';
 import { needsAttention } from '../../src/render/attention.js';
+import { withDisputes } from '../../src/render/changes.js';
 import { digestOf } from '../../src/render/digest.js';
 import { jobCharts } from '../../src/render/html/charts.js';
 import { totalsView } from '../../src/render/html/totals.js';
@@ -87,6 +88,35 @@ describe('what needs attention', () => {
   });
 });
 
+describe('a disputed value', () => {
+  const evidence = [{ url: 'https://example.com/a', title: 'About', quote: 'We have 77 staff.' }];
+  const staff = { value: 77, evidence, verdict: 'contradicted', passage: 'Since May, 50 remain.' };
+  const changeTo = (text, column) => ({
+    kind: 'changed',
+    summary: 'It grew.',
+    differences: [{ column, before: { text: '50', evidence: [] }, after: { text, evidence } }],
+  });
+
+  it('needs attention though no claim of the answer holds it', async () => {
+    const [{ why, disputes }] = await summariesOf([reportJob('a', { result: { cells: { staff } } })]);
+    expect([why, disputes]).toMatchObject([
+      'The check disputes a cell.',
+      [{ text: 'staff: 77', quote: staff.passage }],
+    ]);
+  });
+
+  it('is no fact in what changed', () => {
+    expect(withDisputes(changeTo('77', 'staff'), { cells: { staff }, claims: [] })).toMatchObject({
+      summary: 'The new value of staff is contradicted by its source. It grew.',
+      differences: [{ after: { text: '77 (contradicted)', evidence: [{ quote: staff.passage }] } }],
+    });
+    const { summary } = withDisputes(changeTo('So the **second** needs an audit.'), CONTRADICTED);
+    expect(summary).toBe('The new statement is contradicted by its source. It grew.');
+    const sound = changeTo('The rules apply in two steps.');
+    expect(withDisputes(sound, CONTRADICTED)).toEqual(sound);
+  });
+});
+
 describe("a batch's figures", () => {
   const lost = { attempts: 2, costUsd: 0.01, estimatedCostUsd: 0.5 };
 
@@ -122,6 +152,22 @@ describe("a batch's figures", () => {
     const notes = [{ kind: 'budget_ran_out' }];
     const report = reportOf([reportJob('a', { lost })], { budgetUsd, notes, lost });
     expect(totalsView(report, await digestOf(report)).cost.notes).toContain(note);
+  });
+
+  it('count the checks that this batch paid for, of its own jobs and of reused ones', async () => {
+    const checked = (key, costUsd, paidBy, reused) =>
+      reportJob(key, {
+        result: CONTRADICTED,
+        job: { reused },
+        details: { sideRuns: [{ task: 'check', costUsd, paidBy }] },
+      });
+    const report = reportOf([
+      checked('own', 0.01),
+      checked('checked later', 0.02, 'later'),
+      checked('reused with its check', 0.04, undefined, true),
+      checked('reused, and checked now', 0.08, 'night-5f2c91aa', true),
+    ]);
+    expect((await digestOf(report)).check.costUsd).toBe(0.09);
   });
 
   it('have the same decimals down a column, and say what was reused', () => {

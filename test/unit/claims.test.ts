@@ -153,8 +153,8 @@ describe('claims', () => {
       /^A.\[1\] B.\[1\] \(contradicted\) C.\[1\] \(unsupported\) D.\[1\] \(unchecked\)\n/,
     );
     expect(result.warnings).toEqual([
-      'Claim 2 is contradicted by its source: "B."',
-      'Claim 3 is unsupported by its source: "C."',
+      'Claim 2, "B", is contradicted. The source says: "Not *B*"',
+      'Claim 3, "C", is unsupported: its source does not say so.',
       '1 claim is unchecked. The page was cut.',
       'More.',
     ]);

@@ -41,9 +41,8 @@ export function nextStepOfRun(
   const obstacle = obstacleTo(run, { ...terms, wrapUp: undefined }, true);
   if (obstacle?.kind === 'completed' || obstacle?.kind === 'refused') return undefined;
   if (obstacle?.kind === 'needs_approval') return { action: 'approve', id };
-  // The warnings say what a task failed of, which may be something that another try does not change.
-  if (status === 'completed' && run.sideRuns.all.some(({ spend }) => spend?.status === 'failed'))
-    return undefined;
+  // Another try would change nothing, and the warnings say what the task failed of.
+  if (status === 'completed' && run.sideRuns.all.at(-1)?.spend?.isDeadEnd) return undefined;
   const reason = obstacle?.kind === 'dead_end' ? obstacle.reason : refusedRequestOf(result.outcome);
   return reason
     ? { action: 'change_job', reason }

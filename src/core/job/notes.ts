@@ -60,7 +60,13 @@ export type AnswerNote =
   | { kind: 'wrap_up_cut'; stopReason: string };
 
 export type EvidenceNote =
-  | { kind: 'claim_disputed'; claim: number; verdict: 'contradicted' | 'unsupported'; text: string }
+  | {
+      kind: 'claim_disputed';
+      claim: number;
+      verdict: 'contradicted' | 'unsupported';
+      text: string;
+      passage?: string;
+    }
   | { kind: 'claims_unchecked'; count: number; why: string }
   | { kind: 'lookup_failed'; count: number; errorCodes: string[]; urls: string[] }
   | { kind: 'quotes_untraced'; count: number }

@@ -72,6 +72,15 @@ export interface Branch {
   costUsd: number;
 }
 
+/** A run that Longhaul started for another, such as a part of its check. */
+export interface SideRunDetails extends Omit<Branch, 'question'> {
+  /** Such as `plan`, `branches`, `write`, `cells` or `check`. */
+  task: string;
+  label: string;
+  /** The batch that paid for it, where that is not the run's own. */
+  paidBy?: string;
+}
+
 interface Findings extends Totals {
   /** For a follow-up: the run or batch that was asked. */
   parent?: string;
@@ -211,6 +220,8 @@ export interface RunDetails extends Overview {
   nextCommand: string | null;
   /** For a deep run: its branches as they are now, each with the round that planned it. The first plan is round 0. */
   branches?: (Branch & { round: number })[];
+  /** In the order planned. */
+  sideRuns: SideRunDetails[];
   /** The decisions on its calls or its plan. */
   decisions: { approved: boolean; reason: string | null; by: string | null }[];
   /** What to change, where no command can carry the run on. */

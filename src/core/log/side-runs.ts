@@ -37,6 +37,8 @@ export interface SideRunsRecord extends WantedTask {
 
 export interface SideSpend extends Pick<Totals, 'id' | 'usage' | 'costUsd' | 'lost'> {
   status: Status | 'interrupted';
+  /** It has failed, and would fail in the same way again. */
+  isDeadEnd?: true;
   /** Format 2 did not keep it, so such a side run is counted again when it is read. */
   spending?: Spending;
   /** What its requests had to do without. */

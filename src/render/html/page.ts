@@ -30,7 +30,7 @@ export async function writePage(
   name: string,
   jobs = report.readJobs(),
 ): Promise<Digest> {
-  const digest = new Digest();
+  const digest = new Digest(report);
   await (report.kind === 'run' ? writeRunPage : writeBatchPage)(report, jobs, digest, folder, name);
   return digest;
 }

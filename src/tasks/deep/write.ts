@@ -108,19 +108,26 @@ function endingFor({ branches, notes }: Material, writer: RunState | undefined):
   if (writer?.result?.outcome.status === 'refused') return { status: 'refused' };
   const missing = branches
     .filter((branch) => !hasCounted(branch) && !(hasFullContext(branch) && notes.length > 0))
-    .map(({ id, run }) => ({ id, ending: endingOf(run) }));
-  for (const { id, ending } of missing) {
-    if (ending.status === 'failed') return { ...ending, error: `The branch ${id} failed: ${ending.error}` };
+    .map((branch) => ({
+      name: `Branch ${branches.indexOf(branch) + 1} ("${excerpt(branch.about.question, 80)}")`,
+      ending: endingOf(branch.run),
+    }));
+  for (const { name, ending } of missing) {
+    if (ending.status === 'failed') return { ...ending, error: `${name} failed: ${ending.error}` };
     if (ending.status === 'truncated')
       return {
         status: 'failed',
         reason: ending.reason,
-        error: `The branch ${id} was cut short (${ending.reason}).`,
+        error: `${name} was cut short (${ending.reason}).`,
       };
   }
   const undone = missing.find(({ ending }) => ending.status !== 'refused');
   if (undone) return undone.ending;
-  return notes.length === 0 && missing.length > 0 ? { status: 'refused' } : endingOf(writer);
+  if (notes.length === 0 && missing.length > 0) return { status: 'refused' };
+  const ending = endingOf(writer);
+  return ending.status === 'failed'
+    ? { ...ending, error: `The writer of the report failed: ${ending.error}` }
+    : ending;
 }
 
 /** The writer's text with the quotes as the branches found them or, until there is some, the branches' own. */
