@@ -1,5 +1,5 @@
 import { columnsOf } from '../core/job/columns.js';
-import type { BatchTerms, ManifestEntry } from '../core/log/batch.js';
+import type { BatchTerms, ManifestJob } from '../core/log/batch.js';
 import type { RunTerms } from '../core/log/executions.js';
 import { withTasks } from '../tasks/index.js';
 import type { RowView } from '../tasks/task.js';
@@ -8,7 +8,13 @@ import { limitsIn } from './schema.js';
 /** What an execution of a job is to do: as the job says, unless its batch says otherwise for all its jobs. */
 export function termsOfJob(
   batch: Pick<BatchTerms, 'economy'> & Partial<BatchTerms>,
-  { job, baseline, previous, reused }: Pick<ManifestEntry, 'job' | 'baseline' | 'previous' | 'reused'>,
+  {
+    job,
+    baseline,
+    previous,
+    reused,
+    corrections,
+  }: Pick<ManifestJob, 'job' | 'baseline' | 'previous' | 'reused' | 'corrections'>,
 ): RunTerms {
   return withTasks(job, {
     limits: limitsIn(batch, job),
@@ -17,12 +23,13 @@ export function termsOfJob(
     // `check ID` buys no repairs, even for a job that asks for them.
     repair: batch.repair ?? (job.repair && !batch.tasksOnly ? {} : undefined),
     baseline,
+    corrections,
     previous: previous && { id: previous.id, fingerprint: previous.fingerprint },
     columns: reused && columnsOf(job.columns),
   });
 }
 
 /** A batch sees a run through its own columns, whichever the run was bought with or has been given since. */
-export function viewOfEntry({ job }: Pick<ManifestEntry, 'job'>): RowView {
-  return { columns: columnsOf(job.columns) };
+export function viewOfEntry({ job, corrections }: Pick<ManifestJob, 'job' | 'corrections'>): RowView {
+  return { columns: columnsOf(job.columns), corrections };
 }

@@ -21,6 +21,8 @@ import { jobOfEntry } from '../jobs/prompt.js';
 import { checkJob } from '../jobs/schema.js';
 import { sharedOpeningOf } from '../jobs/shared-opening.js';
 import { termsOfJob } from '../jobs/terms.js';
+import { withCorrections } from '../queries/batch-jobs.js';
+import { correctionsOf } from '../store/corrections.js';
 import type { BatchLog, RunLog, Store } from '../store/store.js';
 import { termsFor } from '../tasks/index.js';
 import { beginExecution } from './begin.js';
@@ -120,7 +122,8 @@ async function batchJobStart(
   for await (const entry of store.jobsOf(log, index, Math.min(index + 1, plan.first ?? plan.jobs))) {
     const { run, reused } = entry;
     if (run.id !== id) break;
-    const terms = termsOfJob(plan, entry);
+    const corrections = entry.job.columns && (await correctionsOf(store, log.state));
+    const terms = termsOfJob(plan, withCorrections(entry, corrections));
     const frozen = await freezeJob(jobOfEntry(entry, plan), { date, economy, readAttachment });
     frozen.shared = sharedOpeningOf(entry, await neighboursOf(store, log, index), date);
     return {

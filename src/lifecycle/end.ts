@@ -1,14 +1,18 @@
 /** How an execution ends, whether its workflow asks for that or is gone. */
 import type { Note } from '../core/job/notes.js';
 import { type Ending, lacksWorker } from '../core/job/result.js';
+import { hasAnswer } from '../core/job/research-rules.js';
 import { endingFields, resultRecord } from '../core/job/summary.js';
 import { isOpen } from '../core/log/executions.js';
+import type { RunState } from '../core/log/run-state.js';
 import type { ExecutionEnd } from '../core/pool/protocol.js';
 import { logfmt } from '../core/text.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { readBatch } from '../queries/batch-summary.js';
 import type { Reader } from '../queries/reader.js';
+import { correctionsOf } from '../store/corrections.js';
 import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
+import { rowOf } from '../tasks/cells/result.js';
 import type { Context } from './context.js';
 import { closeTasks } from './side-runs.js';
 
@@ -29,6 +33,7 @@ export async function endRun(
 ): Promise<boolean> {
   const { state: run } = log;
   const all = isOpen(run, execution) ? [...(await closeTasks(store, log)), ...notes] : notes;
+  if (isOpen(run, execution)) await confirmCorrections(store, run);
   // A run that waits for approval has no open execution, and can be cancelled all the same.
   const cancelsWait = (): boolean =>
     ending.status === 'cancelled' &&
@@ -37,6 +42,21 @@ export async function endRun(
   return log.append(() =>
     isOpen(run, execution) || cancelsWait() ? resultRecord(run, ending, all) : undefined,
   );
+}
+
+/** Once research has found a person's value, the cell is an ordinary one, whatever later research finds. */
+async function confirmCorrections(store: Store, run: RunState): Promise<void> {
+  const { corrections, columns = run.job.columns, paidBy: id = run.header?.batch } = run.execution ?? {};
+  if (!corrections || id === undefined || !hasAnswer(run)) return;
+  const edits = rowOf(run, { columns, corrections }).flatMap(({ cell, correction }) =>
+    correction && !correction.confirmedAt && !cell.corrected
+      ? { number: correction.number, asOf: cell.asOf }
+      : [],
+  );
+  if (edits.length === 0) return;
+  const { state: batch } = await store.batch(id).sync();
+  if (batch.execution)
+    await (await correctionsOf(store, batch)).append(() => ({ type: 'confirmations', edits }));
 }
 
 /** Ends an execution of a batch, unless it has ended or been replaced. Says whether it did. */

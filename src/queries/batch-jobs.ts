@@ -1,6 +1,7 @@
 /** The jobs of a batch, each read from the run that the manifest names. */
 import { DamageError, isUnreadable } from '../core/errors.js';
 import type { BatchJobResult, JobStatus } from '../core/job/batch-result.js';
+import type { Cell } from '../core/job/columns.js';
 import { hasOnlyWaited } from '../core/job/summary.js';
 import type { ManifestJob } from '../core/log/batch.js';
 import { hasExecution, isOpen } from '../core/log/executions.js';
@@ -8,6 +9,10 @@ import type { LiveStatus } from '../core/job/result.js';
 import type { Summary } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
 import { sumUsd } from '../core/usage.js';
+import { rowNameOf } from '../jobs/row-identity.js';
+import { viewOfEntry } from '../jobs/terms.js';
+import { type CorrectionLog, correctionsOf } from '../store/corrections.js';
+import { cellsOf, correctedCellsOf } from '../tasks/cells/result.js';
 import type { BatchLog, Log, RunLog } from '../store/store.js';
 import { problemWith, type Reader, streamInOrder } from './reader.js';
 import { storedSummaryIn, summariseRun } from './summary.js';
@@ -36,6 +41,7 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
   const { entries = reader.store.jobsOf(log), whole = false, isIdle = false } = query;
   const { state: batch } = log;
   let batchStatus: Promise<LiveStatus> | undefined;
+  let corrections: Promise<CorrectionLog> | undefined;
 
   /** A job that was resumed by its own id is live or not by itself. */
   const liveStatus = async (run: Log): Promise<LiveStatus> => {
@@ -59,9 +65,25 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
     }
   };
   return streamInOrder(entries, async (entry) => {
-    const view = await readJob(entry);
-    return whole ? withLastAnswer(reader, view) : view;
+    if (!whole) return readJob(entry);
+    if (entry.job.columns) corrections ??= correctionsOf(reader.store, batch);
+    return withLastAnswer(reader, await readJob(withCorrections(entry, await corrections)));
   });
+}
+
+export function withCorrections(entry: ManifestJob, log: CorrectionLog | undefined): ManifestJob {
+  const edits = log && log.length > 0 ? log.state.inForce(rowNameOf(entry)) : [];
+  if (edits.length === 0) return entry;
+  return {
+    ...entry,
+    corrections: edits.map(({ row, replaces, batch, file, isInForce, ...correction }) => correction),
+  };
+}
+
+/** The cells that a row shows: those of its answer or its last answer, with its corrections. */
+export function cellsOfJob({ entry, row, run, last }: JobView): Record<string, Cell> | undefined {
+  const answered = row.status === 'completed' ? run : last;
+  return answered ? cellsOf(answered, viewOfEntry(entry)) : correctedCellsOf(viewOfEntry(entry));
 }
 
 /** Under a max age, a row keeps its earlier answer until it has a new one. */

@@ -15,11 +15,10 @@ import type { Overview } from '../core/job/result.js';
 import { sumUsd, toMicros, toUsd } from '../core/usage.js';
 import { obstacleTo } from '../core/job/work-left.js';
 import { scheduleOf } from '../store/nights.js';
-import { termsOfJob, viewOfEntry } from '../jobs/terms.js';
-import { cellsOf } from '../tasks/cells/result.js';
+import { termsOfJob } from '../jobs/terms.js';
 import { termsFor } from '../tasks/index.js';
 import type { BatchLog } from '../store/store.js';
-import { type JobQuery, type JobView, readJobs } from './batch-jobs.js';
+import { cellsOfJob, type JobQuery, type JobView, readJobs } from './batch-jobs.js';
 import { countsOf, overviewOfBatch } from './batch-status.js';
 import { changeOf } from './changes.js';
 import type { Reader } from './reader.js';
@@ -77,8 +76,7 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
   const { outcome: totals, live } = view.summary ?? {};
   const jobTerms = view.run ? termsFor(view.run, termsOfJob(terms, entry)) : termsOfJob(terms, entry);
   const ownLost = entry.reused ? undefined : totals?.lost;
-  const answered = row.status === 'completed' ? view.run : view.last;
-  const cells = answered && cellsOf(answered, viewOfEntry(entry));
+  const cells = cellsOfJob(view);
   summary.jobs.push({
     ...row,
     ...(cells && { cells }),

@@ -117,6 +117,8 @@ function sentenceOf(note: Note): string {
 
     case 'cell_wrong_type':
       return `The cell "${note.column}" is empty, because ${note.said} is not of its type (${note.type}).`;
+    case 'cell_conflict':
+      return `The cell "${note.column}" was corrected to ${excerpt(note.value, 100)}, and later research found ${excerpt(note.found, 100)}. The correction stays. To accept the new value, type it in and run longhaul correct.`;
     case 'cells_not_filled':
       return `Cells were not filled, because the request for them ${note.why}: ${columnsOf(note)}.`;
     case 'cells_could_not_look':
@@ -194,6 +196,10 @@ function sentenceOf(note: Note): string {
       return `Kept in ${note.folder}, because Longhaul did not write them or they may have been edited: ${filesOf(note)}.`;
     case 'sheet_kept':
       return `To keep the cells that you changed: longhaul correct ${note.batch} ${shellWord(note.path)}`;
+    case 'sheet_rows_unknown':
+      return `${note.path}: passed over, because they are not rows of ${note.batch}: ${note.lines.length === 1 ? 'row' : 'rows'} ${listOf(note.lines.map(String))}.`;
+    case 'sheet_outdated':
+      return `${note.path} is older than the table in ${plural(note.cells, 'cell')} that nobody edited. The table keeps its newer values there.`;
     case 'stale_files_moved':
       return `Moved to ${note.folder}, because they are earlier results: ${filesOf(note)}.`;
 

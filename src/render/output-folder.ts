@@ -44,7 +44,7 @@ async function writeReport(report: Report, folder: UserFolder): Promise<WrittenF
     import('./sheet/files.js'),
   ]);
   const files: JobFile[] = [];
-  if (report.layout) files.push(new SheetFiles(report.layout, folder));
+  if (report.layout) files.push(new SheetFiles(report, report.layout, folder));
   if (report.compared) files.push(new ChangesFile(report, folder));
   try {
     const digest = await folder.stream(RESULTS, (appendResult) =>
@@ -68,7 +68,7 @@ async function* savingEachJob(
   const keys = report.jobs.map(({ key }) => key);
   const names = answerNames(keys, report.compared !== undefined).values();
   for await (const job of report.readJobs()) {
-    const { title, details, row, comparison, lastResult, ...line } = job;
+    const { title, details, row, comparison, lastResult, rowName, ...line } = job;
     const name = names.next().value ?? job.id;
     await writeAnswer(folder, name, job);
     const files = details?.result?.files ?? [];

@@ -15,7 +15,9 @@ import { viewOfEntry } from '../jobs/terms.js';
 import { wordedDetails } from './result.js';
 import { SheetLayout } from './sheet/layout.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
-import { type JobView, readJobs } from '../queries/batch-jobs.js';
+import { rowNameOf } from '../jobs/row-identity.js';
+import { auditsOf } from '../store/audits.js';
+import { cellsOfJob, type JobView, readJobs } from '../queries/batch-jobs.js';
 import { addJob, type BatchView, emptySummary, readBatch, viewOf } from '../queries/batch-summary.js';
 import { changeOf } from '../queries/changes.js';
 import { type Reader, streamInOrder } from '../queries/reader.js';
@@ -57,7 +59,8 @@ async function batchReport(reader: Reader, log: BatchLog, end?: ExecutionEnd): P
     }
   }
   const view = await readBatch(reader, log, { end, entries: entries(), whole: false });
-  return Object.assign(await reportFrom(reader, log, view, end), { layout });
+  const { latest: audits } = (await auditsOf(reader.store, log)).state;
+  return Object.assign(await reportFrom(reader, log, view, end), { layout, audits });
 }
 
 /** A report and its digest in one pass over the runs, where no file is written. */
@@ -129,6 +132,8 @@ function jobOf(view: JobView, { date, since }: BatchState['plan']): ReportJob {
   return {
     ...{ ...row, vars: entry.vars, row: entry.row, details },
     title: details?.title ?? titleOf({ prompt: promptOf(entry, date) }),
+    ...(entry.job.columns && { rowName: rowNameOf(entry) }),
+    ...(row.status !== 'completed' && !last && { cells: cellsOfJob(view) }),
     ...(lastResult?.status === 'completed' && { lastResult }),
     ...(comparison && { change: comparison.kind, comparison }),
   };

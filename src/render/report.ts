@@ -1,7 +1,9 @@
+import type { ColumnAudit } from '../core/job/audit.js';
 import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
 import type { Change, LeftJob } from '../core/job/changes.js';
 import type { Note } from '../core/job/notes.js';
 import type { CompletedResult, RunDetails } from '../core/job/result.js';
+import type { RowName } from '../jobs/row-identity.js';
 import type { RunsLink } from '../queries/runs-link.js';
 import type { SheetLayout } from './sheet/layout.js';
 
@@ -9,6 +11,8 @@ export interface ReportJob extends BatchJobResult {
   title: string;
   /** The values that fill its prompt. */
   vars?: Record<string, string>;
+  /** What it is known by in its series, if it has columns. */
+  rowName?: RowName;
   /** Its cells in the user's own sheet. */
   row?: [title: string, value: string][];
   /** All that is known of its `change`. */
@@ -45,6 +49,8 @@ export interface Report {
   compared?: { since: string | null; left: LeftJob[] };
   /** The columns of a batch's sheet. */
   layout?: SheetLayout;
+  /** The latest audit of each column that has had one, by its name. */
+  audits?: Map<string, ColumnAudit>;
   /** Where its page has been written. */
   page?: string;
   /** One short entry a job, with no text. */

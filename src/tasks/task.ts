@@ -52,7 +52,7 @@ export interface Conclusion<Findings> extends Pick<Round, 'ending' | 'hasMore'> 
 }
 
 /** How one batch sees a run that several may share. Without `columns`, it sees all that the run was ever asked for. */
-export interface RowView extends Pick<RunTerms, 'columns'> {
+export interface RowView extends Pick<RunTerms, 'columns' | 'corrections'> {
   /** The cells as they were before any repair. */
   beforeRepair?: true;
 }

@@ -20,8 +20,9 @@ export interface RepairSettings {
 
 export type CellValue = string | number | boolean | null;
 
-/** `no_evidence` marks a value. The others mark a null that does not mean "not found". */
-export type CellDoubt = 'no_evidence' | 'could_not_look' | 'did_not_look' | 'wrong_type' | 'not_filled';
+/** `no_evidence` marks a value, and `conflict` a correction. The others mark a null that does not mean "not found". */
+export type CellDoubt =
+  'no_evidence' | 'could_not_look' | 'did_not_look' | 'wrong_type' | 'not_filled' | 'conflict';
 
 export interface Cell {
   /** Null for "not found", unless there is a `doubt`. */
@@ -37,15 +38,24 @@ export interface Cell {
   asOf: string;
   /** What it held before a repair replaced it. */
   earlier?: { value: CellValue; verdict: Verdict | null };
+  /** A person set the value, at this ISO time, in place of `was`. */
+  corrected?: { was: CellValue; at: string };
+  /** With `conflict`: what later research found, which is neither the person's value nor the one that it replaced. */
+  found?: CellValue;
 }
 
-const DOUBT_WORDS: Record<CellDoubt, string> = {
+const DOUBT_WORDS: Record<Exclude<CellDoubt, 'conflict'>, string> = {
   no_evidence: 'no evidence',
   could_not_look: 'could not look',
   did_not_look: 'did not look',
   wrong_type: 'wrong type',
   not_filled: 'not filled',
 };
+
+const [NOT_FOUND, EMPTIED] = ['not found', 'no value'];
+
+/** What `cellText` can give for a null. */
+export const WORDS_FOR_NO_VALUE = [NOT_FOUND, EMPTIED, ...Object.values(DOUBT_WORDS)];
 
 export function columnsOf(settings: Record<string, ColumnSettings> = {}): Column[] {
   return Object.entries(settings).map(([name, each]) => {
@@ -116,13 +126,15 @@ export function isDisputedCell({ verdict }: Cell): boolean {
 }
 
 /** The value as a reader sees it, or why there is none. */
-export function cellText({ value, doubt }: Pick<Cell, 'value' | 'doubt'>): string {
-  if (value === null) return doubt ? DOUBT_WORDS[doubt] : 'not found';
+export function cellText({ value, doubt, corrected }: Pick<Cell, 'value' | 'doubt' | 'corrected'>): string {
+  if (value === null && corrected) return EMPTIED;
+  if (value === null) return doubt && doubt !== 'conflict' ? DOUBT_WORDS[doubt] : NOT_FOUND;
   return typeof value === 'boolean' ? (value ? 'yes' : 'no') : String(value);
 }
 
 /** What a reader should know before trusting a value. */
 export function cellCaveat({ value, verdict, doubt }: Cell): string | undefined {
+  if (doubt === 'conflict') return doubt;
   if (value === null) return undefined;
   return doubt ? DOUBT_WORDS[doubt] : verdict && verdict !== 'supported' ? verdict : undefined;
 }

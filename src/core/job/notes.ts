@@ -15,6 +15,7 @@ export type Note =
   | PoolNote
   | BatchNote
   | DeliveryNote
+  | ReviewNote
   | TextNote;
 
 /** A job's settings do less than their author may think. */
@@ -74,6 +75,7 @@ export type EvidenceNote =
 
 export type CellNote =
   | { kind: 'cell_wrong_type'; column: string; said: string; type: string }
+  | { kind: 'cell_conflict'; column: string; value: string; found: string }
   | { kind: 'cells_not_filled'; columns: string[]; why: string }
   | { kind: 'cells_could_not_look'; columns: string[] }
   | { kind: 'cells_did_not_look'; columns: string[] }
@@ -139,6 +141,11 @@ export type DeliveryNote =
   /** `files` names the first of them, as they are now called in `folder`. */
   | { kind: 'files_kept' | 'stale_files_moved'; folder: string; count: number; files: string[] }
   | { kind: 'sheet_kept'; batch: string; path: string };
+
+/** Part of a sheet that a person handed back was not used. */
+export type ReviewNote =
+  | { kind: 'sheet_rows_unknown'; path: string; batch: string; lines: number[] }
+  | { kind: 'sheet_outdated'; path: string; cells: number };
 
 /** A warning that 0.1.0 or 0.2.0 stored as a sentence. Nothing new makes one. */
 export interface TextNote {

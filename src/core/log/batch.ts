@@ -2,6 +2,7 @@
 import type { BatchData } from '../job/batch-result.js';
 import type { Baseline, PreviousAnswer } from '../job/changes.js';
 import type { RepairSettings } from '../job/columns.js';
+import type { Correction } from '../job/corrections.js';
 import { LonghaulError } from '../errors.js';
 import type { Execution, Stamped } from './executions.js';
 import type { CheckSettings, PinnedJob } from '../job/job.js';
@@ -61,6 +62,8 @@ export interface ManifestPage {
 export interface ManifestJob extends ManifestEntry {
   index: number;
   run: RunReference;
+  /** Those of its row. They belong to the series, so no manifest holds them: `withCorrections` adds them. */
+  corrections?: Correction[];
 }
 
 /** The entry with its position and its run, which is the batch's own unless the entry names one. */

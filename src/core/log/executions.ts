@@ -1,6 +1,7 @@
 /** The records that say what a run or a batch is, and who may work on it. The rules of `records.ts` apply. */
 import type { Baseline } from '../job/changes.js';
 import type { Column, RepairSettings } from '../job/columns.js';
+import type { Correction } from '../job/corrections.js';
 import type { CheckSettings, FrozenJob } from '../job/job.js';
 import type { Limits } from '../job/limits.js';
 import type { Overview } from '../job/result.js';
@@ -58,6 +59,8 @@ export interface RunTerms {
   columns?: Column[];
   /** Its cells that are empty, in doubt or disputed are researched again. */
   repair?: RepairSettings;
+  /** The cells of its row that a person has set. They are not researched again, and are compared as set. */
+  corrections?: Correction[];
   /** The batch that pays for its side runs, if the run is a reused one. */
   paidBy?: string;
   /** Gets a summary at its ending. */

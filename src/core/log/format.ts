@@ -1,6 +1,7 @@
 /** Every kind of record that a store holds. */
 import type { BatchRecord, ManifestPage, ScheduleTemplate } from './batch.js';
 import type { RunRecord } from './records.js';
+import type { AuditRecord, CorrectionRecord } from './review.js';
 import type { ScheduleLogRecord } from './schedule.js';
 
 /** The format that this release writes. `store/older-formats.ts` converts the earlier ones as they are read. */
@@ -15,4 +16,11 @@ export interface CommandRecord {
 }
 
 export type StoredRecord =
-  RunRecord | BatchRecord | CommandRecord | ManifestPage | ScheduleTemplate | ScheduleLogRecord;
+  | RunRecord
+  | BatchRecord
+  | CommandRecord
+  | ManifestPage
+  | ScheduleTemplate
+  | ScheduleLogRecord
+  | CorrectionRecord
+  | AuditRecord;

@@ -1,47 +1,68 @@
+import { describeAudit } from '../audit.js';
 import type { JobFile } from '../job-file.js';
-import type { ReportJob } from '../report.js';
+import type { Report, ReportJob } from '../report.js';
 import { Spool } from '../spool.js';
 import type { UserFolder } from '../user-folder.js';
 import type { Append } from '../whole-file.js';
-import { BYTE_ORDER_MARK, csvLine } from './csv.js';
-import { EVIDENCE_HEADER, evidenceRowsOf, type SheetLayout } from './layout.js';
-import { Worksheet, writeWorkbook } from './workbook.js';
+import { ABOUT, aboutRows } from './about.js';
+import { EVIDENCE_TITLES, evidenceRowsOf } from './cells.js';
+import { csvHeader, csvLine } from './csv.js';
+import { cellsShownFor, completedResultOf, type SheetLayout } from './layout.js';
+import { Workbook } from './workbook.js';
+import type { SheetColumn, Worksheet } from './worksheet.js';
 
 /** `results.csv` and `results.xlsx`. */
 export class SheetFiles implements JobFile {
   readonly #lines: Spool;
+  readonly #workbook: Workbook;
   readonly #results: Worksheet;
   readonly #evidence: Worksheet;
 
   constructor(
+    private readonly report: Report,
     private readonly layout: SheetLayout,
     private readonly folder: UserFolder,
   ) {
     this.#lines = new Spool(folder.path);
-    this.#results = new Worksheet('Results', layout.header, folder.path);
-    this.#evidence = new Worksheet('Evidence', EVIDENCE_HEADER, folder.path);
+    this.#workbook = new Workbook(folder.path);
+    this.#results = this.#workbook.addSheet({ name: 'Results', columns: resultColumns(report, layout) });
+    this.#evidence = this.#workbook.addSheet({
+      name: 'Evidence',
+      columns: EVIDENCE_TITLES.map((title) => ({ title })),
+    });
   }
 
   async add(job: ReportJob, answerFile: string): Promise<void> {
-    const row = this.layout.rowOf(job);
-    await this.#lines.append(csvLine(row, answerFile));
-    await this.#results.add([row], answerFile);
-    await this.#evidence.add(evidenceRowsOf(job));
+    const row = this.layout.rowOf(job, answerFile);
+    await this.#lines.append(csvLine(row));
+    await this.#results.add([row]);
+    await this.#evidence.add(evidenceRowsOf(job.key, cellsShownFor(job), completedResultOf(job)?.claims));
   }
 
   async finish(): Promise<void> {
     const about = { hasCells: this.layout.cellNames.length > 0 };
-    const sheets = [this.#results, this.#evidence];
+    await this.#workbook.addSheet(ABOUT).add(aboutRows(this.report, this.layout));
     await this.folder.stream('results.csv', (append) => this.#writeCsv(append), about);
-    await this.folder.stream('results.xlsx', (append) => writeWorkbook(append, sheets), about);
+    await this.folder.stream('results.xlsx', (append) => this.#workbook.write(append), about);
   }
 
   async #writeCsv(append: Append): Promise<void> {
-    await append(BYTE_ORDER_MARK + csvLine(this.layout.header));
+    await append(csvHeader(this.layout.header));
     for await (const lines of this.#lines.read()) await append(lines);
   }
 
   async close(): Promise<void> {
-    for (const spool of [this.#lines, this.#results.rows, this.#evidence.rows]) await spool.remove();
+    await this.#lines.remove();
+    await this.#workbook.remove();
   }
+}
+
+function resultColumns({ audits }: Report, { header, columns }: SheetLayout): SheetColumn[] {
+  return header.map((title, at) => {
+    const { name = '', description } = columns.get(title) ?? {};
+    const audit = audits?.get(name);
+    const note = [description, audit && `Audit: ${describeAudit(audit)}.`].filter(Boolean).join('\n');
+    const isStamp = columns.size > 0 && at === header.length - 1;
+    return { title, note, isHidden: isStamp };
+  });
 }

@@ -1,58 +1,73 @@
-/** The rows of `results.csv` and `results.xlsx`. */
-import type { Evidence, Verdict } from '../../core/job/claims.js';
-import type { ManifestEntry } from '../../core/log/batch.js';
-import { type Cell, cellCaveat, cellText, columnsOf } from '../../core/job/columns.js';
+/** The rows of `results.csv`, and of the first sheet of `results.xlsx`. */
+import { type Cell, cellCaveat, type Column, columnsOf } from '../../core/job/columns.js';
 import type { CompletedResult } from '../../core/job/result.js';
+import type { ManifestEntry } from '../../core/log/batch.js';
 import { isDisputed } from '../../evidence/verdicts.js';
-import { pageUrl } from '../links.js';
 import { supportOf } from '../markdown.js';
 import type { ReportJob } from '../report.js';
 import { lastAnswerLine, whyUnfinished } from '../trouble.js';
-
-/** `answer` is text that a format may shorten further, because it has a file of its own. */
-export type SheetValue =
-  string | number | boolean | null | { day: string } | { usd: number } | { answer: string };
+import { sheetCellOf } from './cells.js';
+import { STAMP_TITLE, stampText } from './stamp.js';
+import { asDate, asWritten, grouped, inDollars, type SheetCell, type SheetValue } from './values.js';
 
 type OwnCells = [title: string, value: string][];
 
-export const EVIDENCE_HEADER = ['job', 'column', 'quote', 'link', 'verdict'];
+const MOST_PROMPTS = 4;
+/** A column with such a cell holds codes, not amounts. */
+const CODE = /^(0\d+|\d{16,})$/;
 
 /** The columns that the jobs of a batch have between them, each in the place where it first appears. */
 export class SheetLayout {
+  /** The first few that differ. */
+  readonly prompts = new Set<string>();
   readonly #own = new Set<string>();
-  readonly #cells = new Set<string>();
-  readonly #dates = new Set<string>();
+  readonly #codes = new Set<string>();
+  readonly #columns = new Map<string, Column>();
   readonly #fields = new Set<string>();
   #hasAnswers = false;
 
   constructor(private readonly compares: boolean) {}
 
   add({ key, row, vars, job }: ManifestEntry): void {
-    for (const [title] of ownCellsOf({ key, row, vars, title: '' })) this.#own.add(title);
-    for (const { name, type } of columnsOf(job.columns)) {
-      this.#cells.add(name);
-      if (type === 'date') this.#dates.add(name);
+    for (const [title, text] of ownCellsOf({ key, row, vars, title: '' })) {
+      this.#own.add(title);
+      if (CODE.test(text)) this.#codes.add(title);
     }
+    for (const column of columnsOf(job.columns))
+      if (!this.#columns.has(column.name)) this.#columns.set(column.name, column);
     const fields = Object.keys((job.outputSchema?.properties as object | undefined) ?? {});
     for (const field of fields) this.#fields.add(field);
     this.#hasAnswers ||= !job.columns && fields.length === 0;
+    if (job.prompt !== undefined && this.prompts.size < MOST_PROMPTS) this.prompts.add(job.prompt);
+  }
+
+  get ownTitles(): string[] {
+    return [...this.#own];
   }
 
   get cellNames(): string[] {
-    return [...this.#cells];
+    return [...this.#columns.keys()];
+  }
+
+  /** The researched columns, by their titles in the header. */
+  get columns(): Map<string, Column> {
+    const titles = this.header.slice(this.#own.size);
+    return new Map([...this.#columns.values()].map((column, at) => [titles[at] ?? column.name, column]));
   }
 
   /** A title that the user's sheet has already gets a number. */
   get header(): string[] {
+    const hasCells = this.#columns.size > 0;
     const ours = [
       ...(this.#hasAnswers ? ['answer'] : []),
       'status',
       'cost',
       ...(this.compares ? ['change', 'what changed'] : []),
       'notes',
+      ...(hasCells ? ['as of', STAMP_TITLE] : []),
     ];
     const taken = new Set<string>();
-    return [...this.#own, ...this.#cells, ...this.#fields, ...ours].map((wish) => {
+    return [...this.#own, ...this.#columns.keys(), ...this.#fields, ...ours].map((wish) => {
       let title = wish;
       for (let copy = 2; taken.has(title.toLowerCase()); copy++) title = `${wish} (${copy})`;
       taken.add(title.toLowerCase());
@@ -60,45 +75,47 @@ export class SheetLayout {
     });
   }
 
-  /** A job that did not finish has its own columns, its status and why, and its last answer if it shows one. */
-  rowOf(job: ReportJob): SheetValue[] {
+  /** A job that did not finish has its own columns, its status and why, its corrections, and its last answer if it shows one. */
+  rowOf(job: ReportJob, answerFile: string): SheetCell[] {
     const result = completedResultOf(job);
     const own = new Map(ownCellsOf({ ...job, title: job.details?.prompt ?? job.title }));
-    const cells = new Map(Object.entries(result?.cells ?? {}));
+    const cells = new Map(Object.entries(cellsShownFor(job) ?? {}));
     const output = new Map<string, unknown>(Object.entries(result?.output ?? {}));
+    const notes = [
+      job.status !== 'completed' && whyUnfinished(job),
+      lastAnswerLine(job),
+      doubtsIn(cells, result),
+    ];
+    const before = [...this.#own].map((title) => {
+      const text = own.get(title) ?? '';
+      return this.#codes.has(title) ? text : asWritten(text);
+    });
+    const after = [...this.#fields].map((name) => valueOfField(output.get(name)));
+    if (this.#hasAnswers) after.push(result ? { answer: result.answer, file: answerFile } : null);
+    after.push(job.status, inDollars(job.costUsd));
+    if (this.compares)
+      after.push(job.change ?? null, job.change === 'unchanged' ? null : (job.comparison?.summary ?? null));
+    after.push(notes.filter(Boolean).join(' '));
+    if (this.#columns.size > 0) {
+      const values = this.cellNames.map((name) => [name, cells.get(name)?.value ?? null] as const);
+      after.push(oldestDayIn([...cells.values()]), job.rowName ? stampText(job.rowName, values) : null);
+    }
     return [
-      ...[...this.#own].map((title) => own.get(title) ?? null),
-      ...[...this.#cells].map((name) => valueOfCell(cells.get(name), this.#dates.has(name))),
-      ...[...this.#fields].map((name) => valueOfField(output.get(name))),
-      ...(this.#hasAnswers ? [result ? { answer: result.answer } : null] : []),
-      job.status,
-      { usd: job.costUsd },
-      ...(this.compares
-        ? [job.change ?? null, job.change === 'unchanged' ? null : (job.comparison?.summary ?? null)]
-        : []),
-      [job.status !== 'completed' && whyUnfinished(job), lastAnswerLine(job), result && doubtsIn(result)]
-        .filter(Boolean)
-        .join(' ') || null,
+      ...before.map((value) => ({ value })),
+      ...[...this.#columns.values()].map((column) => sheetCellOf(cells.get(column.name), column)),
+      ...after.map((value) => ({ value })),
     ];
   }
-}
-
-/** One for each passage behind a cell, or behind the answer of a job without columns. */
-export function evidenceRowsOf(job: ReportJob): SheetValue[][] {
-  const result = completedResultOf(job);
-  const rowsOf = (
-    column: string,
-    { evidence, verdict }: { evidence: Evidence[]; verdict: Verdict | null },
-  ): SheetValue[][] =>
-    evidence.map((each) => [job.key, column, each.quote, pageUrl(each) ?? each.url, verdict]);
-  return result?.cells
-    ? Object.entries(result.cells).flatMap(([column, cell]) => rowsOf(column, cell))
-    : (result?.claims ?? []).flatMap((claim) => rowsOf('answer', claim));
 }
 
 /** The whole answer that a row shows: its own, or else its last one. */
 export function completedResultOf({ details, lastResult }: ReportJob): CompletedResult | undefined {
   return details?.result?.status === 'completed' ? details.result : lastResult;
+}
+
+/** A row without an answer has only the cells that a person has set. */
+export function cellsShownFor(job: ReportJob): Record<string, Cell> | undefined {
+  return completedResultOf(job)?.cells ?? job.cells;
 }
 
 /** A job that came from no sheet has its key, and its variables or its question. */
@@ -114,25 +131,23 @@ export function ownCellsOf({
   );
 }
 
-function valueOfCell(cell: Cell | undefined, isDate: boolean): SheetValue {
-  if (!cell) return null;
-  const { value } = cell;
-  // Another job may have a column of the same name and another type.
-  if (isDate && typeof value === 'string' && /^\d{4}-\d\d-\d\d$/.test(value)) return { day: value };
-  return value ?? cellText(cell);
-}
-
 function valueOfField(value: unknown): SheetValue {
   if (value === undefined || value === null) return null;
+  if (typeof value === 'number') return grouped(value);
   return typeof value === 'object' ? JSON.stringify(value) : (value as SheetValue);
 }
 
+function oldestDayIn(cells: Cell[]): SheetValue {
+  const [oldest] = cells.map(({ asOf }) => asOf).sort();
+  return oldest ? asDate(oldest.slice(0, 10)) : null;
+}
+
 /** A value travels without its report, so what puts it in doubt stands in its row. */
-function doubtsIn(result: CompletedResult): string | undefined {
-  const caveats = Object.entries(result.cells ?? {}).flatMap(([column, cell]) => {
+function doubtsIn(cells: Map<string, Cell>, result: CompletedResult | undefined): string | undefined {
+  const caveats = [...cells].flatMap(([column, cell]) => {
     const caveat = cellCaveat(cell);
     return caveat ? `${column}: ${caveat}` : [];
   });
   if (caveats.length > 0) return caveats.join('; ');
-  return result.claims.some(isDisputed) ? supportOf(result) : result.warnings[0];
+  return result?.claims.some(isDisputed) ? supportOf(result) : result?.warnings[0];
 }

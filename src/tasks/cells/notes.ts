@@ -18,6 +18,10 @@ export function cellNotes(run: RunState, view: RowView): Note[] {
   const notes: Note[] = [];
   for (const { column, said = '' } of inDoubt('wrong_type'))
     notes.push({ kind: 'cell_wrong_type', column: column.name, said, type: describeType(column.type) });
+  for (const { column, cell } of inDoubt('conflict')) {
+    const found = cellText({ value: cell.found ?? null });
+    notes.push({ kind: 'cell_conflict', column: column.name, value: cellText(cell), found });
+  }
   for (const [why, columns] of namesBy(inDoubt('not_filled'), ({ ending }) => ending ?? 'was never made'))
     notes.push({ kind: 'cells_not_filled', columns, why });
   for (const [doubt, kind] of NOTE_KINDS) {
@@ -36,7 +40,8 @@ export function cellNotes(run: RunState, view: RowView): Note[] {
 
 /** How the repair of a cell ended without a better value. It is empty if the research simply found none. */
 function failedRepairOf(run: RunState, { position, cell }: RowCell): string | undefined {
-  if (position === undefined || cell.earlier || !supplementFor(run, 'repair', position)) return undefined;
+  if (position === undefined || cell.earlier || cell.corrected || !supplementFor(run, 'repair', position))
+    return undefined;
   return researchedCell(run, 'repair', position)?.ending ?? '';
 }
 

@@ -1,6 +1,7 @@
-/** A row's cells as every reader gets them: from its answer, from research for added columns, and from repairs. */
+/** A row's cells as every reader gets them: from its answer, from research for added columns, from repairs and from corrections. */
 import type { Evidence } from '../../core/job/claims.js';
 import { type Cell, type Column, isDisputedCell, positionsIn } from '../../core/job/columns.js';
+import { type Correction, correctionsFor, laidOver } from '../../core/job/corrections.js';
 import { answeredAt } from '../../core/job/research-rules.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { claimsOf } from '../../evidence/claims.js';
@@ -21,6 +22,8 @@ export interface RowCell extends StoredCell {
   column: Column;
   /** In the run's `Filling`. Undefined if the run was never asked for the column. */
   position: number | undefined;
+  /** It has been laid over the cell, unless research has found the same. */
+  correction?: Correction;
 }
 
 /** For a run that has its answer. Undefined if there are no columns. */
@@ -37,13 +40,30 @@ export function rowOf(run: RunState, view: RowView = {}): RowCell[] {
   const positions = view.columns ? positionsIn(filling.columns, columns) : [...columns.keys()];
   const checked = run.sideRuns.resultOf({ task: 'check' })?.findings as CheckFindings | undefined;
   const fromAnswer = cellsFrom(run, filling, checked);
-  return columns.map((column, index) => {
+  const row = columns.map((column, index): RowCell => {
     const position = positions[index];
     const first = position === undefined ? undefined : fromAnswer[position];
     if (position === undefined || !first) return { column, position, cell: notFilled(answeredAt(run) ?? '') };
     const researched = extended(run, position, first);
     return { column, position, ...(view.beforeRepair ? researched : repaired(run, position, researched)) };
   });
+  const corrections = correctionsFor(columns, view.corrections ?? []);
+  return row.map((researched, index) => corrected(researched, corrections[index]));
+}
+
+/** A row that has no answer still has the cells that a person set. */
+export function correctedCellsOf({
+  columns = [],
+  corrections = [],
+}: RowView): Record<string, Cell> | undefined {
+  const found = correctionsFor(columns, corrections);
+  const cells = columns.flatMap(({ name }, index) => {
+    const correction = found[index];
+    return correction && !correction.confirmedAt
+      ? [[name, laidOver(notFilled(correction.asOf), correction)] as const]
+      : [];
+  });
+  return cells.length > 0 ? Object.fromEntries(cells) : undefined;
 }
 
 /** The cells of one answer. Their evidence and verdicts are those of its claims, so a later check reaches them. */
@@ -82,6 +102,13 @@ function repaired(run: RunState, position: number, before: StoredCell): StoredCe
   if (!researched || researched.cell.evidence.length === 0 || isDisputedCell(researched.cell)) return before;
   const { value, verdict } = before.cell;
   return { ...researched, cell: { ...researched.cell, earlier: { value, verdict } } };
+}
+
+/** What was wrong with the researched value is not said of the person's. */
+function corrected(researched: RowCell, correction: Correction | undefined): RowCell {
+  const { column, position } = researched;
+  const cell = laidOver(researched.cell, correction);
+  return cell.corrected ? { column, position, cell, correction } : { ...researched, correction };
 }
 
 export function researchedCell(

@@ -29,14 +29,23 @@ export function compareCells(known: Knowledge, row: RowCell[]): CellComparison {
     row.map(({ column }) => column),
     known,
   );
-  for (const [index, { column, cell: now }] of row.entries()) {
+  for (const [index, { column, cell, correction }] of row.entries()) {
     const { name, description } = column;
-    const then = earlier[index]?.cell;
-    if (!then) {
+    const last = earlier[index]?.cell;
+    if (!last) {
       const hasNamesake = known.cells.some((each) => isSameText(each.column.name, name));
       (hasNamesake ? found.redefined : found.added).push(name);
       continue;
     }
+    const isCorrected = correction !== undefined && (cell.corrected !== undefined || !correction.confirmedAt);
+    // The table goes on showing the person's value, so only a third value is news, and only once.
+    if (isCorrected && (cell.found === undefined || cell.found === last.value)) continue;
+    const [then, now] = isCorrected
+      ? [
+          { ...cell, doubt: undefined },
+          { ...cell, value: cell.found ?? null },
+        ]
+      : [last, cell];
     if (isUnknown(then) || isUnknown(now)) found.unknown.push(name);
     // A value where no earlier night could look may be news, and no later comparison would show it.
     if (isUnknown(now) || then.value === now.value) continue;

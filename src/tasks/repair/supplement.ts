@@ -48,7 +48,10 @@ export interface SupplementingTask extends SideTask<About, Supplement[]> {
 export function supplementingTask({ name, wantedBy, needs }: SupplementRules): SupplementingTask {
   function cellsLeft(run: RunState, terms: RunTerms, supplements = storedSupplements(run, name)): RowCell[] {
     return wantedRow(run, terms).filter(
-      (cell) => !supplements.findLast((each) => isFor(each, cell))?.isFinal && needs(cell, run, terms),
+      (cell) =>
+        !cell.cell.corrected &&
+        !supplements.findLast((each) => isFor(each, cell))?.isFinal &&
+        needs(cell, run, terms),
     );
   }
 

@@ -1,0 +1,111 @@
+/** The workbook's last sheet, for a reader who has been sent nothing else. */
+import { describeType } from '../../core/job/columns.js';
+import { dollars, excerpt } from '../../core/text.js';
+import { describeAudit } from '../audit.js';
+import type { Report } from '../report.js';
+import type { SheetLayout } from './layout.js';
+import type { Look, SheetCell } from './values.js';
+import { MOST_NOTES, type SheetPlan } from './worksheet.js';
+
+export const ABOUT: SheetPlan = {
+  name: 'About',
+  isProse: true,
+  columns: [24, 80, 44].map((width) => ({ title: '', width })),
+};
+
+const MOST_PROMPTS = 3;
+const LONGEST_PROMPT = 1500;
+
+const MARKS: [mark: string, meaning: string, look?: Look][] = [
+  [
+    'A value',
+    'Researched. Rest the pointer on it for its verdict, date, quote and link. The sheet Evidence has every quote.',
+  ],
+  [
+    'In doubt',
+    'It is not known to be right, or the research could not look. The column "notes" and the cell\'s note say why.',
+    'doubt',
+  ],
+  ['Corrected', 'A person has set it.', 'corrected'],
+  ['not found', 'The research looked, and found no value.', 'empty'],
+];
+
+const VERDICTS = [
+  ['supported', 'A second model found it in the source that it cites.'],
+  ['contradicted', 'That source says otherwise.'],
+  ['unsupported', 'That source does not say it.'],
+  ['unchecked', 'The check could not judge it.'],
+];
+
+export function aboutRows(report: Report, layout: SheetLayout): SheetCell[][] {
+  const prompts = [...layout.prompts].map((prompt) => excerpt(prompt, LONGEST_PROMPT));
+  const asked =
+    prompts.length > MOST_PROMPTS ? [...prompts.slice(0, MOST_PROMPTS), 'And other questions.'] : prompts;
+  const counts = Object.entries(report.counts).map(
+    ([status, count]) => `${count} ${status.replace('_', ' ')}`,
+  );
+  const reused = report.jobs.filter((job) => job.reused).length;
+  const hasCells = layout.columns.size > 0;
+  return [
+    heading(report.title, report.demo ? 'A demo: its sources and values are invented.' : '', ''),
+    ...asked.map((prompt, at) => line(at === 0 ? 'Asked' : '', prompt)),
+    line('Started', momentOf(report.startedAt)),
+    line('Written', momentOf(report.generatedAt)),
+    line('Rows', counts.join(', ')),
+    line(
+      'Cost',
+      dollars(report.costUsd) +
+        (reused > 0 ? `. Answers kept from earlier batches, and not paid for again: ${reused}.` : ''),
+    ),
+    line('Batch', report.id),
+    [],
+    heading('Column', 'What it holds', hasCells ? 'Audit' : ''),
+    ...columnRows(report, layout),
+    ...(hasCells ? [[], heading('Mark', 'What it means', ''), ...markRows(report)] : []),
+    [],
+    heading('Verdict', 'What it means', ''),
+    ...VERDICTS.map((texts) => line(...texts)),
+  ];
+}
+
+function columnRows({ audits, compared }: Report, { columns }: SheetLayout): SheetCell[][] {
+  const rows = [...columns].map(([title, { name, type, description }]) => {
+    const audit = audits?.get(name);
+    const confidence = audit?.lowerBound === null ? '' : ', with 95% confidence';
+    return line(
+      title,
+      `${description} (${describeType(type)})`.trim(),
+      audit ? describeAudit(audit) + confidence : 'Not audited',
+    );
+  });
+  rows.push(
+    line('status', "Whether the row's research finished."),
+    line('cost', 'What this batch paid for the row, in US dollars.'),
+  );
+  if (compared) rows.push(line('change', 'How the row compares with its last known values.'));
+  rows.push(line('notes', 'Why the row did not finish, or what in it is in doubt.'));
+  if (columns.size > 0) rows.push(line('as of', 'When the oldest cell of the row was researched.'));
+  return rows;
+}
+
+function markRows({ id, jobs, layout }: Report): SheetCell[][] {
+  const rows = MARKS.map(([mark, meaning, look]): SheetCell[] => [{ value: mark, look }, { value: meaning }]);
+  if (jobs.length * (layout?.cellNames.length ?? 0) > MOST_NOTES)
+    rows.push(line('', `Only the first ${MOST_NOTES.toLocaleString('en')} cells have a note.`));
+  return [
+    ...rows,
+    line('To correct a value', `Type over it, save, and run: longhaul correct ${id} results.xlsx`),
+  ];
+}
+
+function heading(...texts: string[]): SheetCell[] {
+  return texts.map((value) => ({ value, look: 'heading' }));
+}
+
+function line(...texts: string[]): SheetCell[] {
+  return texts.map((value) => ({ value }));
+}
+
+function momentOf(time: string): string {
+  return `${time.slice(0, 16).replace('T', ' ')} UTC`;
+}

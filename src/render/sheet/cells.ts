@@ -1,0 +1,98 @@
+/** A researched cell in a sheet: its value, how it looks, and the evidence that can be reached from it. */
+import type { Claim, Evidence, Verdict } from '../../core/job/claims.js';
+import { type Cell, cellCaveat, cellText, type Column } from '../../core/job/columns.js';
+import { excerpt } from '../../core/text.js';
+import { pageUrl, passageUrl } from '../links.js';
+import { asDate, grouped, type Look, type SheetCell, type SheetValue } from './values.js';
+
+export const EVIDENCE_TITLES = ['job', 'column', 'quote', 'link', 'verdict', 'value', 'as of'];
+
+/** The note's box holds about this much. The sheet of evidence has all of it. */
+const IN_NOTE = { quotes: 2, characters: 260 };
+
+export function sheetCellOf(cell: Cell | undefined, column: Column): SheetCell {
+  return cell
+    ? { value: sheetValueOf(cell, column), look: lookOf(cell), note: noteOn(cell) }
+    : { value: null };
+}
+
+export function sheetValueOf(cell: Cell, { type }: Pick<Column, 'type'>): SheetValue {
+  const { value } = cell;
+  if (typeof value === 'number') return grouped(value);
+  // Another job may have a column of the same name and another type.
+  if (typeof value === 'string' && type === 'date') return asDate(value);
+  return value ?? cellText(cell);
+}
+
+/** One for each passage behind a cell, or behind the answer of a job without columns. */
+export function evidenceRowsOf(
+  key: string,
+  cells: Record<string, Cell> | undefined,
+  claims: Claim[] = [],
+): SheetCell[][] {
+  const rowsOf = (
+    column: string,
+    evidence: Evidence[],
+    verdict: Verdict | null,
+    rest: SheetValue[],
+  ): SheetCell[][] =>
+    evidence.map((each) => [
+      { value: key },
+      { value: column },
+      { value: each.quote },
+      sourceCellOf(each),
+      ...[verdict, ...rest].map((value) => ({ value })),
+    ]);
+  if (!cells)
+    return claims.flatMap(({ evidence, verdict, text }) => rowsOf('answer', evidence, verdict, [text]));
+  return Object.entries(cells).flatMap(([column, cell]) =>
+    rowsOf(column, cell.evidence, cell.verdict, [
+      sheetValueOf(cell, { type: 'text' }),
+      asDate(dayOf(cell.asOf)),
+    ]),
+  );
+}
+
+/** A click on it opens the page at the quote. */
+export function sourceCellOf(evidence: Evidence): SheetCell {
+  return { value: sourceOf(evidence), link: passageUrl(evidence) };
+}
+
+/** The address of a page, or else the name of a file and the page in it. */
+function sourceOf(evidence: Evidence): string {
+  const { url, title, page } = evidence;
+  return pageUrl(evidence) ?? `${url ?? title}${page === undefined ? '' : `, page ${page}`}`;
+}
+
+function lookOf(cell: Cell): Look | undefined {
+  if (cell.doubt !== undefined || cellCaveat(cell) !== undefined) return 'doubt';
+  if (cell.corrected) return 'corrected';
+  return cell.value === null ? 'empty' : undefined;
+}
+
+function noteOn(cell: Cell): string {
+  const { corrected, earlier, evidence, found, passage } = cell;
+  const shown = (value: Cell['value']): string => excerpt(cellText({ value }), IN_NOTE.characters);
+  if (corrected) {
+    const conflict =
+      found === undefined ? '' : `\nConflict: research of ${dayOf(cell.asOf)} found ${shown(found)}.`;
+    return `Corrected by a person on ${dayOf(corrected.at)}. It was: ${shown(corrected.was)}.${conflict}`;
+  }
+  const label = cell.value === null ? cellText(cell) : (cellCaveat(cell) ?? cell.verdict ?? 'not checked');
+  const quotes = evidence
+    .slice(0, IN_NOTE.quotes)
+    .map((each) => `“${excerpt(each.quote, IN_NOTE.characters)}”\n${sourceOf(each)}`);
+  const lines = [
+    `${label}, as of ${dayOf(cell.asOf)}`,
+    passage !== undefined &&
+      `The source says: “${excerpt(passage, IN_NOTE.characters)}”\nThe research had cited:`,
+    ...quotes,
+    evidence.length > quotes.length && `${evidence.length - quotes.length} more on the sheet Evidence.`,
+    earlier && `Before its repair: ${shown(earlier.value)}.`,
+  ];
+  return lines.filter(Boolean).join('\n');
+}
+
+function dayOf(time: string): string {
+  return time.slice(0, 10);
+}

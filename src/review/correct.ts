@@ -1,0 +1,45 @@
+/** `correct`: makes the edits in a sheet corrections of the batch's series. */
+import { extname, resolve } from 'node:path';
+import type { CorrectionsResult } from '../core/job/corrections.js';
+import type { Context } from '../lifecycle/context.js';
+import { refreshFolder } from '../lifecycle/delivery.js';
+import { describeNote } from '../render/notes.js';
+import { correctionsOf } from '../store/corrections.js';
+import type { BatchLog } from '../store/store.js';
+import { readBatchTable } from './batch-table.js';
+import { editsIn, type FoundEdits } from './edits.js';
+import { ReturnedSheet } from './returned-sheet.js';
+
+export async function correct(context: Context, batch: BatchLog, path: string): Promise<CorrectionsResult> {
+  const file = resolve(path);
+  const sheet = await ReturnedSheet.read(path, await readBatchTable(context, batch));
+  const log = await correctionsOf(context.store, batch.state);
+  let found: FoundEdits = { edits: [], outdated: 0 };
+  // One record holds all the edits, so that none is applied without the others.
+  await log.append((stored) => {
+    found = editsIn(sheet, stored, file);
+    const edits = found.edits.map(({ edit }) => edit);
+    return edits.length > 0 ? { type: 'edits', batch: batch.state.id, file, edits } : undefined;
+  });
+
+  const { edits, outdated } = found;
+  const notes = [
+    ...sheet.notes,
+    ...(outdated > 0 ? [{ kind: 'sheet_outdated', path, cells: outdated } as const] : []),
+  ];
+  // Also with no new edit, in case an earlier command was killed just here.
+  const written = log.length > 0 ? await refreshFolder(context, batch) : undefined;
+  // The sheet that was just read needs no offer to correct from it.
+  const moved = (written?.moved ?? []).filter(
+    (note) => note.kind !== 'sheet_kept' || extname(note.path) !== extname(file),
+  );
+  for (const note of [...notes, ...moved]) context.config.onNotice(describeNote(note));
+  return {
+    corrections: edits.map(({ key, before, edit }) => ({
+      key,
+      column: edit.column.name,
+      was: before,
+      value: edit.value,
+    })),
+  };
+}

@@ -1,0 +1,79 @@
+/** The corrections of a series. They are in a folder of their own, so they outlive its batches. */
+import { LRUCache } from 'lru-cache';
+import type { Correction } from '../core/job/corrections.js';
+import type { BatchState } from '../core/log/batch.js';
+import type { Stamped } from '../core/log/executions.js';
+import type { CellEdit, CorrectionRecord } from '../core/log/review.js';
+import { Journal } from './journal.js';
+import { folderOf } from './paths.js';
+import { seriesNameOf } from './series.js';
+import type { Store } from './store.js';
+
+export interface StoredEdit extends CellEdit, Correction {
+  batch: string;
+  /** The sheet that it came from. */
+  file: string;
+  /** False for an edit that undoes another, and for one that was replaced. */
+  isInForce: boolean;
+}
+
+export class Edits {
+  /** Oldest first. */
+  readonly all: StoredEdit[] = [];
+  readonly #byKey = new Map<string | undefined, StoredEdit[]>();
+  readonly #bySubject = new Map<string, StoredEdit[]>();
+
+  apply(record: Stamped<CorrectionRecord>): void {
+    if (record.type === 'confirmations') {
+      for (const { number, asOf } of record.edits) this.#edit(number).confirmedAt ??= asOf;
+      return;
+    }
+    const { batch, file, at } = record;
+    for (const edit of record.edits) {
+      if (edit.replaces !== undefined) this.#edit(edit.replaces).isInForce = false;
+      const stored = {
+        ...edit,
+        number: this.all.length,
+        batch,
+        file,
+        at,
+        isInForce: edit.value !== edit.was,
+      };
+      const { key, subject } = edit.row;
+      this.all.push(stored);
+      if (key !== undefined) this.#byKey.set(key, [...(this.#byKey.get(key) ?? []), stored]);
+      this.#bySubject.set(subject, [...(this.#bySubject.get(subject) ?? []), stored]);
+    }
+  }
+
+  /** All edits of a row, oldest first. Rows are the same if their keys are or, where one has none, their subjects. */
+  ofRow({ key, subject }: CellEdit['row']): StoredEdit[] {
+    const alike = (this.#bySubject.get(subject) ?? []).filter(
+      ({ row }) => key === undefined || row.key === undefined,
+    );
+    return [...(this.#byKey.get(key) ?? []), ...alike].sort((a, b) => a.number - b.number);
+  }
+
+  inForce(row: CellEdit['row']): StoredEdit[] {
+    return this.ofRow(row).filter(({ isInForce }) => isInForce);
+  }
+
+  #edit(number: number): StoredEdit {
+    const edit = this.all[number];
+    if (!edit) throw new Error(`there is no edit ${number}`);
+    return edit;
+  }
+}
+
+export type CorrectionLog = Journal<CorrectionRecord, Edits>;
+
+/** Every job of a batch asks for its corrections, and so reads only what is new. */
+const openLogs = new WeakMap<Store, LRUCache<string, CorrectionLog>>();
+
+export function correctionsOf(store: Store, batch: BatchState): Promise<CorrectionLog> {
+  const logs = openLogs.get(store) ?? new LRUCache({ max: 20 });
+  const name = seriesNameOf(batch);
+  const log = logs.get(name) ?? new Journal(store.records, folderOf('corrections', name), new Edits());
+  openLogs.set(store, logs.set(name, log));
+  return log.sync();
+}
