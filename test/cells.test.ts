@@ -284,8 +284,7 @@ it('repairs a deep run with one plain run, and tells each of its side runs only 
   const repaired = await spending(() => first.handle.repair().then(() => first.handle));
   expect(repaired.bought).toEqual(['cells Acme: Its staff', 'research Acme: Its staff']);
   expect(repaired).toMatchObject({
-    answer: 'The report.',
+    answer: first.answer,
     cells: { staff: { value: 44, earlier: { value: null } } },
   });
-  expect(repaired.sources.map(({ url }) => url)).toContain(repaired.cells.staff.evidence[0].url);
 });

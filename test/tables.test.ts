@@ -81,8 +81,10 @@ it('gives a sheet back with typed cells, their evidence, and every doubt', async
     value: 120,
     evidence: [{ ...SOURCE, quote: CUT }],
     verdict: 'contradicted',
+    passage: 'It cut 12 jobs.',
   });
   expect(odd.cells.funding).toEqual({
+    asOf: expect.any(String),
     value: 'Guessed',
     evidence: [],
     verdict: 'unchecked',

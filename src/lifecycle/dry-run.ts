@@ -52,7 +52,9 @@ export interface DryRun {
   estimatedFrom: { batch: string; jobs: number } | null;
   /** What `toBuy` would cost as light jobs and as heavy ones. It rests on assumptions, and bounds nothing. */
   rangeUsd: { low: number; high: number };
-  /** The ceiling: what the jobs to buy may still spend under their own limits. */
+  /** On top of that: about the most that the cells of reused rows would cost, if every one needed research. */
+  cellsUpToUsd: number;
+  /** The ceiling: what the jobs with work left may still spend under their own limits. */
   limitsUsd: number;
   budgetUsd: number | null;
   /** How many jobs the concurrency and the budget let run at once. */
@@ -82,18 +84,24 @@ export async function dryRun(
 
   const work = allWork.filter(({ needsLittle }) => !needsLittle);
   const { budgetUsd, concurrency } = settings;
-  const limits = work.map(({ limitMicros, spentMicros }) => Math.max(0, limitMicros - spentMicros));
+  const limits = allWork.map(({ limitMicros, spentMicros }) => Math.max(0, limitMicros - spentMicros));
   const smallest = limits.reduce((least, micros) => Math.min(least, micros), Infinity);
-  const takeWholeLimits = budgetUsd !== null && work.every(({ needsWholeLimit }) => needsWholeLimit);
+  const takeWholeLimits = budgetUsd !== null && allWork.every(({ needsWholeLimit }) => needsWholeLimit);
   const fitting = takeWholeLimits ? Math.max(1, Math.floor(toMicros(budgetUsd) / smallest)) : Infinity;
-  const atOnce = Math.min(work.length, concurrency, fitting);
-  const requestsPastLimit = budgetUsd === null ? work.length : atOnce;
+  const atOnce = Math.min(allWork.length, concurrency, fitting);
+  const requestsPastLimit = budgetUsd === null ? allWork.length : atOnce;
   const date = dateOf(new Date());
-  const toBuy = work
-    .flatMap(({ index }) => entries[index] ?? [])
-    .map((entry) => ({ job: entry.job, prompt: promptOf(entry, date), terms: termsOfJob(terms, entry) }));
   const sample = await sampleOf(context, log, request);
-  const { likelyUsd, rangeUsd } = estimateCost(toBuy, sample?.runs ?? [], await pricingFor(context, plan));
+  const pricing = await pricingFor(context, plan);
+  const costOf = (some: typeof work): ReturnType<typeof estimateCost> => {
+    const toBuy = some
+      .flatMap(({ index }) => entries[index] ?? [])
+      .map((entry) => ({ job: entry.job, prompt: promptOf(entry, date), terms: termsOfJob(terms, entry) }));
+    return estimateCost(toBuy, sample?.runs ?? [], pricing);
+  };
+  const { likelyUsd, rangeUsd } = costOf(work);
+  const buysCells = planned.buying.columns.some(({ fromAnswer, repaired }) => fromAnswer + repaired > 0);
+  const ofCells = costOf(allWork.filter(({ needsLittle }) => needsLittle && buysCells));
   const shown = entries[work[0]?.index ?? 0];
   return {
     jobs: entries.length,
@@ -105,6 +113,7 @@ export async function dryRun(
     estimatedCostUsd: likelyUsd,
     estimatedFrom: sample && likelyUsd !== null ? { batch: sample.batch, jobs: sample.runs.length } : null,
     rangeUsd,
+    cellsUpToUsd: ofCells.likelyUsd ?? ofCells.rangeUsd.high,
     limitsUsd: toUsd(limits.reduce((sum, micros) => sum + micros, 0)),
     budgetUsd,
     atOnce,

@@ -29,7 +29,7 @@ export function commandOf(step: NextStep | undefined): string | null {
   if (step.action === 'approve') return `longhaul approve ${step.id}`;
   const budget = step.budgetUsd === undefined ? [] : [`--budget ${step.budgetUsd}`];
   return [
-    'longhaul resume',
+    `longhaul ${step.action}`,
     step.id,
     ...limitFlags(step.limits),
     ...budget,

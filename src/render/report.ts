@@ -19,6 +19,8 @@ export interface ReportJob extends BatchJobResult {
   comparison?: Change;
   /** Null when the job has not started, or has a `problem`. */
   details: RunDetails | null;
+  /** If a repair could help one of its cells. */
+  repairCommand?: string | null;
   /** The result of its `lastAnswer`. */
   lastResult?: CompletedResult;
 }

@@ -45,13 +45,21 @@ export function troubleOf(job: ReportJob): Trouble {
   const result = job.details?.result;
   const disputed = disputedIn(result);
   // A disputed claim is shown beside its passage.
-  const notes = (result?.notes ?? []).filter((note) => !isHarmless(note) && note.kind !== 'claim_disputed');
+  const shownOtherwise = [
+    'claim_disputed',
+    ...(isRepaired(result) ? ['lookup_failed', 'nothing_cited'] : []),
+  ];
+  const notes = (result?.notes ?? []).filter(
+    (note) => !isHarmless(note) && !shownOtherwise.includes(note.kind),
+  );
   const isUntold = job.status === 'completed' && job.comparison?.kind === 'unknown';
   const sentences = [
     whyUnfinished(job),
     isUntold && `Could not tell what changed. ${job.comparison?.summary ?? ''}`,
     disputed.length > 0 &&
-      (claimsIn(result).some(isDisputed) ? supportOf(result) : 'The check disputes a cell.'),
+      (claimsIn(result).some(isDisputed) && !isRepaired(result)
+        ? supportOf(result)
+        : 'The check disputes a cell.'),
     ...notes.map(describeNote),
   ];
   const pending = result?.status === 'needs_approval' ? result.pending : [];
@@ -64,9 +72,14 @@ export function troubleOf(job: ReportJob): Trouble {
   };
 }
 
+/** A repair rewrites no answer, so a row that has had one is judged by its cells, and not by what led to it. */
+export function isRepaired(result: RunResult | null | undefined): boolean {
+  return result?.status === 'completed' && Object.values(result.cells ?? {}).some(({ earlier }) => earlier);
+}
+
 /** The answer's disputed claims, and the disputed cells that rest on none of those. */
 export function disputedIn(result: RunResult | null | undefined): Claim[] {
-  const claims = claimsIn(result).filter(isDisputed);
+  const claims = isRepaired(result) ? [] : claimsIn(result).filter(isDisputed);
   const quotes = new Set(claims.flatMap(({ evidence }) => evidence.map(({ quote }) => quote)));
   const cells = Object.entries((result?.status === 'completed' && result.cells) || {})
     .map(([column, cell]) => ({ ...cell, text: `${column}: ${cellText(cell)}` }))
@@ -92,10 +105,11 @@ export function disputesOf(claims: Claim[]): Dispute[] {
 }
 
 /** What to type next. A call that waits has two answers. */
-export function commandsFor({ id, status, details, problem, canPrune }: ReportJob): string[] {
+export function commandsFor({ id, status, details, problem, canPrune, repairCommand }: ReportJob): string[] {
   if (status === 'not_started') return [];
   if (problem !== undefined) return canPrune ? [`longhaul prune ${id}`] : [];
   const command = details?.nextCommand ?? `longhaul show ${id}`;
+  if (repairCommand) return [repairCommand, command];
   return status === 'needs_approval' ? [command, `longhaul deny ${id}`] : [command];
 }
 

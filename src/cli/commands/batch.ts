@@ -6,7 +6,7 @@ import { EXIT } from '../exit-codes.js';
 import { type BatchFlags, batchTermsOf, outOf, type ReadFlags, type StartFlags } from '../flags.js';
 import { sessionFor, withSession } from '../session.js';
 import { assertOutIsWritable, readBatchJobs, runOptionsOf } from '../starting.js';
-import { print, printJson, say } from '../terminal.js';
+import { print, printJson, say, table } from '../terminal.js';
 import { followBatch } from '../views/batch.js';
 
 interface Flags extends StartFlags, BatchFlags, ReadFlags {
@@ -45,6 +45,18 @@ export async function batch(file: string, flags: Flags): Promise<number> {
   });
 }
 
+function byColumn(columns: DryRun['buying']['columns']): string[] {
+  const header = ['column', 'kept', 'with its row', 'from the stored answer', 'repaired'];
+  const rows = columns.map(({ name, kept, withRow, fromAnswer, repaired }) => [
+    name,
+    kept,
+    withRow,
+    fromAnswer,
+    repaired,
+  ]);
+  return rows.length > 0 ? [`\n${table([header, ...rows])}`] : [];
+}
+
 function describe(estimate: DryRun): string {
   const {
     jobs,
@@ -67,8 +79,14 @@ function describe(estimate: DryRun): string {
     `${plural(jobs, 'job')}, all valid. Nothing was spent.`,
     `${reused} would be reused, and ${toBuy} bought.`,
     buyingNotice(estimate.buying),
+    ...byColumn(estimate.buying.columns),
     `\nThe first prompt:\n${prompt.replace(/^(?=.)/gm, '  ')}\n`,
     `Likely cost: ${likely}.`,
+    ...(estimate.cellsUpToUsd > 0
+      ? [
+          `Cells of reused rows come on top: up to about ${dollars(estimate.cellsUpToUsd)}, if every such row needs research.`,
+        ]
+      : []),
     `Ceiling: the cost limits of the jobs to buy add up to ${dollars(estimate.limitsUsd)}.`,
     `Budget: ${budget}. Up to ${plural(atOnce, 'job runs', 'jobs run')} at once.`,
     `A request in flight cannot be stopped at a price, so ${plural(requestsPastLimit, 'request')} could pass ${budgetUsd === null ? 'the ceiling' : 'the budget'}: ` +

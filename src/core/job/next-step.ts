@@ -19,7 +19,7 @@ export type RefusedRequest = 'request_too_large' | 'invalid_request' | 'unknown_
 
 export type NextStep =
   | {
-      action: 'resume';
+      action: 'resume' | 'repair';
       id: string;
       limits?: Partial<Limits>;
       budgetUsd?: number;
@@ -96,7 +96,7 @@ function refusedRequestOf(outcome: Outcome): RefusedRequest | DeadEnd | undefine
 }
 
 /** The limit that stopped the run, and every other that would stop it at once. */
-function raisedLimits(run: RunState, terms: RunTerms): Partial<Limits> {
+export function raisedLimits(run: RunState, terms: RunTerms): Partial<Limits> {
   const outcome = run.result?.outcome;
   let raised: Partial<Limits> = {};
   let reason = outcome?.status === 'aborted' ? outcome.reason : limitInTheWay(run, terms);
