@@ -163,7 +163,7 @@ export async function checkBatchCommand(
   const settings = settingsFrom(options);
   const plan = await planBatch(jobs, options);
   const { entries, fingerprint } = plan;
-  for (const warning of checkAgainst(settings, entries)) context.config.onNotice(warning);
+  for (const warning of checkAgainst(settings, entries)) context.noteOnce(warning);
   const request: SeriesRequest = {
     entries,
     series: {

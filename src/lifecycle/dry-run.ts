@@ -77,7 +77,7 @@ export async function dryRun(
   assertSameJob(log, plan);
   const batch = { id: log.state.id, fingerprint: plan.fingerprint };
   const planned = await planSeries(context, log, request);
-  for (const notice of seriesNotices(planned, batch.id, log.state.execution)) context.config.onNotice(notice);
+  for (const notice of seriesNotices(planned, batch.id, log.state.execution)) context.noteOnce(notice);
   const entries = planned.entries.map((entry, index) => manifestJob(batch, entry, index));
   const terms = { ...settings, manifest: '', resumed: false, first: request.first };
   const { jobs: rows, work: allWork } = await summarise(context, log, terms, { entries, isIdle: true });

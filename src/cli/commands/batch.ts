@@ -2,6 +2,7 @@ import { limitsOfJobs } from '../../client/input.js';
 import { dollars, plural } from '../../core/text.js';
 import type { DryRun } from '../../index.js';
 import { buyingNotice } from '../../render/notices.js';
+import { canAsk, confirmBatch } from '../confirm.js';
 import { EXIT } from '../exit-codes.js';
 import { type BatchFlags, batchTermsOf, outOf, type ReadFlags, type StartFlags } from '../flags.js';
 import { sessionFor, withSession } from '../session.js';
@@ -13,6 +14,7 @@ interface Flags extends StartFlags, BatchFlags, ReadFlags {
   reuse?: string;
   first?: number;
   dryRun?: boolean;
+  yes?: boolean;
 }
 
 export async function batch(file: string, flags: Flags): Promise<number> {
@@ -37,6 +39,7 @@ export async function batch(file: string, flags: Flags): Promise<number> {
       return EXIT.ok;
     }
     await assertOutIsWritable(flags);
+    if (canAsk && !flags.yes && !flags.demo) await confirmBatch(await longhaul.dryRunBatch(jobs, options));
     if (flags.budget === undefined) {
       const limitsUsd = await limitsOfJobs(jobs.slice(0, first), options);
       say(`There is no --budget. The jobs' own limits add up to ${dollars(limitsUsd)}.`);

@@ -11,6 +11,7 @@ export function defineBatchCommands(program: Command): void {
     .option('--reuse <id>', 'reuse the matching finished jobs of this batch, however old it is', filled)
     .option('--first <n>', 'run only the first n jobs, and estimate the cost of all', whole(1))
     .option('--dry-run', 'check the file, and say what would be bought; spend nothing')
+    .option('--yes', 'do not ask before buying answers again, or before a large batch with no --budget')
     .action(lazy(async () => (await import('../commands/batch.js')).batch));
 
   const schedule = program

@@ -31,7 +31,9 @@ export function defineRunCommands(program: Command): void {
   const answering = (usage: string): Command => withText(program.command(usage));
 
   withStart(withJob(withDeliveries(answering('run [prompt]')), 'a YAML or JSON job; flags override it'))
-    .description('run one job; after a crash, the same command resumes it')
+    .description(
+      'run one job, with - for a prompt on standard input; after a crash, the same command resumes it',
+    )
     .option('--dry-run', 'check the job, and say what it would do; spend nothing')
     .action(lazy(async () => (await import('../commands/run.js')).run));
 
