@@ -63,13 +63,11 @@ export function backgroundWorker(given: WorkerSetup = {}): LocalWorker {
       send({ type: 'start', settings: { home, store, preview, quiet }, setup }),
       file.close(),
     ]);
-    const leave = (): Promise<void> => {
+    const disconnect = (): void => {
       if (child.connected) child.disconnect();
-      child.unref();
-      return Promise.resolve();
     };
     if (reply.type === 'refused') {
-      await leave();
+      disconnect();
       await exited;
       await rm(log, { force: true });
       throw new LonghaulError(reply.message);
@@ -78,7 +76,11 @@ export function backgroundWorker(given: WorkerSetup = {}): LocalWorker {
     return {
       placement: { ...reply.placement, owner: owner && { ...owner, log } },
       stopped: exited,
-      stop: leave,
+      stop: () => {
+        disconnect();
+        child.unref();
+        return Promise.resolve();
+      },
       handOver: (id) => send({ type: 'work', id }),
     };
   };
