@@ -15,6 +15,7 @@ import { morning } from './measures/morning.js';
 import { numbers } from './measures/numbers.js';
 import { pacing } from './measures/pacing.js';
 import { segments } from './measures/segments.js';
+import { series } from './measures/series.js';
 import { history, store } from './measures/size.js';
 import { startup } from './measures/startup.js';
 import { step } from './measures/step.js';
@@ -33,6 +34,7 @@ const MEASURES = {
   pacing,
   segments,
   morning,
+  series,
   edits,
   archive,
   crowd,

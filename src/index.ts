@@ -14,6 +14,7 @@ export type { BatchSettingOptions } from './lifecycle/batch-plan.js';
 export type { DryRun, JobDryRun } from './lifecycle/dry-run.js';
 export type { RepairOptions } from './lifecycle/repair.js';
 export type { Schedule, ScheduleOptions, Schedules } from './lifecycle/schedules.js';
+export type { HistoryEntry } from './series/history.js';
 export type { SpendOptions, SpendRow } from './queries/spend.js';
 export type { BatchProgress } from './core/pool/protocol.js';
 export type { BatchResult } from './core/job/batch-result.js';

@@ -14,6 +14,7 @@ import { viewOfEntry } from '../jobs/terms.js';
 import { type CorrectionLog, correctionsOf } from '../store/corrections.js';
 import { cellsOf, correctedCellsOf } from '../tasks/cells/result.js';
 import type { BatchLog, Log, RunLog } from '../store/store.js';
+import { lacksCells } from '../tasks/cells/task.js';
 import { problemWith, type Reader, streamInOrder } from './reader.js';
 import { storedSummaryIn, summariseRun } from './summary.js';
 
@@ -24,7 +25,7 @@ export interface JobView {
   summary?: Summary;
   /** Its log. Unless `whole` was asked for, a completed or refused run is known from its summary alone. */
   run?: RunState;
-  /** The log of the row's `lastAnswer`. It is not read for a query that wants only summaries. */
+  /** The earlier answer that the row shows, if it has no new one or that lacks its cells. Only with `whole`. */
   last?: RunState;
 }
 
@@ -82,19 +83,21 @@ export function withCorrections(entry: ManifestJob, log: CorrectionLog | undefin
 
 /** The cells that a row shows: those of its answer or its last answer, with its corrections. */
 export function cellsOfJob({ entry, row, run, last }: JobView): Record<string, Cell> | undefined {
-  const answered = row.status === 'completed' ? run : last;
-  return answered ? cellsOf(answered, viewOfEntry(entry)) : correctedCellsOf(viewOfEntry(entry));
+  const view = viewOfEntry(entry);
+  if (run && row.status === 'completed') return cellsOf(run, { ...view, last });
+  return last ? cellsOf(last, view) : correctedCellsOf(view);
 }
 
-/** Under a max age, a row keeps its earlier answer until it has a new one. */
+/** Under a max age, a row keeps its earlier answer until it has a new one, and its cells until it has new ones. */
 async function withLastAnswer({ store }: Reader, view: JobView): Promise<JobView> {
   const { previous, showsPrevious } = view.entry;
-  if (!previous || !showsPrevious || view.row.status === 'completed') return view;
+  const isCompleted = view.row.status === 'completed';
+  if (!previous || !showsPrevious || (isCompleted && !(view.run && lacksCells(view.run)))) return view;
   const { id, fingerprint, asOf } = previous;
   try {
     const { state: last } = await store.run(id).sync();
     if (last.header?.fingerprint !== fingerprint) return view;
-    return { ...view, last, row: { ...view.row, lastAnswer: { id, asOf } } };
+    return { ...view, last, row: isCompleted ? view.row : { ...view.row, lastAnswer: { id, asOf } } };
   } catch (error) {
     if (!isUnreadable(error)) throw error;
     return view;

@@ -122,9 +122,10 @@ function totalsIn({
 
 function jobOf(view: JobView, { date, since }: BatchState['plan']): ReportJob {
   const { entry, row, run, last } = view;
-  const lastResult = last && wordedDetails(detailsOf(last, 'interrupted', viewOfEntry(entry))).result;
+  const lastResult =
+    last && row.lastAnswer && wordedDetails(detailsOf(last, 'interrupted', viewOfEntry(entry))).result;
   const details = run
-    ? wordedDetails(detailsOf(run, view.summary?.live ?? 'interrupted', viewOfEntry(entry)))
+    ? wordedDetails(detailsOf(run, view.summary?.live ?? 'interrupted', { ...viewOfEntry(entry), last }))
     : null;
   const change = since === undefined ? undefined : changeOf(view);
   const comparison =

@@ -18,6 +18,7 @@ import { mapInOrder, problemWith, type Reader } from '../queries/reader.js';
 import { summariseRun } from '../queries/summary.js';
 import { batchesOf, type Series } from '../store/series.js';
 import type { BatchLog } from '../store/store.js';
+import { lacksCells } from '../tasks/cells/task.js';
 import { type Match, matchRows, type Row, rowsOf } from './matching.js';
 import { isYounger } from './request.js';
 
@@ -26,6 +27,10 @@ export interface Candidate {
   run: RunReference;
   /** When its research ended, or was interrupted. */
   at: string;
+  /** It completed, and was stopped before its cells. */
+  lacksCells?: boolean;
+  /** What it was to be compared with, if it was stopped before that. */
+  openBaseline?: Baseline;
   /** Where it was found, unless that batch had only carried it forward. */
   source?: { batch: BatchState; entry: ManifestEntry };
 }
@@ -58,7 +63,7 @@ interface Search extends Earlier {
 }
 
 type RunFacts =
-  | { state: 'completed' | 'refused' | 'interrupted'; at: string }
+  | { state: 'completed' | 'refused' | 'interrupted'; at: string; lacksCells?: boolean; baselines?: string[] }
   | { state: 'failed' | 'unfinished' | 'damaged' | 'absent' };
 
 /** How many batches that are too old to reuse are still read for a row's last answer. */
@@ -158,7 +163,10 @@ export class Finder {
     const own = await this.#factsOf(entry.run);
     const isFree = 'at' in own && claim(entry.run);
     if (isFree && isAlike) {
-      const candidate = { run: entry.run, at: own.at, source: { batch, entry } };
+      const { at, lacksCells, baselines } = own;
+      const openBaseline =
+        entry.baseline && baselines?.includes(entry.baseline.id) === false ? entry.baseline : undefined;
+      const candidate = { run: entry.run, at, lacksCells, openBaseline, source: { batch, entry } };
       if (own.state === 'interrupted') search.interrupted ??= candidate;
       else search.finished = newer(search.finished, candidate);
     }
@@ -206,8 +214,12 @@ export class Finder {
       const { header, execution, conversation, sideRuns, lastRecordAt } = log.state;
       if (header?.fingerprint !== fingerprint || !execution) return { state: 'absent' };
       const { answeredAt, live, overview } = (await summariseRun(this.reader, log)).summary;
-      if (answeredAt !== undefined)
-        return { state: overview.status === 'refused' ? 'refused' : 'completed', at: answeredAt };
+      if (answeredAt !== undefined && overview.status === 'refused')
+        return { state: 'refused', at: answeredAt };
+      if (answeredAt !== undefined) {
+        const baselines = sideRuns.done.flatMap(({ task, key }) => (task === 'compare' ? (key ?? []) : []));
+        return { state: 'completed', at: answeredAt, lacksCells: lacksCells(log.state), baselines };
+      }
       const hasProgress =
         conversation.segments.length + sideRuns.all.length > 0 || conversation.openMessageBatch;
       // On a task queue, the next worker carries the run on by itself.

@@ -54,18 +54,28 @@ export function choose({ own, earlier, named, compared }: RowFacts, rules: Rules
 /** What the manifest says of the row, beside the job itself. */
 export function fieldsOf(choice: Choice, facts: RowFacts, rules: Rules): Partial<ManifestEntry> {
   const { earlier, compared } = facts;
-  const { baseline, change } = compared;
-  const comparison: RowComparison = isKeptAsItIs(choice, compared, rules)
-    ? { change: 'kept' }
-    : { baseline, change: change === 'kept' ? undefined : change };
+  const comparison = comparisonOf(choice, compared, rules);
   if (choice.kind === 'own') {
-    const { run, reused, asOf, askedForAt, previous, showsPrevious, hasFailed, research } = choice.job.entry;
+    const { run, reused, asOf, askedForAt, previous, showsPrevious, isHalfDone, hasFailed, research } =
+      choice.job.entry;
     const carried = research === undefined ? answerBefore(run, earlier) : previous;
-    return { run, reused, asOf, askedForAt, previous: carried, showsPrevious, hasFailed, ...comparison };
+    return {
+      run,
+      reused,
+      asOf,
+      askedForAt,
+      previous: carried,
+      showsPrevious,
+      isHalfDone,
+      hasFailed,
+      ...comparison,
+    };
   }
 
   const candidate = choice.kind === 'buy' ? undefined : choice.candidate;
-  const previous = answerBefore(candidate?.run, earlier);
+  const previous = candidate?.lacksCells
+    ? candidate.source?.entry.previous
+    : answerBefore(candidate?.run, earlier);
   const showsPrevious = rules.maxAgeMs !== undefined && previous !== undefined && !previous.isUnlike;
   return {
     run: candidate?.run,
@@ -74,6 +84,7 @@ export function fieldsOf(choice: Choice, facts: RowFacts, rules: Rules): Partial
     askedForAt: choice.kind === 'named' ? new Date().toISOString() : candidate?.source?.entry.askedForAt,
     previous,
     showsPrevious: showsPrevious || undefined,
+    isHalfDone: candidate?.lacksCells === true || candidate?.openBaseline !== undefined || undefined,
     hasFailed: (!candidate && earlier.lastTry === 'failed') || undefined,
     ...comparison,
   };
@@ -92,6 +103,15 @@ function wasGivenUp({ at }: Candidate, { askedAgainAt }: Earlier): boolean {
 /** It was researched to be compared with the same batch. */
 function isForComparison({ source }: Candidate, { comparedWith }: Rules): boolean {
   return source !== undefined && source.batch.plan.since === comparedWith && source.entry.change !== 'kept';
+}
+
+function comparisonOf(choice: Choice, compared: RowComparison, rules: Rules): RowComparison {
+  const { baseline, change } = compared;
+  if (!isKeptAsItIs(choice, compared, rules))
+    return { baseline, change: change === 'kept' ? undefined : change };
+  // A change must be told on some night, although the money ran out on the night that found it.
+  const open = choice.kind === 'young' ? choice.candidate.openBaseline : undefined;
+  return open ? { baseline: open } : { change: 'kept' };
 }
 
 /** Under a max age, a young row is not compared, unless it was researched for a comparison that was cut short. */

@@ -156,9 +156,9 @@ function earlierRunsOf({ run, reused, previous, showsPrevious }: ManifestEntry):
 
 /** The positions of the entries in the order in which they start: those with no answer, and then the oldest. */
 function orderOf(entries: ManifestEntry[]): number[] {
-  const times = entries.map(({ asOf, previous }) => {
+  const times = entries.map(({ asOf, previous, isHalfDone }) => {
     const at = asOf ?? (previous?.isUnlike ? undefined : previous?.asOf);
-    return at === undefined ? 0 : Date.parse(at);
+    return at === undefined || isHalfDone ? 0 : Date.parse(at);
   });
   return [...entries.keys()].sort((a, b) => (times[a] ?? 0) - (times[b] ?? 0));
 }

@@ -55,6 +55,8 @@ export interface Conclusion<Findings> extends Pick<Round, 'ending' | 'hasMore'> 
 export interface RowView extends Pick<RunTerms, 'columns' | 'corrections'> {
   /** The cells as they were before any repair. */
   beforeRepair?: true;
+  /** The row's earlier answer, whose cells stand in for those that are not filled yet. */
+  last?: RunState;
 }
 
 /** What a task adds to a run's result. */

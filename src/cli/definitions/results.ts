@@ -16,6 +16,7 @@ export function defineResultCommands(program: Command): void {
       'also side runs, and the completed jobs of batches (which --json and --status always list)',
     )
     .option('--tag <tag>', 'only those with this tag', filled)
+    .option('--search <words>', 'only those whose prompt and answer hold all these words', filled)
     .option('--demo', 'list demo runs instead')
     .option('--json', 'print a JSON array')
     .action(lazy(async () => (await import('../commands/ls.js')).ls));
@@ -29,6 +30,12 @@ export function defineResultCommands(program: Command): void {
       'stream the progress of what is running, until it ends; for its exit code, use `wait`',
     )
     .action(lazy(() => Promise.resolve(showOrFollow)));
+
+  program
+    .command('history <id> <key>')
+    .description('show one row of a batch through all nights of its series, newest first')
+    .option('--json', 'print a JSON array')
+    .action(lazy(async () => (await import('../commands/history.js')).history));
 
   program
     .command('report <id>')

@@ -48,7 +48,11 @@ export function rowOf(run: RunState, view: RowView = {}): RowCell[] {
     return { column, position, ...(view.beforeRepair ? researched : repaired(run, position, researched)) };
   });
   const corrections = correctionsFor(columns, view.corrections ?? []);
-  return row.map((researched, index) => corrected(researched, corrections[index]));
+  const earlier = view.last ? rowOf(view.last, { columns }) : [];
+  return row.map((researched, index) => {
+    const standIn = researched.cell.doubt === 'not_filled' ? earlier[index]?.cell : undefined;
+    return corrected({ ...researched, cell: standIn ?? researched.cell }, corrections[index]);
+  });
 }
 
 /** A row that has no answer still has the cells that a person set. */

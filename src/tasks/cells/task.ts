@@ -18,7 +18,8 @@ export const cells: SideTask<Asked, Filling> = {
 
   additions(run, view) {
     const row = hasAnswer(run) ? cellsOf(run, view) : undefined;
-    return row ? { cells: row, notes: cellNotes(run, view) } : {};
+    // A cell that an earlier one stands in for is still worth a warning.
+    return row ? { cells: row, notes: cellNotes(run, { ...view, last: undefined }) } : {};
   },
 
   plan: planFilling,
@@ -28,6 +29,12 @@ export const cells: SideTask<Asked, Filling> = {
     return { findings, isWhole: columnsToFill(context.run, context.terms, findings).length === 0 };
   },
 };
+
+/** It has its answer, but was stopped before its own columns were read from that. */
+export function lacksCells(run: RunState): boolean {
+  const own = storedFilling(run).cells.slice(0, run.job.columns?.length ?? 0);
+  return own.some(({ cause }) => cause === 'unfinished');
+}
 
 /** The wanted columns that are still to be read from the run's answer. */
 export function columnsToFill(run: RunState, terms: RunTerms, filling = storedFilling(run)): Column[] {
