@@ -32,7 +32,10 @@ function script(request) {
   if (step) return step;
   if (urlToRead(request))
     return {
-      content: [blocks.fetch(urlToRead(request), { text: `${SHARED.quote} And more.` }), blocks.text('done')],
+      content: [
+        blocks.fetch(urlToRead(request), { text: `${SHARED.quote} It is finding 2.` }),
+        blocks.text('done'),
+      ],
     };
   if (kind === 'plan') return json({ questions: ['A', 'B', 'C'] });
   if (kind === 'gaps') return json({ questions: [] });

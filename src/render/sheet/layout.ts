@@ -5,7 +5,7 @@ import type { ManifestEntry } from '../../core/log/batch.js';
 import { isDisputed } from '../../evidence/verdicts.js';
 import { supportOf } from '../markdown.js';
 import type { ReportJob } from '../report.js';
-import { lastAnswerLine, whyUnfinished } from '../trouble.js';
+import { isRepaired, lastAnswerLine, whyUnfinished } from '../trouble.js';
 import { sheetCellOf } from './cells.js';
 import { STAMP_TITLE, stampText } from './stamp.js';
 import { asDate, asWritten, grouped, inDollars, type SheetCell, type SheetValue } from './values.js';
@@ -149,5 +149,6 @@ function doubtsIn(cells: Map<string, Cell>, result: CompletedResult | undefined)
     return caveat ? `${column}: ${caveat}` : [];
   });
   if (caveats.length > 0) return caveats.join('; ');
+  if (isRepaired(result)) return undefined;
   return result?.claims.some(isDisputed) ? supportOf(result) : result?.warnings[0];
 }
