@@ -22,7 +22,7 @@ export type { Cell } from './core/job/columns.js';
 export { LonghaulError } from './core/errors.js';
 export type { DeepSettings } from './core/job/research.js';
 
-export type { BatchJob, CheckSettings, Job } from './core/job/job.js';
+export type { BatchJob, CheckSettings, Expectations, Job } from './core/job/job.js';
 export type { LimitOptions } from './core/job/limits.js';
 export type { Note } from './core/job/notes.js';
 export type { Claim, Evidence, Source, Verdict } from './core/job/claims.js';

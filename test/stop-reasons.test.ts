@@ -57,11 +57,11 @@ describe('a finished turn', () => {
     expect(result).toMatchObject({ answer: '', warnings: [expect.stringContaining('answer is blank')] });
   });
 
-  it('warns, and prints everything, when the real answer came before the last tool call', async () => {
+  it('keeps an answer that came before the last tool call', async () => {
     const essay = 'A finding. '.repeat(100);
     const { result } = await run([{ content: [text(essay), search('check'), text('Confirmed.')] }]);
-    expect(result.answer).toBe('Confirmed.');
-    expect(result.warnings).toContainEqual(expect.stringContaining('before the last tool call'));
+    expect(result.answer).toBe(`${essay.trim()}\n\nConfirmed.`);
+    expect(result.warnings).toEqual([]);
     expect(result.markdown).toBe(`${essay.trim()}\n\nConfirmed.`);
   });
 
@@ -198,11 +198,11 @@ describe('a cut', () => {
     });
   });
 
-  it('whose continuation uses a tool warns, and prints both parts', async () => {
-    const [first, second] = ['Part one. '.repeat(40), 'Part two. '.repeat(40)];
+  it('whose continuation uses a tool keeps both parts', async () => {
+    const [first, second] = ['Part one. '.repeat(100), 'Part two. '.repeat(40)];
     const { result } = await run([cut(text(first)), { content: [search('more'), text(second)] }]);
     expect(result.markdown).toBe(`${first.trim()}\n\n${second.trim()}`);
-    expect(result.warnings).toContainEqual(expect.stringContaining('may lack its beginning'));
+    expect(result.answer).toBe(result.markdown);
 
     const narration = await run([cut(text('Let me loo')), { content: [search('more'), text('Done.')] }]);
     expect(narration.result.markdown).toBe('Done.');

@@ -20,6 +20,7 @@ import type { Step } from '../core/protocol.js';
 import type { RunState } from '../core/log/run-state.js';
 import { excerpt, isBlank } from '../core/text.js';
 import { readableText } from '../core/conversation/transcript.js';
+import { shortfallAfter } from '../evidence/answer/shortfall.js';
 import { outputProblem } from '../jobs/output-schema.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
@@ -116,11 +117,12 @@ export function faultFailure(deps: Dependencies, run: RunState, fault: Fault): A
 
 function segmentRecord(
   deps: Dependencies,
-  { job, conversation }: RunState,
+  run: RunState,
   attempt: Attempt,
   reply: Exclude<Reply, { fault: Fault }>,
 ): SegmentRecord {
   const { prices } = deps;
+  const { job, conversation } = run;
   const { carried } = conversation;
   const message = { ...reply.message, content: withoutConnectorTokens(deps, job, reply.message.content) };
   const viaBatch = attempt.messageBatchId !== undefined;
@@ -133,7 +135,7 @@ function segmentRecord(
   const contextBefore =
     attempt.ask === 'format' ? 0 : contextAfter(carried.map((earlier) => earlier.message));
   const bill = billOf(message, prices, viaBatch, contextBefore);
-  return {
+  const segment: SegmentRecord = {
     type: 'segment',
     attempt: attempt.attempt,
     requestId: reply.requestId,
@@ -144,6 +146,7 @@ function segmentRecord(
       job.outputSchema && isOutput && isJudged ? outputProblem(job.outputSchema, text) : undefined,
     message,
   };
+  return { ...segment, shortfall: shortfallAfter(run, attempt, segment) };
 }
 
 function failureRecord(

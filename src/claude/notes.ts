@@ -42,6 +42,23 @@ export function goOn({ conversation: { carried, transcript } }: RunState): strin
   );
 }
 
+export function finish({ conversation: { carried } }: RunState): string {
+  const again =
+    'Write your whole answer now, from its beginning and with its citations, and add no remark about this.';
+  const shortfall = carried.at(-1)?.shortfall;
+  if (shortfall?.kind !== 'expectation_unmet')
+    return `You wrote some text before your last tool call and some after it, and only one text can be delivered. ${again} Leave out nothing that belongs in it.`;
+  const { words, minWords, sources, minSources } = shortfall;
+  return [
+    ...(words < minWords ? [`Your answer has ${words} words, and needs at least ${minWords}.`] : []),
+    ...(sources < minSources
+      ? [`It cites ${sources} different sources, and needs at least ${minSources}.`]
+      : []),
+    'Research more first if you have to, and never pad or invent.',
+    again,
+  ].join(' ');
+}
+
 /** Takes the place of an output format that the API has refused. It is not stored, so it must not be reworded. */
 export function schemaRule(schema: object): string {
   return `Your final answer is one JSON object that matches this JSON Schema, with no other text and no code fence:\n${JSON.stringify(schema)}`;

@@ -119,6 +119,7 @@ function conversationOf(
 
 function noteFor(run: RunState, ask: RequestPurpose, conversation: Conversation): string | undefined {
   if (ask === 'nudge') return run.conversation.transcript.isBlank ? notes.NUDGE : notes.goOn(run);
+  if (ask === 'finish') return notes.finish(run);
   if (ask === 'wrap_up')
     return isSecondTry(run.conversation, ask) ? `${notes.WRAP_UP} ${notes.AFTER_BLANK}` : notes.WRAP_UP;
   // With resumption on, a turn can pause anywhere, and not every such place can be continued without its token.

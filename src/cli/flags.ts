@@ -34,6 +34,8 @@ export interface JobFlags extends LimitFlags {
   domains?: string[];
   blockDomains?: string[];
   column?: Record<string, ColumnSettings>;
+  minWords?: number;
+  minSources?: number;
   check?: boolean;
   repair?: boolean;
   deep?: boolean;
@@ -175,6 +177,8 @@ export function withJob(command: Command, fileHelp: string): Command {
       'a value to find, with its evidence; repeat it for more. Add a type as in "staff (number): …": number, boolean, date or a|b|c',
       columns,
     )
+    .option('--min-words <n>', 'an answer with fewer words does not count as complete', whole(0))
+    .option('--min-sources <n>', 'nor does one that cites fewer sources', whole(0))
     .option('--check', 'check each cited claim against its source')
     .option('--repair', 'research once more each cell that is empty, in doubt, contradicted or unsupported')
     .option('--deep', 'split the task into questions, research each, and write one report')

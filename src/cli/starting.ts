@@ -37,11 +37,11 @@ export async function assertOutIsWritable({
 }
 
 /** The job as the flags change it. A value of the wrong shape is left as it is, for the job's check to name. */
-export function withFlags<J extends Job>(
-  job: J,
-  { model, preview, attach, domains, blockDomains, column, check, repair, deep, reviewPlan, tag }: JobFlags,
-): J {
-  const { attachments = [], columns = {} } = job;
+export function withFlags<J extends Job>(job: J, flags: JobFlags): J {
+  const { model, preview, attach, domains, blockDomains, column, check, repair, deep, reviewPlan, tag } =
+    flags;
+  const { attachments = [], columns = {}, expect = {} } = job;
+  const expected = given({ minWords: flags.minWords, minSources: flags.minSources });
   return {
     ...job,
     ...given({ model, tag, repair, preview: preview === false ? false : undefined }),
@@ -51,6 +51,7 @@ export function withFlags<J extends Job>(
     ...(reviewPlan && { deep: { ...(job.deep !== true && job.deep), reviewPlan } }),
     ...(attach && Array.isArray(attachments) && { attachments: [...attachments, ...attach] }),
     ...(column && isMapping(columns) && { columns: { ...columns, ...column } }),
+    ...(Object.keys(expected).length > 0 && isMapping(expect) && { expect: { ...expect, ...expected } }),
     ...((domains ?? blockDomains) && { domains, blockDomains }),
   };
 }

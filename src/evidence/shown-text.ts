@@ -5,18 +5,29 @@ import type { Status } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { isBlank } from '../core/text.js';
 import { type Passage, plainText, type Transcript } from '../core/conversation/transcript.js';
+import { type Answer, answerIn } from './answer/parts.js';
 
 export function shownPassages(run: RunState, status: Status | undefined): Passage[] {
   const { earlier, answer } = run.conversation.transcript;
   if (status === 'refused') return [];
-  if (status === 'completed')
-    return doubtAbout(run.conversation.transcript) ? [...earlier, answer] : [answer];
+  const fallsShort = status === 'truncated' && run.conversation.loop.last?.shortfall;
+  if (status === 'completed' || fallsShort) return answerOf(run).passages;
   const writeUp = writeUpOf(run);
   return writeUp ? [writeUp] : [...earlier, [...answer, ...interruptedText(run)]];
 }
 
+export function answerOf({
+  job,
+  conversation: { transcript },
+}: RunState): Pick<Answer, 'passages' | 'notes'> {
+  if (job.answerParts) return answerIn(transcript);
+  const { earlier, answer } = transcript;
+  const doubt = doubtAbout(transcript);
+  return doubt ? { passages: [...earlier, answer], notes: [doubt] } : { passages: [answer], notes: [] };
+}
+
 /** Why the text after the last tool call may not be the whole answer, if there is a reason. */
-export function doubtAbout({ earlier, answer, isSplit }: Transcript): AnswerNote | undefined {
+function doubtAbout({ earlier, answer, isSplit }: Transcript): AnswerNote | undefined {
   if (isSplit) return { kind: 'answer_split' };
   const before = earlier.reduce((length, passage) => length + plainText(passage).length, 0);
   const isLopsided = before >= 500 && before > 3 * plainText(answer).length;

@@ -58,6 +58,8 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
     resumption: job.resumption ?? false,
     compaction: compactionOf(job),
     references: 'reading_order',
+    answerParts: output === 'direct' ? undefined : 'join_or_ask',
+    expect: job.expect,
     research: researchOf(job),
     tag: job.tag,
     preview: job.preview ?? true,

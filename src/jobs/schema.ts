@@ -68,6 +68,12 @@ const jobSchema = z
         if (problem) context.addIssue(problem);
       }),
       columns: columnsSchema,
+      expect: z
+        .strictObject(
+          { minWords: count(0), minSources: count(0) },
+          'must be a mapping, such as { minWords: 800 }',
+        )
+        .partial(),
       onMaxTokens: z.enum(['continue', 'stop'], 'must be continue or stop'),
       cache: z.enum(['5m', '1h', 'none'], 'must be 5m, 1h or none'),
       resumption: flag,
@@ -156,7 +162,7 @@ function describe(issue: z.core.$ZodIssue): string {
 function adviceFor(key: string, path: string): string {
   const squash = (name: string): string => name.toLowerCase().replace(/[^a-z]/g, '');
   const alike = (name: string): boolean => squash(key).length > 3 && squash(name).startsWith(squash(key));
-  const known = path === 'limits' ? LIMIT_KEYS : JOB_KEYS;
+  const known = { limits: LIMIT_KEYS, expect: ['minWords', 'minSources'] }[path] ?? JOB_KEYS;
   const meant = known.find(alike) ?? LIMIT_KEYS.filter(alike).map((name) => `limits.${name}`)[0];
   return meant ? `did you mean "${meant}"?` : `the keys are ${known.join(', ')}`;
 }

@@ -12,7 +12,7 @@ import type { Outcome } from '../core/job/result.js';
 import { spendingOf } from '../core/job/spending.js';
 import type { RunState } from '../core/log/run-state.js';
 import { failedLookups } from '../evidence/failed-lookups.js';
-import { doubtAbout } from '../evidence/shown-text.js';
+import { answerOf } from '../evidence/shown-text.js';
 import { verdictNotes } from '../evidence/verdicts.js';
 
 export function* notesOf(run: RunState, outcome: Outcome, claims: Claim[]): Generator<Note> {
@@ -27,9 +27,9 @@ export function* notesOf(run: RunState, outcome: Outcome, claims: Claim[]): Gene
 function* answerNotes(run: RunState, { status }: Outcome): Generator<AnswerNote> {
   const { segments, carried, transcript } = run.conversation;
   if (status === 'completed') {
-    const doubt = doubtAbout(transcript);
-    if (doubt) yield doubt;
-    if (transcript.isBlank && segments.length > 0) yield { kind: 'answer_blank' };
+    const { passages, notes } = answerOf(run);
+    yield* notes;
+    if (transcript.isBlank && passages.length === 1 && segments.length > 0) yield { kind: 'answer_blank' };
   }
 
   const cuts = carried.filter(({ message }, index) => isCut(message) && carried[index + 1]?.sent.note);
@@ -39,6 +39,7 @@ function* answerNotes(run: RunState, { status }: Outcome): Generator<AnswerNote>
   }
 
   const last = segments.at(-1);
+  if (last?.shortfall?.kind === 'expectation_unmet') yield last.shortfall;
   if (last?.outputProblem !== undefined) yield { kind: 'schema_mismatch', problem: last.outputProblem };
   if (last?.sent.ask === 'wrap_up' && last.turn.stopReason !== 'end_turn')
     yield { kind: 'wrap_up_cut', stopReason: last.turn.stopReason };

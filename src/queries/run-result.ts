@@ -47,7 +47,7 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
     const json = report?.json ?? textAfterTools(run.conversation.segments.at(-1)?.message.content ?? []);
     return {
       ...outcome,
-      answer: report ? shown : plainText(answer),
+      answer: report || run.job.answerParts ? shown : plainText(answer),
       text: report ? shown : joinPassages([...earlier, answer].map(plainText)),
       claims,
       uncited,

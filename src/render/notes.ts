@@ -90,6 +90,12 @@ function sentenceOf(note: Note): string {
 
     case 'answer_blank':
       return 'The stop sequence came before any answer, so the answer is blank.';
+    case 'answer_joined':
+      return 'The model wrote its answer in parts, with tools between them. All are kept, so one may be a draft or a remark.';
+    case 'answer_shortened':
+      return `Asked for its whole answer, the model wrote ${plural(note.words, 'word')} in place of ${note.earlierWords}. "text" holds both.`;
+    case 'expectation_unmet':
+      return `The answer has ${describeUnmet(note)}.`;
     case 'answer_split':
       return 'The model used a tool after its text was cut, so "answer" may lack its beginning. "text" and the Markdown hold all of it.';
     case 'answer_lopsided':
@@ -210,6 +216,14 @@ function sentenceOf(note: Note): string {
     case 'text':
       return note.text;
   }
+}
+
+function describeUnmet(note: Extract<Note, { kind: 'expectation_unmet' }>): string {
+  const { words, minWords, sources, minSources } = note;
+  return [
+    ...(words < minWords ? [`${plural(words, 'word')} of the ${minWords} expected`] : []),
+    ...(sources < minSources ? [`${plural(sources, 'cited source')} of the ${minSources} expected`] : []),
+  ].join(', and ');
 }
 
 function describeHalt({ failures, reason, error }: HaltNote): string {

@@ -32,6 +32,7 @@ const REASONS = new Map<string, string>(
     max_total_tokens: 'Stopped at its token limit.',
     max_tokens: 'Cut off at the length limit of a response.',
     context_window: "Cut off when the model's context window was full.",
+    expectation: 'The answer was shorter, or cited fewer sources, than the job expects.',
     empty_response: 'The model ended without an answer.',
     schema: 'The answer did not fit the output schema.',
     unknown_stop_reason: 'The model stopped for a reason that Longhaul does not know.',

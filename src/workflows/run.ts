@@ -22,6 +22,7 @@ const PURPOSES: Record<RequestPurpose, string> = {
   tool_results: 'send tool results',
   go_on: 'continue after a cut',
   nudge: 'ask again for an answer',
+  finish: 'ask for the whole answer',
   format: 'format the output',
   wrap_up: 'wrap up',
 };

@@ -12,7 +12,8 @@ export type Decision = { ending: Ending } | { ending?: never; ask: RequestPurpos
 const send = (ask: RequestPurpose, calls: string[] = []): Decision => ({ ask, calls });
 const truncated = (reason: TruncationReason): Decision => ({ ending: { status: 'truncated', reason } });
 
-export function decide({ last, streak, nudged, pardoned }: LoopState, policy: Policy): Decision {
+export function decide(loop: LoopState, policy: Policy): Decision {
+  const { last, streak, nudged, askedToFinish = false, pardoned } = loop;
   if (!last) return send('open');
   if (last.asksAgain) return send(last.ask);
   if (policy.endsAfterFetch && last.hasFetched && last.stopReason !== 'refusal')
@@ -23,6 +24,8 @@ export function decide({ last, streak, nudged, pardoned }: LoopState, policy: Po
     hopeless && !pardoned ? truncated(reason) : send(ask);
 
   const answered = (): Decision => {
+    if (last.shortfall === 'expectation') return unless(askedToFinish, 'expectation', 'finish');
+    if (last.shortfall === 'parts') return send('finish');
     if (policy.output === 'last_call' && last.ask !== 'format') return send('format');
     return last.invalidOutput ? unless(true, 'schema', 'format') : { ending: { status: 'completed' } };
   };

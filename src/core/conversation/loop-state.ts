@@ -4,7 +4,8 @@ import type { AbortReason } from '../job/result.js';
 import { addUsage, NO_USAGE, totalTokens, type Usage } from '../usage.js';
 
 /** Why a segment is requested. */
-export type RequestPurpose = 'open' | 'carry_on' | 'tool_results' | 'go_on' | 'nudge' | 'format' | 'wrap_up';
+export type RequestPurpose =
+  'open' | 'carry_on' | 'tool_results' | 'go_on' | 'nudge' | 'finish' | 'format' | 'wrap_up';
 
 /** What the loop needs to know about one segment. Facts that do not apply are left out of the history. */
 export interface Turn {
@@ -20,6 +21,8 @@ export interface Turn {
   setback?: 'empty_cut' | 'cut_call' | 'schema';
   resumable?: true;
   invalidOutput?: true;
+  /** Why the answer that it ends cannot be called complete as it stands. */
+  shortfall?: 'parts' | 'expectation';
   /** A short call came back blank, and gets one more try. */
   asksAgain?: true;
   hasFetched?: true;
@@ -40,6 +43,8 @@ export interface LoopState {
   streak: number;
   /** The run's one nudge is spent. */
   nudged: boolean;
+  /** So is its one request to finish the answer. */
+  askedToFinish?: true;
   /** The user has resumed a run that had given up on the last segment. */
   pardoned: boolean;
   /** A wrap-up has been written since the last segment. */
@@ -77,6 +82,7 @@ export function addTurn(loop: LoopState, turn: Turn): LoopState {
     last: turn,
     streak: turn.setback ? (turn.setback === loop.last?.setback ? loop.streak + 1 : 1) : 0,
     nudged: loop.nudged || turn.ask === 'nudge',
+    askedToFinish: turn.ask === 'finish' || loop.askedToFinish,
     pardoned: false,
     wrappedUp: false,
   };

@@ -28,6 +28,8 @@ export class Transcript {
   endsInCut = false;
   /** Asked for the rest of a cut text, the model used a tool, so the answer may lack its beginning. */
   isSplit = false;
+  /** How many passages had been written when the model was last asked for its whole answer. */
+  restartedAt = 0;
   readonly #earlier: Passage[] = [];
   #current: Passage = [];
   /** The model has been asked for the rest of the current passage. */
@@ -41,6 +43,10 @@ export class Transcript {
     if (sent.byToken) this.endsInCut = false;
     else this.#current.push(...this.#provisional);
     this.#isJoined ||= this.endsInCut;
+    if (sent.ask === 'finish' || (sent.ask === 'nudge' && this.isBlank)) {
+      this.#endPassage();
+      this.restartedAt = this.#earlier.length;
+    }
     let repeated =
       sent.note === undefined ? 0 : overlapLength(this.tail(OVERLAP_WINDOW), leadingText(message));
     let progressed = false;

@@ -42,6 +42,8 @@ export interface Job {
   outputSchema?: JsonSchema;
   /** Gives the result `cells`: a value for each of these names, with its evidence. */
   columns?: Record<string, ColumnSettings>;
+  /** The least that counts as an answer. The model is asked once to finish; then the run is `truncated`. */
+  expect?: Expectations;
   /** @default 'continue' */
   onMaxTokens?: 'continue' | 'stop';
   /** How long the prompt cache lives. @default '5m', and '1h' for economy runs */
@@ -78,6 +80,12 @@ export interface BatchJob extends Job {
   rowOrder?: string[];
   /** `readBatchFile` made `id` from the job's position, so it says nothing of which job this is. */
   idIsPosition?: boolean;
+}
+
+export interface Expectations {
+  minWords?: number;
+  /** Different pages or attachments that the answer cites. */
+  minSources?: number;
 }
 
 export interface CheckSettings {
@@ -138,6 +146,9 @@ export interface FrozenJob {
   compaction: { triggerTokens: number; instructions?: string } | null;
   /** Without it, references are numbered as their sources first appear in the responses. */
   references?: 'reading_order';
+  /** What becomes of text before the last tool call. Without it, the answer is only what follows that call. */
+  answerParts?: 'join' | 'join_or_ask';
+  expect?: Expectations;
   preview: boolean;
   /** What the job's settings lose that its author may not expect. */
   notes?: Note[];

@@ -54,11 +54,19 @@ export type DroppedFeature =
 /** The answer may not be whole. */
 export type AnswerNote =
   | { kind: 'answer_blank' }
+  | Shortfall
+  | { kind: 'answer_shortened'; words: number; earlierWords: number }
+  /** These two are for a job without `answerParts`. */
   | { kind: 'answer_split' }
   | { kind: 'answer_lopsided' }
   | { kind: 'response_cut'; stopReasons: string[]; times: number }
   | { kind: 'schema_mismatch'; problem: string }
   | { kind: 'wrap_up_cut'; stopReason: string };
+
+/** A reason to ask the model, once, to finish its answer. */
+export type Shortfall =
+  | { kind: 'answer_joined' }
+  | { kind: 'expectation_unmet'; words: number; minWords: number; sources: number; minSources: number };
 
 export type EvidenceNote =
   | {

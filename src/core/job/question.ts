@@ -27,6 +27,7 @@ export function plainJobFrom(job: FrozenJob, content: BetaContentBlockParam[]): 
     params: { ...params, messages: [{ role: 'user', content }] },
     outputSchema: null,
     references: 'reading_order',
+    answerParts: 'join_or_ask',
     research: CONVERSATION,
     policy: { ...policy, output: 'none' },
   };

@@ -7,7 +7,7 @@ import type { Note } from './notes.js';
 export type AbortReason = 'max_continuations' | 'wall_budget' | 'max_cost' | 'max_total_tokens';
 
 export type TruncationReason =
-  'max_tokens' | 'context_window' | 'empty_response' | 'schema' | 'unknown_stop_reason';
+  'max_tokens' | 'context_window' | 'empty_response' | 'schema' | 'expectation' | 'unknown_stop_reason';
 
 /** How a run stopped. */
 export type Ending =
@@ -100,7 +100,7 @@ interface Findings extends Totals {
 
 export interface CompletedResult<Output = unknown> extends Findings {
   status: 'completed';
-  /** The text after the last tool call or result. */
+  /** All parts of the answer, without the model's remarks on its way to a tool. */
   answer: string;
   /** All text of the run, with a blank line where tools ran. */
   text: string;

@@ -7,7 +7,7 @@ import type {
 } from '@anthropic-ai/sdk/resources/beta';
 import type { RequestPurpose, Turn } from '../conversation/loop-state.js';
 import type { Spend } from '../job/limits.js';
-import type { DroppedFeature } from '../job/notes.js';
+import type { DroppedFeature, Shortfall } from '../job/notes.js';
 import type { Usage } from '../usage.js';
 import type { Stamped } from './executions.js';
 
@@ -96,6 +96,7 @@ export interface SegmentRecord {
   reserve?: Spend;
   /** How the text fails the job's output schema. */
   outputProblem?: string;
+  shortfall?: Shortfall;
   /** A write-up or format call came back blank, and gets one more try. */
   asksAgain?: true;
   message: BetaMessage;

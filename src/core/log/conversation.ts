@@ -124,6 +124,8 @@ export class Conversation {
     const turn: Turn = { ask: sent.ask, stopReason, usage: bill.usage, micros: bill.micros, reserve };
     const segment: Segment = { ...record, number: sent.segment, sent, turn, calls: [] };
     if (record.outputProblem !== undefined) turn.invalidOutput = true;
+    if (record.shortfall)
+      turn.shortfall = record.shortfall.kind === 'answer_joined' ? 'parts' : 'expectation';
     if (record.asksAgain) turn.asksAgain = true;
     if (message.content.some(({ type }) => type === 'web_fetch_tool_result')) turn.hasFetched = true;
     if (stopReason === 'schema_enforcement_failed') turn.setback = 'schema';

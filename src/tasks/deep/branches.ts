@@ -59,6 +59,8 @@ function branchJob(job: FrozenJob, text: string): FrozenJob {
   return {
     ...plain,
     params: { ...plain.params, system: systemForPart(job) },
+    // Notes need not read well, so a draft among them is not worth a request.
+    answerParts: 'join',
     policy: { onMaxTokens: 'continue', output: 'none', wrapUp: true },
   };
 }

@@ -50,6 +50,7 @@ export const write: SideTask<Writing, DeepReport> = {
     const writing = {
       ...answeringJob(job, { ...material, rules: WRITE_SYSTEM }),
       outputSchema: job.outputSchema ?? undefined,
+      expect: job.expect,
     };
     return [{ name: 'write', label: 'Write the report', about: { basis: material.basis }, job: writing }];
   },
@@ -60,6 +61,7 @@ export const write: SideTask<Writing, DeepReport> = {
     const writer = writerOf(context, material)?.run;
     const ending = endingFor(material, writer);
     const onQuestions = [plan, gaps].flatMap((task) => findingsOf<Questions>(task, run)?.notes ?? []);
+    const shortfall = writer?.conversation.segments.at(-1)?.shortfall;
     const findings: DeepReport = {
       passages: [...bodyOf(material, writer), ...listOf('Not covered', material.notCovered)],
       json:
@@ -68,7 +70,7 @@ export const write: SideTask<Writing, DeepReport> = {
           : undefined,
       writer: writer?.conversation.carried.length ? writer.id : undefined,
       notCovered: material.notCovered,
-      notes: [...onQuestions, ...notesAbout(material)],
+      notes: [...onQuestions, ...notesAbout(material), ...(shortfall ? [shortfall] : [])],
       pending: pendingOf(run, material),
     };
     return { findings, ending, isWhole: ending.status === 'completed' };
