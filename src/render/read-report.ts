@@ -21,6 +21,7 @@ import { cellsOfJob, type JobView, readJobs } from '../queries/batch-jobs.js';
 import { addJob, type BatchView, emptySummary, readBatch, viewOf } from '../queries/batch-summary.js';
 import { changeOf } from '../queries/changes.js';
 import { type Reader, streamInOrder } from '../queries/reader.js';
+import { repairInBatch, repairOfRun } from '../queries/repair-step.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
 import { linkToRuns } from '../queries/runs-link.js';
 
@@ -33,6 +34,7 @@ export async function reportOf(reader: Reader, log: Log, end?: ExecutionEnd): Pr
 function runReport(store: Store, run: RunState, liveStatus: LiveStatus, notes: Note[] = []): Report {
   const details = wordedDetails(detailsOf(run, liveStatus));
   const { id, title, status, startedAt, costUsd, nextCommand, url } = details;
+  const repairCommand = commandOf(repairOfRun(run));
   const { usage, ...lost } = details.totals.lost;
   const row = { key: id, id, status, reason: details.reason, costUsd };
   return {
@@ -44,7 +46,7 @@ function runReport(store: Store, run: RunState, liveStatus: LiveStatus, notes: N
     counts: { [status]: 1 },
     lost,
     jobs: [row],
-    readJobs: () => streamInOrder([details], () => ({ ...row, title, details })),
+    readJobs: () => streamInOrder([details], () => ({ ...row, title, details, repairCommand })),
     readFile: (runId, index) => readFile(store, runId, index),
   };
 }
@@ -102,6 +104,7 @@ async function reportFrom(
         const job = jobOf(view, plan);
         // Carried on by itself, it would be outside the budget.
         if (job.details && lacksWorker(job.status)) job.details.nextCommand = report.nextCommand;
+        if (end ?? log.state.result) job.repairCommand = commandOf(repairInBatch(view, plan, first.result));
         yield job;
       }
       Object.assign(report, totalsIn(await viewOf(reader, log, summary, end)));

@@ -10,7 +10,7 @@ import { compare, compareAfterRepair } from './compare/task.js';
 import { branches } from './deep/branches.js';
 import { gaps, plan } from './deep/questions.js';
 import { write } from './deep/write.js';
-import { extend, repair } from './repair/task.js';
+import { extend, repair, withRepairsToCheck } from './repair/task.js';
 import type { ResultAdditions, RowView, SideTask } from './task.js';
 
 /** Those that follow the answer are done in this order. The check is late, because it can use all the money that is left. */
@@ -46,8 +46,9 @@ export function withTasks(job: PinnedJob | FrozenJob, terms: Omit<RunTerms, 'tas
  * The terms, with only the tasks that a run still has to do for them. A task that has something to do can give the
  * later ones something too, so what those found before does not count.
  */
-export function termsFor(run: RunState, terms: RunTerms): RunTerms {
-  if (!run.header || !hasAnswer(run)) return terms;
+export function termsFor(run: RunState, given: RunTerms): RunTerms {
+  if (!run.header || !hasAnswer(run)) return given;
+  const terms = withRepairsToCheck(run, given);
   const { tasks } = withTasks(run.job, terms);
   const first = tasks.findIndex((wanted) => {
     const task = taskNamed(wanted.task);

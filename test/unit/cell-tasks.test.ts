@@ -94,6 +94,16 @@ describe('a repair', () => {
     expect([cells, bought.at(-1)]).toEqual([first.cells, 'verdicts Acme']);
   });
 
+  it('is reached by a later check, which repairs nothing itself', async () => {
+    web = { [ceo]: undefined, says: { 'Its staff': 70 } };
+    await execute('run', acme({ staff, ceo }));
+    web = {};
+    await execute('run', acme({ staff, ceo }, { repair: true }));
+    const { cells, bought } = await execute('run', acme({ staff, ceo }, { check: true }));
+    expect([cells.staff.verdict, cells.ceo.verdict]).toEqual(['contradicted', 'supported']);
+    expect(bought).toEqual(['verdicts Acme', 'verdicts Acme']);
+  });
+
   it('is offered until it has been tried, with the limit that it needs', async () => {
     web = { [ceo]: undefined };
     const job = acme({ staff, ceo }, { limits: { maxCostUsd: 0.002 } });

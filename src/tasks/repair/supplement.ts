@@ -73,9 +73,14 @@ export function supplementingTask({ name, wantedBy, needs }: SupplementRules): S
     wantedBy,
     isDone,
     cellsLeft,
-    // What was begun for a column that has since been removed can wait.
-    isOpen: (side, context) =>
-      canGoOn(side.run) && wantedResearch(context).some(({ id }) => id === researchIdOf(side)),
+
+    // What was begun for a cell that is no longer asked for can wait.
+    isOpen({ about, run }, context) {
+      if (!canGoOn(run)) return false;
+      return about.step === 'research'
+        ? cellsLeft(context.run, context.terms).some((cell) => isFor(about, cell))
+        : wantedResearch(context).some(({ id }) => id === about.research);
+    },
 
     budgetMicros(context) {
       const isResearching = wantedResearch(context).some((side) => !side.wasTried && canGoOn(side.run));
@@ -193,10 +198,6 @@ function isFor({ positions }: { positions: number[] }, { position }: RowCell): b
 
 function isResearch(side: Side<About>): side is Side<Research> {
   return side.about.step === 'research';
-}
-
-function researchIdOf({ id, about }: Side<About>): string {
-  return about.step === 'research' ? id : about.research;
 }
 
 function hasCompleted({ run }: Side<Research>): boolean {

@@ -1,7 +1,8 @@
 /** The two reasons to research some cells of a row that has its answer. */
 import { isDisputedCell, isSameText } from '../../core/job/columns.js';
+import type { RunTerms } from '../../core/log/executions.js';
 import type { RunState } from '../../core/log/run-state.js';
-import { storedFilling, supplementFor, wasAdded } from '../cells/filling.js';
+import { storedFilling, storedSupplements, supplementFor, wasAdded } from '../cells/filling.js';
 import type { RowCell } from '../cells/result.js';
 import { supplementingTask } from './supplement.js';
 
@@ -36,6 +37,12 @@ export const repair = supplementingTask({
     return cell.value === null || cell.doubt !== undefined || isDisputedCell(cell);
   },
 });
+
+/** A check covers what earlier repairs have found. It does so as a repair of no further column. */
+export function withRepairsToCheck(run: RunState, terms: RunTerms): RunTerms {
+  const hasUnchecked = storedSupplements(run, 'repair').some(({ isChecked }) => !isChecked);
+  return terms.check && !terms.repair && hasUnchecked ? { ...terms, repair: { columns: [] } } : terms;
+}
 
 /** The request that reads the cell from the answer has been answered. Until it is, research would be bought blindly. */
 function wasRead({ position }: RowCell, run: RunState): boolean {
