@@ -22,7 +22,11 @@ const layers = {
     ...['core', 'config', 'jobs', 'store', 'claude', 'tools', 'evidence', 'tasks'],
     ...['render', 'queries', 'series', 'lifecycle'],
   ],
-  client: ['core', 'config', 'jobs', 'store', 'local', 'tools', 'render', 'queries', 'series', 'lifecycle'],
+  review: ['core', 'jobs', 'store', 'evidence', 'tasks', 'render', 'queries', 'lifecycle'],
+  client: [
+    ...['core', 'config', 'jobs', 'store', 'local', 'tools'],
+    ...['render', 'queries', 'series', 'lifecycle', 'review'],
+  ],
   workers: [
     ...['core', 'config', 'jobs', 'store', 'tools', 'render', 'lifecycle'],
     ...['activities', 'client', 'worker', 'testing'],
@@ -51,6 +55,7 @@ const packageRules = {
   evidence: [noTemporal],
   tasks: [noTemporal],
   series: [noTemporal],
+  review: [noTemporal],
   render: [noTemporal],
   queries: [noTemporal],
   lifecycle: [noNativeWorker],

@@ -19,6 +19,8 @@ export type { SpendOptions, SpendRow } from './queries/spend.js';
 export type { BatchProgress } from './core/pool/protocol.js';
 export type { BatchResult } from './core/job/batch-result.js';
 export type { Cell } from './core/job/columns.js';
+export type { CorrectionsResult } from './core/job/corrections.js';
+export type { AuditResult, AuditSample } from './core/job/audit.js';
 export { LonghaulError } from './core/errors.js';
 export type { DeepSettings } from './core/job/research.js';
 

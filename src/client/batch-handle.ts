@@ -2,6 +2,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { type BatchProgress, type PoolProgress, PROGRESS_QUERY } from '../core/pool/protocol.js';
 import type { BatchResult } from '../core/job/batch-result.js';
 import type { Overview } from '../core/job/result.js';
+import type { AuditResult, AuditSample } from '../core/job/audit.js';
+import type { CorrectionsResult } from '../core/job/corrections.js';
 import { toUsd } from '../core/usage.js';
 import type { BatchSettingOptions } from '../lifecycle/batch-plan.js';
 import { type BatchResumeOptions, checkBatchJobs, resumeBatch } from '../lifecycle/batches.js';
@@ -21,6 +23,7 @@ import { withWarnings } from '../render/notes.js';
 import { digestedReport } from '../render/read-report.js';
 import type { Report } from '../render/report.js';
 import { type HistoryEntry, historyOf } from '../series/history.js';
+import type { SampleOptions } from '../review/audit-sample.js';
 import type { BatchLog, RunLog } from '../store/store.js';
 import { type FolderWriter, folderWriter, sayWhatMoved } from './folder.js';
 import { waitingReason } from './progress.js';
@@ -57,6 +60,12 @@ export interface BatchHandle extends FolderWriter {
   history(key: string): Promise<HistoryEntry[]>;
   /** Researches again the cells that are empty, in doubt or disputed, under the batch's budget. Each gets one try. */
   repair(options?: RepairOptions & BatchSettingOptions): Promise<void>;
+  /** Makes each cell that a person has changed in this sheet a correction of the series. It buys nothing. */
+  correct(file: string): Promise<CorrectionsResult>;
+  /** Draws filled cells at random, and writes them as a sheet for a person to judge. */
+  sample(options: SampleOptions): Promise<AuditSample>;
+  /** Scores the batch by a sample that has been judged, or by a table of known values. It buys nothing. */
+  audit(file: string): Promise<AuditResult>;
   /** @internal Waits for the end, and reads no job. */
   ended(): Promise<void>;
   /** @internal Reads each run once. */
@@ -85,6 +94,9 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
     check: (options = {}) => checkBatchJobs(context, log, options),
     history: async (key) => historyOf(context.store, await log.sync(), key, context.config.onNotice),
     repair: (options = {}) => repairBatchJobs(context, log, options),
+    correct: async (file) => (await import('../review/correct.js')).correct(context, log, file),
+    sample: async (options) => (await import('../review/audit-sample.js')).drawSample(context, log, options),
+    audit: async (file) => (await import('../review/audit.js')).audit(context, log, file),
     ended: () => awaitEnd(context, log),
     gather: async () => digestedReport(context, await log.sync()),
     refresh: async () => {

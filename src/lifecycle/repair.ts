@@ -1,11 +1,15 @@
 /** `repair`: researches again the cells of a run or a batch that are empty, in doubt or disputed. */
 import { LonghaulError } from '../core/errors.js';
 import { type Column, columnsOf, isSameText, type RepairSettings } from '../core/job/columns.js';
+import type { Correction } from '../core/job/corrections.js';
 import type { ManifestJob } from '../core/log/batch.js';
+import type { RunState } from '../core/log/run-state.js';
 import { excerpt } from '../core/text.js';
+import { withCorrections } from '../queries/batch-jobs.js';
 import { repairNotice } from '../render/notices.js';
 import { cellsToBuy } from '../series/cells-to-buy.js';
-import type { BatchLog, RunLog } from '../store/store.js';
+import { correctionsOf } from '../store/corrections.js';
+import type { BatchLog, RunLog, Store } from '../store/store.js';
 import { wantedColumns } from '../tasks/cells/material.js';
 import type { BatchSettingOptions } from './batch-plan.js';
 import { resumeBatch, untilEnded } from './batches.js';
@@ -22,7 +26,23 @@ export async function repairRun(
   await untilAnswered(context, log, 'repaired');
   const { state: run } = log;
   assertHasColumns(run.id, wantedColumns(run, run.execution ?? {}), columns);
-  await resumeRun(context, log, options, { repair: { columns } });
+  const corrections = await correctionsOfJob(context.store, run);
+  await resumeRun(context, log, options, { repair: { columns }, corrections });
+}
+
+/** A job that is repaired by its own id still leaves alone what a person has set in its batch's table. */
+async function correctionsOfJob(store: Store, { id, header }: RunState): Promise<Correction[] | undefined> {
+  const batch = header?.batch === undefined ? undefined : await store.batch(header.batch).sync();
+  if (!batch?.state.execution) return undefined;
+  const entries = await correctedEntriesOf(store, batch);
+  return entries.find(({ run }) => run.id === id)?.corrections;
+}
+
+async function correctedEntriesOf(store: Store, log: BatchLog): Promise<ManifestJob[]> {
+  const corrections = await correctionsOf(store, log.state);
+  const entries: ManifestJob[] = [];
+  for await (const entry of store.jobsOf(log)) entries.push(withCorrections(entry, corrections));
+  return entries;
 }
 
 export async function repairBatchJobs(
@@ -31,8 +51,7 @@ export async function repairBatchJobs(
   { columns, ...options }: RepairOptions & BatchSettingOptions,
 ): Promise<void> {
   const { store, config } = context;
-  const entries: ManifestJob[] = [];
-  for await (const entry of store.jobsOf(await log.sync())) entries.push(entry);
+  const entries = await correctedEntriesOf(store, await log.sync());
   assertHasColumns(
     log.state.id,
     entries.flatMap(({ job }) => columnsOf(job.columns)),

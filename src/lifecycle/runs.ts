@@ -113,7 +113,7 @@ export function deliveriesFrom(given: Deliveries, before: Deliveries = {}): Pick
   return { out: out ?? undefined, webhook: webhook ?? undefined, clientOut: given.clientOut };
 }
 
-type AddedTasks = Pick<RunTerms, 'check' | 'repair'>;
+type AddedTasks = Pick<RunTerms, 'check' | 'repair' | 'corrections'>;
 
 export interface CheckOptions extends Omit<ResumeOptions, 'wrapUp'>, CheckSettings {}
 
@@ -166,6 +166,7 @@ function resumedTerms({ job, execution }: RunState, options: ResumeOptions, adde
     economy,
     check: execution?.check,
     repair: execution?.repair,
+    corrections: execution?.corrections,
     ...added,
     baseline: execution?.baseline,
     columns: execution?.columns,

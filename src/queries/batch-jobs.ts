@@ -77,7 +77,7 @@ export function withCorrections(entry: ManifestJob, log: CorrectionLog | undefin
   if (edits.length === 0) return entry;
   return {
     ...entry,
-    corrections: edits.map(({ row, replaces, batch, file, isInForce, ...correction }) => correction),
+    corrections: edits.map(({ row, replaces, batch, file, ...correction }) => correction),
   };
 }
 

@@ -1,35 +1,45 @@
 /** One row through its series. */
 import { isUnreadable, LonghaulError } from '../core/errors.js';
-import type { Cell } from '../core/job/columns.js';
+import { type Cell, type Column, columnsOf } from '../core/job/columns.js';
+import { correctionsFor, laidOver } from '../core/job/corrections.js';
 import { answeredAt } from '../core/job/research-rules.js';
 import type { ManifestJob, RunReference } from '../core/log/batch.js';
 import type { RunState } from '../core/log/run-state.js';
 import { excerpt } from '../core/text.js';
+import { rowNameOf } from '../jobs/row-identity.js';
 import { viewOfEntry } from '../jobs/terms.js';
 import { mapInOrder, problemWith } from '../queries/reader.js';
+import { correctionsOf, type Edits } from '../store/corrections.js';
 import { batchesOf, seriesOf } from '../store/series.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
 import { answerOf } from '../tasks/cells/material.js';
-import { cellsOf } from '../tasks/cells/result.js';
+import { cellsOf, correctedCellsOf } from '../tasks/cells/result.js';
 import type { RowView } from '../tasks/task.js';
 import { matchRows, type Row, rowsOf } from './matching.js';
 
 export interface HistoryEntry {
-  /** The batch that paid for the research. */
+  /** The batch that paid for the research, or whose sheet was corrected. */
   batch: string;
   /** The run that has the answer. */
   id: string;
-  /** When the research ended, as an ISO time. */
+  /** When the research ended or the correction was made, as an ISO time. */
   asOf: string;
   /** The row as it stood then. */
   cells: Record<string, Cell>;
   /** For a row without columns. */
   answer?: string;
+  /** For a correction: the columns that a person changed. */
+  corrected?: string[];
+}
+
+/** An entry before corrections are laid over it, with the columns that its cells are of. */
+interface Research extends HistoryEntry {
+  columns: Column[];
 }
 
 type Warn = (message: string) => void;
 
-/** Newest first, with one entry for each time that the row was researched. */
+/** Newest first, with one entry for each time that the row was researched or corrected. */
 export async function historyOf(
   store: Store,
   log: BatchLog,
@@ -61,7 +71,34 @@ export async function historyOf(
       return [];
     }
   });
-  return entries.flat().sort((a, b) => b.asOf.localeCompare(a.asOf));
+  const { state: edits } = await correctionsOf(store, log.state);
+  return withCorrections(entries.flat().sort(newestFirst), edits, row.entry).sort(newestFirst);
+}
+
+function newestFirst(a: HistoryEntry, b: HistoryEntry): number {
+  return b.asOf.localeCompare(a.asOf);
+}
+
+/** Adds an entry for each sheet that corrected the row, and gives every entry the corrections of its time. */
+function withCorrections(research: Research[], edits: Edits, entry: ManifestJob): HistoryEntry[] {
+  const name = rowNameOf(entry);
+  const all = edits.ofRow(name);
+  const pruned = { id: entry.run.id, cells: {}, columns: columnsOf(entry.job.columns) };
+  const corrections = [...new Map(all.map(({ at, batch }) => [at, batch]))].map(([at, batch]): Research => {
+    const { id, cells, columns } = research.find(({ asOf }) => asOf <= at) ?? pruned;
+    const corrected = all.filter((edit) => edit.at === at).map(({ column }) => column.name);
+    return { batch, id, asOf: at, cells, columns, corrected };
+  });
+  return [...research, ...corrections].map(({ columns, ...then }) => {
+    const inForce = edits.inForce(name, then.asOf);
+    const found = correctionsFor(columns, inForce);
+    const cells = Object.entries(then.cells).map(([column, cell]) => {
+      const correction = found[columns.findIndex((each) => each.name === column)];
+      return [column, laidOver(cell, correction)] as const;
+    });
+    const withoutResearch = cells.length === 0 && correctedCellsOf({ columns, corrections: inForce });
+    return { ...then, cells: withoutResearch || Object.fromEntries(cells) };
+  });
 }
 
 /** A batch that the library began under an id of its own, and with no file, is in no series but its own. */
@@ -104,12 +141,13 @@ async function entriesOf(
   run: RunState,
   batch: string,
   view: RowView = {},
-): Promise<HistoryEntry[]> {
+): Promise<Research[]> {
   const { id } = run;
+  const { columns = run.job.columns ?? [] } = view;
   const asOf = answeredAt(run);
   if (asOf === undefined) return [];
   const [now, unrepaired] = [cellsOf(run, view), cellsOf(run, { ...view, beforeRepair: true })];
-  if (!now || !unrepaired) return [{ batch, id, asOf, cells: {}, answer: answerOf(run) }];
+  if (!now || !unrepaired) return [{ batch, id, asOf, cells: {}, columns, answer: answerOf(run) }];
 
   const payers = new Map<string | undefined, string | undefined>();
   for (const side of run.sideRuns.all.filter(({ task }) => task === 'extend' || task === 'repair'))
@@ -120,6 +158,7 @@ async function entriesOf(
     batch: payers.get(time) ?? batch,
     id,
     asOf: time,
+    columns,
     cells: Object.fromEntries(states.filter(([, cell]) => cell.asOf <= time)),
   }));
 }

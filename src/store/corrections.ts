@@ -13,8 +13,6 @@ export interface StoredEdit extends CellEdit, Correction {
   batch: string;
   /** The sheet that it came from. */
   file: string;
-  /** False for an edit that undoes another, and for one that was replaced. */
-  isInForce: boolean;
 }
 
 export class Edits {
@@ -30,14 +28,12 @@ export class Edits {
     }
     const { batch, file, at } = record;
     for (const edit of record.edits) {
-      if (edit.replaces !== undefined) this.#edit(edit.replaces).isInForce = false;
       const stored = {
         ...edit,
         number: this.all.length,
         batch,
         file,
         at,
-        isInForce: edit.value !== edit.was,
       };
       const { key, subject } = edit.row;
       this.all.push(stored);
@@ -54,8 +50,11 @@ export class Edits {
     return [...(this.#byKey.get(key) ?? []), ...alike].sort((a, b) => a.number - b.number);
   }
 
-  inForce(row: CellEdit['row']): StoredEdit[] {
-    return this.ofRow(row).filter(({ isInForce }) => isInForce);
+  /** Those that have not been replaced or undone, now or by the ISO time `then`. */
+  inForce(row: CellEdit['row'], then?: string): StoredEdit[] {
+    const edits = this.ofRow(row).filter(({ at }) => then === undefined || at <= then);
+    const replaced = new Set(edits.map(({ replaces }) => replaces));
+    return edits.filter(({ number, value, was }) => value !== was && !replaced.has(number));
   }
 
   #edit(number: number): StoredEdit {

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { duration, filled, path } from '../flags.js';
+import { duration, filled, path, whole } from '../flags.js';
 import { lazy } from './lazy.js';
 
 const STATUSES =
@@ -42,6 +42,21 @@ export function defineResultCommands(program: Command): void {
     .description('write the HTML report, the answers and any files')
     .option('--out <dir>', 'the folder (default: report-<id>)', path)
     .action(lazy(async () => (await import('../commands/report.js')).report));
+
+  const review = (): Promise<typeof import('../commands/review.js')> => import('../commands/review.js');
+  program
+    .command('correct <id> <file>')
+    .description('keep the cells that you changed in results.xlsx or results.csv; buys nothing')
+    .option('--json', 'print one JSON object')
+    .action(lazy(async () => (await review()).correct));
+
+  program
+    .command('audit <id> [file]')
+    .description('measure how right a table is, by a sample that you judge or by known values; buys nothing')
+    .option('--sample <n>', 'draw this many filled cells of each column', whole(1))
+    .option('--out <file>', 'the .xlsx or .csv file for the sample', path)
+    .option('--json', 'print one JSON object')
+    .action(lazy(async () => (await review()).audit));
 
   program
     .command('spend')
