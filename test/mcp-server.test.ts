@@ -4,11 +4,13 @@ import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { expect, it, onTestFinished } from 'vitest';
 import { connect } from '../src/index.js';
 import { blocks } from '../src/testing/index.js';
+import { createWorker } from '../src/worker.js';
 import { agent } from './support/agent.js';
 import { json, shapeOf, urlToRead, verdictsFor } from './support/checks.js';
 import { eventually, terminal } from './support/cli.js';
-import { citing } from './support/tables.js';
-import { answer, costing, gate, pause, tempFolder } from './support/world.js';
+import { QUICK } from './support/library.js';
+import { citing, SOURCE } from './support/tables.js';
+import { answer, costing, gate, pause, tempFolder, uniqueId } from './support/world.js';
 
 /** The processes of a home's background workers, oldest first by their logs. */
 function workersIn(home) {
@@ -194,4 +196,40 @@ it('fills a table as a task, which another server can answer for, and cancels on
   await tasks.cancel(slow.task.taskId);
   expect(await tasks.get(slow.task.taskId)).toMatchObject({ status: 'cancelled' });
   await expect(tasks.get('never-was')).rejects.toThrow('not found');
+});
+
+it('hands work to a task queue at half price, adds a check later, and leaves when its input ends', async () => {
+  const claim = 'It has 12 staff.';
+  const script = (request) =>
+    shapeOf(request) === 'verdicts'
+      ? verdictsFor(request, { [claim]: ['supported', claim] })
+      : { content: [blocks.fetch(SOURCE.url, { text: claim }), blocks.text(claim, [SOURCE])] };
+  const { env, api, cli } = await terminal({}, { script });
+  const taskQueue = uniqueId('agents');
+  const { call } = await agent(env, ['--budget', '4', '--task-queue', taskQueue, '--economy']);
+  const completed = (id) =>
+    eventually(async () => expect((await call('status', { id, waitSeconds: 5 })).status).toBe('completed'));
+
+  const { id } = await call('research', { prompt: 'Alder' });
+  await expect(call('research', { prompt: 'Alder', check: true })).rejects.toThrow('when it has ended');
+  const unwanted = await call('research', { prompt: 'Birch' });
+  expect(unwanted.budgetLeftUsd).toBe(1);
+  expect(await call('cancel', { id: unwanted.id })).toMatchObject({ status: 'cancelled', costUsd: 0 });
+
+  const worker = await createWorker({ env, taskQueue, timings: QUICK });
+  void worker.run();
+  onTestFinished(() => worker.stop());
+  await completed(id);
+  const checked = await call('research', { prompt: 'Alder', check: true });
+  expect([checked.id, checked.budgetLeftUsd > 1.9]).toEqual([id, true]);
+  await completed(id);
+  expect(await call('cancel', { id })).toMatchObject({ status: 'completed' });
+  expect(await call('result', { id })).toMatchObject({ support: expect.stringContaining('1 of 1') });
+  expect(api.requests.map((request) => [shapeOf(request), request.via])).toEqual([
+    [undefined, 'batch'],
+    ['verdicts', 'batch'],
+  ]);
+
+  expect(await cli(['mcp', '--budget', '1'])).toMatchObject({ code: 0, stdout: '' });
+  expect(await cli(['mcp', '--budget', '1', '--folder', 'missing'])).toMatchObject({ code: 2, stdout: '' });
 });

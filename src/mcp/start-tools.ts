@@ -90,16 +90,17 @@ export function addStartTools(
       outputSchema,
       annotations,
     },
-    async ({ maxCostUsd, attach = [], ...asked }, context) => {
+    async ({ maxCostUsd, check, attach = [], ...asked }, context) => {
       const attachments = await Promise.all(attach.map((path) => pathWithin(folders, path)));
       const changedAt = await Promise.all(attachments.map(async (path) => (await stat(path)).mtimeMs));
       const job = { ...asked, ...settings, ...(attachments.length > 0 && { attachments }) };
       return start(context, {
         key: JSON.stringify(['research', job, changedAt]),
+        check,
         maxCostUsd,
         usualUsd: usualJobUsd,
         start: (longhaul, limitUsd) =>
-          longhaul.start({ ...job, limits: { maxCostUsd: limitUsd } }, runOptions),
+          longhaul.start({ ...job, check, limits: { maxCostUsd: limitUsd } }, runOptions),
       });
     },
   );
@@ -130,14 +131,15 @@ export function addStartTools(
       outputSchema,
       annotations,
     },
-    ({ maxCostUsd, rows, ...asked }, context) => {
+    ({ maxCostUsd, check, rows, ...asked }, context) => {
       const jobs = rows.map((row) => {
         const fields = Object.entries(typeof row === 'string' ? { name: row } : row);
         const vars = Object.fromEntries(fields.map(([name, value]) => [name, String(value)]));
-        return { ...asked, ...settings, vars, row: vars };
+        return { ...asked, ...settings, check, vars, row: vars };
       });
       return start(context, {
         key: JSON.stringify(['fill_table', rows, asked]),
+        check,
         maxCostUsd,
         usualUsd: () => Math.max(USUAL_JOB_USD, rows.length * USUAL_ROW_USD),
         start: (longhaul, budgetUsd) => longhaul.batch(jobs, { ...runOptions, budgetUsd }),

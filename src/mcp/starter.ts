@@ -14,8 +14,9 @@ const LEAST_USD = 0.05;
 const SAME_REQUEST_MS = 12 * 3_600_000;
 
 export interface Request {
-  /** Equal for equal requests, whatever they may spend. */
+  /** Equal for equal requests, apart from the next two. */
   key: string;
+  check: boolean | undefined;
   /** What the caller lets it spend in all. */
   maxCostUsd: number | undefined;
   /** What it may spend if the caller does not say. */
@@ -38,6 +39,7 @@ interface Account {
   /** What it holds of the budget, or has spent of it. */
   takenUsd: number;
   hasEnded: boolean;
+  hasCheck?: boolean;
   startedAt: number;
 }
 
@@ -56,9 +58,7 @@ export class Starter {
   start(request: Request): Promise<Started> {
     return this.#inTurn(async () => {
       await this.#settle();
-      const known = this.#byRequest.get(request.key);
-      const isRepeat = known !== undefined && Date.now() - known.startedAt < SAME_REQUEST_MS;
-      const { id, limitUsd } = isRepeat ? await this.#repeat(known, request) : await this.#begin(request);
+      const { id, limitUsd } = await this.#serve(request);
       return { work: await this.#read(id), maxCostUsd: limitUsd, budgetLeftUsd: this.#freeUsd };
     });
   }
@@ -73,10 +73,23 @@ export class Starter {
     return Math.max(0, sumUsd([this.options.budgetUsd, ...taken]));
   }
 
-  async #begin(request: Request): Promise<Account> {
+  async #serve(request: Request): Promise<Account> {
+    const known = this.#byRequest.get(request.key);
+    if (!known || Date.now() - known.startedAt >= SAME_REQUEST_MS) return this.#begin(request);
+    if (known.hasCheck || !request.check) return this.#repeat(known, request);
+    // The library would wait for the end, and hold up every other start.
+    if (!known.hasEnded)
+      throw new LonghaulError(
+        `${known.id} is doing this with no check. To add one, call again when it has ended.`,
+      );
+    return this.#begin(request, sumUsd([known.earlierUsd, known.takenUsd]));
+  }
+
+  /** A limit covers all that the work has ever spent, so `spentUsd` comes on top of what it is given now. */
+  async #begin(request: Request, spentUsd = 0): Promise<Account> {
     const freeUsd = this.#freeUsd;
     if (freeUsd < Math.min(LEAST_USD, this.options.budgetUsd)) throw this.#noMoney();
-    const limitUsd = Math.min(request.maxCostUsd ?? request.usualUsd(freeUsd), freeUsd);
+    const limitUsd = Math.min(request.maxCostUsd ?? spentUsd + request.usualUsd(freeUsd), spentUsd + freeUsd);
     const askedAt = Date.now();
     const { id } = await request.start(await this.#startingClient(), limitUsd);
 
@@ -92,7 +105,9 @@ export class Starter {
     };
     this.#accounts.set(id, account);
     this.#byRequest.set(request.key, account);
-    hold(account, Math.max(limitUsd, account.limitUsd));
+    account.hasCheck ||= request.check;
+    // Work that is under way keeps its own limit.
+    hold(account, account.hasEnded ? limitUsd : Math.max(limitUsd, account.limitUsd));
     const work = await this.#read(id);
     account.startedAt = Date.parse(work.details.startedAt);
     if (!known && account.startedAt < askedAt) account.earlierUsd = countedUsd(work);

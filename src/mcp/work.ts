@@ -3,7 +3,7 @@ import type { BatchDetails, BatchHandle } from '../client/batch-handle.js';
 import type { Longhaul } from '../client/connect.js';
 import type { RunHandle } from '../client/run-handle.js';
 import { NotFoundError } from '../core/errors.js';
-import type { Overview, RunDetails } from '../core/job/result.js';
+import { lacksWorker, type Overview, type RunDetails } from '../core/job/result.js';
 import { sumUsd } from '../core/usage.js';
 
 /** With its details as they were when it was read. */
@@ -36,7 +36,7 @@ export function statusOf({ details }: Work): Overview['status'] {
 }
 
 export function hasEnded(work: Work): boolean {
-  return statusOf(work) !== 'running' && statusOf(work) !== 'interrupted';
+  return statusOf(work) !== 'running' && !lacksWorker(statusOf(work));
 }
 
 /** What budgets count: its cost, with lost attempts at their estimate. */
