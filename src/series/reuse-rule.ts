@@ -84,7 +84,7 @@ export function fieldsOf(choice: Choice, facts: RowFacts, rules: Rules): Partial
     askedForAt: choice.kind === 'named' ? new Date().toISOString() : candidate?.source?.entry.askedForAt,
     previous,
     showsPrevious: showsPrevious || undefined,
-    isHalfDone: candidate?.lacksCells === true || candidate?.openBaseline !== undefined || undefined,
+    isHalfDone: wasStopped(choice) || undefined,
     hasFailed: (!candidate && earlier.lastTry === 'failed') || undefined,
     ...comparison,
   };
@@ -123,6 +123,12 @@ function isKeptAsItIs(choice: Choice, compared: RowComparison, rules: Rules): bo
   if (candidate.run.id === compared.baseline?.id) return true;
   const wasCutShort = isForComparison(candidate, rules) && !candidate.source?.batch.result;
   return choice.kind === 'young' && rules.maxAgeMs !== undefined && !wasCutShort;
+}
+
+function wasStopped(choice: Choice): boolean {
+  if (choice.kind === 'buy' || choice.kind === 'own') return false;
+  const { lacksCells = false, openBaseline } = choice.candidate;
+  return choice.kind === 'interrupted' || lacksCells || openBaseline !== undefined;
 }
 
 function answerBefore(run: RunReference | undefined, { answer }: Earlier): Earlier['answer'] {

@@ -47,7 +47,7 @@ export interface ManifestEntry {
   previous?: PreviousAnswer;
   /** The row shows `previous` for as long as it has no answer of its own. */
   showsPrevious?: true;
-  /** The reused run was stopped before its cells or its comparison, so it starts with the rows that have no answer. */
+  /** The reused run was stopped before its end, its cells or its comparison. It starts with the rows that have no answer. */
   isHalfDone?: true;
   /** Its run in the batch before failed. Such rows start first, so failing again must not halt every night. */
   hasFailed?: true;
