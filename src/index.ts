@@ -8,6 +8,8 @@ export { connect, type Longhaul, type TypedJob } from './client/connect.js';
 export type { ConnectOptions } from './lifecycle/context.js';
 export type { Progress } from './client/progress.js';
 export type { DecisionOptions, RunHandle } from './client/run-handle.js';
+export type { FindOptions } from './lifecycle/find.js';
+export type { FoundList, Item } from './core/job/list.js';
 export type { AskOptions } from './lifecycle/ask.js';
 export type { CheckOptions, ResumeOptions, RunOptions } from './lifecycle/runs.js';
 export type { BatchSettingOptions } from './lifecycle/batch-plan.js';

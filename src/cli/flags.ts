@@ -164,11 +164,20 @@ export function withText(command: Command): Command {
 }
 
 export function withJob(command: Command, fileHelp: string): Command {
+  return withResearch(command)
+    .option('--file <job>', fileHelp, filled)
+    .option('--attach <file>', 'give the model a text, PDF or image file; repeat it for more', paths)
+    .option('--deep', 'split the task into questions, research each, and write one report')
+    .option('--review-plan', 'with --deep: show the plan, and wait for approve or deny')
+    .option('--min-words <n>', 'an answer with fewer words does not count as complete', whole(0))
+    .option('--min-sources <n>', 'nor does one that cites fewer sources', whole(0));
+}
+
+/** The settings that a job and the search for a list share. */
+export function withResearch(command: Command): Command {
   return withLimits(
     command
-      .option('--file <job>', fileHelp, filled)
       .option('--model <model>', 'the model (default: claude-sonnet-5-6)')
-      .option('--attach <file>', 'give the model a text, PDF or image file; repeat it for more', paths)
       .option('--domains <a,b>', 'search and fetch only these sites', commaList)
       .option('--block-domains <a,b>', 'never search or fetch these sites', commaList),
   )
@@ -177,12 +186,8 @@ export function withJob(command: Command, fileHelp: string): Command {
       'a value to find, with its evidence; repeat it for more. Add a type as in "staff (number): …": number, boolean, date or a|b|c',
       columns,
     )
-    .option('--min-words <n>', 'an answer with fewer words does not count as complete', whole(0))
-    .option('--min-sources <n>', 'nor does one that cites fewer sources', whole(0))
     .option('--check', 'check each cited claim against its source')
     .option('--repair', 'research once more each cell that is empty, in doubt, contradicted or unsupported')
-    .option('--deep', 'split the task into questions, research each, and write one report')
-    .option('--review-plan', 'with --deep: show the plan, and wait for approve or deny')
     .option(
       '--tag <tag>',
       "keep this work apart from other teams', and count its cost under this name",

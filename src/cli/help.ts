@@ -23,6 +23,8 @@ const OPTION_GROUPS: Groups = {
     'repair',
     'deep',
     'review-plan',
+    'min-words',
+    'min-sources',
     'attach',
     'domains',
     'block-domains',

@@ -1,12 +1,14 @@
 import { toJSONSchema, type ZodType } from 'zod';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import type { BatchJob, Job, JsonSchema } from '../core/job/job.js';
+import { listSettingsOf } from '../core/job/list.js';
 import type { Overview, RunResult } from '../core/job/result.js';
 import { ask, type AskOptions } from '../lifecycle/ask.js';
 import { type BatchOptions, startBatch } from '../lifecycle/batches.js';
 import { cancelStray } from '../lifecycle/cancel.js';
 import { type ConnectOptions, Context } from '../lifecycle/context.js';
 import { dryRun, type DryRun, dryRunJob, type JobDryRun } from '../lifecycle/dry-run.js';
+import { type FindOptions, startFind } from '../lifecycle/find.js';
 import { awaitBeginning } from '../lifecycle/follow.js';
 import { prune, type PruneOptions } from '../lifecycle/prune.js';
 import { prepareRun, type RunOptions, startRun } from '../lifecycle/runs.js';
@@ -18,6 +20,7 @@ import { successorOf } from '../series/carry-on.js';
 import type { Log } from '../store/store.js';
 import { batchHandle, type BatchHandle } from './batch-handle.js';
 import { type Browser, browserOf } from './browse.js';
+import { listHandle } from './list-handle.js';
 import { runHandle, type RunHandle } from './run-handle.js';
 
 /** Longer than a worker takes to write the list of jobs of a large batch. */
@@ -36,6 +39,8 @@ export interface Longhaul extends Browser {
   getRun(id: string): Promise<RunHandle>;
   /** Starts a follow-up question about a run or a batch that has ended. Its result has `parent`. */
   ask(id: string, question: string, options?: AskOptions): Promise<RunHandle>;
+  /** Starts the search for a list, or carries it on. Its result has `items`. With `columns`, `result` fills their table too. */
+  find(description: string, options?: FindOptions): Promise<RunHandle>;
   /** Starts many jobs under one budget, or carries on the batch that they already have. */
   batch(jobs: readonly BatchJob[], options?: BatchOptions): Promise<BatchHandle>;
   getBatch(id: string): Promise<BatchHandle>;
@@ -84,7 +89,15 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
     ...browserOf(context),
     start,
     run: async (job, runOptions) => (await start(job, runOptions)).result(),
-    getRun: async (id) => runHandle(context, await open(store.run(id))),
+    getRun: async (id) => {
+      const log = await open(store.run(id));
+      const list = log.state.header && listSettingsOf(log.state);
+      return list ? listHandle(context, log, list) : runHandle(context, log);
+    },
+    find: async (description, findOptions = {}) => {
+      const { log, list, wish } = await startFind(context, description, findOptions);
+      return listHandle(context, log, list, wish);
+    },
     ask: async (id, question, askOptions = {}) => {
       const log = await store.find(id);
       if (!log) throw notFound(store, `run or batch ${id}`);

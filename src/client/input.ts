@@ -13,6 +13,10 @@ export async function readStandardInput(): Promise<string> {
   return (await import('../jobs/files/text-file.js')).readStandardInput();
 }
 
+export async function readFirstColumn(path: string): Promise<string[]> {
+  return (await import('../jobs/files/first-column.js')).readFirstColumn(path);
+}
+
 export async function readBatchFile(...args: Parameters<typeof readBatch>): Promise<BatchJob[]> {
   return (await import('../jobs/files/batch-file.js')).readBatchFile(...args);
 }

@@ -13,6 +13,8 @@ export interface Located {
   demo: boolean;
   /** The batch whose job it is. */
   batch?: string;
+  /** It is a run of `find`. */
+  isList: boolean;
   execution: (Execution & Partial<BatchSettings>) | undefined;
 }
 
@@ -39,7 +41,8 @@ export async function locate(id: string): Promise<Located> {
   if (!found) throw notFound(await openStore(storeFor(false)), `run or batch ${id}`);
   const { kind, state } = await load(found.log);
   const batch = state.header?.type === 'job' ? state.header.batch : undefined;
-  return { id, kind, batch, demo: found.demo, execution: state.execution };
+  const isList = state.header?.type === 'job' && state.header.job.research.kind === 'list';
+  return { id, kind, batch, isList, demo: found.demo, execution: state.execution };
 }
 
 /** The same, where the name of a schedule stands for its latest night. */

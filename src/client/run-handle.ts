@@ -17,6 +17,7 @@ import { readFile } from '../render/read-report.js';
 import { wordedDetails, wordedResult } from '../render/result.js';
 import { UserFolder } from '../render/user-folder.js';
 import type { RunLog } from '../store/store.js';
+import type { BatchHandle } from './batch-handle.js';
 import { type FolderWriter, folderWriter } from './folder.js';
 import { type Progress, progressOf } from './progress.js';
 
@@ -38,8 +39,8 @@ export interface RunHandle<Output = unknown> extends FolderWriter {
   details(): Promise<RunDetails>;
   /** Works whether or not a worker is alive. */
   cancel(): Promise<RunResult<Output>>;
-  /** Carries on where that can help. Await `result` for what comes of it. */
-  resume(options?: ResumeOptions): Promise<void>;
+  /** Carries on where that can help. Await `result` for what comes of it. `budgetUsd` is for a run of `find`. */
+  resume(options?: ResumeOptions & { budgetUsd?: number | null }): Promise<void>;
   /** Checks the answer's claims against their sources, or what is missing of that. Await `result` for the verdicts. */
   check(options?: CheckOptions): Promise<void>;
   /** Researches again the cells that are empty, in doubt or disputed. Each gets one try. */
@@ -50,6 +51,8 @@ export interface RunHandle<Output = unknown> extends FolderWriter {
   deny(options?: DecisionOptions & { reason?: string }): Promise<void>;
   /** Writes the files that code execution produced, and returns their paths. */
   saveFiles(folder: string): Promise<string[]>;
+  /** @internal For a run of `find`: the two steps of `result`, for a command that shows each. */
+  table?: { searched(): Promise<RunResult<Output>>; start(): Promise<BatchHandle | undefined> };
 }
 
 export function runHandle<Output>(

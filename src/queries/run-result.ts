@@ -9,6 +9,7 @@ import { citedTextsOf, sourcesOf } from '../evidence/claims.js';
 import { writeUpOf } from '../evidence/shown-text.js';
 import { uncitedIn } from '../evidence/uncited.js';
 import { parseOutput } from '../jobs/output-schema.js';
+import { foundListOf } from '../tasks/find/list.js';
 import { additionsOf } from '../tasks/index.js';
 import { notesOf } from './run-notes.js';
 
@@ -28,12 +29,14 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
   const sources = sourcesOf(run, claims);
   const shown = joinPassages(passages.map(({ text }) => text));
   const report = deepReportOf(run);
-  // A report ends with our own list of what it does not cover.
-  const uncited = uncitedIn(report?.notCovered.length ? passages.slice(0, -1) : passages);
+  const list = foundListOf(run, outcome, claims);
+  // A report ends with our own list of what it does not cover, and a found list has only our words outside its claims.
+  const uncited = list ? [] : uncitedIn(report?.notCovered.length ? passages.slice(0, -1) : passages);
   const { parent } = run.header ?? {};
   const findings = {
     ...(parent && { parent: parent.id }),
     ...(report && { branches: branchesOf(run, 'interrupted').map(({ round, ...branch }) => branch) }),
+    ...list,
     sources,
     files: run.conversation.files.map(({ name, bytes }) => ({ name, bytes })),
     notes: [...notesOf(run, outcome, claims), ...(report?.notes ?? []), ...notes],

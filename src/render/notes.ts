@@ -152,6 +152,8 @@ function sentenceOf(note: Note): string {
       return `There was no branch or money left for: ${excerpt(note.question, 200)}`;
     case 'gap_search_failed':
       return `The look for gaps ${note.why}.`;
+    case 'duplicates_unjudged':
+      return `The look for duplicates ${note.why}, so the list may hold one thing under two names.`;
     case 'gap_search_unfunded':
       return 'No money was left to look for gaps in the research.';
     case 'report_without_sources':

@@ -1,6 +1,6 @@
 /** Writes results into a folder of the user's, one job at a time. */
 import { existsSync } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { joinPassages } from '../core/conversation/transcript.js';
 import { LonghaulError } from '../core/errors.js';
@@ -20,6 +20,8 @@ import type { Append } from './whole-file.js';
 import { WrittenFiles } from './written-files.js';
 
 export const PAGE = 'report.html';
+/** A list's table takes the place of its report, so the list keeps a copy. */
+const LIST_PAGE = 'list.html';
 const RESULTS = 'results.jsonl';
 
 export interface WrittenFolder {
@@ -39,11 +41,13 @@ export function writeOutputFolder(report: Report, path: string): Promise<Written
 
 async function writeReport(report: Report, folder: UserFolder): Promise<WrittenFolder> {
   // Every worker loads this file, and few ever render a page.
-  const [{ writePage }, { SheetFiles }] = await Promise.all([
+  const [{ writePage }, { SheetFiles }, { ListFiles }] = await Promise.all([
     import('./html/page.js'),
     import('./sheet/files.js'),
+    import('./sheet/list-files.js'),
   ]);
-  const files: JobFile[] = [];
+  const list = new ListFiles(folder);
+  const files: JobFile[] = [list];
   if (report.layout) files.push(new SheetFiles(report, report.layout, folder));
   if (report.compared) files.push(new ChangesFile(report, folder));
   try {
@@ -51,6 +55,7 @@ async function writeReport(report: Report, folder: UserFolder): Promise<WrittenF
       writePage(report, folder, PAGE, savingEachJob(report, folder, appendResult, files)),
     );
     for (const file of files) await file.finish();
+    if (list.isFound) await folder.write(LIST_PAGE, await readFile(join(folder.path, PAGE)));
     // Single runs are named after their ids, so many can share a folder.
     if (report.kind === 'batch') await folder.retireEarlierBatches();
     return { page: join(folder.path, PAGE), digest, moved: folder.notes };
@@ -135,7 +140,7 @@ export async function batchShownIn(folder: string): Promise<string | undefined> 
 }
 
 export interface ComingResults {
-  kind: Report['kind'];
+  kind: Report['kind'] | 'list';
   /** The keys of a batch's jobs, or a run's id. */
   keys: string[];
   compares?: boolean;
@@ -156,6 +161,7 @@ export async function assertInputsStay(
   const names = answerNames(keys, compares).flatMap((name) => [`${name}.md`, `${name}.partial.md`]);
   names.push(PAGE, RESULTS);
   if (compares) names.push(`${CHANGES}.md`);
+  if (kind === 'list') names.push(LIST_PAGE, 'list.csv', 'list.xlsx');
   if (kind === 'batch') {
     names.push('results.csv', 'results.xlsx');
     for (const { name, batch } of (await WrittenFiles.read(folder)).all)

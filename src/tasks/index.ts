@@ -10,6 +10,8 @@ import { compare, compareAfterRepair } from './compare/task.js';
 import { branches } from './deep/branches.js';
 import { gaps, plan } from './deep/questions.js';
 import { write } from './deep/write.js';
+import { candidates, merge } from './find/candidates.js';
+import { list } from './find/list.js';
 import { extend, repair, withRepairsToCheck } from './repair/task.js';
 import type { ResultAdditions, RowView, SideTask } from './task.js';
 
@@ -17,8 +19,11 @@ import type { ResultAdditions, RowView, SideTask } from './task.js';
 const TASKS: SideTask<unknown, unknown>[] = [
   plan,
   branches,
+  candidates,
+  merge,
   gaps,
   write,
+  list,
   cells,
   extend,
   compare,

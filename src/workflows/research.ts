@@ -1,3 +1,16 @@
+/** One run: ask the model, act on its stop reason, and go on until it has finished or a limit says no. */
+import { CancellationScope, continueAsNew } from '@temporalio/workflow';
+import { decide } from '../core/conversation/decide.js';
+import { limitAhead } from '../core/conversation/loop-state.js';
+import type { ResearchKind } from '../core/job/research.js';
+import type { ResearchInput, RunOutcome } from '../core/protocol.js';
+import type { AbortReason, Ending } from '../core/job/result.js';
+import { LIST, REPORT, researchDeeply, type Steps, writeUp } from './deep.js';
+import { endingFrom, failIfFailed } from './failures.js';
+import { takesStep } from './older-histories.js';
+import { Run } from './run.js';
+import { doTask } from './side-runs.js';
+
 interface Method {
   research(run: Run): Promise<Ending>;
   /** Writes up what a stopped run has found, and researches no further. */
@@ -6,22 +19,10 @@ interface Method {
 
 const METHODS: Record<ResearchKind, Method> = {
   conversation: { research: converse, writeUp: writeUpConversation },
-  deep: { research: researchDeeply, writeUp: writeReport },
-  reading: { research: researchDeeply, writeUp: writeReport },
+  deep: inBranches(REPORT),
+  reading: inBranches(REPORT),
+  list: inBranches(LIST),
 };
-
-/** One run: ask the model, act on its stop reason, and go on until it has finished or a limit says no. */
-import { CancellationScope, continueAsNew } from '@temporalio/workflow';
-import { decide } from '../core/conversation/decide.js';
-import { limitAhead } from '../core/conversation/loop-state.js';
-import type { ResearchKind } from '../core/job/research.js';
-import type { ResearchInput, RunOutcome } from '../core/protocol.js';
-import type { AbortReason, Ending } from '../core/job/result.js';
-import { researchDeeply, writeReport } from './deep.js';
-import { endingFrom, failIfFailed } from './failures.js';
-import { takesStep } from './older-histories.js';
-import { Run } from './run.js';
-import { doTask } from './side-runs.js';
 
 export async function research(input: ResearchInput): Promise<RunOutcome> {
   const run = await CancellationScope.nonCancellable(() => Run.open(input));
@@ -45,6 +46,10 @@ async function carryOut(run: Run): Promise<Ending> {
   const ending = await method.research(run);
   if (ending.status === 'completed') for (const task of settings.tasks) await doTask(run, task);
   return ending;
+}
+
+function inBranches(steps: Steps): Method {
+  return { research: (run) => researchDeeply(run, steps), writeUp: (run) => writeUp(run, steps) };
 }
 
 async function converse(run: Run): Promise<Ending> {

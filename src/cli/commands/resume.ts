@@ -55,12 +55,12 @@ export async function resume(id: string | undefined, flags: ResumeFlags): Promis
   });
 }
 
-export function assertFlagsFit({ id, kind }: Located, flags: ResumeFlags): void {
+export function assertFlagsFit({ id, kind, isList }: Located, flags: ResumeFlags): void {
   if (kind === 'batch' && flags.text)
     throw new LonghaulError(
       `${id} is a batch, and --text prints the answer of a run. To list its jobs: longhaul show ${id}`,
     );
-  if (kind === 'run' && (flags.budget ?? flags.concurrency) !== undefined) {
+  if (kind === 'run' && (flags.concurrency !== undefined || (flags.budget !== undefined && !isList))) {
     throw new LonghaulError(
       `${id} is a run. --budget and --concurrency are for a batch; a run has --max-cost.`,
     );
@@ -162,9 +162,12 @@ async function resumeQuietly(
     await handle.resume(options);
     if (isStanding || flags.detach) return 'handed over';
     nowFollowing(id);
-    const ending = handle.result();
+    const list = 'table' in handle ? handle.table : undefined;
+    const ending = list?.searched() ?? handle.result();
     if (out !== undefined) say(`Report: ${(await handle.deliver(out, ending)).page}`);
-    const result = await ending;
+    const table = await list?.start();
+    if (table && out !== undefined) await table.deliver(out, table.ended());
+    const result = await (table ? handle.result() : ending);
     if ('jobs' in result) {
       say(batchLine(result));
     } else {

@@ -3,10 +3,14 @@ import {
   duration,
   filled,
   path,
+  paths,
+  positive,
+  whole,
   withBatch,
   withFollowing,
   withJob,
   withLimits,
+  withResearch,
   withStart,
   withText,
   withTools,
@@ -36,6 +40,15 @@ export function defineRunCommands(program: Command): void {
     )
     .option('--dry-run', 'check the job, and say what it would do; spend nothing')
     .action(lazy(async () => (await import('../commands/run.js')).run));
+
+  withStart(withResearch(withDeliveries(answering('find [description]'))))
+    .description('find a list of things that meet a description; with --column, fill a table of them')
+    .option('--require <text>', 'something that each must also meet; repeat it for more', names)
+    .option('--limit <n>', 'stop at this many', whole(1))
+    .option('--exclude <file>', 'leave out the names in the first column of this file', paths)
+    .option('--rounds <n>', 'the most looks for more, after the first plan (default: 5)', whole(0))
+    .option('--budget <usd>', 'the most dollars for the search and its table together (default: 5)', positive)
+    .action(lazy(async () => (await import('../commands/find.js')).find));
 
   withFollowing(withTools(withLimits(withBatch(answering('resume [id]')))))
     .description('continue a run or a batch that stopped, with higher limits if needed')

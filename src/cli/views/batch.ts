@@ -21,10 +21,10 @@ import { ProgressBar } from './progress-bar.js';
 const ATTENTION_SHOWN = 20;
 const NAMES_SHOWN = 5;
 
-export async function followBatch(
-  handle: BatchHandle,
-  flags: FollowFlags & { out?: string },
-): Promise<number> {
+/** `isOfList`: it fills the table of a list, and the command's result is the list's. */
+type Flags = FollowFlags & { out?: string; isOfList?: boolean };
+
+export async function followBatch(handle: BatchHandle, flags: Flags): Promise<number> {
   if (flags.detach) return detach(handle, flags);
   nowFollowing(handle.id);
   say(`Batch ${handle.id}`);
@@ -76,7 +76,8 @@ export async function followBatch(
   return exitCodeOf(result);
 }
 
-function printResult(result: BatchResult, { json }: FollowFlags): void {
+function printResult(result: BatchResult, { json, isOfList }: Flags): void {
+  if (isOfList) return;
   if (json) printJson(result);
   else print(jobTable(result));
 }

@@ -2,14 +2,16 @@
 import type { Longhaul } from '../../client/connect.js';
 import { lookUp } from '../../client/locate.js';
 import type { RunHandle } from '../../client/run-handle.js';
+import { describeSearch } from '../../core/job/list.js';
 import type { RunResult } from '../../core/job/result.js';
 import { endingFields } from '../../core/job/summary.js';
 import { dollars, duration, excerpt, isBlank, logfmt, plural, visibleJson } from '../../core/text.js';
 import { supportOf } from '../../render/markdown.js';
-import { exitCodeOf } from '../exit-codes.js';
+import { EXIT, exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { nowFollowing } from '../session.js';
 import { print, printJson, say, warn } from '../terminal.js';
+import { followBatch } from './batch.js';
 import { cellTable } from './cells.js';
 import { detach } from './detach.js';
 import { withLiveLines } from './live.js';
@@ -23,20 +25,23 @@ export async function followRun(
   if (flags.detach) return detach(handle, flags);
   nowFollowing(handle.id);
   say(`Run ${handle.id}`);
-  const ending = handle.result();
+  const ending = handle.table?.searched() ?? handle.result();
   // A folder that cannot be written does not cost the answer.
-  const [result, [written]] = await Promise.all([
+  const [ended, [written]] = await Promise.all([
     watchRun(handle, ending),
     Promise.allSettled(flags.out === undefined ? [] : [handle.deliver(flags.out, ending)]),
   ]);
+  const table = written?.status === 'rejected' ? undefined : await handle.table?.start();
+  const tableCode = table ? await followBatch(table, { ...flags, isOfList: true }) : EXIT.ok;
+  const result = table ? { ...ended, table: table.id } : ended;
   if (flags.json) printJson(result);
   else printAnswer(result, flags);
   const { batch } = await handle.details();
   if (batch !== null) await updateBatch(longhaul, batch);
   if (written?.status === 'rejected') throw written.reason;
-  if (written) say(`Report: ${written.value.page}`);
+  if (written && !table) say(`Report: ${written.value.page}`);
   await describeEnding(handle, result);
-  return exitCodeOf(result);
+  return exitCodeOf(result) || tableCode;
 }
 
 /** Shows a run's progress until it has ended. */
@@ -62,6 +67,8 @@ export function printAnswer(result: RunResult, { text }: FollowFlags): void {
 export async function describeEnding(handle: RunHandle, result: RunResult): Promise<void> {
   const { nextCommand, advice } = await handle.details();
   for (const warning of result.warnings) warn(`warning: ${warning}`);
+  const { items, stopped = null, unseen = 0 } = result;
+  if (items) say(describeSearch({ items, stopped, unseen }));
   if (result.status === 'failed') warn(`error: ${result.error}`);
   if (result.status === 'refused') warn(result.message);
   if (result.status === 'needs_approval') {

@@ -2,6 +2,7 @@
 import { LonghaulError } from '../errors.js';
 import type { CitedText } from './claims.js';
 import type { Limits } from './limits.js';
+import type { StoredList } from './list.js';
 import type { Note } from './notes.js';
 import type { Research } from './research.js';
 import type { Branch, LiveStatus, PendingCall } from './result.js';
@@ -43,10 +44,13 @@ export interface DeepReport {
   notCovered: string[];
   notes: Note[];
   pending: PendingCall[];
+  /** For a run that finds a list. */
+  list?: StoredList;
 }
 
 export function deepReportOf({ sideRuns }: RunState): DeepReport | undefined {
-  return sideRuns.resultOf({ task: 'write' })?.findings as DeepReport | undefined;
+  const last = sideRuns.resultOf({ task: 'write' }) ?? sideRuns.resultOf({ task: 'list' });
+  return last?.findings as DeepReport | undefined;
 }
 
 /** `live` is the status of those that have begun and not ended. */

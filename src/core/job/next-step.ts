@@ -5,6 +5,7 @@ import type { BatchState } from '../log/batch.js';
 import { Budget, type Spender } from '../pool/budget.js';
 import type { RunTerms } from '../log/executions.js';
 import { addSpend, type Limits } from './limits.js';
+import { listSettingsOf, searchShare } from './list.js';
 import { NO_SPEND } from '../conversation/loop-state.js';
 import { limitInTheWay } from './research-rules.js';
 import { type AbortReason, lacksWorker, type Outcome, type Overview } from './result.js';
@@ -44,9 +45,12 @@ export function nextStepOfRun(
   // Another try would change nothing, and the warnings say what the task failed of.
   if (status === 'completed' && run.sideRuns.all.at(-1)?.spend?.isDeadEnd) return undefined;
   const reason = obstacle?.kind === 'dead_end' ? obstacle.reason : refusedRequestOf(result.outcome);
-  return reason
-    ? { action: 'change_job', reason }
-    : { action: 'resume', id, limits: raisedLimits(run, terms) };
+  if (reason) return { action: 'change_job', reason };
+  const raised = raisedLimits(run, terms);
+  const { maxCostUsd, ...limits } = raised;
+  const list = listSettingsOf(run);
+  if (!list || maxCostUsd === undefined) return { action: 'resume', id, limits: raised };
+  return { action: 'resume', id, limits, budgetUsd: maxCostUsd / searchShare(list) };
 }
 
 /** A job of a batch that `resume` could take further, under `raised` limits if it is at its own. */

@@ -101,6 +101,7 @@ export type DeepNote =
   | { kind: 'question_dropped'; question: string }
   | { kind: 'gap_search_failed'; why: string }
   | { kind: 'gap_search_unfunded' }
+  | { kind: 'duplicates_unjudged'; why: string }
   | { kind: 'report_without_sources' };
 
 /** What the research behind a follow-up's answer lacks. */

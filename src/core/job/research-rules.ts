@@ -29,10 +29,7 @@ const IN_CONVERSATION: ResearchRules = {
 };
 
 const IN_BRANCHES: ResearchRules = {
-  answeredAt({ sideRuns }) {
-    const report = sideRuns.resultOf({ task: 'write' });
-    return report?.isWhole ? report.at : undefined;
-  },
+  answeredAt: (run) => doneAt(run, 'write'),
   limitAhead: (run, terms) => limitUsedUp(leftForBranches(run, terms)),
   hasNewFindings(run) {
     const writer = run.sideRuns.all.find(({ id }) => id === deepReportOf(run)?.writer);
@@ -48,7 +45,19 @@ const RULES: Record<ResearchKind, ResearchRules> = {
   conversation: IN_CONVERSATION,
   deep: IN_BRANCHES,
   reading: IN_BRANCHES,
+  list: {
+    ...IN_BRANCHES,
+    answeredAt: (run) => doneAt(run, 'list'),
+    // Every ending lists all that has been found, so nothing is left to write up.
+    hasNewFindings: () => false,
+    lastTask: 'list',
+  },
 };
+
+function doneAt({ sideRuns }: RunState, task: TaskName): string | undefined {
+  const result = sideRuns.resultOf({ task });
+  return result?.isWhole ? result.at : undefined;
+}
 
 export function researchRulesOf({ job }: RunState): ResearchRules {
   return RULES[job.research.kind];

@@ -1,5 +1,6 @@
 /** How a job gets its answer. It is chosen once, when the job is frozen. */
 import type { Evidence } from './claims.js';
+import type { ListSettings } from './list.js';
 
 export interface DeepSettings {
   /** The most questions in the plan, and in each look for gaps. @default 8 */
@@ -29,7 +30,10 @@ export interface Reading {
 
 export type Research =
   /** The run talks to the model itself. In every other kind, side runs do. */
-  { kind: 'conversation' } | ({ kind: 'deep' } & DeepSettings) | ({ kind: 'reading' } & Reading);
+  | { kind: 'conversation' }
+  | ({ kind: 'deep' } & DeepSettings)
+  | ({ kind: 'reading' } & Reading)
+  | ({ kind: 'list' } & DeepSettings & ListSettings);
 
 export type ResearchKind = Research['kind'];
 

@@ -2,6 +2,7 @@ import type { BetaMessageParam, BetaStopDetails } from '@anthropic-ai/sdk/resour
 import type { Claim, ResultSource, Source } from './claims.js';
 import type { Cell } from './columns.js';
 import type { Usage } from '../usage.js';
+import type { FoundList } from './list.js';
 import type { Note } from './notes.js';
 
 export type AbortReason = 'max_continuations' | 'wall_budget' | 'max_cost' | 'max_total_tokens';
@@ -81,7 +82,7 @@ export interface SideRunDetails extends Omit<Branch, 'question'> {
   paidBy?: string;
 }
 
-interface Findings extends Totals {
+interface Findings extends Totals, Partial<FoundList> {
   /** For a follow-up: the run or batch that was asked. */
   parent?: string;
   /** For a deep run, in the order planned. */

@@ -27,6 +27,7 @@ function runsItRestsOn(
         .flat()
         .flatMap(({ runId, evidence }) => (evidence.some(({ url }) => urls.has(url ?? '')) ? runId : []));
     case 'deep':
+    case 'list':
       return sideRuns.of({ task: 'branches' }).map(({ id }) => id);
     case 'conversation': {
       const parent = lineage[0]?.header?.parent;

@@ -6,6 +6,7 @@ import { plainJobFrom, questionOf } from '../../core/job/question.js';
 import type { Findings } from '../../core/job/research.js';
 import { leftForBranches } from '../../core/job/totals.js';
 import { excerpt } from '../../core/text.js';
+import { listBranchPrompt } from '../find/prompts.js';
 import type { Draft, SideTask } from '../task.js';
 import { answeringJob } from './notes.js';
 import { branchPrompt, PART_SYSTEM } from './prompts.js';
@@ -31,11 +32,12 @@ export const branches: SideTask<BranchAbout, null> = {
     const all = plannedQuestions(run);
     return all.slice(sides.length).map((about, index) => {
       const others = all.filter((other) => other !== about).map(({ question }) => question);
+      const promptFor = research.kind === 'list' ? listBranchPrompt : branchPrompt;
       return {
         name: 'branch',
         label: `Branch ${sides.length + index + 1}`,
         about,
-        job: branchJob(job, branchPrompt(about.question, questionOf(job), others)),
+        job: branchJob(job, promptFor(about.question, questionOf(job), others)),
       };
     });
   },

@@ -1,6 +1,7 @@
 /** Where a deep run's questions come from: the plan, and each look for gaps. */
 import { type BranchAbout, branchesOf, LEAST_DEEP_USD } from '../../core/job/deep.js';
 import type { PinnedJob } from '../../core/job/job.js';
+import type { ListStop } from '../../core/job/list.js';
 import type { Note } from '../../core/job/notes.js';
 import { briefOf } from '../../core/job/house-rules.js';
 import { questionOf } from '../../core/job/question.js';
@@ -10,6 +11,9 @@ import type { PlanReviewRecord } from '../../core/log/records.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { excerpt } from '../../core/text.js';
 import { SeenUrls } from '../../evidence/seen-urls.js';
+import { foundSoFar } from '../find/found.js';
+import { LIST_GAPS_SYSTEM, LIST_PLAN_SYSTEM } from '../find/prompts.js';
+import { promptForMore, reasonToStop } from '../find/search.js';
 import {
   findingsOf,
   howItEnded,
@@ -43,6 +47,8 @@ export interface Questions {
   /** Those that no branch or money was left for. */
   dropped?: string[];
   notes: Note[];
+  /** Why the search for a list needs no more rounds, if it needs none. */
+  stopped?: ListStop;
 }
 
 export const plan: SideTask<Asking, Questions & { id?: string }> = {
@@ -74,7 +80,7 @@ export const plan: SideTask<Asking, Questions & { id?: string }> = {
         name: 'plan',
         label: 'Plan the research',
         about: { most: Math.max(1, most), basis: [] },
-        job: questionsJob(run, PLAN_SYSTEM, prompt),
+        job: questionsJob(run, isList(run) ? LIST_PLAN_SYSTEM : PLAN_SYSTEM, prompt),
       },
     ];
   },
@@ -115,22 +121,11 @@ export const gaps: SideTask<Asking, Questions> = {
     if (!settings || !isLookDue(run, await askedBy(context), settings) || isBeingWritten(run)) return [];
     const branches = await sidesOf<BranchAbout>('branches');
     const { asked, most } = roomFor(context, settings);
-    const notes = branches
-      .filter(hasCounted)
-      .map(({ about, run: branch }) => notesOf(about.question, branch));
-    if (most === 0 || notes.length === 0) return [];
-    const unanswered = branches.filter((branch) => !hasCounted(branch)).map(({ about }) => about.question);
-    const cutShort = branches.filter(hasUsedItsShare).map(({ about }) => about.question);
-    const prompt = gapsPrompt(questionOf(run.job), { notes, cutShort, unanswered }, Math.max(1, asked));
-    const basis = notes.map(({ runId }) => runId);
-    return [
-      {
-        name: 'gaps',
-        label: 'Look for gaps',
-        about: { most, basis },
-        job: questionsJob(run, GAPS_SYSTEM, prompt),
-      },
-    ];
+    const basis = branches.filter(hasCounted).map(({ id }) => id);
+    if (most === 0 || basis.length === 0) return [];
+    const wanted = Math.max(1, asked);
+    const job = isList(run) ? await lookForItems(context, wanted) : lookForGaps(run, branches, wanted);
+    return job ? [{ name: 'gaps', label: 'Look for gaps', about: { most, basis }, job }] : [];
   },
 
   async conclude(context) {
@@ -143,9 +138,38 @@ export const gaps: SideTask<Asking, Questions> = {
       findings.notes.push({ kind: 'gap_search_failed', why: howItEnded(last) });
     else if (settings && isLookDue(run, sides, settings) && roomFor(context, settings).most === 0)
       findings.notes.push({ kind: 'gap_search_unfunded' });
-    return { findings, isWhole: true, hasMore: hasUnasked(run, findings) };
+    const hasMore = hasUnasked(run, findings);
+    const stopped = isList(run) && !hasMore ? await listStopAfter(context, sides) : undefined;
+    return { findings: stopped ? { ...findings, stopped } : findings, isWhole: true, hasMore };
   },
 };
+
+function lookForGaps(run: RunState, branches: Side<BranchAbout>[], most: number): PinnedJob {
+  const notes = branches.filter(hasCounted).map(({ about, run: branch }) => notesOf(about.question, branch));
+  const unanswered = branches.filter((branch) => !hasCounted(branch)).map(({ about }) => about.question);
+  const cutShort = branches.filter(hasUsedItsShare).map(({ about }) => about.question);
+  return questionsJob(
+    run,
+    GAPS_SYSTEM,
+    gapsPrompt(questionOf(run.job), { notes, cutShort, unanswered }, most),
+  );
+}
+
+async function lookForItems(context: TaskContext<Asking>, most: number): Promise<PinnedJob | undefined> {
+  const { run } = context;
+  const found = await foundSoFar(context);
+  if (reasonToStop(run, found)) return undefined;
+  return questionsJob(run, LIST_GAPS_SYSTEM, promptForMore(run, found, most));
+}
+
+/** Undefined if the last look failed, or another is due. */
+async function listStopAfter(context: TaskContext<Asking>, looks: Asked[]): Promise<ListStop | undefined> {
+  const { run } = context;
+  const reason = reasonToStop(run, await foundSoFar(context));
+  if (reason || looks.some((look) => outputOf(look.run) === undefined)) return reason;
+  if (!hasFoundMore(run, looks)) return 'no_new_items';
+  return looks.length >= (settingsOf(run)?.rounds ?? 0) ? 'rounds' : undefined;
+}
 
 /** All questions so far, in the order planned. */
 export function plannedQuestions(run: RunState): BranchAbout[] {
@@ -159,9 +183,12 @@ export function droppedQuestions(run: RunState): string[] {
 }
 
 function isLookDue(run: RunState, looks: Asked[], { rounds }: DeepSettings): boolean {
-  const found = foundBy(run, looks);
-  const hasFoundMore = looks.length === 0 || found.questions.some(({ round }) => round === looks.length);
-  return looks.length < rounds && hasFoundMore && !hasUnasked(run, found);
+  return looks.length < rounds && hasFoundMore(run, looks) && !hasUnasked(run, foundBy(run, looks));
+}
+
+/** The last look, if there has been one, gave a new question. */
+function hasFoundMore(run: RunState, looks: Asked[]): boolean {
+  return looks.length === 0 || foundBy(run, looks).questions.some(({ round }) => round === looks.length);
 }
 
 function foundBy(run: RunState, looks: Asked[]): Questions {
@@ -232,5 +259,9 @@ function isBeingWritten({ sideRuns }: RunState): boolean {
 }
 
 function settingsOf({ job: { research } }: RunState): DeepSettings | undefined {
-  return research.kind === 'deep' ? research : undefined;
+  return research.kind === 'deep' || research.kind === 'list' ? research : undefined;
+}
+
+function isList({ job }: RunState): boolean {
+  return job.research.kind === 'list';
 }

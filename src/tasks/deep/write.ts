@@ -2,19 +2,18 @@
 import { textAfterTools } from '../../core/conversation/blocks.js';
 import type { CitedText } from '../../core/job/claims.js';
 import { type BranchAbout, type DeepReport, writerMicros } from '../../core/job/deep.js';
-import type { DeepNote } from '../../core/job/notes.js';
 import type { Findings } from '../../core/job/research.js';
-import type { Ending, PendingCall } from '../../core/job/result.js';
+import type { Ending } from '../../core/job/result.js';
 import { leftOf, researchLimits, spentBy } from '../../core/job/totals.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { escapeMarkdown, excerpt, isBlank } from '../../core/text.js';
 import { citedTextsOf } from '../../evidence/claims.js';
-import { failedLookups } from '../../evidence/failed-lookups.js';
-import { findingsOf, howItEnded, type Side, type SideTask, type TaskContext } from '../task.js';
+import { findingsOf, type Side, type SideTask, type TaskContext } from '../task.js';
+import { branchName, branchNotes, endingWithout, listOf, notCoveredBy, pendingOf } from './ending.js';
 import { answeringJob, notesOf, originalEvidence } from './notes.js';
 import { WRITE_SYSTEM } from './prompts.js';
-import { droppedQuestions, gaps, plan, type Questions } from './questions.js';
-import { endingOf, hasCounted, hasFullContext, hasUsedItsShare, mayRetry } from './steps.js';
+import { gaps, plan, type Questions } from './questions.js';
+import { endingOf, hasCounted, hasFullContext, mayRetry } from './steps.js';
 
 const NOTHING_FOUND = 'The research found nothing.';
 const NOTHING_CITED = '_The research found no source to cite, so nothing in this report rests on one._';
@@ -62,6 +61,7 @@ export const write: SideTask<Writing, DeepReport> = {
     const ending = endingFor(material, writer);
     const onQuestions = [plan, gaps].flatMap((task) => findingsOf<Questions>(task, run)?.notes ?? []);
     const shortfall = writer?.conversation.segments.at(-1)?.shortfall;
+    const isUncited = material.notes.length > 0 && !hasEvidence(material.notes);
     const findings: DeepReport = {
       passages: [...bodyOf(material, writer), ...listOf('Not covered', material.notCovered)],
       json:
@@ -70,8 +70,13 @@ export const write: SideTask<Writing, DeepReport> = {
           : undefined,
       writer: writer?.conversation.carried.length ? writer.id : undefined,
       notCovered: material.notCovered,
-      notes: [...onQuestions, ...notesAbout(material), ...(shortfall ? [shortfall] : [])],
-      pending: pendingOf(run, material),
+      notes: [
+        ...onQuestions,
+        ...branchNotes(material.branches),
+        ...(isUncited ? [{ kind: 'report_without_sources' as const }] : []),
+        ...(shortfall ? [shortfall] : []),
+      ],
+      pending: pendingOf(run, material.branches),
     };
     return { findings, ending, isWhole: ending.status === 'completed' };
   },
@@ -82,9 +87,6 @@ async function materialOf({ run, sidesOf }: TaskContext<Writing>): Promise<Mater
   const reading = research.kind === 'reading' ? research : undefined;
   const branches = await sidesOf<BranchAbout>('branches');
   const counted = branches.filter(hasCounted);
-  const missing = branches
-    .filter((branch) => !hasCounted(branch))
-    .map(({ about, run: branch }) => `${about.question} (its research ${howItEnded(branch)})`);
   return {
     branches,
     basis: counted.map(({ id }) => id),
@@ -93,8 +95,10 @@ async function materialOf({ run, sidesOf }: TaskContext<Writing>): Promise<Mater
         ? reading.parts.flat()
         : counted.map(({ about, run: branch }) => notesOf(about.question, branch)),
     notCovered: [
-      ...missing,
-      ...droppedQuestions(run).map((question) => `${question} (no branch or money was left for it)`),
+      ...notCoveredBy(
+        run,
+        branches.filter((branch) => !hasCounted(branch)),
+      ),
       ...(reading?.notCovered ?? []),
     ],
   };
@@ -110,21 +114,9 @@ function endingFor({ branches, notes }: Material, writer: RunState | undefined):
   if (writer?.result?.outcome.status === 'refused') return { status: 'refused' };
   const missing = branches
     .filter((branch) => !hasCounted(branch) && !(hasFullContext(branch) && notes.length > 0))
-    .map((branch) => ({
-      name: `Branch ${branches.indexOf(branch) + 1} ("${excerpt(branch.about.question, 80)}")`,
-      ending: endingOf(branch.run),
-    }));
-  for (const { name, ending } of missing) {
-    if (ending.status === 'failed') return { ...ending, error: `${name} failed: ${ending.error}` };
-    if (ending.status === 'truncated')
-      return {
-        status: 'failed',
-        reason: ending.reason,
-        error: `${name} was cut short (${ending.reason}).`,
-      };
-  }
-  const undone = missing.find(({ ending }) => ending.status !== 'refused');
-  if (undone) return undone.ending;
+    .map((branch) => ({ name: branchName(branch, branches), run: branch.run }));
+  const undone = endingWithout(missing);
+  if (undone) return undone;
   if (notes.length === 0 && missing.length > 0) return { status: 'refused' };
   const ending = endingOf(writer);
   return ending.status === 'failed'
@@ -151,39 +143,6 @@ function bodyOf({ notes, branches }: Material, writer: RunState | undefined): Ci
   for (const claim of written.flatMap(({ claims }) => claims))
     claim.evidence = claim.evidence.flatMap((cited) => originalEvidence(cited, notes));
   return hasEvidence(notes) ? written : [...written, { text: NOTHING_CITED, claims: [] }];
-}
-
-function listOf(heading: string, items: string[]): CitedText[] {
-  const lines = items.map((item) => `- ${escapeMarkdown(excerpt(item, 600))}`);
-  return items.length > 0 ? [{ text: `## ${heading}\n\n${lines.join('\n')}`, claims: [] }] : [];
-}
-
-function* notesAbout({ branches, notes }: Material): Generator<DeepNote> {
-  for (const branch of branches) {
-    const { question } = branch.about;
-    const status = branch.run.result?.outcome.status;
-    const failed = failedLookups(branch.run).map(({ errorCode }) => errorCode);
-    if (failed.length > 0)
-      yield {
-        kind: 'branch_lookup_failed',
-        question,
-        count: failed.length,
-        errorCodes: [...new Set(failed)],
-      };
-    if (status === 'refused') yield { kind: 'branch_refused', question };
-    if (hasFullContext(branch)) yield { kind: 'branch_context_full', question };
-    if (hasUsedItsShare(branch)) yield { kind: 'branch_used_its_share', question };
-  }
-  if (notes.length > 0 && !hasEvidence(notes)) yield { kind: 'report_without_sources' };
-}
-
-function pendingOf(run: RunState, { branches }: Material): PendingCall[] {
-  const planned = run.sideRuns.resultOf({ task: 'plan' });
-  const questions = findingsOf(plan, run)?.questions.map(({ question }) => question);
-  if (planned && !planned.isWhole && questions?.length) return [{ name: 'plan', input: { questions } }];
-  return branches.flatMap(({ run: branch }) =>
-    branch.result?.outcome.status === 'needs_approval' ? branch.conversation.pendingCalls : [],
-  );
 }
 
 function hasEvidence(notes: Findings[]): boolean {

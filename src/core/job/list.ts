@@ -1,0 +1,76 @@
+/** Finding a list: deep research whose end is a list of things, each with its evidence. */
+import type { RunState } from '../log/run-state.js';
+import { plural } from '../text.js';
+import type { Evidence, Verdict } from './claims.js';
+import type { Job } from './job.js';
+
+export interface ListSettings {
+  /** The most items wanted. */
+  limit?: number;
+  /** Names that are never items. */
+  exclude: string[];
+  /** The settings of each row of the table that is to be filled afterwards. */
+  table?: Job;
+}
+
+export interface Candidate {
+  name: string;
+  /** One that the research saw. */
+  url: string | null;
+  evidence: Evidence[];
+}
+
+export interface Item extends Candidate {
+  /** The worst of its claims'. Null until they are checked. */
+  verdict: Verdict | null;
+}
+
+/** A candidate that is not an item. */
+export interface SetAside extends Candidate {
+  reason: string;
+}
+
+export type ListStop = 'limit' | 'no_new_items' | 'rounds' | 'budget';
+
+/** What `find` adds to a run's result. */
+export interface FoundList {
+  /** They meet the description and every requirement, by evidence. In the order found. */
+  items: Item[];
+  /** Whether they match is unknown, or no claim shows it. */
+  unsure: SetAside[];
+  rejected: SetAside[];
+  /** Null if an error, a cancel or a plan under review came first. */
+  stopped: ListStop | null;
+  /** Probably at least so many more exist, going by how often names came up again. 0 is no proof that none do. */
+  unseen: number;
+  /** The id of the batch that fills its columns. */
+  table?: string;
+}
+
+/** As the run's log keeps it. An item names its claims by their position in the result. */
+export interface StoredList extends Omit<FoundList, 'items' | 'table'> {
+  items: (Omit<Candidate, 'evidence'> & { claims: number[] })[];
+}
+
+export function listSettingsOf({ job: { research } }: RunState): ListSettings | undefined {
+  return research.kind === 'list' ? research : undefined;
+}
+
+/** The part of a budget that the search may spend. A table gets whatever the search leaves. */
+export function searchShare({ table }: Pick<ListSettings, 'table'>): number {
+  return table ? 0.5 : 1;
+}
+
+const STOPS: Record<ListStop, string> = {
+  limit: 'The search stopped at the limit.',
+  no_new_items: 'The search stopped because it was finding nothing new.',
+  rounds: 'The search stopped after its last round.',
+  budget: 'The search stopped because its money or time ran out.',
+};
+
+/** How many were found, why the search stopped, and how many it has missed. */
+export function describeSearch(list: Pick<FoundList, 'stopped' | 'unseen'> & { items: unknown[] }): string {
+  const { items, stopped, unseen } = list;
+  const more = unseen > 0 ? `There are probably at least ${unseen} more.` : 'There may be more.';
+  return `Found ${plural(items.length, 'item')}. ${stopped ? STOPS[stopped] : 'The search stopped early.'} ${more}`;
+}

@@ -1,0 +1,49 @@
+import type { Item } from '../../core/job/list.js';
+import type { JobFile } from '../job-file.js';
+import { passageUrl, webUrl } from '../links.js';
+import type { ReportJob } from '../report.js';
+import type { UserFolder } from '../user-folder.js';
+import { csvHeader, csvLine } from './csv.js';
+import type { SheetCell } from './values.js';
+import { Workbook } from './workbook.js';
+
+/** `list.csv` and `list.xlsx`, which are batch files. Only a run of `find` has them. */
+export class ListFiles implements JobFile {
+  readonly #workbook: Workbook;
+  #items: Item[] | undefined;
+
+  constructor(private readonly folder: UserFolder) {
+    this.#workbook = new Workbook(folder.path);
+  }
+
+  get isFound(): boolean {
+    return this.#items !== undefined;
+  }
+
+  add({ details }: ReportJob): Promise<void> {
+    this.#items = details?.result?.items;
+    return Promise.resolve();
+  }
+
+  async finish(): Promise<void> {
+    if (!this.#items) return;
+    const isChecked = this.#items.some(({ verdict }) => verdict !== null);
+    const titles = ['name', 'url', ...(isChecked ? ['verdict'] : []), 'quote', 'source'];
+    const rows = this.#items.map(({ name, url, verdict, evidence: [first] }): SheetCell[] => [
+      { value: name },
+      { value: url, link: webUrl(url ?? '') },
+      ...(isChecked
+        ? [{ value: verdict, look: verdict === 'supported' ? undefined : ('doubt' as const) }]
+        : []),
+      { value: first?.quote ?? null },
+      { value: first?.url ?? null, link: first && passageUrl(first) },
+    ]);
+    await this.folder.write('list.csv', csvHeader(titles) + rows.map(csvLine).join(''));
+    await this.#workbook.addSheet({ name: 'List', columns: titles.map((title) => ({ title })) }).add(rows);
+    await this.folder.stream('list.xlsx', (append) => this.#workbook.write(append));
+  }
+
+  close(): Promise<void> {
+    return this.#workbook.remove();
+  }
+}
