@@ -1,6 +1,7 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
+import noImportCircles from './scripts/no-import-circles.js';
 
 /** What each folder of `src` may import from the others. Imports go downward only. */
 const layers = {
@@ -97,7 +98,9 @@ export default defineConfig(
     files: ['src/**/*.ts'],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
+    plugins: { longhaul: { rules: { 'no-import-circles': noImportCircles } } },
     rules: {
+      'longhaul/no-import-circles': 'error',
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/no-confusing-void-expression': [
         'error',

@@ -51,7 +51,9 @@ export async function openBatch(
     isIdle: true,
   });
   return {
-    ...{ concurrency, spentMicros, jobsRun },
+    concurrency,
+    spentMicros,
+    jobsRun,
     jobs: plan.first ?? plan.jobs,
     pageSize: PAGE_SIZE,
     budgetMicros: budgetUsd === null ? null : toMicros(budgetUsd),

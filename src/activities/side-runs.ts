@@ -14,7 +14,10 @@ export async function planSideRuns(
   assertOpen(log.state, input);
   return {
     ...(await nextRound({ store, cheapModel }, log, input.wanted, input.tried)),
-    ...{ concurrency: SIDE_RUNS_AT_ONCE, spentMicros: 0, jobsRun: 0, rules: POOL_RULES },
+    concurrency: SIDE_RUNS_AT_ONCE,
+    spentMicros: 0,
+    jobsRun: 0,
+    rules: POOL_RULES,
     searchable: await isSearchable('LonghaulStatus', 'LonghaulTag'),
   };
 }

@@ -197,7 +197,12 @@ function formatParams({ job, conversation }: RunState): RequestParams {
   const sources = [...transcript.sources.values()].map(({ url, title }) => `Source: ${title} (${url})`);
   const text = notes.formatRequest(task.join('\n\n'), [...findings, ...sources].join('\n\n')).toWellFormed();
   return {
-    ...{ model, max_tokens, metadata, inference_geo, service_tier, workspace_id },
+    model,
+    max_tokens,
+    metadata,
+    inference_geo,
+    service_tier,
+    workspace_id,
     system: isSecondTry(conversation, 'format')
       ? `${notes.FORMAT_SYSTEM} ${notes.AFTER_BLANK}`
       : notes.FORMAT_SYSTEM,

@@ -226,7 +226,10 @@ export function limitsOf({
 export function batchTermsOf(flags: BatchFlags & LimitFlags & { economy?: boolean }): BatchSettingOptions {
   const { budget, concurrency, out, webhook, economy } = flags;
   return {
-    ...{ concurrency, out, economy, limits: limitsOf(flags) },
+    concurrency,
+    out,
+    economy,
+    limits: limitsOf(flags),
     budgetUsd: budget === false ? null : budget,
     webhook: webhook === false ? null : webhook,
   };

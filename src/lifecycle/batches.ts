@@ -96,7 +96,7 @@ async function prepareBatch(
     await assertRunIdsAreFree(store, start.manifest.entries, options);
     await joinSeries(store, request.series, id);
   }
-  return { start, wish: { taskQueue: options.taskQueue, notice: buyingNotice(planned.buying) } };
+  return { start, options: { taskQueue: options.taskQueue, notice: buyingNotice(planned.buying) } };
 }
 
 export async function checkBatchJobs(
@@ -146,7 +146,7 @@ export function resumeBatch(
       checkAgainst(terms, (await context.store.manifestOf(log).draft(plan.jobs)).entries);
     return {
       start: { kind: 'batch', log, terms },
-      wish: { taskQueue: queueToResumeOn(plan, options), resumed: true },
+      options: { taskQueue: queueToResumeOn(plan, options), resumed: true },
     };
   });
 }

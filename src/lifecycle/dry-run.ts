@@ -82,7 +82,7 @@ export async function dryRun(
   const terms = { ...settings, manifest: '', resumed: false, first: request.first };
   const { jobs: rows, work: allWork } = await summarise(context, log, terms, { entries, isIdle: true });
 
-  const work = allWork.filter(({ needsLittle }) => !needsLittle);
+  const work = allWork.filter(({ isOnlyTasks }) => !isOnlyTasks);
   const { budgetUsd, concurrency } = settings;
   const limits = allWork.map(({ limitMicros, spentMicros }) => Math.max(0, limitMicros - spentMicros));
   const smallest = limits.reduce((least, micros) => Math.min(least, micros), Infinity);
@@ -101,7 +101,7 @@ export async function dryRun(
   };
   const { likelyUsd, rangeUsd } = costOf(work);
   const buysCells = planned.buying.columns.some(({ fromAnswer, repaired }) => fromAnswer + repaired > 0);
-  const ofCells = costOf(allWork.filter(({ needsLittle }) => needsLittle && buysCells));
+  const ofCells = costOf(allWork.filter(({ isOnlyTasks }) => isOnlyTasks && buysCells));
   const shown = entries[work[0]?.index ?? 0];
   return {
     jobs: entries.length,

@@ -8,7 +8,6 @@ import { identifyProcess, isAlive } from '../local/process.js';
 import { folderOfLog, headOf } from '../store/days.js';
 import { folderOf } from '../store/paths.js';
 import type { Log, Store } from '../store/store.js';
-import type { Context } from './context.js';
 
 /** A worker renews its poll at least once a minute. */
 const POLLER_FRESH_MS = 75_000;
@@ -58,7 +57,12 @@ export async function isQueueServed(client: Client, taskQueue: string): Promise<
   });
 }
 
-export async function warnIfUnserved(context: Context, { taskQueue, owner }: Placement): Promise<void> {
+interface QueueWatcher {
+  isServed(taskQueue: string): Promise<boolean>;
+  noteOnce(message: string): void;
+}
+
+export async function warnIfUnserved(context: QueueWatcher, { taskQueue, owner }: Placement): Promise<void> {
   if (owner) return;
   // The work has been started by now, so a server that goes away here must not fail the command.
   const isServed = await context.isServed(taskQueue).catch((error: unknown) => {

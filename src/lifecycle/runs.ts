@@ -91,7 +91,7 @@ export async function startRun(
     await store.uses.add(store.run(header.parent.id).folder, log.folder);
   await startInTurn(context, () => ({
     start: { kind: 'run', log, header, terms: termsFor(log.state, terms) },
-    wish: { taskQueue: options.taskQueue, preview },
+    options: { taskQueue: options.taskQueue, preview },
   }));
   return log;
 }
@@ -149,7 +149,7 @@ export function resumeRun(
     if (header?.parent?.task) throw sideRunError(log.state);
     return {
       start: { kind: 'run', log, terms: termsFor(log.state, resumedTerms(log.state, options, added)) },
-      wish: { taskQueue: queueToResumeOn(execution, options), resumed: true },
+      options: { taskQueue: queueToResumeOn(execution, options), resumed: true },
     };
   });
 }

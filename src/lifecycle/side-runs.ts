@@ -69,7 +69,7 @@ export async function nextRound(
       details: detailsOfBranch(run, id),
       spentMicros,
       limitMicros: spentMicros + Math.max(1, most),
-      needsLittle: true,
+      isOnlyTasks: true,
       share,
     };
   });
@@ -80,7 +80,9 @@ export async function nextRound(
 
 function shownBranches(run: RunState, starting: PlannedJob[]): (Branch & BranchAbout)[] {
   return branchesOf(run, 'running').map(({ id, question, status, costUsd, round }) => ({
-    ...{ id, costUsd, round },
+    id,
+    costUsd,
+    round,
     question: shownQuestion(run, question),
     status: starting.some((job) => job.id === id) ? 'running' : status,
   }));

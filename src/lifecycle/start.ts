@@ -28,7 +28,7 @@ import {
   tidyAfterCrash,
 } from './workflows.js';
 
-export interface Wish {
+export interface StartOptions {
   /** @default the client's own worker, or else `longhaul` */
   taskQueue?: string;
   /** The user asked to go on, and did not merely repeat a command. */
@@ -44,15 +44,15 @@ export interface Wish {
 export async function startOrJoin(
   context: Context,
   start: Start,
-  wish: Wish,
+  options: StartOptions,
 ): Promise<'stored' | 'joined' | 'begun'> {
   const { log } = start;
   const { state } = log;
   const { execution: previous, result } = state;
   const { onInfo } = context.config;
-  const obstacle = result && (await obstacleToStart(context, start, wish.resumed ?? false));
+  const obstacle = result && (await obstacleToStart(context, start, options.resumed ?? false));
   if (obstacle) {
-    onInfo(storedNotice(log.kind, state.id, obstacle, wish.resumed));
+    onInfo(storedNotice(log.kind, state.id, obstacle, options.resumed));
     await keepEditedManifest(context, start);
     await tidyAfterCrash(context, log);
     return 'stored';
@@ -61,7 +61,7 @@ export async function startOrJoin(
   const termsDiffer = previous !== undefined && hasOtherTerms(start);
   if (previous && !result) {
     const waitsOnRightQueue =
-      previous.taskQueue === context.queueFor(wish.taskQueue) && !termsDiffer && !isOutOfTime(log);
+      previous.taskQueue === context.queueFor(options.taskQueue) && !termsDiffer && !isOutOfTime(log);
     if (waitsOnRightQueue || (await liveStatus(context, log)) === 'running') {
       await relaunchIfGone(context, log);
       await warnIfUnserved(context, previous);
@@ -70,9 +70,9 @@ export async function startOrJoin(
     }
   }
 
-  const placement = await context.place(wish.taskQueue);
-  placement.preview ||= wish.preview;
-  if (placement.owner && !placement.setup?.demo && !wish.cancel)
+  const placement = await context.place(options.taskQueue);
+  placement.preview ||= options.preview;
+  if (placement.owner && !placement.setup?.demo && !options.cancel)
     assertProviderServes(context.config, start, await context.ownWorkerHasTools());
   const { client } = await context.temporal();
   await assertIdIsFree(client, log);
@@ -85,11 +85,11 @@ export async function startOrJoin(
   }
   if (placement.owner && !isHandedOver) context.releases.set(state.id, releaseKey(log, token));
   if (previous) onInfo(resumeNotice(state, result?.overview.status));
-  if (wish.notice !== undefined) onInfo(wish.notice);
+  if (options.notice !== undefined) onInfo(options.notice);
   const hasEarlierRuns =
     start.kind === 'batch' && (previous ?? start.manifest?.entries.some(({ reused }) => reused));
   if (hasEarlierRuns && log.kind === 'batch') await freeIdsOfJobs(context, log);
-  await launch(client, log, { ...placement, token }, wish.cancel);
+  await launch(client, log, { ...placement, token }, options.cancel);
   await warnIfUnserved(context, placement);
   return 'begun';
 }

@@ -6,11 +6,11 @@ import type { Start } from './begin.js';
 import type { Context } from './context.js';
 import { awaitEnd } from './follow.js';
 import { liveStatus } from './liveness.js';
-import { startOrJoin, type Wish } from './start.js';
+import { startOrJoin, type StartOptions } from './start.js';
 
 export interface Prepared {
   start: Start;
-  wish: Wish;
+  options: StartOptions;
 }
 
 /** `prepare` is asked again after each wait, since what is left to do will have changed. */
@@ -19,8 +19,8 @@ export async function startInTurn(
   prepare: () => Prepared | Promise<Prepared>,
 ): Promise<void> {
   for (;;) {
-    const { start, wish } = await prepare();
-    const outcome = await startOrJoin(context, start, wish);
+    const { start, options } = await prepare();
+    const outcome = await startOrJoin(context, start, options);
     if (outcome !== 'joined' || !(await asksForMore(context.store, start))) return;
     await waitFor(context, start.log);
   }

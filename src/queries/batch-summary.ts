@@ -97,16 +97,16 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
   if (row.status === 'completed' && totals) summary.completedMicros += countedMicros(totals);
   if (row.problem !== undefined || live === 'running') return;
 
-  const needsLittle = (view.run && hasAnswer(view.run)) || undefined;
-  const spender = { limitMicros, spentMicros: totals ? countedMicros(totals) : 0, needsLittle };
-  const isInScope = entry.index < (terms.first ?? Infinity) && (!terms.tasksOnly || needsLittle);
+  const isOnlyTasks = (view.run && hasAnswer(view.run)) || undefined;
+  const spender = { limitMicros, spentMicros: totals ? countedMicros(totals) : 0, isOnlyTasks };
+  const isInScope = entry.index < (terms.first ?? Infinity) && (!terms.tasksOnly || isOnlyTasks);
   if (isInScope && hasWork(view, jobTerms, terms.resumed))
     summary.work.push({
       ...spender,
       index: entry.index,
       id: row.id,
       tag: entry.job.tag,
-      needsWholeLimit: (!needsLittle && researchOf(entry.job).kind !== 'conversation') || undefined,
+      needsWholeLimit: (!isOnlyTasks && researchOf(entry.job).kind !== 'conversation') || undefined,
       hasOwnTrouble: isOwnTrouble(view.run?.result?.outcome) || entry.hasFailed,
       ...pageOfJob(entry, terms),
     });

@@ -53,7 +53,9 @@ function changesIn(report: Report, { jobs, differences }: Digest): object | unde
       since: compared.since,
       counts: { ...changeCounts(report), left: compared.left.length },
       changed: changed.map(({ key, id, label, changeSummary, position }) => ({
-        ...{ key, id, label },
+        key,
+        id,
+        label,
         summary: changeSummary,
         differences: differences.get(position),
       })),

@@ -22,7 +22,7 @@ import { toUsd } from '../core/usage.js';
 import { refOf, storing } from './activities.js';
 import { deliver } from './deliver.js';
 import { JobPool } from './job-pool.js';
-import { batchSettingsFrom, ledgerFrom } from './older-histories.js';
+import { batchSettingsFrom, ledgerFrom, plannedJobsFrom } from './older-histories.js';
 
 export async function batch(input: BatchInput): Promise<BatchOutcome> {
   const ref = refOf(input.execution);
@@ -79,7 +79,8 @@ async function* jobsWithWork(ref: Ref, opened: OpenedBatch, pool: JobPool): Asyn
   const stopAt = Math.min(jobs, ledger.next + (fullAt.jobs ?? Infinity));
   while (ledger.next < stopAt && !pool.isHalted) {
     const [from, to] = [ledger.next, Math.min(stopAt, ledger.next + pageSize)];
-    for (const job of await storing(`Plan jobs ${from + 1} to ${to}`).planJobs({ ...ref, from, to })) {
+    const page = await storing(`Plan jobs ${from + 1} to ${to}`).planJobs({ ...ref, from, to });
+    for (const job of plannedJobsFrom(page)) {
       skipTo(job.turn ?? job.index);
       ledger.next += 1;
       yield job;

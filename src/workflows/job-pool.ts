@@ -113,7 +113,7 @@ export class JobPool {
       return this.#shares.grant(job, { ...this.#budget.money, running, concurrency });
     // Any remainder is worth having for a job that is under way.
     const micros = this.#budget.grant(
-      { ...job, needsLittle: job.isSecondTurn ?? job.needsLittle },
+      { ...job, isOnlyTasks: job.isSecondTurn ?? job.isOnlyTasks },
       running === 0,
     );
     return micros === undefined ? undefined : { micros, heldMicros: micros };

@@ -2,7 +2,7 @@
 import { patched, rootCause } from '@temporalio/workflow';
 import { textNotes } from '../core/job/notes.js';
 import { PAGE_SIZE } from '../core/log/batch.js';
-import type { OpenedBatch, PoolLedger, PoolRules } from '../core/pool/protocol.js';
+import type { OpenedBatch, PlannedJob, PoolLedger, PoolRules } from '../core/pool/protocol.js';
 import type { OpenedRun, Ref } from '../core/protocol.js';
 import { bookkeeping, storing } from './activities.js';
 
@@ -59,6 +59,11 @@ export function batchSettingsFrom(opened: OpenedBatch | OlderBatch): OpenedBatch
 /** Always true for a run of this release. An older history has the step only if it has the marker. */
 export function takesStep({ isOlder }: RunSettings, step: MarkedStep): boolean {
   return !isOlder || patched(step);
+}
+
+/** 0.2.0 had another name for `isOnlyTasks`. */
+export function plannedJobsFrom(jobs: (PlannedJob & { needsLittle?: boolean })[]): PlannedJob[] {
+  return jobs.map(({ needsLittle, ...job }) => ({ isOnlyTasks: needsLittle, ...job }));
 }
 
 /** A ledger of 0.1.0 has its notes as sentences. */

@@ -3,7 +3,7 @@ import type { WantedTask } from '../core/log/side-runs.js';
 import type { Origin } from '../core/protocol.js';
 import { storing } from './activities.js';
 import { JobPool } from './job-pool.js';
-import { takesStep } from './older-histories.js';
+import { plannedJobsFrom, takesStep } from './older-histories.js';
 import type { Run } from './run.js';
 
 /** Does one task of a run: round after round of side runs, through the pool, until it has no more to try. */
@@ -20,6 +20,6 @@ export async function doTask(run: Run, wanted: WantedTask): Promise<Pick<Round, 
       execution: ref.execution,
       originOf,
       onJobEnd: (_, { id }, outcome) => outcome && run.showEnded(id, outcome),
-    }).run(round.jobs);
+    }).run(plannedJobsFrom(round.jobs));
   }
 }

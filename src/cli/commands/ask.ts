@@ -14,8 +14,16 @@ export async function ask(
   return asItWasStarted({ ...found, execution }, flags, async ({ longhaul, options }) => {
     const { limits, economy, out, clientOut, webhook, taskQueue } = options;
     const handle = await longhaul.ask(id, question, {
-      ...{ limits, economy, out, clientOut, webhook, taskQueue },
-      ...{ id: flags.id, again: flags.again, check: flags.check, label: found.demo ? 'demo' : undefined },
+      limits,
+      economy,
+      out,
+      clientOut,
+      webhook,
+      taskQueue,
+      id: flags.id,
+      again: flags.again,
+      check: flags.check,
+      label: found.demo ? 'demo' : undefined,
     });
     return followRun(longhaul, handle, flags);
   });

@@ -87,7 +87,9 @@ export function batchLine(
   digest?: Digest,
 ): string {
   return logfmt({
-    ...{ id, ...counts, costUsd },
+    id,
+    ...counts,
+    costUsd,
     ...(estimatedTotalUsd !== undefined && { estimatedTotalUsd }),
     ...(digest?.isCostEstimated && { isCostEstimated: true }),
     ...(lost.attempts > 0 && { lostAttempts: lost.attempts, lostEstimatedUsd: lost.estimatedCostUsd }),

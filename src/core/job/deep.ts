@@ -56,7 +56,8 @@ export function deepReportOf({ sideRuns }: RunState): DeepReport | undefined {
 /** `live` is the status of those that have begun and not ended. */
 export function branchesOf({ sideRuns }: RunState, live: LiveStatus): (Branch & BranchAbout)[] {
   return sideRuns.of({ task: 'branches' }).map(({ id, about, spend }) => ({
-    ...{ id, ...(about as BranchAbout) },
+    id,
+    ...(about as BranchAbout),
     status: spend?.status === 'interrupted' ? live : (spend?.status ?? 'not_started'),
     costUsd: spend?.costUsd ?? 0,
   }));

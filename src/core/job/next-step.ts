@@ -77,7 +77,7 @@ export function nextStepOfBatch(
   const budget = new Budget(plan.budgetUsd === null ? null : toMicros(plan.budgetUsd), ledger);
   // A remainder that is smaller than what a stopped job has spent would only stop it again.
   const fits = (job: Spender): boolean =>
-    budget.grant(job, job.spentMicros === 0 || job.needsLittle === true) !== undefined;
+    budget.grant(job, job.spentMicros === 0 || job.isOnlyTasks === true) !== undefined;
   const stuck = jobs.find((job) => !fits(job));
   if (!stuck) return { action: 'resume', id, limits };
   const spentUsd = toUsd(ledger.spentMicros);

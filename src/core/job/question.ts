@@ -21,7 +21,13 @@ function textsIn(content: string | readonly { type: string; text?: string }[]): 
 export function plainJobFrom(job: FrozenJob, content: BetaContentBlockParam[]): FrozenJob {
   const { title, params, tools, cache, resumption, compaction, preview, tag, policy } = job;
   return {
-    ...{ title, tools, cache, resumption, compaction, preview, tag },
+    title,
+    tools,
+    cache,
+    resumption,
+    compaction,
+    preview,
+    tag,
     hasDefaultTools: job.hasDefaultTools,
     efforts: job.efforts,
     params: { ...params, messages: [{ role: 'user', content }] },

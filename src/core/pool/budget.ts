@@ -1,7 +1,7 @@
 import type { PlannedJob, PoolLedger } from './protocol.js';
 import type { Grant, PoolState } from './shares.js';
 
-export type Spender = Pick<PlannedJob, 'limitMicros' | 'spentMicros' | 'needsLittle' | 'share'>;
+export type Spender = Pick<PlannedJob, 'limitMicros' | 'spentMicros' | 'isOnlyTasks' | 'share'>;
 
 /** A pool's budget. Money is reserved before it is spent, and what a job leaves goes back. */
 export class Budget {
@@ -33,7 +33,7 @@ export class Budget {
     const wanted = Math.max(0, job.limitMicros - job.spentMicros);
     if (job.share !== undefined) return left > 0 ? Math.min(wanted, Math.ceil(left * job.share)) : undefined;
     if (wanted <= left) return wanted;
-    return isAlone && left > 0 && (job.needsLittle || left >= spentMicros / (jobsRun || 1))
+    return isAlone && left > 0 && (job.isOnlyTasks || left >= spentMicros / (jobsRun || 1))
       ? left
       : undefined;
   }

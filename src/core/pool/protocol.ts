@@ -69,8 +69,8 @@ export interface PlannedJob {
   limitMicros: number;
   /** By earlier executions. */
   spentMicros: number;
-  /** What is left of it costs far less than a job, so any remainder of the budget is worth having. */
-  needsLittle?: boolean;
+  /** It is a side run, or a job that has its answer. That costs little, so any remainder of the budget is worth having. */
+  isOnlyTasks?: boolean;
   /** It has failed for a reason that may be its own. To fail again says nothing about the other jobs. */
   hasOwnTrouble?: boolean;
   /** It gets at most this fraction of what the budget has left when it starts. */

@@ -24,7 +24,7 @@ export const SHARE_RULES: ShareRules = {
 export interface Sharer {
   limitMicros: number;
   spentMicros: number;
-  needsLittle?: boolean;
+  isOnlyTasks?: boolean;
 }
 
 interface Tally {
@@ -89,7 +89,7 @@ export class Shares<Job extends Sharer> {
     if (average === undefined) return free > 0 ? this.#trial(wanted, free, even, pool) : undefined;
     const share = Math.min(wanted, Math.max(even, Math.ceil(average * this.rules.timesAverage)));
     if (share <= free) return { micros: share, heldMicros: share };
-    const isWorthStarting = free > 0 && (job.needsLittle === true || free >= average - job.spentMicros);
+    const isWorthStarting = free > 0 && (job.isOnlyTasks === true || free >= average - job.spentMicros);
     return isAlone && isWorthStarting ? { micros: free, heldMicros: free } : undefined;
   }
 
@@ -100,7 +100,7 @@ export class Shares<Job extends Sharer> {
 
   /** `totalMicros` is what the job has cost, earlier executions included. */
   finished(job: Job, totalMicros: number): void {
-    const micros = job.needsLittle ? totalMicros - job.spentMicros : totalMicros;
+    const micros = job.isOnlyTasks ? totalMicros - job.spentMicros : totalMicros;
     if (micros <= 0) return;
     const tally = this.#tallyOf(job);
     tally.jobs += 1;
@@ -147,7 +147,7 @@ export class Shares<Job extends Sharer> {
     return jobs > 0 ? micros / jobs : undefined;
   }
 
-  #tallyOf({ needsLittle }: Job): Tally {
-    return this.ledger.finished[needsLittle ? 'tasks' : 'research'];
+  #tallyOf({ isOnlyTasks }: Job): Tally {
+    return this.ledger.finished[isOnlyTasks ? 'tasks' : 'research'];
   }
 }

@@ -8,7 +8,7 @@ import { looseName, variablesIn } from '../template.js';
 import { listFolder } from './folder.js';
 import { withAbsoluteAttachments } from './job-file.js';
 import { readJsonLines, readPromptLines } from './lines.js';
-import type { Entry, Listing, Reading } from './listing.js';
+import type { Entry, Listing, ReadRequest } from './listing.js';
 import { keyOf, rowOf } from './sheet-row.js';
 import { listTable, searchFor } from './table.js';
 import { assertNoOtherSpreadsheet, readTableFile } from './table-file.js';
@@ -17,7 +17,7 @@ import { MAX_YAML_MEGABYTES, parseYaml } from './yaml.js';
 
 type Mapping = Record<string, unknown>;
 
-type Reader = (reading: Reading) => Promise<Listing>;
+type Reader = (request: ReadRequest) => Promise<Listing>;
 
 const FORMATS: { extensions: string[]; read: Reader }[] = [
   { extensions: ['.yaml', '.yml', '.json'], read: fromText(readYamlList, MAX_YAML_MEGABYTES) },
@@ -47,7 +47,7 @@ export interface BatchFileOptions {
 /** Reads and checks a whole batch file, or makes a job of each file in a folder. Every job comes back with its key as `id`. */
 export async function readBatchFile(path: string, options: BatchFileOptions = {}): Promise<BatchJob[]> {
   const { template, key, defaults: given = {}, attach = [], warn = () => undefined } = options;
-  const reading: Reading = {
+  const request: ReadRequest = {
     path,
     template: template ?? given.prompt,
     attachments: [given.attachments, attach].flat().filter((name) => typeof name === 'string'),
@@ -56,7 +56,7 @@ export async function readBatchFile(path: string, options: BatchFileOptions = {}
     warn,
   };
   const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
-  const listing = await (isFolder ? listFolder(reading, given) : readerOf(path)(reading));
+  const listing = await (isFolder ? listFolder(request, given) : readerOf(path)(request));
   if (listing.entries.length === 0) throw new LonghaulError(`${path} has no jobs.`);
 
   const shared = overlay({ ...given }, withAbsoluteAttachments(listing.defaults ?? {}, path));
@@ -89,14 +89,14 @@ export async function readBatchFile(path: string, options: BatchFileOptions = {}
 }
 
 function fromText(
-  read: (text: string, reading: Reading) => Listing,
+  read: (text: string, request: ReadRequest) => Listing,
   maxMegabytes = MAX_TEXT_MEGABYTES,
 ): Reader {
-  return async (reading) => read(await readText(reading.path, maxMegabytes), reading);
+  return async (request) => read(await readText(request.path, maxMegabytes), request);
 }
 
-async function fromTable(reading: Reading): Promise<Listing> {
-  return listTable(await readTableFile(reading.path, searchFor(reading)), reading);
+async function fromTable(request: ReadRequest): Promise<Listing> {
+  return listTable(await readTableFile(request.path, searchFor(request)), request);
 }
 
 function readerOf(path: string): Reader {
@@ -140,7 +140,7 @@ function overlay(under: Mapping, over: Mapping): Mapping {
 }
 
 /** YAML or JSON: a list of jobs, or `defaults` and `jobs`. */
-function readYamlList(text: string, { path }: Reading): Listing {
+function readYamlList(text: string, { path }: ReadRequest): Listing {
   const { value, lineOf } = parseYaml(text, path);
   const entriesOf = (items: unknown[], keys: string[]): Entry[] =>
     items.map((item, index) => ({ item, line: lineOf([...keys, index]) }));

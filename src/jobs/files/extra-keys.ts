@@ -3,7 +3,7 @@ import { isMapping } from '../../core/mapping.js';
 import { fitsKey, JOB_KEYS } from '../schema.js';
 import { looseName, placeholdersIn } from '../template.js';
 import { adviceOnNearKey, nearSettingProblem, unusedWarning } from './columns.js';
-import type { Entry, Reading } from './listing.js';
+import type { Entry, ReadRequest } from './listing.js';
 import { errorAt } from './text-file.js';
 
 type Mapping = Record<string, unknown>;
@@ -12,9 +12,9 @@ const OWN_KEYS = new Set([...JOB_KEYS, 'id', 'vars']);
 /** Common names for a user's own data. They are job keys only when spelt exactly, and with a value that fits. */
 const ORDINARY_WORDS = ['columns', 'tag', 'check', 'repair', 'deep'];
 
-export function withExtraKeysAsColumns(entries: Entry[], reading: Reading): Entry[] {
-  const { path, template = '', key, warn } = reading;
-  const used = new Set([key ?? '', ...reading.attachments.flatMap(placeholdersIn)].map(looseName));
+export function withExtraKeysAsColumns(entries: Entry[], request: ReadRequest): Entry[] {
+  const { path, template = '', key, warn } = request;
+  const used = new Set([key ?? '', ...request.attachments.flatMap(placeholdersIn)].map(looseName));
   const firstLines = new Map<string, number>();
 
   const listed = entries.map(({ line, item }): Entry => {
@@ -32,7 +32,7 @@ export function withExtraKeysAsColumns(entries: Entry[], reading: Reading): Entr
       const vars = filled.map(([title, text]) => [looseName(title), text] as const);
       job.vars = { ...Object.fromEntries(vars.filter(([name]) => named.includes(name))), ...own };
     }
-    const asksAboutCells = reading.hasColumns && !template && !('prompt' in job) && !('messages' in job);
+    const asksAboutCells = request.hasColumns && !template && !('prompt' in job) && !('messages' in job);
     if (asksAboutCells && filled.length > 0 && isMapping(own)) {
       job.vars = { ...Object.fromEntries(filled), ...own };
       for (const [title] of filled) used.add(looseName(title));

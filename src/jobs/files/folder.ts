@@ -7,7 +7,7 @@ import { excerpt, plural } from '../../core/text.js';
 import { AttachmentReader } from '../attachments.js';
 import { MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
 import { looseName, variablesIn } from '../template.js';
-import type { Entry, Listing, Reading } from './listing.js';
+import type { Entry, Listing, ReadRequest } from './listing.js';
 
 /** Stored answers are found by their prompt, so these words must never change. */
 const QUESTION = 'Answer from the attached file, {{file}}.';
@@ -15,7 +15,10 @@ const QUESTION = 'Answer from the attached file, {{file}}.';
 const LITTER = /^(\.|~\$|thumbs\.db$|desktop\.ini$)/i;
 const MAX_LISTED = 10;
 
-export async function listFolder({ path, template, hasColumns, warn }: Reading, job: Job): Promise<Listing> {
+export async function listFolder(
+  { path, template, hasColumns, warn }: ReadRequest,
+  job: Job,
+): Promise<Listing> {
   if (template === undefined && !hasColumns)
     throw new LonghaulError(
       `${path} is a folder. Say what to ask of each file in it, with --column or --template.`,

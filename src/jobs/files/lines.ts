@@ -2,14 +2,14 @@ import { messageOf } from '../../core/errors.js';
 import { MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
 import { looseName } from '../template.js';
 import { withExtraKeysAsColumns } from './extra-keys.js';
-import type { Listing, Reading } from './listing.js';
+import type { Listing, ReadRequest } from './listing.js';
 import { listTable, searchFor } from './table.js';
 import { tableOfText } from './table-file.js';
 import { COMMENT, errorAt } from './text-file.js';
 import { MAX_DEPTH } from './yaml.js';
 
-export function readJsonLines(text: string, reading: Reading): Listing {
-  const { path } = reading;
+export function readJsonLines(text: string, request: ReadRequest): Listing {
+  const { path } = request;
   const entries = filledLines(text, path).map(({ line, content }) => {
     if (content.startsWith('['))
       throw errorAt(path, line, 'a JSON list begins here. Rename the file to .json');
@@ -22,15 +22,15 @@ export function readJsonLines(text: string, reading: Reading): Listing {
   });
   const deep = entries.find(({ item }) => isDeeperThan(item, MAX_DEPTH));
   if (deep) throw errorAt(path, deep.line, `values are nested more than ${MAX_DEPTH} deep`);
-  return { entries: withExtraKeysAsColumns(entries, reading) };
+  return { entries: withExtraKeysAsColumns(entries, request) };
 }
 
-export function readPromptLines(text: string, reading: Reading): Listing {
+export function readPromptLines(text: string, request: ReadRequest): Listing {
   // Spreadsheets give tab-separated tables the extension .txt.
   const firstCells = /\S.*/.exec(text)?.[0].split(/[\t,;]/) ?? [];
   if (firstCells.some((cell) => looseName(cell) === 'prompt'))
-    return listTable(tableOfText(text, reading.path, searchFor(reading)), reading);
-  return { entries: filledLines(text, reading.path).map(({ line, content }) => ({ line, item: content })) };
+    return listTable(tableOfText(text, request.path, searchFor(request)), request);
+  return { entries: filledLines(text, request.path).map(({ line, content }) => ({ line, item: content })) };
 }
 
 function isDeeperThan(value: unknown, depth: number): boolean {

@@ -12,7 +12,7 @@ export interface Entry {
   cells?: [string, string][];
 }
 
-export interface Reading {
+export interface ReadRequest {
   path: string;
   /** The prompt of jobs that have none, if the command gave one. */
   template: string | undefined;

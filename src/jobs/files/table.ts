@@ -12,7 +12,7 @@ import {
 } from './columns.js';
 import type { Row, Table } from './grid.js';
 import { listedRows } from './left-out.js';
-import type { Listing, Reading } from './listing.js';
+import type { Listing, ReadRequest } from './listing.js';
 import { rowOf } from './sheet-row.js';
 import type { TableSearch } from './table-file.js';
 import { errorAt, placeOf } from './text-file.js';
@@ -26,7 +26,7 @@ interface Column {
 }
 
 /** A header names the prompt, or the variables of the template. With columns and neither, any row can be one. */
-export function searchFor({ template, attachments, hasColumns, key, warn }: Reading): TableSearch {
+export function searchFor({ template, attachments, hasColumns, key, warn }: ReadRequest): TableSearch {
   const variables = [template ?? '', ...attachments].flatMap(variablesIn);
   const names = new Set(['prompt', ...variables].map(looseName));
   const isWanted = (name: string, title: string): boolean =>
@@ -48,22 +48,22 @@ export function searchFor({ template, attachments, hasColumns, key, warn }: Read
   };
 }
 
-export function listTable(whole: Table, reading: Reading): Listing {
-  const { path, template, hasColumns, warn } = reading;
+export function listTable(whole: Table, request: ReadRequest): Listing {
+  const { path, template, hasColumns, warn } = request;
   const { header } = whole;
   const table = { header, rows: listedRows(whole, path, warn) };
   const hasPrompts = template !== undefined || header.cells.some((title) => looseName(title) === 'prompt');
   const asksAboutCells = hasColumns && !hasPrompts;
-  const columns = asksAboutCells ? subjectColumns(table) : templateColumns(table, reading);
-  assertHasVariables(table, reading);
-  describe(table, columns, asksAboutCells, reading);
+  const columns = asksAboutCells ? subjectColumns(table) : templateColumns(table, request);
+  assertHasVariables(table, request);
+  describe(table, columns, asksAboutCells, request);
 
   const hasVariables = template !== undefined || columns.some(({ name, setting }) => name && !setting);
   return {
     entries: table.rows.map((row) => {
       assertCalculated(row, columns, path);
       const job = settingsOf(row, columns, path);
-      const prompts = [template, job.prompt, ...reading.attachments]
+      const prompts = [template, job.prompt, ...request.attachments]
         .filter((text) => typeof text === 'string')
         .join('\n');
       if (asksAboutCells) job.vars = subjectOf(row, columns);
@@ -79,7 +79,7 @@ export function listTable(whole: Table, reading: Reading): Listing {
 /** A column is a variable if a prompt names it, and otherwise may be a setting. */
 function templateColumns(
   { header, rows }: Table,
-  { path, template = '', attachments, key }: Reading,
+  { path, template = '', attachments, key }: ReadRequest,
 ): Column[] {
   const ownTemplates = header.cells.flatMap((title, index) =>
     ['prompt', 'attachments'].includes(looseName(title)) ? rows.map(({ cells }) => cells[index] ?? '') : [],
@@ -126,7 +126,7 @@ function nameOf(title: string): string {
   return title.startsWith('#') ? '' : looseName(title);
 }
 
-function assertHasVariables({ header }: Table, { path, template = '', attachments }: Reading): void {
+function assertHasVariables({ header }: Table, { path, template = '', attachments }: ReadRequest): void {
   const names = new Set(header.cells.map(nameOf));
   const missing = [template, ...attachments].flatMap(variablesIn).find((name) => !names.has(looseName(name)));
   if (missing === undefined) return;
@@ -139,9 +139,9 @@ function describe(
   { header, rows }: Table,
   columns: Column[],
   asksAboutCells: boolean,
-  reading: Reading,
+  request: ReadRequest,
 ): void {
-  const place = placeOf(reading.path, header.line);
+  const place = placeOf(request.path, header.line);
   const filled = columns.filter(({ name }, index) => name && rows.some(({ cells }) => cells[index]));
   const titles = (test: (column: Column) => boolean): string[] =>
     filled.filter(test).map(({ title }) => title);
@@ -149,16 +149,16 @@ function describe(
   const unused = titles(({ isUsed }) => !isUsed);
 
   if (header.hasTwoRows)
-    reading.warn(
+    request.warn(
       `${place}: the header has two rows, and is read as ${quotedList(header.cells.filter(Boolean))}.`,
     );
   if (settings.length > 0) {
-    reading.warn(
+    request.warn(
       `${place}: ${quotedList(settings)} ${settings.length > 1 ? 'are read as settings' : 'is read as a setting'} of each job. If a column is your own data, begin its title with #, or name it in the template.`,
     );
   }
-  if (asksAboutCells) reading.warn(`${place}: the model is asked about ${quotedList(titles(isSubject))}.`);
-  else if (unused.length > 0) reading.warn(unusedWarning(place, unused));
+  if (asksAboutCells) request.warn(`${place}: the model is asked about ${quotedList(titles(isSubject))}.`);
+  else if (unused.length > 0) request.warn(unusedWarning(place, unused));
 }
 
 function isSubject({ isUsed, setting }: Column): boolean {

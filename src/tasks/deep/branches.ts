@@ -11,7 +11,7 @@ import type { Draft, SideTask } from '../task.js';
 import { answeringJob } from './notes.js';
 import { branchPrompt, PART_SYSTEM } from './prompts.js';
 import { plannedQuestions } from './questions.js';
-import { attachmentsOf, hasCounted, hasFullContext, mayRetry } from './steps.js';
+import { attachmentsOf, isUsable, hasFullContext, mayRetry } from './steps.js';
 
 export const branches: SideTask<BranchAbout, null> = {
   name: 'branches',
@@ -20,7 +20,7 @@ export const branches: SideTask<BranchAbout, null> = {
     const { micros, tokens } = leftForBranches(run, terms);
     return tokens > 0 ? micros : 0;
   },
-  isOpen: (side) => !hasCounted(side) && !hasFullContext(side) && mayRetry(side.run),
+  isOpen: (side) => !isUsable(side) && !hasFullContext(side) && mayRetry(side.run),
 
   plan({ run, sides }) {
     const { job } = run;
@@ -46,7 +46,7 @@ export const branches: SideTask<BranchAbout, null> = {
     const waits = sides.some(({ run }) => run.result?.outcome.status === 'needs_approval');
     return {
       findings: null,
-      isWhole: sides.every(hasCounted),
+      isWhole: sides.every(isUsable),
       ending: waits ? { status: 'needs_approval' } : undefined,
     };
   },

@@ -38,7 +38,9 @@ export function answeringJob(
     maxTokens: parent.params.max_tokens,
     system: `${rules}\n\n${briefOf(parent)}`.trimEnd(),
     messages: [{ role: 'user', content: [...searchResultsOf(notes), { type: 'text', text }] }],
-    ...{ serverTools: [], tools: [], cache: 'none' },
+    serverTools: [],
+    tools: [],
+    cache: 'none',
   };
 }
 

@@ -25,7 +25,7 @@ import {
 } from '../task.js';
 import { notesOf } from './notes.js';
 import { GAPS_SYSTEM, gapsPrompt, PLAN_SYSTEM, planPrompt, QUESTIONS_SCHEMA } from './prompts.js';
-import { attachmentsOf, endingOf, hasCounted, hasUsedItsShare, mayRetry } from './steps.js';
+import { attachmentsOf, endingOf, isUsable, hasUsedItsShare, mayRetry } from './steps.js';
 
 /** What a branch with a few searches costs, to scale the plan by, and the least that is worth starting one with. */
 const BRANCH_MICROS = { usual: 400_000, least: 100_000 };
@@ -121,7 +121,7 @@ export const gaps: SideTask<Asking, Questions> = {
     if (!settings || !isLookDue(run, await askedBy(context), settings) || isBeingWritten(run)) return [];
     const branches = await sidesOf<BranchAbout>('branches');
     const { asked, most } = roomFor(context, settings);
-    const basis = branches.filter(hasCounted).map(({ id }) => id);
+    const basis = branches.filter(isUsable).map(({ id }) => id);
     if (most === 0 || basis.length === 0) return [];
     const wanted = Math.max(1, asked);
     const job = isList(run) ? await lookForItems(context, wanted) : lookForGaps(run, branches, wanted);
@@ -145,8 +145,8 @@ export const gaps: SideTask<Asking, Questions> = {
 };
 
 function lookForGaps(run: RunState, branches: Side<BranchAbout>[], most: number): PinnedJob {
-  const notes = branches.filter(hasCounted).map(({ about, run: branch }) => notesOf(about.question, branch));
-  const unanswered = branches.filter((branch) => !hasCounted(branch)).map(({ about }) => about.question);
+  const notes = branches.filter(isUsable).map(({ about, run: branch }) => notesOf(about.question, branch));
+  const unanswered = branches.filter((branch) => !isUsable(branch)).map(({ about }) => about.question);
   const cutShort = branches.filter(hasUsedItsShare).map(({ about }) => about.question);
   return questionsJob(
     run,

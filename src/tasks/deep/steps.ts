@@ -9,7 +9,8 @@ import { citedTextsOf } from '../../evidence/claims.js';
 import { writeUpOf } from '../../evidence/shown-text.js';
 import type { Side } from '../task.js';
 
-export function hasCounted(branch: Side<BranchAbout>): boolean {
+/** Whether a branch has come as far as it will, with something that the report can use. */
+export function isUsable(branch: Side<BranchAbout>): boolean {
   const status = branch.run.result?.outcome.status;
   if (hasFullContext(branch)) return citedTextsOf(branch.run, status).some(({ claims }) => claims.length > 0);
   return status === 'completed' || hasUsedItsShare(branch);

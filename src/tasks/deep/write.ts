@@ -13,7 +13,7 @@ import { branchName, branchNotes, endingWithout, listOf, notCoveredBy, pendingOf
 import { answeringJob, notesOf, originalEvidence } from './notes.js';
 import { WRITE_SYSTEM } from './prompts.js';
 import { gaps, plan, type Questions } from './questions.js';
-import { endingOf, hasCounted, hasFullContext, mayRetry } from './steps.js';
+import { endingOf, isUsable, hasFullContext, mayRetry } from './steps.js';
 
 const NOTHING_FOUND = 'The research found nothing.';
 const NOTHING_CITED = '_The research found no source to cite, so nothing in this report rests on one._';
@@ -86,7 +86,7 @@ async function materialOf({ run, sidesOf }: TaskContext<Writing>): Promise<Mater
   const { research } = run.job;
   const reading = research.kind === 'reading' ? research : undefined;
   const branches = await sidesOf<BranchAbout>('branches');
-  const counted = branches.filter(hasCounted);
+  const counted = branches.filter(isUsable);
   return {
     branches,
     basis: counted.map(({ id }) => id),
@@ -97,7 +97,7 @@ async function materialOf({ run, sidesOf }: TaskContext<Writing>): Promise<Mater
     notCovered: [
       ...notCoveredBy(
         run,
-        branches.filter((branch) => !hasCounted(branch)),
+        branches.filter((branch) => !isUsable(branch)),
       ),
       ...(reading?.notCovered ?? []),
     ],
@@ -113,7 +113,7 @@ function writerOf({ sides }: TaskContext<Writing>, { basis }: Writing): Side<Wri
 function endingFor({ branches, notes }: Material, writer: RunState | undefined): Ending {
   if (writer?.result?.outcome.status === 'refused') return { status: 'refused' };
   const missing = branches
-    .filter((branch) => !hasCounted(branch) && !(hasFullContext(branch) && notes.length > 0))
+    .filter((branch) => !isUsable(branch) && !(hasFullContext(branch) && notes.length > 0))
     .map((branch) => ({ name: branchName(branch, branches), run: branch.run }));
   const undone = endingWithout(missing);
   if (undone) return undone;

@@ -7,7 +7,7 @@ import { plural } from '../../core/text.js';
 import { toMicros } from '../../core/usage.js';
 import { claimsOf } from '../../evidence/claims.js';
 import { notesOf } from '../deep/notes.js';
-import { hasCounted, mayRetry } from '../deep/steps.js';
+import { isUsable, mayRetry } from '../deep/steps.js';
 import { jsonJob, type SideTask, type TaskContext } from '../task.js';
 import { foundSoFar, type Merging, type Reading } from './found.js';
 import { lookalikesIn, requestsFor } from './names.js';
@@ -27,7 +27,7 @@ export const candidates: SideTask<Reading, null> = {
   conclude: () => ({ findings: null, isWhole: true }),
 
   async plan({ run, sides, sidesOf }) {
-    const branches = (await sidesOf<BranchAbout>('branches')).filter(hasCounted);
+    const branches = (await sidesOf<BranchAbout>('branches')).filter(isUsable);
     const unread = branches.filter(({ id }) => !sides.some(({ about }) => about.branch === id));
     return unread.map(({ id, about, run: branch }) => {
       const claims = claimsOf(branch);

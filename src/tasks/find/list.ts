@@ -11,7 +11,7 @@ import { SeenUrls } from '../../evidence/seen-urls.js';
 import { VERDICTS } from '../../evidence/verdicts.js';
 import { branchName, branchNotes, endingWithout, listOf, notCoveredBy, pendingOf } from '../deep/ending.js';
 import { droppedQuestions, gaps } from '../deep/questions.js';
-import { endingOf, hasCounted, hasFullContext } from '../deep/steps.js';
+import { endingOf, isUsable, hasFullContext } from '../deep/steps.js';
 import { findingsOf, howItEnded, outputOf, type Side, type SideTask } from '../task.js';
 import { type Entity, foundSoFar, itemsOf, type Reading, type Sighting, unseenIn } from './found.js';
 import { reasonToStop } from './search.js';
@@ -134,7 +134,7 @@ class BranchEvidence {
 /** For each branch whose candidates are not in the list: the branch or the reading of it, whichever gave nothing. */
 function unreadOf(branches: Side<BranchAbout>[], readings: Side<Reading>[]): Side<BranchAbout>[] {
   return branches.flatMap((branch) => {
-    if (!hasCounted(branch)) return branch;
+    if (!isUsable(branch)) return branch;
     const { run = new RunState(branch.id) } = readings.find(({ about }) => about.branch === branch.id) ?? {};
     return outputOf(run) === undefined ? { ...branch, run } : [];
   });
