@@ -68,21 +68,15 @@ export async function callModel(
       const stored = run.conversation.segments[input.segment - 1];
       if (stored) return segmentStep(run, stored);
       assertOpen(run, input);
-      if (run.conversation.openMessageBatch)
-        return await messageBatches.collect({
-          log,
-          heartbeat,
-          attempt: run.conversation.openMessageBatch.attempt,
-        });
+      const order = run.conversation.openMessageBatch;
+      if (order) return await messageBatches.collect({ log, heartbeat, attempt: order.attempt }, order);
       await freezeTools(log, deps.toolbox);
       const leftOut = await fitToProvider(deps, run);
 
       const seen = log.length;
       const limit = checkMayAsk(deps, run, input.ask);
       if (limit) return { outcome: 'limit', reason: limit, lost: run.conversation.loop.lost };
-      if (run.execution?.economy) {
-        if (!messageBatches.admits()) return { outcome: 'waiting' };
-      } else {
+      if (!run.execution?.economy) {
         // Loading the SDK can take a while, and a turn is for now.
         await deps.claude.client();
         if (!permit) tellFollowers = await waitForCacheEntry(deps, run);
@@ -93,23 +87,21 @@ export async function callModel(
 
       const { params, sent } = planRequest(run, input.ask, leftOut);
       const request = requestFor(deps.claude.provider, withSecrets(params, deps.secrets));
-      const call: Call = { log, heartbeat, attempt: randomUUID() };
       const estimate = deps.usualCosts.estimateFor(run);
-      const claim = {
-        type: 'attempt',
-        attempt: call.attempt,
-        segment: input.segment,
-        ...sent,
-        estimate,
-      } as const;
-      if (!(await log.append(() => (log.length === seen ? claim : undefined)))) continue;
+      const claim = { type: 'attempt', segment: input.segment, ...sent, estimate } as const;
+      if (!permit) {
+        const step = await messageBatches.order({ log, seen }, claim, request);
+        if (step) return step;
+        continue;
+      }
+      const call: Call = { log, heartbeat, attempt: randomUUID() };
+      if (!(await log.append(() => (log.length === seen ? { ...claim, attempt: call.attempt } : undefined))))
+        continue;
       if (await persist(heartbeat, () => isOvertaken(deps, log, input))) {
         await record(deps, call, UNSENT);
         continue;
       }
-      return await (permit
-        ? finishAttempt(deps, call, await stream(deps, call, request, { permit, tellFollowers }))
-        : messageBatches.create(call, request));
+      return await finishAttempt(deps, call, await stream(deps, call, request, { permit, tellFollowers }));
     }
   } finally {
     if (permit) queue.release(permit);

@@ -41,7 +41,7 @@ export interface ActivityOptions extends Settings {
 export interface LonghaulActivities {
   /** Pass these to Temporal's `Worker.create`, beside your own. */
   activities: object;
-  /** Stops the MCP servers, closes the tools and sends the last spans. */
+  /** Stores the receipt of any Message Batch that is being sent, stops the MCP servers, closes the tools and sends the last spans. */
   close(): Promise<void>;
   /** @internal Loads what the first model call will need. */
   warmUp: () => Promise<unknown>;
@@ -69,6 +69,7 @@ export async function createActivities(options: ActivityOptions = {}): Promise<L
       secrets: [...Object.values(secrets), ...claude.credentials, config.apiKey, config.authToken],
       warn: config.onNotice,
     });
+    const closers: (() => Promise<void>)[] = [];
     const activities = activitiesFor({
       store,
       logs: new RunLogs(store),
@@ -80,6 +81,7 @@ export async function createActivities(options: ActivityOptions = {}): Promise<L
       timings,
       isSearchable: searchableCheck(),
       storedWorkOnly: options.storedWorkOnly ?? false,
+      onClose: (close) => closers.push(close),
       preview: await allowsPreviews(config),
     });
     return {
@@ -87,6 +89,7 @@ export async function createActivities(options: ActivityOptions = {}): Promise<L
       warmUp: claude.client,
       close: async () => {
         await Promise.allSettled([
+          ...closers.map((close) => close()),
           mcp?.close(),
           tracing?.flush(),
           ...tools.map(async (tool) => tool.close?.()),

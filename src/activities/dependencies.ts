@@ -15,6 +15,9 @@ export interface Timings extends WorkflowTimings {
   pingsOnlyMs: number;
   /** How often one worker may turn to the Message Batches API. */
   ordersPerMinute: number;
+  /** How long a pack of economy requests waits for another at first, and for how long it may gather them. */
+  gatherMs: number;
+  longestGatherMs: number;
   /** The longest that a model call holds its slot while it waits for its turn. */
   turnWaitMs: number;
   /** A batch continues as new when its history has this many events. */
@@ -36,6 +39,8 @@ export const DEFAULT_TIMINGS: Timings = {
   streamIdleMs: 300_000,
   pingsOnlyMs: 900_000,
   ordersPerMinute: 300,
+  gatherMs: 1000,
+  longestGatherMs: 300_000,
   turnWaitMs: 5000,
   batchEventsPerExecution: 30_000,
 };
@@ -44,6 +49,8 @@ export function workflowTimingsOf({
   streamIdleMs,
   pingsOnlyMs,
   ordersPerMinute,
+  gatherMs,
+  longestGatherMs,
   turnWaitMs,
   batchEventsPerExecution,
   ...pace
@@ -63,6 +70,8 @@ export interface Resources {
   timings: Timings;
   isSearchable: SearchableCheck;
   storedWorkOnly: boolean;
+  /** Takes what must be awaited before the worker's process may end. */
+  onClose: (close: () => Promise<void>) => void;
   /** The server may be sent text of prompts and answers, where a run does not say. */
   preview: boolean;
 }

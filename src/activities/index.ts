@@ -19,6 +19,7 @@ import type { Ref } from '../core/protocol.js';
 export function activitiesFor(resources: Resources) {
   const deps = { ...resources, pacer: new Pacer(resources.timings), usualCosts: new UsualCosts() };
   const messageBatches = new MessageBatchRunner(deps);
+  deps.onClose(() => messageBatches.packer.close());
   const using = <Input, Output>(
     perform: (deps: Dependencies, input: Input, heartbeat: Heartbeat) => Promise<Output>,
   ): ((input: Input) => Promise<Output>) =>

@@ -1,91 +1,114 @@
-/** Economy runs. A Message Batch is created by one short activity and looked at by later ones, so waiting holds no slot. */
+/** Economy runs. One short activity orders a request and later ones look for its result, so waiting holds no slot. */
 import { activityInfo, ApplicationFailure, cancellationSignal, cancelled } from '@temporalio/activity';
 import { LRUCache } from 'lru-cache';
-import { classify } from '../claude/errors.js';
-import { collectMessageBatch, createMessageBatch } from '../claude/message-batches.js';
+import { classify, type Fault } from '../claude/errors.js';
+import {
+  type CallScope,
+  findMessageBatch,
+  readMessageBatch,
+  replyIn,
+  type Results,
+} from '../claude/message-batches.js';
 import type { Reply } from '../claude/stream.js';
 import type { RequestParams } from '../core/job/job.js';
+import type { Attempt, AttemptRecord } from '../core/log/conversation-records.js';
+import { GIVEN_UP, type PackRecord } from '../core/log/pack.js';
 import type { Ref, Step } from '../core/protocol.js';
+import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
-import { persist, type Heartbeat } from './heartbeat.js';
-import { type Call, faultFailure, record, segmentStep, finishAttempt } from './finish-attempt.js';
+import { type Call, faultFailure, finishAttempt, record, segmentStep } from './finish-attempt.js';
+import type { Heartbeat } from './heartbeat.js';
+import { Packer, UNSEEN_FOR } from './packer.js';
 import { secretsOf } from './redaction.js';
 
 const MINUTE = 60_000;
-/** A Message Batch whose id is lost cannot be cancelled, so a stopped run waits this long for it. */
-const RECEIPT_GRACE_MS = 3000;
 /** A run that is being stopped is waited for, so it has less patience. */
 const WITHDRAWAL = { timeoutMs: 10_000, tries: 3 };
-/** A new Message Batch may not be visible at once, so it is gone only after several 404s and some time. */
-const GONE = { misses: 3, afterFirstLooks: 20 };
-/** A gateway gave up, and the API behind it may not have. */
-const GATEWAY_STATUSES = [502, 504];
+/** A Message Batch is gone only after this many 404s in a row, and some time. */
+const MISSES = 3;
+
+const NEVER_ARRIVED = {
+  ...GIVEN_UP,
+  fault: {
+    ...GIVEN_UP.fault,
+    errorClass: 'connection',
+    message: 'The API gave no receipt for the Message Batch',
+  },
+};
+
+/** What this worker knows of a Message Batch, for all the runs that wait on it. */
+interface Watched {
+  /** No run asks the API about it before this time. */
+  nextLookAt: number;
+  misses: number;
+  isCancelled?: true;
+  gone?: Fault;
+  /** Those that have not been stored yet. */
+  results?: Results;
+}
+
+interface Look {
+  /** Cancel it. Other runs' requests in it that have not run are ordered again, at no cost. */
+  withdraw: boolean;
+  timeoutMs: number;
+}
 
 export class MessageBatchRunner {
+  readonly packer: Packer;
   /** When this worker turned to the API within the last minute. */
   #recent: number[] = [];
-  /** How many looks in a row have not found a Message Batch. */
-  readonly #misses = new LRUCache<string, number>({ max: 10_000 });
+  /** In a fleet, some results are stored by other workers, so they are kept only for a while. */
+  readonly #watched = new LRUCache<string, Watched>({ max: 10_000, ttl: 20 * MINUTE, ttlAutopurge: true });
 
-  constructor(private readonly deps: Dependencies) {}
-
-  /** Takes a turn at the Message Batches API, if one is free. A run that gets none waits on its own timer. */
-  admits(): boolean {
-    const now = Date.now();
-    this.#recent = this.#recent.filter((at) => now - at < MINUTE);
-    return this.#recent.length < this.deps.timings.ordersPerMinute && this.#recent.push(now) > 0;
+  constructor(private readonly deps: Dependencies) {
+    this.packer = new Packer(deps, () => this.#admits());
   }
 
-  async create(call: Call, request: RequestParams): Promise<Step> {
-    const { log, heartbeat, attempt } = call;
-    let messageBatchId: string;
-    try {
-      const bounds = {
-        signal: delayed(cancellationSignal(), RECEIPT_GRACE_MS),
-        timeoutMs: this.deps.timings.streamIdleMs,
-      };
-      messageBatchId = await createMessageBatch(
-        await this.deps.claude.client(),
-        { attempt, request },
-        bounds,
-      );
-      this.deps.pacer.messageBatchCallEnded();
-    } catch (error) {
-      const fault = classify(error, secretsOf(this.deps));
-      if (!cancellationSignal().aborted) this.deps.pacer.messageBatchCallEnded(fault);
-      // A Message Batch whose receipt went missing may run, and be billed, all the same.
-      const lost = fault.wasCut === true || GATEWAY_STATUSES.includes(fault.status ?? 0);
-      return finishAttempt(this.deps, call, { fault, lost });
-    }
-    await persist(heartbeat, () => log.append(() => ({ type: 'order', attempt, messageBatchId })));
-    return { outcome: 'waiting', messageBatchId };
+  /** Undefined if the log has changed since it had `seen` records. */
+  async order(
+    { log, seen }: { log: RunLog; seen: number },
+    attempt: Omit<AttemptRecord, 'attempt'>,
+    request: RequestParams,
+  ): Promise<Step | undefined> {
+    const { firstLookMs } = this.deps.timings;
+    const outcome = await this.packer.add(log.state, request, (ids) =>
+      log.append(() => (log.length === seen ? { ...attempt, ...ids } : undefined)),
+    );
+    if (outcome !== 'no_turn') return outcome ? { outcome: 'waiting', lookInMs: firstLookMs } : undefined;
+    const nextTurnMs = (this.#recent[0] ?? 0) + MINUTE - Date.now();
+    return { outcome: 'waiting', lookInMs: this.#withinLooks(nextTurnMs) };
   }
 
   /** A run that has been taken up without economy cancels its Message Batch, and then asks directly. */
-  async collect(call: Call): Promise<Step> {
+  async collect(call: Call, order: Attempt): Promise<Step> {
     const { deps } = this;
     const { state: run } = call.log;
-    const options = { withdraw: !run.execution?.economy, timeoutMs: deps.timings.streamIdleMs };
-    const reply = await this.#look(call, options).catch((error: unknown) => {
+    const look = { withdraw: !run.execution?.economy, timeoutMs: deps.timings.streamIdleMs };
+    const reply = await this.#look(call, order, look).catch((error: unknown) => {
       if (cancellationSignal().aborted) return cancelled();
-      const fault = classify(error, secretsOf(this.deps));
+      const fault = classify(error, secretsOf(deps));
       deps.pacer.messageBatchCallEnded(fault);
       call.heartbeat.problem = problemOf(deps.preview ? fault.message : fault.errorClass);
       throw faultFailure(deps, run, fault);
     });
-    if (reply) deps.pacer.messageBatchEnded(reply);
-    return reply ? finishAttempt(this.deps, call, reply) : { outcome: 'waiting' };
+    const { messageBatchId, at } = order;
+    const waitedMs = Date.now() - Date.parse(at);
+    if (!reply) return { outcome: 'waiting', messageBatchId, lookInMs: this.#withinLooks(waitedMs) };
+    if (messageBatchId !== undefined) deps.pacer.messageBatchEnded(reply);
+    this.packer.noteWait(run, waitedMs);
+    return finishAttempt(deps, call, reply).finally(() => this.#forgetIfStored(call, order));
   }
 
-  /** Cancels the open Message Batch. One that had already run is stored and counted like any other. */
+  /** Cancels the open Message Batch. A request that had already run is stored and counted like any other. */
   async withdraw(input: Ref & { segment: number }, heartbeat: Heartbeat): Promise<Step> {
     const log = await this.deps.logs.open(input);
     const { state: run } = log;
-    if (run.conversation.openMessageBatch && run.execution?.token === input.execution) {
-      const call = { log, heartbeat, attempt: run.conversation.openMessageBatch.attempt };
+    const order = run.conversation.openMessageBatch;
+    if (order && run.execution?.token === input.execution) {
+      const call = { log, heartbeat, attempt: order.attempt };
       const timeoutMs = Math.min(WITHDRAWAL.timeoutMs, this.deps.timings.streamIdleMs);
       const giveUpAt = Date.now() + timeoutMs / 2;
-      const reply = await this.#look(call, { withdraw: true, timeoutMs }).catch((error: unknown) => {
+      const reply = await this.#look(call, order, { withdraw: true, timeoutMs }).catch((error: unknown) => {
         const fault = classify(error, secretsOf(this.deps));
         const nonRetryable =
           !fault.retry || Date.now() > giveUpAt || activityInfo().attempt >= WITHDRAWAL.tries;
@@ -94,47 +117,140 @@ export class MessageBatchRunner {
       });
       if (!reply) return { outcome: 'waiting' };
       await record(this.deps, call, reply);
+      this.#forgetIfStored(call, order);
     }
     const stored = run.conversation.segments[input.segment - 1];
     return stored ? segmentStep(run, stored) : { outcome: 'withdrawn' };
   }
 
-  async #look(
-    { log: { state: run }, attempt }: Call,
-    { withdraw, timeoutMs }: { withdraw: boolean; timeoutMs: number },
-  ): Promise<Reply | undefined> {
-    const { messageBatchId, at = '' } = run.conversation.unstored.get(attempt) ?? {};
-    if (messageBatchId === undefined || !this.admits()) return undefined;
-    const misses = (this.#misses.get(messageBatchId) ?? 0) + 1;
-    this.#misses.delete(messageBatchId);
+  #forgetIfStored({ log }: Call, order: Attempt): void {
+    if (log.state.conversation.openMessageBatch !== order)
+      this.#watched.peek(order.messageBatchId ?? '')?.results?.delete(order.attempt);
+  }
+
+  /** The request's reply, or undefined while it is on its way. */
+  async #look(call: Call, order: Attempt, look: Look): Promise<Reply | undefined> {
+    if (order.messageBatchId === undefined && order.pack !== undefined) {
+      const stage = await this.#settlePack(call, order, order.pack, look);
+      if (stage.type === 'unsent') return stage;
+      if (stage.type !== 'sent') return undefined;
+      const { messageBatchId } = stage;
+      await call.log.append(() =>
+        order.messageBatchId === undefined
+          ? { type: 'order', attempt: order.attempt, messageBatchId }
+          : undefined,
+      );
+    }
+    const { messageBatchId: id = '' } = order;
+    const watched = this.#watch(id);
+    const isDue = look.withdraw && !watched.isCancelled;
+    if (!watched.results && !watched.gone)
+      await this.#inTurn(watched, isDue, () => this.#read(call, order, watched, look));
+    if (watched.gone) return { fault: watched.gone, lost: true };
+    if (!watched.results) return undefined;
+    const line = watched.results.get(order.attempt);
+    // Its claim was written, although the store said that it had failed.
+    return line ? replyIn(line, secretsOf(this.deps)) : GIVEN_UP;
+  }
+
+  async #read(call: Call, { messageBatchId = '', at }: Attempt, watched: Watched, look: Look): Promise<void> {
+    const { claude, pacer, timings } = this.deps;
     try {
-      const lookup = {
-        messageBatchId,
-        workspaceId: run.job.params.workspace_id,
-        withdraw,
-        secrets: secretsOf(this.deps),
-      };
-      const bounds = { signal: cancellationSignal(), timeoutMs };
-      const reply = await collectMessageBatch(await this.deps.claude.client(), lookup, bounds);
-      if (!withdraw) this.deps.pacer.messageBatchCallEnded();
-      return reply;
+      const lookup = { messageBatchId, withdraw: look.withdraw, secrets: secretsOf(this.deps) };
+      watched.results = await readMessageBatch(await claude.client(), lookup, scopeOf(call, look));
+      watched.misses = 0;
+      if (look.withdraw) watched.isCancelled = true;
+      else pacer.messageBatchCallEnded();
     } catch (error) {
       const fault = classify(error, secretsOf(this.deps));
       // Results are kept for 29 days. Any other error leaves the Message Batch open.
-      if (fault.errorClass !== 'not_found') throw error;
-      this.#misses.set(messageBatchId, misses);
-      const isOld = Date.now() - Date.parse(at) >= GONE.afterFirstLooks * this.deps.timings.firstLookMs;
-      return isOld && misses >= GONE.misses ? { fault: { ...fault, retry: true }, lost: true } : undefined;
+      watched.misses = fault.errorClass === 'not_found' ? watched.misses + 1 : 0;
+      if (watched.misses === 0) throw error;
+      const isOld = Date.now() - Date.parse(at) >= UNSEEN_FOR * timings.firstLookMs;
+      if (isOld && watched.misses >= MISSES) watched.gone = { ...fault, retry: true };
     }
   }
+
+  /** What has become of a pack. If its worker will not say, this finds out, for all of its runs. */
+  async #settlePack(call: Call, order: Attempt, folder: string, look: Look): Promise<PackRecord> {
+    const log = this.packer.logOf(folder);
+    const isOverdue = ({ until }: { until: number }): boolean =>
+      Date.now() > until && !this.packer.workOn(folder);
+    const isUnwanted = look.withdraw || order.execution !== call.log.state.execution?.token;
+    await log.sync();
+    await log.append(({ stage }) =>
+      stage?.type === 'gathering' && (isUnwanted || isOverdue(stage)) ? GIVEN_UP : undefined,
+    );
+    if (look.withdraw && log.state.stage?.type === 'sending') await this.packer.workOn(folder);
+
+    const { stage } = log.state;
+    if (stage?.type === 'sending' && !this.packer.workOn(folder)) {
+      await this.#inTurn(this.#watch(folder), false, async () => {
+        const wasOverdue = isOverdue(stage);
+        const found = await this.#find(call, order, stage, look);
+        const end = found === 'none' ? (wasOverdue ? NEVER_ARRIVED : undefined) : found;
+        await log.append((state) => (state.stage?.type === 'sending' ? end : undefined));
+      });
+    }
+    return log.state.stage ?? { ...NEVER_ARRIVED, lost: true };
+  }
+
+  /** Looks in the API's list for a Message Batch whose receipt was lost. Undefined if it is too early to tell. */
+  async #find(
+    call: Call,
+    { attempt }: Attempt,
+    sent: { since: number; requests: number },
+    look: Look,
+  ): Promise<PackRecord | 'none' | undefined> {
+    const lookup = { ...sent, attempt, secrets: secretsOf(this.deps) };
+    try {
+      const found = await findMessageBatch(await this.deps.claude.client(), lookup, scopeOf(call, look));
+      return typeof found === 'object' ? { type: 'sent', messageBatchId: found.id } : found;
+    } catch (error) {
+      // A gateway may have no such list.
+      const { errorClass, status } = classify(error, secretsOf(this.deps));
+      if (errorClass !== 'not_found' && status !== 405) throw error;
+      return { ...NEVER_ARRIVED, lost: true };
+    }
+  }
+
+  /** One run at a time asks the API for all, and the others go on waiting. */
+  async #inTurn(watched: Watched, isDue: boolean, ask: () => Promise<void>): Promise<void> {
+    const isEarly = isDue ? watched.nextLookAt === Infinity : Date.now() < watched.nextLookAt;
+    if (isEarly || !this.#admits()) return;
+    watched.nextLookAt = Infinity;
+    try {
+      await ask();
+      watched.nextLookAt = Date.now() + this.deps.timings.firstLookMs / 2;
+    } catch (error) {
+      watched.nextLookAt = 0;
+      throw error;
+    }
+  }
+
+  #watch(key: string): Watched {
+    const watched = this.#watched.get(key) ?? { nextLookAt: 0, misses: 0 };
+    this.#watched.set(key, watched);
+    return watched;
+  }
+
+  /** Takes a turn at the Message Batches API, if one is free. */
+  #admits(): boolean {
+    const now = Date.now();
+    this.#recent = this.#recent.filter((at) => now - at < MINUTE);
+    return this.#recent.length < this.deps.timings.ordersPerMinute && this.#recent.push(now) > 0;
+  }
+
+  #withinLooks(ms: number): number {
+    const { firstLookMs, longestLookMs } = this.deps.timings;
+    return Math.max(firstLookMs, Math.min(ms, longestLookMs));
+  }
+}
+
+function scopeOf({ log }: Call, { timeoutMs }: Look): CallScope {
+  return { workspaceId: log.state.job.params.workspace_id, signal: cancellationSignal(), timeoutMs };
 }
 
 function problemOf(cause: string): string {
   return `The Message Batch could not be read: ${cause}`;
-}
-
-function delayed(signal: AbortSignal, ms: number): AbortSignal {
-  const later = new AbortController();
-  signal.addEventListener('abort', () => setTimeout(() => later.abort(), ms).unref());
-  return later.signal;
 }

@@ -209,7 +209,7 @@ export function withStart(command: Command): Command {
 export function withBatch(command: Command): Command {
   return command
     .option('--budget <usd>', 'the most dollars that all jobs may spend together', positive)
-    .option('--concurrency <n>', 'jobs at a time (default: 8)', whole(1))
+    .option('--concurrency <n>', 'jobs at a time (default: 8; 500 with --economy)', whole(1))
     .option('--out <dir>', 'write the report and the answers here', path)
     .option('--webhook <url>', 'POST a summary here at the end; ${NAME} reads a variable on the worker');
 }

@@ -17,6 +17,7 @@ import type { CheckOptions } from '../lifecycle/runs.js';
 import { retryInOutage, syncUnlessOutage } from '../lifecycle/store-outage.js';
 import { wait, type WaitOptions, type WaitOutcome } from '../lifecycle/wait.js';
 import { readBatch } from '../queries/batch-summary.js';
+import { mapInOrder } from '../queries/reader.js';
 import { urlOf } from '../queries/run-details.js';
 import type { Digest } from '../render/digest.js';
 import { withWarnings } from '../render/notes.js';
@@ -29,6 +30,7 @@ import { type FolderWriter, folderWriter, sayWhatMoved } from './folder.js';
 import { waitingReason } from './progress.js';
 
 const PROGRESS_EVERY_MS = 500;
+const PROGRESS_MS_PER_RUN = 5;
 /** Once a batch has ended, giving up loses nothing. */
 const RESULT_RETRIES = 30;
 
@@ -131,9 +133,10 @@ async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<Batc
         const run = followed.get(id) ?? context.store.run(id);
         return run.sync().catch(() => run);
       };
-      const jobs = await Promise.all(progress.running.map(sync));
-      const sides = await Promise.all(
-        jobs.flatMap(({ state }) => state.sideRuns.all.map(({ id }) => sync(id))),
+      const jobs = await mapInOrder(progress.running, sync);
+      const sides = await mapInOrder(
+        jobs.flatMap(({ state }) => state.sideRuns.all),
+        ({ id }) => sync(id),
       );
       const runs = [...jobs, ...sides];
       followed = new Map(runs.map((run) => [run.state.id, run]));
@@ -152,6 +155,14 @@ async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<Batc
         spentUsd: progress.spentUsd + toUsd(segments.reduce((sum, { bill }) => sum + bill.micros, 0)),
       };
     }
-    await delay(PROGRESS_EVERY_MS);
+    // An economy batch has thousands of runs open, for hours.
+    const nextAt = Date.now() + followed.size * PROGRESS_MS_PER_RUN;
+    do await delay(PROGRESS_EVERY_MS);
+    while (
+      Date.now() < nextAt &&
+      !log.state.result &&
+      !context.closed.aborted &&
+      (await syncUnlessOutage(context, log))
+    );
   }
 }

@@ -116,7 +116,7 @@ export interface Queued {
 export type Step =
   | { outcome: 'segment'; turn: Turn; lost: Spend; requestId?: string; queries?: string[]; preview?: string }
   | { outcome: 'limit'; reason: AbortReason; lost: Spend }
-  | { outcome: 'waiting'; messageBatchId?: string; queued?: Queued }
+  | { outcome: 'waiting'; messageBatchId?: string; lookInMs?: number; queued?: Queued }
   | { outcome: 'withdrawn' };
 
 export type ToolOutcome = 'ok' | 'error' | 'needs_approval';

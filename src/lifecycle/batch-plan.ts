@@ -41,10 +41,13 @@ export interface BatchPlan extends ManifestDraft {
   title: string;
 }
 
+/** An economy job that waits holds nothing, and each wait can take an hour. */
+const defaultConcurrency = (economy: boolean): number => (economy ? 500 : 8);
+
 const DEFAULT_SETTINGS: BatchSettings = {
   economy: false,
   budgetUsd: null,
-  concurrency: 8,
+  concurrency: defaultConcurrency(false),
   limits: {},
   out: null,
   webhook: null,
@@ -94,7 +97,9 @@ export function settingsFrom(
   terms: BatchSettingOptions,
   before: BatchSettings = DEFAULT_SETTINGS,
 ): BatchSettings {
-  const { budgetUsd = before.budgetUsd, concurrency = before.concurrency, economy = before.economy } = terms;
+  const { budgetUsd = before.budgetUsd, economy = before.economy } = terms;
+  const wasChosen = before.concurrency !== defaultConcurrency(before.economy);
+  const { concurrency = wasChosen ? before.concurrency : defaultConcurrency(economy) } = terms;
   const { out = before.out, webhook = before.webhook } = terms;
   // A folder for the worker takes the place of the one that an earlier command wrote.
   const clientOut = terms.clientOut ?? (terms.out ? undefined : before.clientOut);

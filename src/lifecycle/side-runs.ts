@@ -8,10 +8,12 @@ import { type BranchAbout, branchesOf } from '../core/job/deep.js';
 import { messageOf, StoreError } from '../core/errors.js';
 import { isOpen, type JobRecord } from '../core/log/executions.js';
 import { dateToldTo } from '../core/job/house-rules.js';
-import type { PinnedJob } from '../core/job/job.js';
+import type { FrozenJob, PinnedJob } from '../core/job/job.js';
 import type { Branch } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { SideRun, WantedTask } from '../core/log/side-runs.js';
+import { SHARE_RULES } from '../core/pool/shares.js';
+import { MULTIPLIERS, type Prices, ratesFor } from '../core/prices.js';
 import { wellFormed } from '../core/text.js';
 import { newSideSpend } from '../queries/summary.js';
 import { detailsOfBranch, shownQuestion } from '../queries/workflow-pages.js';
@@ -24,12 +26,16 @@ import { mapInOrder } from '../queries/reader.js';
 import type { RunLog, Store } from '../store/store.js';
 import { assertSameJob } from './begin.js';
 
-export const SIDE_RUNS_AT_ONCE = 4;
+/** An economy run that waits holds nothing, and each wait can take an hour. */
+const AT_ONCE = { direct: 4, economy: 200 };
+/** A prompt has about this many characters a token, and a fetched page this many tokens. */
+const ROUGHLY = { charactersPerToken: 2.5, pageTokens: 25_000 };
 
 /** What planning needs of a worker. */
 interface Planner {
   store: Store;
   cheapModel: string;
+  prices: Prices;
 }
 
 /** The side runs to start next. `tried` are those that this execution has offered to its pool already. */
@@ -38,7 +44,7 @@ export async function nextRound(
   log: RunLog,
   wanted: WantedTask,
   tried: string[],
-): Promise<Round> {
+): Promise<Round & { concurrency: number }> {
   const { store } = worker;
   const { state: run } = log;
   const task = taskNamed(wanted.task);
@@ -55,10 +61,13 @@ export async function nextRound(
   const left = leftOf(run, context.terms.limits);
   const budgetMicros = task.budgetMicros?.(context) ?? (left.tokens > 0 ? left.micros : 0);
   const open = openIn(context);
+  const concurrency = context.terms.economy
+    ? atOnceWithin(budgetMicros, open, worker.prices)
+    : AT_ONCE.direct;
   // No side run may take what the others need.
   const most = task.sharesEvenly
     ? budgetMicros
-    : Math.ceil(budgetMicros / Math.min(open.length, 2 * SIDE_RUNS_AT_ONCE));
+    : Math.floor(budgetMicros / Math.min(open.length, Math.max(concurrency, 2 * AT_ONCE.direct)));
   const jobs = open.map(({ id, run: side }, index): PlannedJob => {
     const spentMicros = spentBy(side).micros;
     const share = task.sharesEvenly && 1 / (open.length - index);
@@ -75,7 +84,22 @@ export async function nextRound(
   });
   const { ending, hasMore } =
     jobs.length === 0 ? await conclude(log, wanted, context) : ({} as Partial<Round>);
-  return { jobs, budgetMicros, ending, hasMore, branches: shownBranches(run, jobs) };
+  return { jobs, concurrency, budgetMicros, ending, hasMore, branches: shownBranches(run, jobs) };
+}
+
+/** Each side run can pass its share by one request, so no more run at once than the money has requests for. */
+function atOnceWithin(budgetMicros: number, sides: Side<unknown>[], prices: Prices): number {
+  const dearest = Math.max(1, ...sides.map(({ run }) => costlyRequestOf(run.job, prices)));
+  return Math.max(AT_ONCE.direct, Math.min(AT_ONCE.economy, Math.floor(budgetMicros / dearest)));
+}
+
+function costlyRequestOf({ params }: FrozenJob, prices: Prices): number {
+  const tools = (params.tools ?? []).map((tool) => ('name' in tool ? tool.name : tool.type));
+  if (tools.some((name) => name !== 'web_fetch')) return SHARE_RULES.requestMicros;
+  const prompt =
+    JSON.stringify(params).length / ROUGHLY.charactersPerToken + tools.length * ROUGHLY.pageTokens;
+  const { input, output } = ratesFor(params.model, prompt, prices);
+  return (prompt * input + params.max_tokens * output) * MULTIPLIERS.batch;
 }
 
 function shownBranches(run: RunState, starting: PlannedJob[]): (Branch & BranchAbout)[] {

@@ -73,7 +73,7 @@ function* requestNotes(run: RunState, outcome: Outcome): Generator<RequestNote> 
   if (last?.failure && outcome.status !== 'failed')
     yield { kind: 'last_request_failed', isWrapUp: last.ask === 'wrap_up', error: last.failure.error };
   if (openMessageBatch)
-    yield { kind: 'message_batch_open', messageBatchId: openMessageBatch.messageBatchId ?? '' };
+    yield { kind: 'message_batch_open', messageBatchId: openMessageBatch.messageBatchId ?? null };
   for (const model of spendingOf(run).unpriced) yield { kind: 'model_unpriced', model };
 }
 

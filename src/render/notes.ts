@@ -84,7 +84,7 @@ function sentenceOf(note: Note): string {
     case 'last_request_failed':
       return `The last ${note.isWrapUp ? 'wrap-up call' : 'request'} failed: ${note.error}`;
     case 'message_batch_open':
-      return `The Message Batch ${note.messageBatchId} may still be running. Resuming the run collects it.`;
+      return `The Message Batch ${note.messageBatchId ?? 'with its last request'} may still be running. Resuming the run collects it.`;
     case 'model_unpriced':
       return `There is no price for the model ${note.model}, so it was charged at the most expensive known rates. See LONGHAUL_PRICES.`;
 

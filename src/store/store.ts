@@ -1,6 +1,7 @@
 import { type BatchRecord, BatchState, manifestJob, type ManifestJob } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import type { Parent, Stamped } from '../core/log/executions.js';
+import { type PackRecord, PackState } from '../core/log/pack.js';
 import { explainMissing } from '../core/optional-packages.js';
 import type { RunRecord } from '../core/log/records.js';
 import { RunState } from '../core/log/run-state.js';
@@ -18,6 +19,7 @@ import { Uses } from './uses.js';
 
 export type RunLog = Journal<RunRecord, RunState> & { kind: 'run' };
 export type BatchLog = Journal<BatchRecord, BatchState> & { kind: 'batch' };
+export type PackLog = Journal<PackRecord, PackState>;
 export type Log = RunLog | BatchLog;
 
 /** Where things are in a store. The logs that it hands out are empty until they are synced. */
@@ -56,6 +58,10 @@ export class Store {
       beforeWrite: (_, at) => this.days.note({ kind: 'batch', id }, at, !batch.header),
     });
     return Object.assign(journal, { kind: 'batch' as const });
+  }
+
+  pack(folder: string): PackLog {
+    return new Journal(this.records, folder, new PackState());
   }
 
   /** The run or the batch with this id, if there is one. */

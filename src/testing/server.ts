@@ -129,6 +129,17 @@ async function route(call: string, exchange: Exchange, state: State): Promise<vo
     return;
   }
 
+  if (call === 'GET /v1/messages/batches') {
+    const data = [...state.batches.values()].reverse().map((batch) => batch.describe(state.url));
+    sendJson(response, 200, {
+      data,
+      has_more: false,
+      first_id: data[0]?.id ?? null,
+      last_id: data.at(-1)?.id ?? null,
+    });
+    return;
+  }
+
   const id = /(?:msgbatch|file)_\w+/.exec(call)?.[0] ?? '';
   const pattern = call.replace(id, ':id');
   const batch = state.batches.get(id);

@@ -81,9 +81,10 @@ export class Run {
     const { firstLookMs, longestLookMs } = this.settings.pace;
     let step = await this.#callModel(ask, PURPOSES[ask]);
     for (let waitMs = firstLookMs; step.outcome === 'waiting'; waitMs = Math.min(waitMs * 2, longestLookMs)) {
-      const { queued } = step;
+      // Histories of 0.2.0 have no `lookInMs`.
+      const { queued, lookInMs = waitMs } = step;
       // Jitter keeps the runs of one night from all looking at once.
-      const sleepMs = Math.ceil((queued?.waitMs ?? waitMs) * (0.75 + Math.random() / 2));
+      const sleepMs = Math.ceil((queued?.waitMs ?? lookInMs) * (0.75 + Math.random() / 2));
       if (queued?.isUnsent) this.clock.startIn(sleepMs);
       await sleep(sleepMs);
       step = await this.#callModel(ask, queued ? PURPOSES[ask] : 'look at the Message Batch');

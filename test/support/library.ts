@@ -19,6 +19,7 @@ export const QUICK = {
   firstLookMs: 20,
   longestLookMs: 100,
   ordersPerMinute: 100_000,
+  gatherMs: 100,
 };
 
 export const temporal = new Client({ connection: Connection.lazy({ address: inject('temporal').address }) });

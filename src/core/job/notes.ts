@@ -34,7 +34,7 @@ export type RequestNote =
   | { kind: 'file_left_out'; url: string | null; bytes: number }
   | { kind: 'tools_left_out'; provider: string; tools: string[] }
   | { kind: 'last_request_failed'; isWrapUp: boolean; error: string }
-  | { kind: 'message_batch_open'; messageBatchId: string }
+  | { kind: 'message_batch_open'; messageBatchId: string | null }
   | { kind: 'model_unpriced'; model: string };
 
 /** A part of the request that the API refused, and that later requests do without. */

@@ -38,6 +38,8 @@ export interface AttemptRecord extends Sent {
   type: 'attempt';
   attempt: string;
   segment: number;
+  /** The folder of the log that says whether it went into a Message Batch. Formats 1 and 2 sent each request alone. */
+  pack?: string;
   /** What a segment usually cost on its worker. It is kept while the run has none of its own to go by. */
   estimate?: Spend;
 }

@@ -37,9 +37,11 @@ export class Conversation {
     return [...this.unstored.values()].filter((attempt) => attempt.segment > this.segments.length);
   }
 
-  /** The attempt that waits in a Message Batch, if one does. */
+  /** The attempt that waits in a Message Batch, or for one, if one does. */
   get openMessageBatch(): Attempt | undefined {
-    return this.attemptsAtNext.find((attempt) => attempt.messageBatchId && !attempt.failure);
+    return this.attemptsAtNext.find(
+      (attempt) => (attempt.messageBatchId ?? attempt.pack) && !attempt.failure,
+    );
   }
 
   /** Every attempt, whether or not it gave a segment. */

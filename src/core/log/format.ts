@@ -1,5 +1,6 @@
 /** Every kind of record that a store holds. */
 import type { BatchRecord, ManifestPage, ScheduleTemplate } from './batch.js';
+import type { PackRecord } from './pack.js';
 import type { RunRecord } from './records.js';
 import type { AuditRecord, CorrectionRecord } from './review.js';
 import type { ScheduleLogRecord } from './schedule.js';
@@ -23,4 +24,5 @@ export type StoredRecord =
   | ScheduleTemplate
   | ScheduleLogRecord
   | CorrectionRecord
+  | PackRecord
   | AuditRecord;
