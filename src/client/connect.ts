@@ -1,7 +1,6 @@
 import { toJSONSchema, type ZodType } from 'zod';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import type { BatchJob, Job, JsonSchema } from '../core/job/job.js';
-import { listSettingsOf } from '../core/job/list.js';
 import type { Overview, RunResult } from '../core/job/result.js';
 import { ask, type AskOptions } from '../lifecycle/ask.js';
 import { type BatchOptions, startBatch } from '../lifecycle/batches.js';
@@ -91,12 +90,13 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
     run: async (job, runOptions) => (await start(job, runOptions)).result(),
     getRun: async (id) => {
       const log = await open(store.run(id));
-      const list = log.state.header && listSettingsOf(log.state);
-      return list ? listHandle(context, log, list) : runHandle(context, log);
+      return log.state.header?.job.research.kind === 'list'
+        ? listHandle(context, log)
+        : runHandle(context, log);
     },
     find: async (description, findOptions = {}) => {
-      const { log, list, wish } = await startFind(context, description, findOptions);
-      return listHandle(context, log, list, wish);
+      const { log, wish } = await startFind(context, description, findOptions);
+      return listHandle(context, log, wish);
     },
     ask: async (id, question, askOptions = {}) => {
       const log = await store.find(id);

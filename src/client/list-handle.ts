@@ -1,5 +1,5 @@
 /** The handle of a run that finds a list. If it started or resumed the search, it goes on to fill the table. */
-import { type ListSettings, searchShare } from '../core/job/list.js';
+import { searchShare } from '../core/job/list.js';
 import type { RunResult } from '../core/job/result.js';
 import { settingsFrom } from '../lifecycle/batch-plan.js';
 import type { Context } from '../lifecycle/context.js';
@@ -8,12 +8,7 @@ import type { RunLog } from '../store/store.js';
 import { batchHandle, type BatchHandle } from './batch-handle.js';
 import { runHandle, type RunHandle } from './run-handle.js';
 
-export function listHandle(
-  context: Context,
-  log: RunLog,
-  settings: ListSettings,
-  given?: TableWish,
-): RunHandle {
+export function listHandle(context: Context, log: RunLog, given?: TableWish): RunHandle {
   const search = runHandle(context, log);
   let wish = given;
   let started: Promise<BatchHandle | undefined> | undefined;
@@ -39,9 +34,9 @@ export function listHandle(
     async resume({ budgetUsd: stated, ...options } = {}) {
       const budgetUsd =
         settingsFrom({ budgetUsd: stated ?? options.limits?.maxCostUsd }).budgetUsd ?? undefined;
-      const share = budgetUsd !== undefined && { maxCostUsd: budgetUsd * searchShare(settings) };
+      const share = budgetUsd !== undefined && { maxCostUsd: budgetUsd * searchShare(log.state.job) };
       await search.resume({ ...options, limits: { ...options.limits, ...share } });
-      wish = { table: settings.table, ...wish, ...options, budgetUsd: budgetUsd ?? wish?.budgetUsd };
+      wish = { table: log.state.job.table, ...wish, ...options, budgetUsd: budgetUsd ?? wish?.budgetUsd };
       started = undefined;
     },
   } satisfies Partial<RunHandle>);

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob, Job } from '../core/job/job.js';
 import { defaultLimits } from '../core/job/limits.js';
-import { type Item, type ListSettings, listSettingsOf, searchShare } from '../core/job/list.js';
+import { type Item, searchShare } from '../core/job/list.js';
 import { questionOf } from '../core/job/question.js';
 import type { RunResult } from '../core/job/result.js';
 import { spentBy } from '../core/job/totals.js';
@@ -73,7 +73,7 @@ export async function startFind(
   context: Context,
   description: string,
   options: FindOptions,
-): Promise<{ log: RunLog; list: ListSettings; wish: TableWish }> {
+): Promise<{ log: RunLog; wish: TableWish }> {
   const parsed = searchSchema.safeParse({ ...options, description });
   if (!parsed.success) throw new LonghaulError(parsed.error.issues[0]?.message ?? '');
   const { require, limit, rounds, ...search } = wellFormed(parsed.data);
@@ -91,12 +91,12 @@ export async function startFind(
   const command = await prepareRun({ ...settings, prompt, deep, limits: { ...limits, maxCostUsd } }, options);
 
   const { header } = command;
-  const list = { limit, exclude, table };
-  header.job.research = { kind: 'list', ...deep, ...list };
+  header.job.research = { kind: 'list', ...deep, limit, exclude };
+  header.job.table = table;
   // The columns are left out, so that adding one does not buy the search again.
   const written = { prompt: header.fingerprint, find: { limit, exclude } };
   header.fingerprint = fingerprintOf([written], undefined);
-  return { log: await startRun(context, command, options), list, wish: { ...options, table, budgetUsd } };
+  return { log: await startRun(context, command, options), wish: { ...options, table, budgetUsd } };
 }
 
 /** Starts or carries on the table of a search that has ended, with the money that the search and earlier tables have left. */
@@ -107,9 +107,8 @@ export async function startTable(
   { table, budgetUsd, ...options }: TableWish,
 ): Promise<BatchLog | undefined> {
   const { execution } = run;
-  const settings = listSettingsOf(run);
   const isListed = (status === 'completed' || status === 'aborted') && items.length > 0;
-  if (!table || !settings || !execution || !isListed) return undefined;
+  if (!table || !execution || !isListed) return undefined;
 
   const jobs = items.map((item) => rowFor(item, questionOf(run.job), table));
   const hash = fingerprintOf(
@@ -122,7 +121,7 @@ export async function startTable(
   const costs = [toUsd(spentBy(run).micros)];
   for (const each of earlier)
     costs.push((await readBatch(context, await context.store.batch(each).sync())).result.costUsd);
-  const totalUsd = budgetUsd ?? execution.limits.maxCostUsd / searchShare(settings);
+  const totalUsd = budgetUsd ?? execution.limits.maxCostUsd / searchShare(run.job);
 
   const { out = execution.out, clientOut, webhook = execution.webhook, toolsModule, toolNames } = options;
   const folder = clientOut ?? out;

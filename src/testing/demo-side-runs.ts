@@ -1,5 +1,6 @@
 /** The demo's side runs: reading and checking, cells and comparisons, and the planning and writing of a deep run. */
 import { blocks } from './blocks.js';
+import { demoListStep } from './demo-list.js';
 import { cellsFor, comparisonFor, tagsIn } from './demo-tables.js';
 import { NOTICE, pageText } from './demo-world.js';
 import type { Schema } from './schema-example.js';
@@ -19,7 +20,10 @@ const PLAN = [
 ];
 const GAP = 'How much funding has each raised?';
 
-export function demoSideRun({ prompt, body }: SimulatedRequest): Reply | undefined {
+export function demoSideRun(request: SimulatedRequest): Reply | undefined {
+  const { prompt, body } = request;
+  const forList = demoListStep(request);
+  if (forList) return forList;
   const url = /^Fetch (\S+)$/.exec(prompt)?.[1];
   if (url !== undefined)
     return { content: [blocks.fetch(url, { text: pageText(url) }), blocks.text('done')] };

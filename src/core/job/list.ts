@@ -1,16 +1,12 @@
 /** Finding a list: deep research whose end is a list of things, each with its evidence. */
-import type { RunState } from '../log/run-state.js';
 import { plural } from '../text.js';
 import type { Evidence, Verdict } from './claims.js';
-import type { Job } from './job.js';
 
 export interface ListSettings {
   /** The most items wanted. */
   limit?: number;
   /** Names that are never items. */
   exclude: string[];
-  /** The settings of each row of the table that is to be filled afterwards. */
-  table?: Job;
 }
 
 export interface Candidate {
@@ -52,12 +48,8 @@ export interface StoredList extends Omit<FoundList, 'items' | 'table'> {
   items: (Omit<Candidate, 'evidence'> & { claims: number[] })[];
 }
 
-export function listSettingsOf({ job: { research } }: RunState): ListSettings | undefined {
-  return research.kind === 'list' ? research : undefined;
-}
-
 /** The part of a budget that the search may spend. A table gets whatever the search leaves. */
-export function searchShare({ table }: Pick<ListSettings, 'table'>): number {
+export function searchShare({ table }: { table?: object }): number {
   return table ? 0.5 : 1;
 }
 

@@ -5,7 +5,7 @@ import type { BatchState } from '../log/batch.js';
 import { Budget, type Spender } from '../pool/budget.js';
 import type { RunTerms } from '../log/executions.js';
 import { addSpend, type Limits } from './limits.js';
-import { listSettingsOf, searchShare } from './list.js';
+import { searchShare } from './list.js';
 import { NO_SPEND } from '../conversation/loop-state.js';
 import { limitInTheWay } from './research-rules.js';
 import { type AbortReason, lacksWorker, type Outcome, type Overview } from './result.js';
@@ -48,9 +48,9 @@ export function nextStepOfRun(
   if (reason) return { action: 'change_job', reason };
   const raised = raisedLimits(run, terms);
   const { maxCostUsd, ...limits } = raised;
-  const list = listSettingsOf(run);
-  if (!list || maxCostUsd === undefined) return { action: 'resume', id, limits: raised };
-  return { action: 'resume', id, limits, budgetUsd: maxCostUsd / searchShare(list) };
+  if (run.job.research.kind !== 'list' || maxCostUsd === undefined)
+    return { action: 'resume', id, limits: raised };
+  return { action: 'resume', id, limits, budgetUsd: maxCostUsd / searchShare(run.job) };
 }
 
 /** A job of a batch that `resume` could take further, under `raised` limits if it is at its own. */

@@ -39,6 +39,10 @@ export type ResearchKind = Research['kind'];
 
 export const CONVERSATION: Research = { kind: 'conversation' };
 
+export function listSettingsOf({ research }: { research: Research }): ListSettings | undefined {
+  return research.kind === 'list' ? research : undefined;
+}
+
 /** The research that a job asks for, as its user wrote it. */
 export function researchOf({ deep }: { deep?: boolean | Partial<DeepSettings> }): Research {
   if (!deep) return CONVERSATION;

@@ -1,5 +1,5 @@
 /** What a search for a list has found so far, from the side runs that read its branches and judged their names. */
-import { listSettingsOf } from '../../core/job/list.js';
+import { listSettingsOf } from '../../core/job/research.js';
 import { excerpt } from '../../core/text.js';
 import { outputOf, type Side, type TaskContext } from '../task.js';
 import { keyOf, type Named } from './names.js';
@@ -51,7 +51,7 @@ export async function foundSoFar({
     const { same: groups = [] } = (outputOf(side) ?? {}) as { same?: number[][] };
     return groups.map((group) => group.flatMap((number) => about.keys[number - 1] ?? []));
   });
-  return foundIn(sightings, same, listSettingsOf(run)?.exclude ?? []);
+  return foundIn(sightings, same, listSettingsOf(run.job)?.exclude ?? []);
 }
 
 /** `same` holds groups of keys that name one thing. */

@@ -1,8 +1,9 @@
 /** The last step of a search for a list: its items with their claims, and how the run has ended. It buys nothing. */
 import type { Claim } from '../../core/job/claims.js';
 import { type BranchAbout, type DeepReport, deepReportOf } from '../../core/job/deep.js';
-import { type FoundList, listSettingsOf, type ListStop, type SetAside } from '../../core/job/list.js';
+import type { FoundList, ListStop, SetAside } from '../../core/job/list.js';
 import type { Note } from '../../core/job/notes.js';
+import { listSettingsOf } from '../../core/job/research.js';
 import type { Ending, Outcome } from '../../core/job/result.js';
 import { RunState } from '../../core/log/run-state.js';
 import { excerpt } from '../../core/text.js';
@@ -44,7 +45,7 @@ export const list: SideTask<never, DeepReport> = {
 
     const shown = new BranchEvidence(run, branches);
     const items = itemsOf(found)
-      .slice(0, listSettingsOf(run)?.limit)
+      .slice(0, listSettingsOf(run.job)?.limit)
       .map((entity) => ({
         name: entity.name,
         url: shown.urlOf(entity),
