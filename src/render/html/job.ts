@@ -14,6 +14,7 @@ import { commandsFor, lastAnswerLine, whyUnfinished } from '../trouble.js';
 import { answerHtml } from './answer.js';
 import { differenceView, quoteView } from './changes.js';
 import { CHANGE_TONES, compact, directionOf, TONES, VERDICT_TONES, words } from './format.js';
+import { listView } from './list.js';
 import { render } from './templates.js';
 import { timelineOf } from './timeline.js';
 
@@ -27,6 +28,7 @@ export function jobHtml(job: ReportJob, position: number, { showsQuestion = true
   const shown = completedResultOf(job);
   const anchor = anchorOf(position);
   const question = details?.prompt ?? job.title;
+  const list = listView(result);
   return render('job', {
     anchor,
     question: showsQuestion && { text: question, dir: directionOf(question) },
@@ -50,11 +52,14 @@ export function jobHtml(job: ReportJob, position: number, { showsQuestion = true
     change: status === 'completed' && job.comparison && changeView(job.comparison),
     cells: Object.entries(shown?.cells ?? {}).map(cellView),
     warnings: result?.warnings ?? [],
+    list,
     answer:
+      !list &&
       shown &&
       !answerIsOutput(shown) &&
       answerHtml(shown.markdown, shown, job.lastAnswer ? `${anchor}-last` : anchor),
-    unfinished: result &&
+    unfinished: !list &&
+      result &&
       'partial' in result &&
       !isBlank(result.partialMarkdown) && {
         html: answerHtml(result.partialMarkdown, result, anchor),
