@@ -92,7 +92,8 @@ it('gives a sheet back with typed cells, their evidence, and every doubt', async
   });
   expect(odd.warnings).toContain('The cell "layoffs" is empty, because "many" is not of its type (number).');
   const cost = expect.stringMatching(/^0/);
-  expect(csvIn(out)).toEqual([
+  expect(csvIn(out)[0].slice(-2)).toEqual(['as of', '#stamp']);
+  expect(csvIn(out).map((row) => row.slice(0, -2))).toEqual([
     ['company', 'code', 'status', 'funding', 'layoffs', 'closed', 'stage', 'status (2)', 'cost', 'notes'],
     [
       'Acme',
@@ -172,4 +173,34 @@ it("fills a deep run's cells from its report, and tells its planner and its writ
   for (const { body } of [planner, writer]) expect(JSON.stringify(body)).toContain('- staff (number)');
   expect(JSON.stringify(branch.body)).not.toContain('- staff (number)');
   expect(cells.prompt).toContain('<answer>\nThe report.');
+});
+
+it('reads a folder of PDFs into a table, each cell with its file and page', async () => {
+  const script = (request) =>
+    shapeOf(request) === 'cells'
+      ? json({ cells: [{ column: 'staff', value: 7, claims: [1] }] })
+      : {
+          content: [
+            blocks.text('It has 7 staff.', [{ document: 0, title: documentIn(request).title, page: 1 }]),
+          ],
+        };
+  const documentIn = ({ body }) => body.messages[0].content.find(({ type }) => type === 'document');
+  const { cli, cwd, api: model } = await terminal({}, { script });
+  mkdirSync(join(cwd, 'filings'));
+  for (const name of ['a.pdf', 'b.pdf'])
+    writeFileSync(join(cwd, 'filings', name), pdfOf(`${name} has 7 staff.`));
+
+  const { jobs } = (
+    await cli(['batch', 'filings', '--column', 'staff (number)', '--out', 'table', '--json'])
+  ).json();
+  expect(jobs.map(({ key, cells }) => [key, cells.staff.evidence])).toMatchObject([
+    ['a.pdf', [{ title: 'a.pdf', page: 1 }]],
+    ['b.pdf', [{ title: 'b.pdf', page: 1 }]],
+  ]);
+  expect(model.requests.flatMap(({ body }) => body.tools ?? [])).toEqual([]);
+  const [, evidence] = await readWorkbook(join(cwd, 'table', 'results.xlsx'));
+  expect(evidence.data.slice(1).map((row) => row[3])).toEqual([
+    expect.stringMatching(/a\.pdf, page 1$/),
+    expect.stringMatching(/b\.pdf, page 1$/),
+  ]);
 });

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { unzipSync } from 'fflate';
+import { readXlsx } from 'hucre/xlsx';
 import readWorkbook from 'read-excel-file/node';
 import { expect, it } from 'vitest';
 import { ProgressBar } from '../../src/cli/views/progress-bar.js';
@@ -8,9 +9,12 @@ import { checkJob } from '../../src/jobs/schema.js';
 import { jobHtml } from '../../src/render/html/job.js';
 import { writeOutputFolder } from '../../src/render/output-folder.js';
 import { SheetLayout } from '../../src/render/sheet/layout.js';
+import { asWritten, grouped } from '../../src/render/sheet/values.js';
 import { reportJob, reportOf } from '../fixtures/reports.js';
 import { csvIn, textIn } from '../support/tables.js';
-import { tempFolder } from '../support/world.js';
+import { scratchFile } from '../fixtures/scratch-files.js';
+
+const tempFolder = () => dirname(scratchFile('mine.txt', ''));
 
 it('keeps text as text, says where it was cut, and makes columns of an output', async () => {
   const row = [
@@ -42,7 +46,7 @@ it('keeps text as text, says where it was cut, and makes columns of an output', 
 
   const path = join(out, 'results.xlsx');
   const [{ data }, evidence] = await readWorkbook(path);
-  expect(data[1].slice(0, 3)).toEqual(row.map(([, value]) => value));
+  expect(data[1].slice(0, 3)).toEqual([row[0][1], row[1][1], -5]);
   expect(data[1][5]).toMatch(/^.{900,2000}long.md\]$/u);
   expect([data[2][3], data[2][7]]).toEqual([true, 0.4]);
   expect(evidence.data.map(([job, column]) => `${job} ${column}`)).toEqual([
@@ -53,6 +57,87 @@ it('keeps text as text, says where it was cut, and makes columns of an output', 
   expect(Buffer.from(unzipSync(readFileSync(path))['xl/worksheets/sheet1.xml']).toString()).toContain(
     'state="frozen"',
   );
+});
+
+it('explains itself, and gives each cell its look and its evidence', async () => {
+  const asOf = '2026-03-02T01:00:00.000Z';
+  const cell = (value, more = {}) => ({ value, evidence: [], verdict: null, asOf, ...more });
+  const page = { url: 'https://example.com/a?b=1&c=2', title: 'A', quote: 'It has 12,000 <staff>.' };
+  const inFile = { url: null, title: 'report.pdf', quote: 'It has 7 staff.', page: 3 };
+  const cells = [
+    cell(12_000, { evidence: [page], verdict: 'supported' }),
+    cell(77, { evidence: [inFile], verdict: 'contradicted', passage: 'Only 7 remain.' }),
+    cell(5, { corrected: { was: 50, at: asOf } }),
+    cell(5, { corrected: { was: 50, at: asOf }, doubt: 'conflict', found: 6 }),
+  ];
+  const layout = new SheetLayout(false);
+  const jobs = cells.map((staff, at) => {
+    const row = Object.entries({ zip: at === 3 ? '02134' : '10001', since: '2006-03-14' });
+    layout.add({
+      row,
+      job: { prompt: 'About {{zip}}', columns: { staff: { type: 'number', description: 'Its staff' } } },
+    });
+    return reportJob(`j${at}`, { result: { cells: { staff } }, job: { row, rowName: { subject: `${at}` } } });
+  });
+  const audits = new Map([
+    ['staff', { column: 'staff', judged: 30, right: 29, lowerBound: 0.8514, notFound: 0 }],
+  ]);
+  const out = tempFolder();
+  await writeOutputFolder(reportOf(jobs, { layout, audits }), out);
+
+  const [results, evidence, about] = (
+    await readXlsx(readFileSync(join(out, 'results.xlsx')), { readStyles: true })
+  ).sheets;
+  expect(results.rows[1].slice(0, 3)).toEqual(['10001', new Date('2006-03-14'), 12_000]);
+  expect([results.autoFilter.range, results.columns.at(-1).hidden]).toEqual(['A1:H5', true]);
+  const [header, plain, disputed, corrected, conflict] = [0, 1, 2, 3, 4].map((row) =>
+    results.cells.get(`${row},2`),
+  );
+  expect(header.comment.text).toBe('Its staff\nAudit: 29 of 30 right; at least 85% of the column.');
+  expect(plain.style.numFmt).toBe('#,##0');
+  expect(plain.comment.text).toBe(`supported, as of 2026-03-02\n“${page.quote}”\n${page.url}`);
+  expect(disputed.comment.text).toMatch(
+    /^contradicted.*\nThe source says: “Only 7 remain.”[^]*report.pdf, page 3$/,
+  );
+  expect(conflict.comment.text).toMatch(/It was: 50.\nConflict: .* found 6/);
+  expect(
+    [plain, disputed, corrected, conflict].map(({ style }) => [
+      style.font?.italic,
+      style.font?.bold,
+      style.border?.top?.style,
+    ]),
+  ).toEqual([
+    [undefined, undefined, undefined],
+    [true, undefined, 'mediumDashed'],
+    [undefined, true, 'thin'],
+    [true, undefined, 'mediumDashed'],
+  ]);
+  expect(evidence.rows.map((row) => row[3])).toEqual(['link', page.url, 'report.pdf, page 3']);
+  expect(evidence.cells.get('1,3').hyperlink.target).toContain(`${page.url}#:~:text=It%20has`);
+  expect(about.rows.flat().join('|')).toMatch(
+    /About {{zip}}.*2026-03-02 01:00 UTC.*\$1\.60.*Its staff \(number\)\|29 of 30 right.*In doubt/,
+  );
+});
+
+it.each([
+  ['1200', 1200, '0'],
+  ['-1.50', -1.5, '0.00'],
+  ['12.5%', 0.125, '0.0%'],
+  ['€1,200.00', 1200, '"€"#,##0.00'],
+  ['2026-03-04 12:00', 46_085.5, 'yyyy-mm-dd hh:mm'],
+  ...['007', '1,200', '+44', '1e5', '1234567890123456', '03/04/2026', '2026-02-30', '1850-01-01'].map(
+    (text) => [text],
+  ),
+])("types the user's own %s only if it then looks the same", (text, amount, format) => {
+  expect(asWritten(text)).toEqual(format ? { amount, format, text } : text);
+});
+
+it('groups digits, but not those of a year, and hides no decimal', () => {
+  expect([2019, 1200, 12_345.678].map((amount) => grouped(amount).format)).toEqual([
+    undefined,
+    '#,##0',
+    '#,##0.000',
+  ]);
 });
 
 it.each([

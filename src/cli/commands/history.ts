@@ -25,14 +25,14 @@ export async function history(name: string, key: string, flags: { json?: boolean
 function historyTable(entries: HistoryEntry[]): string {
   const columns = [...new Set(entries.flatMap(({ cells }) => Object.keys(cells)))];
   const hasAnswers = entries.some(({ answer }) => answer !== undefined);
-  const rows = entries.map(({ asOf, batch, cells, answer = '' }) => {
+  const rows = entries.map(({ asOf, batch, cells, answer = '', corrected }) => {
     const texts = new Map(Object.entries(cells).map(([column, cell]) => [column, cellText(cell)]));
     const values = columns.map((column) => excerpt(texts.get(column) ?? '', 60));
     return [
       asOf.slice(0, 16).replace('T', ' '),
       ...values,
       ...(hasAnswers ? [excerpt(answer, 100)] : []),
-      batch,
+      corrected ? `${batch}, corrected` : batch,
     ];
   });
   return table([['AS OF (UTC)', ...columns, ...(hasAnswers ? ['ANSWER'] : []), 'BATCH'], ...rows]);

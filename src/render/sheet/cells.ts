@@ -1,11 +1,11 @@
 /** A researched cell in a sheet: its value, how it looks, and the evidence that can be reached from it. */
-import type { Claim, Evidence, Verdict } from '../../core/job/claims.js';
+import type { Claim, Evidence } from '../../core/job/claims.js';
 import { type Cell, cellCaveat, cellText, type Column } from '../../core/job/columns.js';
 import { excerpt } from '../../core/text.js';
 import { pageUrl, passageUrl } from '../links.js';
 import { asDate, grouped, type Look, type SheetCell, type SheetValue } from './values.js';
 
-export const EVIDENCE_TITLES = ['job', 'column', 'quote', 'link', 'verdict', 'value', 'as of'];
+export const EVIDENCE_TITLES = ['job', 'column', 'quote', 'link', 'verdict'];
 
 /** The note's box holds about this much. The sheet of evidence has all of it. */
 const IN_NOTE = { quotes: 2, characters: 260 };
@@ -30,25 +30,14 @@ export function evidenceRowsOf(
   cells: Record<string, Cell> | undefined,
   claims: Claim[] = [],
 ): SheetCell[][] {
-  const rowsOf = (
-    column: string,
-    evidence: Evidence[],
-    verdict: Verdict | null,
-    rest: SheetValue[],
-  ): SheetCell[][] =>
+  const cited = cells ? Object.entries(cells) : claims.map((claim) => ['answer', claim] as const);
+  return cited.flatMap(([column, { evidence, verdict }]) =>
     evidence.map((each) => [
       { value: key },
       { value: column },
       { value: each.quote },
       sourceCellOf(each),
-      ...[verdict, ...rest].map((value) => ({ value })),
-    ]);
-  if (!cells)
-    return claims.flatMap(({ evidence, verdict, text }) => rowsOf('answer', evidence, verdict, [text]));
-  return Object.entries(cells).flatMap(([column, cell]) =>
-    rowsOf(column, cell.evidence, cell.verdict, [
-      sheetValueOf(cell, { type: 'text' }),
-      asDate(dayOf(cell.asOf)),
+      { value: verdict },
     ]),
   );
 }
