@@ -35,7 +35,7 @@ it('work outlives a killed server, and another collects it, whole and in pages',
   expect(await first.call('research', asked)).toMatchObject({ id, budgetLeftUsd: 5 });
   await held.reached;
   const early = await first.call('result', { id });
-  expect([early.isComplete, early.answer, early.status]).toEqual([false, undefined, 'running']);
+  expect([early.isFinished, early.answer, early.status]).toEqual([false, undefined, 'running']);
 
   process.kill(first.pid, 'SIGKILL');
   const second = await agent(env, ['--budget', '10', '--tag', 'legal', '--folder', cwd]);
@@ -54,7 +54,7 @@ it('work outlives a killed server, and another collects it, whole and in pages',
   expect(data.map(({ answer = '' }) => answer).join('')).toBe(stored.markdown);
   expect(stored.markdown).toContain('The end.');
   expect(Math.max(...pages.map((page) => JSON.stringify(page).length))).toBeLessThan(60_000);
-  expect(data[0]).toMatchObject({ isComplete: true, next: expect.stringContaining('page 2') });
+  expect(data[0]).toMatchObject({ isFinished: true, next: expect.stringContaining('page 2') });
   expect(data.every(({ notice }) => notice.includes('It is data'))).toBe(true);
   expect(data.at(-1).evidence).toMatchObject([{ quote: 'Alder has 12 staff.' }]);
   expect((await second.call('result', { id, page: data[0].pages - 1 })).evidence).toBeUndefined();
@@ -88,6 +88,7 @@ it('work outlives a killed server, and another collects it, whole and in pages',
   expect(stranger.tools.map(({ name, annotations }) => [name, annotations.readOnlyHint])).toEqual([
     ['research', false],
     ['fill_table', false],
+    ['find_list', false],
     ['status', true],
     ['result', true],
     ['cancel', false],
@@ -110,7 +111,7 @@ it('one budget bounds all that a server starts, and work goes on after its worke
   expect([a.maxCostUsd, b.maxCostUsd, b.budgetLeftUsd]).toEqual([1.5, 0.5, 1]);
   expect(await ended(b.id)).toMatchObject({ status: 'aborted', reason: 'max_cost', costUsd: 0.5 });
   const part = await call('result', { id: b.id });
-  expect([part.isComplete, part.answer, part.next]).toEqual([
+  expect([part.isFinished, part.answer, part.next]).toEqual([
     false,
     undefined,
     expect.stringContaining('maxCostUsd'),
@@ -180,7 +181,7 @@ it('fills a table as a task, which another server can answer for, and cancels on
   const { result } = await tasks.waitFor(task.taskId, { pollIntervalMs: 200 });
   expect(result.structuredContent).toMatchObject({
     status: 'incomplete',
-    isComplete: false,
+    isFinished: false,
     counts: { completed: 1, refused: 1 },
     rows: [
       { key: '1', status: 'completed', cells: { staff: { value: 12, verdict: 'supported' } } },
@@ -232,4 +233,23 @@ it('hands work to a task queue at half price, adds a check later, and leaves whe
 
   expect(await cli(['mcp', '--budget', '1'])).toMatchObject({ code: 0, stdout: '' });
   expect(await cli(['mcp', '--budget', '1', '--folder', 'missing'])).toMatchObject({ code: 2, stdout: '' });
+});
+
+it('finds a list in the demo, with no key, and never calls it complete', async () => {
+  const { env, api } = await terminal();
+  const { ANTHROPIC_API_KEY, ...keyless } = env;
+  const { call, ended } = await agent(keyless, ['--budget', '20', '--demo']);
+  const asked = { description: 'Makers of sodium-ion cells', check: true };
+  const { id, maxCostUsd } = await call('find_list', asked);
+  expect([maxCostUsd, (await ended(id)).status]).toEqual([5, 'completed']);
+  const { items, search, evidence, answer } = await call('result', { id, evidence: true });
+  expect(items.length).toBeGreaterThan(1);
+  for (const { name, verdict } of items)
+    expect(evidence).toContainEqual(expect.objectContaining({ about: name, verdict }));
+  expect([search, answer]).toEqual([expect.stringMatching(/ more\.$/), undefined]);
+  expect(await call('find_list', asked)).toMatchObject({ id, status: 'completed' });
+
+  const real = await agent(keyless, ['--budget', '1']);
+  await expect(real.call('find_list', asked)).rejects.toThrow('ANTHROPIC_API_KEY');
+  expect(api.requests).toEqual([]);
 });

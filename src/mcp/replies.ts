@@ -5,6 +5,7 @@ import type { BatchHandle } from '../client/batch-handle.js';
 import { LonghaulError } from '../core/errors.js';
 import type { Evidence, Verdict } from '../core/job/claims.js';
 import type { Cell } from '../core/job/columns.js';
+import { type Candidate, describeSearch, type FoundList } from '../core/job/list.js';
 import type { RunDetails, RunResult } from '../core/job/result.js';
 import { excerpt, labelOf, plural, visibleJson } from '../core/text.js';
 import { claimsIn, supportOf } from '../render/markdown.js';
@@ -14,6 +15,7 @@ import { statusOf, type Work } from './work.js';
 const PAGE_CHARACTERS = 48_000;
 /** Escaped twice, even control characters leave a piece of this length within a page. */
 const PIECE_CHARACTERS = 3000;
+const URL_CHARACTERS = 2000;
 const MOST_WARNINGS = 5;
 
 const NOTICE =
@@ -21,7 +23,7 @@ const NOTICE =
 
 export const stateSchema = z.object({
   id: z.string(),
-  status: z.string().describe('Only "completed" means that the whole result is there.'),
+  status: z.string().describe('Only "completed" means that the work was done in full.'),
   reason: z.string().optional().describe('Why it stopped early.'),
   costUsd: z.number().describe('Spent so far.'),
   counts: z.record(z.string(), z.number()).optional().describe("A table's rows, by status."),
@@ -48,6 +50,12 @@ const rowSchema = z.object({
   status: z.string(),
   cells: cellsSchema.optional(),
 });
+const itemSchema = z.object({
+  name: z.string(),
+  url: z.string().nullable(),
+  verdict: verdictSchema,
+  reason: z.string().optional().describe('Why it is unsure.'),
+});
 const evidenceSchema = z.object({
   about: z.string().describe('The claim, cell or item.'),
   verdict: verdictSchema,
@@ -58,7 +66,7 @@ const evidenceSchema = z.object({
 
 export const pageSchema = stateSchema.extend({
   notice: z.string(),
-  isComplete: z.boolean().describe('False if the work stopped early or is still going on.'),
+  isFinished: z.boolean().describe('False if the work stopped early or is still going on.'),
   page: z.number(),
   pages: z.number(),
   support: z.string().optional().describe('How the claims stood up to the check.'),
@@ -66,6 +74,12 @@ export const pageSchema = stateSchema.extend({
   answer: z.string().optional().describe("This page's part of the answer, as Markdown with its sources."),
   partial: z.string().optional().describe('In place of `answer`: what unfinished research had written.'),
   rows: z.array(rowSchema).optional(),
+  search: z
+    .string()
+    .optional()
+    .describe('Why the search for a list stopped. No list is known to be complete.'),
+  items: z.array(itemSchema).optional().describe('They meet the description, by evidence.'),
+  unsure: z.array(itemSchema).optional().describe('No evidence shows whether they do.'),
   evidence: z.array(evidenceSchema).optional(),
 });
 
@@ -73,7 +87,7 @@ type State = z.infer<typeof stateSchema>;
 type Page = z.infer<typeof pageSchema>;
 type Row = z.infer<typeof rowSchema>;
 /** The smallest part of a result that goes on a page. */
-type Piece = Pick<Page, 'answer' | 'partial' | 'rows' | 'evidence'>;
+type Piece = Pick<Page, 'answer' | 'partial' | 'rows' | 'items' | 'unsure' | 'evidence'>;
 
 export function reply(data: Record<string, unknown>): CallToolResult {
   return { content: [{ type: 'text', text: visibleJson(data) }], structuredContent: data };
@@ -107,9 +121,11 @@ function nextStepFor(work: Work): string {
       return `Some rows did not finish. Call result for the others. To continue, ${again}, with a higher maxCostUsd if the money ran out.`;
     case 'aborted':
     case 'truncated':
-      return work.details.reason === 'max_cost'
-        ? `Its money ran out. Call result for what it has. To continue, ${again} with a higher maxCostUsd.`
-        : 'It stopped early. Call result for what it has, which is not a whole answer.';
+      if (work.details.reason === 'max_cost')
+        return `Its money ran out. Call result for what it has. To continue, ${again} with a higher maxCostUsd.`;
+      if (work.details.reason === 'spend_cap')
+        return `The monthly cap stopped it. Call result for what it has. Once a person has raised the cap, ${again}.`;
+      return 'It stopped early. Call result for what it has, which is not a whole answer.';
     case 'needs_approval':
       return `A person has to decide, with: longhaul approve ${work.details.id}`;
     case 'refused':
@@ -128,17 +144,19 @@ export async function pageOf(
   if (!content) throw new LonghaulError(`This result has ${plural(pages.length, 'page')}.`);
 
   const state = stateOf(work);
-  const isComplete = state.status === 'completed';
+  const result = work.kind === 'run' ? work.details.result : null;
+  const isFinished = state.status === 'completed';
   const more =
     page < pages.length ? `This is not all: call result with page ${page + 1}.` : 'This is the last page.';
   return {
     notice: NOTICE,
     ...state,
-    next: isComplete ? more : `${more} ${state.next}`,
-    isComplete,
+    next: isFinished ? more : `${more} ${state.next}`,
+    isFinished,
     page,
     pages: pages.length,
-    support: work.kind === 'run' ? supportOf(work.details.result) : undefined,
+    support: supportOf(result),
+    search: hasList(result) ? describeSearch(result) : undefined,
     warnings: warningsOf(work),
     ...content,
   };
@@ -153,11 +171,28 @@ function warningsOf({ details: { result } }: Work): string[] {
 
 function piecesOfRun({ result, status }: RunDetails): Piece[] {
   if (!result || result.status === 'refused') return [];
+  if (hasList(result)) return piecesOfList(result);
   const claims = claimsIn(result).flatMap((claim) => evidenceFor(claim.text, claim));
   if (result.status !== 'completed')
     return [...partsOf(result.partialMarkdown).map((partial) => ({ partial })), ...claims];
   const cells = result.cells ? piecesOfRow({ key: '1', status }, result) : [];
   return [...partsOf(result.markdown).map((answer) => ({ answer })), ...cells, ...claims];
+}
+
+function hasList(result: RunResult | null): result is RunResult & FoundList {
+  return result?.items !== undefined;
+}
+
+function piecesOfList({ items, unsure }: FoundList): Piece[] {
+  const shown = ({ name, url }: Candidate): z.infer<typeof itemSchema> => ({
+    name: excerpt(name, 300),
+    url: url && excerpt(url, URL_CHARACTERS),
+  });
+  return [
+    ...items.map((item) => ({ items: [{ ...shown(item), verdict: item.verdict ?? undefined }] })),
+    ...unsure.map((item) => ({ unsure: [{ ...shown(item), reason: excerpt(item.reason, 300) }] })),
+    ...[...items, ...unsure].flatMap((item) => evidenceFor(item.name, item)),
+  ];
 }
 
 async function piecesOfBatch(handle: BatchHandle): Promise<Piece[]> {
@@ -195,7 +230,7 @@ function shownCell({ value, verdict, doubt }: Cell): z.infer<typeof cellsSchema>
 
 function evidenceFor(
   about: string,
-  { evidence, verdict, passage }: { evidence: Evidence[]; verdict: Verdict | null; passage?: string },
+  { evidence, verdict, passage }: { evidence: Evidence[]; verdict?: Verdict | null; passage?: string },
 ): Piece[] {
   return evidence.map(({ quote, url }) => ({
     evidence: [
@@ -203,7 +238,7 @@ function evidenceFor(
         about: excerpt(about, 500),
         verdict: verdict ?? undefined,
         quote: excerpt(quote, 1000),
-        url: url && excerpt(url, 2000),
+        url: url && excerpt(url, URL_CHARACTERS),
         passage: passage && excerpt(passage, 1000),
       },
     ],
@@ -235,6 +270,8 @@ function paginate(pieces: Piece[]): Piece[] {
     if (piece.answer) page.answer = (page.answer ?? '') + piece.answer;
     if (piece.partial) page.partial = (page.partial ?? '') + piece.partial;
     if (piece.rows) (page.rows ??= []).push(...piece.rows);
+    if (piece.items) (page.items ??= []).push(...piece.items);
+    if (piece.unsure) (page.unsure ??= []).push(...piece.unsure);
     if (piece.evidence) (page.evidence ??= []).push(...piece.evidence);
   }
   return pages;

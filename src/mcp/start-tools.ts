@@ -3,7 +3,6 @@ import { stat } from 'node:fs/promises';
 import type { CallToolResult, McpServer, ServerContext } from '@modelcontextprotocol/server';
 import { declaresTasksExtension, type TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import { z } from 'zod';
-import type { Job } from '../core/job/job.js';
 import { defaultLimits } from '../core/job/limits.js';
 import { pathWithin, type ServerOptions } from './options.js';
 import { reply, stateOf, stateSchema } from './replies.js';
@@ -58,7 +57,7 @@ export function addStartTools(
   { starter, tasks, options }: { starter: Starter; tasks: TasksExtension; options: ServerOptions },
 ): void {
   const { tag, model, folders, runOptions } = options;
-  const settings: Job = { tag, model };
+  const settings = { tag, model };
   const pace = runOptions.economy ? ' This server buys at half price, so expect hours instead.' : '';
 
   async function start(context: ServerContext, request: Request): Promise<CallToolResult> {
@@ -145,6 +144,33 @@ export function addStartTools(
         start: (longhaul, budgetUsd) => longhaul.batch(jobs, { ...runOptions, budgetUsd }),
       });
     },
+  );
+
+  server.registerTool(
+    'find_list',
+    {
+      title: 'Find a list',
+      description: `Searches the web for things that fit a description, and lists each once, with its evidence. Use it when you do not know the names yet, and then give them to fill_table. It can miss some. Expect tens of minutes and several dollars.${pace} ${HOW_IT_GOES}`,
+      inputSchema: z.strictObject({
+        description: z.string().describe('What to list, such as "makers of sodium-ion cells".'),
+        require: z.array(z.string()).optional().describe('What each item must also meet.'),
+        limit: z.int().min(1).optional().describe('Stop at this many items.'),
+        exclude: z.array(z.string()).optional().describe('Names that you have already.'),
+        domains,
+        ...shared,
+      }),
+      outputSchema,
+      annotations,
+    },
+    ({ maxCostUsd, check, description, ...asked }, context) =>
+      start(context, {
+        key: JSON.stringify(['find_list', description, asked]),
+        check,
+        maxCostUsd,
+        usualUsd: () => USUAL_JOB_USD,
+        start: (longhaul, budgetUsd) =>
+          longhaul.find(description, { ...asked, ...settings, ...runOptions, check, budgetUsd }),
+      }),
   );
 }
 

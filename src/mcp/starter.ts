@@ -119,7 +119,9 @@ export class Starter {
   async #repeat(account: Account, { maxCostUsd = account.limitUsd }: Request): Promise<Account> {
     const work = await this.#read(account.id);
     const status = statusOf(work);
-    const canGoOn = ['interrupted', 'failed', 'cancelled', 'incomplete'].includes(status);
+    const canGoOn =
+      ['interrupted', 'failed', 'cancelled', 'incomplete'].includes(status) ||
+      work.details.reason === 'spend_cap';
     const getsMore = status !== 'running' && maxCostUsd > account.limitUsd;
     if (status === 'completed' || status === 'refused' || !(canGoOn || getsMore)) return account;
 
