@@ -6,11 +6,13 @@ import { UserFolder } from '../src/render/user-folder.js';
 import { blocks } from '../src/testing/blocks.js';
 import {
   attempt,
+  cellOf,
   CONTRADICTED,
   ordinaryJobs,
   reportJob,
   reportOf,
   RULES,
+  tableOf,
   troubledJobs,
   written,
 } from './fixtures/reports.js';
@@ -38,10 +40,12 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
     await page.goto(url);
     return { page, noise };
   }
-  const expandAll = (page) =>
-    page.$$eval('details', (all) => all.forEach((details) => (details.open = true)));
+  async function expandAll(page) {
+    await page.click('#expand');
+    await page.$$eval('details', (all) => all.forEach((details) => (details.open = true)));
+  }
   const shownKeys = (page) =>
-    page.$$eval('.job:not([hidden]) .cell-job b', (all) => all.map((key) => key.textContent));
+    page.$$eval('.sheet tr:not(.late) b', (all) => all.map((key) => key.textContent));
   const pageWidth = (page) => page.evaluate(() => document.documentElement.scrollWidth);
 
   function reportFullOf(text, markdown) {
@@ -63,6 +67,14 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
         ),
         notes: [{ kind: 'text', text }],
         output: { text },
+        cells: {
+          [text]: cellOf(text, {
+            evidence: [{ url: `http://127.0.0.1/${text}`, title: text, quote: text }],
+            verdict: 'contradicted',
+            passage: text,
+            earlier: { value: text },
+          }),
+        },
         error: text,
         message: text,
         files: [{ name: text, bytes: 1 }],
@@ -86,6 +98,7 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
     ].map((status) => reportJob(text, { ...options, status, reason: text }));
     const url = `http://127.0.0.1/${text}`;
     return reportOf(jobs, {
+      layout: tableOf({ [text]: text }, []).layout,
       id: text,
       title: text,
       status: text,
@@ -133,13 +146,15 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
 
   it('leads from what needs attention to the marked, unfinished text, without JavaScript', async () => {
     const { page } = await open(reportOf(troubledJobs()), { javaScriptEnabled: false });
-    expect(await page.locator('h2').allTextContents()).toEqual(['Needs attention 5', 'Jobs 6', 'Totals']);
+    expect(await page.locator('h2').allTextContents()).toEqual(['Needs attention 6', 'Totals']);
     expect(await page.locator('.tools').isVisible()).toBe(false);
     expect(await page.locator('.unfinished').isVisible()).toBe(false);
     await page.locator('#attention a', { hasText: 'runaway' }).click();
     await page.locator('#job-2 .unfinished').waitFor();
     expect(await page.locator('#job-2 .mark').first().innerText()).toMatch(/^Unfinished/);
     expect(await page.locator('#job-2 .answer').count()).toBe(0);
+    await page.getByRole('link', { name: 'Close' }).click();
+    await page.locator('#job-2').waitFor({ state: 'hidden' });
   });
 
   const checkedRun = () => reportOf([reportJob('a', { result: CONTRADICTED })], { kind: 'run' });
@@ -221,15 +236,17 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
       await page.getByRole('searchbox').fill(words);
       expect(await shownKeys(page)).toEqual(keys);
     }
-    expect(await page.locator('output').innerText()).toBe('1 of 300 jobs');
-    await page.locator('.tools button').click();
-    expect(await page.locator('.job[open] .question').allTextContents()).toEqual([
+    expect(await page.locator('output').innerText()).toBe('1 of 300 rows');
+    await page.click('#expand');
+    expect(await page.locator('.question:visible').allTextContents()).toEqual([
       'The same long template, to its very end.',
     ]);
 
-    // A link from "Needs attention" clears what would hide its job.
+    // A link from "Needs attention" opens a job that the search hides.
     await page.locator('#attention a[href="#job-5"]').click();
     await page.locator('#job-5').waitFor();
+    await page.keyboard.press('Escape');
+    await page.getByRole('searchbox').fill('');
     for (const [filter, choice, keys] of [
       ['status', 'refused', ['5']],
       ['status', 'reused', ['10']],
@@ -241,29 +258,186 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
       await select.selectOption('');
     }
     const sortBy = async (column) => {
-      await page.locator(`.job-head .cell-${column}`).click();
+      await page.click(`thead button:text-is("${column}"), thead button:has(:text-is("${column}"))`);
       return (await shownKeys(page)).slice(0, 2);
     };
-    expect(await sortBy('cost')).toEqual(['7', '1']);
-    expect((await page.locator('.job .cell-cost').allTextContents()).slice(0, 2)).toEqual(['$0.09', '$0.39']);
-    expect([await sortBy('job'), await sortBy('job')]).toEqual([
+    expect(await sortBy('Cost')).toEqual(['7', '1']);
+    expect((await page.locator('td.cost bdi').allTextContents()).slice(0, 2)).toEqual(['$0.09', '$0.39']);
+    expect([await sortBy('Job'), await sortBy('Job')]).toEqual([
       ['1', '2'],
       ['300', '299'],
     ]);
+    expect(await shownKeys(page)).toHaveLength(200);
+    await page.click('#more');
+    expect(await shownKeys(page)).toHaveLength(300);
     expect(noise).toEqual([]);
   });
 
   it('finds one of 10,000 jobs, opens it on a further page, and comes back to the same search', async () => {
     const { page } = await open(reportOf(ordinaryJobs(10_000)));
     const count = (selector) => page.evaluate((each) => document.querySelectorAll(each).length, selector);
-    expect([await count('.job-row'), await count('.answer'), await pageWidth(page)]).toEqual([
-      10_000, 1000, 375,
-    ]);
+    expect([
+      await count('.sheet > table > tbody > tr'),
+      await count('.answer'),
+      await pageWidth(page),
+    ]).toEqual([10_000, 1000, 375]);
     await page.fill('.tools input', 'topic-9876');
-    await page.click('.job:not([hidden]) a');
+    await page.click('.sheet th a');
     expect(await page.locator('article:target').innerText()).toMatch(/topic-9876[^]*two steps/);
     await page.goBack();
     await expect.poll(() => shownKeys(page)).toEqual(['topic-9876']);
+  });
+
+  const EIGHT = {
+    staff: { type: 'number', description: 'People employed' },
+    founded: { type: 'number' },
+    ...Object.fromEntries(
+      ['city', 'leader', 'chemistry', 'owner', 'customer', 'auditor'].map((name) => [name, '']),
+    ),
+  };
+  const rowOf = (key, cells, options) => {
+    const usual = Object.keys(EIGHT).map((name) => [name, cellOf(`Internationale ${name}`)]);
+    return [
+      key,
+      { ...Object.fromEntries(usual), founded: cellOf(2016), ...cells },
+      { result: CONTRADICTED, ...options },
+    ];
+  };
+  const corrected = { evidence: [], verdict: null, corrected: { was: 30, at: '2026-03-01T12:00:00Z' } };
+  const readEarlier = async () => [new Map([['staff', cellOf(11000, { asOf: '2026-02-02T12:00:00Z' })]])];
+  const companies = (more = []) =>
+    tableOf(
+      EIGHT,
+      [
+        rowOf('Borg', { staff: cellOf(12500), customer: cellOf('Acme') }, { job: { readEarlier } }),
+        rowOf('Gap', { staff: cellOf(null) }),
+        rowOf('Acme Holdings', {
+          staff: cellOf(77, { verdict: 'contradicted', passage: 'Since May, 50 remain.' }),
+        }),
+        rowOf('Blind', { staff: cellOf(null, { doubt: 'did_not_look' }) }),
+        rowOf('Acme', { staff: cellOf(9, { earlier: { value: 90, verdict: 'unsupported' } }) }),
+        rowOf('Fixed', { staff: cellOf(35, corrected) }),
+        rowOf('Torn', { staff: cellOf(36, { ...corrected, doubt: 'conflict', found: 40 }) }),
+        ...more,
+      ],
+      {
+        audits: new Map([
+          ['staff', { column: 'staff', judged: 30, right: 29, lowerBound: 0.8514, notFound: 0 }],
+        ]),
+      },
+    );
+  const textsOf = async (locator) =>
+    (await locator.allInnerTexts()).map((text) => text.replace(/\s+/g, ' ').trim());
+
+  it('shows every column on a phone, in whole words, under headings and beside names that stay in view', async () => {
+    const many = Array.from({ length: 40 }, (_, n) => rowOf(`Firm ${n}`, { staff: cellOf(n) }));
+    const { page } = await open(companies(many));
+    expect(await textsOf(page.locator('thead button:visible'))).toEqual([
+      'Job',
+      ...Object.keys(EIGHT),
+      'Status',
+      'Cost',
+    ]);
+    const lines = await page.$$eval('.sheet td bdi', (all) =>
+      all.map((text) => text.getClientRects().length),
+    );
+    expect(new Set(lines)).toEqual(new Set([1]));
+    await page.$eval('.sheet', (sheet) => sheet.scrollTo(5000, 500));
+    const box = (selector) => page.locator(selector).last().boundingBox();
+    const [sheet, heading, name] = [
+      await box('.sheet'),
+      await box('.sheet thead th'),
+      await box('.sheet tbody th'),
+    ];
+    expect([heading.y - sheet.y, name.x - sheet.x, await pageWidth(page)]).toEqual([1, 1, 375]);
+    expect(heading.x + heading.width).toBeLessThanOrEqual(375);
+  });
+
+  it('groups and aligns numbers, says in words what is in doubt, and sums up each column', async () => {
+    const { page } = await open(companies(), { viewport: { width: 1440, height: 900 } });
+    expect(await textsOf(page.locator('.sheet td:nth-child(2)'))).toEqual([
+      '12,500',
+      'not found',
+      '77 contradicted',
+      'did not look',
+      '9 repaired',
+      '35 corrected',
+      '36 conflict',
+    ]);
+    expect(await page.locator('.sheet td:nth-child(3)').first().innerText()).toBe('2016');
+    const edges = await page.$$eval('.sheet td:nth-child(2) bdi', (all) =>
+      all.map((text) => Math.round(text.getBoundingClientRect().right)),
+    );
+    expect(new Set(edges).size).toBe(1);
+    expect(await textsOf(page.locator('thead th:nth-child(2):visible'))).toEqual([
+      'staff People employed 71% filled 66% supported Audit: 29 of 30 right; at least 85% of the column',
+    ]);
+  });
+
+  it('sorts blanks last, finds a row by its name first, and filters the cells in doubt', async () => {
+    const { page } = await open(companies(), { viewport: { width: 1440, height: 900 } });
+    for (const order of [
+      ['Acme', 'Fixed', 'Torn', 'Acme Holdings', 'Borg', 'Gap', 'Blind'],
+      ['Borg', 'Acme Holdings', 'Torn', 'Fixed', 'Acme', 'Gap', 'Blind'],
+      ['Borg', 'Gap', 'Acme Holdings', 'Blind', 'Acme', 'Fixed', 'Torn'],
+    ]) {
+      await page.getByRole('button', { name: 'staff' }).click();
+      expect(await shownKeys(page)).toEqual(order);
+    }
+    await page.getByRole('searchbox').fill('acme');
+    expect(await shownKeys(page)).toEqual(['Acme', 'Acme Holdings', 'Borg']);
+    await page.getByRole('searchbox').fill('');
+    await page.getByLabel('Filter by cell').selectOption({ label: 'in doubt' });
+    expect(await shownKeys(page)).toEqual(['Acme Holdings', 'Blind', 'Torn']);
+  });
+
+  it('gives a cell its evidence, verdict, date and earlier values at one tap, without JavaScript', async () => {
+    const { page } = await open(companies(), { javaScriptEnabled: false, hasTouch: true });
+    for (const [row, expected] of [
+      [1, /^staff 12,500 supported “The page says 12500.” The rules As of \d Mar 2026 2 Feb 2026: 11,000$/],
+      [
+        3,
+        /^staff 77 contradicted The source says: “Since May, 50 remain.” .* The answer had cited: “The page says 77.”/,
+      ],
+      [5, /^staff 9 supported repaired .* Mar 2026: repaired. It was 90 \(unsupported\)$/],
+      [7, /^staff 36 conflict corrected .*the research found 40 1 Mar 2026: a person corrected it from 30$/],
+    ]) {
+      await page.locator(`.sheet tr:nth-child(${row}) td:nth-child(2) a`).tap();
+      expect(await textsOf(page.locator('.cell:target'))).toEqual([expect.stringMatching(expected)]);
+      await page.getByRole('link', { name: 'Close' }).tap();
+    }
+    await page.locator('.sheet tr:nth-child(7) td:nth-child(9) a').tap();
+    const { y, height } = await page.locator('.cell:target').boundingBox();
+    expect([y > 0, y + height < 800]).toEqual([true, true]);
+  });
+
+  it('prints every column and every row of a wide table within the page', async () => {
+    const many = Array.from({ length: 200 }, (_, n) => rowOf(`Firm ${n}`, { staff: cellOf(n) }));
+    const { page } = await open(companies(many), { viewport: { width: 718, height: 1000 } });
+    await page.emulateMedia({ media: 'print' });
+    const boxes = await page.$$eval('.sheet td', (all) =>
+      all.map((cell) => cell.getBoundingClientRect().toJSON()),
+    );
+    expect(boxes).toHaveLength(207 * 10);
+    expect(boxes.filter(({ width, right }) => width < 100 || right > 718)).toEqual([]);
+  });
+
+  it('lays out a Hebrew sentence from the right, though it begins with a Latin name', async () => {
+    const sentence = 'Acme Power נרכשה';
+    const cells = { owner: cellOf(sentence, { evidence: [{ ...RULES, quote: sentence }] }) };
+    const { page } = await open(tableOf({ owner: '' }, [['a', cells, { text: sentence }]]));
+    const directions = await page
+      .getByText(sentence)
+      .evaluateAll((all) => all.map((text) => getComputedStyle(text).direction));
+    expect(directions).toEqual(['rtl', 'rtl', 'rtl', 'rtl']);
+  });
+
+  it('names the parent of a follow-up', async () => {
+    const { page } = await open(
+      reportOf([reportJob('a', { details: { parent: 'first' } })], { kind: 'run' }),
+    );
+    expect(await page.locator('.parent a').getAttribute('href')).toMatch(/workflows\/first$/);
+    expect(await page.locator('.parent code').innerText()).toBe('longhaul report first');
   });
 
   it('puts failed attempts between the segments, with repeats as one row', async () => {
@@ -306,7 +480,7 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
     expect(await page.locator('.chart').count()).toBe(2);
     expect(await page.locator('.chart rect').count()).toBeLessThan(110);
     expect(labels.filter((a) => labels.some((b) => overlap(a, b)))).toEqual([]);
-    expect(await page.locator('.job-row').count()).toBe(count);
+    expect(await page.locator('.sheet tbody tr').count()).toBe(count);
     expect(await page.locator(`#job-${count} .answer`).count()).toBe(1);
     expect(await pageWidth(page)).toBe(375);
     expect(noise).toEqual([]);
@@ -314,7 +488,7 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
 
   it('describes a batch in which nothing has started', async () => {
     const { page } = await open(reportOf(troubledJobs().slice(4), { budgetUsd: 0 }));
-    expect(await page.locator('h1').innerText()).toBe('0 of 2 jobs completed');
+    expect(await page.locator('.subject').innerText()).toBe('0 of 2 jobs completed');
     expect(await page.locator('main').innerHTML()).not.toMatch(/NaN|Infinity|undefined|null/);
   });
 });

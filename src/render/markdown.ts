@@ -69,7 +69,8 @@ export function cellsMarkdown({ cells, sources }: CompletedResult): string {
   const labelOf = labeller(sources);
   const rows = Object.entries(cells).map(([column, cell]) => {
     const references = new Set(cell.evidence.map((each) => link(labelOf(each), pageUrl(each))));
-    const parts = [inline(cellText(cell)), [...references].join(''), cellCaveat(cell)?.replace(/.+/, '($&)')];
+    const caveat = cellCaveat(cell) ?? (cell.corrected && 'corrected');
+    const parts = [inline(cellText(cell)), [...references].join(''), caveat && `(${caveat})`];
     return `| ${inline(column)} | ${parts.filter(Boolean).join(' ')} |`;
   });
   return ['## Cells', '', '| Column | Value |', '|---|---|', ...rows].join('\n');

@@ -20,6 +20,7 @@ import { auditsOf } from '../store/audits.js';
 import { cellsOfJob, type JobView, readJobs } from '../queries/batch-jobs.js';
 import { addJob, type BatchView, emptySummary, readBatch, viewOf } from '../queries/batch-summary.js';
 import { changeOf } from '../queries/changes.js';
+import { earlierRowsOf } from '../queries/earlier-rows.js';
 import { type Reader, streamInOrder } from '../queries/reader.js';
 import { repairInBatch, repairOfRun } from '../queries/repair-step.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
@@ -101,7 +102,7 @@ async function reportFrom(
       const summary = emptySummary();
       for await (const view of readJobs(reader, log, { whole: true, isIdle: end !== undefined })) {
         addJob(summary, view, plan);
-        const job = jobOf(view, plan);
+        const job = jobOf(reader.store, view, plan);
         // Carried on by itself, it would be outside the budget.
         if (job.details && lacksWorker(job.status)) job.details.nextCommand = report.nextCommand;
         if (end ?? log.state.result) job.repairCommand = commandOf(repairInBatch(view, plan, first.result));
@@ -123,7 +124,7 @@ function totalsIn({
   return { ...result, kind, title, status, startedAt, nextCommand: commandOf(nextStep) };
 }
 
-function jobOf(view: JobView, { date, since }: BatchState['plan']): ReportJob {
+function jobOf(store: Store, view: JobView, { date, since }: BatchState['plan']): ReportJob {
   const { entry, row, run, last } = view;
   const lastResult =
     last && row.lastAnswer && wordedDetails(detailsOf(last, 'interrupted', viewOfEntry(entry))).result;
@@ -136,7 +137,7 @@ function jobOf(view: JobView, { date, since }: BatchState['plan']): ReportJob {
   return {
     ...{ ...row, vars: entry.vars, row: entry.row, details },
     title: details?.title ?? titleOf({ prompt: promptOf(entry, date) }),
-    ...(entry.job.columns && { rowName: rowNameOf(entry) }),
+    ...(entry.job.columns && { rowName: rowNameOf(entry), readEarlier: () => earlierRowsOf(store, view) }),
     ...(row.status !== 'completed' && !last && { cells: cellsOfJob(view) }),
     ...(lastResult?.status === 'completed' && { lastResult }),
     ...(comparison && { change: comparison.kind, comparison }),

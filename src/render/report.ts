@@ -1,6 +1,7 @@
 import type { ColumnAudit } from '../core/job/audit.js';
 import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
 import type { Change, LeftJob } from '../core/job/changes.js';
+import type { Cell } from '../core/job/columns.js';
 import type { Note } from '../core/job/notes.js';
 import type { CompletedResult, RunDetails } from '../core/job/result.js';
 import type { RowName } from '../jobs/row-identity.js';
@@ -23,6 +24,8 @@ export interface ReportJob extends BatchJobResult {
   repairCommand?: string | null;
   /** The result of its `lastAnswer`. */
   lastResult?: CompletedResult;
+  /** For a job with columns: its cells as its last few answers had them, newest first. */
+  readEarlier?(): Promise<Map<string, Cell>[]>;
 }
 
 /** Reading every job can find damage that last records do not show, so `readJobs` corrects the totals at its end. */

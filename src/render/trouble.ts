@@ -121,7 +121,7 @@ export function whyUnfinished(job: ReportJob): string | undefined {
     howItEnded(job),
     hasWriteUp && 'It has a write-up of what it had found.',
     // The error of a failed request ends with its own advice.
-    job.reason !== 'not_found' && job.details?.advice,
+    job.reason !== 'not_found' && job.reason !== 'invalid_request' && job.details?.advice,
   ];
   return sentences.filter(Boolean).join(' ') || undefined;
 }

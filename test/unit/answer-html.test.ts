@@ -14,6 +14,10 @@ describe('an answer in the report', () => {
     ['- BYD شركة صينية\n- CATL شركة بطاريات', '<ul dir="rtl">'],
     ['سلام is a word for peace', '<p dir="ltr">'],
     ['See https://example.com/a.', '<a href="https://example.com/a" target="_blank" rel="noreferrer">'],
+    ['Siemens Energy AG ירדה', '<p dir="rtl">'],
+    ['https://example.com/aを参照。**次**', '>https://example.com/a</a>を参照。<strong>次'],
+    ['詳細はhttps://example.com/a参照。', '>https://example.com/a</a>参照。'],
+    ['https://example.com/wiki/電池、など', '>https://example.com/wiki/電池</a>、など'],
     ['Edit notes.md today', '>Edit notes.md today<'],
   ])('shows %j with %s', (markdown, html) => {
     expect(renderMarkdown(markdown)).toContain(html);
@@ -29,7 +33,7 @@ describe('an answer in the report', () => {
     ],
   ])('is shown as written, with its references, when it has %s', (_, hard) => {
     const html = htmlOf(text(`${hard}\n\n`), text('The <end>.', [RULES]));
-    expect(html).toMatch(/<pre class="as-written">[^]*The &lt;end&gt;\.<button[^>]*>\[1\]/);
+    expect(html).toMatch(/<pre class="as-written">[^]*The &lt;end&gt;\.<\/span><button[^>]*>\[1\]/);
     expect(html.length).toBeLessThan(5 * hard.length + 5000);
   });
 
@@ -41,7 +45,60 @@ describe('an answer in the report', () => {
       text(' and '),
       text('same', cite('Second')),
     );
-    expect(html).toMatch(/Use list\[1\] same<span><button.*>First<.* and same<span><button.*>Second</);
+    expect(html).toMatch(
+      /Use list\[1\] <span class=.claim live.>same<.*>First<.* and <span class=.claim live.>same<.*>Second</,
+    );
+  });
+
+  const marked = (html, pattern) =>
+    Array.from(html.matchAll(pattern), ([, words]) => words)
+      .join('')
+      .trim();
+  const CLAIM = /<span class="claim \w+">([^<]*)/g;
+  it.each([
+    ['Sales doubled, and ', 'it has 77 staff.', 'it has 77 staff.'],
+    ['It has staff. ', 'It has staff', 'It has staff'],
+    ['It raised ', '$12m from **R&D** [funds](https://example.com/x)', '$12m from R&amp;D funds'],
+    ['Intro\n\n', '- one\n- two', 'onetwo'],
+    ['売上は倍増し、', '従業員は77人。', '従業員は77人。'],
+  ])('underlines no more than the cited stretch of %j + %j', (uncited, cited, shown) => {
+    expect(
+      marked(htmlOf(text(uncited), text(cited, [RULES]), text(' And so on.')).split('note key')[0], CLAIM),
+    ).toBe(shown);
+  });
+
+  it('marks the figures that cite nothing, and no others', () => {
+    const html = htmlOf(
+      text('CO2 fell 12% and '),
+      text('it has 12 sites', [RULES]),
+      text(', for 1,500 people.'),
+    );
+    expect(marked(html, /<mark class="uncited" [^>]*>([^<]*)/g)).toBe('12%1,500');
+  });
+
+  it("lists where a deep run's money went", () => {
+    const side = (task, label, costUsd, status = 'completed') => ({
+      id: label,
+      task,
+      label,
+      costUsd,
+      status,
+    });
+    const sideRuns = [
+      side('plan', 'Plan the research', 0.02),
+      side('branches', 'Branch 1', 0.3),
+      side('branches', 'Branch 2', 0.4),
+      side('write', 'Write the report', 0.1, 'failed'),
+      side('check', 'Read a page', 0.01),
+      side('check', 'Check 3 claims', 0.02),
+    ];
+    const html = jobHtml(
+      reportJob('a', { details: { sideRuns, branches: [{ id: 'Branch 2', question: 'Why?' }] } }),
+      1,
+    );
+    expect(html.replace(/<[^>]*>/g, ' ').replace(/\s+/g, ' ')).toContain(
+      'Plan the research completed $0.02 Branch 1 completed $0.30 Branch 2 Why? completed $0.40 Write the report failed $0.10 Check, in 2 runs completed $0.03',
+    );
   });
 
   it('prints an output once', () => {

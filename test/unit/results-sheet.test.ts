@@ -149,16 +149,12 @@ it.each([
   expect(() => checkJob({ prompt: 'x', columns })).toThrow(message);
 });
 
-it("shows a deep run's branches by round, and its plan as a list", () => {
-  const branch = (question, round) => ({ id: 'b', question, status: 'completed', costUsd: 0.5, round });
+it("shows a deep run's plan as a list", () => {
   const job = reportJob('deep', {
     status: 'needs_approval',
     result: { pending: [{ name: 'plan', input: { questions: ['<Who>?'] } }] },
-    details: { branches: [branch('Why?', 0), branch('When?', 1)] },
   });
-  expect(jobHtml(job, 1)).toMatch(
-    /Plan[^]*Why\?.*completed.*\$0.50[^]*round 1[^]*When\?[^]*<li><bdi>&lt;Who&gt;\?/,
-  );
+  expect(jobHtml(job, 1)).toMatch(/waits for review[^]*<li><bdi[^>]*>&lt;Who&gt;\?/);
 });
 
 it('estimates the time left from jobs that ran, not from those that were done before', () => {

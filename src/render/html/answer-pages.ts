@@ -8,12 +8,17 @@ const FOLDER = 'report-pages';
 const MAIN_PAGE = { jobs: 1000, characters: 12_000_000 };
 const FURTHER_PAGE = { jobs: 50, characters: 500_000 };
 
+export interface Panel {
+  name: string;
+  body: string;
+}
+
 export class AnswerPages {
   /** The page that is being filled. 0 is the report itself. */
   #number = 0;
   #jobs = 0;
   #characters = 0;
-  #bodies: string[] = [];
+  #panels: Panel[] = [];
 
   constructor(
     private readonly folder: UserFolder,
@@ -26,13 +31,13 @@ export class AnswerPages {
   }
 
   /** The address of the page that takes this job, which is empty for the report itself. */
-  async place(body: string): Promise<string> {
+  async place(panel: Panel): Promise<string> {
     const limit = this.areUsed ? FURTHER_PAGE : MAIN_PAGE;
     if (this.#jobs >= limit.jobs || this.#characters >= limit.characters) await this.#turnPage();
     this.#jobs += 1;
-    this.#characters += body.length;
+    this.#characters += panel.body.length;
     if (!this.areUsed) return '';
-    this.#bodies.push(body);
+    this.#panels.push(panel);
     return nameOf(this.#number);
   }
 
@@ -48,13 +53,13 @@ export class AnswerPages {
     this.#number += 1;
     this.#jobs = 0;
     this.#characters = 0;
-    this.#bodies = [];
+    this.#panels = [];
   }
 
   async #write(): Promise<void> {
     if (!this.areUsed) return;
     const back = `../${this.reportName}`;
-    const html = render('answers', { ...ASSETS, title: this.title, back, bodies: this.#bodies });
+    const html = render('answers', { ...ASSETS, title: this.title, back, panels: this.#panels });
     await this.folder.write(nameOf(this.#number), html);
   }
 }

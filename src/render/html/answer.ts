@@ -3,9 +3,10 @@ import type { Claim } from '../../core/job/claims.js';
 import type { RunResult } from '../../core/job/result.js';
 import { excerpt } from '../../core/text.js';
 import { passageUrl, webUrl } from '../links.js';
-import { claimsIn, type Labeller, labeller, markOf, sourceList } from '../markdown.js';
+import { claimsIn, type Labeller, labeller, markOf, sourceList, uncitedOf } from '../markdown.js';
 import { directionOf, VERDICT_TONES } from './format.js';
 import { placeholder, renderMarkdown } from './markdown.js';
+import { figuresIn, markStretch } from './stretches.js';
 import { render } from './templates.js';
 
 /** A tool can return a whole book as one passage, and every claim can cite it. */
@@ -17,15 +18,19 @@ export function answerHtml(markdown: string, result: RunResult, anchor: string):
   const labelOf = labeller(result.sources);
   const list = sourceList(result.sources);
   const body = list && markdown.endsWith(list) ? markdown.slice(0, -list.length) : markdown;
-  const references = claims.map((claim, index) =>
-    referenceHtml(claim, `${anchor}-claim-${index + 1}`, labelOf),
-  );
+  // Where nothing is cited, a mark on every figure would tell none from another.
+  const figures = figuresIn(claims.length > 0 ? uncitedOf(result) : []);
+  const prose = renderMarkdown(withPlaceholders(body, claims, labelOf), (before, index = -1) => {
+    const claim = claims[index];
+    const marked = markStretch(before, claim, figures);
+    return claim ? marked + referenceHtml(claim, `${anchor}-claim-${index + 1}`, labelOf) : marked;
+  });
   const sources = result.sources.map(({ url, title, cited }) => ({
     href: webUrl(url),
     title: excerpt(title, 200),
     cited,
   }));
-  return renderMarkdown(withPlaceholders(body, claims, labelOf), references) + render('sources', { sources });
+  return prose + render('sources', { sources, hasClaims: claims.length > 0, hasUncited: figures.size > 0 });
 }
 
 /** Marks stand in the order of the claims, each after its claim's text. */

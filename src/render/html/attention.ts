@@ -1,9 +1,10 @@
 /** The section "Needs attention". */
-import { type Attention, needsAttention } from '../attention.js';
+import { type Attention, needsAttention, needsBatchCommand } from '../attention.js';
 import { type JobSummary, nameOf } from '../digest.js';
 import { passageUrl } from '../links.js';
+import type { Report } from '../report.js';
 import type { Dispute } from '../trouble.js';
-import { count, directionOf, labelBesideKey, TONES, VERDICT_TONES, withoutMarkup, words } from './format.js';
+import { count, labelBesideKey, TONES, VERDICT_TONES, withoutMarkup, words } from './format.js';
 
 /** Past these, the table's filters are the better way to find a job. */
 const MOST_ENTRIES = 200;
@@ -11,37 +12,41 @@ const MOST_JOBS_IN_ENTRY = 100;
 
 export type HrefOf = (job: JobSummary) => string | undefined;
 
-export function attentionView(jobs: JobSummary[], hrefOf: HrefOf): object {
+export function attentionView({ nextCommand }: Report, jobs: JobSummary[], hrefOf: HrefOf): object {
   const groups = needsAttention(jobs);
   return {
-    total: groups.length,
-    entries: groups.slice(0, MOST_ENTRIES).map((group) => entryView(group, hrefOf)),
+    jobCount: groups.flat().length,
+    unlisted: groups.slice(MOST_ENTRIES).flat().length,
+    entries: groups.slice(0, MOST_ENTRIES).map((group) => entryView(group, nextCommand, hrefOf)),
     isLive: jobs.some(({ status }) => status === 'running'),
   };
 }
 
 export function disputeView(dispute: Dispute): object {
-  const { verdict, text, quote } = dispute;
+  const { verdict, text } = dispute;
   return {
     ...dispute,
     text: withoutMarkup(text),
     tone: VERDICT_TONES[verdict],
     href: passageUrl(dispute),
-    textDir: directionOf(text),
-    quoteDir: directionOf(quote),
   };
 }
 
-function entryView(group: Attention, hrefOf: HrefOf): object {
-  const [{ status, why, calls, disputes }] = group;
+function entryView(group: Attention, nextCommand: string | null, hrefOf: HrefOf): object {
+  const [{ status, why, calls, disputes, commands }] = group;
   const [worst] = disputes;
   const badge = worst
     ? { text: worst.verdict, tone: VERDICT_TONES[worst.verdict] }
     : status === 'completed'
       ? { text: 'check answer', tone: 'warn' }
       : { text: words(status), tone: TONES[status] };
+  const areAlike = group.every((job) => job.commands.join() === commands.join());
   return {
-    ...{ badge, why, calls },
+    badge,
+    why,
+    calls,
+    // Otherwise each job is listed with its own.
+    commands: nextCommand && needsBatchCommand(group) ? [nextCommand] : areAlike && commands,
     disputes: disputes.map(disputeView),
     size: count(group.length),
     unlisted: Math.max(0, group.length - MOST_JOBS_IN_ENTRY),

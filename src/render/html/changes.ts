@@ -6,7 +6,7 @@ import type { Digest, JobSummary } from '../digest.js';
 import { passageUrl } from '../links.js';
 import type { Report } from '../report.js';
 import type { HrefOf } from './attention.js';
-import { directionOf, withoutMarkup } from './format.js';
+import { withoutMarkup } from './format.js';
 
 /** Past this, the table's filter and `changes.md` are the better way. */
 const MOST_NAMES = 200;
@@ -24,6 +24,7 @@ export function changesView(
     jobs.filter(({ change }) => change === kind).slice(0, MOST_NAMES);
   return {
     line: `${changesLine(report) ?? ''}. ${sinceLine(report)}`,
+    count: counts.changed,
     isQuiet: counts.unchanged === jobs.length && left.length === 0,
     changed: jobs
       .filter(({ position }) => differences.has(position))
@@ -37,7 +38,9 @@ export function changesView(
       { title: 'Could not tell', tone: 'warn', count: counts.unknown, jobs: ofKind('unknown').map(named) },
       { title: 'New', tone: 'idle', count: since === null ? 0 : counts.new, jobs: ofKind('new').map(named) },
       {
-        ...{ title: 'Left the file', tone: 'idle', count: left.length },
+        title: 'Left the file',
+        tone: 'idle',
+        count: left.length,
         jobs: left.slice(0, MOST_NAMES).map((job) => ({ name: keyAndLabel(job) })),
       },
     ].filter(({ count }) => count > 0),
@@ -48,7 +51,6 @@ export function differenceView({ column, before, after }: Difference): object {
   const sideOf = (when: string, { text, evidence }: Statement): object => ({
     title: column === undefined ? when : `${column} · ${when.toLowerCase()}`,
     text: column === undefined ? withoutMarkup(text) : text,
-    dir: directionOf(text),
     evidence: evidence.map(quoteView),
   });
   return { sides: [sideOf('Before', before), sideOf('Now', after)] };

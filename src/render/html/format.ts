@@ -60,6 +60,13 @@ export function moment(iso: string): string {
   });
 }
 
+const DAY = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium' });
+
+export function day(iso: string): string {
+  const time = Date.parse(iso);
+  return Number.isNaN(time) ? 'an unknown day' : DAY.format(time);
+}
+
 /** An SVG length. Percentages let a chart fit any screen while its text keeps its size. */
 export function share(part: number, whole: number): string {
   return `${whole > 0 ? Number((Math.min(Math.max(part / whole, 0), 1) * 100).toFixed(2)) : 0}%`;
@@ -72,10 +79,15 @@ export function withoutMarkup(excerpt: string): string {
 
 const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
 
-/** By most of the words. `dir="auto"` goes by the first letter, which may be that of a foreign name. */
+/**
+ * By most of the words that are not names, which are those with a capital. `dir="auto"` goes by the first letter,
+ * which may be that of a foreign name.
+ */
 export function directionOf(text: string): 'ltr' | 'rtl' {
   if (!RIGHT_TO_LEFT.test(text)) return 'ltr';
-  const all = text.replace(/https?:\S+/g, '').match(/\p{L}[\p{L}\p{M}]*/gu) ?? [];
+  const all = (text.replace(/https?:\S+/g, '').match(/\p{L}[\p{L}\p{M}]*/gu) ?? []).filter(
+    (word) => RIGHT_TO_LEFT.test(word) || !/\p{Lu}/u.test(word),
+  );
   return 2 * all.filter((word) => RIGHT_TO_LEFT.test(word)).length >= all.length ? 'rtl' : 'ltr';
 }
 

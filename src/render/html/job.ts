@@ -1,37 +1,56 @@
-/** What an open job shows. */
+/** All that is known of one job: a panel of a batch's page, or the body of a run's. */
 import type { Change } from '../../core/job/changes.js';
-import { type Cell, cellCaveat, cellText } from '../../core/job/columns.js';
-import type { RunResult } from '../../core/job/result.js';
-import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../core/text.js';
-import { totalTokens } from '../../core/usage.js';
-import { planIn, roundsOf } from '../branches.js';
+import type { Column } from '../../core/job/columns.js';
+import type { RunDetails, RunResult, SideRunDetails } from '../../core/job/result.js';
+import { dollars, duration, isBlank, plural, visibleJson } from '../../core/text.js';
+import { sumUsd, totalTokens } from '../../core/usage.js';
+import { planIn } from '../branches.js';
 import { CHANGE_WORDS } from '../changes.js';
 import { webUrl } from '../links.js';
 import { answerIsOutput, supportOf, uncitedOf } from '../markdown.js';
 import type { ReportJob } from '../report.js';
-import { completedResultOf } from '../sheet/layout.js';
+import { cellsShownFor, completedResultOf } from '../sheet/layout.js';
 import { commandsFor, lastAnswerLine, whyUnfinished } from '../trouble.js';
 import { answerHtml } from './answer.js';
-import { differenceView, quoteView } from './changes.js';
-import { CHANGE_TONES, compact, directionOf, TONES, VERDICT_TONES, words } from './format.js';
+import { type Cells, cellView } from './cells.js';
+import { differenceView } from './changes.js';
+import { CHANGE_TONES, compact, TONES, words } from './format.js';
 import { listView } from './list.js';
 import { render } from './templates.js';
 import { timelineOf } from './timeline.js';
+
+export interface JobOptions {
+  /** Its page has the question as its title already. */
+  hidesQuestion?: boolean;
+  /** Those of its batch. */
+  columns?: Column[];
+  /** The cells of its earlier answers, newest first. */
+  earlierRows?: Cells[];
+}
 
 export function anchorOf(position: number): string {
   return `job-${position}`;
 }
 
-export function jobHtml(job: ReportJob, position: number, { showsQuestion = true } = {}): string {
+export function cellAnchorOf(anchor: string, index: number): string {
+  return `${anchor}-cell-${index + 1}`;
+}
+
+export function cellsOf(job: ReportJob): Cells {
+  return new Map(Object.entries(cellsShownFor(job) ?? {}));
+}
+
+export function jobHtml(job: ReportJob, position: number, options: JobOptions = {}): string {
+  const { hidesQuestion, columns = [], earlierRows = [] } = options;
   const { details, status } = job;
   const result = details?.result;
   const shown = completedResultOf(job);
   const anchor = anchorOf(position);
-  const question = details?.prompt ?? job.title;
   const list = listView(result);
   return render('job', {
     anchor,
-    question: showsQuestion && { text: question, dir: directionOf(question) },
+    question: !hidesQuestion && (details?.prompt ?? job.title),
+    parent: details && parentOf(details),
     facts: factsOf(job).filter(Boolean),
     url: webUrl(details?.url),
     notice: status !== 'completed' && {
@@ -39,19 +58,17 @@ export function jobHtml(job: ReportJob, position: number, { showsQuestion = true
       commands: commandsFor(job),
       tone: TONES[status],
     },
-    rounds: roundsOf(details ?? {}).map(({ title, branches }) => ({
-      title,
-      branches: branches.map((each) => ({
-        ...each,
-        status: words(each.status),
-        tone: TONES[each.status],
-        cost: dollars(each.costUsd),
-      })),
-    })),
+    warnings: result?.warnings ?? [],
     plan: result?.status === 'needs_approval' && planIn(result.pending),
     change: status === 'completed' && job.comparison && changeView(job.comparison),
-    cells: Object.entries(shown?.cells ?? {}).map(cellView),
-    warnings: result?.warnings ?? [],
+    cells: [...cellsOf(job)].map(([name, cell], index) => ({
+      id: cellAnchorOf(anchor, index),
+      ...cellView(
+        columns.find((column) => column.name === name) ?? { name, description: '' },
+        cell,
+        earlierRows,
+      ),
+    })),
     list,
     answer:
       !list &&
@@ -67,26 +84,47 @@ export function jobHtml(job: ReportJob, position: number, { showsQuestion = true
       },
     uncited: result?.check ? uncitedOf(result) : [],
     data: dataOf(result ?? shown),
+    steps: details?.branches ? stepsOf(details) : [],
     files: result?.files.map(({ name, bytes }) => `${name} (${compact(bytes)} bytes)`) ?? [],
     failedLookups: details?.failedLookups ?? [],
     timeline: details ? timelineOf(details) : [],
   });
 }
 
-function changeView({ kind, summary, since, differences }: Change): object {
-  const title =
-    CHANGE_WORDS[kind].replace(/^./, (first) => first.toUpperCase()) + (since ? ` (since ${since})` : '');
-  return { title, summary, tone: CHANGE_TONES[kind], differences: differences.map(differenceView) };
+/** The run or batch that a follow-up asked. */
+function parentOf({ parent, task, url }: RunDetails): object | undefined {
+  if (parent === undefined || task !== undefined) return undefined;
+  return { id: parent, url: webUrl(url?.replace(/[^/]*$/, encodeURIComponent(parent))) };
 }
 
-function cellView([column, cell]: [string, Cell]): object {
-  return {
-    column,
-    text: cellText(cell),
-    badge: cellCaveat(cell) ?? cell.verdict,
-    tone: cell.verdict && !cell.doubt ? VERDICT_TONES[cell.verdict] : 'warn',
-    evidence: cell.evidence.map((each) => quoteView({ ...each, quote: excerpt(each.quote, 600) })),
-  };
+/** Where a deep run's money went: a line for each branch, and one for each other task in its turn. */
+function stepsOf({ sideRuns, branches = [] }: RunDetails): object[] {
+  const steps: [SideRunDetails, ...SideRunDetails[]][] = [];
+  for (const side of sideRuns) {
+    const last = steps.at(-1);
+    if (last?.[0].task === side.task && side.task !== 'branches') last.push(side);
+    else steps.push([side]);
+  }
+  return steps.map((sides) => {
+    const [{ id, task, label }] = sides;
+    const { status } = sides.findLast((side) => side.status !== 'completed') ?? sides[0];
+    return {
+      title: sides.length > 1 ? `${capitalised(task)}, in ${sides.length} runs` : label,
+      question: branches.find((branch) => branch.id === id)?.question,
+      status: words(status),
+      tone: TONES[status],
+      cost: dollars(sumUsd(sides.map(({ costUsd }) => costUsd))),
+    };
+  });
+}
+
+function capitalised(text: string): string {
+  return text.replace(/^./, (first) => first.toUpperCase());
+}
+
+function changeView({ kind, summary, since, differences }: Change): object {
+  const title = capitalised(CHANGE_WORDS[kind]) + (since ? ` (since ${since})` : '');
+  return { title, summary, tone: CHANGE_TONES[kind], differences: differences.map(differenceView) };
 }
 
 function factsOf({ id, reused, details }: ReportJob): (string | undefined)[] {

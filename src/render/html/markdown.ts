@@ -12,23 +12,40 @@ const PLACEHOLDER = new RegExp(String.raw`\[\*\]\(${SECRET}-(\d+)\)`, 'g');
 
 /** One long address, defined once and used a thousand times, would make a page of gigabytes. */
 const MOST_ADDRESS_CHARACTERS = 2_000_000;
+const LONGEST_ADDRESS = 4000;
 
 // Without the image rule, an image is a plain link and loads nothing.
 const markdown = new MarkdownIt({ html: false, linkify: true }).use(cjkFriendly).disable('image');
 markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+
+// Chinese and Japanese leave no space after an address, so it ends where the sentence plainly goes on.
+const SENTENCE_GOES_ON =
+  /[\u3000-\u303f\uff00-\uffef\p{sc=Hiragana}]|(?<=[a-z\d])[\p{sc=Han}\p{sc=Katakana}\p{sc=Hangul}]|\s|$/iu;
+const { linkify: plainLinks } = new MarkdownIt();
+for (const scheme of ['http:', 'https:'])
+  markdown.linkify.add(scheme, {
+    validate(text, start) {
+      const rest = text.slice(start, start + LONGEST_ADDRESS);
+      const address = plainLinks.matchAtStart(scheme + rest.slice(0, rest.search(SENTENCE_GOES_ON)));
+      return address ? address.raw.length - scheme.length : 0;
+    },
+  });
 
 // Every link is parsed, so that one which may not be followed shows its text and not its syntax.
 markdown.validateLink = () => true;
 
 export const escapeHtml = (text: string): string => markdown.utils.escapeHtml(printable(text));
 
-/** Stands in Markdown for `inserts[index]`. It is a link, so that the text around it reads as around a reference. */
+/** Stands in Markdown for a reference. It is a link, so that the text around it reads as around a reference. */
 export function placeholder(index: number): string {
   return `[*](${SECRET}-${index})`;
 }
 
+/** Finishes the HTML that leads up to a placeholder, or that follows the last one. */
+export type Filler = (before: string, index: number | undefined) => string;
+
 /** HTML that is safe to put in the page, whatever the model or a web page wrote. */
-export function renderMarkdown(source: string, inserts: string[] = []): string {
+export function renderMarkdown(source: string, fill: Filler = (html) => html): string {
   const text = printable(source);
   let html = `<pre class="as-written">${escapeHtml(text)}</pre>`;
   try {
@@ -36,7 +53,13 @@ export function renderMarkdown(source: string, inserts: string[] = []): string {
   } catch {
     // One answer that trips the parser must not cost the other jobs their report.
   }
-  return html.replace(PLACEHOLDER, (_, index: string) => inserts[Number(index)] ?? '');
+  let filled = '';
+  let copied = 0;
+  for (const { 0: found, 1: number, index: at } of html.matchAll(PLACEHOLDER)) {
+    filled += fill(html.slice(copied, at), Number(number));
+    copied = at + found.length;
+  }
+  return filled + fill(html.slice(copied), undefined);
 }
 
 /** Undefined for text that is better shown as it was written. */

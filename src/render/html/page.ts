@@ -1,27 +1,26 @@
 /** The report: one page that loads nothing, and can be read without its script. */
 import { dollars } from '../../core/text.js';
 import { attentionLink } from '../attention-link.js';
-import { Digest, lostLine } from '../digest.js';
+import { Digest, type JobSummary, lostLine, nameOf } from '../digest.js';
 import { webUrl } from '../links.js';
-import { claimsIn } from '../markdown.js';
 import { estimated } from '../money.js';
 import { describeNote } from '../notes.js';
 import type { Report, ReportJob } from '../report.js';
 import { Spool } from '../spool.js';
-import { disputesOf } from '../trouble.js';
+import { disputedIn, disputesOf } from '../trouble.js';
 import type { UserFolder } from '../user-folder.js';
 import { AnswerPages } from './answer-pages.js';
 import { attentionView, disputeView, type HrefOf } from './attention.js';
 import { changesView } from './changes.js';
 import { jobCharts, segmentCharts } from './charts.js';
-import { count, directionOf, moment, words } from './format.js';
+import { count, moment, words } from './format.js';
 import { anchorOf, jobHtml } from './job.js';
-import { JobsTable } from './jobs-table.js';
+import { Table } from './table.js';
 import { ASSETS, render } from './templates.js';
 import { totalsView } from './totals.js';
 
-/** Where the template leaves room for the rows. Text from outside is escaped, so it cannot hold this. */
-const ROWS = '<!-- rows -->';
+/** Where the template leaves room for the rows, and for their panels. Text from outside is escaped, so it cannot hold this. */
+const GAP = '<!-- gap -->';
 
 /** Reads each job once, and keeps none of their text. */
 export async function writePage(
@@ -48,16 +47,15 @@ async function writeRunPage(
     const html = render('run', {
       ...commonView(report, digest),
       title: job.title,
-      dir: directionOf(job.title),
-      body: jobHtml(job, 1, { showsQuestion: question.trim() !== job.title }),
-      disputes: disputesOf(claimsIn(job.details?.result)).map(disputeView),
+      body: jobHtml(job, 1, { hidesQuestion: question.trim() === job.title }),
+      disputes: disputesOf(disputedIn(job.details?.result)).map(disputeView),
       charts: segmentCharts(job.details?.segments ?? []),
     });
     await folder.write(name, html);
   }
 }
 
-/** The top of the page depends on every job, so the rows wait in a file of their own. */
+/** The top of the page depends on every job, so the rows and their panels wait in files of their own. */
 async function writeBatchPage(
   report: Report,
   jobs: AsyncIterable<ReportJob>,
@@ -65,40 +63,54 @@ async function writeBatchPage(
   folder: UserFolder,
   name: string,
 ): Promise<void> {
-  const table = new JobsTable(report);
+  const table = new Table(report);
+  const columns = [...(report.layout?.columns.values() ?? [])];
   const pages = new AnswerPages(folder, name, report.title);
   const hrefs: (string | undefined)[] = [];
   const hrefOf: HrefOf = ({ position }) => hrefs[position - 1];
-  const rows = new Spool(folder.path);
+  const [rows, panels] = [new Spool(folder.path), new Spool(folder.path)];
+
+  /** Returns the address of the job's panel. */
+  async function addPanel(job: ReportJob, summary: JobSummary): Promise<string> {
+    const earlierRows = pages.areUsed ? [] : await job.readEarlier?.();
+    const panel = { name: nameOf(summary), body: jobHtml(job, summary.position, { columns, earlierRows }) };
+    const page = await pages.place(panel);
+    if (page === '') await panels.append(render('panel', panel));
+    return `${page}#${anchorOf(summary.position)}`;
+  }
+
   try {
     for await (const job of jobs) {
-      const { position } = digest.add(job);
-      const body = job.status === 'not_started' ? '' : jobHtml(job, position);
-      const page = body ? await pages.place(body) : undefined;
-      const href = page === undefined ? undefined : `${page}#${anchorOf(position)}`;
+      const summary = digest.add(job);
+      const href =
+        job.status === 'not_started' && !job.lastAnswer && !job.cells
+          ? undefined
+          : await addPanel(job, summary);
       hrefs.push(href);
-      await rows.append(table.row(job, page === '' ? { body } : { href }));
+      await rows.append(table.row(job, href));
     }
     await pages.finish();
     const headline = headlineOf(report);
-    const [top = '', bottom = ''] = render('batch', {
+    const parts = render('batch', {
       ...commonView(report, digest),
       headline,
       warnings: report.notes.map(describeNote),
       title: `${headline} · ${report.title}`,
       changes: changesView(report, digest, hrefOf),
-      attention: attentionView(digest.jobs, hrefOf),
+      attention: attentionView(report, digest.jobs, hrefOf),
       attentionLink: await attentionLink(report, digest),
-      table: { ...table.head(digest), rows: ROWS, hasFurtherPages: pages.areUsed },
+      table: { ...table.head(digest), rows: GAP, panels: GAP, hasFurtherPages: pages.areUsed },
       charts: jobCharts(digest.jobs, hrefOf),
-    }).split(ROWS);
+    }).split(GAP);
     await folder.stream(name, async (append) => {
-      await append(top);
-      for await (const part of rows.read()) await append(part);
-      await append(bottom);
+      for (const [index, part] of parts.entries()) {
+        await append(part);
+        for await (const text of [rows, panels][index]?.read() ?? []) await append(text);
+      }
     });
   } finally {
     await rows.remove();
+    await panels.remove();
   }
 }
 

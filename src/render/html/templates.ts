@@ -2,9 +2,24 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Eta } from 'eta';
+import { directionOf } from './format.js';
 import { escapeHtml } from './markdown.js';
 
-const eta = new Eta({
+/** Every template has these two functions. Each returns HTML in which its text stays text. */
+class Templates extends Eta {
+  /** Text from outside, in its own direction. */
+  bdi = (text: string): string => `<bdi dir="${directionOf(text)}">${escapeHtml(text)}</bdi>`;
+
+  /** The same as a link, if there is an address. Other sites open in a new tab, so that the page keeps its place. */
+  link = (text: string, href?: string): string => {
+    if (!href) return this.bdi(text);
+    const target = href.startsWith('http') ? ' target="_blank" rel="noreferrer"' : '';
+    return `<a href="${escapeHtml(href)}"${target}>${this.bdi(text)}</a>`;
+  };
+}
+
+const eta = new Templates({
+  functionHeader: 'const { bdi, link } = this;',
   views: fileURLToPath(new URL('templates', import.meta.url)),
   cache: true,
   escapeFunction: (value) => escapeHtml(String(value)),
@@ -16,8 +31,8 @@ export function render(template: string, data: object): string {
 
 /** What every page carries inline, and the policy that allows only that. */
 export const ASSETS = {
-  style: asset('page.css', 'jobs.css', 'answer.css', 'changes.css'),
-  script: asset('jobs-table.js'),
+  style: asset('page.css', 'table.css', 'job.css', 'answer.css'),
+  script: asset('table.js'),
 };
 
 function asset(...names: string[]): { text: string; hash: string } {

@@ -1,0 +1,29 @@
+import type { Cell } from '../core/job/columns.js';
+import { hasAnswer } from '../core/job/research-rules.js';
+import type { RunState } from '../core/log/run-state.js';
+import { viewOfEntry } from '../jobs/terms.js';
+import type { Store } from '../store/store.js';
+import { cellsOf } from '../tasks/cells/result.js';
+import { earlierRun } from '../tasks/compare/last-known.js';
+import type { JobView } from './batch-jobs.js';
+
+/** Each costs the reading of a run. `history` gives all. */
+const MOST_ANSWERS = 3;
+
+/** A row's cells as the research before the one that it shows had found them, newest first. */
+export async function earlierRowsOf(
+  store: Store,
+  { entry, run, last }: JobView,
+): Promise<Map<string, Cell>[]> {
+  const load = async (id: string): Promise<RunState> => (await store.run(id).sync()).state;
+  const { columns } = viewOfEntry(entry);
+  const rows: Map<string, Cell>[] = [];
+  let later = last ?? run;
+  while (later && rows.length < MOST_ANSWERS) {
+    const [first] = later.executions;
+    later = await earlierRun(first?.previous ?? first?.baseline, load);
+    if (!later || !hasAnswer(later)) break;
+    rows.push(new Map(Object.entries(cellsOf(later, { columns }) ?? {})));
+  }
+  return rows;
+}
