@@ -130,17 +130,17 @@ describe('an economy run behind a faulty gateway', () => {
   const notFound = () =>
     Response.json({ error: { type: 'not_found_error', message: 'No' } }, { status: 404 });
 
-  it('counts a Message Batch that was created behind a 502 or 504', async () => {
-    const statuses = [502, 504, 503];
+  it('finds a Message Batch that was created behind a 502 or 504', async () => {
+    const statuses = [503, 502, 504];
     const meddle = async (call, pass) => {
       const status = call === 'POST /v1/messages/batches' && statuses.shift();
       if (!status) return pass();
       if (status !== 503) await pass();
       return new Response('Gateway trouble', { status });
     };
-    const { handle, requests } = await behind(meddle, [answer()]);
-    expect(await handle.result()).toMatchObject({ status: 'completed', lost: { attempts: 2 } });
-    expect(requests()).toHaveLength(3);
+    const { handle, requests } = await behind(meddle, [pause(), answer()]);
+    expect(await handle.result()).toMatchObject({ status: 'completed', lost: { attempts: 0 } });
+    expect([statuses, requests().length]).toEqual([[], 2]);
   });
 
   it('buys nothing again for a passing 404, and does for a lasting one', async () => {
@@ -158,12 +158,12 @@ describe('an economy run behind a faulty gateway', () => {
     expect([(await lasting.handle.result()).lost.attempts, lasting.requests().length]).toEqual([1, 2]);
   });
 
-  it("counts in a batch's ledger each Message Batch that a 502 or a lasting 404 has hidden", async () => {
-    let gone;
-    let badGateways = 2;
-    const client = await clientBehind(async (call, pass) => {
-      if (call.startsWith('GET')) return (gone ??= call) === call ? notFound() : pass();
-      const isHidden = badGateways-- > 0;
+  it("counts in a batch's ledger each request that a 502 has hidden, where Message Batches cannot be listed", async () => {
+    let hidden;
+    const client = await clientBehind(async (call, pass, { body }) => {
+      if (call.startsWith('GET')) return call.endsWith('/batches') ? notFound() : pass();
+      const isHidden = hidden === undefined;
+      hidden ??= JSON.parse(body).requests.length;
       const response = await pass();
       return isHidden ? new Response('Gateway trouble', { status: 502 }) : response;
     });
@@ -172,8 +172,8 @@ describe('an economy run behind a faulty gateway', () => {
       jobs.map(({ prompt }) => ({ prompt })),
       economy,
     );
-    expect(await handle.result()).toMatchObject({ counts: { completed: 3 }, lost: { attempts: 3 } });
-    expect(jobs.flatMap(({ requests }) => requests())).toHaveLength(6);
+    expect(await handle.result()).toMatchObject({ counts: { completed: 3 }, lost: { attempts: hidden } });
+    expect(jobs.flatMap(({ requests }) => requests())).toHaveLength(3 + hidden);
   });
 
   it('fetches results through the base URL, wherever results_url leads', async () => {

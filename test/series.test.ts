@@ -53,10 +53,13 @@ it('collects the open orders of a killed economy batch after an edit, and counts
   const command = (names) => ['batch', user.file('list.json', jobsOf(names)), '--economy', '--json'];
   const killed = user.start(command(ABC));
   await eventually(() => expect(user.api.requests).toHaveLength(3));
-  await eventually(() => expect(textUnder(user.store).match(/msgbatch_/g)).toHaveLength(3));
+  await eventually(() => expect(textUnder(user.store)).toContain('msgbatch_'));
   await killed.kill();
+  // The row that is left behind is in one Message Batch with two that are not.
+  const edited = user.cli(command(['Acme', 'Bolt', 'Crate']));
+  await eventually(() => expect(user.api.requests).toHaveLength(4));
   held.open();
-  expect((await user.cli(command(['Acme', 'Bolt', 'Crate']))).json().counts).toEqual({ completed: 3 });
+  expect((await edited).json().counts).toEqual({ completed: 3 });
   expect(user.api.requests).toHaveLength(4);
   expect((await user.cli(['spend', '--json'])).json()).toMatchObject([{ costUsd: 2 }]);
 });

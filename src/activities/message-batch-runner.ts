@@ -174,12 +174,18 @@ export class MessageBatchRunner {
   /** What has become of a pack. If its worker will not say, this finds out, for all of its runs. */
   async #settlePack(call: Call, order: Attempt, folder: string, look: Look): Promise<PackRecord> {
     const log = this.packer.logOf(folder);
+    const { execution } = call.log.state;
+    const isTakenOver = order.execution !== execution?.token;
+    // An execution is taken over only when its worker has gone.
+    const unseenMs = UNSEEN_FOR * this.deps.timings.firstLookMs;
+    const latest = isTakenOver && execution ? Date.parse(execution.at) + unseenMs : Infinity;
     const isOverdue = ({ until }: { until: number }): boolean =>
-      Date.now() > until && !this.packer.workOn(folder);
-    const isUnwanted = look.withdraw || order.execution !== call.log.state.execution?.token;
+      Date.now() > Math.min(until, latest) && !this.packer.workOn(folder);
     await log.sync();
     await log.append(({ stage }) =>
-      stage?.type === 'gathering' && (isUnwanted || isOverdue(stage)) ? GIVEN_UP : undefined,
+      stage?.type === 'gathering' && (look.withdraw || isTakenOver || isOverdue(stage))
+        ? GIVEN_UP
+        : undefined,
     );
     if (look.withdraw && log.state.stage?.type === 'sending') await this.packer.workOn(folder);
 

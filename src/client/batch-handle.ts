@@ -10,7 +10,7 @@ import { type BatchResumeOptions, checkBatchJobs, resumeBatch } from '../lifecyc
 import { cancel } from '../lifecycle/cancel.js';
 import type { Context } from '../lifecycle/context.js';
 import { refreshFolder } from '../lifecycle/delivery.js';
-import { awaitEnd } from '../lifecycle/follow.js';
+import { awaitEndAndCollect } from '../lifecycle/left-behind.js';
 import { promptly } from '../lifecycle/liveness.js';
 import { repairBatchJobs, type RepairOptions } from '../lifecycle/repair.js';
 import type { CheckOptions } from '../lifecycle/runs.js';
@@ -78,7 +78,7 @@ export interface BatchHandle extends FolderWriter {
 
 export function batchHandle(context: Context, log: BatchLog): BatchHandle {
   const result = async (): Promise<BatchResult> => {
-    await awaitEnd(context, log);
+    await awaitEndAndCollect(context, log);
     return withWarnings((await retryInOutage(context, () => readBatch(context, log), RESULT_RETRIES)).result);
   };
   return {
@@ -99,7 +99,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
     correct: async (file) => (await import('../review/correct.js')).correct(context, log, file),
     sample: async (options) => (await import('../review/audit-sample.js')).drawSample(context, log, options),
     audit: async (file) => (await import('../review/audit.js')).audit(context, log, file),
-    ended: () => awaitEnd(context, log),
+    ended: () => awaitEndAndCollect(context, log),
     gather: async () => digestedReport(context, await log.sync()),
     refresh: async () => {
       const report = await refreshFolder(context, log, (await log.sync()).state.plan.clientOut ?? null);

@@ -91,7 +91,8 @@ async function prepareBatch(
   };
   const start = batchStart(log, header, { ...settings, first: request.first }, { ...plan, ...planned });
   for (const notice of seriesNotices(planned, id, execution)) context.noteOnce(notice);
-  await settleUnended(context, planned, request);
+  const leftBehind = await settleUnended(context, planned, request);
+  if (leftBehind.length > 0) header.leftBehind = leftBehind;
   if (!log.state.header) {
     await assertRunIdsAreFree(store, start.manifest.entries, options);
     await joinSeries(store, request.series, id);

@@ -6,16 +6,21 @@ import { isStaleNight } from '../series/carry-on.js';
 import type { SeriesPlan } from '../series/plan.js';
 import type { SeriesRequest } from '../series/request.js';
 import { scheduleOf } from '../store/nights.js';
-import type { BatchLog, Store } from '../store/store.js';
+import type { BatchLog, Log, Store } from '../store/store.js';
 import { cancel } from './cancel.js';
 import type { Context } from './context.js';
+import { awaitEnd } from './follow.js';
 
-/** An order that nobody collects is billed all the same, so those that the new batch does not take over are ended. */
+/**
+ * An order that nobody collects is billed all the same, so those that the new batch does not take over are ended.
+ * Returns the jobs for which that must wait, because the new batch has orders in the same Message Batches.
+ */
 export async function settleUnended(
   context: Context,
   plan: SeriesPlan,
   request: SeriesRequest,
-): Promise<void> {
+): Promise<string[]> {
+  const later: string[] = [];
   const takenOver = new Set(plan.entries.flatMap(({ run }) => run?.id ?? []));
   for (const log of plan.unended) {
     const { id, plan: earlier } = log.state;
@@ -31,24 +36,48 @@ export async function settleUnended(
       );
       await cancel(context, log);
     } else if (earlier.economy && earlier.owner) {
-      await endOrders(context, log, takenOver);
+      later.push(...(await endOrders(context, log, takenOver)));
     }
   }
+  return later;
 }
 
-async function endOrders(context: Context, log: BatchLog, takenOver: Set<string>): Promise<void> {
-  const { store } = context;
-  await mapInOrder(readJobs(context, log), async ({ run, summary }) => {
-    if (!run || summary?.live !== 'interrupted' || takenOver.has(run.id) || !(await hasOpenOrder(store, run)))
-      return;
-    context.noteOnce(
-      `${log.state.id} has orders open that this batch does not need. They are ended, and counted.`,
-    );
-    await cancel(context, store.run(run.id));
+/** Waits for the end of a run or a batch. A batch then counts the orders that it had left open, which have ended too. */
+export async function awaitEndAndCollect(context: Context, log: Log): Promise<void> {
+  await awaitEnd(context, log);
+  const ids = log.kind === 'batch' && context.hasWorker ? (log.state.header?.leftBehind ?? []) : [];
+  await mapInOrder(ids, async (id) => {
+    const run = await context.store.run(id).sync();
+    const isLeft =
+      run.state.execution && !run.state.result && (await context.liveStatus(run)) === 'interrupted';
+    if (isLeft) await cancel(context, run);
   });
 }
 
-async function hasOpenOrder(store: Store, run: RunState): Promise<boolean> {
+async function endOrders(context: Context, log: BatchLog, takenOver: Set<string>): Promise<string[]> {
+  const { store } = context;
+  const jobs = await mapInOrder(readJobs(context, log), async ({ row: { id }, run, summary }) => ({
+    id,
+    orders: run && summary?.live === 'interrupted' ? await openOrdersOf(store, run) : [],
+  }));
+  const needed = new Set(jobs.flatMap(({ id, orders }) => (takenOver.has(id) ? orders : [])));
+  const left = jobs.filter(({ id, orders }) => orders.length > 0 && !takenOver.has(id));
+  if (left.length > 0)
+    context.noteOnce(
+      `${log.state.id} has orders open that this batch does not need. They are ended, and counted.`,
+    );
+  const later = await mapInOrder(left, async ({ id, orders }) => {
+    if (orders.some((order) => needed.has(order))) return [id];
+    await cancel(context, store.run(id));
+    return [];
+  });
+  return later.flat();
+}
+
+/** Names the Message Batches that the job and its side runs wait on. */
+async function openOrdersOf(store: Store, run: RunState): Promise<string[]> {
   const sides = await mapInOrder(run.sideRuns.all, async ({ id }) => (await store.run(id).sync()).state);
-  return [run, ...sides].some(({ conversation }) => conversation.openMessageBatch);
+  return [run, ...sides].flatMap(
+    ({ conversation: { openMessageBatch: order } }) => order?.pack ?? order?.messageBatchId ?? [],
+  );
 }

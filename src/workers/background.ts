@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { FromWorker, ToWorker } from '../client/background.js';
 import { messageOf } from '../core/errors.js';
 import { Context } from '../lifecycle/context.js';
-import { awaitEnd } from '../lifecycle/follow.js';
+import { awaitEndAndCollect } from '../lifecycle/left-behind.js';
 import { releaseKey } from '../lifecycle/liveness.js';
 import { quotedLine } from '../render/printable.js';
 import { workerFrom } from './from-setup.js';
@@ -38,7 +38,7 @@ async function seeThrough(context: Context, id: string): Promise<void> {
   // The client may have died before it began the execution, or another may have begun one first.
   if (!work || !execution || !context.owns(execution)) return;
   context.releases.set(id, releaseKey(work, execution.token));
-  await awaitEnd(context, work);
+  await awaitEndAndCollect(context, work);
   log(`${id} has ended`);
 }
 

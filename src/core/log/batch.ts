@@ -115,6 +115,8 @@ export interface BatchHeader {
   missed?: MissedNights;
   /** For a schedule's night: the files that have been edited since the schedule read them. */
   changedFiles?: string[];
+  /** Jobs of earlier batches whose orders share a Message Batch with this one's. They are collected when it has ended. */
+  leftBehind?: string[];
 }
 
 /** What a user can change from one execution of a batch to the next. */
