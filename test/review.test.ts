@@ -152,7 +152,9 @@ it('keeps a correction until research agrees with it, through repairs, bad night
   const bought = api.requests.length;
   await second.batch.repair();
   await second.batch.result();
-  await (await longhaul.getRun(second.Gone.id)).repair().catch(() => undefined);
+  const job = await longhaul.getRun(second.Gone.id);
+  await job.repair();
+  await job.result();
   expect(purchases(api.requests.slice(bought))).toEqual([]);
 
   web = { Third: { 'Its staff': 60 }, Down: web.Down };

@@ -1,8 +1,10 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import readWorkbook from 'read-excel-file/node';
 import { expect, it } from 'vitest';
 import { blocks } from '../src/testing/index.js';
-import { json, shapeOf, urlToRead, verdictsFor } from './support/checks.js';
+import { json, pdfOf, shapeOf, urlToRead, verdictsFor } from './support/checks.js';
+import { terminal } from './support/cli.js';
 import { library } from './support/library.js';
 import { blind, citing, csvIn, linesIn, SOURCE, textIn } from './support/tables.js';
 import { tempFolder, uniqueId } from './support/world.js';

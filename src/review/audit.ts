@@ -11,7 +11,8 @@ import { type Judgement, judgeKnownValues, readJudgements } from './judgements.j
 import { ReturnedSheet } from './returned-sheet.js';
 
 export async function audit(context: Context, batch: BatchLog, path: string): Promise<AuditResult> {
-  const sheet = await ReturnedSheet.read(path, await readBatchTable(context, batch));
+  const table = await readBatchTable(context, batch);
+  const sheet = await ReturnedSheet.read(path, table);
   const log = await auditsOf(context.store, batch);
   const { judgements, wholeSamples } = sheet.isAudit
     ? readJudgements(sheet, log.state.samples)
@@ -19,6 +20,8 @@ export async function audit(context: Context, batch: BatchLog, path: string): Pr
   if (judgements.length === 0)
     throw new LonghaulError(`${path} has no value for any cell of ${batch.state.id}.`);
 
+  const names = [...table.titles.keys()];
+  judgements.sort((a, b) => names.indexOf(a.column) - names.indexOf(b.column));
   const result = resultOf(judgements, wholeSamples);
   await log.append(() => ({ type: 'audit', columns: result.columns }));
   const written = await refreshFolder(context, batch);
