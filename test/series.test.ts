@@ -5,7 +5,7 @@ import { checkedScript } from './support/checked-job.js';
 import { shapeOf } from './support/checks.js';
 import { eventually, terminal } from './support/cli.js';
 import { library } from './support/library.js';
-import { purchases, researcher } from './support/rows.js';
+import { purchases, researcher, rowAsked } from './support/rows.js';
 import { csvIn, linesIn, textIn } from './support/tables.js';
 import { age, answer, costing, gate, tempFolder, textUnder, uniqueId } from './support/world.js';
 
@@ -62,6 +62,36 @@ it('collects the open orders of a killed economy batch after an edit, and counts
   expect((await edited).json().counts).toEqual({ completed: 3 });
   expect(user.api.requests).toHaveLength(4);
   expect((await user.cli(['spend', '--json'])).json()).toMatchObject([{ costUsd: 2 }]);
+});
+
+it("does not take a night that was killed three days ago for tonight's", async () => {
+  const held = gate();
+  let [staff, holds] = [10, undefined];
+  const research = researcher(() => ({ 'Its staff': staff }));
+  const user = await terminal(
+    {},
+    {
+      script: (request) => ({
+        ...research(request),
+        ...(rowAsked(request) === holds && { midStream: held.midStream }),
+      }),
+    },
+  );
+  const file = user.file('list.json', jobsOf(ABC, { columns: STAFF }));
+  const command = ['batch', file, '--since', 'last', '--concurrency', '1', '--json'];
+  await user.cli(command);
+  age(user.store, 24);
+  holds = 'Crane';
+  const killed = user.start(command);
+  await held.reached;
+  await killed.kill();
+
+  age(user.store, 72);
+  [staff, holds] = [20, undefined];
+  const { json, stderr } = await user.cli(command);
+  expect(json().jobs.map(({ change }) => change)).toEqual(['changed', 'changed', 'changed']);
+  expect(stderr).toContain('a new night begins');
+  expect((await user.cli(['ls', '--json', '--status', 'interrupted'])).json()).toEqual([]);
 });
 
 it('lets a command that asks for a check wait for running work, and then check it', async () => {

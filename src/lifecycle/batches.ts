@@ -8,8 +8,9 @@ import type { BatchJob } from '../core/job/job.js';
 import { durationMs } from '../jobs/duration.js';
 import { dateOf } from '../jobs/freeze.js';
 import { load } from '../queries/reader.js';
-import { buyingNotice, seriesNotices } from '../render/notices.js';
-import { planSeries } from '../series/plan.js';
+import { describeNote } from '../render/notes.js';
+import { buyingNotice, comparisonNotice } from '../render/notices.js';
+import { planSeries, type SeriesPlan } from '../series/plan.js';
 import { checkRequest, type SeriesRequest } from '../series/request.js';
 import { PrunedError } from '../store/manifest.js';
 import { joinSeries } from '../store/series.js';
@@ -76,8 +77,7 @@ async function prepareBatch(
   options: BatchOptions,
 ): Promise<Prepared> {
   const { store, config } = context;
-  const { id, execution } = log.state;
-  const planned = await planSeries(context, log, request);
+  const planned = await planAloud(context, log, request);
   const header: BatchHeader = {
     type: 'batch',
     fingerprint: plan.fingerprint,
@@ -90,14 +90,27 @@ async function prepareBatch(
     numbersRuns: log.state.header ? log.state.header.numbersRuns : !(await allowsPreviews(config)),
   };
   const start = batchStart(log, header, { ...settings, first: request.first }, { ...plan, ...planned });
-  for (const notice of seriesNotices(planned, id, execution)) context.noteOnce(notice);
   const leftBehind = await settleUnended(context, planned, request);
   if (leftBehind.length > 0) header.leftBehind = leftBehind;
   if (!log.state.header) {
     await assertRunIdsAreFree(store, start.manifest.entries, options);
-    await joinSeries(store, request.series, id);
+    await joinSeries(store, request.series, log.state.id);
   }
   return { start, options: { taskQueue: options.taskQueue, notice: buyingNotice(planned.buying) } };
+}
+
+/** Plans a batch against its series, and says what could not be read and what it is compared with. */
+export async function planAloud(
+  context: Context,
+  log: BatchLog,
+  request: SeriesRequest,
+): Promise<SeriesPlan> {
+  const planned = await planSeries(context, log, request);
+  for (const each of planned.terms.unreadable ?? [])
+    context.noteOnce(describeNote({ kind: 'earlier_batch_unreadable', ...each }));
+  const comparing = comparisonNotice(log.state, planned.since);
+  if (comparing !== undefined) context.noteOnce(comparing, context.config.onInfo);
+  return planned;
 }
 
 export async function checkBatchJobs(

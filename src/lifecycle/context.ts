@@ -77,8 +77,8 @@ export class Context implements Reader, Observer {
   }
 
   /** For what stays true while it is checked again and again. */
-  noteOnce(message: string): void {
-    if (!this.#noted.has(message)) this.config.onNotice(message);
+  noteOnce(message: string, say = this.config.onNotice): void {
+    if (!this.#noted.has(message)) say(message);
     this.#noted.add(message);
   }
 

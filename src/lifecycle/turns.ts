@@ -32,7 +32,7 @@ export async function waitIfRunning(context: Context, log: Log): Promise<void> {
 }
 
 async function waitFor(context: Context, log: Log): Promise<void> {
-  context.config.onNotice(`Waiting for ${log.state.id} to end. This command will then do the rest.`);
+  context.config.onInfo(`Waiting for ${log.state.id} to end. This command will then do the rest.`);
   await awaitEnd(context, log);
 }
 

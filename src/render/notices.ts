@@ -1,12 +1,11 @@
 /** What a start says it did. */
 import type { Buying, ColumnBuying, ReasonToBuy } from '../core/job/buying.js';
-import type { BatchState, BatchTerms, SeriesTerms } from '../core/log/batch.js';
+import type { BatchState, BatchTerms } from '../core/log/batch.js';
 import type { Overview } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { dollars, duration, excerpt, plural } from '../core/text.js';
 import type { Obstacle } from '../core/job/work-left.js';
 import { describeObstacle } from './next-step.js';
-import { describeNote } from './notes.js';
 
 export function storedNotice(
   kind: Overview['kind'],
@@ -101,21 +100,16 @@ function cellSentences(columns: ColumnBuying[]): string[] {
   ].flatMap((sentence) => sentence ?? []);
 }
 
-/** What a batch's series could not give it, and what it is compared with. `before` is its own last execution. */
-export function seriesNotices(
-  { since, terms }: { since: string | null | undefined; terms: SeriesTerms },
-  id: string,
-  before: BatchTerms | undefined,
-): string[] {
-  const unreadable = (terms.unreadable ?? []).map((each) =>
-    describeNote({ kind: 'earlier_batch_unreadable', ...each }),
-  );
-  if (since === undefined || since === before?.since) return unreadable;
-  if (since === null) return [...unreadable, 'There is no earlier batch of this file to compare with.'];
-  const comparing = before
+/** What a batch is compared with, if that is news. */
+export function comparisonNotice(
+  { id, execution }: BatchState,
+  since: BatchTerms['since'],
+): string | undefined {
+  if (since === undefined || since === execution?.since) return undefined;
+  if (since === null) return 'There is no earlier batch of this file to compare with.';
+  return execution
     ? `Comparing the answers that ${id} has with ${since}. To research them again, add --again.`
     : `Comparing with ${since}.`;
-  return [...unreadable, comparing];
 }
 
 /** In the largest unit that gives a whole number, such as `30 days`. */
