@@ -9,6 +9,7 @@ import { behaviour } from './measures/behaviour.js';
 import { cpu } from './measures/cpu.js';
 import { crowd } from './measures/crowd.js';
 import { edits } from './measures/edits.js';
+import { find } from './measures/find.js';
 import { foreground } from './measures/foreground.js';
 import { jobs } from './measures/jobs.js';
 import { morning } from './measures/morning.js';
@@ -37,6 +38,7 @@ const MEASURES = {
   series,
   edits,
   archive,
+  find,
   crowd,
   jobs,
 };

@@ -7,9 +7,11 @@ import Anthropic from '@anthropic-ai/sdk';
 import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { connect } from 'longhaul';
 import { localWorker } from 'longhaul/worker';
+import { readFirstColumn } from '../dist/jobs/files/first-column.js';
 import { checker } from './live/checker.js';
 import * as evidence from './live/evidence.js';
 import { readLabelled } from './live/labelled.js';
+import { list } from './live/list.js';
 
 const LIMITS = { maxCostUsd: 0.1, maxContinuations: 12, wallBudget: '10m' };
 const COUNT = 'Count from 1 to 300 in digits, separated by single spaces, and write nothing else.';
@@ -76,6 +78,7 @@ const CHECKS = {
   ...Object.fromEntries(Object.entries(ONE_RUN).map(([name, check]) => [name, ofOneRun(check)])),
   ...evidence,
   checker,
+  list,
 };
 
 const { values, positionals } = parseArgs({
@@ -83,23 +86,32 @@ const { values, positionals } = parseArgs({
   options: {
     yes: { type: 'boolean' },
     claims: { type: 'string' },
-    model: { type: 'string', default: 'claude-haiku-5-5' },
+    model: { type: 'string' },
+    list: { type: 'string' },
+    find: { type: 'string' },
+    budget: { type: 'string', default: '5' },
   },
 });
-const names = positionals.length > 0 ? positionals : Object.keys(CHECKS);
+const names =
+  positionals.length > 0 ? positionals : Object.keys(CHECKS).filter((name) => name !== 'list' || values.list);
 if (!values.yes || !process.env.ANTHROPIC_API_KEY || !names.every((name) => name in CHECKS)) {
   console.error(
-    `These checks use ANTHROPIC_API_KEY, and each of their runs may spend $${LIMITS.maxCostUsd} (the deep one $0.5) plus one request. To run them:`,
+    `These checks use ANTHROPIC_API_KEY, and each of their runs may spend $${LIMITS.maxCostUsd} (the deep one $0.5, and a list its --budget, or $5) plus one request. To run them:`,
   );
   console.error(
-    `  npm run test:live -- --yes [--model M] [--claims FILE] [${Object.keys(CHECKS).join('|')}]...`,
+    `  npm run test:live -- --yes [--model M] [--claims FILE] [--list FILE --find TEXT [--budget USD]] [${Object.keys(CHECKS).join('|')}]...`,
   );
   process.exit(2);
 }
 
-let labelled;
+let labelled, search;
 try {
   labelled = values.claims && readLabelled(values.claims);
+  if (names.includes('list')) {
+    if (!values.list || !values.find) throw new Error('The check "list" needs --list FILE and --find TEXT.');
+    const [, ...known] = await readFirstColumn(values.list);
+    search = { description: values.find, known, model: values.model, budgetUsd: Number(values.budget) };
+  }
 } catch (error) {
   console.error(error.message);
   process.exit(2);
@@ -126,11 +138,18 @@ const longhaul = await connect({
   onNotice: console.error,
 });
 
-const { model } = values;
+const { model = 'claude-haiku-5-5' } = values;
 const run = (job, options) => longhaul.run({ model, limits: LIMITS, ...job }, { again: true, ...options });
 let failures = 0;
 for (const name of names) {
-  const { results, passed, note } = await CHECKS[name]({ run, longhaul, model, limits: LIMITS, labelled });
+  const { results, passed, note } = await CHECKS[name]({
+    run,
+    longhaul,
+    model,
+    limits: LIMITS,
+    labelled,
+    search,
+  });
   const last = results.at(-1);
   const costUsd = results.reduce((sum, result) => sum + result.costUsd, 0).toFixed(4);
   const facts = [last.status, note ?? `${last.claims?.length ?? 0} cited claims`, `$${costUsd}`];

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { demoScript } from '../src/testing/demo.js';
 import { blocks } from '../src/testing/index.js';
 import { claimsIn, json, verdictsFor } from './support/checks.js';
 import { terminal } from './support/cli.js';
@@ -92,4 +93,22 @@ it("they measure the checker on the user's own labelled claims", async () => {
 
   writeFileSync(file, '{"claim":"No page"}');
   expect(await liveChecks(model, args)).toMatchObject({ code: 2, calls: 0 });
+});
+
+it("they score a found list against the user's own", async () => {
+  const file = join(tempFolder(), 'known.csv');
+  writeFileSync(
+    file,
+    'name,country\r\nNORVANE CELLS AB,Sweden\r\nOrnvik Energi,Denmark\r\nNever Named,Malta\r\n',
+  );
+  const { code, stdout } = await liveChecks(demoScript, [
+    '--yes',
+    'list',
+    '--list',
+    file,
+    '--find',
+    'European makers',
+  ]);
+  expect(stdout).toContain('found 2 of your 3; missed: 1 (Never Named); not in your file: 5 (');
+  expect(code).toBe(0);
 });
