@@ -10,11 +10,10 @@ import { messageOf } from '../core/errors.js';
 import { type DeliveryNote, hasNote, type Note } from '../core/job/notes.js';
 import type { ExecutionEnd } from '../core/pool/protocol.js';
 import { load, type Reader } from '../queries/reader.js';
-import type { Digest } from '../render/digest.js';
+import type { DigestedReport } from '../render/digest.js';
 import { pointLatestAt } from '../render/latest.js';
-import { batchShownIn, PAGE, writeOutputFolder, type WrittenFolder } from '../render/output-folder.js';
+import { batchShownIn, PAGE, writeOutputFolder, type WrittenReport } from '../render/output-folder.js';
 import { digestedReport, reportOf } from '../render/read-report.js';
-import type { Report } from '../render/report.js';
 import type { WebhookMessage } from '../render/webhook-receivers.js';
 import { webhookMessage } from '../render/webhook.js';
 import { folderOfNight, nightsOf, scheduleOf } from '../store/nights.js';
@@ -26,8 +25,6 @@ const LOOK_MS = 250;
 /** How long a worker waits for the following command: for its first sign of life, and for its files. */
 const PATIENCE = { answerMs: 15_000, writingMs: 15 * 60_000 };
 
-export type WrittenReport = Report & WrittenFolder;
-
 /** `end` is how a batch is about to end, or what is to be said beside a run's result. */
 export async function writeResults(
   reader: Reader,
@@ -35,10 +32,9 @@ export async function writeResults(
   folder: string,
   end?: ExecutionEnd,
 ): Promise<WrittenReport> {
-  const report = await reportOf(reader, log, end);
-  const written = await writeOutputFolder(report, folder);
+  const written = await writeOutputFolder(await reportOf(reader, log, end), folder);
   if (await isLatestNight(reader.store, log, folder)) written.moved.push(...(await pointLatestAt(folder)));
-  return Object.assign(report, written);
+  return written;
 }
 
 /**
@@ -123,8 +119,8 @@ export async function deliverHere(
   await saveMessage(store, log, token, report);
   await ended;
   // What became of the webhook is known only now.
-  if (log.kind === 'batch') report.notes = log.state.result?.outcome.notes ?? report.notes;
-  return report;
+  const notes = log.kind === 'batch' ? log.state.result?.outcome.notes : undefined;
+  return notes ? { ...report, notes } : report;
 }
 
 async function requestBefore(
@@ -158,15 +154,15 @@ async function saveMessageFromStore(
   const notes = [...(end.notes ?? []), ...(failure ? [failure] : [])];
   const report = await digestedReport(reader, log, { ...end, notes });
   const { out } = log.state.execution ?? {};
-  if (out && !hasNote(notes, 'folder_not_written')) report.page = join(out, PAGE);
-  await saveMessage(reader.store, log, end.execution, report);
+  const page = out && !hasNote(notes, 'folder_not_written') ? join(out, PAGE) : undefined;
+  await saveMessage(reader.store, log, end.execution, { ...report, page });
 }
 
 async function saveMessage(
   store: Store,
   log: Log,
   execution: string,
-  report: Report & { digest: Digest; moved?: DeliveryNote[] },
+  report: DigestedReport & { moved?: DeliveryNote[] },
 ): Promise<void> {
   if (!log.state.execution?.webhook) return;
   const notes = [...report.notes, ...(report.moved ?? [])];

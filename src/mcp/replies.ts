@@ -197,11 +197,12 @@ function piecesOfList({ items, unsure }: FoundList): Piece[] {
 
 async function piecesOfBatch(handle: BatchHandle): Promise<Piece[]> {
   const pieces: Piece[] = [];
-  for await (const job of (await handle.gather()).readJobs()) {
+  const report = await handle.gather();
+  await report.readJobs((job) => {
     const { key, status, details } = job;
     const name = excerpt(labelOf(job), 100);
     pieces.push(...piecesOfRow({ key, name, id: details?.id, status }, details?.result));
-  }
+  });
   return pieces;
 }
 

@@ -4,7 +4,8 @@ import { CHANGE_WORDS, changeCounts, changesLine, keyAndLabel, sinceLine } from 
 import type { JobFile } from './job-file.js';
 import { passageUrl } from './links.js';
 import { inline, link } from './markdown.js';
-import type { Report, ReportJob } from './report.js';
+import type { Report } from './report.js';
+import type { ReportJob } from './report-job.js';
 import { Spool } from './spool.js';
 import { whyUnfinished } from './trouble.js';
 import type { UserFolder } from './user-folder.js';
@@ -41,8 +42,7 @@ export class ChangesFile implements JobFile {
     await this.#parts.get(kind)?.append(text);
   }
 
-  finish(): Promise<void> {
-    const { report } = this;
+  finish(report: Report): Promise<void> {
     const counts = changeCounts(report);
     const left = report.compared?.left ?? [];
     return this.folder.stream(`${CHANGES}.md`, async (append) => {

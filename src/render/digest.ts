@@ -6,7 +6,8 @@ import { addUsage, NO_USAGE, sumUsd } from '../core/usage.js';
 import { countVerdicts, supportLine, type VerdictCounts } from '../evidence/verdicts.js';
 import { claimsIn, uncitedOf } from './markdown.js';
 import { isUnpriced } from './money.js';
-import type { Report, ReportJob } from './report.js';
+import type { Report } from './report.js';
+import type { ReportJob } from './report-job.js';
 import { commandsFor, type Trouble, troubleOf } from './trouble.js';
 
 export interface JobSummary extends BatchJobResult, Trouble {
@@ -95,10 +96,19 @@ export class Digest {
   }
 }
 
-export async function digestOf(report: Report): Promise<Digest> {
+export type DigestedReport = Report & { digest: Digest };
+
+/** Reads each job once, for the digest and for whoever else has a use for it. */
+export async function digested(
+  report: Report,
+  visit?: (job: ReportJob, summary: JobSummary) => Promise<void>,
+): Promise<DigestedReport> {
   const digest = new Digest(report);
-  for await (const job of report.readJobs()) digest.add(job);
-  return digest;
+  const read = await report.readJobs(async (job) => {
+    const summary = digest.add(job);
+    await visit?.(job, summary);
+  });
+  return { ...read, digest };
 }
 
 /** A key that is only a position says nothing by itself. */

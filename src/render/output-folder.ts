@@ -7,12 +7,13 @@ import { LonghaulError } from '../core/errors.js';
 import type { DeliveryNote } from '../core/job/notes.js';
 import { visibleJson } from '../core/text.js';
 import { CHANGES, ChangesFile } from './changes-file.js';
-import type { Digest } from './digest.js';
+import type { DigestedReport } from './digest.js';
 import { distinctFileNames } from './file-names.js';
 import type { JobFile } from './job-file.js';
 import { cellsMarkdown, evidenceMarkdown } from './markdown.js';
 import { printable } from './printable.js';
-import type { Report, ReportJob } from './report.js';
+import type { Report } from './report.js';
+import type { ReportJob } from './report-job.js';
 import { completedResultOf, ownCellsOf } from './sheet/layout.js';
 import { lastAnswerLine } from './trouble.js';
 import { UserFolder } from './user-folder.js';
@@ -24,22 +25,21 @@ export const PAGE = 'report.html';
 const LIST_PAGE = 'list.html';
 const RESULTS = 'results.jsonl';
 
-export interface WrittenFolder {
+/** Its digest serves whatever else has to describe the batch, so that no job is read again. */
+export interface WrittenReport extends DigestedReport {
   /** The path of the page. */
   page: string;
-  /** Serves whatever else has to describe the batch, so that no job is read again. */
-  digest: Digest;
   /** Which files were in the way, and where they are now. */
   moved: DeliveryNote[];
 }
 
 /** Reads each job once. */
-export function writeOutputFolder(report: Report, path: string): Promise<WrittenFolder> {
+export function writeOutputFolder(report: Report, path: string): Promise<WrittenReport> {
   const batch = report.kind === 'batch' ? report.id : undefined;
   return UserFolder.use(path, (folder) => writeReport(report, folder), batch);
 }
 
-async function writeReport(report: Report, folder: UserFolder): Promise<WrittenFolder> {
+async function writeReport(report: Report, folder: UserFolder): Promise<WrittenReport> {
   // Every worker loads this file, and few ever render a page.
   const [{ writePage }, { SheetFiles }, { ListFiles }] = await Promise.all([
     import('./html/page.js'),
@@ -51,29 +51,29 @@ async function writeReport(report: Report, folder: UserFolder): Promise<WrittenF
   if (report.layout) files.push(new SheetFiles(report, report.layout, folder));
   if (report.compared) files.push(new ChangesFile(report, folder));
   try {
-    const digest = await folder.stream(RESULTS, (appendResult) =>
-      writePage(report, folder, PAGE, savingEachJob(report, folder, appendResult, files)),
+    const read = await folder.stream(RESULTS, (appendResult) =>
+      writePage(report, folder, PAGE, jobSaver(report, folder, appendResult, files)),
     );
-    for (const file of files) await file.finish();
+    for (const file of files) await file.finish(read);
     if (list.isFound) await folder.write(LIST_PAGE, await readFile(join(folder.path, PAGE)));
     // Single runs are named after their ids, so many can share a folder.
     if (report.kind === 'batch') await folder.retireEarlierBatches();
-    return { page: join(folder.path, PAGE), digest, moved: folder.notes };
+    return { ...read, page: join(folder.path, PAGE), moved: folder.notes };
   } finally {
     for (const file of files) await file.close();
   }
 }
 
-async function* savingEachJob(
+function jobSaver(
   report: Report,
   folder: UserFolder,
   appendResult: Append,
   others: JobFile[],
-): AsyncGenerator<ReportJob> {
+): (job: ReportJob) => Promise<void> {
   const keys = report.jobs.map(({ key }) => key);
   const names = answerNames(keys, report.compared !== undefined).values();
-  for await (const job of report.readJobs()) {
-    const { title, details, row, comparison, lastResult, rowName, ...line } = job;
+  return async (job) => {
+    const { title, details, row, comparison, lastResult, rowName, readEarlier, repairCommand, ...line } = job;
     const name = names.next().value ?? job.id;
     await writeAnswer(folder, name, job);
     const files = details?.result?.files ?? [];
@@ -93,8 +93,7 @@ async function* savingEachJob(
     };
     await appendResult(`${visibleJson({ ...line, row: ownCells, change, ...last, ...details?.result })}\n`);
     for (const file of others) await file.add(job, `${name}.md`);
-    yield job;
-  }
+  };
 }
 
 /** A job called "changes" must not take the name of changes.md. */

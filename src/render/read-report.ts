@@ -8,9 +8,10 @@ import type { RunState } from '../core/log/run-state.js';
 import { titleOf } from '../jobs/freeze.js';
 import { promptOf } from '../jobs/prompt.js';
 import { withDisputes } from './changes.js';
-import { type Digest, digestOf } from './digest.js';
+import { digested, type DigestedReport } from './digest.js';
 import { commandOf } from './next-step.js';
-import type { Report, ReportJob } from './report.js';
+import type { Report } from './report.js';
+import type { ReportJob } from './report-job.js';
 import { viewOfEntry } from '../jobs/terms.js';
 import { wordedDetails } from './result.js';
 import { SheetLayout } from './sheet/layout.js';
@@ -21,10 +22,12 @@ import { cellsOfJob, type JobView, readJobs } from '../queries/batch-jobs.js';
 import { addJob, type BatchView, emptySummary, readBatch, viewOf } from '../queries/batch-summary.js';
 import { changeOf } from '../queries/changes.js';
 import { earlierRowsOf } from '../queries/earlier-rows.js';
-import { type Reader, streamInOrder } from '../queries/reader.js';
+import type { Reader } from '../queries/reader.js';
 import { repairInBatch, repairOfRun } from '../queries/repair-step.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
 import { linkToRuns } from '../queries/runs-link.js';
+
+type Totals = BatchData & Pick<Report, 'kind' | 'title' | 'status' | 'startedAt' | 'nextCommand'>;
 
 /** `end` is how a batch is about to end, or what is to be said beside a run's result. */
 export async function reportOf(reader: Reader, log: Log, end?: ExecutionEnd): Promise<Report> {
@@ -38,8 +41,15 @@ function runReport(store: Store, run: RunState, liveStatus: LiveStatus, notes: N
   const repairCommand = commandOf(repairOfRun(run));
   const { usage, ...lost } = details.totals.lost;
   const row = { key: id, id, status, reason: details.reason, costUsd };
-  return {
-    ...{ id, kind: 'run', title, status, startedAt, costUsd, nextCommand, url },
+  const report: Report = {
+    id,
+    kind: 'run',
+    title,
+    status,
+    startedAt,
+    costUsd,
+    nextCommand,
+    url,
     generatedAt: new Date().toISOString(),
     budgetUsd: null,
     notes,
@@ -47,9 +57,13 @@ function runReport(store: Store, run: RunState, liveStatus: LiveStatus, notes: N
     counts: { [status]: 1 },
     lost,
     jobs: [row],
-    readJobs: () => streamInOrder([details], () => ({ ...row, title, details, repairCommand })),
+    async readJobs(visit) {
+      await visit({ ...row, title, details, repairCommand });
+      return report;
+    },
     readFile: (runId, index) => readFile(store, runId, index),
   };
+  return report;
 }
 
 /** The files need a few figures before the first job, which come from last records. Only `readJobs` reads whole runs. */
@@ -63,63 +77,49 @@ async function batchReport(reader: Reader, log: BatchLog, end?: ExecutionEnd): P
   }
   const view = await readBatch(reader, log, { end, entries: entries(), whole: false });
   const { latest: audits } = (await auditsOf(reader.store, log)).state;
-  return Object.assign(await reportFrom(reader, log, view, end), { layout, audits });
+  return reportFrom(reader, log, { ...totalsIn(view), layout, audits }, end);
 }
 
 /** A report and its digest in one pass over the runs, where no file is written. */
-export async function digestedReport(
-  reader: Reader,
-  log: Log,
-  end?: ExecutionEnd,
-): Promise<Report & { digest: Digest }> {
-  const report =
-    log.kind === 'run'
-      ? await reportOf(reader, log, end)
-      : await reportFrom(reader, log, await viewOf(reader, log, emptySummary(), end), end);
-  const digest = await digestOf(report);
-  // The batch's command was not known when these were read.
-  for (const job of digest.jobs)
-    if (lacksWorker(job.status)) job.commands = [report.nextCommand ?? `longhaul show ${job.id}`];
-  return Object.assign(report, { digest });
+export async function digestedReport(reader: Reader, log: Log, end?: ExecutionEnd): Promise<DigestedReport> {
+  if (log.kind === 'run') return digested(await reportOf(reader, log, end));
+  const unread = totalsIn(await viewOf(reader, log, emptySummary(), end));
+  return digested(await reportFrom(reader, log, unread, end));
 }
 
 async function reportFrom(
   reader: Reader,
   log: BatchLog,
-  first: BatchView,
+  first: Totals & Pick<Report, 'layout' | 'audits'>,
   end?: ExecutionEnd,
 ): Promise<Report> {
   const { plan } = log.state;
   const { since } = plan;
   const report: Report = {
-    ...totalsIn(first),
+    ...first,
     generatedAt: new Date().toISOString(),
     url: urlOf(log.state),
     linkToRuns: (ids) => linkToRuns(reader.store, log.state, ids),
     demo: plan.setup?.demo ?? false,
     compared: since === undefined ? undefined : { since, left: await reader.store.manifestOf(log).left() },
-    async *readJobs() {
+    async readJobs(visit) {
       const summary = emptySummary();
       for await (const view of readJobs(reader, log, { whole: true, isIdle: end !== undefined })) {
         addJob(summary, view, plan);
         const job = jobOf(reader.store, view, plan);
         // Carried on by itself, it would be outside the budget.
         if (job.details && lacksWorker(job.status)) job.details.nextCommand = report.nextCommand;
-        if (end ?? log.state.result) job.repairCommand = commandOf(repairInBatch(view, plan, first.result));
-        yield job;
+        if (end ?? log.state.result) job.repairCommand = commandOf(repairInBatch(view, plan, first));
+        await visit(job);
       }
-      Object.assign(report, totalsIn(await viewOf(reader, log, summary, end)));
+      return { ...report, ...totalsIn(await viewOf(reader, log, summary, end)) };
     },
     readFile: (runId, index) => readFile(reader.store, runId, index),
   };
   return report;
 }
 
-function totalsIn({
-  result,
-  overview,
-  nextStep,
-}: BatchView): BatchData & Pick<Report, 'kind' | 'title' | 'status' | 'startedAt' | 'nextCommand'> {
+function totalsIn({ result, overview, nextStep }: BatchView): Totals {
   const { kind, title, status, startedAt } = overview;
   return { ...result, kind, title, status, startedAt, nextCommand: commandOf(nextStep) };
 }
@@ -135,7 +135,10 @@ function jobOf(store: Store, view: JobView, { date, since }: BatchState['plan'])
   const comparison =
     change && details?.result?.status === 'completed' ? withDisputes(change, details.result) : change;
   return {
-    ...{ ...row, vars: entry.vars, row: entry.row, details },
+    ...row,
+    vars: entry.vars,
+    row: entry.row,
+    details,
     title: details?.title ?? titleOf({ prompt: promptOf(entry, date) }),
     ...(entry.job.columns && { rowName: rowNameOf(entry), readEarlier: () => earlierRowsOf(store, view) }),
     ...(row.status !== 'completed' && !last && { cells: cellsOfJob(view) }),

@@ -1,67 +1,48 @@
 import type { ColumnAudit } from '../core/job/audit.js';
 import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
-import type { Change, LeftJob } from '../core/job/changes.js';
-import type { Cell } from '../core/job/columns.js';
+import type { LeftJob } from '../core/job/changes.js';
 import type { Note } from '../core/job/notes.js';
-import type { CompletedResult, RunDetails } from '../core/job/result.js';
-import type { RowName } from '../jobs/row-identity.js';
 import type { RunsLink } from '../queries/runs-link.js';
+import type { ReportJob } from './report-job.js';
 import type { SheetLayout } from './sheet/layout.js';
 
-export interface ReportJob extends BatchJobResult {
-  title: string;
-  /** The values that fill its prompt. */
-  vars?: Record<string, string>;
-  /** What it is known by in its series, if it has columns. */
-  rowName?: RowName;
-  /** Its cells in the user's own sheet. */
-  row?: [title: string, value: string][];
-  /** All that is known of its `change`. */
-  comparison?: Change;
-  /** Null when the job has not started, or has a `problem`. */
-  details: RunDetails | null;
-  /** If a repair could help one of its cells. */
-  repairCommand?: string | null;
-  /** The result of its `lastAnswer`. */
-  lastResult?: CompletedResult;
-  /** For a job with columns: its cells as its last few answers had them, newest first. */
-  readEarlier?(): Promise<Map<string, Cell>[]>;
-}
-
-/** Reading every job can find damage that last records do not show, so `readJobs` corrects the totals at its end. */
+/** A run or a batch as a whole. It holds no job's text, and does not change. */
 export interface Report {
-  id: string;
-  kind: 'run' | 'batch';
-  title: string;
-  status: string;
-  startedAt: string;
-  generatedAt: string;
-  budgetUsd: number | null;
+  readonly id: string;
+  readonly kind: 'run' | 'batch';
+  readonly title: string;
+  readonly status: string;
+  readonly startedAt: string;
+  readonly generatedAt: string;
+  readonly budgetUsd: number | null;
   /** What it bought itself, so without reused jobs. */
-  costUsd: number;
-  counts: BatchResult['counts'];
-  lost: BatchResult['lost'];
-  notes: Note[];
+  readonly costUsd: number;
+  readonly counts: BatchResult['counts'];
+  readonly lost: BatchResult['lost'];
+  readonly notes: Note[];
   /** Carries the batch on, such as for jobs that have not started. */
-  nextCommand: string | null;
-  url: string | null;
+  readonly nextCommand: string | null;
+  readonly url: string | null;
   /** For a batch: the Temporal UI's list of these runs, if its address is known. */
   linkToRuns?(ids: string[]): Promise<RunsLink | null>;
-  demo: boolean;
+  readonly demo: boolean;
   /** With `first`: what all jobs would cost. */
-  estimatedTotalUsd?: number;
+  readonly estimatedTotalUsd?: number;
   /** For a batch with `since`. */
-  compared?: { since: string | null; left: LeftJob[] };
+  readonly compared?: { since: string | null; left: LeftJob[] };
   /** The columns of a batch's sheet. */
-  layout?: SheetLayout;
+  readonly layout?: SheetLayout;
   /** The latest audit of each column that has had one, by its name. */
-  audits?: Map<string, ColumnAudit>;
+  readonly audits?: Map<string, ColumnAudit>;
   /** Where its page has been written. */
-  page?: string;
+  readonly page?: string;
   /** One short entry a job, with no text. */
-  jobs: BatchJobResult[];
-  /** Every job in full and in order, read from the store a few at a time. */
-  readJobs(): AsyncIterable<ReportJob>;
+  readonly jobs: BatchJobResult[];
+  /**
+   * Visits every job in full and in order, reading a few at a time. That can find damage which last records do not
+   * show, so it gives a new report, whose totals are those of the jobs as they were visited.
+   */
+  readJobs(visit: (job: ReportJob) => Promise<void> | void): Promise<Report>;
   /** What code execution produced in one run. */
   readFile(runId: string, index: number): Promise<Buffer>;
 }

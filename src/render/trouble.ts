@@ -7,7 +7,7 @@ import { isDisputed, VERDICTS } from '../evidence/verdicts.js';
 import { planIn } from './branches.js';
 import { claimsIn, supportOf } from './markdown.js';
 import { describeNote, isHarmless } from './notes.js';
-import type { ReportJob } from './report.js';
+import type { ReportJob } from './report-job.js';
 
 /** It can quote a model, a page or a server, so all of it is untrusted text. */
 export interface Trouble {
@@ -109,8 +109,8 @@ export function disputesOf(claims: Claim[]): Dispute[] {
 export function commandsFor({ id, status, details, problem, canPrune, repairCommand }: ReportJob): string[] {
   if (status === 'not_started') return [];
   if (problem !== undefined) return canPrune ? [`longhaul prune ${id}`] : [];
+  if (repairCommand) return details?.nextCommand ? [details.nextCommand, repairCommand] : [repairCommand];
   const command = details?.nextCommand ?? `longhaul show ${id}`;
-  if (repairCommand) return [repairCommand, command];
   return status === 'needs_approval' ? [command, `longhaul deny ${id}`] : [command];
 }
 

@@ -2,12 +2,18 @@ import { describe, expect, it } from 'vitest';
 import { attentionLines, batchLine, jobTable } from '../../src/cli/views/batch.js';
 import { needsAttention } from '../../src/render/attention.js';
 import { withDisputes } from '../../src/render/changes.js';
-import { digestOf } from '../../src/render/digest.js';
 import { jobCharts } from '../../src/render/html/charts.js';
 import { totalsView } from '../../src/render/html/totals.js';
 import { webhookRequest } from '../../src/render/webhook-receivers.js';
 import { webhookMessage } from '../../src/render/webhook.js';
-import { CONTRADICTED, ordinaryJobs, reportJob, reportOf, troubledJobs } from '../fixtures/reports.js';
+import {
+  digestOf,
+  CONTRADICTED,
+  ordinaryJobs,
+  reportJob,
+  reportOf,
+  troubledJobs,
+} from '../fixtures/reports.js';
 
 const UNPRICED = { kind: 'model_unpriced', model: 'x' };
 const summariesOf = async (jobs) => (await digestOf(reportOf(jobs))).jobs;

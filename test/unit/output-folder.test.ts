@@ -57,8 +57,8 @@ describe('the output folder', () => {
     const contents = () =>
       readdirSync(folder).map((name) => [name, name !== '.longhaul.jsonl' && read(name)]);
     const before = contents();
-    async function* readJobs() {
-      yield ordinaryJobs(1)[0];
+    async function readJobs(visit) {
+      await visit(ordinaryJobs(1)[0]);
       throw new Error('The store went away');
     }
     await expect(writeOutputFolder({ ...report, readJobs }, folder)).rejects.toThrow('went away');

@@ -108,8 +108,8 @@ describe('what earlier writers left in an output folder', () => {
 
   it('is cleared of the drafts and the lock of a killed writer, whose whole files are still known', async () => {
     const folder = folderWith();
-    async function* readJobs() {
-      yield reportJob('a', { text: 'First' });
+    async function readJobs(visit) {
+      await visit(reportJob('a', { text: 'First' }));
       throw new Error('Killed');
     }
     await expect(folder.write(['a', 'b'], { readJobs })).rejects.toThrow('Killed');

@@ -2,10 +2,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { postWebhook } from '../../src/activities/post-webhook.js';
-import { digestOf } from '../../src/render/digest.js';
 import { webhookRequest } from '../../src/render/webhook-receivers.js';
 import { webhookMessage } from '../../src/render/webhook.js';
-import { reportJob, reportOf } from '../fixtures/reports.js';
+import { digestOf, reportJob, reportOf } from '../fixtures/reports.js';
 
 // These addresses are only given to a pure function. Nothing is sent to them.
 const SLACK = 'https://hooks.slack.com/services/T0/B0/x';

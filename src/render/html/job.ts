@@ -8,7 +8,7 @@ import { planIn } from '../branches.js';
 import { CHANGE_WORDS } from '../changes.js';
 import { webUrl } from '../links.js';
 import { answerIsOutput, supportOf, uncitedOf } from '../markdown.js';
-import type { ReportJob } from '../report.js';
+import type { ReportJob } from '../report-job.js';
 import { cellsShownFor, completedResultOf } from '../sheet/layout.js';
 import { commandsFor, lastAnswerLine, whyUnfinished } from '../trouble.js';
 import { answerHtml } from './answer.js';

@@ -1,11 +1,12 @@
 /** The report: one page that loads nothing, and can be read without its script. */
 import { dollars } from '../../core/text.js';
 import { attentionLink } from '../attention-link.js';
-import { Digest, type JobSummary, lostLine, nameOf } from '../digest.js';
+import { digested, type DigestedReport, type JobSummary, lostLine, nameOf } from '../digest.js';
 import { webUrl } from '../links.js';
 import { estimated } from '../money.js';
 import { describeNote } from '../notes.js';
-import type { Report, ReportJob } from '../report.js';
+import type { Report } from '../report.js';
+import type { ReportJob } from '../report-job.js';
 import { Spool } from '../spool.js';
 import { disputedIn, disputesOf } from '../trouble.js';
 import type { UserFolder } from '../user-folder.js';
@@ -22,47 +23,46 @@ import { totalsView } from './totals.js';
 /** Where the template leaves room for the rows, and for their panels. Text from outside is escaped, so it cannot hold this. */
 const GAP = '<!-- gap -->';
 
-/** Reads each job once, and keeps none of their text. */
-export async function writePage(
+type Visit = (job: ReportJob) => Promise<void>;
+
+/** Reads each job once, shows it to `visit` too, and keeps none of their text. */
+export function writePage(
   report: Report,
   folder: UserFolder,
   name: string,
-  jobs = report.readJobs(),
-): Promise<Digest> {
-  const digest = new Digest(report);
-  await (report.kind === 'run' ? writeRunPage : writeBatchPage)(report, jobs, digest, folder, name);
-  return digest;
+  visit?: Visit,
+): Promise<DigestedReport> {
+  return (report.kind === 'run' ? writeRunPage : writeBatchPage)(report, folder, name, visit);
 }
 
 async function writeRunPage(
   report: Report,
-  jobs: AsyncIterable<ReportJob>,
-  digest: Digest,
   folder: UserFolder,
   name: string,
-): Promise<void> {
-  for await (const job of jobs) {
-    digest.add(job);
+  visit?: Visit,
+): Promise<DigestedReport> {
+  let view = {};
+  const read = await digested(report, async (job) => {
+    await visit?.(job);
     const question = job.details?.prompt ?? job.title;
-    const html = render('run', {
-      ...commonView(report, digest),
+    view = {
       title: job.title,
       body: jobHtml(job, 1, { hidesQuestion: question.trim() === job.title }),
       disputes: disputesOf(disputedIn(job.details?.result)).map(disputeView),
       charts: segmentCharts(job.details?.segments ?? []),
-    });
-    await folder.write(name, html);
-  }
+    };
+  });
+  await folder.write(name, render('run', { ...commonView(read), ...view }));
+  return read;
 }
 
 /** The top of the page depends on every job, so the rows and their panels wait in files of their own. */
 async function writeBatchPage(
   report: Report,
-  jobs: AsyncIterable<ReportJob>,
-  digest: Digest,
   folder: UserFolder,
   name: string,
-): Promise<void> {
+  visit?: Visit,
+): Promise<DigestedReport> {
   const table = new Table(report);
   const columns = [...(report.layout?.columns.values() ?? [])];
   const pages = new AnswerPages(folder, name, report.title);
@@ -80,27 +80,17 @@ async function writeBatchPage(
   }
 
   try {
-    for await (const job of jobs) {
-      const summary = digest.add(job);
-      const href =
-        job.status === 'not_started' && !job.lastAnswer && !job.cells
-          ? undefined
-          : await addPanel(job, summary);
+    const read = await digested(report, async (job, summary) => {
+      await visit?.(job);
+      const isBlank = job.status === 'not_started' && !job.lastAnswer && !job.cells;
+      const href = isBlank ? undefined : await addPanel(job, summary);
       hrefs.push(href);
       await rows.append(table.row(job, href));
-    }
+    });
     await pages.finish();
-    const headline = headlineOf(report);
     const parts = render('batch', {
-      ...commonView(report, digest),
-      headline,
-      warnings: report.notes.map(describeNote),
-      title: `${headline} · ${report.title}`,
-      changes: changesView(report, digest, hrefOf),
-      attention: attentionView(report, digest.jobs, hrefOf),
-      attentionLink: await attentionLink(report, digest),
-      table: { ...table.head(digest), rows: GAP, panels: GAP, hasFurtherPages: pages.areUsed },
-      charts: jobCharts(digest.jobs, hrefOf),
+      ...(await batchView(read, hrefOf)),
+      table: { ...table.head(read.digest), rows: GAP, panels: GAP, hasFurtherPages: pages.areUsed },
     }).split(GAP);
     await folder.stream(name, async (append) => {
       for (const [index, part] of parts.entries()) {
@@ -108,13 +98,30 @@ async function writeBatchPage(
         for await (const text of [rows, panels][index]?.read() ?? []) await append(text);
       }
     });
+    return read;
   } finally {
     await rows.remove();
     await panels.remove();
   }
 }
 
-function commonView(report: Report, digest: Digest): object {
+async function batchView(report: DigestedReport, hrefOf: HrefOf): Promise<object> {
+  const { digest } = report;
+  const headline = headlineOf(report);
+  return {
+    ...commonView(report),
+    headline,
+    warnings: report.notes.map(describeNote),
+    title: `${headline} · ${report.title}`,
+    changes: changesView(report, digest, hrefOf),
+    attention: attentionView(report, digest.jobs, hrefOf),
+    attentionLink: await attentionLink(report, digest),
+    charts: jobCharts(digest.jobs, hrefOf),
+  };
+}
+
+function commonView(report: DigestedReport): object {
+  const { digest } = report;
   const facts = [
     estimated(`${dollars(report.costUsd)} spent`, digest.isCostEstimated),
     lostLine(report.lost),

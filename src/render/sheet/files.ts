@@ -1,6 +1,7 @@
 import { describeAudit } from '../audit.js';
 import type { JobFile } from '../job-file.js';
-import type { Report, ReportJob } from '../report.js';
+import type { Report } from '../report.js';
+import type { ReportJob } from '../report-job.js';
 import { Spool } from '../spool.js';
 import type { UserFolder } from '../user-folder.js';
 import type { Append } from '../whole-file.js';
@@ -19,7 +20,7 @@ export class SheetFiles implements JobFile {
   readonly #evidence: Worksheet;
 
   constructor(
-    private readonly report: Report,
+    report: Report,
     private readonly layout: SheetLayout,
     private readonly folder: UserFolder,
   ) {
@@ -39,9 +40,9 @@ export class SheetFiles implements JobFile {
     await this.#evidence.add(evidenceRowsOf(job.key, cellsShownFor(job), completedResultOf(job)?.claims));
   }
 
-  async finish(): Promise<void> {
+  async finish(report: Report): Promise<void> {
     const about = { hasCells: this.layout.cellNames.length > 0 };
-    await this.#workbook.addSheet(ABOUT).add(aboutRows(this.report, this.layout));
+    await this.#workbook.addSheet(ABOUT).add(aboutRows(report, this.layout));
     await this.folder.stream('results.csv', (append) => this.#writeCsv(append), about);
     await this.folder.stream('results.xlsx', (append) => this.#workbook.write(append), about);
   }

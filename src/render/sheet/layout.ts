@@ -4,7 +4,7 @@ import type { CompletedResult } from '../../core/job/result.js';
 import type { ManifestEntry } from '../../core/log/batch.js';
 import { isDisputed } from '../../evidence/verdicts.js';
 import { supportOf } from '../markdown.js';
-import type { ReportJob } from '../report.js';
+import type { ReportJob } from '../report-job.js';
 import { isRepaired, lastAnswerLine, whyUnfinished } from '../trouble.js';
 import { sheetCellOf } from './cells.js';
 import { STAMP_TITLE, stampText } from './stamp.js';

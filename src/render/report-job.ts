@@ -1,0 +1,26 @@
+import type { BatchJobResult } from '../core/job/batch-result.js';
+import type { Change } from '../core/job/changes.js';
+import type { Cell } from '../core/job/columns.js';
+import type { CompletedResult, RunDetails } from '../core/job/result.js';
+import type { RowName } from '../jobs/row-identity.js';
+
+/** One job, with all that a report's files show of it. */
+export interface ReportJob extends BatchJobResult {
+  title: string;
+  /** The values that fill its prompt. */
+  vars?: Record<string, string>;
+  /** What it is known by in its series, if it has columns. */
+  rowName?: RowName;
+  /** Its cells in the user's own sheet. */
+  row?: [title: string, value: string][];
+  /** All that is known of its `change`. */
+  comparison?: Change;
+  /** Null when the job has not started, or has a `problem`. */
+  details: RunDetails | null;
+  /** If a repair could help one of its cells. */
+  repairCommand?: string | null;
+  /** The result of its `lastAnswer`. */
+  lastResult?: CompletedResult;
+  /** For a job with columns: its cells as its last few answers had them, newest first. */
+  readEarlier?(): Promise<Map<string, Cell>[]>;
+}
