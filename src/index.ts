@@ -18,6 +18,8 @@ export type { RepairOptions } from './lifecycle/repair.js';
 export type { Schedule, ScheduleOptions, Schedules } from './lifecycle/schedules.js';
 export type { HistoryEntry } from './series/history.js';
 export type { SpendOptions, SpendRow } from './queries/spend.js';
+export type { SpendCap } from './queries/spend-caps.js';
+export type { SpendCapOptions } from './lifecycle/spend-cap.js';
 export type { BatchProgress } from './core/pool/protocol.js';
 export type { BatchResult } from './core/job/batch-result.js';
 export type { Cell } from './core/job/columns.js';

@@ -20,10 +20,12 @@ import { economyProblem } from '../core/conversation/message-batch-rules.js';
 import type { Ref, Step } from '../core/protocol.js';
 import type { AbortReason } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
+import type { Hold } from '../core/log/spend-cap.js';
 import type { Secrets } from '../core/secrets.js';
 import { resolveSecret } from '../jobs/secrets.js';
 import { assertOpen } from '../lifecycle/guards.js';
 import type { RunLog } from '../store/store.js';
+import { holdFor } from './cap-keeper.js';
 import type { Dependencies } from './dependencies.js';
 import { type Call, finishAttempt, record, segmentStep } from './finish-attempt.js';
 import { freezeTools } from './frozen-tools.js';
@@ -31,7 +33,7 @@ import { type Heartbeat, persist } from './heartbeat.js';
 import type { MessageBatchRunner } from './message-batch-runner.js';
 import { fitToProvider } from './provider-check.js';
 import { secretsOf, withoutConnectorTokens } from './redaction.js';
-import { stepWithoutTurn, waitForCacheEntry, waitForTurn } from './wait-for-turn.js';
+import { stepWithoutTurn, waitForCacheEntry, waitForCap, waitForTurn } from './wait-for-turn.js';
 
 /** Below this, encoding a request whole costs less than keeping its parts. */
 const LARGE_RUN_BYTES = 100_000;
@@ -61,6 +63,7 @@ export async function callModel(
   const { state: run } = log;
   const queue = deps.pacer.queueFor(run.job.params.model);
   let permit: Permit | undefined;
+  let hold: Hold | undefined;
   let tellFollowers: ((hasBegun: boolean) => void) | undefined;
   try {
     // Goes round again only if another worker writes to the log before the request.
@@ -88,7 +91,17 @@ export async function callModel(
       const { params, sent } = planRequest(run, input.ask, leftOut);
       const request = requestFor(deps.claude.provider, withSecrets(params, deps.secrets));
       const estimate = deps.usualCosts.estimateFor(run);
-      const claim = { type: 'attempt', segment: input.segment, ...sent, estimate } as const;
+      const wanted = holdFor(run, estimate);
+      const verdict = await deps.capKeeper.hold(run, wanted);
+      if (verdict === 'stop')
+        return { outcome: 'limit', reason: 'spend_cap', lost: run.conversation.loop.lost };
+      if (verdict === 'wait') {
+        if (permit) queue.release(permit);
+        permit = undefined;
+        return await waitForCap(deps, run, wanted, heartbeat);
+      }
+      hold = verdict === 'send' ? wanted : undefined;
+      const claim = { type: 'attempt', segment: input.segment, ...sent, estimate, hold: hold?.id } as const;
       if (!permit) {
         const step = await messageBatches.order({ log, seen }, claim, request);
         if (step) return step;
@@ -106,6 +119,7 @@ export async function callModel(
   } finally {
     if (permit) queue.release(permit);
     tellFollowers?.(false);
+    if (hold) await deps.capKeeper.releaseIfUnused(run, hold);
   }
 }
 

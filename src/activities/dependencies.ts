@@ -6,6 +6,7 @@ import type { WorkflowTimings } from '../core/protocol.js';
 import type { Secrets } from '../core/secrets.js';
 import type { Store } from '../store/store.js';
 import type { Toolbox } from '../tools/toolbox.js';
+import type { CapKeeper } from './cap-keeper.js';
 import type { RunLogs } from './run-logs.js';
 import type { SearchableCheck } from './searchable.js';
 
@@ -80,4 +81,5 @@ export interface Resources {
 export interface Dependencies extends Resources {
   pacer: Pacer;
   usualCosts: UsualCosts;
+  capKeeper: CapKeeper;
 }

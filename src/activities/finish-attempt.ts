@@ -79,6 +79,7 @@ export async function record(deps: Dependencies, call: Call, reply: Reply): Prom
     return end;
   };
   if (await persist(call.heartbeat, () => call.log.append(propose))) {
+    await persist(call.heartbeat, () => deps.capKeeper.charge(run, attempt));
     count(end);
     if (end.type === 'segment') deps.usualCosts.add(run, end.bill);
   }

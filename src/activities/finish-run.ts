@@ -47,13 +47,15 @@ export async function finishRun(deps: Dependencies, input: FinishInput): Promise
   const outage = ranOutOfTime ? deps.pacer.outageFor(run) : undefined;
   const error = redacted(deps, outage?.error ?? '');
   if (outage) notes.push({ kind: 'outage', lastedMs: outage.lastedMs, error });
+  const cap = await deps.capKeeper.noteFor(run, input.ending);
+  if (cap?.kind === 'spend_cap_reached') notes.push(cap);
   const hasEndedNow = await endRun(deps.store, log, { ...input, notes });
   deps.logs.forget();
   if (!run.result) throw superseded(input);
 
   const hasTasksLeft =
     (hasAnswer(run) && run.sideRuns.missing(run.execution?.tasks ?? []).length > 0) || undefined;
-  const outcome = { ...run.result.outcome, responses: spendingOf(run).responses, hasTasksLeft };
+  const outcome = { ...run.result.outcome, responses: spendingOf(run).responses, hasTasksLeft, cap };
   if (hasEndedNow && !run.header?.parent?.task) {
     logger.info(RUN_ENDED, endingFields(outcome));
     countRun(outcome.status);

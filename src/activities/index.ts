@@ -1,6 +1,7 @@
 import { Pacer } from '../claude/pacer.js';
 import { UsualCosts } from '../claude/usual-costs.js';
-import { finishBatch, openBatch, planJobs } from './batch.js';
+import { finishBatch, openBatch, planJobs, readerOf } from './batch.js';
+import { CapKeeper } from './cap-keeper.js';
 import { type CallInput, callModel } from './call-model.js';
 import { callWebhook, warnOfRun, writeOut } from './deliver.js';
 import type { Dependencies, Resources } from './dependencies.js';
@@ -17,7 +18,12 @@ import type { Ref } from '../core/protocol.js';
 /** The names here are in every history, so they are kept for good. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is inferred from it.
 export function activitiesFor(resources: Resources) {
-  const deps = { ...resources, pacer: new Pacer(resources.timings), usualCosts: new UsualCosts() };
+  const deps = {
+    ...resources,
+    pacer: new Pacer(resources.timings),
+    usualCosts: new UsualCosts(),
+    capKeeper: new CapKeeper(readerOf(resources.store)),
+  };
   const messageBatches = new MessageBatchRunner(deps);
   deps.onClose(() => messageBatches.packer.close());
   const using = <Input, Output>(

@@ -3,6 +3,7 @@ import { cancellationSignal } from '@temporalio/activity';
 import type { Permit } from '../claude/model-queue.js';
 import type { Step } from '../core/protocol.js';
 import type { RunState } from '../core/log/run-state.js';
+import type { Hold } from '../core/log/spend-cap.js';
 import type { Dependencies } from './dependencies.js';
 import type { Heartbeat } from './heartbeat.js';
 import { countWait } from './metrics.js';
@@ -47,6 +48,22 @@ export async function waitForTurn(
     heartbeat.watch = undefined;
     if (reason) countWait(reason, Date.now() - began);
   }
+}
+
+/** Waits for other requests to give back what they hold of the monthly cap. The workflow then asks again. */
+export async function waitForCap(
+  deps: Dependencies,
+  run: RunState,
+  hold: Hold,
+  heartbeat: Heartbeat,
+): Promise<Step> {
+  // What is held for Message Batches can stay so for hours, so the workflow's timer does the waiting.
+  if (run.execution?.economy) return { outcome: 'waiting' };
+  const began = Date.now();
+  heartbeat.watch = () => ({ preview: false, waiting: 'spend_cap' });
+  await deps.capKeeper.waitForRoom(hold, Math.min(deps.timings.turnWaitMs, wallBudgetOf(run) * BUDGET_SHARE));
+  countWait('spend_cap', Date.now() - began);
+  return stepWithoutTurn(deps, run);
 }
 
 /** What the workflow is told when the turn has not come. */

@@ -22,7 +22,7 @@ export const program = new Command('longhaul')
   .hook('preAction', (_, command) => {
     if (command.opts().preview === true && command.getOptionValueSource('preview') === 'cli')
       process.env.LONGHAUL_PREVIEW = 'true';
-    output.isQuiet = command.opts().quiet === true;
+    output.isQuiet = command.optsWithGlobals().quiet === true;
   })
   .exitOverride();
 
@@ -31,7 +31,7 @@ defineBatchCommands(program);
 defineResultCommands(program);
 definePlatformCommands(program);
 
-for (const command of program.commands.flatMap((each) => (each.commands.length > 0 ? each.commands : each)))
+for (const command of program.commands.flatMap((each) => [each, ...each.commands]))
   command.option('--quiet', 'write only warnings and errors to standard error');
 
 arrangeHelp(program);

@@ -12,8 +12,10 @@ import { awaitBeginning } from '../lifecycle/follow.js';
 import { prune, type PruneOptions } from '../lifecycle/prune.js';
 import { prepareRun, type RunOptions, startRun } from '../lifecycle/runs.js';
 import { type Schedules, schedulesOf } from '../lifecycle/schedules.js';
+import { setSpendCap, type SpendCapOptions, warnOfCaps } from '../lifecycle/spend-cap.js';
 import { load, notFound } from '../queries/reader.js';
 import { spend, type SpendOptions, type SpendRow } from '../queries/spend.js';
+import { readSpendCaps, type SpendCap } from '../queries/spend-caps.js';
 import { withWarnings } from '../render/notes.js';
 import { successorOf } from '../series/carry-on.js';
 import type { Log } from '../store/store.js';
@@ -49,6 +51,10 @@ export interface Longhaul extends Browser {
   dryRun(job: Job, options?: RunOptions): Promise<JobDryRun & { warnings: string[] }>;
   /** What the runs in the store have cost, by tag, model or day. */
   spend(options?: SpendOptions): Promise<SpendRow[]>;
+  /** Where this month stands against each cap. */
+  spendCaps(): Promise<SpendCap[]>;
+  /** Limits what a calendar month may spend, or with null removes the limit. Returns all caps. */
+  setSpendCap(usd: number | null, options?: SpendCapOptions): Promise<SpendCap[]>;
   /** Deletes finished runs and batches that nothing else needs, and returns them. */
   prune(options: PruneOptions): Promise<Overview[]>;
   readonly schedules: Schedules;
@@ -103,12 +109,16 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
       if (!log) throw notFound(store, `run or batch ${id}`);
       return runHandle(context, await ask(context, await load(log), question, askOptions));
     },
-    batch: async (jobs, batchOptions = {}) =>
-      batchHandle(context, await startBatch(context, jobs, batchOptions)),
+    batch: async (jobs, batchOptions = {}) => {
+      await warnOfCaps(context, jobs, batchOptions);
+      return batchHandle(context, await startBatch(context, jobs, batchOptions));
+    },
     getBatch: async (id) => batchHandle(context, await open(store.batch(id))),
     dryRunBatch: (jobs, batchOptions = {}) => dryRun(context, jobs, batchOptions),
     dryRun: async (job, runOptions = {}) => withWarnings(await dryRunJob(context, job, runOptions)),
     spend: (spendOptions = {}) => spend(store, spendOptions, context.config.onNotice),
+    spendCaps: () => readSpendCaps(context),
+    setSpendCap: (usd, capOptions = {}) => setSpendCap(context, usd, capOptions),
     prune: (pruneOptions) => prune(context, pruneOptions),
     schedules: schedulesOf(context),
     cancelStray: (id, force) => cancelStray(context, id, force),

@@ -32,6 +32,7 @@ export type Progress =
 
 export const WAIT_REASONS: Record<WaitReason, string> = {
   rate_limit: "waiting for the API's rate limit",
+  spend_cap: 'waiting for other requests to end, because the monthly cap is nearly spent',
   outage: 'waiting for the API to recover',
 };
 

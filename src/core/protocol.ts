@@ -6,6 +6,7 @@ import type { LiveBlock } from './conversation/blocks.js';
 import type { Job, Policy } from './job/job.js';
 import type { Limits, Spend } from './job/limits.js';
 import type { LoopState, Turn } from './conversation/loop-state.js';
+import type { CapNote } from './job/notes.js';
 import type { ResearchKind } from './job/research.js';
 import type { AbortReason, Ending, Outcome } from './job/result.js';
 import type { WantedTask } from './log/side-runs.js';
@@ -95,6 +96,8 @@ export type RunOutcome = Outcome & {
   outage?: string;
   /** It has its answer, and another execution could get more of its tasks done. */
   hasTasksLeft?: true;
+  /** The monthly cap has stopped it, or is near. */
+  cap?: CapNote;
 };
 
 /** What the Temporal UI shows of an ending, beside its figures. */
@@ -121,7 +124,7 @@ export type Step =
 
 export type ToolOutcome = 'ok' | 'error' | 'needs_approval';
 
-export type WaitReason = 'rate_limit' | 'outage';
+export type WaitReason = 'rate_limit' | 'outage' | 'spend_cap';
 
 /** A model call's heartbeat. */
 export interface LiveCall {

@@ -90,6 +90,7 @@ export async function prune(
     }
   } finally {
     await store.days.forget(gone);
+    await store.spendCaps.forgetOldMonths();
     await release(store, overviews, gone);
   }
   return pruned;

@@ -79,6 +79,7 @@ export async function nextRound(
       spentMicros,
       limitMicros: spentMicros + Math.max(1, most),
       isOnlyTasks: true,
+      wasInterrupted: side.conversation.openMessageBatch && true,
       share,
     };
   });

@@ -107,6 +107,7 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
       id: row.id,
       tag: entry.job.tag,
       needsWholeLimit: (!isOnlyTasks && researchOf(entry.job).kind !== 'conversation') || undefined,
+      wasInterrupted: live === 'interrupted' || undefined,
       hasOwnTrouble: isOwnTrouble(view.run?.result?.outcome) || entry.hasFailed,
       ...pageOfJob(entry, terms),
     });

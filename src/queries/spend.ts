@@ -33,6 +33,15 @@ export async function spend(
 ): Promise<SpendRow[]> {
   if (!GROUPINGS.includes(by)) throw new LonghaulError(`"by" must be one of ${GROUPINGS.join(', ')}.`);
   const since = within === undefined ? -Infinity : Date.now() - durationMs(within, 'within');
+  return spendSince(store, { by, since }, warn);
+}
+
+/** `since` is in epoch milliseconds. */
+export async function spendSince(
+  store: Store,
+  { by, since }: { by: (typeof GROUPINGS)[number]; since: number },
+  warn: (message: string) => void,
+): Promise<SpendRow[]> {
   // Whether a run is live changes nothing of what it has bought.
   const reader: Reader = { store, liveStatus: () => Promise.resolve('interrupted') };
   const read = (id: string): Promise<Summary | undefined> => {

@@ -1,11 +1,11 @@
 /** The life cycle's answers, as commands and sentences. */
 import type { Limits } from '../core/job/limits.js';
 import type { NextStep, RefusedRequest } from '../core/job/next-step.js';
-import type { AbortReason } from '../core/job/result.js';
+import type { LimitReason } from '../core/job/result.js';
 import { UNKNOWN_MODEL_ADVICE } from '../core/conversation/unknown-model.js';
 import type { DeadEnd, Obstacle } from '../core/job/work-left.js';
 
-const LIMIT_FLAGS: Record<AbortReason, string> = {
+const LIMIT_FLAGS: Record<LimitReason, string> = {
   max_continuations: '--max-continuations',
   wall_budget: '--wall-budget',
   max_cost: '--max-cost',
@@ -70,7 +70,7 @@ function limitFlags({
   maxCostUsd,
   maxTotalTokens,
 }: Partial<Limits> = {}): string[] {
-  const values: Record<AbortReason, unknown> = {
+  const values: Record<LimitReason, unknown> = {
     max_continuations: maxContinuations,
     wall_budget: wallBudgetMs && `${Math.ceil(wallBudgetMs / 60_000)}m`,
     max_cost: maxCostUsd,
@@ -78,7 +78,7 @@ function limitFlags({
   };
   return Object.entries(values).flatMap(([reason, value]) =>
     typeof value === 'number' || typeof value === 'string'
-      ? `${LIMIT_FLAGS[reason as AbortReason]} ${value}`
+      ? `${LIMIT_FLAGS[reason as LimitReason]} ${value}`
       : [],
   );
 }

@@ -1,5 +1,5 @@
 /** Puts notes into words. No other code words a note, and no code reads these sentences. */
-import type { DroppedFeature, HaltNote, Note, ToolDefault } from '../core/job/notes.js';
+import type { CapNote, DroppedFeature, HaltNote, Note, ToolDefault } from '../core/job/notes.js';
 import { dollars, duration, excerpt, plural } from '../core/text.js';
 import { shellWord } from './printable.js';
 
@@ -177,6 +177,10 @@ function sentenceOf(note: Note): string {
     case 'outage':
       return `The API had been failing for ${duration(note.lastedMs)} when the wall budget ran out: ${note.error}`;
 
+    case 'spend_cap_near':
+      return `At least 80% of ${capName(note)} is spent. See longhaul spend.`;
+    case 'spend_cap_reached':
+      return `Work has stopped at ${capName(note)}. Resume it next month, or raise the cap first: longhaul spend cap USD${note.tag === null ? '' : ` --tag ${note.tag}`}`;
     case 'budget_ran_out':
       return 'The budget ran out before every job had run. Raise --budget to continue.';
     case 'budget_limits_concurrency':
@@ -255,4 +259,8 @@ function filesOf({ count, files }: { count: number; files: string[] }): string {
 function listOf(names: string[]): string {
   const shown = names.slice(0, LONGEST_LIST).map((name) => excerpt(name, 80));
   return `${shown.join(', ')}${names.length > LONGEST_LIST ? ' and more' : ''}`;
+}
+
+export function capName({ tag, capUsd }: Pick<CapNote, 'tag' | 'capUsd'>): string {
+  return `the monthly cap of ${dollars(capUsd)}${tag === null ? '' : ` for ${tag}`}`;
 }

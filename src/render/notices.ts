@@ -5,7 +5,9 @@ import type { Overview } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { dollars, duration, excerpt, plural } from '../core/text.js';
 import type { Obstacle } from '../core/job/work-left.js';
+import type { SpendCap } from '../queries/spend-caps.js';
 import { describeObstacle } from './next-step.js';
+import { capName } from './notes.js';
 
 export function storedNotice(
   kind: Overview['kind'],
@@ -110,6 +112,19 @@ export function comparisonNotice(
   return execution
     ? `Comparing the answers that ${id} has with ${since}. To research them again, add --again.`
     : `Comparing with ${since}.`;
+}
+
+/** What a batch that is likely to cost this much hears of a cap before it starts, if anything. */
+export function capNotice(
+  cap: SpendCap,
+  { lowUsd, highUsd }: { lowUsd: number; highUsd: number },
+): string | undefined {
+  const leftUsd = Math.max(0, cap.capUsd - cap.spentUsd - cap.reservedUsd);
+  if (highUsd <= leftUsd) return undefined;
+  const cost =
+    lowUsd === highUsd ? `about ${dollars(lowUsd)}` : `roughly ${dollars(lowUsd)} to ${dollars(highUsd)}`;
+  const verdict = lowUsd > leftUsd ? 'will not fit' : 'may not fit';
+  return `warning: This batch ${verdict}: it costs ${cost}, and ${dollars(leftUsd)} is left of ${capName(cap)}. It stops at the cap, and can be resumed.`;
 }
 
 /** In the largest unit that gives a whole number, such as `30 days`. */

@@ -29,6 +29,7 @@ const REASONS = new Map<string, string>(
     max_continuations: 'Stopped at its limit of continuations.',
     wall_budget: 'Stopped when its time ran out.',
     max_cost: 'Stopped at its cost limit.',
+    spend_cap: 'Stopped at the monthly spending cap.',
     max_total_tokens: 'Stopped at its token limit.',
     max_tokens: 'Cut off at the length limit of a response.',
     context_window: "Cut off when the model's context window was full.",

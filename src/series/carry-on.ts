@@ -1,7 +1,8 @@
 /** Whether a command carries on the run or the batch that it last began, or begins a new one. */
 import { isUnreadable, LonghaulError } from '../core/errors.js';
 import type { Limits } from '../core/job/limits.js';
-import type { AbortReason } from '../core/job/result.js';
+import { hasNote } from '../core/job/notes.js';
+import type { LimitReason } from '../core/job/result.js';
 import type { BatchSettings, ManifestJob } from '../core/log/batch.js';
 import type { RunTerms } from '../core/log/executions.js';
 import type { RunState } from '../core/log/run-state.js';
@@ -20,7 +21,7 @@ export interface BatchCommand {
   request: SeriesRequest;
 }
 
-const LIMIT_OF: Record<AbortReason, keyof Limits> = {
+const LIMIT_OF: Record<LimitReason, keyof Limits> = {
   max_continuations: 'maxContinuations',
   wall_budget: 'wallBudgetMs',
   max_cost: 'maxCostUsd',
@@ -35,9 +36,14 @@ export function carriesOnRun(
   if (!header || !execution || !result) return true;
   if (again) return false;
   const { outcome } = result;
+  if (outcome.status === 'aborted')
+    return (
+      isYounger(header.at) ||
+      outcome.reason === 'spend_cap' ||
+      isHigher(LIMIT_OF[outcome.reason], terms, execution)
+    );
   return (
     isYounger(header.at) ||
-    (outcome.status === 'aborted' && isHigher(LIMIT_OF[outcome.reason], terms, execution)) ||
     (outcome.status === 'completed' && addsTask(terms, execution) && isYounger(result.at))
   );
 }
@@ -127,7 +133,7 @@ async function isCurrent(
   return isYounger(oldestKept, maxAgeMs) || lacksMoney(reader, log);
 }
 
-/** The command raises the budget or the limit that stopped the batch, or adds a task such as `--check` to it. */
+/** The cap stopped the batch, or the command raises the budget or the limit that did, or adds a task such as `--check`. */
 async function continuesOlderWork(
   reader: Reader,
   log: BatchLog,
@@ -135,6 +141,9 @@ async function continuesOlderWork(
 ): Promise<boolean> {
   const { plan, result } = log.state;
   if (!result || (await isOvertaken(reader.store, log, request))) return false;
+  // A night, or a table that is kept by a max age, has a new batch for each day instead.
+  const isOneOff = request.since === undefined && request.maxAgeMs === undefined;
+  if (isOneOff && hasNote(result.outcome.notes, 'spend_cap_reached')) return true;
   const hasHigherBudget = (settings.budgetUsd ?? Infinity) > (plan.budgetUsd ?? Infinity);
   if (hasHigherBudget && (await lacksMoney(reader, log))) return true;
 
@@ -150,7 +159,7 @@ async function continuesOlderWork(
     if (Object.values(LIMIT_OF).some((limit) => isHigher(limit, now, before))) raised.push(entry);
   }
   for await (const { entry, row } of readJobs(reader, log, { entries: raised }))
-    if (row.status === 'aborted' && isHigher(LIMIT_OF[row.reason as AbortReason], ...termsOf(entry)))
+    if (row.status === 'aborted' && isHigher(LIMIT_OF[row.reason as LimitReason], ...termsOf(entry)))
       return true;
 
   if (!hasNewTask || !isYounger(result.at, request.maxAgeMs)) return false;

@@ -14,6 +14,7 @@ import { completeFrom } from './older-formats.js';
 import { folderOf, namesIn } from './paths.js';
 import { Records } from './records.js';
 import { SealedText } from './sealed-text.js';
+import { SpendCaps } from './spend-caps.js';
 import type { Storage } from './storage.js';
 import { Uses } from './uses.js';
 
@@ -29,6 +30,7 @@ export class Store {
   readonly blobs: Blobs;
   readonly records: Records;
   readonly sealedText: SealedText;
+  readonly spendCaps: SpendCaps;
 
   constructor(readonly storage: Storage) {
     this.uses = new Uses(storage);
@@ -36,6 +38,7 @@ export class Store {
     this.blobs = new Blobs(storage, this.uses);
     this.records = new Records(storage, this.blobs);
     this.sealedText = new SealedText(storage);
+    this.spendCaps = new SpendCaps(this.records);
   }
 
   run(id: string): RunLog {

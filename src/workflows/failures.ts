@@ -16,8 +16,15 @@ export function endingFrom(error: unknown, outOfTime: boolean): Ending {
   if (outOfTime) return { status: 'aborted', reason: 'wall_budget' };
   if (isCancellation(error) || CancellationScope.current().consideredCancelled)
     return { status: 'cancelled' };
+  if (error instanceof ApplicationFailure && error.type === 'spend_cap')
+    return { status: 'aborted', reason: 'spend_cap' };
   const reason = error.cause instanceof ApplicationFailure ? error.cause.type : undefined;
   return { status: 'failed', reason: reason ?? 'internal', error: rootCause(error) ?? error.message };
+}
+
+/** Ends a run from whichever of its steps meets the monthly cap. */
+export function capReached(): ApplicationFailure {
+  return ApplicationFailure.nonRetryable('The monthly cap is reached.', 'spend_cap');
 }
 
 /** Guards and refusals complete the workflow. Only a real error fails it, once its result is stored. */

@@ -7,7 +7,7 @@ import {
   sleep,
   TemporalFailure,
 } from '@temporalio/workflow';
-import type { PoolNote } from '../core/job/notes.js';
+import type { CapNote, PoolNote } from '../core/job/notes.js';
 import type { PlannedJob, PoolLedger, PoolProgress, PoolRules, PoolSettings } from '../core/pool/protocol.js';
 import { Budget } from '../core/pool/budget.js';
 import { fairnessOf } from '../core/pool/fairness.js';
@@ -82,10 +82,15 @@ export class JobPool {
     if (this.#shares) await this.run(this.#shares.takeStopped());
   }
 
-  /** Waits until the job can start and starts it, or passes it over if the budget will never cover it. */
+  /** Waits until the job can start and starts it, or passes it over if the budget or the cap will never cover it. */
   async #offer(job: PlannedJob): Promise<void> {
     await condition(() => this.#running.size < this.settings.concurrency);
     while (!this.isHalted) {
+      if (this.ledger.cappedTags?.includes(job.tag ?? '') && !job.wasInterrupted) {
+        if (!job.isSecondTurn) this.#shares?.offered();
+        this.ledger.done += 1;
+        return;
+      }
       const running = this.#running.size;
       const grant = this.#grantFor(job, running);
       const isStuck = !grant && running === 0;
@@ -132,6 +137,7 @@ export class JobPool {
       const isNoNews = job.hasOwnTrouble && isOwnTrouble(outcome);
       const reasonToHalt = !isNoNews && watchForHalt(this.ledger, outcome, this.#rules.halt);
       if (reasonToHalt) this.#halt(reasonToHalt);
+      if (outcome.cap) this.#noteCap(outcome.cap, job);
     } catch (error) {
       if (!isCancellation(error))
         this.#note({ kind: 'no_result', id: job.id, error: rootCause(error) ?? 'unknown cause' });
@@ -165,6 +171,13 @@ export class JobPool {
         await sleep(tries * this.#rules.takenIdWaitMs);
       }
     }
+  }
+
+  /** Jobs with another tag may be under another cap, so they still get their turn. */
+  #noteCap(note: CapNote, { tag = '' }: PlannedJob): void {
+    this.#note(note);
+    if (note.kind === 'spend_cap_reached')
+      this.ledger.cappedTags = [...new Set(this.ledger.cappedTags).add(tag)];
   }
 
   #halt(note: PoolNote): void {

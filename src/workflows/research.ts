@@ -73,7 +73,7 @@ async function converse(run: Run): Promise<Ending> {
 }
 
 async function stopAt(reason: AbortReason, run: Run): Promise<Ending> {
-  if (run.settings.policy.wrapUp && reason !== 'wall_budget') await run.wrapUp();
+  if (run.settings.policy.wrapUp && reason !== 'wall_budget' && reason !== 'spend_cap') await run.wrapUp();
   return { status: 'aborted', reason };
 }
 

@@ -2,6 +2,7 @@ import type { PlannedJob, Round } from '../core/pool/protocol.js';
 import type { WantedTask } from '../core/log/side-runs.js';
 import type { Origin } from '../core/protocol.js';
 import { storing } from './activities.js';
+import { capReached } from './failures.js';
 import { JobPool } from './job-pool.js';
 import { plannedJobsFrom, takesStep } from './older-histories.js';
 import type { Run } from './run.js';
@@ -16,10 +17,13 @@ export async function doTask(run: Run, wanted: WantedTask): Promise<Pick<Round, 
     if (round.branches?.length) run.showBranches(round.branches);
     if (round.jobs.length === 0) return round;
     tried.push(...round.jobs.map(({ id }) => id));
-    await new JobPool(round, {
+    const pool = new JobPool(round, {
       execution: ref.execution,
       originOf,
       onJobEnd: (_, { id }, outcome) => outcome && run.showEnded(id, outcome),
-    }).run(plannedJobsFrom(round.jobs));
+    });
+    await pool.run(plannedJobsFrom(round.jobs));
+    // Going on would let the task conclude for good from side runs that only lack money.
+    if (pool.ledger.cappedTags) throw capReached();
   }
 }

@@ -58,14 +58,22 @@ export function defineResultCommands(program: Command): void {
     .option('--json', 'print one JSON object')
     .action(lazy(async () => (await review()).audit));
 
-  program
+  const spend = program
     .command('spend')
-    .description('add up what the runs in the store have cost')
+    .description('add up what the runs in the store have cost, or cap each month')
     .addOption(new Option('--by <key>', 'what to group by').choices(['tag', 'model', 'day']).default('tag'))
     .option('--within <duration>', 'only what was bought within this time, such as 30d', duration)
     .option('--demo', 'add up demo runs instead')
     .option('--json', 'print a JSON array')
     .action(lazy(async () => (await import('../commands/spend.js')).spend));
+
+  spend
+    .command('cap [usd]')
+    .description('limit what a calendar month may spend; "none" removes the limit, and no amount shows it')
+    .option('--tag <tag>', 'cap only the work with this tag', filled)
+    .option('--demo', 'cap demo runs instead')
+    .option('--json', 'print the caps as a JSON array')
+    .action(lazy(async () => (await import('../commands/spend.js')).cap));
 
   program
     .command('prune [ids...]')

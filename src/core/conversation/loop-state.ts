@@ -1,6 +1,6 @@
 /** The small state that the workflow carries from one segment to the next. It holds no text. */
 import { addSpend, limitReached, type Limits, type Spend } from '../job/limits.js';
-import type { AbortReason } from '../job/result.js';
+import type { LimitReason } from '../job/result.js';
 import { addUsage, NO_USAGE, totalTokens, type Usage } from '../usage.js';
 
 /** Why a segment is requested. */
@@ -94,7 +94,7 @@ export function spendOf(loop: LoopState): Spend {
 }
 
 /** The limit that forbids the next request, with the cost of a wrap-up held back. */
-export function limitAhead(loop: LoopState, limits: Limits): AbortReason | undefined {
+export function limitAhead(loop: LoopState, limits: Limits): LimitReason | undefined {
   const spend = addSpend(spendOf(loop), loop.last?.reserve ?? NO_SPEND);
   return limitReached(limits, loop.segments - loop.wrapUps, spend);
 }

@@ -50,6 +50,14 @@ export function countedMicros({ costUsd, lost }: Totals): number {
   return toMicros(costUsd - lost.costUsd + lost.estimatedCostUsd);
 }
 
+/** What limits count for one attempt that has ended. */
+export function costOfAttempt({ segments }: Requests, attempt: Attempt): number {
+  const segment = segments.findLast(({ sent }) => sent === attempt);
+  return (
+    segment?.bill.micros ?? lostSpend({ segments, unstored: new Map([[attempt.attempt, attempt]]) }).micros
+  );
+}
+
 function lostAttempts(conversation: Requests, inFlight: Attempt | undefined): Attempt[] {
   return [...conversation.unstored.values()].filter((attempt) => isLost(attempt) && attempt !== inFlight);
 }

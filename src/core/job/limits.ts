@@ -1,4 +1,4 @@
-import type { AbortReason } from './result.js';
+import type { LimitReason } from './result.js';
 import { toMicros } from '../usage.js';
 
 export interface LimitOptions {
@@ -40,7 +40,7 @@ export function addSpend(a: Spend, b: Spend): Spend {
 }
 
 /** The limit that forbids one more request, if any does. The wall budget is the workflow's timer instead. */
-export function limitReached(limits: Limits, segments: number, spend: Spend): AbortReason | undefined {
+export function limitReached(limits: Limits, segments: number, spend: Spend): LimitReason | undefined {
   if (segments > limits.maxContinuations) return 'max_continuations';
   if (spend.micros >= toMicros(limits.maxCostUsd)) return 'max_cost';
   if (spend.tokens >= (limits.maxTotalTokens ?? Infinity)) return 'max_total_tokens';

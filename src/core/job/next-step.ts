@@ -8,7 +8,7 @@ import { addSpend, type Limits } from './limits.js';
 import { searchShare } from './list.js';
 import { NO_SPEND } from '../conversation/loop-state.js';
 import { limitInTheWay } from './research-rules.js';
-import { type AbortReason, lacksWorker, type Outcome, type Overview } from './result.js';
+import { type LimitReason, lacksWorker, type Outcome, type Overview } from './result.js';
 import type { RunState } from '../log/run-state.js';
 import { namesUnknownModel } from '../conversation/unknown-model.js';
 import { toMicros, toUsd } from '../usage.js';
@@ -103,7 +103,10 @@ function refusedRequestOf(outcome: Outcome): RefusedRequest | DeadEnd | undefine
 export function raisedLimits(run: RunState, terms: RunTerms): Partial<Limits> {
   const outcome = run.result?.outcome;
   let raised: Partial<Limits> = {};
-  let reason = outcome?.status === 'aborted' ? outcome.reason : limitInTheWay(run, terms);
+  let reason =
+    outcome?.status === 'aborted' && outcome.reason !== 'spend_cap'
+      ? outcome.reason
+      : limitInTheWay(run, terms);
   while (reason) {
     raised = { ...raised, ...doubled(run, { ...terms.limits, ...raised })[reason] };
     reason = limitInTheWay(run, { ...terms, limits: { ...terms.limits, ...raised } });
@@ -112,7 +115,7 @@ export function raisedLimits(run: RunState, terms: RunTerms): Partial<Limits> {
 }
 
 /** Twice the limit, or twice what was used if the last request went past it. */
-function doubled(run: RunState, limits: Limits): Record<AbortReason, Partial<Limits>> {
+function doubled(run: RunState, limits: Limits): Record<LimitReason, Partial<Limits>> {
   const { micros, tokens } = addSpend(spentBy(run), run.conversation.loop.last?.reserve ?? NO_SPEND);
   return {
     max_continuations: {

@@ -125,7 +125,15 @@ export type PoolNote =
   | { kind: 'no_result'; id: string; error: string }
   | { kind: 'source_failed'; error: string }
   | HaltNote
+  | CapNote
   | TextNote;
+
+/** A monthly cap has stopped work, or four fifths of it are spent. `tag` is null for the cap on all work. */
+export interface CapNote {
+  kind: 'spend_cap_reached' | 'spend_cap_near';
+  tag: string | null;
+  capUsd: number;
+}
 
 export interface HaltNote {
   kind: 'halted';

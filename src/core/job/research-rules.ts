@@ -7,14 +7,14 @@ import type { TaskName } from '../log/side-runs.js';
 import { branchesOf, deepReportOf } from './deep.js';
 import type { Spend } from './limits.js';
 import type { ResearchKind } from './research.js';
-import type { AbortReason } from './result.js';
+import type { LimitReason } from './result.js';
 import { leftForBranches, leftOf, researchLimits } from './totals.js';
 
 interface ResearchRules {
   /** When the answer became whole, if it has. */
   answeredAt(run: RunState): string | undefined;
   /** The limit that forbids more research, if one does. */
-  limitAhead(run: RunState, terms: RunTerms): AbortReason | undefined;
+  limitAhead(run: RunState, terms: RunTerms): LimitReason | undefined;
   /** It has found something since its start or its last write-up. */
   hasNewFindings(run: RunState): boolean;
   /** The task whose findings are its answer, and which says how far it got at every ending. */
@@ -74,7 +74,7 @@ export function hasAnswer(run: RunState): boolean {
 }
 
 /** The limit that forbids the job's next request, be it for its research or for a task. */
-export function limitInTheWay(run: RunState, terms: RunTerms): AbortReason | undefined {
+export function limitInTheWay(run: RunState, terms: RunTerms): LimitReason | undefined {
   // A Message Batch is already paid for, whatever the limits say.
   if (run.conversation.openMessageBatch) return undefined;
   return hasAnswer(run)
@@ -82,7 +82,7 @@ export function limitInTheWay(run: RunState, terms: RunTerms): AbortReason | und
     : researchRulesOf(run).limitAhead(run, terms);
 }
 
-function limitUsedUp({ micros, tokens }: Spend): AbortReason | undefined {
+function limitUsedUp({ micros, tokens }: Spend): LimitReason | undefined {
   if (micros === 0) return 'max_cost';
   return tokens === 0 ? 'max_total_tokens' : undefined;
 }

@@ -5,7 +5,9 @@ import type { Usage } from '../usage.js';
 import type { FoundList } from './list.js';
 import type { Note } from './notes.js';
 
-export type AbortReason = 'max_continuations' | 'wall_budget' | 'max_cost' | 'max_total_tokens';
+/** A limit of the job's own. */
+export type LimitReason = 'max_continuations' | 'wall_budget' | 'max_cost' | 'max_total_tokens';
+export type AbortReason = LimitReason | 'spend_cap';
 
 export type TruncationReason =
   'max_tokens' | 'context_window' | 'empty_response' | 'schema' | 'expectation' | 'unknown_stop_reason';

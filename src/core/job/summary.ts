@@ -36,9 +36,9 @@ export function resultRecord(run: RunState, stoppedAs: Ending, notes: Note[] = [
   return { type: 'result', ...summaryWith(run, outcome, notes), outcome };
 }
 
-/** Its time ran out while it waited for an outage to end, so a batch shows it as `not_started`. */
+/** It sent nothing, because of the cap or because its time ran out in an outage, so a batch shows it as `not_started`. */
 export function hasOnlyWaited({ overview, spending }: Summary): boolean {
-  return overview.reason === 'wall_budget' && spending.requests === 0;
+  return (overview.reason === 'wall_budget' || overview.reason === 'spend_cap') && spending.requests === 0;
 }
 
 function summaryWith(run: RunState, outcome: Summary['outcome'], notes: Note[]): Summary {

@@ -6,7 +6,7 @@ import { decide } from '../conversation/decide.js';
 import type { RunExecution, RunTerms } from '../log/executions.js';
 import type { Limits } from './limits.js';
 import { limitInTheWay, researchRulesOf } from './research-rules.js';
-import type { AbortReason } from './result.js';
+import type { LimitReason } from './result.js';
 import type { RunState } from '../log/run-state.js';
 import { toMicros } from '../usage.js';
 
@@ -16,7 +16,7 @@ export type DeadEnd = 'context_window' | 'max_tokens' | 'unknown_stop_reason';
 export type Obstacle =
   | { kind: 'completed' | 'refused' | 'needs_approval' | 'nothing_to_write_up' | 'no_work' | 'budget' }
   | { kind: 'dead_end'; reason: DeadEnd }
-  | { kind: 'limit'; reason: AbortReason }
+  | { kind: 'limit'; reason: LimitReason }
   /** It could go on, but someone has to ask for that. */
   | { kind: 'needs_resume' };
 

@@ -42,6 +42,8 @@ export interface AttemptRecord extends Sent {
   pack?: string;
   /** What a segment usually cost on its worker. It is kept while the run has none of its own to go by. */
   estimate?: Spend;
+  /** What it holds of the monthly cap, if there is one. */
+  hold?: string;
 }
 
 export interface Bill {

@@ -4,6 +4,7 @@ import type { PackRecord } from './pack.js';
 import type { RunRecord } from './records.js';
 import type { AuditRecord, CorrectionRecord } from './review.js';
 import type { ScheduleLogRecord } from './schedule.js';
+import type { CapRecord, LedgerRecord } from './spend-cap.js';
 
 /** The format that this release writes. `store/older-formats.ts` converts the earlier ones as they are read. */
 export const FORMAT_VERSION = 3;
@@ -17,6 +18,8 @@ export interface CommandRecord {
 }
 
 export type StoredRecord =
+  | CapRecord
+  | LedgerRecord
   | RunRecord
   | BatchRecord
   | CommandRecord

@@ -15,6 +15,8 @@ export interface PoolLedger extends HaltState {
   jobsRun: number;
   shares?: ShareLedger<PlannedJob>;
   notes?: PoolNote[];
+  /** The tags whose jobs the monthly cap has stopped. An empty one stands for the jobs that have none. */
+  cappedTags?: string[];
 }
 
 /** A pool's thresholds. They come from an activity, so that changing them never breaks replay. */
@@ -77,6 +79,8 @@ export interface PlannedJob {
   share?: number;
   /** It plans its work by its limit, so a smaller one would silently give a thinner answer. */
   needsWholeLimit?: boolean;
+  /** It may have ordered a Message Batch, which is collected whatever the cap says. */
+  wasInterrupted?: boolean;
   /** It has used up its share, and goes on in the same execution. */
   isSecondTurn?: true;
 }

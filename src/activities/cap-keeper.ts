@@ -1,0 +1,96 @@
+/** Holds a worker's requests to the store's monthly caps. Every model call passes here, whatever it is for. */
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cancellationSignal } from '@temporalio/activity';
+import { costOfAttempt } from '../core/conversation/lost-attempts.js';
+import type { Spend } from '../core/job/limits.js';
+import type { CapNote } from '../core/job/notes.js';
+import type { Ending } from '../core/job/result.js';
+import type { Attempt } from '../core/log/conversation-records.js';
+import type { RunState } from '../core/log/run-state.js';
+import { admission, type Hold, isNear, isReached, type Standing } from '../core/log/spend-cap.js';
+import { SHARE_RULES } from '../core/pool/shares.js';
+import { toUsd } from '../core/usage.js';
+import type { Reader } from '../queries/reader.js';
+import { abandoned, abandonedHolds, attemptOf } from '../queries/spend-caps.js';
+import type { SpendCaps } from '../store/spend-caps.js';
+
+const LOOK_EVERY_MS = 250;
+/** Searching for abandoned holds reads a log for each, so it pauses for this long, or ten times as long as it took. */
+const SEARCH_PAUSE_MS = 2000;
+
+/** `usual` is what the requests of other runs have lately cost. */
+export function holdFor(run: RunState, usual: Spend | undefined): Hold {
+  const dearest = Math.max(usual?.micros ?? 0, ...run.conversation.segments.map(({ bill }) => bill.micros));
+  const micros = dearest > 0 ? dearest * SHARE_RULES.timesAverage : SHARE_RULES.requestMicros;
+  return { id: randomUUID(), run: run.id, tag: run.job.tag ?? null, micros };
+}
+
+export class CapKeeper {
+  readonly #caps: SpendCaps;
+  #nextSearchAt = 0;
+
+  constructor(private readonly reader: Reader) {
+    this.#caps = reader.store.spendCaps;
+  }
+
+  async hold(run: RunState, hold: Hold): Promise<ReturnType<typeof admission> | 'no_cap'> {
+    if (!(await this.#caps.exist())) return 'no_cap';
+    // A run makes one request at a time, so any hold that it still has is that of a worker that died.
+    const holds = [...(await this.#caps.ledger()).holds.values()];
+    const earlier = holds.filter((each) => each.run === run.id && !each.isAbandoned);
+    if (earlier.length > 0) await this.#caps.abandon(earlier.map((each) => abandoned(each, run)));
+
+    const verdict = await this.#caps.hold(hold);
+    return verdict === 'wait' && (await this.#freeAbandoned()) ? this.#caps.hold(hold) : verdict;
+  }
+
+  /** Returns when asking again is worth it, or after `longestMs`. */
+  async waitForRoom({ tag, micros }: Hold, longestMs: number): Promise<void> {
+    const signal = AbortSignal.any([cancellationSignal(), AbortSignal.timeout(Math.ceil(longestMs))]);
+    while (!signal.aborted && admission(await this.#caps.standingsFor(tag), micros) === 'wait')
+      await sleep(LOOK_EVERY_MS, undefined, { signal }).catch(() => undefined);
+  }
+
+  /** For an attempt that has ended. */
+  charge({ job, conversation }: RunState, attempt: Attempt): Promise<void> {
+    return this.#caps.charge(attempt.hold, {
+      tag: job.tag ?? null,
+      micros: costOfAttempt(conversation, attempt),
+    });
+  }
+
+  async releaseIfUnused(run: RunState, hold: Hold): Promise<void> {
+    if (!attemptOf(hold, run)) await this.#caps.charge(hold.id, { tag: hold.tag, micros: 0 });
+  }
+
+  /** What a run that ends has to tell of the caps. */
+  async noteFor({ job }: RunState, ending: Ending): Promise<CapNote | undefined> {
+    const standings = await this.#caps.standingsFor(job.tag ?? null);
+    const leftOf = ({ capMicros, spentMicros }: Standing): number => capMicros - spentMicros;
+    const [tightest] = standings.sort((a, b) => leftOf(a) - leftOf(b));
+    // A run that another limit stopped may have been denied its write-up by the cap.
+    if (tightest && ending.status === 'aborted' && (ending.reason === 'spend_cap' || isReached(tightest)))
+      return noteOn('spend_cap_reached', tightest);
+    const near = standings.find(isNear);
+    return near && noteOn('spend_cap_near', near);
+  }
+
+  /** Says whether there were any. */
+  async #freeAbandoned(): Promise<boolean> {
+    const began = Date.now();
+    if (began < this.#nextSearchAt) return false;
+    this.#nextSearchAt = Infinity;
+    try {
+      const holds = await abandonedHolds(this.reader, await this.#caps.ledger());
+      await this.#caps.abandon(holds);
+      return holds.length > 0;
+    } finally {
+      this.#nextSearchAt = Date.now() + Math.max(SEARCH_PAUSE_MS, 10 * (Date.now() - began));
+    }
+  }
+}
+
+function noteOn(kind: CapNote['kind'], { tag, capMicros }: Standing): CapNote {
+  return { kind, tag, capUsd: toUsd(capMicros) };
+}

@@ -1,0 +1,124 @@
+/**
+ * The monthly spending caps of a store, and what a month has counted against them. Each request holds money before it
+ * is sent, and is charged when it ends. While there is no cap, nothing is counted.
+ */
+import type { Stamped } from './executions.js';
+
+/** Null stands for all work in a cap, and for work without a tag in a charge. */
+type Tag = string | null;
+
+export interface CapRecord {
+  type: 'cap';
+  tag: Tag;
+  /** Null removes the cap. */
+  micros: number | null;
+}
+
+export class CapSettings {
+  readonly micros = new Map<Tag, number>();
+  changedAt: string | undefined;
+
+  apply({ tag, micros, at }: Stamped<CapRecord>): void {
+    if (micros === null) this.micros.delete(tag);
+    else this.micros.set(tag, micros);
+    this.changedAt = at;
+  }
+}
+
+export interface Charge {
+  tag: Tag;
+  micros: number;
+}
+
+export interface Hold extends Charge {
+  /** The attempt that it is for names it. */
+  id: string;
+  run: string;
+  /** Its worker is gone, so it counts as spent. That worker's own charge still replaces it, if it ever comes. */
+  isAbandoned?: true;
+}
+
+export type LedgerRecord =
+  | { type: 'holds'; holds: Hold[] }
+  | ({ type: 'charge'; hold?: string } & Charge)
+  /** What was bought while there was no cap. A later record of the same `gap` replaces it. */
+  | { type: 'uncapped'; gap: number; charges: Charge[] }
+  /** All that the records up to some number add up to. */
+  | { type: 'ledger'; spent: [Tag, number][]; uncapped: [number, Charge[]][]; holds: Hold[] };
+
+/** Where the month stands against one cap. */
+export interface Standing {
+  tag: Tag;
+  capMicros: number;
+  spentMicros: number;
+  heldMicros: number;
+}
+
+export class Ledger {
+  readonly holds = new Map<string, Hold>();
+  #spent = new Map<Tag, number>();
+  #uncapped = new Map<number, Charge[]>();
+
+  get snapshot(): LedgerRecord {
+    const holds = [...this.holds.values()];
+    return { type: 'ledger', spent: [...this.#spent], uncapped: [...this.#uncapped], holds };
+  }
+
+  apply(record: LedgerRecord): void {
+    if (record.type === 'charge') {
+      if (record.hold !== undefined) this.holds.delete(record.hold);
+      this.#spent.set(record.tag, (this.#spent.get(record.tag) ?? 0) + record.micros);
+    } else if (record.type === 'uncapped') {
+      this.#uncapped.set(record.gap, record.charges);
+    } else {
+      for (const hold of record.holds) this.holds.set(hold.id, hold);
+    }
+    if (record.type === 'ledger') {
+      this.#spent = new Map(record.spent);
+      this.#uncapped = new Map(record.uncapped);
+    }
+  }
+
+  /** Against each of these caps. */
+  standings(caps: Iterable<[Tag, number]>): Standing[] {
+    const holds = [...this.holds.values()];
+    const held = holds.filter(({ isAbandoned }) => !isAbandoned);
+    const spent = [
+      ...[...this.#spent].map(([tag, micros]) => ({ tag, micros })),
+      ...[...this.#uncapped.values()].flat(),
+      ...holds.filter(({ isAbandoned }) => isAbandoned),
+    ];
+    return [...caps].map(([tag, capMicros]) => {
+      const sumOf = (charges: Charge[]): number =>
+        charges.reduce((sum, charge) => sum + (covers(tag, charge.tag) ? charge.micros : 0), 0);
+      return { tag, capMicros, spentMicros: sumOf(spent), heldMicros: sumOf(held) };
+    });
+  }
+}
+
+export function covers(cap: Tag, tag: Tag): boolean {
+  return cap === null || cap === tag;
+}
+
+const NEAR = 0.8;
+
+export function isNear({ spentMicros, capMicros }: Standing): boolean {
+  return spentMicros >= capMicros * NEAR;
+}
+
+export function isReached({ spentMicros, capMicros }: Standing): boolean {
+  return spentMicros >= capMicros;
+}
+
+/** Whether a request that holds this much may be sent. What is left at the end goes to one request at a time. */
+export function admission(standings: Standing[], micros: number): 'send' | 'wait' | 'stop' {
+  if (standings.some(isReached)) return 'stop';
+  const hasRoom = ({ capMicros, spentMicros, heldMicros }: Standing): boolean =>
+    heldMicros === 0 || spentMicros + heldMicros + micros <= capMicros;
+  return standings.every(hasRoom) ? 'send' : 'wait';
+}
+
+/** As YYYY-MM. It is in UTC, so that all machines agree on it. */
+export function thisMonth(): string {
+  return new Date().toISOString().slice(0, 'YYYY-MM'.length);
+}

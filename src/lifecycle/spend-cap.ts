@@ -1,0 +1,65 @@
+/** Setting a monthly cap, and what a batch is told of it before it starts. */
+import { z } from 'zod';
+import { LonghaulError } from '../core/errors.js';
+import type { BatchJob } from '../core/job/job.js';
+import { covers, thisMonth } from '../core/log/spend-cap.js';
+import { toMicros } from '../core/usage.js';
+import { checkJob } from '../jobs/schema.js';
+import { spendSince } from '../queries/spend.js';
+import { readSpendCaps, type SpendCap } from '../queries/spend-caps.js';
+import { capNotice } from '../render/notices.js';
+import type { BatchOptions } from './batches.js';
+import type { Context } from './context.js';
+import { dryRun } from './dry-run.js';
+
+export interface SpendCapOptions {
+  /** Cap only the work with this tag. @default all work in the store */
+  tag?: string;
+}
+
+const MOST_USD = 1e9;
+
+export async function setSpendCap(
+  context: Context,
+  usd: number | null,
+  options: SpendCapOptions,
+): Promise<SpendCap[]> {
+  if (!z.number().min(0).max(MOST_USD).nullable().safeParse(usd).success)
+    throw new LonghaulError('The cap must be a number of dollars from 0 to a billion, or none.');
+  const { tag = null } = checkJob({ prompt: 'Any', tag: options.tag });
+  const micros = usd === null ? null : toMicros(usd);
+  const { spendCaps } = context.store;
+  if (!(await spendCaps.exist()) && micros !== null) await countUncapped(context);
+  await spendCaps.settings.append((caps) =>
+    (caps.micros.get(tag) ?? null) === micros ? undefined : { type: 'cap', tag, micros },
+  );
+  return readSpendCaps(context);
+}
+
+/** Nothing is counted while there is no cap, so what this month bought in that time is read from the runs, once. */
+async function countUncapped({ store, config }: Context): Promise<void> {
+  const { length: gap, state } = store.spendCaps.settings;
+  const since = Math.max(Date.parse(thisMonth()), Date.parse(state.changedAt ?? thisMonth()));
+  const rows = await spendSince(store, { by: 'tag', since }, config.onNotice);
+  const charges = rows.map(({ key, costUsd }) => ({ tag: key, micros: toMicros(costUsd) }));
+  await store.spendCaps.append(() => ({ type: 'uncapped', gap, charges }));
+}
+
+/** Tells of each cap that has too little left for these jobs. */
+export async function warnOfCaps(
+  context: Context,
+  jobs: readonly BatchJob[],
+  options: BatchOptions,
+): Promise<void> {
+  const caps = await readSpendCaps(context);
+  if (caps.length === 0) return;
+  const { toBuy, estimatedCostUsd, rangeUsd, budgetUsd } = await dryRun(context, jobs, options);
+  const { low, high } =
+    estimatedCostUsd === null ? rangeUsd : { low: estimatedCostUsd, high: estimatedCostUsd };
+  for (const cap of toBuy > 0 ? caps : []) {
+    const part = jobs.filter(({ tag = null }) => covers(cap.tag, tag)).length / jobs.length;
+    const under = (usd: number): number => Math.min(usd * part, budgetUsd ?? Infinity);
+    const notice = part > 0 && capNotice(cap, { lowUsd: under(low), highUsd: under(high) });
+    if (notice) context.config.onNotice(notice);
+  }
+}

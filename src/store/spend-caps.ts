@@ -1,0 +1,110 @@
+/** Where the caps and each month's ledger are kept. They lie apart from the runs, so pruning gives no money back. */
+import { LRUCache } from 'lru-cache';
+import {
+  admission,
+  type CapRecord,
+  CapSettings,
+  type Charge,
+  covers,
+  type Hold,
+  Ledger,
+  type LedgerRecord,
+  type Standing,
+  thisMonth,
+} from '../core/log/spend-cap.js';
+import { Journal } from './journal.js';
+import type { Records } from './records.js';
+
+const MONTHS = 'caps/months';
+/** A ledger has two records for each request, so a reader begins at the newest of these snapshots. */
+const RECORDS_PER_SNAPSHOT = 100;
+const SNAPSHOT = /^\d+\.json$/;
+/** After this long, the newest snapshot may be nearer than the last record that this process has read. */
+const REOPEN_MS = 60_000;
+
+type LedgerLog = Journal<LedgerRecord, Ledger>;
+
+export class SpendCaps {
+  readonly settings: Journal<CapRecord, CapSettings>;
+  readonly #ledgers = new LRUCache<string, LedgerLog>({
+    max: 1,
+    ttl: REOPEN_MS,
+    ignoreFetchAbort: true,
+    fetchMethod: (month) => this.#open(month),
+  });
+
+  constructor(private readonly records: Records) {
+    this.settings = new Journal(records, 'caps/settings', new CapSettings());
+  }
+
+  /** This is all that a request costs the store while there is no cap. */
+  async exist(): Promise<boolean> {
+    return (await this.settings.sync()).state.micros.size > 0;
+  }
+
+  /** This month's, as it is now. */
+  async ledger(): Promise<Ledger> {
+    return (await (await this.#ledgers.forceFetch(thisMonth())).sync()).state;
+  }
+
+  /** Against the caps that cover work with this tag. */
+  async standingsFor(tag: string | null): Promise<Standing[]> {
+    return (await this.exist()) ? this.#standingsIn(await this.ledger(), tag) : [];
+  }
+
+  /** Holds the money if every cap has room for it. */
+  async hold(hold: Hold): Promise<ReturnType<typeof admission>> {
+    let verdict: ReturnType<typeof admission> = 'send';
+    await this.append((ledger) => {
+      verdict = admission(this.#standingsIn(ledger, hold.tag), hold.micros);
+      return verdict === 'send' ? { type: 'holds', holds: [hold] } : undefined;
+    });
+    return verdict;
+  }
+
+  /** Counts what an attempt has cost, in place of what it held. */
+  async charge(hold: string | undefined, charge: Charge): Promise<void> {
+    if (await this.exist()) await this.append(() => ({ type: 'charge', hold, ...charge }));
+  }
+
+  /** Replaces holds, unless they have been charged meanwhile. */
+  async abandon(holds: Hold[]): Promise<void> {
+    await this.append((ledger) => {
+      const open = holds.filter(({ id }) => ledger.holds.has(id));
+      return open.length > 0 ? { type: 'holds', holds: open } : undefined;
+    });
+  }
+
+  async append(propose: (ledger: Ledger) => LedgerRecord | undefined): Promise<void> {
+    const log = await (await this.#ledgers.forceFetch(thisMonth())).sync();
+    let snapshot: { key: string; record: LedgerRecord } | undefined;
+    await log.append((ledger) => {
+      const record = propose(ledger);
+      const isDue = record && log.length > 0 && log.length % RECORDS_PER_SNAPSHOT === 0;
+      if (isDue) snapshot = { key: `${log.folder}/snapshots/${log.length}.json`, record: ledger.snapshot };
+      return record;
+    });
+    // A snapshot only saves reading, and a caller that tried again would be charged twice.
+    if (snapshot) await this.records.write(snapshot.key, snapshot.record).catch(() => undefined);
+  }
+
+  /** Deletes the ledgers from before last month. */
+  async forgetOldMonths(): Promise<void> {
+    const { storage } = this.records;
+    const earlier = (await storage.list(MONTHS)).filter((month) => month < thisMonth());
+    for (const month of earlier.slice(0, -1)) await storage.remove(`${MONTHS}/${month}`);
+  }
+
+  #standingsIn(ledger: Ledger, tag: string | null): Standing[] {
+    return ledger.standings([...this.settings.state.micros].filter(([cap]) => covers(cap, tag)));
+  }
+
+  async #open(month: string): Promise<LedgerLog> {
+    const log: LedgerLog = new Journal(this.records, `${MONTHS}/${month}`, new Ledger());
+    const names = await this.records.storage.list(`${log.folder}/snapshots`);
+    const newest = Math.max(0, ...names.filter((name) => SNAPSHOT.test(name)).map((name) => parseInt(name)));
+    if (newest > 0) log.state.apply(await this.records.read(`${log.folder}/snapshots/${newest}.json`));
+    log.length = newest;
+    return log;
+  }
+}
