@@ -47,6 +47,7 @@ function script(request) {
     return verdictsFor(request, {
       [RAISED]: ['supported', RAISED],
       [CUT]: ['contradicted', 'It cut 12 jobs.'],
+      'funding: =12m': ['supported', RAISED],
     });
   if (shapeOf(request) === 'cells') {
     if (cellsFail) return { error: 400, message: 'No' };
@@ -107,7 +108,7 @@ it('gives a sheet back with typed cells, their evidence, and every doubt', async
       'Seed',
       'completed',
       cost,
-      'layoffs: contradicted',
+      'layoffs: contradicted; closed: unchecked; stage: unchecked',
     ],
     [
       'Odd',
@@ -142,7 +143,13 @@ it('gives a sheet back with typed cells, their evidence, and every doubt', async
     new Date('2026-05-04'),
     'Seed',
   ]);
-  expect(evidence.data).toContainEqual(['Acme', 'layoffs', CUT, SOURCE.url, 'contradicted']);
+  expect(evidence.data.map((row) => row.slice(0, 5))).toContainEqual([
+    'Acme',
+    'layoffs',
+    CUT,
+    SOURCE.url,
+    'contradicted',
+  ]);
   expect(textIn(out, 'Acme.md')).toMatch(/\| layoffs \| 120 .* \(contradicted\) \|/);
 });
 
