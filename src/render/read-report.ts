@@ -83,8 +83,17 @@ async function batchReport(reader: Reader, log: BatchLog, end?: ExecutionEnd): P
 /** A report and its digest in one pass over the runs, where no file is written. */
 export async function digestedReport(reader: Reader, log: Log, end?: ExecutionEnd): Promise<DigestedReport> {
   if (log.kind === 'run') return digested(await reportOf(reader, log, end));
-  const unread = totalsIn(await viewOf(reader, log, emptySummary(), end));
-  return digested(await reportFrom(reader, log, unread, end));
+  // Under a budget, the command that repairs a job depends on what all jobs have cost. Nothing else needs that so early.
+  const first =
+    log.state.plan.budgetUsd !== null && (await hasColumns(reader.store, log))
+      ? await readBatch(reader, log, { end, whole: false })
+      : await viewOf(reader, log, emptySummary(), end);
+  return digested(await reportFrom(reader, log, totalsIn(first), end));
+}
+
+async function hasColumns(store: Store, log: BatchLog): Promise<boolean> {
+  for await (const { job } of store.jobsOf(log)) if (job.columns) return true;
+  return false;
 }
 
 async function reportFrom(
