@@ -23,8 +23,9 @@ export class Lab {
   #closing;
   #aborter = new AbortController();
 
-  /** @param {{ quick: boolean, profileFolder?: string, claimsFile?: string }} options */
-  constructor({ quick, profileFolder, claimsFile }) {
+  /** @param {{ quick: boolean, profileFolder?: string, claimsFile?: string, pages: number }} options */
+  constructor({ quick, profileFolder, claimsFile, pages }) {
+    this.pages = pages;
     this.claimsFile = claimsFile;
     this.quick = quick;
     this.profileFolder = profileFolder;

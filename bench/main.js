@@ -8,6 +8,7 @@ import { batch } from './measures/batch.js';
 import { behaviour } from './measures/behaviour.js';
 import { cpu } from './measures/cpu.js';
 import { crowd } from './measures/crowd.js';
+import { economy } from './measures/economy.js';
 import { edits } from './measures/edits.js';
 import { find } from './measures/find.js';
 import { foreground } from './measures/foreground.js';
@@ -40,6 +41,7 @@ const MEASURES = {
   archive,
   find,
   crowd,
+  economy,
   jobs,
 };
 
@@ -49,10 +51,11 @@ program
   .option('--quick', 'small sizes, to try the benchmark itself')
   .option('--profile <folder>', "write each worker's CPU profiles, which slows it down")
   .option('--claims <file>', 'labelled claims, for the measure "numbers"')
+  .option('--pages <n>', 'the pages that each job cites, for the measure "economy"', Number, 20)
   .parse();
 
-const { quick = false, profile, claims } = program.opts();
-const lab = new Lab({ quick, profileFolder: profile && resolve(profile), claimsFile: claims });
+const { quick = false, profile, claims, pages } = program.opts();
+const lab = new Lab({ quick, profileFolder: profile && resolve(profile), claimsFile: claims, pages });
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => leave(130));
 process.on('uncaughtException', fail);
 await runMeasures(program.args.length > 0 ? program.args : Object.keys(MEASURES)).catch(fail);

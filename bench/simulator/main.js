@@ -1,6 +1,7 @@
 // The simulator's process.
 import { startSimulator } from 'longhaul/testing';
 import { serve } from '../service.js';
+import { isAboutPlant, plantReply } from './plants.js';
 import { SCRIPTS } from './scripts.js';
 import { isAboutTable, served as servedForTables, tableReply } from './table.js';
 
@@ -16,6 +17,7 @@ function groupOf(prompt) {
 const api = await startSimulator({
   keepBodies: false,
   script(request) {
+    if (isAboutPlant(request)) return plantReply(request);
     if (isAboutTable(request)) return tableReply(request);
     const { script, job, ...sizes } = JSON.parse(request.prompt);
     const { requests, asked, held } = groupOf(request.prompt);
@@ -37,7 +39,9 @@ serve({
   since(at) {
     const requests = api.requests.filter((request) => request.at >= at);
     const served = requests.filter(({ outcome }) => outcome === 'served');
-    return { served: served.length, refused: requests.length - served.length, firstAt: requests[0]?.at };
+    const calls = api.calls.filter((call) => call.at >= at);
+    return { served: served.length, refused: requests.length - served.length, firstAt: requests[0]?.at, calls: calls.length,
+      messageBatches: calls.filter(({ method, path }) => method === 'POST' && path.endsWith('/batches')).length };
   },
   servedForTables: () => servedForTables,
   release: (prompt) => groupOf(prompt).held.forEach((release) => release()),
