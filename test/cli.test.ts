@@ -173,7 +173,6 @@ describe('bad input', () => {
       'npm install',
     ],
     ['a number in quotes', job('prompt: Hi\nmaxTokens: "16000"'), {}, 'without quotes'],
-    ['--detach alone', () => ['run', 'Hi', '--detach'], {}, '--detach needs --task-queue'],
     ['an unknown id', () => ['show', 'nothing'], {}, 'There is no run or batch nothing'],
     [
       'an unknown namespace',

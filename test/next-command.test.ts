@@ -62,7 +62,7 @@ describe.concurrent('the command offered for a run', () => {
     const handle = await longhaul.start(jobOf([answer()]), { taskQueue: uniqueId('nobody') });
     const { status, nextCommand } = await handle.details();
     expect([status, (await paste(nextCommand, onTestFinished)).json().status]).toEqual([
-      'interrupted',
+      'waiting',
       'completed',
     ]);
   });

@@ -28,7 +28,15 @@ export async function economy(lab) {
   return {
     title: 'A table with a column and a check, with `--economy`',
     body: table(
-      ['Jobs', 'Pages that each cites', 'Requests', 'Message Batches', 'Calls to the API', 'Time', 'Worker CPU'],
+      [
+        'Jobs',
+        'Pages that each cites',
+        'Requests',
+        'Message Batches',
+        'Calls to the API',
+        'Time',
+        'Worker CPU',
+      ],
       [one, many].map(({ rows, pages, served, messageBatches, calls, ms, cpuMs }) => [
         ...[rows, pages, served, messageBatches, calls].map(count),
         duration(ms),
@@ -37,7 +45,12 @@ export async function economy(lab) {
     ),
     targets: [
       atMost('Economy: waits in a row for one job', one.messageBatches, 4, count),
-      atMost(`Economy: Message Batches for ${many.rows} jobs of ${many.pages} pages`, many.messageBatches, 60, count),
+      atMost(
+        `Economy: Message Batches for ${many.rows} jobs of ${many.pages} pages`,
+        many.messageBatches,
+        60,
+        count,
+      ),
     ],
   };
 }

@@ -40,8 +40,14 @@ serve({
     const requests = api.requests.filter((request) => request.at >= at);
     const served = requests.filter(({ outcome }) => outcome === 'served');
     const calls = api.calls.filter((call) => call.at >= at);
-    return { served: served.length, refused: requests.length - served.length, firstAt: requests[0]?.at, calls: calls.length,
-      messageBatches: calls.filter(({ method, path }) => method === 'POST' && path.endsWith('/batches')).length };
+    return {
+      served: served.length,
+      refused: requests.length - served.length,
+      firstAt: requests[0]?.at,
+      calls: calls.length,
+      messageBatches: calls.filter(({ method, path }) => method === 'POST' && path.endsWith('/batches'))
+        .length,
+    };
   },
   servedForTables: () => servedForTables,
   release: (prompt) => groupOf(prompt).held.forEach((release) => release()),

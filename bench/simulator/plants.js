@@ -11,14 +11,22 @@ export function plantReply({ prompt, body }) {
   if (shape === 'cells') return json({ cells: [{ column: 'state', value: 'open', claims: [1] }] });
   if (shape === 'verdicts') {
     const claims = [...prompt.matchAll(/<claim /g)];
-    return json({ verdicts: claims.map((_, index) => ({ claim: index + 1, verdict: 'supported', quote: CLAIM })) });
+    return json({
+      verdicts: claims.map((_, index) => ({ claim: index + 1, verdict: 'supported', quote: CLAIM })),
+    });
   }
   const url = /^Fetch (\S+)$/.exec(prompt)?.[1];
   if (url) return { content: [blocks.fetch(url, { text: CLAIM }), blocks.text('done')] };
 
   const [, plant, length] = /Plant (\d+) of \d+, from (\d+) pages/.exec(prompt);
-  const pages = Array.from({ length }, (_, page) => ({ url: `https://plants.example/${plant}/${page}`, title: 'News' }));
+  const pages = Array.from({ length }, (_, page) => ({
+    url: `https://plants.example/${plant}/${page}`,
+    title: 'News',
+  }));
   return {
-    content: [blocks.search(`plant ${plant}`, { results: pages }), ...pages.map((page) => blocks.text(`${CLAIM}\n`, [page]))],
+    content: [
+      blocks.search(`plant ${plant}`, { results: pages }),
+      ...pages.map((page) => blocks.text(`${CLAIM}\n`, [page])),
+    ],
   };
 }

@@ -105,9 +105,7 @@ export async function liveStatus(observer: Observer, log: Log): Promise<LiveStat
       ? 'running'
       : 'interrupted';
   const client = await observer.clientIfUp();
-  const isServed =
-    client &&
-    (await describeWorkflow(client, id))?.isRunning &&
-    (await isQueueServed(client, execution.taskQueue));
-  return isServed ? 'running' : 'interrupted';
+  if (!client || !(await describeWorkflow(client, id))?.isRunning) return 'interrupted';
+  if (await isQueueServed(client, execution.taskQueue)) return 'running';
+  return execution.owner ? 'interrupted' : 'waiting';
 }

@@ -109,6 +109,7 @@ function nextStepFor(work: Work): string {
   const again = 'repeat the call that started it';
   switch (statusOf(work)) {
     case 'running':
+    case 'waiting':
       return 'It is not finished. Do something else, or call status with waitSeconds.';
     case 'completed':
       return 'Call result.';

@@ -39,7 +39,7 @@ function workingTask({ details: { id, startedAt } }: Work): Task & { status: 'wo
 async function taskOf(work: Work): Promise<DetailedTask> {
   const task = workingTask(work);
   const { status, next } = stateOf(work);
-  if (status === 'running') return task;
+  if (status === 'running' || status === 'waiting') return task;
   if (status === 'cancelled') return { ...task, status };
   if (status === 'interrupted')
     return { ...task, status: 'failed', error: { code: ProtocolErrorCode.InternalError, message: next } };

@@ -11,7 +11,7 @@ import type { RunTerms } from '../core/log/executions.js';
 import { countedMicros } from '../core/conversation/lost-attempts.js';
 import { type NextStep, nextStepOfBatch, nextStepOfRun, type ResumableJob } from '../core/job/next-step.js';
 import { researchOf } from '../core/job/research.js';
-import type { Overview } from '../core/job/result.js';
+import { lacksWorker, type Overview } from '../core/job/result.js';
 import { sumUsd, toMicros, toUsd } from '../core/usage.js';
 import { obstacleTo } from '../core/job/work-left.js';
 import { scheduleOf } from '../store/nights.js';
@@ -107,7 +107,7 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
       id: row.id,
       tag: entry.job.tag,
       needsWholeLimit: (!isOnlyTasks && researchOf(entry.job).kind !== 'conversation') || undefined,
-      wasInterrupted: live === 'interrupted' || undefined,
+      wasInterrupted: lacksWorker(live) || undefined,
       hasOwnTrouble: isOwnTrouble(view.run?.result?.outcome) || entry.hasFailed,
       ...pageOfJob(entry, terms),
     });

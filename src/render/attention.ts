@@ -9,6 +9,7 @@ export type Attention = [JobSummary, ...JobSummary[]];
 
 const URGENCY: Record<JobStatus, number> = {
   failed: 0,
+  waiting: 1,
   interrupted: 1,
   needs_approval: 2,
   aborted: 3,

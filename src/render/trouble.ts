@@ -153,6 +153,8 @@ function howItEnded({ status, reason, details }: ReportJob): string | undefined 
       const tools = pending.map(({ name }) => name);
       return `Waits for approval to call ${excerpt([...new Set(tools)].join(', '), 100) || 'a tool'}.`;
     }
+    case 'waiting':
+      return 'Waiting for a worker on its task queue.';
     case 'interrupted':
       return 'Interrupted: no worker is running it.';
     case 'cancelled':

@@ -7,6 +7,12 @@ import { overviewTable } from '../views/overviews.js';
 
 const ROWS = 50;
 
+const MEANINGS = {
+  waiting:
+    'Waiting means that no worker polls its task queue. Start `longhaul worker` on that queue, or: longhaul resume --all --here',
+  interrupted: 'Interrupted means that no worker has it. To continue: longhaul resume --all',
+};
+
 export async function ls(flags: {
   status?: Overview['status'];
   tag?: string;
@@ -33,9 +39,7 @@ export async function ls(flags: {
   ].filter(Boolean);
   if (hidden.length > 0) say(`Not shown: ${hidden.join(', and ')}. To list them: longhaul ls --all`);
   for (const { problem } of overviews) if (problem !== undefined) warn(problem);
-  if (!flags.json && overviews.some(({ status }) => status === 'interrupted')) {
-    say('Interrupted means that no worker has it. To continue: longhaul resume --all');
-    say('Work on a task queue needs `longhaul worker` on that queue, or `resume --here`.');
-  }
+  for (const [status, meaning] of Object.entries(MEANINGS))
+    if (!flags.json && overviews.some((overview) => overview.status === status)) say(meaning);
   return EXIT.ok;
 }

@@ -3,7 +3,7 @@ import { duration, filled, path, whole } from '../flags.js';
 import { lazy } from './lazy.js';
 
 const STATUSES =
-  'running interrupted completed aborted truncated needs_approval cancelled refused failed incomplete';
+  'running waiting interrupted completed aborted truncated needs_approval cancelled refused failed incomplete';
 
 /** Reading and deleting what is in the store. */
 export function defineResultCommands(program: Command): void {

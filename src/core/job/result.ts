@@ -25,7 +25,7 @@ export type Ending =
 export type Status = Ending['status'];
 
 /** Of work that has not ended. `waiting` is on a task queue that no worker polls: the next worker there carries it on. */
-export type LiveStatus = 'running' | 'interrupted';
+export type LiveStatus = 'running' | 'waiting' | 'interrupted';
 
 /** Whether this is the status of work that has not ended, and that no worker has. */
 export function lacksWorker(status: string | undefined): status is 'waiting' | 'interrupted' {

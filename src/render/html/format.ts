@@ -12,6 +12,7 @@ export const TONES: Record<JobStatus, Tone> = {
   truncated: 'warn',
   needs_approval: 'warn',
   cancelled: 'warn',
+  waiting: 'warn',
   interrupted: 'warn',
   refused: 'bad',
   failed: 'bad',
