@@ -75,7 +75,7 @@ describe('the requests of an economy batch', () => {
     };
     const handle = await longhaul.batch(jobs, economy);
     await eventually(() => expect(seen.requests()).toHaveLength(12));
-    const { id } = (await handle.details()).jobs[1];
+    const { id } = (await handle.details()).result.jobs[1];
     expect(await (await longhaul.getRun(id)).cancel()).toMatchObject({ status: 'cancelled', costUsd: 0 });
 
     expect(await handle.result()).toMatchObject({
