@@ -394,7 +394,10 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
   it('gives a cell its evidence, verdict, date and earlier values at one tap, without JavaScript', async () => {
     const { page } = await open(companies(), { javaScriptEnabled: false, hasTouch: true });
     for (const [row, expected] of [
-      [1, /^staff 12,500 supported “The page says 12500.” The rules As of \d Mar 2026 2 Feb 2026: 11,000$/],
+      [
+        1,
+        /^staff 12,500 supported “The page says 12500.” The rules As of \d Mar 2026 On 2 Feb 2026 it was 11,000$/,
+      ],
       [
         3,
         /^staff 77 contradicted The source says: “Since May, 50 remain.” .* The answer had cited: “The page says 77.”/,

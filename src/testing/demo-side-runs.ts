@@ -13,11 +13,7 @@ interface SearchResult {
   content: { text: string }[];
 }
 
-const PLAN = [
-  'What capacity do the makers have?',
-  'When did each first ship?',
-  'How many staff do they have?',
-];
+const PLAN = ['What capacity do the makers have?', 'Who leads them?', 'How many staff do they have?'];
 const GAP = 'How much funding has each raised?';
 
 export function demoSideRun(request: SimulatedRequest): Reply | undefined {

@@ -31,7 +31,7 @@ export interface Finding {
   cites: Page & { quote: string };
 }
 
-const PAGE_TITLES = { about: 'About us', plant: 'Our plant', investors: 'For investors' };
+const PAGE_TITLES = { about: 'About us', plant: 'Our plant', investors: 'For investors', team: 'Our team' };
 
 export const FACTS = {
   capacity: {
@@ -88,7 +88,7 @@ export const FACTS = {
     type: 'text',
     claim: 'is led by {}',
     source: 'The company is led by {}.',
-    page: 'investors',
+    page: 'team',
   },
 } satisfies Record<string, Fact>;
 

@@ -83,9 +83,9 @@ function historyOf(column: Heading, cell: Cell, earlierRows: Cells[]): string[] 
     );
   else if (earlier) lines.push(`${day(asOf)}: repaired. It was ${said(earlier)}`);
   else lines.push(`As of ${day(asOf)}`);
-  for (const row of earlierRows) {
-    const then = row.get(column.name);
-    if (then && !isUnknown(then)) lines.push(`${day(then.asOf)}: ${said(then)}`);
-  }
+  const known = earlierRows.flatMap((row) => row.get(column.name) ?? []).filter((then) => !isUnknown(then));
+  // Of several answers in a row with one value, the oldest says since when.
+  for (const then of known.filter(({ value }, index) => value !== known[index + 1]?.value))
+    lines.push(`On ${day(then.asOf)} it was ${then.value === cell.value ? 'the same' : said(then)}`);
   return lines;
 }

@@ -8,6 +8,7 @@ import { planIn } from '../branches.js';
 import { CHANGE_WORDS } from '../changes.js';
 import { webUrl } from '../links.js';
 import { answerIsOutput, supportOf, uncitedOf } from '../markdown.js';
+import { moneyColumn } from '../money.js';
 import type { ReportJob } from '../report-job.js';
 import { cellsShownFor, completedResultOf } from '../sheet/layout.js';
 import { commandsFor, lastAnswerLine, whyUnfinished } from '../trouble.js';
@@ -105,7 +106,9 @@ function stepsOf({ sideRuns, branches = [] }: RunDetails): object[] {
     if (last?.[0].task === side.task && side.task !== 'branches') last.push(side);
     else steps.push([side]);
   }
-  return steps.map((sides) => {
+  const costs = steps.map((sides) => sumUsd(sides.map(({ costUsd }) => costUsd)));
+  const money = moneyColumn(costs);
+  return steps.map((sides, index) => {
     const [{ id, task, label }] = sides;
     const { status } = sides.findLast((side) => side.status !== 'completed') ?? sides[0];
     return {
@@ -113,7 +116,7 @@ function stepsOf({ sideRuns, branches = [] }: RunDetails): object[] {
       question: branches.find((branch) => branch.id === id)?.question,
       status: words(status),
       tone: TONES[status],
-      cost: dollars(sumUsd(sides.map(({ costUsd }) => costUsd))),
+      cost: money(costs[index] ?? 0),
     };
   });
 }
