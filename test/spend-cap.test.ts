@@ -44,8 +44,10 @@ describe.each([false, true])('a batch (economy: %s)', (economy) => {
     const jobs = [...many(6, [step], { tag }), jobOf([step], { tag: 'uncapped' })];
     await setCap(1);
     notices.length = 0;
+    await longhaul.dryRunBatch(jobs, { economy });
+    expect(notices.splice(0)).toEqual([expect.stringContaining('may not fit')]);
     const first = await runBatch(jobs, { economy });
-    expect(notices).toEqual([expect.stringMatching(/may not fit.*\$1\.00 is left/)]);
+    expect(notices[0]).toMatch(/may not fit.*\$1\.00 is left/);
     expect(first).toMatchObject({ counts: { completed: 5, not_started: 2 }, costUsd: 1.25 });
     expect([statuses(first).at(-1), kindsOf(first)]).toEqual([
       'completed',
@@ -54,9 +56,7 @@ describe.each([false, true])('a batch (economy: %s)', (economy) => {
 
     await setCap(1.25);
     expect((await runBatch(jobs, { economy })).counts).toEqual({ completed: 6, not_started: 1 });
-    expect(notices.at(-1) + notices.join()).toContain(
-      'will not fit: it costs about $0.50, and $0.25 is left',
-    );
+    expect(notices.join()).toContain('will not fit: it costs about $0.50, and $0.25 is left');
     await setCap(10);
     expect(await runBatch(jobs, { economy })).toMatchObject({
       id: first.id,
@@ -84,6 +84,8 @@ describe('side runs', () => {
     const steps = {
       plan: () => json({ questions: ['Alder', 'Birch'] }),
       gaps: () => json({ questions: [] }),
+      candidates: () => json({ candidates: [{ name: 'Alder', url: null, match: 'yes', claims: [1] }] }),
+      same: () => json({ same: [] }),
       write: () => reportFrom(request),
       cells: () => json({ cells: [{ column: 'staff', value: null, claims: [] }] }),
       verdicts: () => verdictsFor(request, {}),
@@ -113,12 +115,24 @@ describe('side runs', () => {
     expect([...bought, ...kinds].sort()).toEqual(['Alder', 'Birch', 'gaps', 'plan', 'write']);
   });
 
+  it('stop a search for a list, which keeps what it has bought', async () => {
+    sideRuns = model;
+    const description = play(model).prompt;
+    const find = async () => (await longhaul.find(description, { tag })).result();
+    await setCap(0.5);
+    expect(await find()).toMatchObject({ status: 'aborted', reason: 'spend_cap', costUsd: 0.5 });
+    await setCap(5);
+    const found = await find();
+    expect(found).toMatchObject({ status: 'completed', items: [{ name: 'Alder' }] });
+    expect(await setCap(5)).toMatchObject({ spentUsd: found.costUsd });
+  });
+
   it('leave an answer its status, and do its cells and its repair later', async () => {
     const job = jobOf(model, { tag, columns: { staff: 'How many staff?' } });
     await setCap(0.25);
     const first = await run(job);
     expect([first.result.status, first.kinds.length]).toEqual(['completed', 1]);
-    expect(kindsOf(first.result)).toEqual(['cells_not_filled', 'spend_cap_reached']);
+    expect(kindsOf(first.result)).toEqual(['spend_cap_reached', 'cells_not_filled']);
 
     await setCap(0.3);
     expect((await run(job)).kinds).toEqual(['cells']);

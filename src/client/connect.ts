@@ -114,7 +114,10 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
       return batchHandle(context, await startBatch(context, jobs, batchOptions));
     },
     getBatch: async (id) => batchHandle(context, await open(store.batch(id))),
-    dryRunBatch: (jobs, batchOptions = {}) => dryRun(context, jobs, batchOptions),
+    dryRunBatch: async (jobs, batchOptions = {}) => {
+      await warnOfCaps(context, jobs, batchOptions);
+      return dryRun(context, jobs, batchOptions);
+    },
     dryRun: async (job, runOptions = {}) => withWarnings(await dryRunJob(context, job, runOptions)),
     spend: (spendOptions = {}) => spend(store, spendOptions, context.config.onNotice),
     spendCaps: () => readSpendCaps(context),
