@@ -54,6 +54,15 @@ const jobOf = (more) => ({ prompt: uniqueId('Survey'), deep: true, ...more });
 const statusesOf = ({ branches }) => branches.map(({ question, status }) => `${question} ${status}`);
 
 describe('a deep run', () => {
+  it("gives its writer each quote's statement, and no branch a URL that the research never saw", async () => {
+    const question = `Read ${SHARED.url} and https://invented.example/report`;
+    instead.plan = () => json({ questions: ['A'] });
+    instead.gaps = () => json({ questions: [question] });
+    const { kinds, requests } = await sentBy(() => longhaul.run(jobOf({ deep: { rounds: 1 } })));
+    expect(kinds).toEqual(['A', `Read ${SHARED.url} and`, 'gaps', 'plan', 'write']);
+    expect(requests.at(-1).prompt).toContain(`${pageOn('A').quote}\nStatement: My paraphrase of A.`);
+  });
+
   it("plans, researches, fills gaps and writes one report that cites the pages' own words", async () => {
     let looks = 0;
     instead.gaps = () => json({ questions: ['A', `Gap${++looks}`] });

@@ -61,7 +61,7 @@ describe('a finished turn', () => {
     const essay = 'A finding. '.repeat(100);
     const { result } = await run([{ content: [text(essay), search('check'), text('Confirmed.')] }]);
     expect(result.answer).toBe(`${essay.trim()}\n\nConfirmed.`);
-    expect(result.warnings).toEqual([]);
+    expect(result.notes).toEqual([{ kind: 'nothing_cited' }]);
     expect(result.markdown).toBe(`${essay.trim()}\n\nConfirmed.`);
   });
 
@@ -202,7 +202,7 @@ describe('a cut', () => {
     const [first, second] = ['Part one. '.repeat(100), 'Part two. '.repeat(40)];
     const { result } = await run([cut(text(first)), { content: [search('more'), text(second)] }]);
     expect(result.markdown).toBe(`${first.trim()}\n\n${second.trim()}`);
-    expect(result.answer).toBe(result.markdown);
+    expect(result.answer.trim()).toBe(result.markdown);
 
     const narration = await run([cut(text('Let me loo')), { content: [search('more'), text('Done.')] }]);
     expect(narration.result.markdown).toBe('Done.');

@@ -96,6 +96,7 @@ it.each([
   ['list.csv', 'Acme, Inc.\nBirch\nCedar\n'],
   ['list.csv', 'Birch\nAcme, Inc.\n'],
   ['list.csv', 'Our makers,\n\nname,url\n"Acme, Inc.",x\nBirch,y\n'],
+  ['list.csv', 'no,name,url\n1,"Acme, Inc.",x\n2,Birch,y\n'],
   ['list.tsv', 'Acme, Inc.\tx\nBirch\ty\n'],
   ['list.txt', 'Acme, Inc.\n\n Birch \n'],
 ])('reads the first column of %s: %j', async (name, text) => {

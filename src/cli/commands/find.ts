@@ -34,7 +34,7 @@ export async function find(description: string | undefined, flags: Flags): Promi
     limit,
     rounds,
     webhook,
-    exclude: (await Promise.all(files.map(readFirstColumn))).flat(),
+    exclude: (await Promise.all(files.map(namesIn))).flat(),
     budgetUsd: budget,
     limits: limitsOf(flags),
   };
@@ -42,4 +42,10 @@ export async function find(description: string | undefined, flags: Flags): Promi
   return withSession(sessionFor(flags), async (longhaul) =>
     followRun(longhaul, await longhaul.find(description ?? DEMO_DESCRIPTION, options), flags),
   );
+}
+
+async function namesIn(file: string): Promise<string[]> {
+  const names = await readFirstColumn(file);
+  if (names.length === 0) throw new LonghaulError(`${file} is empty, so it would exclude nothing.`);
+  return names;
 }

@@ -9,7 +9,7 @@ export async function readFirstColumn(path: string): Promise<string[]> {
   assertNoOtherSpreadsheet(path);
   if (extname(path).toLowerCase() === '.xlsx') {
     const { readSheets } = await import('./workbook.js');
-    return (await readSheets(path)).flatMap(({ rows }) => firstColumnOf(rows));
+    return (await readSheets(path)).flatMap(({ rows }) => namesIn(rows));
   }
   const text = await readText(path, MAX_TEXT_MEGABYTES);
   const lines = text.split('\n').map((line) => ({ cells: [line.trim()] }));
@@ -20,10 +20,13 @@ export async function readFirstColumn(path: string): Promise<string[]> {
   const rows = [table.header, ...table.rows];
   const isOneColumn = rows.filter(({ cells }) => cells.length === 1).length > rows.length / 2;
   const above = lines.slice(0, table.header.line - 1);
-  return [
-    ...firstColumnOf(isOneColumn && table.header.cells.length > 1 ? lines : above),
-    ...firstColumnOf(rows),
-  ];
+  return [...firstColumnOf(isOneColumn && table.header.cells.length > 1 ? lines : above), ...namesIn(rows)];
+}
+
+/** A list's own column counts too, wherever someone has moved it. */
+function namesIn(rows: Row[]): string[] {
+  const moved = rows[0]?.cells.findIndex((title) => title.toLowerCase() === 'name') ?? -1;
+  return [...firstColumnOf(rows), ...(moved > 0 ? rows.flatMap(({ cells }) => cells[moved] || []) : [])];
 }
 
 /** The first that holds anything, because a sheet can have a margin. */
