@@ -98,7 +98,10 @@ export function unseenIn(found: Found): number {
   const twice = counts.filter((count) => count === 2).length;
   const branches = branchesOf(found.entities.flatMap(({ sightings }) => sightings));
   const chao = (once * (once - 1)) / (2 * (twice + 1));
-  return once < 2 ? 0 : Math.floor((Math.min(chao, once) * (branches - 1)) / branches);
+  if (once < 2) return 0;
+  const estimate = (Math.min(chao, once) * (branches - 1)) / branches;
+  // Chance and unmerged duplicates can make it too high, so it is lowered by its standard error.
+  return Math.ceil(estimate / Math.exp(Math.sqrt(4 / once + 1 / (twice + 1))));
 }
 
 function standingOf(sightings: Sighting[], proof: Sighting[]): Entity['standing'] {
