@@ -1,5 +1,4 @@
 /** The workbook's last sheet, for a reader who has been sent nothing else. */
-import { describeType } from '../../core/job/columns.js';
 import { dollars, excerpt } from '../../core/text.js';
 import { describeAudit } from '../audit.js';
 import type { Report } from '../report.js';
@@ -74,7 +73,7 @@ function columnRows({ audits, compared }: Report, { columns }: SheetLayout): She
     const confidence = audit?.lowerBound === null ? '' : ', with 95% confidence';
     return line(
       title,
-      `${description} (${describeType(type)})`.trim(),
+      `${description} (${Array.isArray(type) ? `one of ${type.join(', ')}` : type})`.trim(),
       audit ? describeAudit(audit) + confidence : 'Not audited',
     );
   });

@@ -71,10 +71,11 @@ function noteOn(cell: Cell): string {
   const quotes = evidence
     .slice(0, IN_NOTE.quotes)
     .map((each) => `“${excerpt(each.quote, IN_NOTE.characters)}”\n${sourceOf(each)}`);
+  const against = evidence.some(({ quote }) => quote === passage) ? undefined : passage;
   const lines = [
     `${label}, as of ${dayOf(cell.asOf)}`,
-    passage !== undefined &&
-      `The source says: “${excerpt(passage, IN_NOTE.characters)}”\nThe research had cited:`,
+    against !== undefined &&
+      `The source says: “${excerpt(against, IN_NOTE.characters)}”\nThe research had cited:`,
     ...quotes,
     evidence.length > quotes.length && `${evidence.length - quotes.length} more on the sheet Evidence.`,
     earlier && `Before its repair: ${shown(earlier.value)}.`,

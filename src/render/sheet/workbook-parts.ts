@@ -35,7 +35,7 @@ export class Styles {
     const at = Object.keys(LOOKS).indexOf(look ?? 'plain');
     const xml = `<xf numFmtId="${this.#idOf(format)}" fontId="${at}" fillId="${at === 0 ? 0 : at + 1}" borderId="${at}" xfId="0" \
 applyNumberFormat="1" applyFont="1" applyFill="1" applyBorder="1" applyAlignment="1"${format === 'text' ? ' quotePrefix="1"' : ''}>\
-<alignment vertical="top"${format === 'text' && look !== 'link' ? ' wrapText="1"' : ''}/></xf>`;
+<alignment vertical="top"${alignmentOf(look, format)}/></xf>`;
     if (!this.#numbers.has(xml)) this.#numbers.set(xml, this.#numbers.size);
     return this.#numbers.get(xml) ?? 0;
   }
@@ -76,10 +76,16 @@ applyNumberFormat="1" applyFont="1" applyFill="1" applyBorder="1" applyAlignment
   }
 
   #idOf(format: string | undefined): number {
-    if (format === undefined || format === 'text') return 0;
+    if (format === undefined || format === 'text' || format === 'General') return 0;
     if (!this.#formats.includes(format)) this.#formats.push(format);
     return FIRST_OWN_FORMAT + this.#formats.indexOf(format);
   }
+}
+
+/** A number keeps its distance from the text in the next column. */
+function alignmentOf(look: Look | undefined, format: string | undefined): string {
+  if (format === undefined || look === 'link') return '';
+  return format === 'text' ? ' wrapText="1"' : ' horizontal="right" indent="1"';
 }
 
 export interface SheetOutline {

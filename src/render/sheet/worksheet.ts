@@ -42,8 +42,9 @@ export const MOST_NOTES = 50_000;
 const MOST = { rows: 1_048_576, links: 65_000, linkCharacters: 2000 };
 const LONGEST_ANSWER = 2000;
 const WIDTH = { least: 8, most: 45 };
-/** A row grows with its text, up to this many lines. */
-const TALLEST = { lines: 8, points: 120 };
+/** A row of a table grows with its text, up to this many lines. */
+const MOST_LINES = 8;
+const LINE_POINTS = 15;
 const FILTER_BUTTON_WIDTH = 3;
 
 export class Worksheet implements SheetOutline {
@@ -83,8 +84,7 @@ export class Worksheet implements SheetOutline {
     for (const whole of (needsHeader ? [header(), ...rows] : rows).slice(0, MOST.rows - this.#count.rows)) {
       const row = this.#count.rows++;
       const cells = row + 1 < MOST.rows ? whole : [{ value: '[cut: the other rows are in results.jsonl]' }];
-      const isTall = !this.plan.isProse && cells.some(({ value }) => linesOf(value) > TALLEST.lines);
-      xml.rows += `<row r="${row + 1}"${isTall ? ` ht="${TALLEST.points}" customHeight="1"` : ''}>`;
+      xml.rows += `<row r="${row + 1}"${this.#heightOf(cells)}>`;
       for (const [column, { value, look, note, link }] of cells.entries()) {
         const place = cellRef(row, column);
         const isLink =
@@ -164,6 +164,16 @@ export class Worksheet implements SheetOutline {
 <sheetViews>${view}</sheetViews><cols>${columns.join('')}</cols><sheetData>`;
   }
 
+  /** LibreOffice does not fit a row to its text when it opens a workbook. */
+  #heightOf(cells: SheetCell[]): string {
+    const { columns, isProse } = this.plan;
+    const needed = cells.map(({ value, link }, at) =>
+      link ? 1 : linesOf(value, columns[at]?.width ?? WIDTH.most),
+    );
+    const lines = Math.min(Math.max(1, ...needed), isProse ? 3 * MOST_LINES : MOST_LINES);
+    return lines === 1 ? '' : ` ht="${lines * LINE_POINTS}" customHeight="1"`;
+  }
+
   #dropDowns(): string {
     const lists = this.plan.columns.flatMap(({ choices }, at) => {
       const range = `${cellRef(1, at)}:${cellRef(this.#count.rows - 1, at)}`;
@@ -185,7 +195,7 @@ export class Worksheet implements SheetOutline {
 
     if (value === null || value === '') return look ? cell(undefined, '>') : '';
     if (typeof value === 'string') return text(value);
-    if (typeof value === 'number') return cell(undefined, `><v>${value}</v>`);
+    if (typeof value === 'number') return cell('General', `><v>${value}</v>`);
     if (typeof value === 'boolean') return cell(undefined, ` t="b"><v>${Number(value)}</v>`);
     if ('answer' in value) return text(fitted(value.answer, value.file, LONGEST_ANSWER));
     return cell(value.format, `><v>${value.amount}</v>`);
@@ -198,18 +208,20 @@ function textXml(text: string): string {
   return `<t xml:space="preserve">${safe}</t>`;
 }
 
-/** A character of Chinese, Japanese or Korean takes two places, and a number needs room for its separators. */
+/** A number needs room for its separators. */
 function widthOf(value: SheetValue): number {
-  if (value === null || typeof value !== 'object')
-    return String(value ?? '')
-      .slice(0, WIDTH.most)
-      .replace(/[\u2e80-\ud7af\uff00-\uff60]/g, '__').length;
+  if (value === null || typeof value !== 'object') return placesFor(String(value ?? '').slice(0, WIDTH.most));
   return 'answer' in value ? WIDTH.most : Math.ceil(value.text.length * 1.3);
 }
 
-function linesOf(value: SheetValue): number {
+function linesOf(value: SheetValue, width: number): number {
   const text = value !== null && typeof value === 'object' && 'answer' in value ? value.answer : value;
-  return typeof text === 'string'
-    ? text.length / WIDTH.most + text.split('\n', TALLEST.lines + 2).length - 1
-    : 1;
+  if (typeof text !== 'string') return 1;
+  const paragraphs = text.slice(0, LONGEST_ANSWER).split('\n');
+  return paragraphs.reduce((sum, each) => sum + Math.max(1, Math.ceil(placesFor(each) / width)), 0);
+}
+
+/** A character of Chinese, Japanese or Korean takes two. */
+function placesFor(text: string): number {
+  return text.replace(/[\u2e80-\ud7af\uff00-\uff60]/g, '__').length;
 }
