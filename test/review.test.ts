@@ -205,7 +205,8 @@ it('audits a sample, and a table of known values', async () => {
   const judged = edited(csv, (lines) => {
     for (const line of lines) line.right = ' Y';
     Object.assign(lines[0], { right: 'No', 'correct value': '44' });
-    lines[4].right = '';
+    lines[1].column = 'Staff.';
+    lines[4].column = 'boss';
     lines[8].right = 'perhaps';
     return lines.toReversed();
   });
@@ -220,6 +221,7 @@ it('audits a sample, and a table of known values', async () => {
     undecided: [{ column: 'listed', given: 'perhaps' }],
     marked: { wrong: 1, right: 0 },
   });
+  expect(notices.at(-1)).toMatch(/passed over.*: row 9/);
   const about = (await readXlsx(readFileSync(join(out, 'results.xlsx')))).sheets[2].rows;
   expect(about.find(([title]) => title === 'staff')[2]).toContain('3 of 4 right; at least 24% of the column');
 

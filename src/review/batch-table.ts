@@ -93,5 +93,8 @@ export function cellOf(row: TableRow, column: Column, edits: Edits): TableCell {
 }
 
 export function columnNamed({ columns }: TableRow, name: string): Column | undefined {
-  return columns.find((column) => isSameText(column.name, name));
+  return (
+    columns.find((column) => isSameText(column.name, name)) ??
+    columns.find((column) => name !== '' && looseName(column.name) === looseName(name))
+  );
 }

@@ -1,9 +1,11 @@
 /** `correct`: makes the edits in a sheet corrections of the batch's series. */
-import { extname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { CorrectionsResult } from '../core/job/corrections.js';
+import type { Note } from '../core/job/notes.js';
 import type { Context } from '../lifecycle/context.js';
 import { refreshFolder } from '../lifecycle/delivery.js';
 import { describeNote } from '../render/notes.js';
+import { sha256Of } from '../render/written-files.js';
 import { correctionsOf } from '../store/corrections.js';
 import type { BatchLog } from '../store/store.js';
 import { readBatchTable } from './batch-table.js';
@@ -23,17 +25,16 @@ export async function correct(context: Context, batch: BatchLog, path: string): 
   });
 
   const { edits, outdated } = found;
-  const notes = [
-    ...sheet.notes,
-    ...(outdated > 0 ? [{ kind: 'sheet_outdated', path, cells: outdated } as const] : []),
-  ];
+  const notes: Note[] = sheet.notes;
+  if (outdated > 0) notes.push({ kind: 'sheet_outdated', path, cells: outdated });
+  const read = await sha256Of(file);
   // Also with no new edit, in case an earlier command was killed just here.
   const written = log.length > 0 ? await refreshFolder(context, batch) : undefined;
-  // The sheet that was just read needs no offer to correct from it.
-  const moved = (written?.moved ?? []).filter(
-    (note) => note.kind !== 'sheet_kept' || extname(note.path) !== extname(file),
-  );
-  for (const note of [...notes, ...moved]) context.config.onNotice(describeNote(note));
+  for (const note of written?.moved ?? []) {
+    // The sheet that was just read needs no offer to correct from it.
+    if (note.kind !== 'sheet_kept' || (await sha256Of(note.path)) !== read) notes.push(note);
+  }
+  for (const note of notes) context.config.onNotice(describeNote(note));
   return {
     corrections: edits.map(({ key, before, edit }) => ({
       key,

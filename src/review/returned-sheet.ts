@@ -7,7 +7,7 @@ import { readTableFile } from '../jobs/files/table-file.js';
 import { placeOf } from '../jobs/files/text-file.js';
 import { looseName } from '../jobs/template.js';
 import { readStamp, spelling, type Stamp, STAMP_TITLE } from '../render/sheet/stamp.js';
-import type { BatchTable, TableRow } from './batch-table.js';
+import { type BatchTable, columnNamed, type TableRow } from './batch-table.js';
 import { type Typed, unguarded } from './typed-values.js';
 
 export interface MatchedRow {
@@ -105,7 +105,8 @@ export class ReturnedSheet {
   }
 
   #matchRows(): void {
-    const { path, sheet, table } = this;
+    const { path, sheet, table, isAudit } = this;
+    const nameAt = this.positionOf('column');
     const identifying = this.#identifyingColumns();
     const stampAt = sheet.header.cells.indexOf(STAMP_TITLE);
     if (identifying.length === 0 && stampAt < 0) {
@@ -141,7 +142,7 @@ export class ReturnedSheet {
       // The stamp finds a row whose name was changed, unless the row is a copy that was made into a new one.
       const stamped = copies.get(line.cells[stampAt]) === 1 ? byMark.get(stamp?.row ?? '') : undefined;
       const [first, ...others] = isOneRow ? named : (stamped ?? []);
-      if (first)
+      if (first && (!isAudit || columnNamed(first, this.typedAt(line, nameAt).text)))
         this.matched.push({
           line,
           rows: [first, ...others],
