@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { connect } from 'longhaul';
 import { blocks, startSimulator } from 'longhaul/testing';
 import { localWorker } from 'longhaul/worker';
+import { openStore } from '../../dist/store/store.js';
 import { foundIn, itemsOf, unseenIn } from '../../dist/tasks/find/found.js';
 import { lookalikesIn, requestsFor } from '../../dist/tasks/find/names.js';
 import { tagsIn } from '../../dist/testing/demo-tables.js';
@@ -45,22 +46,21 @@ export async function find(lab) {
 async function wholeRun(lab, web, rounds) {
   const api = await startSimulator({ script: modelOn(web) });
   const env = { ...lab.env, ANTHROPIC_BASE_URL: api.url };
-  const longhaul = await connect({ env, store: join(lab.home, 'find'), worker: localWorker() });
+  const store = join(lab.home, 'find');
+  const longhaul = await connect({ env, store, worker: localWorker() });
   try {
-    const { status, items } = await (
+    const { id, status, items } = await (
       await longhaul.find('Makers of cells', { rounds, budgetUsd: 40 })
     ).result();
     if (status !== 'completed') throw new Error(`The search ended as ${status}.`);
     const told = api.requests.flatMap(({ prompt }) =>
       tagsIn(prompt, 'found').map(({ text }) => text.split('\n')),
     );
-    const sides = (await longhaul.list())
-      .filter(({ task }) => task)
-      .sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+    const { state: run } = await (await openStore(store)).run(id).sync();
     const costs = [];
-    for (const { task, costUsd } of sides) {
+    for (const { task, spend } of run.sideRuns.all) {
       if (task === 'plan' || task === 'gaps') costs.push(0);
-      costs[costs.length - 1] += costUsd;
+      costs[costs.length - 1] += spend.costUsd;
     }
     return [...told, items.map(({ name }) => name)].map((names, round) => ({ names, costUsd: costs[round] }));
   } finally {
