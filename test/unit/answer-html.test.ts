@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { askedIn, followUpPrompt } from '../../src/evidence/follow-up.js';
 import { jobHtml } from '../../src/render/html/job.js';
 import { renderMarkdown } from '../../src/render/html/markdown.js';
 import { blocks } from '../../src/testing/blocks.js';
@@ -114,4 +115,9 @@ describe('an answer in the report', () => {
       '>Write-up: ',
     );
   });
+});
+
+it("takes the user's own words for a follow-up's question", () => {
+  const question = 'Since when?\n\n(In 2026.)';
+  expect(askedIn(followUpPrompt(question, '2026-03-02', 'A write-up.'))).toBe(question);
 });

@@ -39,12 +39,15 @@ interface TableCell {
   place?: string;
 }
 
+/** A row's cells by column, each with its place in the row's panel. */
+type OwnCells = Map<string, { cell: Cell; index: number }>;
+
 interface TableColumn {
   title: string;
   /** Its classes in the style sheet. */
   kind: string;
   description?: string;
-  cell(job: ReportJob): TableCell;
+  cell(job: ReportJob, own: OwnCells): TableCell;
   /** For its heading, once every row has been made. */
   notes?(): string[];
 }
@@ -85,8 +88,9 @@ export class Table {
       this.#filters.get(filter)?.set(tag, text);
       return tag;
     });
+    const own: OwnCells = new Map([...cellsOf(job)].map(([name, cell], index) => [name, { cell, index }]));
     const cells = this.#columns.map((column) => {
-      const { marks = [], place, ...cell } = column.cell(job);
+      const { marks = [], place, ...cell } = column.cell(job, own);
       return {
         ...cell,
         classes: [column.kind, ...marks].join(' '),
@@ -150,16 +154,14 @@ function valueColumn(column: Column, { jobs, audits }: Report): TableColumn {
     title: column.name,
     kind: column.type === 'number' ? 'datum number' : 'datum',
     description: excerpt(column.description, 200),
-    cell(job) {
-      const cells = cellsOf(job);
-      const cell = cells.get(column.name);
+    cell(job, own) {
+      const { cell, index = 0 } = own.get(column.name) ?? {};
       if (!cell) return { text: '' };
       if (cell.value !== null) tally.filled += 1;
       if (cell.value !== null && !cell.corrected) tally.researched += 1;
       if (cell.verdict) tally.checked += 1;
       if (cell.verdict === 'supported') tally.supported += 1;
-      const place = cellAnchorOf('', [...cells.keys()].indexOf(column.name));
-      return { ...valueCell(cell, column, job), place };
+      return { ...valueCell(cell, column, job), place: cellAnchorOf('', index) };
     },
     notes: () => [
       `${percent(tally.filled, jobs.length)} filled`,
