@@ -178,6 +178,7 @@ describe('a deep run', () => {
     expect(failed).toMatchObject({
       status: 'failed',
       reason: 'billing',
+      error: expect.stringMatching(/^Branch 2 \("B"\) failed: /),
       partial: expect.stringMatching(/Finding 1[^]*- A .*refused.*\n- B .*failed/),
     });
     expect(failed.answer).toBeUndefined();
@@ -192,6 +193,15 @@ describe('a deep run', () => {
       ['A refused', 'B completed', 'C completed'],
     ]);
     expect(value.answer).toMatch(/## Not covered\n\n- A [^\n]*$/);
+  });
+
+  it('says that it was its writer that failed, and what each step cost', async () => {
+    instead.write = () => ({ error: 402 });
+    const handle = await longhaul.start(jobOf({ deep: { rounds: 0 } }));
+    expect((await handle.result()).error).toMatch(/^The writer of the report failed: 402/);
+    const { sideRuns, costUsd } = await handle.details();
+    expect(sideRuns.at(-1)).toMatchObject({ label: 'Write the report', status: 'failed' });
+    expect(sideRuns.reduce((sum, side) => sum + side.costUsd, 0)).toBeCloseTo(costUsd, 6);
   });
 
   it('names the planned questions that it had no branch for', async () => {
