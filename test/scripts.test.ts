@@ -49,6 +49,8 @@ describe('--detach with no task queue', () => {
     await eventually(() => expect(isAlive(workers()[0].pid)).toBe(false));
     expect(workers()[0].text).toMatch(/status=completed[^]*Worker stopped\n$/);
     expect([existsSync(join(cwd, 'out/report.html')), requests().length]).toEqual([true, 1]);
+    await cli(['run', prompt, '--detach', '--out', 'again']);
+    expect([existsSync(join(cwd, 'again/report.html')), workers().length]).toEqual([true, 1]);
     expect(textUnder(home)).not.toContain(API_KEY);
   });
 

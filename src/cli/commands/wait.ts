@@ -16,7 +16,9 @@ export async function wait(name: string, flags: FollowFlags & { timeout?: string
     const handle = kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id);
     const outcome = await handle.wait(flags);
     if (outcome === 'ended')
-      return 'approve' in handle ? followRun(longhaul, handle, flags) : followBatch(handle, flags);
+      return 'approve' in handle
+        ? followRun(longhaul, handle, flags)
+        : followBatch(handle, { ...flags, workerOut: found.execution?.out });
     printError({ reason: outcome, message: explain(outcome, await locateOrNight(id)) }, flags);
     return outcome === 'timeout' ? EXIT.timeout : EXIT.unfinished;
   });

@@ -1,6 +1,7 @@
 /** Follows a batch on standard error, and prints its result. */
 import type { BatchHandle } from '../../client/batch-handle.js';
 import type { BatchResult } from '../../core/job/batch-result.js';
+import { hasNote } from '../../core/job/notes.js';
 import { excerpt, logfmt } from '../../core/text.js';
 import { attentionLink } from '../../render/attention-link.js';
 import { type Attention, needsAttention, needsBatchCommand } from '../../render/attention.js';
@@ -22,7 +23,7 @@ const ATTENTION_SHOWN = 20;
 const NAMES_SHOWN = 5;
 
 /** `isOfList`: it fills the table of a list, and the command's result is the list's. */
-type Flags = FollowFlags & { out?: string; isOfList?: boolean };
+type Flags = FollowFlags & { out?: string; workerOut?: string | null; isOfList?: boolean };
 
 export async function followBatch(handle: BatchHandle, flags: Flags): Promise<number> {
   if (flags.detach) return detach(handle, flags);
@@ -72,7 +73,9 @@ export async function followBatch(handle: BatchHandle, flags: Flags): Promise<nu
   if (page !== undefined) say(`Report: ${page}`);
   say(batchLine(result, digest));
   if (handle.url !== null) say(handle.url);
-  if (page === undefined) say(`To write the sheet and the report: longhaul report ${handle.id}`);
+  if (flags.workerOut && !hasNote(notes, 'folder_not_written'))
+    say(`The sheet and the report are in ${flags.workerOut}`);
+  else if (page === undefined) say(`To write the sheet and the report: longhaul report ${handle.id}`);
   return exitCodeOf(result);
 }
 
