@@ -67,7 +67,8 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
   };
   return streamInOrder(entries, async (entry) => {
     if (!whole) return readJob(entry);
-    if (entry.job.columns) corrections ??= correctionsOf(reader.store, batch);
+    // The batch of a dry run has not begun, and so is in no series.
+    if (entry.job.columns && batch.execution) corrections ??= correctionsOf(reader.store, batch);
     return withLastAnswer(reader, await readJob(withCorrections(entry, await corrections)));
   });
 }

@@ -1,4 +1,5 @@
 import { beforeEach, describe, expect, it } from 'vitest';
+import { dryRun } from '../../src/lifecycle/dry-run.js';
 import { repairOfRun } from '../../src/queries/repair-step.js';
 import { commandOf } from '../../src/render/next-step.js';
 import { buyingNotice } from '../../src/render/notices.js';
@@ -6,6 +7,7 @@ import { cellsToBuy } from '../../src/series/cells-to-buy.js';
 import { comparisonOf } from '../../src/tasks/compare/task.js';
 import { blocks } from '../../src/testing/index.js';
 import { desk } from '../fixtures/desk.js';
+import { FILE, series } from '../fixtures/series.js';
 import { json, shapeOf } from '../support/checks.js';
 import { researcher } from '../support/rows.js';
 
@@ -171,6 +173,20 @@ describe('a comparison', () => {
       '44 > 45',
     ]);
   });
+});
+
+it('counts the cells of reused rows in the cost and the ceiling of a dry run', async () => {
+  const { run, context } = series();
+  await run(['a', 'b']);
+  const jobs = ['a', 'b'].map((name) => ({
+    id: name,
+    prompt: 'About {{name}}',
+    vars: { name },
+    columns: { city },
+  }));
+  const { toBuy, cellsUpToUsd, limitsUsd, buying } = await dryRun(context, jobs, { file: FILE });
+  expect([toBuy, limitsUsd, buying.columns[0].fromAnswer]).toEqual([0, 8, 2]);
+  expect(cellsUpToUsd).toBeGreaterThan(0);
 });
 
 it('says before it spends what it keeps and buys of each column', async () => {
