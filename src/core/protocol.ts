@@ -1,6 +1,6 @@
 /**
  * What clients, workflows and activities pass to each other. All of it is written into Temporal's history, so it
- * stays small, and a field can be added but never changed (docs/upgrading.md).
+ * stays small, and a field can be added but never changed (CONTRIBUTING.md).
  */
 import type { LiveBlock } from './conversation/blocks.js';
 import type { Job, Policy } from './job/job.js';

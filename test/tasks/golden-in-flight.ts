@@ -1,4 +1,4 @@
-// Part of `npm run golden`: records work that this version has left unfinished (docs/upgrading.md).
+// Part of `npm run golden`: records work that this version has left unfinished (CONTRIBUTING.md).
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { historyToJSON } from '@temporalio/common/proto-utils';

@@ -1,4 +1,4 @@
-// `npm run golden`: records what this version stores, for every later version to open (docs/upgrading.md).
+// `npm run golden`: records what this version stores, for every later version to open (CONTRIBUTING.md).
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { historyToJSON } from '@temporalio/common/proto-utils';

@@ -4,7 +4,12 @@ import MarkdownIt from 'markdown-it';
 import { expect, it } from 'vitest';
 
 const DOCS = readdirSync('docs').map((name) => join('docs', name));
-const PAGES = ['README.md', ...DOCS.filter((path) => path.endsWith('.md'))];
+const PAGES = [
+  'README.md',
+  'CHANGELOG.md',
+  'CONTRIBUTING.md',
+  ...DOCS.filter((path) => path.endsWith('.md')),
+];
 
 const tokensOf = (page) => new MarkdownIt().parse(readFileSync(page, 'utf8'), {});
 

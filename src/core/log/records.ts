@@ -1,6 +1,6 @@
 /**
  * The records of a run's log: the store's format. Users keep these for good, so a change here is either an
- * optional field or a new format version (docs/upgrading.md).
+ * optional field or a new format version (CONTRIBUTING.md).
  */
 import type { Note } from '../job/notes.js';
 import type { Spending } from '../usage.js';
