@@ -62,9 +62,11 @@ export class Manifest {
       if (content) await blobs.put(content, this.folder);
     }
     await this.#hold(entries.flatMap(earlierRunsOf));
-    const baselines = entries.flatMap(({ baseline }) => baseline?.batch ?? []);
-    for (const batch of new Set(baselines.concat(since ?? [])))
-      await uses.add(folderOf('batches', batch), asComparer(this.folder));
+    const baselines = entries.flatMap(({ baseline }) => baseline?.batch ?? []).concat(since ?? []);
+    await uses.addAll(
+      baselines.map((batch) => folderOf('batches', batch)),
+      asComparer(this.folder),
+    );
     if (left.length > 0) await this.store.storage.create(this.#leftKey, Buffer.from(JSON.stringify(left)));
     const order = orderOf(entries);
     if (order.some((index, turn) => index !== turn))
@@ -117,9 +119,11 @@ export class Manifest {
   /** Keeps `prune` from these runs, unless it has come first. */
   async #hold(runs: RunReference[]): Promise<void> {
     const { uses, storage } = this.store;
-    const folders = new Set(runs.map(({ batch }) => folderOf('batches', batch)));
-    for (const folder of folders) await uses.add(folder, this.folder);
-    const pruning = folders.size > 0 ? await uses.beingPruned() : new Set();
+    await uses.addAll(
+      runs.map(({ batch }) => folderOf('batches', batch)),
+      this.folder,
+    );
+    const pruning = runs.length > 0 ? await uses.beingPruned() : new Set();
     const isGone = async ({ id, batch }: RunReference): Promise<boolean> =>
       pruning.has(folderOf('batches', batch)) || (await storage.list(folderOf('runs', id))).length === 0;
     const gone = runs[(await pMap(runs, isGone, { concurrency: 16 })).indexOf(true)];

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import pMap from 'p-map';
 import { folderOf, namesIn } from './paths.js';
 import type { Storage } from './storage.js';
 
@@ -26,10 +27,12 @@ export class Uses {
   constructor(private readonly storage: Storage) {}
 
   async add(needed: string, user: string): Promise<void> {
-    await this.storage.create(
-      `${folderOf(folderOf('uses', needed), user)}/since`,
-      Buffer.from(new Date().toISOString()),
-    );
+    await this.storage.create(`${folderOf(folderOf('uses', needed), user)}/since`, Buffer.alloc(0));
+  }
+
+  /** A table's rows can come from a hundred nights, and each write waits for the disk. */
+  async addAll(needed: string[], user: string): Promise<void> {
+    await pMap(new Set(needed), (each) => this.add(each, user), { concurrency: 64 });
   }
 
   usersOf(needed: string): Promise<string[]> {
