@@ -1,6 +1,7 @@
 // How often the checker agrees with known verdicts, through the prompt and the judging that checks use.
 import { readFileSync } from 'node:fs';
 import pMap from 'p-map';
+import { traitsOf } from '../../dist/jobs/models.js';
 import { judge } from '../../dist/tasks/check/judge.js';
 import { CHECK_SCHEMA, CHECK_SYSTEM, checkPrompt } from '../../dist/tasks/check/prompts.js';
 import { jsonJob } from '../../dist/tasks/task.js';
@@ -54,7 +55,11 @@ async function onLabelled(context) {
 async function check(claim, text, { run, model }) {
   const page = { url: 'https://example.com/page', title: 'A page', text };
   const prompt = checkPrompt([page], [{ text: claim, context: claim, evidence: [page] }]);
-  const result = await run(jsonJob({ model, system: CHECK_SYSTEM, prompt, outputSchema: CHECK_SCHEMA }));
+  // Only side runs have the key `effort`. A user's job gives it in `request`.
+  const { effort, ...job } = jsonJob({ model, system: CHECK_SYSTEM, prompt, outputSchema: CHECK_SCHEMA });
+  const result = await run(
+    traitsOf(model).takesEffort ? { ...job, request: { output_config: { effort } } } : job,
+  );
   const said = result.output?.verdicts ?? [];
   if (said.length === 0) return { result, said };
   const { verdict } = judge({ claim, said, pages: [page], unread: [], isWhole: () => true });

@@ -12,7 +12,7 @@ import { awaitBeginning } from '../lifecycle/follow.js';
 import { prune, type PruneOptions } from '../lifecycle/prune.js';
 import { prepareRun, type RunOptions, startRun } from '../lifecycle/runs.js';
 import { type Schedules, schedulesOf } from '../lifecycle/schedules.js';
-import { setSpendCap, type SpendCapOptions, warnOfCaps } from '../lifecycle/spend-cap.js';
+import { setSpendCap, type SpendCapOptions } from '../lifecycle/spend-cap.js';
 import { load, notFound } from '../queries/reader.js';
 import { spend, type SpendOptions, type SpendRow } from '../queries/spend.js';
 import { readSpendCaps, type SpendCap } from '../queries/spend-caps.js';
@@ -110,14 +110,12 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
       return runHandle(context, await ask(context, await load(log), question, askOptions));
     },
     batch: async (jobs, batchOptions = {}) => {
-      await warnOfCaps(context, jobs, batchOptions);
+      // A dry run warns of each cap that the batch would not fit under.
+      if (await store.spendCaps.exist()) await dryRun(context, jobs, batchOptions);
       return batchHandle(context, await startBatch(context, jobs, batchOptions));
     },
     getBatch: async (id) => batchHandle(context, await open(store.batch(id))),
-    dryRunBatch: async (jobs, batchOptions = {}) => {
-      await warnOfCaps(context, jobs, batchOptions);
-      return dryRun(context, jobs, batchOptions);
-    },
+    dryRunBatch: (jobs, batchOptions = {}) => dryRun(context, jobs, batchOptions),
     dryRun: async (job, runOptions = {}) => withWarnings(await dryRunJob(context, job, runOptions)),
     spend: (spendOptions = {}) => spend(store, spendOptions, context.config.onNotice),
     spendCaps: () => readSpendCaps(context),

@@ -8,6 +8,7 @@ import type { Note } from '../core/job/notes.js';
 import { questionOf } from '../core/job/question.js';
 import { obstacleTo } from '../core/job/work-left.js';
 import type { RunState } from '../core/log/run-state.js';
+import { covers } from '../core/log/spend-cap.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import { dateOf } from '../jobs/freeze.js';
 import { newId } from '../jobs/identity.js';
@@ -17,11 +18,13 @@ import { promptOf } from '../jobs/prompt.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { summarise } from '../queries/batch-summary.js';
 import { load } from '../queries/reader.js';
+import { readSpendCaps, type SpendCap } from '../queries/spend-caps.js';
+import { capNotice } from '../render/notices.js';
 import type { SeriesRequest } from '../series/request.js';
 import { batchesOf } from '../store/series.js';
 import type { BatchLog } from '../store/store.js';
 import type { BatchPlan } from './batch-plan.js';
-import { estimateCost, type Pricing, sizeOfAttachment } from './estimate.js';
+import { type Estimate, estimateCost, type Pricing, sizeOfAttachment } from './estimate.js';
 import { type BatchOptions, checkBatchCommand, planAloud } from './batches.js';
 import { assertSameJob } from './begin.js';
 import { knownId } from './choose-id.js';
@@ -90,7 +93,7 @@ export async function dryRun(
   const date = dateOf(new Date());
   const sample = await sampleOf(context, log, request);
   const pricing = await pricingFor(context, plan);
-  const costOf = (some: typeof work): ReturnType<typeof estimateCost> => {
+  const costOf = (some: typeof work): Estimate => {
     const toBuy = some
       .flatMap(({ index }) => entries[index] ?? [])
       .map((entry) => ({ job: entry.job, prompt: promptOf(entry, date), terms: termsOfJob(terms, entry) }));
@@ -99,6 +102,8 @@ export async function dryRun(
   const { likelyUsd, rangeUsd } = costOf(work);
   const buysCells = planned.buying.columns.some(({ fromAnswer, repaired }) => fromAnswer + repaired > 0);
   const ofCells = costOf(allWork.filter(({ isOnlyTasks }) => isOnlyTasks && buysCells));
+  for (const cap of await readSpendCaps(context))
+    warnIfOver(context, cap, costOf(work.filter(({ tag = null }) => covers(cap.tag, tag))), budgetUsd);
   const shown = entries[work[0]?.index ?? 0];
   return {
     jobs: entries.length,
@@ -117,6 +122,17 @@ export async function dryRun(
     requestsPastLimit,
     overshootUsd: requestsPastLimit * COSTLY_REQUEST_USD,
   };
+}
+
+function warnIfOver(
+  { config }: Context,
+  cap: SpendCap,
+  { likelyUsd, rangeUsd }: Estimate,
+  budgetUsd: number | null,
+): void {
+  const likelyOr = (usd: number): number => Math.min(likelyUsd ?? usd, budgetUsd ?? Infinity);
+  const notice = capNotice(cap, { lowUsd: likelyOr(rangeUsd.low), highUsd: likelyOr(rangeUsd.high) });
+  if (notice !== undefined) config.onNotice(notice);
 }
 
 async function pricingFor({ config }: Context, { entries, readAttachment }: BatchPlan): Promise<Pricing> {

@@ -1,16 +1,12 @@
-/** Setting a monthly cap, and what a batch is told of it before it starts. */
+/** Sets or removes a monthly cap. */
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
-import type { BatchJob } from '../core/job/job.js';
-import { covers, thisMonth } from '../core/log/spend-cap.js';
+import { thisMonth } from '../core/log/spend-cap.js';
 import { toMicros } from '../core/usage.js';
 import { checkJob } from '../jobs/schema.js';
 import { spendSince } from '../queries/spend.js';
 import { readSpendCaps, type SpendCap } from '../queries/spend-caps.js';
-import { capNotice } from '../render/notices.js';
-import type { BatchOptions } from './batches.js';
 import type { Context } from './context.js';
-import { dryRun } from './dry-run.js';
 
 export interface SpendCapOptions {
   /** Cap only the work with this tag. @default all work in the store */
@@ -43,23 +39,4 @@ async function countUncapped({ store, config }: Context): Promise<void> {
   const rows = await spendSince(store, { by: 'tag', since }, config.onNotice);
   const charges = rows.map(({ key, costUsd }) => ({ tag: key, micros: toMicros(costUsd) }));
   await store.spendCaps.append(() => ({ type: 'uncapped', gap, charges }));
-}
-
-/** Tells of each cap that has too little left for these jobs. */
-export async function warnOfCaps(
-  context: Context,
-  jobs: readonly BatchJob[],
-  options: BatchOptions,
-): Promise<void> {
-  const caps = await readSpendCaps(context);
-  if (caps.length === 0) return;
-  const { toBuy, estimatedCostUsd, rangeUsd, budgetUsd } = await dryRun(context, jobs, options);
-  const { low, high } =
-    estimatedCostUsd === null ? rangeUsd : { low: estimatedCostUsd, high: estimatedCostUsd };
-  for (const cap of toBuy > 0 ? caps : []) {
-    const part = jobs.filter(({ tag = null }) => covers(cap.tag, tag)).length / jobs.length;
-    const under = (usd: number): number => Math.min(usd * part, budgetUsd ?? Infinity);
-    const notice = part > 0 && capNotice(cap, { lowUsd: under(low), highUsd: under(high) });
-    if (notice) context.config.onNotice(notice);
-  }
 }
