@@ -10,6 +10,7 @@ import type { RunResult } from '../core/job/result.js';
 import { spentBy } from '../core/job/totals.js';
 import { isBlank, wellFormed } from '../core/text.js';
 import { sumUsd, toUsd } from '../core/usage.js';
+import { titleOf } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
 import { checkJob } from '../jobs/schema.js';
 import { readBatch } from '../queries/batch-summary.js';
@@ -93,6 +94,7 @@ export async function startFind(
   const { header } = command;
   header.job.research = { kind: 'list', ...deep, limit, exclude };
   header.job.table = table;
+  header.job.title = titleOf({ prompt: search.description });
   // The columns are left out, so that adding one does not buy the search again.
   const written = { prompt: header.fingerprint, find: { limit, exclude } };
   header.fingerprint = fingerprintOf([written], undefined);
