@@ -8,7 +8,7 @@ const layers = {
   core: [],
   testing: [],
   workflows: ['core'],
-  jobs: ['core', 'tasks'],
+  jobs: ['core'],
   store: ['core'],
   local: ['core'],
   evidence: ['core'],

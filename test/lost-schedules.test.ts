@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { expect, it, onTestFinished } from 'vitest';
 import { connect } from '../src/index.js';
-import { dueTimes } from '../src/lifecycle/due-times.js';
+import { dueTimes } from '../src/lifecycle/schedules/due-times.js';
 import { stopServer } from '../src/local/server.js';
 import { createWorker } from '../src/worker.js';
 import { ownServer } from './chaos/own-server.js';

@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { writePage } from '../src/render/html/page.js';
-import { UserFolder } from '../src/render/user-folder.js';
+import { UserFolder } from '../src/render/folder/user-folder.js';
 import { blocks } from '../src/testing/blocks.js';
 import {
   attempt,

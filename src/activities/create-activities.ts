@@ -15,7 +15,7 @@ import { CHEAP_MODEL } from '../core/job/job.js';
 import { openStore, type Store } from '../store/store.js';
 import type { Tool } from '../tools/durable.js';
 import { Toolbox } from '../tools/toolbox.js';
-import { allowsPreviews } from '../lifecycle/server.js';
+import { allowsPreviews } from '../lifecycle/temporal/server.js';
 
 export interface ActivityOptions extends Settings {
   tools?: readonly Tool[];

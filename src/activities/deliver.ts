@@ -5,7 +5,7 @@ import { type DeliveryNote, distinctNotes } from '../core/job/notes.js';
 import { summaryOf } from '../core/job/summary.js';
 import type { ExecutionEnd } from '../core/pool/protocol.js';
 import { deliverFiles, messageForWebhook } from '../lifecycle/delivery.js';
-import { webhookRequest } from '../render/webhook-receivers.js';
+import { webhookRequest } from '../render/webhook/receivers.js';
 import type { Log, Store } from '../store/store.js';
 import { readerOf, webhookUrl } from './batch.js';
 import type { Dependencies } from './dependencies.js';

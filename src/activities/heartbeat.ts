@@ -8,7 +8,7 @@ import { LonghaulError, messageOf, StoreError } from '../core/errors.js';
 import { LIVE_CHANNEL, type LiveCall } from '../core/protocol.js';
 import { duration } from '../core/text.js';
 import { durationMs } from '../jobs/duration.js';
-import { isTemporalCloud } from '../lifecycle/server.js';
+import { isTemporalCloud } from '../lifecycle/temporal/server.js';
 
 /** Temporal Cloud bills each heartbeat. */
 const HEARTBEAT_INTERVAL_MS = { cloud: 10_000, elsewhere: 500 };

@@ -3,7 +3,7 @@ import { messageOf, rootOf } from '../core/errors.js';
 import { redact } from '../core/secrets.js';
 import { excerpt } from '../core/text.js';
 import { fetchWithProxy } from '../proxy.js';
-import type { WebhookRequest } from '../render/webhook-receivers.js';
+import type { WebhookRequest } from '../render/webhook/receivers.js';
 
 const WEBHOOK_TIMEOUT_MS = 30_000;
 const MOST_BYTES_READ = 16_000;

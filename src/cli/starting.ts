@@ -6,7 +6,7 @@ import { LonghaulError } from '../core/errors.js';
 import type { BatchJob, Job } from '../core/job/job.js';
 import { isMapping } from '../core/mapping.js';
 import type { RunOptions } from '../index.js';
-import { writingTo } from '../render/user-folder.js';
+import { writingTo } from '../render/folder/user-folder.js';
 import { given, type JobFlags, type ReadFlags, type StartFlags } from './flags.js';
 import { say, warn } from './terminal.js';
 

@@ -11,7 +11,7 @@ import { cancel } from '../lifecycle/cancel.js';
 import type { Context } from '../lifecycle/context.js';
 import { refreshFolder } from '../lifecycle/delivery.js';
 import { awaitEndAndCollect } from '../lifecycle/left-behind.js';
-import { promptly } from '../lifecycle/liveness.js';
+import { promptly } from '../lifecycle/temporal/liveness.js';
 import { repairBatchJobs, type RepairOptions } from '../lifecycle/repair.js';
 import type { CheckOptions } from '../lifecycle/runs.js';
 import { retryInOutage, syncUnlessOutage } from '../lifecycle/store-outage.js';

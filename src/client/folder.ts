@@ -3,7 +3,7 @@ import type { Context } from '../lifecycle/context.js';
 import { deliverHere, writeResults } from '../lifecycle/delivery.js';
 import { describeNote } from '../render/notes.js';
 import type { Log } from '../store/store.js';
-import type { WrittenReport } from '../render/output-folder.js';
+import type { WrittenReport } from '../render/folder/output-folder.js';
 
 export interface FolderWriter {
   /** Writes `report.html`, `results.jsonl`, the answers and their files, and for a batch its sheets. Returns the page's path. */

@@ -7,7 +7,7 @@ import { LIVE_CHANNEL, type LiveCall, type WaitReason } from '../core/protocol.j
 import type { RunState } from '../core/log/run-state.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import type { Context } from '../lifecycle/context.js';
-import { promptly } from '../lifecycle/liveness.js';
+import { promptly } from '../lifecycle/temporal/liveness.js';
 import { retryInOutage, syncUnlessOutage } from '../lifecycle/store-outage.js';
 import { type SideRunProgress, SideRunWatch } from './side-run-watch.js';
 

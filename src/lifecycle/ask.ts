@@ -20,7 +20,7 @@ import { dateOf, freezeJob, titleOf } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
 import { assertFitsEconomy } from '../jobs/refused-settings.js';
 import { checkJob } from '../jobs/schema.js';
-import { termsOfJob, viewOfEntry } from '../jobs/terms.js';
+import { termsOfJob, viewOfEntry } from '../queries/job-terms.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { load } from '../queries/reader.js';
 import { type ResultData, resultOf } from '../queries/run-result.js';

@@ -27,7 +27,7 @@ import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
 import { settleUnended } from './left-behind.js';
 import { type CheckOptions, queueToResumeOn, type ResumeOptions, type RunOptions } from './runs.js';
-import { allowsPreviews } from './server.js';
+import { allowsPreviews } from './temporal/server.js';
 import { type Prepared, startInTurn, waitIfRunning } from './turns.js';
 
 export interface BatchOptions extends RunOptions, BatchSettingOptions {

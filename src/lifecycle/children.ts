@@ -20,7 +20,7 @@ import { checkId, fingerprintOf } from '../jobs/identity.js';
 import { jobOfEntry } from '../jobs/prompt.js';
 import { checkJob } from '../jobs/schema.js';
 import { sharedOpeningOf } from '../jobs/shared-opening.js';
-import { termsOfJob } from '../jobs/terms.js';
+import { termsOfJob } from '../queries/job-terms.js';
 import { withCorrections } from '../queries/batch-jobs.js';
 import { correctionsOf } from '../store/corrections.js';
 import type { BatchLog, RunLog, Store } from '../store/store.js';

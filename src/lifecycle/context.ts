@@ -9,9 +9,9 @@ import type { LiveStatus } from '../core/job/result.js';
 import { findServer } from '../local/server.js';
 import type { Reader } from '../queries/reader.js';
 import { type Log, openStore, type Store } from '../store/store.js';
-import { ClientConnection, type Temporal } from './connection.js';
-import { isQueueServed, liveStatus, type Observer, RPC_TIMEOUT_MS } from './liveness.js';
-import { allowsPreviews } from './server.js';
+import { ClientConnection, type Temporal } from './temporal/connection.js';
+import { isQueueServed, liveStatus, type Observer, RPC_TIMEOUT_MS } from './temporal/liveness.js';
+import { allowsPreviews } from './temporal/server.js';
 
 interface StartedWorker {
   placement: Placement;

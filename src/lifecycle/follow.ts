@@ -8,7 +8,7 @@ import type { Log } from '../store/store.js';
 import { sameTermsAs } from './begin.js';
 import type { Context } from './context.js';
 import { endExecution, type Stop } from './end.js';
-import { describeWorkflow, liveStatus, warnIfUnserved } from './liveness.js';
+import { describeWorkflow, liveStatus, warnIfUnserved } from './temporal/liveness.js';
 import { relaunchIfGone, startOrJoin } from './start.js';
 import { retryInOutage } from './store-outage.js';
 

@@ -4,7 +4,7 @@ import { demandsOf, providerProblem } from '../core/job/provider-needs.js';
 import { type Provider, providerIn, PROVIDERS } from '../core/conversation/providers.js';
 import { hasAnswer } from '../core/job/research-rules.js';
 import { hasDefaultTools, serverToolsOf } from '../jobs/server-tools.js';
-import { termsOfJob } from '../jobs/terms.js';
+import { termsOfJob } from '../queries/job-terms.js';
 import type { Start } from './begin.js';
 
 /**

@@ -12,7 +12,7 @@ import { dateOf, freezeJob } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
 import { assertFitsEconomy } from '../jobs/refused-settings.js';
 import { checkJob, checkLimits } from '../jobs/schema.js';
-import { termsOfJob } from '../jobs/terms.js';
+import { termsOfJob } from '../queries/job-terms.js';
 import { load } from '../queries/reader.js';
 import { describeNote } from '../render/notes.js';
 import type { RunLog } from '../store/store.js';
@@ -21,7 +21,7 @@ import { settingsFrom } from './batch-plan.js';
 import { assertSameJob } from './begin.js';
 import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
-import { allowsPreviews } from './server.js';
+import { allowsPreviews } from './temporal/server.js';
 import { startInTurn, waitIfRunning } from './turns.js';
 
 export interface RunOptions extends IdOptions, Deliveries {

@@ -17,7 +17,13 @@ import type { BatchLog, Log } from '../store/store.js';
 import { beginExecution, sameTermsAs, type Start } from './begin.js';
 import type { Context } from './context.js';
 import { endBatch } from './end.js';
-import { describeWorkflow, liveStatus, releaseKey, warnIfUnserved, type Workflow } from './liveness.js';
+import {
+  describeWorkflow,
+  liveStatus,
+  releaseKey,
+  warnIfUnserved,
+  type Workflow,
+} from './temporal/liveness.js';
 import { assertProviderServes } from './provider-check.js';
 import {
   batchWorkflowOptions,
@@ -26,7 +32,7 @@ import {
   strayWorkflow,
   terminate,
   tidyAfterCrash,
-} from './workflows.js';
+} from './temporal/workflows.js';
 
 export interface StartOptions {
   /** @default the client's own worker, or else `longhaul` */

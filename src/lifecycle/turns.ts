@@ -1,11 +1,11 @@
 /** A command that finds its run or batch at work joins it. If that work does less than it asks, it takes its turn after. */
-import { termsOfJob } from '../jobs/terms.js';
+import { termsOfJob } from '../queries/job-terms.js';
 import { addsTask } from '../series/carry-on.js';
 import type { Log, Store } from '../store/store.js';
 import type { Start } from './begin.js';
 import type { Context } from './context.js';
 import { awaitEnd } from './follow.js';
-import { liveStatus } from './liveness.js';
+import { liveStatus } from './temporal/liveness.js';
 import { startOrJoin, type StartOptions } from './start.js';
 
 export interface Prepared {

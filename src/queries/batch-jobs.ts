@@ -10,7 +10,7 @@ import type { Summary } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
 import { sumUsd } from '../core/usage.js';
 import { rowNameOf } from '../jobs/row-identity.js';
-import { viewOfEntry } from '../jobs/terms.js';
+import { viewOfEntry } from './job-terms.js';
 import { type CorrectionLog, correctionsOf } from '../store/corrections.js';
 import { cellsOf, correctedCellsOf } from '../tasks/cells/result.js';
 import type { BatchLog, Log, RunLog } from '../store/store.js';

@@ -15,7 +15,7 @@ import { lacksWorker, type Overview } from '../core/job/result.js';
 import { sumUsd, toMicros, toUsd } from '../core/usage.js';
 import { obstacleTo } from '../core/job/work-left.js';
 import { scheduleOf } from '../store/nights.js';
-import { termsOfJob } from '../jobs/terms.js';
+import { termsOfJob } from './job-terms.js';
 import { termsFor } from '../tasks/index.js';
 import type { BatchLog } from '../store/store.js';
 import { cellsOfJob, type JobQuery, type JobView, readJobs } from './batch-jobs.js';

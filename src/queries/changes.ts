@@ -1,5 +1,5 @@
 import type { Change } from '../core/job/changes.js';
-import { viewOfEntry } from '../jobs/terms.js';
+import { viewOfEntry } from './job-terms.js';
 import { comparisonOf } from '../tasks/compare/task.js';
 import type { JobView } from './batch-jobs.js';
 

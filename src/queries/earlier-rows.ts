@@ -1,7 +1,7 @@
 import type { Cell } from '../core/job/columns.js';
 import { hasAnswer } from '../core/job/research-rules.js';
 import type { RunState } from '../core/log/run-state.js';
-import { viewOfEntry } from '../jobs/terms.js';
+import { viewOfEntry } from './job-terms.js';
 import type { Store } from '../store/store.js';
 import { cellsOf } from '../tasks/cells/result.js';
 import { earlierRun } from '../tasks/compare/last-known.js';

@@ -4,7 +4,7 @@ import type { BatchData } from '../core/job/batch-result.js';
 import type { BatchTerms } from '../core/log/batch.js';
 import type { RunTerms } from '../core/log/executions.js';
 import type { RunState } from '../core/log/run-state.js';
-import { termsOfJob } from '../jobs/terms.js';
+import { termsOfJob } from './job-terms.js';
 import { repair } from '../tasks/repair/task.js';
 import type { JobView } from './batch-jobs.js';
 

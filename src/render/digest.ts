@@ -4,7 +4,7 @@ import type { Difference } from '../core/job/changes.js';
 import { dollars, excerpt, labelOf, plural } from '../core/text.js';
 import { addUsage, NO_USAGE, sumUsd } from '../core/usage.js';
 import { countVerdicts, supportLine, type VerdictCounts } from '../evidence/verdicts.js';
-import { claimsIn, uncitedOf } from './markdown.js';
+import { claimsIn, uncitedOf } from './markdown/answer.js';
 import { isUnpriced } from './money.js';
 import type { Report } from './report.js';
 import type { ReportJob } from './report-job.js';

@@ -12,7 +12,7 @@ import { digested, type DigestedReport } from './digest.js';
 import { commandOf } from './next-step.js';
 import type { Report } from './report.js';
 import type { ReportJob } from './report-job.js';
-import { viewOfEntry } from '../jobs/terms.js';
+import { viewOfEntry } from '../queries/job-terms.js';
 import { wordedDetails } from './result.js';
 import { SheetLayout } from './sheet/layout.js';
 import type { BatchLog, Log, Store } from '../store/store.js';

@@ -2,7 +2,7 @@
 import type { RunDetails, RunResult } from '../core/job/result.js';
 import type { DetailsData } from '../queries/run-details.js';
 import type { ResultData } from '../queries/run-result.js';
-import { toMarkdown } from './markdown.js';
+import { toMarkdown } from './markdown/answer.js';
 import { adviceOf, commandOf } from './next-step.js';
 import { withWarnings } from './notes.js';
 

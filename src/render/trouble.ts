@@ -5,7 +5,7 @@ import type { AbortReason, RunResult, TruncationReason } from '../core/job/resul
 import { excerpt, visibleJson } from '../core/text.js';
 import { isDisputed, VERDICTS } from '../evidence/verdicts.js';
 import { planIn } from './branches.js';
-import { claimsIn, supportOf } from './markdown.js';
+import { claimsIn, supportOf } from './markdown/answer.js';
 import { describeNote, isHarmless } from './notes.js';
 import type { ReportJob } from './report-job.js';
 

@@ -12,7 +12,7 @@ import { csvHeader, csvLine } from '../render/sheet/csv.js';
 import type { SheetCell } from '../render/sheet/values.js';
 import { Workbook } from '../render/sheet/workbook.js';
 import type { SheetColumn } from '../render/sheet/worksheet.js';
-import { UserFolder } from '../render/user-folder.js';
+import { UserFolder } from '../render/folder/user-folder.js';
 import { auditsOf } from '../store/audits.js';
 import { correctionsOf } from '../store/corrections.js';
 import type { BatchLog } from '../store/store.js';

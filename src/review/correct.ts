@@ -5,7 +5,7 @@ import type { Note } from '../core/job/notes.js';
 import type { Context } from '../lifecycle/context.js';
 import { refreshFolder } from '../lifecycle/delivery.js';
 import { describeNote } from '../render/notes.js';
-import { sha256Of } from '../render/written-files.js';
+import { sha256Of } from '../render/folder/written-files.js';
 import { correctionsOf } from '../store/corrections.js';
 import type { BatchLog } from '../store/store.js';
 import { readBatchTable } from './batch-table.js';

@@ -6,7 +6,7 @@ import type { LimitReason } from '../core/job/result.js';
 import type { BatchSettings, ManifestJob } from '../core/log/batch.js';
 import type { RunTerms } from '../core/log/executions.js';
 import type { RunState } from '../core/log/run-state.js';
-import { termsOfJob } from '../jobs/terms.js';
+import { termsOfJob } from '../queries/job-terms.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { readBatch } from '../queries/batch-summary.js';
 import { mapInOrder, type Reader } from '../queries/reader.js';

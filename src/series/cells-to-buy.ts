@@ -4,7 +4,7 @@ import { columnsOf } from '../core/job/columns.js';
 import { hasAnswer } from '../core/job/research-rules.js';
 import type { BatchTerms, ManifestEntry } from '../core/log/batch.js';
 import type { RunState } from '../core/log/run-state.js';
-import { termsOfJob } from '../jobs/terms.js';
+import { termsOfJob } from '../queries/job-terms.js';
 import { mapInOrder } from '../queries/reader.js';
 import type { Store } from '../store/store.js';
 import { columnsToFill } from '../tasks/cells/task.js';

@@ -7,7 +7,7 @@ import type { ManifestJob, RunReference } from '../core/log/batch.js';
 import type { RunState } from '../core/log/run-state.js';
 import { excerpt } from '../core/text.js';
 import { rowNameOf } from '../jobs/row-identity.js';
-import { viewOfEntry } from '../jobs/terms.js';
+import { viewOfEntry } from '../queries/job-terms.js';
 import { mapInOrder, problemWith } from '../queries/reader.js';
 import { correctionsOf, type Edits } from '../store/corrections.js';
 import { batchesOf, seriesOf } from '../store/series.js';

@@ -4,7 +4,7 @@ import type { FromWorker, ToWorker } from '../client/background.js';
 import { messageOf } from '../core/errors.js';
 import { Context } from '../lifecycle/context.js';
 import { awaitEndAndCollect } from '../lifecycle/left-behind.js';
-import { releaseKey } from '../lifecycle/liveness.js';
+import { releaseKey } from '../lifecycle/temporal/liveness.js';
 import { quotedLine } from '../render/printable.js';
 import { workerFrom } from './from-setup.js';
 

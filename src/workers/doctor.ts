@@ -8,8 +8,8 @@ import type { Finding } from '../core/finding.js';
 import { SEARCH_ATTRIBUTES, type SearchAttribute } from '../core/search-attributes.js';
 import { DEFAULT_MODEL } from '../jobs/models.js';
 import { Context } from '../lifecycle/context.js';
-import { isQueueServed } from '../lifecycle/liveness.js';
-import { schedulesOf } from '../lifecycle/schedules.js';
+import { isQueueServed } from '../lifecycle/temporal/liveness.js';
+import { schedulesOf } from '../lifecycle/schedules/commands.js';
 import { proxyFor } from '../proxy.js';
 import type { Store } from '../store/store.js';
 

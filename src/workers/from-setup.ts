@@ -5,7 +5,7 @@ import { installQuietRuntime } from '../activities/quiet-runtime.js';
 import { readConfig } from '../config.js';
 import type { WorkerSetup } from '../core/log/executions.js';
 import type { LocalWorker } from '../lifecycle/context.js';
-import { isEmbedded } from '../lifecycle/server.js';
+import { isEmbedded } from '../lifecycle/temporal/server.js';
 import { loadTools } from '../tools/load.js';
 import { localWorker } from '../worker.js';
 

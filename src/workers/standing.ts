@@ -3,12 +3,12 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { DefaultLogger, type LogEntry, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { Context } from '../lifecycle/context.js';
-import { promptly } from '../lifecycle/liveness.js';
+import { promptly } from '../lifecycle/temporal/liveness.js';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import { durationMs } from '../jobs/duration.js';
 import { loadTools } from '../tools/load.js';
 import { createWorker } from '../worker.js';
-import { isEmbedded } from '../lifecycle/server.js';
+import { isEmbedded } from '../lifecycle/temporal/server.js';
 import { assertWritable } from './doctor.js';
 
 export interface WorkerFlags {

@@ -4,8 +4,8 @@ import { needsAttention } from '../../src/render/attention.js';
 import { withDisputes } from '../../src/render/changes.js';
 import { jobCharts } from '../../src/render/html/charts.js';
 import { totalsView } from '../../src/render/html/totals.js';
-import { webhookRequest } from '../../src/render/webhook-receivers.js';
-import { webhookMessage } from '../../src/render/webhook.js';
+import { webhookRequest } from '../../src/render/webhook/receivers.js';
+import { webhookMessage } from '../../src/render/webhook/message.js';
 import {
   digestOf,
   CONTRADICTED,

@@ -1,5 +1,5 @@
 import { beforeEach, describe, expect, it } from 'vitest';
-import { dryRun } from '../../src/lifecycle/dry-run.js';
+import { dryRun } from '../../src/lifecycle/costs/dry-run.js';
 import { repairOfRun } from '../../src/queries/repair-step.js';
 import { commandOf } from '../../src/render/next-step.js';
 import { buyingNotice } from '../../src/render/notices.js';

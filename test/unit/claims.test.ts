@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { claimsOf } from '../../src/evidence/claims.js';
 import { storedSourcesOf } from '../../src/evidence/stored-sources.js';
 import { passageUrl } from '../../src/render/links.js';
-import { evidenceMarkdown } from '../../src/render/markdown.js';
+import { evidenceMarkdown } from '../../src/render/markdown/answer.js';
 import { blocks } from '../../src/testing/blocks.js';
 import { foldedRun, resultFrom } from '../fixtures/runs.js';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { distinctFileNames } from '../../src/render/file-names.js';
+import { distinctFileNames } from '../../src/render/folder/file-names.js';
 
 describe('file names', () => {
   it.each([

@@ -4,7 +4,7 @@ import { groupsOf } from '../../src/tasks/check/groups.js';
 import { shorten } from '../../src/tasks/check/shorten.js';
 import { quoteFinder } from '../../src/evidence/find-quote.js';
 import { tagged } from '../../src/tasks/task.js';
-import { placeMarks } from '../../src/render/place-marks.js';
+import { placeMarks } from '../../src/render/markdown/place-marks.js';
 import { holds, textOf } from '../support/fuzz.js';
 
 const ODD = [

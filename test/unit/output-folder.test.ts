@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { writeOutputFolder } from '../../src/render/output-folder.js';
+import { writeOutputFolder } from '../../src/render/folder/output-folder.js';
 import { blocks } from '../../src/testing/blocks.js';
 import { CONTRADICTED, ordinaryJobs, reportJob, reportOf, written } from '../fixtures/reports.js';
 import { scratchFile } from '../fixtures/scratch-files.js';

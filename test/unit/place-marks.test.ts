@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { describe, expect, it } from 'vitest';
-import { placeMarks } from '../../src/render/place-marks.js';
+import { placeMarks } from '../../src/render/markdown/place-marks.js';
 
 const MARK = '[[1]](<https://example.com/mark>)';
 const place = (text) => placeMarks(text.replace('^', ''), [{ at: text.indexOf('^'), text: '[1]' }]);

@@ -7,7 +7,7 @@ import { expect, it } from 'vitest';
 import { ProgressBar } from '../../src/cli/views/progress-bar.js';
 import { checkJob } from '../../src/jobs/schema.js';
 import { jobHtml } from '../../src/render/html/job.js';
-import { writeOutputFolder } from '../../src/render/output-folder.js';
+import { writeOutputFolder } from '../../src/render/folder/output-folder.js';
 import { SheetLayout } from '../../src/render/sheet/layout.js';
 import { asWritten, grouped } from '../../src/render/sheet/values.js';
 import { reportJob, reportOf } from '../fixtures/reports.js';

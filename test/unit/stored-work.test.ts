@@ -8,7 +8,7 @@ import { withRuns } from '../../src/core/log/batch.js';
 import { planBatch, settingsFrom } from '../../src/lifecycle/batch-plan.js';
 import { beginExecution } from '../../src/lifecycle/begin.js';
 import { beginChild } from '../../src/lifecycle/children.js';
-import { allowsPreviews } from '../../src/lifecycle/server.js';
+import { allowsPreviews } from '../../src/lifecycle/temporal/server.js';
 import { listsOtherUsers } from '../../src/local/accounts.js';
 import { openStore } from '../../src/store/store.js';
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { evidenceMarkdown, supportOf } from '../../src/render/markdown.js';
+import { evidenceMarkdown, supportOf } from '../../src/render/markdown/answer.js';
 import { foldedRun, resultFrom } from '../fixtures/runs.js';
 
 const citation = {

@@ -1,5 +1,5 @@
 import { expect, it, vi } from 'vitest';
-import { warnIfUnserved } from '../../src/lifecycle/liveness.js';
+import { warnIfUnserved } from '../../src/lifecycle/temporal/liveness.js';
 
 async function noticesWhen(isServed) {
   const noteOnce = vi.fn();

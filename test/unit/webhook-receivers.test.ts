@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { postWebhook } from '../../src/activities/post-webhook.js';
-import { webhookRequest } from '../../src/render/webhook-receivers.js';
-import { webhookMessage } from '../../src/render/webhook.js';
+import { webhookRequest } from '../../src/render/webhook/receivers.js';
+import { webhookMessage } from '../../src/render/webhook/message.js';
 import { digestOf, reportJob, reportOf } from '../fixtures/reports.js';
 
 // These addresses are only given to a pure function. Nothing is sent to them.

@@ -1,6 +1,6 @@
 import { readFirstColumn } from '../../client/input.js';
 import { LonghaulError } from '../../core/errors.js';
-import { assertInputsStay } from '../../render/output-folder.js';
+import { assertInputsStay } from '../../render/folder/output-folder.js';
 import { type BatchFlags, limitsOf, outOf, type StartFlags } from '../flags.js';
 import { sessionFor, withSession } from '../session.js';
 import { assertOutIsWritable, runOptionsOf, withFlags } from '../starting.js';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { locateOrNight } from '../../client/locate.js';
-import { distinctFileNames } from '../../render/file-names.js';
+import { distinctFileNames } from '../../render/folder/file-names.js';
 import { EXIT } from '../exit-codes.js';
 import { withSession } from '../session.js';
 import { print } from '../terminal.js';

@@ -4,7 +4,7 @@ import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../
 import { promptTokens } from '../../core/usage.js';
 import { planIn, roundsOf } from '../../render/branches.js';
 import { type Digest, lostLine } from '../../render/digest.js';
-import { answerIsOutput } from '../../render/markdown.js';
+import { answerIsOutput } from '../../render/markdown/answer.js';
 import { estimated, isUnpriced, moneyColumn } from '../../render/money.js';
 import { describeNote } from '../../render/notes.js';
 import type { Report } from '../../render/report.js';

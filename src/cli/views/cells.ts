@@ -1,6 +1,6 @@
 import { cellCaveat, cellText } from '../../core/job/columns.js';
 import type { RunResult } from '../../core/job/result.js';
-import { labeller } from '../../render/markdown.js';
+import { labeller } from '../../render/markdown/answer.js';
 import { table } from '../terminal.js';
 
 /** Each cell with its references. Empty for a result without cells. */

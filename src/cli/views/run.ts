@@ -6,7 +6,7 @@ import { describeSearch } from '../../core/job/list.js';
 import type { RunResult } from '../../core/job/result.js';
 import { endingFields } from '../../core/job/summary.js';
 import { dollars, duration, excerpt, isBlank, logfmt, plural, visibleJson } from '../../core/text.js';
-import { supportOf } from '../../render/markdown.js';
+import { supportOf } from '../../render/markdown/answer.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { nowFollowing } from '../session.js';

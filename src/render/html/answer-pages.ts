@@ -1,7 +1,7 @@
 /** Ten thousand answers would make a page that no phone opens, so those past a limit go to further pages. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { UserFolder } from '../user-folder.js';
+import type { UserFolder } from '../folder/user-folder.js';
 import { ASSETS, render } from './templates.js';
 
 const FOLDER = 'report-pages';

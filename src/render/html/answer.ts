@@ -3,7 +3,7 @@ import type { Claim } from '../../core/job/claims.js';
 import type { RunResult } from '../../core/job/result.js';
 import { excerpt } from '../../core/text.js';
 import { passageUrl, webUrl } from '../links.js';
-import { claimsIn, type Labeller, labeller, markOf, sourceList, uncitedOf } from '../markdown.js';
+import { claimsIn, type Labeller, labeller, markOf, sourceList, uncitedOf } from '../markdown/answer.js';
 import { directionOf, VERDICT_TONES } from './format.js';
 import { placeholder, renderMarkdown } from './markdown.js';
 import { figuresIn, markStretch } from './stretches.js';

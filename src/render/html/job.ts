@@ -7,7 +7,7 @@ import { sumUsd, totalTokens } from '../../core/usage.js';
 import { planIn } from '../branches.js';
 import { CHANGE_WORDS } from '../changes.js';
 import { webUrl } from '../links.js';
-import { answerIsOutput, supportOf, uncitedOf } from '../markdown.js';
+import { answerIsOutput, supportOf, uncitedOf } from '../markdown/answer.js';
 import { moneyColumn } from '../money.js';
 import type { ReportJob } from '../report-job.js';
 import { cellsShownFor, completedResultOf } from '../sheet/layout.js';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import MarkdownIt, { type Token } from 'markdown-it';
 import cjkFriendly from 'markdown-it-cjk-friendly';
 import { webUrl } from '../links.js';
-import { parseBlocks } from '../markdown-blocks.js';
+import { parseBlocks } from '../markdown/blocks.js';
 import { printable } from '../printable.js';
 import { directionOf } from './format.js';
 

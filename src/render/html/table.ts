@@ -5,7 +5,7 @@ import { countVerdicts, VERDICTS } from '../../evidence/verdicts.js';
 import { describeAudit } from '../audit.js';
 import { CHANGE_WORDS } from '../changes.js';
 import type { Digest } from '../digest.js';
-import { answerIsOutput, claimsIn, uncitedOf } from '../markdown.js';
+import { answerIsOutput, claimsIn, uncitedOf } from '../markdown/answer.js';
 import { isUnpriced, moneyColumn } from '../money.js';
 import type { Report } from '../report.js';
 import type { ReportJob } from '../report-job.js';

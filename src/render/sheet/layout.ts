@@ -3,7 +3,7 @@ import { type Cell, cellCaveat, type Column, columnsOf } from '../../core/job/co
 import type { CompletedResult } from '../../core/job/result.js';
 import type { ManifestEntry } from '../../core/log/batch.js';
 import { isDisputed } from '../../evidence/verdicts.js';
-import { supportOf } from '../markdown.js';
+import { supportOf } from '../markdown/answer.js';
 import type { ReportJob } from '../report-job.js';
 import { isRepaired, lastAnswerLine, whyUnfinished } from '../trouble.js';
 import { sheetCellOf } from './cells.js';

@@ -4,7 +4,7 @@
  */
 import { constants, deflateRawSync } from 'node:zlib';
 import { Zip, ZipPassThrough } from 'fflate';
-import type { Append } from '../whole-file.js';
+import type { Append } from '../folder/whole-file.js';
 import { indexParts, Styles } from './workbook-parts.js';
 import { type Part, type SheetPlan, Worksheet } from './worksheet.js';
 

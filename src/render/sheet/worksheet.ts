@@ -1,6 +1,6 @@
 /** One sheet of a workbook. Its rows, links and notes wait on disk until the workbook is put together. */
 import { cellRef } from 'hucre/xlsx';
-import { Spool } from '../spool.js';
+import { Spool } from '../folder/spool.js';
 import { fitted } from './text.js';
 import type { SheetCell, SheetValue } from './values.js';
 import {

@@ -1,10 +1,10 @@
-import { type Attention, needsAttention, needsBatchCommand } from './attention.js';
-import { changeCounts } from './changes.js';
+import { type Attention, needsAttention, needsBatchCommand } from '../attention.js';
+import { changeCounts } from '../changes.js';
 import { chatLines } from './chat-text.js';
-import type { Digest, JobSummary } from './digest.js';
-import { describeNote } from './notes.js';
-import type { Report } from './report.js';
-import type { WebhookMessage } from './webhook-receivers.js';
+import type { Digest, JobSummary } from '../digest.js';
+import { describeNote } from '../notes.js';
+import type { Report } from '../report.js';
+import type { WebhookMessage } from './receivers.js';
 
 const WEBHOOK_ENTRIES = 50;
 

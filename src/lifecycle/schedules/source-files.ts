@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { SourceFile } from '../core/log/batch.js';
+import type { SourceFile } from '../../core/log/batch.js';
 
 export async function stampFiles(paths: string[]): Promise<SourceFile[]> {
   const files = await Promise.all(paths.map(async (path) => ({ path, sha256: await hashOf(path) })));

@@ -1,12 +1,12 @@
-import type { CitedText, Claim, Evidence, ResultSource, Source } from '../core/job/claims.js';
-import { cellCaveat, cellText } from '../core/job/columns.js';
-import type { CompletedResult, RunResult } from '../core/job/result.js';
-import { escapeMarkdown, excerpt } from '../core/text.js';
-import { joinPassages } from '../core/conversation/transcript.js';
-import { countVerdicts, supportLine } from '../evidence/verdicts.js';
-import { pageUrl, passageUrl, webUrl } from './links.js';
+import type { CitedText, Claim, Evidence, ResultSource, Source } from '../../core/job/claims.js';
+import { cellCaveat, cellText } from '../../core/job/columns.js';
+import type { CompletedResult, RunResult } from '../../core/job/result.js';
+import { escapeMarkdown, excerpt } from '../../core/text.js';
+import { joinPassages } from '../../core/conversation/transcript.js';
+import { countVerdicts, supportLine } from '../../evidence/verdicts.js';
+import { pageUrl, passageUrl, webUrl } from '../links.js';
 import { placeMarks } from './place-marks.js';
-import { printable } from './printable.js';
+import { printable } from '../printable.js';
 
 /** The text with numbered links after each claim, then the list of sources. */
 export function toMarkdown(passages: CitedText[], sources: ResultSource[]): string {

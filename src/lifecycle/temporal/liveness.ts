@@ -1,13 +1,13 @@
 /** Whether anything is there to carry an execution on. */
 import type { Client } from '@temporalio/client';
-import { isRpcError } from '../core/errors.js';
-import type { Placement } from '../core/log/executions.js';
-import { EXECUTION_MEMO } from '../core/protocol.js';
-import type { LiveStatus } from '../core/job/result.js';
-import { identifyProcess, isAlive } from '../local/process.js';
-import { folderOfLog, headOf } from '../store/days.js';
-import { folderOf } from '../store/paths.js';
-import type { Log, Store } from '../store/store.js';
+import { isRpcError } from '../../core/errors.js';
+import type { Placement } from '../../core/log/executions.js';
+import { EXECUTION_MEMO } from '../../core/protocol.js';
+import type { LiveStatus } from '../../core/job/result.js';
+import { identifyProcess, isAlive } from '../../local/process.js';
+import { folderOfLog, headOf } from '../../store/days.js';
+import { folderOf } from '../../store/paths.js';
+import type { Log, Store } from '../../store/store.js';
 
 /** A worker renews its poll at least once a minute. */
 const POLLER_FRESH_MS = 75_000;

@@ -1,13 +1,13 @@
 /** Holds a schedule's nights against the times at which it was due: which may begin, and which were missed. */
-import { isUnreadable } from '../core/errors.js';
-import type { Stamped } from '../core/log/executions.js';
-import type { BatchHeader } from '../core/log/batch.js';
-import type { MissedNights, ScheduleRecord } from '../core/log/schedule.js';
-import { dueTimeOf, nightsOf, scheduleOf } from '../store/nights.js';
-import { type ScheduleLog, scheduleLog } from '../store/schedules.js';
-import type { Store } from '../store/store.js';
+import { isUnreadable } from '../../core/errors.js';
+import type { Stamped } from '../../core/log/executions.js';
+import type { BatchHeader } from '../../core/log/batch.js';
+import type { MissedNights, ScheduleRecord } from '../../core/log/schedule.js';
+import { dueTimeOf, nightsOf, scheduleOf } from '../../store/nights.js';
+import { type ScheduleLog, scheduleLog } from '../../store/schedules.js';
+import type { Store } from '../../store/store.js';
 import { dueTimes } from './due-times.js';
-import { notInStore } from './guards.js';
+import { notInStore } from '../guards.js';
 
 export interface BegunNight {
   id: string;

@@ -1,12 +1,12 @@
 /** Sets or removes a monthly cap. */
 import { z } from 'zod';
-import { LonghaulError } from '../core/errors.js';
-import { thisMonth } from '../core/log/spend-cap.js';
-import { toMicros } from '../core/usage.js';
-import { checkJob } from '../jobs/schema.js';
-import { spendSince } from '../queries/spend.js';
-import { readSpendCaps, type SpendCap } from '../queries/spend-caps.js';
-import type { Context } from './context.js';
+import { LonghaulError } from '../../core/errors.js';
+import { thisMonth } from '../../core/log/spend-cap.js';
+import { toMicros } from '../../core/usage.js';
+import { checkJob } from '../../jobs/schema.js';
+import { spendSince } from '../../queries/spend.js';
+import { readSpendCaps, type SpendCap } from '../../queries/spend-caps.js';
+import type { Context } from '../context.js';
 
 export interface SpendCapOptions {
   /** Cap only the work with this tag. @default all work in the store */

@@ -1,6 +1,6 @@
 import { lstat, rename, rm, symlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import type { DeliveryNote } from '../core/job/notes.js';
+import type { DeliveryNote } from '../../core/job/notes.js';
 import { UserFolder } from './user-folder.js';
 import { draftPath } from './whole-file.js';
 

@@ -1,12 +1,12 @@
 /** Finds the Temporal server that the configuration names, and says what kind of server it is. */
 import type { ConnectionLike } from '@temporalio/client';
 import type { ClientConnectConfig } from '@temporalio/envconfig';
-import type { Config } from '../config.js';
-import { LonghaulError, messageOf } from '../core/errors.js';
-import { excerpt } from '../core/text.js';
-import { hasOtherUsers } from '../local/accounts.js';
-import { ensureServer, findServer, lastAddress } from '../local/server.js';
-import { grpcProxyOptions } from '../proxy.js';
+import type { Config } from '../../config.js';
+import { LonghaulError, messageOf } from '../../core/errors.js';
+import { excerpt } from '../../core/text.js';
+import { hasOtherUsers } from '../../local/accounts.js';
+import { ensureServer, findServer, lastAddress } from '../../local/server.js';
+import { grpcProxyOptions } from '../../proxy.js';
 
 export interface Server {
   connection: ClientConnectConfig['connectionOptions'] & { channelArgs?: Record<string, number> };

@@ -1,6 +1,6 @@
 /** A client's connection to Temporal. It is made on first use, and again if the embedded server moves. */
 import type { Client } from '@temporalio/client';
-import type { Config } from '../config.js';
+import type { Config } from '../../config.js';
 import { connectTo, hasMoved, locateServer, type Server } from './server.js';
 
 export interface Temporal {

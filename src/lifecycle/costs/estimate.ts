@@ -1,14 +1,14 @@
 /** What a batch's jobs are likely to cost: their tokens, at the prices of the command. */
 import { isUtf8 } from 'node:buffer';
-import type { PinnedJob } from '../core/job/job.js';
-import { researchOf } from '../core/job/research.js';
-import { totalsOf } from '../core/job/totals.js';
-import type { RunTerms } from '../core/log/executions.js';
-import type { RunState } from '../core/log/run-state.js';
-import { MULTIPLIERS, type Prices, ratesFor, WEB_SEARCH_MICROS } from '../core/prices.js';
-import { addUsage, NO_USAGE, toMicros, toUsd, type Usage } from '../core/usage.js';
-import { DEFAULT_MODEL } from '../jobs/models.js';
-import { serverToolsOf } from '../jobs/server-tools.js';
+import type { PinnedJob } from '../../core/job/job.js';
+import { researchOf } from '../../core/job/research.js';
+import { totalsOf } from '../../core/job/totals.js';
+import type { RunTerms } from '../../core/log/executions.js';
+import type { RunState } from '../../core/log/run-state.js';
+import { MULTIPLIERS, type Prices, ratesFor, WEB_SEARCH_MICROS } from '../../core/prices.js';
+import { addUsage, NO_USAGE, toMicros, toUsd, type Usage } from '../../core/usage.js';
+import { DEFAULT_MODEL } from '../../jobs/models.js';
+import { serverToolsOf } from '../../jobs/server-tools.js';
 
 export interface JobToBuy {
   job: PinnedJob;

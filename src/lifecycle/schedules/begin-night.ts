@@ -1,19 +1,19 @@
 import { join } from 'node:path';
-import type { Buying } from '../core/job/buying.js';
-import type { BatchHeader } from '../core/log/batch.js';
-import { hasExecution } from '../core/log/executions.js';
-import type { Ref } from '../core/protocol.js';
-import { dateOf } from '../jobs/freeze.js';
-import { storedResearchIdOf } from '../jobs/row-identity.js';
-import type { Reader } from '../queries/reader.js';
-import { planSeries } from '../series/plan.js';
-import { Manifest, readTemplate } from '../store/manifest.js';
-import { folderOfNight, scheduleOf } from '../store/nights.js';
-import { bringNights, joinSeries } from '../store/series.js';
-import { settingsFrom } from './batch-plan.js';
-import { batchStart, beginExecution } from './begin.js';
+import type { Buying } from '../../core/job/buying.js';
+import type { BatchHeader } from '../../core/log/batch.js';
+import { hasExecution } from '../../core/log/executions.js';
+import type { Ref } from '../../core/protocol.js';
+import { dateOf } from '../../jobs/freeze.js';
+import { storedResearchIdOf } from '../../jobs/row-identity.js';
+import type { Reader } from '../../queries/reader.js';
+import { planSeries } from '../../series/plan.js';
+import { Manifest, readTemplate } from '../../store/manifest.js';
+import { folderOfNight, scheduleOf } from '../../store/nights.js';
+import { bringNights, joinSeries } from '../../store/series.js';
+import { settingsFrom } from '../batch-plan.js';
+import { batchStart, beginExecution } from '../begin.js';
 import { admitNight } from './due-nights.js';
-import { notInStore, wrongStore } from './guards.js';
+import { notInStore, wrongStore } from '../guards.js';
 import { changedFiles } from './source-files.js';
 
 /** Makes tonight's batch from its schedule's template, with its own date and output folder. Says what it will buy. */

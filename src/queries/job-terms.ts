@@ -3,7 +3,7 @@ import type { BatchTerms, ManifestJob } from '../core/log/batch.js';
 import type { RunTerms } from '../core/log/executions.js';
 import { withTasks } from '../tasks/index.js';
 import type { RowView } from '../tasks/task.js';
-import { limitsIn } from './schema.js';
+import { limitsIn } from '../jobs/schema.js';
 
 /** What an execution of a job is to do: as the job says, unless its batch says otherwise for all its jobs. */
 export function termsOfJob(

@@ -3,7 +3,7 @@
  * the local clock alone, so it is told of those days as exceptions.
  */
 import type { DayOfWeek, Month, ScheduleSpec } from '@temporalio/client';
-import type { Calendar, CalendarRange, Timetable } from '../core/log/schedule.js';
+import type { Calendar, CalendarRange, Timetable } from '../../core/log/schedule.js';
 
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;

@@ -1,21 +1,21 @@
 /** Keeps Temporal's Schedules in line with the store, which is the record, and puts back those that Temporal has lost. */
 import { basename } from 'node:path/posix';
 import type { Client, ScheduleDescription, ScheduleSpec } from '@temporalio/client';
-import type { Config } from '../config.js';
-import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
-import type { ScheduleTemplate } from '../core/log/batch.js';
-import type { Stamped } from '../core/log/executions.js';
-import type { ScheduleRecord, ScheduleSettings } from '../core/log/schedule.js';
-import type { BatchInput } from '../core/pool/protocol.js';
-import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
-import { readTemplate } from '../store/manifest.js';
-import { folderOf } from '../store/paths.js';
-import { olderScheduleVersions, type ScheduleLog, scheduleLog } from '../store/schedules.js';
-import type { Store } from '../store/store.js';
+import type { Config } from '../../config.js';
+import { LonghaulError, messageOf, rootOf } from '../../core/errors.js';
+import type { ScheduleTemplate } from '../../core/log/batch.js';
+import type { Stamped } from '../../core/log/executions.js';
+import type { ScheduleRecord, ScheduleSettings } from '../../core/log/schedule.js';
+import type { BatchInput } from '../../core/pool/protocol.js';
+import { DEFAULT_TASK_QUEUE } from '../../core/protocol.js';
+import { readTemplate } from '../../store/manifest.js';
+import { folderOf } from '../../store/paths.js';
+import { olderScheduleVersions, type ScheduleLog, scheduleLog } from '../../store/schedules.js';
+import type { Store } from '../../store/store.js';
 import { lastNightOf, unmetTimes } from './due-nights.js';
 import { clockChangeExceptions } from './due-times.js';
-import { allowsPreviews, isEmbedded } from './server.js';
-import { batchWorkflowOptions } from './workflows.js';
+import { allowsPreviews, isEmbedded } from '../temporal/server.js';
+import { batchWorkflowOptions } from '../temporal/workflows.js';
 
 const YEAR = 365 * 86_400_000;
 /** How far ahead Temporal is told of clock changes. It is told again when its copy is a year old. */

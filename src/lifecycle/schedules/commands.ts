@@ -1,22 +1,22 @@
 /** The commands on schedules. Each changes Temporal's copy first, so that what Temporal refuses is not recorded. */
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
-import { type ManifestEntry, type ScheduleTemplate, sharedTag } from '../core/log/batch.js';
-import type { MissedNights, ScheduleSettings } from '../core/log/schedule.js';
-import { LonghaulError } from '../core/errors.js';
-import type { BatchJob } from '../core/job/job.js';
-import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
-import { durationMs } from '../jobs/duration.js';
-import { checkId } from '../jobs/identity.js';
-import { LAST, namedBatch } from '../series/request.js';
-import { Manifest, manifestNameOf } from '../store/manifest.js';
-import { dueTimeOf } from '../store/nights.js';
-import { folderOf } from '../store/paths.js';
-import { scheduleLog } from '../store/schedules.js';
-import { type BatchSettingOptions, checkAgainst, planBatch, settingsFrom } from './batch-plan.js';
-import type { Context } from './context.js';
+import { type ManifestEntry, type ScheduleTemplate, sharedTag } from '../../core/log/batch.js';
+import type { MissedNights, ScheduleSettings } from '../../core/log/schedule.js';
+import { LonghaulError } from '../../core/errors.js';
+import type { BatchJob } from '../../core/job/job.js';
+import { DEFAULT_TASK_QUEUE } from '../../core/protocol.js';
+import { durationMs } from '../../jobs/duration.js';
+import { checkId } from '../../jobs/identity.js';
+import { LAST, namedBatch } from '../../series/request.js';
+import { Manifest, manifestNameOf } from '../../store/manifest.js';
+import { dueTimeOf } from '../../store/nights.js';
+import { folderOf } from '../../store/paths.js';
+import { scheduleLog } from '../../store/schedules.js';
+import { type BatchSettingOptions, checkAgainst, planBatch, settingsFrom } from '../batch-plan.js';
+import type { Context } from '../context.js';
 import { lastNightOf, missedNights, unmetTimes } from './due-nights.js';
-import { isQueueServed, warnIfUnserved } from './liveness.js';
+import { isQueueServed, warnIfUnserved } from '../temporal/liveness.js';
 import { changedFiles, stampFiles } from './source-files.js';
 import {
   describeSchedule,
@@ -27,7 +27,7 @@ import {
   syncSchedule,
   templateOf,
   withPause,
-} from './temporal-schedules.js';
+} from './temporal-copy.js';
 
 export interface ScheduleOptions extends BatchSettingOptions {
   jobs: readonly BatchJob[];

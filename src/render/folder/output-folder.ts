@@ -2,20 +2,20 @@
 import { existsSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { joinPassages } from '../core/conversation/transcript.js';
-import { LonghaulError } from '../core/errors.js';
-import type { DeliveryNote } from '../core/job/notes.js';
-import { visibleJson } from '../core/text.js';
+import { joinPassages } from '../../core/conversation/transcript.js';
+import { LonghaulError } from '../../core/errors.js';
+import type { DeliveryNote } from '../../core/job/notes.js';
+import { visibleJson } from '../../core/text.js';
 import { CHANGES, ChangesFile } from './changes-file.js';
-import type { DigestedReport } from './digest.js';
+import type { DigestedReport } from '../digest.js';
 import { distinctFileNames } from './file-names.js';
-import type { JobFile } from './job-file.js';
-import { cellsMarkdown, evidenceMarkdown } from './markdown.js';
-import { printable } from './printable.js';
-import type { Report } from './report.js';
-import type { ReportJob } from './report-job.js';
-import { completedResultOf, ownCellsOf } from './sheet/layout.js';
-import { lastAnswerLine } from './trouble.js';
+import type { JobFile } from '../job-file.js';
+import { cellsMarkdown, evidenceMarkdown } from '../markdown/answer.js';
+import { printable } from '../printable.js';
+import type { Report } from '../report.js';
+import type { ReportJob } from '../report-job.js';
+import { completedResultOf, ownCellsOf } from '../sheet/layout.js';
+import { lastAnswerLine } from '../trouble.js';
 import { UserFolder } from './user-folder.js';
 import type { Append } from './whole-file.js';
 import { WrittenFiles } from './written-files.js';
@@ -42,9 +42,9 @@ export function writeOutputFolder(report: Report, path: string): Promise<Written
 async function writeReport(report: Report, folder: UserFolder): Promise<WrittenReport> {
   // Every worker loads this file, and few ever render a page.
   const [{ writePage }, { SheetFiles }, { ListFiles }] = await Promise.all([
-    import('./html/page.js'),
-    import('./sheet/files.js'),
-    import('./sheet/list-files.js'),
+    import('../html/page.js'),
+    import('../sheet/files.js'),
+    import('../sheet/list-files.js'),
   ]);
   const list = new ListFiles(folder);
   const files: JobFile[] = [list];

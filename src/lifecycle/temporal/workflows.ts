@@ -1,14 +1,14 @@
 /** How workflows are started and ended in Temporal. */
 import type { Client } from '@temporalio/client';
-import { LonghaulError } from '../core/errors.js';
-import type { Executed } from '../core/log/executions.js';
-import { type Fairness, fairnessOf } from '../core/pool/fairness.js';
-import type { RunState } from '../core/log/run-state.js';
-import { escapeMarkdown, plural } from '../core/text.js';
-import { isAlive } from '../local/process.js';
-import { pageOfRun } from '../queries/workflow-pages.js';
-import type { Log } from '../store/store.js';
-import type { Context } from './context.js';
+import { LonghaulError } from '../../core/errors.js';
+import type { Executed } from '../../core/log/executions.js';
+import { type Fairness, fairnessOf } from '../../core/pool/fairness.js';
+import type { RunState } from '../../core/log/run-state.js';
+import { escapeMarkdown, plural } from '../../core/text.js';
+import { isAlive } from '../../local/process.js';
+import { pageOfRun } from '../../queries/workflow-pages.js';
+import type { Log } from '../../store/store.js';
+import type { Context } from '../context.js';
 import { describeWorkflow, type Workflow } from './liveness.js';
 
 /** A long history takes longer to replay, after a worker's crash, than Temporal allows by default. */

@@ -1,12 +1,12 @@
 /** What a webhook says to people, for any chat service. */
-import { dollars, excerpt, plural } from '../core/text.js';
-import type { Attention } from './attention.js';
-import { changesLine } from './changes.js';
-import { type Digest, type JobSummary, lostLine, nameOf } from './digest.js';
-import { estimated } from './money.js';
-import { describeNote } from './notes.js';
-import { printable } from './printable.js';
-import type { Report } from './report.js';
+import { dollars, excerpt, plural } from '../../core/text.js';
+import type { Attention } from '../attention.js';
+import { changesLine } from '../changes.js';
+import { type Digest, type JobSummary, lostLine, nameOf } from '../digest.js';
+import { estimated } from '../money.js';
+import { describeNote } from '../notes.js';
+import { printable } from '../printable.js';
+import type { Report } from '../report.js';
 
 const MOST = { changes: 10, troubles: 5 };
 

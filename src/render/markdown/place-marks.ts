@@ -1,6 +1,6 @@
 /** Puts references into Markdown where they stay visible, and leave every block as it was. */
 import type { Token } from 'markdown-it';
-import { parseBlocks } from './markdown-blocks.js';
+import { parseBlocks } from './blocks.js';
 
 export interface Mark {
   /** Where it belongs in the text. */

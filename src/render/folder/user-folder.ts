@@ -6,8 +6,8 @@ import type { BigIntStats } from 'node:fs';
 import { lstat, mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, join, parse } from 'node:path';
 import pRetry from 'p-retry';
-import { codeOf, LonghaulError, messageOf } from '../core/errors.js';
-import type { DeliveryNote } from '../core/job/notes.js';
+import { codeOf, LonghaulError, messageOf } from '../../core/errors.js';
+import type { DeliveryNote } from '../../core/job/notes.js';
 import { type Append, isDraft, withDraft } from './whole-file.js';
 import { sha256Of, type WrittenFile, WrittenFiles } from './written-files.js';
 
