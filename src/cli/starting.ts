@@ -6,6 +6,7 @@ import { LonghaulError } from '../core/errors.js';
 import type { BatchJob, Job } from '../core/job/job.js';
 import { isMapping } from '../core/mapping.js';
 import type { RunOptions } from '../index.js';
+import { assertInputsStay, type ComingResults } from '../render/folder/output-folder.js';
 import { writingTo } from '../render/folder/user-folder.js';
 import { given, type JobFlags, type ReadFlags, type StartFlags } from './flags.js';
 import { say, warn } from './terminal.js';
@@ -26,14 +27,16 @@ export async function runOptionsOf(flags: StartFlags): Promise<RunOptions> {
   return { id, again, economy, taskQueue, toolNames, toolsModule: tools, label: demo ? 'demo' : undefined };
 }
 
-/** Only a folder that a standing worker writes may be on another machine. */
-export async function assertOutIsWritable({
-  out,
-  detach,
-  taskQueue,
-}: StartFlags & { out?: string }): Promise<void> {
-  if (out !== undefined && !(detach && taskQueue !== undefined))
-    await writingTo(out, () => access(out, constants.W_OK));
+/** Refuses an `--out` that cannot be written, or in which the results would take the place of one of the `inputs`. */
+export async function checkOutFolder(
+  { out, detach, taskQueue, file }: StartFlags & { out?: string },
+  inputs: string[],
+  results: ComingResults,
+): Promise<void> {
+  if (out === undefined) return;
+  await assertInputsStay(out, new Set(inputs.concat(file ?? [])), results);
+  // Only a folder that a standing worker writes may be on another machine.
+  if (!detach || taskQueue === undefined) await writingTo(out, () => access(out, constants.W_OK));
 }
 
 /** The job as the flags change it. A value of the wrong shape is left as it is, for the job's check to name. */

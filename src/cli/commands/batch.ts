@@ -6,7 +6,7 @@ import { canAsk, confirmBatch } from '../confirm.js';
 import { EXIT } from '../exit-codes.js';
 import { type BatchFlags, batchTermsOf, outOf, type ReadFlags, type StartFlags } from '../flags.js';
 import { sessionFor, withSession } from '../session.js';
-import { assertOutIsWritable, readBatchJobs, runOptionsOf } from '../starting.js';
+import { checkOutFolder, readBatchJobs, runOptionsOf } from '../starting.js';
 import { print, printJson, say, table } from '../terminal.js';
 import { followBatch } from '../views/batch.js';
 
@@ -38,7 +38,11 @@ export async function batch(file: string, flags: Flags): Promise<number> {
       else print(describe(estimate));
       return EXIT.ok;
     }
-    await assertOutIsWritable(flags);
+    await checkOutFolder(flags, [file, ...jobs.flatMap(({ attachments = [] }) => attachments)], {
+      kind: 'batch',
+      keys: jobs.flatMap(({ id }) => id ?? []),
+      compares: options.since !== undefined,
+    });
     if (canAsk && !flags.yes && !flags.demo) await confirmBatch(await longhaul.dryRunBatch(jobs, options));
     if (flags.budget === undefined) {
       const limitsUsd = await limitsOfJobs(jobs.slice(0, first), options);

@@ -1,9 +1,8 @@
 import { readFirstColumn } from '../../client/input.js';
 import { LonghaulError } from '../../core/errors.js';
-import { assertInputsStay } from '../../render/folder/output-folder.js';
 import { type BatchFlags, limitsOf, outOf, type StartFlags } from '../flags.js';
 import { sessionFor, withSession } from '../session.js';
-import { assertOutIsWritable, runOptionsOf, withFlags } from '../starting.js';
+import { checkOutFolder, runOptionsOf, withFlags } from '../starting.js';
 import { followRun } from '../views/run.js';
 
 const DEMO_DESCRIPTION = 'European makers of sodium-ion cells';
@@ -18,14 +17,13 @@ interface Flags extends StartFlags, Pick<BatchFlags, 'out'> {
 }
 
 export async function find(description: string | undefined, flags: Flags): Promise<number> {
-  const { require, limit, rounds, budget, webhook, out, exclude: files = [] } = flags;
+  const { require, limit, rounds, budget, webhook, exclude: files = [] } = flags;
   if (description === undefined && !flags.demo)
     throw new LonghaulError('Describe what to find, in quotes: longhaul find "Makers of sodium-ion cells"');
   if (flags.detach && flags.column)
     throw new LonghaulError(
       'This command starts the table once the list is there, so it has to stay. Leave out --detach, or add --column by running it again when the list is ready.',
     );
-  if (out !== undefined) await assertInputsStay(out, files, { kind: 'list', keys: [] });
   const options = {
     ...withFlags({}, flags),
     ...(await runOptionsOf(flags)),
@@ -38,7 +36,7 @@ export async function find(description: string | undefined, flags: Flags): Promi
     budgetUsd: budget,
     limits: limitsOf(flags),
   };
-  await assertOutIsWritable(flags);
+  await checkOutFolder(flags, files, { kind: 'list', keys: [] });
   return withSession(sessionFor(flags), async (longhaul) =>
     followRun(longhaul, await longhaul.find(description ?? DEMO_DESCRIPTION, options), flags),
   );

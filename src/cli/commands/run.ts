@@ -6,7 +6,7 @@ import type { JobDryRun } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import { given, limitsOf, outOf, type StartFlags } from '../flags.js';
 import { sessionFor, withSession } from '../session.js';
-import { assertOutIsWritable, readJob, runOptionsOf, withFlags } from '../starting.js';
+import { checkOutFolder, readJob, runOptionsOf, withFlags } from '../starting.js';
 import { print, printJson, say, warn } from '../terminal.js';
 import { followRun } from '../views/run.js';
 
@@ -38,7 +38,7 @@ export async function run(
       else print(describe(facts));
       return EXIT.ok;
     }
-    await assertOutIsWritable(flags);
+    await checkOutFolder(flags, job.attachments ?? [], { kind: 'run', keys: flags.id ? [flags.id] : [] });
     return followRun(longhaul, await longhaul.start(job, options), flags);
   });
 }
