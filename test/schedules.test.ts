@@ -122,7 +122,7 @@ it('keeps every option through an update, and what it can of a schedule that did
   const { cli, file, store } = await terminal();
   const name = uniqueId('kept');
   const options = ['--template', 'About {{city}}', '--model', 'claude-opus-5-6', '--no-preview'];
-  const base = ['--file', file('base.yaml', 'system: Be brief.'), '--key', 'city'];
+  const base = ['--file', file('base.yaml', 'system: Be brief.'), '--key', 'city', '--min-words', '5'];
   const added = await cli([
     'schedule',
     'add',
@@ -145,7 +145,7 @@ it('keeps every option through an update, and what it can of a schedule that did
   };
   const job = { prompt: 'About {{city}}', model: 'claude-opus-5-6', preview: false };
   const safe = await update('Bern', '--cron', '0 4 * * *');
-  expect(safe).toMatchObject({ key: 'Bern', job: { ...job, system: 'Be brief.' } });
+  expect(safe).toMatchObject({ key: 'Bern', job: { ...job, system: 'Be brief.', expect: { minWords: 5 } } });
 
   const template = join(await folder(), 'template.json');
   writeFileSync(

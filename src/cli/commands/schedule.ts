@@ -6,7 +6,7 @@ import { dollars } from '../../core/text.js';
 import type { Schedule, ScheduleOptions, Schedules } from '../../index.js';
 import { describeNote } from '../../render/notes.js';
 import { EXIT } from '../exit-codes.js';
-import { type BatchFlags, batchTermsOf, given, type ReadFlags } from '../flags.js';
+import { type BatchFlags, batchTermsOf, given, type LimitFlags, type ReadFlags } from '../flags.js';
 import { withSession } from '../session.js';
 import { readBatchJobs } from '../starting.js';
 import { print, printJson, say, table } from '../terminal.js';
@@ -63,40 +63,27 @@ export async function update(name: string, file: string | undefined, flags: Sche
   });
 }
 
-/** The flags that shape the jobs, and not the schedule. */
+/** The flags that shape the jobs, and not the schedule. The type makes a new one fail the build until it is listed. */
 function readWithOf(flags: ReadFlags): ReadFlags {
-  const {
-    file,
-    model,
-    template,
-    key,
-    preview,
-    attach,
-    domains,
-    blockDomains,
-    column,
-    check,
-    repair,
-    deep,
-    reviewPlan,
-    tag,
-  } = flags;
-  return given({
-    file: file && resolve(file),
-    model,
-    template,
-    key,
-    preview,
-    attach,
-    domains,
-    blockDomains,
-    column,
-    check,
-    repair,
-    deep,
-    reviewPlan,
-    tag,
-  });
+  const shaping: Record<Exclude<keyof ReadFlags, keyof LimitFlags | 'economy'>, unknown> = {
+    file: flags.file && resolve(flags.file),
+    model: flags.model,
+    template: flags.template,
+    key: flags.key,
+    preview: flags.preview,
+    attach: flags.attach,
+    domains: flags.domains,
+    blockDomains: flags.blockDomains,
+    column: flags.column,
+    minWords: flags.minWords,
+    minSources: flags.minSources,
+    check: flags.check,
+    repair: flags.repair,
+    deep: flags.deep,
+    reviewPlan: flags.reviewPlan,
+    tag: flags.tag,
+  };
+  return given(shaping as ReadFlags);
 }
 
 /** 0.1.0 kept a schedule's jobs and not its options. What all the jobs share is kept, under the file's own settings. */
