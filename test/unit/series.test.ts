@@ -1,10 +1,12 @@
 import { describe, expect, it, vi } from 'vitest';
+import { resultRecord } from '../../src/core/job/summary.js';
 import { beginExecution } from '../../src/lifecycle/begin.js';
 import { readBatch } from '../../src/queries/batch-summary.js';
 import { list } from '../../src/queries/list.js';
 import { buyingNotice } from '../../src/render/notices.js';
 import { historyOf } from '../../src/series/history.js';
 import { PrunedError } from '../../src/store/manifest.js';
+import { recordsOf } from '../fixtures/logs.js';
 import { series } from '../fixtures/series.js';
 
 const ABC = ['a', 'b', 'c'];
@@ -44,6 +46,23 @@ describe('an answer', () => {
     wait(100 * DAY);
     expect((await run(['a', 'b'], { reuse: old.id })).bought).toEqual(['b']);
     expect((await run(ABC)).bought).toEqual(['c']);
+  });
+
+  it('that a killed batch began is paid for by the batch that carries it on, from there', async () => {
+    const { run, store, context } = series();
+    const killed = await run(['a'], { ends: { a: 'interrupted' } });
+    const edited = await run(['a', 'b']);
+    const log = await store.run(edited.jobs[0].id).sync();
+    const [, execution, attempt, segment] = recordsOf([{ stop: 'end_turn', micros: 3e6 }], {
+      token: edited.log.state.plan.token,
+    });
+    await log.append(() => ({ ...execution, paidBy: edited.id }));
+    await log.append(() => ({ ...attempt, attempt: 'second', segment: 2, ask: 'carry_on' }));
+    await log.append(() => ({ ...segment, attempt: 'second' }));
+    await log.append((state) => resultRecord(state, { status: 'completed' }));
+
+    const costsIn = async (batch) => (await readBatch(context, batch.log)).result.jobs.map((job) => job.costUsd);
+    expect([await costsIn(killed), await costsIn(edited)]).toEqual([[1], [3, 1]]);
   });
 
   it('is bought again if its run is damaged', async () => {

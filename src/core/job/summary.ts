@@ -2,8 +2,7 @@
 import { decide } from '../conversation/decide.js';
 import type { ResultRecord, Summary } from '../log/records.js';
 import type { RunState } from '../log/run-state.js';
-import { costOf } from '../log/side-runs.js';
-import { promptTokens } from '../usage.js';
+import { promptTokens, sumUsd, toUsd } from '../usage.js';
 import type { Note } from './notes.js';
 import { answeredAt, hasAnswer } from './research-rules.js';
 import type { Ending, LiveStatus, Overview, Totals } from './result.js';
@@ -69,13 +68,16 @@ function overviewOf({ id, job, header }: RunState, outcome: Summary['outcome']):
   };
 }
 
-/** What other batches have paid for a reused run, in dollars by batch. */
-function paidByOthers({ sideRuns }: RunState): Record<string, number> | undefined {
-  const batches = new Set(sideRuns.all.flatMap(({ paidBy }) => paidBy ?? []));
-  if (batches.size === 0) return undefined;
-  return Object.fromEntries(
-    [...batches].map((id) => [id, costOf(sideRuns.all.filter(({ paidBy }) => paidBy === id))]),
-  );
+/** What other batches have paid for a reused run, in dollars by batch: its side runs, and research that they carried on. */
+function paidByOthers({ sideRuns, conversation, executions }: RunState): Record<string, number> | undefined {
+  const paid = new Map<string, number>();
+  const add = (batch: string | undefined, usd: number): void => {
+    if (batch !== undefined) paid.set(batch, sumUsd([paid.get(batch) ?? 0, usd]));
+  };
+  const payers = new Map<string | undefined, string | undefined>(executions.map(({ token, paidBy }) => [token, paidBy]));
+  for (const { sent, bill } of conversation.segments) add(payers.get(sent.execution), toUsd(bill.micros));
+  for (const { paidBy, spend } of sideRuns.all) add(paidBy, spend?.costUsd ?? 0);
+  return paid.size > 0 ? Object.fromEntries(paid) : undefined;
 }
 
 export const RUN_ENDED = 'Run ended';
