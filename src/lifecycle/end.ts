@@ -48,15 +48,19 @@ export async function endRun(
 async function confirmCorrections(store: Store, run: RunState): Promise<void> {
   const { corrections, columns = run.job.columns, paidBy: id = run.header?.batch } = run.execution ?? {};
   if (!corrections || id === undefined || !hasAnswer(run)) return;
-  const edits = rowOf(run, { columns, corrections }).flatMap(({ cell, correction }) =>
-    correction && !correction.confirmedAt && !cell.corrected
-      ? { number: correction.number, asOf: cell.asOf }
-      : [],
+  const found = rowOf(run, { columns, corrections }).flatMap(({ cell, correction }) =>
+    correction && !correction.confirmedAt && !cell.corrected ? { ...correction, asOf: cell.asOf } : [],
   );
-  if (edits.length === 0) return;
+  if (found.length === 0) return;
   const { state: batch } = await store.batch(id).sync();
-  if (batch.execution)
-    await (await correctionsOf(store, batch)).append(() => ({ type: 'confirmations', edits }));
+  if (!batch.execution) return;
+  const log = await correctionsOf(store, batch);
+  await log.append(({ all }) => {
+    // A reused run that is resumed by its own id can carry the corrections of another series.
+    const open = found.filter(({ number, at }) => all[number]?.at === at && !all[number].confirmedAt);
+    const edits = open.map(({ number, asOf }) => ({ number, asOf }));
+    return edits.length > 0 ? { type: 'confirmations', edits } : undefined;
+  });
 }
 
 /** Ends an execution of a batch, unless it has ended or been replaced. Says whether it did. */

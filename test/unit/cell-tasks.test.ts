@@ -1,9 +1,11 @@
 import { beforeEach, describe, expect, it } from 'vitest';
 import { dryRun } from '../../src/lifecycle/costs/dry-run.js';
+import { endRun } from '../../src/lifecycle/end.js';
 import { repairOfRun } from '../../src/queries/repair-step.js';
 import { commandOf } from '../../src/render/next-step.js';
 import { buyingNotice } from '../../src/render/notices.js';
 import { cellsToBuy } from '../../src/series/cells-to-buy.js';
+import { correctionsOf } from '../../src/store/corrections.js';
 import { comparisonOf } from '../../src/tasks/compare/task.js';
 import { blocks } from '../../src/testing/index.js';
 import { desk } from '../fixtures/desk.js';
@@ -204,4 +206,24 @@ it('says before it spends what it keeps and buys of each column', async () => {
   ]);
   const line = buyingNotice({ maxAgeMs: 1000, done: 0, reused: 1, from: ['a'], toBuy: { new: 1 }, columns });
   expect(line).toMatch(/of a\. Filling 1 cell of "city" .* Repairing 1 cell of "ceo"\. Buying 1 job/);
+});
+
+it("confirms a correction only in the series that has it, and never damages another's", async () => {
+  const { run } = await execute('acme', acme({ ceo }));
+  const batch = store.batch('firms');
+  await batch.append(() => ({ type: 'batch', fingerprint: 'firms', file: FILE }));
+  await batch.append(() => ({ type: 'execution', token: 'first', taskQueue: 'queue' }));
+  const series = await correctionsOf(store, batch.state);
+  const edit = { row: { subject: 'acme' }, column: run.job.columns[0], value: 'Ann', was: 'Bob', asOf: '2026' };
+  async function endWith(token, correction) {
+    const log = await store.run('acme').sync();
+    await log.append(() => ({ ...run.execution, token, tasks: [], paidBy: 'firms', corrections: [correction] }));
+    await endRun(store, log, { execution: token, ending: { status: 'completed' } });
+  }
+
+  await endWith('foreign', { ...edit, number: 0, at: '2026-01-01T00:00:00.000Z' });
+  expect((await series.sync()).length).toBe(0);
+  await series.append(() => ({ type: 'edits', batch: 'firms', file: FILE, edits: [edit] }));
+  await endWith('own', { ...series.state.all[0] });
+  expect((await series.sync()).state.all[0].confirmedAt).toEqual(expect.any(String));
 });
