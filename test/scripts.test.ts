@@ -44,6 +44,7 @@ describe('--detach with no task queue', () => {
       stdout: 'It is 4.\n',
       stderr: '',
     });
+    expect(existsSync(join(cwd, 'out/report.html'))).toBe(true);
     expect((await cli(['wait', id])).stdout).toContain(page.url);
 
     await eventually(() => expect(isAlive(workers()[0].pid)).toBe(false));
@@ -147,4 +148,17 @@ it('ends a batch without --out with a command that writes its sheet', async () =
   const offered = /: longhaul (report \S+)\n$/.exec(stderr)[1].split(' ');
   expect((await cli(offered)).code).toBe(0);
   expect(readdirSync(join(cwd, `report-${offered[1]}`))).toContain('results.xlsx');
+});
+
+it('refuses, before it spends, results that would take the place of an input', async () => {
+  const { cli, file, api } = await terminal();
+  const attach = ['--attach', file('acme.md', 'Mine'), '--out', '.'];
+  const firms = file('firms.csv', 'company\nacme');
+  for (const command of [
+    ['batch', firms, '--template', 'About {{company}}', '--key', 'company', ...attach],
+    ['batch', file('results.csv', 'prompt\nWhy?'), '--out', '.'],
+    ['run', 'Why?', '--id', 'acme', ...attach],
+  ])
+    expect(await cli(command)).toMatchObject({ code: 2, stderr: expect.stringContaining('is an input') });
+  expect(api.requests).toEqual([]);
 });

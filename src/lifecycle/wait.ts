@@ -1,10 +1,13 @@
 /** Waiting for work that another process does, without ever taking it over. */
 import { setTimeout as delay } from 'node:timers/promises';
+import { isRpcError, LonghaulError } from '../core/errors.js';
 import { durationMs } from '../jobs/duration.js';
+import { isAlive } from '../local/process.js';
 import type { Log } from '../store/store.js';
 import type { Context } from './context.js';
 import { lookAfter } from './follow.js';
 import { noteOutage } from './store-outage.js';
+import { describeWorkflow } from './temporal/liveness.js';
 
 const FIRST_LOOK_MS = 100;
 const LONGEST_LOOK_MS = 1000;
@@ -30,10 +33,25 @@ export async function wait(context: Context, log: Log, { timeout }: WaitOptions 
 
 async function look(context: Context, log: Log): Promise<WaitOutcome | undefined> {
   const { execution, result } = (await log.sync()).state;
-  if (result) return 'ended';
+  if (result) return (await isWritingFolder(context, log)) ? undefined : 'ended';
   if (execution && !execution.owner) await lookAfter(context, log, execution);
   else if ((await context.liveStatus(log)) === 'interrupted')
     // A worker ends just after its work does.
     return (await log.sync()).state.result ? 'ended' : 'interrupted';
   return undefined;
+}
+
+/** A run's worker writes `out` after it has stored the result, and whoever waits will read that folder next. */
+async function isWritingFolder(context: Context, { kind, state: { id, execution } }: Log): Promise<boolean> {
+  if (kind !== 'run' || !execution?.out || (execution.owner && isAlive(execution.owner) === false))
+    return false;
+  try {
+    const client = await context.clientIfUp();
+    const workflow = client && (await describeWorkflow(client, id));
+    return workflow?.isRunning === true && (await context.isServed(execution.taskQueue));
+  } catch (error) {
+    // The result is worth having even when Temporal does not answer.
+    if (error instanceof LonghaulError || isRpcError(error)) return false;
+    throw error;
+  }
 }

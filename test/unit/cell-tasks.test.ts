@@ -214,10 +214,22 @@ it("confirms a correction only in the series that has it, and never damages anot
   await batch.append(() => ({ type: 'batch', fingerprint: 'firms', file: FILE }));
   await batch.append(() => ({ type: 'execution', token: 'first', taskQueue: 'queue' }));
   const series = await correctionsOf(store, batch.state);
-  const edit = { row: { subject: 'acme' }, column: run.job.columns[0], value: 'Ann', was: 'Bob', asOf: '2026' };
+  const edit = {
+    row: { subject: 'acme' },
+    column: run.job.columns[0],
+    value: 'Ann',
+    was: 'Bob',
+    asOf: '2026',
+  };
   async function endWith(token, correction) {
     const log = await store.run('acme').sync();
-    await log.append(() => ({ ...run.execution, token, tasks: [], paidBy: 'firms', corrections: [correction] }));
+    await log.append(() => ({
+      ...run.execution,
+      token,
+      tasks: [],
+      paidBy: 'firms',
+      corrections: [correction],
+    }));
     await endRun(store, log, { execution: token, ending: { status: 'completed' } });
   }
 

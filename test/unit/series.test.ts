@@ -61,7 +61,8 @@ describe('an answer', () => {
     await log.append(() => ({ ...segment, attempt: 'second' }));
     await log.append((state) => resultRecord(state, { status: 'completed' }));
 
-    const costsIn = async (batch) => (await readBatch(context, batch.log)).result.jobs.map((job) => job.costUsd);
+    const costsIn = async (batch) =>
+      (await readBatch(context, batch.log)).result.jobs.map((job) => job.costUsd);
     expect([await costsIn(killed), await costsIn(edited)]).toEqual([[1], [3, 1]]);
   });
 

@@ -74,7 +74,9 @@ function paidByOthers({ sideRuns, conversation, executions }: RunState): Record<
   const add = (batch: string | undefined, usd: number): void => {
     if (batch !== undefined) paid.set(batch, sumUsd([paid.get(batch) ?? 0, usd]));
   };
-  const payers = new Map<string | undefined, string | undefined>(executions.map(({ token, paidBy }) => [token, paidBy]));
+  const payers = new Map<string | undefined, string | undefined>(
+    executions.map(({ token, paidBy }) => [token, paidBy]),
+  );
   for (const { sent, bill } of conversation.segments) add(payers.get(sent.execution), toUsd(bill.micros));
   for (const { paidBy, spend } of sideRuns.all) add(paidBy, spend?.costUsd ?? 0);
   return paid.size > 0 ? Object.fromEntries(paid) : undefined;
