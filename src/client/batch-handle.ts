@@ -156,13 +156,16 @@ async function* progressOf(context: Context, log: BatchLog): AsyncGenerator<Batc
       };
     }
     // An economy batch has thousands of runs open, for hours.
-    const nextAt = Date.now() + followed.size * PROGRESS_MS_PER_RUN;
-    do await delay(PROGRESS_EVERY_MS);
-    while (
-      Date.now() < nextAt &&
-      !log.state.result &&
-      !context.closed.aborted &&
-      (await syncUnlessOutage(context, log))
-    );
+    await pause(context, log, followed.size * PROGRESS_MS_PER_RUN);
+  }
+}
+
+/** Waits for about `ms`, but not past the batch's end. */
+async function pause(context: Context, log: BatchLog, ms: number): Promise<void> {
+  await delay(PROGRESS_EVERY_MS);
+  for (let leftMs = ms - PROGRESS_EVERY_MS; leftMs > 0; leftMs -= PROGRESS_EVERY_MS) {
+    await syncUnlessOutage(context, log);
+    if (log.state.result || context.closed.aborted) return;
+    await delay(PROGRESS_EVERY_MS);
   }
 }

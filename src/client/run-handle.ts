@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { ZodType } from 'zod';
-import type { LiveStatus, RunDetails, RunResult } from '../core/job/result.js';
+import type { RunDetails, RunResult } from '../core/job/result.js';
 import { cancel } from '../lifecycle/cancel.js';
 import type { Context } from '../lifecycle/context.js';
 import { decideOn } from '../lifecycle/decisions.js';
@@ -61,7 +61,6 @@ export function runHandle<Output>(
   schema?: ZodType<Output>,
 ): RunHandle<Output> {
   const { state: run } = log;
-  const status = async (): Promise<LiveStatus> => context.liveStatus(await log.sync());
   const result = async (): Promise<RunResult<Output>> => {
     await awaitEnd(context, log);
     // Someone has resumed it in this very instant.
