@@ -17,6 +17,11 @@ export interface MatchedRow {
   stamp: Stamp | undefined;
 }
 
+interface IdentifyingColumn {
+  at: number;
+  textOf: (row: TableRow) => string;
+}
+
 type RowIndex = Map<string, TableRow[]>;
 
 export class ReturnedSheet {
@@ -154,9 +159,9 @@ export class ReturnedSheet {
   }
 
   /** The key, or else the cells that the question was made from. */
-  #identifyingColumns(): { at: number; textOf: (row: TableRow) => string }[] {
+  #identifyingColumns(): IdentifyingColumn[] {
     const { keyTitle, subjectTitles } = this.table;
-    const byKey = (...titles: string[]) => {
+    const byKey = (...titles: string[]): IdentifyingColumn[] => {
       const at = titles.map((title) => this.positionOf(title)).find((position) => position !== undefined);
       return at === undefined ? [] : [{ at, textOf: ({ key }: TableRow) => key }];
     };

@@ -168,7 +168,7 @@ export class Worksheet implements SheetOutline {
   #heightOf(cells: SheetCell[]): string {
     const { columns, isProse } = this.plan;
     const needed = cells.map(({ value, link }, at) =>
-      link ? 1 : linesOf(value, columns[at]?.width ?? WIDTH.most),
+      link || columns[at]?.isHidden ? 1 : linesOf(value, columns[at]?.width ?? WIDTH.most),
     );
     const lines = Math.min(Math.max(1, ...needed), isProse ? 3 * MOST_LINES : MOST_LINES);
     return lines === 1 ? '' : ` ht="${lines * LINE_POINTS}" customHeight="1"`;
