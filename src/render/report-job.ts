@@ -22,5 +22,5 @@ export interface ReportJob extends BatchJobResult {
   /** The result of its `lastAnswer`. */
   lastResult?: CompletedResult;
   /** For a job with columns: its cells as its last few answers had them, newest first. */
-  readEarlier?(): Promise<Map<string, Cell>[]>;
+  readEarlier?: () => Promise<Map<string, Cell>[]>;
 }
