@@ -14,7 +14,7 @@ import { describeNote } from '../render/notes.js';
 import { inParts, notesOf } from '../tasks/deep/notes.js';
 import { additionsOf } from '../tasks/index.js';
 import { failedLookups } from '../evidence/failed-lookups.js';
-import { followUpPrompt } from '../evidence/follow-up.js';
+import { followUpPrompt } from '../tasks/follow-up.js';
 import { writeUpOf } from '../evidence/shown-text.js';
 import { dateOf, freezeJob, titleOf } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';

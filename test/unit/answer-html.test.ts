@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { askedIn, followUpPrompt } from '../../src/evidence/follow-up.js';
+import { askedIn, followUpPrompt } from '../../src/tasks/follow-up.js';
 import { jobHtml } from '../../src/render/html/job.js';
 import { renderMarkdown } from '../../src/render/html/markdown.js';
 import { blocks } from '../../src/testing/blocks.js';

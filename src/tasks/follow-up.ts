@@ -1,5 +1,5 @@
 /** What a follow-up says to the model. The system prompt cannot change, and its date is the first run's. */
-import { tagged } from '../tasks/task.js';
+import { tagged } from './task.js';
 
 /** `writeUp` is what the run wrote at its limit, which the user has read and the conversation does not hold. */
 export function followUpPrompt(question: string, date: string, writeUp: string): string {
