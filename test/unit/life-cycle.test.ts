@@ -54,10 +54,9 @@ describe('work left', () => {
     ],
   ])('after %s and %j', (stop, ending, repeated, resumed) => {
     const run = fold(recordsOf([{ stop }]), ending);
-    expect([false, true].map((asked) => obstacleTo(run, { limits: LIMITS }, asked)?.kind)).toEqual([
-      repeated,
-      resumed,
-    ]);
+    expect([false, true].map((asked) => obstacleTo(run, { limits: LIMITS, tasks: [] }, asked)?.kind)).toEqual(
+      [repeated, resumed],
+    );
   });
 
   it('is always there under the limits that are offered', () => {
@@ -73,7 +72,9 @@ describe('work left', () => {
     const holds = fc.property(steps, limits, ending, (played, given, ended) => {
       const run = fold(recordsOf(played, { limits: given }), ended);
       const offered = nextStepOfRun(run, ended.status).limits;
-      expect(obstacleTo(run, { limits: { ...run.execution.limits, ...offered } }, true)).toBeUndefined();
+      expect(
+        obstacleTo(run, { limits: { ...run.execution.limits, ...offered }, tasks: [] }, true),
+      ).toBeUndefined();
     });
     fc.assert(holds, { seed: 1 });
   });

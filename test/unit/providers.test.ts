@@ -45,7 +45,7 @@ it('names all that a provider lacks at once', () => {
     tasks: [{ task: 'cells', option: 'columns' }],
   };
   expect(providerProblem(PROVIDERS.bedrock, demands)).toMatch(
-    /MCP connector.*Message Batches.*--deep.*without columns/,
+    /MCP connector.*Message Batches \(run without --economy\)\.$/,
   );
   expect(providerProblem(PROVIDERS.aws, demands)).toBeUndefined();
 });
