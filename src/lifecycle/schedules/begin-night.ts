@@ -2,18 +2,21 @@ import { join } from 'node:path';
 import type { Buying } from '../../core/job/buying.js';
 import type { BatchHeader } from '../../core/log/batch.js';
 import { hasExecution } from '../../core/log/executions.js';
+import type { MissedNights } from '../../core/log/schedule.js';
 import type { Ref } from '../../core/protocol.js';
 import { dateOf } from '../../jobs/freeze.js';
 import { storedResearchIdOf } from '../../jobs/row-identity.js';
 import type { Reader } from '../../queries/reader.js';
 import { planSeries } from '../../series/plan.js';
 import { Manifest, readTemplate } from '../../store/manifest.js';
-import { folderOfNight, scheduleOf } from '../../store/nights.js';
+import { dueTimeOf, folderOfNight, scheduleOf } from '../../store/nights.js';
+import { scheduleLog, type ScheduleLog } from '../../store/schedules.js';
 import { bringNights, joinSeries } from '../../store/series.js';
+import type { Store } from '../../store/store.js';
 import { settingsFrom } from '../batch-plan.js';
 import { batchStart, beginExecution } from '../begin.js';
-import { admitNight } from './due-nights.js';
 import { notInStore, wrongStore } from '../guards.js';
+import { lastNightOf, missedNights, unmetTimes } from './due-nights.js';
 import { changedFiles } from './source-files.js';
 
 /** Makes tonight's batch from its schedule's template, with its own date and output folder. Says what it will buy. */
@@ -68,4 +71,33 @@ export async function beginNight(
   await joinSeries(store, series, id);
   await beginExecution(store, start, { token, taskQueue, workflowsUrl, preview }, () => !log.state.execution);
   return planned.buying;
+}
+
+/**
+ * The template for a night that Temporal has started, and the nights that were missed before it. With
+ * `storedWorkOnly`, the night must be one that the store's timetable has due, or that `schedule trigger` asked for.
+ */
+async function admitNight(
+  store: Store,
+  id: string,
+  storedWorkOnly: boolean,
+): Promise<{ version?: string; missed?: MissedNights }> {
+  const name = scheduleOf(id);
+  const log = name === undefined ? undefined : await scheduleLog(store, name).sync();
+  const schedule = log?.state.current;
+  const unmet = schedule && name ? unmetTimes(schedule, await lastNightOf(store, name)) : [];
+  const isAskedFor = unmet.includes(dueTimeOf(id)) || (schedule && (await claimTrigger(log, id)));
+  if (storedWorkOnly && !isAskedFor)
+    throw notInStore(
+      `No schedule has ${id} due. On this server, start a night with: longhaul schedule trigger`,
+    );
+  return { version: schedule?.version, missed: missedNights(unmet.filter((time) => time !== dueTimeOf(id))) };
+}
+
+/** A trigger is good for one night. */
+async function claimTrigger(log: ScheduleLog, night: string): Promise<boolean> {
+  await log.append(({ trigger }) =>
+    trigger && trigger.night === undefined ? { type: 'trigger', night } : undefined,
+  );
+  return log.state.trigger?.night === night;
 }

@@ -1,13 +1,11 @@
-/** Holds a schedule's nights against the times at which it was due: which may begin, and which were missed. */
+/** Holds a schedule's nights against the times at which it was due: which have begun, and which were missed. */
 import { isUnreadable } from '../../core/errors.js';
 import type { Stamped } from '../../core/log/executions.js';
 import type { BatchHeader } from '../../core/log/batch.js';
 import type { MissedNights, ScheduleRecord } from '../../core/log/schedule.js';
-import { dueTimeOf, nightsOf, scheduleOf } from '../../store/nights.js';
-import { type ScheduleLog, scheduleLog } from '../../store/schedules.js';
+import { nightsOf } from '../../store/nights.js';
 import type { Store } from '../../store/store.js';
 import { dueTimes } from './due-times.js';
-import { notInStore } from '../guards.js';
 
 export interface BegunNight {
   id: string;
@@ -47,33 +45,4 @@ export function missedNights(times: number[], before?: MissedNights): MissedNigh
     first: before?.first ?? new Date(first).toISOString(),
     last: new Date(last).toISOString(),
   };
-}
-
-/**
- * The template for a night that Temporal has started, and the nights that were missed before it. With
- * `storedWorkOnly`, the night must be one that the store's timetable has due, or that `schedule trigger` asked for.
- */
-export async function admitNight(
-  store: Store,
-  id: string,
-  storedWorkOnly: boolean,
-): Promise<{ version?: string; missed?: MissedNights }> {
-  const name = scheduleOf(id);
-  const log = name === undefined ? undefined : await scheduleLog(store, name).sync();
-  const schedule = log?.state.current;
-  const unmet = schedule && name ? unmetTimes(schedule, await lastNightOf(store, name)) : [];
-  const isAskedFor = unmet.includes(dueTimeOf(id)) || (schedule && (await claimTrigger(log, id)));
-  if (storedWorkOnly && !isAskedFor)
-    throw notInStore(
-      `No schedule has ${id} due. On this server, start a night with: longhaul schedule trigger`,
-    );
-  return { version: schedule?.version, missed: missedNights(unmet.filter((time) => time !== dueTimeOf(id))) };
-}
-
-/** A trigger is good for one night. */
-async function claimTrigger(log: ScheduleLog, night: string): Promise<boolean> {
-  await log.append(({ trigger }) =>
-    trigger && trigger.night === undefined ? { type: 'trigger', night } : undefined,
-  );
-  return log.state.trigger?.night === night;
 }
