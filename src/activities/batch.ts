@@ -1,14 +1,11 @@
 import { activityInfo, getClient, log as logger } from '@temporalio/activity';
 import type { BatchResult } from '../core/job/batch-result.js';
 import type { ExecutionEnd, OpenedBatch, PlannedJob, PoolRules } from '../core/pool/protocol.js';
-import { type BatchOutcome, PAGE_SIZE } from '../core/log/batch.js';
-import { LonghaulError } from '../core/errors.js';
+import { PAGE_SIZE } from '../core/log/batch.js';
 import { HALT_RULES } from '../core/pool/halt.js';
 import { SHARE_RULES } from '../core/pool/shares.js';
 import type { Ref } from '../core/protocol.js';
-import { FETCHABLE_HINT, isFetchable, type Secrets } from '../core/secrets.js';
 import { toMicros } from '../core/usage.js';
-import { resolveSecret } from '../jobs/secrets.js';
 import { endBatch } from '../lifecycle/end.js';
 import { assertInStore, superseded } from '../lifecycle/guards.js';
 import { liveStatus } from '../lifecycle/temporal/liveness.js';
@@ -19,6 +16,7 @@ import { withWarnings } from '../render/notes.js';
 import { buyingNotice } from '../render/notices.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { type Dependencies, workflowTimingsOf } from './dependencies.js';
+import { webhookUrl } from './post-webhook.js';
 
 export const POOL_RULES: PoolRules = {
   halt: HALT_RULES,
@@ -98,7 +96,7 @@ export async function finishBatch(
   return withWarnings(result.outcome);
 }
 
-export async function batchLog(store: Store, ref: Ref): Promise<BatchLog> {
+async function batchLog(store: Store, ref: Ref): Promise<BatchLog> {
   const log = await store.batch(ref.id).sync();
   assertInStore(log.state, ref, store);
   return log;
@@ -108,10 +106,4 @@ export async function batchLog(store: Store, ref: Ref): Promise<BatchLog> {
 export function readerOf(store: Store): Reader {
   const observer = { store, clientIfUp: () => Promise.resolve(getClient()) };
   return { store, liveStatus: (log) => liveStatus(observer, log).catch(() => 'interrupted') };
-}
-
-export function webhookUrl(webhook: string, secrets: Secrets): string {
-  const url = resolveSecret(webhook, secrets);
-  if (isFetchable(url)) return url;
-  throw new LonghaulError(`The webhook must be ${FETCHABLE_HINT}.`);
 }

@@ -7,9 +7,9 @@ import type { ExecutionEnd } from '../core/pool/protocol.js';
 import { deliverFiles, messageForWebhook } from '../lifecycle/delivery.js';
 import { webhookRequest } from '../render/webhook/receivers.js';
 import type { Log, Store } from '../store/store.js';
-import { readerOf, webhookUrl } from './batch.js';
+import { readerOf } from './batch.js';
 import type { Dependencies } from './dependencies.js';
-import { postWebhook } from './post-webhook.js';
+import { postWebhook, webhookUrl } from './post-webhook.js';
 
 /** A disk that is full, or a mount that is away, may be back for the next try. A wrong path will not. */
 const PASSING_DISK_ERRORS = /^(ENOSPC|EDQUOT|EIO|ESTALE|ETIMEDOUT|EBUSY|EAGAIN|EMFILE|ENFILE)$/;

@@ -31,7 +31,7 @@ import { showsPreviews } from '../core/log/executions.js';
 
 const PREVIEW_CHARACTERS = 120;
 const PREVIEW_QUERIES = 6;
-/** In first waits. */
+/** In an outage, a retry waits at most this many times `firstRetryMs`, or until the next probe. */
 const OUTAGE_BACKOFF = 8;
 
 /** An attempt that has been claimed in the log. */

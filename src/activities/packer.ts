@@ -20,7 +20,7 @@ const MOST = { requests: 2000, bytes: 64e6 };
 const SHARE_OF_LAST_WAIT = 0.05;
 /** A gateway gave up, and the API behind it may not have. */
 const GATEWAY_STATUSES = [502, 504];
-/** A new Message Batch may not be visible at once. In first looks. */
+/** A new Message Batch may not be visible at once: for up to this many times `firstLookMs`. */
 export const UNSEEN_FOR = 20;
 
 interface Pack {

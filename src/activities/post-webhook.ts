@@ -1,7 +1,8 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import { messageOf, rootOf } from '../core/errors.js';
-import { redact } from '../core/secrets.js';
+import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
+import { FETCHABLE_HINT, isFetchable, redact, type Secrets } from '../core/secrets.js';
 import { excerpt } from '../core/text.js';
+import { resolveSecret } from '../jobs/secrets.js';
 import { fetchWithProxy } from '../proxy.js';
 import type { WebhookRequest } from '../render/webhook/receivers.js';
 
@@ -45,4 +46,10 @@ function withoutUrl(text: string, url: string): string {
   const { pathname, searchParams } = new URL(url);
   const tokens = [...pathname.split('/'), ...searchParams.values()];
   return redact(text, [url, pathname, ...tokens.filter(({ length }) => length >= SHORTEST_TOKEN)]);
+}
+
+export function webhookUrl(webhook: string, secrets: Secrets): string {
+  const url = resolveSecret(webhook, secrets);
+  if (isFetchable(url)) return url;
+  throw new LonghaulError(`The webhook must be ${FETCHABLE_HINT}.`);
 }

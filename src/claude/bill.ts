@@ -45,8 +45,8 @@ export function billOf(message: BetaMessage, prices: Prices, viaBatch: boolean, 
         share *
         (usage.inputTokens * rates.input +
           usage.cacheReadTokens * rates.cacheRead +
-          (usage.cacheWriteTokens - hourWrites) * (rates.cacheWrite5m ?? rates.input * 1.25) +
-          hourWrites * (rates.cacheWrite1h ?? rates.input * 2) +
+          (usage.cacheWriteTokens - hourWrites) * rates.cacheWrite5m +
+          hourWrites * rates.cacheWrite1h +
           output);
     }
   }

@@ -22,7 +22,7 @@ const CACHE_LOOKBACK = 18;
 const TAKES_CACHE_MARK =
   /^(text|image|document|search_result|compaction|container_upload)$|tool_(use|result)$/;
 
-export class Conversation {
+export class MessageBuilder {
   #opening: BetaMessageParam[];
   #entries: Entry[] = [];
   /** The calls that have no result yet, by id. */

@@ -9,7 +9,7 @@ import type { DroppedFeature } from '../core/job/notes.js';
 import type { RunState } from '../core/log/run-state.js';
 import { plainText } from '../core/conversation/transcript.js';
 import { withAgreeingCitations } from './citations.js';
-import { type CompactionMode, Conversation } from './messages.js';
+import { type CompactionMode, MessageBuilder } from './messages.js';
 import { droppedMedia, withoutMedia } from './media.js';
 import * as notes from './notes.js';
 import { openingOf } from './shared-opening.js';
@@ -103,10 +103,10 @@ function conversationOf(
   { lineage }: RunState,
   opening: RequestParams['messages'],
   compaction: CompactionMode,
-): Conversation {
+): MessageBuilder {
   // Thinking that one run was refused is left out of all that came before it too.
   const refusals = lineage.map((run) => ownAttemptsThatDropped(run, 'thinking').at(-1)?.segment);
-  const conversation = new Conversation(opening, compaction, refusals.some(Boolean));
+  const conversation = new MessageBuilder(opening, compaction, refusals.some(Boolean));
   for (const [index, run] of lineage.entries()) {
     if (index > 0) conversation.addQuestion(questionOf(run.job));
     conversation.addSegments(
@@ -117,7 +117,7 @@ function conversationOf(
   return conversation;
 }
 
-function noteFor(run: RunState, ask: RequestPurpose, conversation: Conversation): string | undefined {
+function noteFor(run: RunState, ask: RequestPurpose, conversation: MessageBuilder): string | undefined {
   if (ask === 'nudge') return run.conversation.transcript.isBlank ? notes.NUDGE : notes.goOn(run);
   if (ask === 'finish') return notes.finish(run);
   if (ask === 'wrap_up')

@@ -1,12 +1,9 @@
 /** All output goes through here, so that text from a model or the web can never steer a terminal. */
 import { fstatSync, writeFileSync } from 'node:fs';
-import stringWidth from 'string-width';
 import { codeOf, messageOf } from '../core/errors.js';
 import { visibleJson } from '../core/text.js';
 import { printable, quotedLine } from '../render/printable.js';
 import { EXIT } from './exit-codes.js';
-
-export { printable };
 
 /** Whatever is drawn at the foot of the terminal, which lines have to be written above. */
 let footer: { clear(): void; draw(): void } | undefined;
@@ -65,22 +62,6 @@ export function warn(...lines: string[]): void {
   footer?.clear();
   for (const line of lines) process.stderr.write(`${quotedLine(line)}\n`);
   footer?.draw();
-}
-
-/** Columns padded to their widest cell, as a terminal shows it. */
-export function table(rows: (string | number)[][]): string {
-  const cells = rows.map((row) => row.map((cell) => printable(String(cell)).replace(/\s+/g, ' ')));
-  const widths: number[] = [];
-  for (const row of cells)
-    row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, stringWidth(cell))));
-  return cells
-    .map((row) =>
-      row
-        .map((cell, column) => cell + ' '.repeat((widths[column] ?? 0) - stringWidth(cell)))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n');
 }
 
 /** Leaves once the output is out. A user's tool may hold a handle that would keep Node.js alive. */

@@ -3,14 +3,14 @@ import { searchShare } from '../core/job/list.js';
 import type { RunResult } from '../core/job/result.js';
 import { settingsFrom } from '../lifecycle/batch-plan.js';
 import type { Context } from '../lifecycle/context.js';
-import { startTable, tablesOf, type TableWish } from '../lifecycle/find.js';
+import { startTable, tablesOf, type TableRequest } from '../lifecycle/find.js';
 import type { RunLog } from '../store/store.js';
 import { batchHandle, type BatchHandle } from './batch-handle.js';
 import { runHandle, type RunHandle } from './run-handle.js';
 
-export function listHandle(context: Context, log: RunLog, given?: TableWish): RunHandle {
+export function listHandle(context: Context, log: RunLog, given?: TableRequest): RunHandle {
   const search = runHandle(context, log);
-  let wish = given;
+  let request = given;
   let started: Promise<BatchHandle | undefined> | undefined;
 
   const searched = async (): Promise<RunResult> => {
@@ -19,7 +19,7 @@ export function listHandle(context: Context, log: RunLog, given?: TableWish): Ru
     return table === undefined ? result : { ...result, table };
   };
   const begin = async (): Promise<BatchHandle | undefined> => {
-    const table = wish && (await startTable(context, log, await search.result(), wish));
+    const table = request && (await startTable(context, log, await search.result(), request));
     return table && batchHandle(context, table);
   };
   const start = (): Promise<BatchHandle | undefined> => (started ??= begin());
@@ -36,7 +36,12 @@ export function listHandle(context: Context, log: RunLog, given?: TableWish): Ru
         settingsFrom({ budgetUsd: stated ?? options.limits?.maxCostUsd }).budgetUsd ?? undefined;
       const share = budgetUsd !== undefined && { maxCostUsd: budgetUsd * searchShare(log.state.job) };
       await search.resume({ ...options, limits: { ...options.limits, ...share } });
-      wish = { table: log.state.job.table, ...wish, ...options, budgetUsd: budgetUsd ?? wish?.budgetUsd };
+      request = {
+        table: log.state.job.table,
+        ...request,
+        ...options,
+        budgetUsd: budgetUsd ?? request?.budgetUsd,
+      };
       started = undefined;
     },
   } satisfies Partial<RunHandle>);

@@ -1,4 +1,18 @@
+export type Mapping = Record<string, unknown>;
+
 /** Whether a value from a file or a model is an object with named fields. */
-export function isMapping(value: unknown): value is Record<string, unknown> {
+export function isMapping(value: unknown): value is Mapping {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** As `Map.groupBy`, which Node.js 20 lacks. */
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
 }

@@ -53,10 +53,15 @@ export function priceOf(model: string, prices: Prices): ModelPrice | undefined {
   return id === undefined ? undefined : prices[id];
 }
 
+export function ratesFor(model: string, prompt: number, prices: Prices): Required<Rates> {
+  const price = priceOf(model, prices) ?? highestOf(prices);
+  const rates = price.longContext && prompt > price.longContext.aboveTokens ? price.longContext : price;
+  const { input, output, cacheRead, cacheWrite5m = input * 1.25, cacheWrite1h = input * 2 } = rates;
+  return { input, output, cacheRead, cacheWrite5m, cacheWrite1h };
+}
+
 /** An unknown model is charged at the most expensive known rates, so that the cost limit still holds. */
-export function ratesFor(model: string, prompt: number, prices: Prices): Rates {
-  const price = priceOf(model, prices);
-  if (price) return price.longContext && prompt > price.longContext.aboveTokens ? price.longContext : price;
+function highestOf(prices: Prices): ModelPrice {
   const highest = (rate: 'input' | 'output' | 'cacheRead'): number =>
     Math.max(...Object.values(prices).map((known) => known[rate]));
   return { input: highest('input'), output: highest('output'), cacheRead: highest('cacheRead') };

@@ -8,7 +8,7 @@ import { exactQuoteFinder, type QuoteFinder } from './find-quote.js';
 
 type DocumentCitation = Extract<BetaTextCitation, { document_index: number }>;
 
-export const UNKNOWN_SOURCE = 'Unknown source';
+const UNKNOWN_SOURCE = 'Unknown source';
 
 const finders = new WeakMap<Document, QuoteFinder>();
 

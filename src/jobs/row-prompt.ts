@@ -1,9 +1,8 @@
 /** A job with columns and no prompt is asked about the cells of its own row. */
 import { z } from 'zod';
+import type { Mapping } from '../core/mapping.js';
 import { excerpt, isBlank } from '../core/text.js';
 import { looseName } from './template.js';
-
-type Mapping = Record<string, unknown>;
 
 /** Stored answers are found by their prompt, so these words must never change. Nor may they name the columns. */
 const QUESTION = 'Research the subject of this row of a table.';

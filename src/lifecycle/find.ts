@@ -48,7 +48,7 @@ export interface FindOptions extends RunOptions, JobSettings {
 }
 
 /** What is to follow a search. Without them, the table and the budget are those that the search was given. */
-export interface TableWish extends Pick<
+export interface TableRequest extends Pick<
   RunOptions,
   'toolsModule' | 'toolNames' | 'out' | 'clientOut' | 'webhook'
 > {
@@ -74,7 +74,7 @@ export async function startFind(
   context: Context,
   description: string,
   options: FindOptions,
-): Promise<{ log: RunLog; wish: TableWish }> {
+): Promise<{ log: RunLog; request: TableRequest }> {
   const parsed = searchSchema.safeParse({ ...options, description });
   if (!parsed.success) throw new LonghaulError(parsed.error.issues[0]?.message ?? '');
   const { require, limit, rounds, ...search } = wellFormed(parsed.data);
@@ -98,7 +98,7 @@ export async function startFind(
   // The columns are left out, so that adding one does not buy the search again.
   const written = { prompt: header.fingerprint, find: { limit, exclude } };
   header.fingerprint = fingerprintOf([written], undefined);
-  return { log: await startRun(context, command, options), wish: { ...options, table, budgetUsd } };
+  return { log: await startRun(context, command, options), request: { ...options, table, budgetUsd } };
 }
 
 /** Starts or carries on the table of a search that has ended, with the money that the search and earlier tables have left. */
@@ -106,7 +106,7 @@ export async function startTable(
   context: Context,
   { state: run }: RunLog,
   { status, items = [] }: RunResult,
-  { table, budgetUsd, ...options }: TableWish,
+  { table, budgetUsd, ...options }: TableRequest,
 ): Promise<BatchLog | undefined> {
   const { execution } = run;
   const isListed = (status === 'completed' || status === 'aborted') && items.length > 0;

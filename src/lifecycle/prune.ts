@@ -1,6 +1,7 @@
 /** The only code that deletes a run. It deletes nothing that is live, or that a kept run or batch needs. */
 import { DamageError, isUnreadable, LonghaulError, NewerFormatError } from '../core/errors.js';
 import { lacksWorker, type Overview } from '../core/job/result.js';
+import { groupBy } from '../core/mapping.js';
 import { durationMs } from '../jobs/duration.js';
 import { list } from '../queries/list.js';
 import { mapInOrder, notFound, type Reader } from '../queries/reader.js';
@@ -117,14 +118,7 @@ function cutoffOf(olderThan: string | undefined): number {
 
 function familiesIn(overviews: Overview[], ids: readonly string[] | undefined, store: Store): Family[] {
   const byId = new Map(overviews.map((overview) => [overview.id, overview]));
-  const children = new Map<string | null, Overview[]>();
-  for (const overview of overviews) {
-    const owner = ownerOf(overview, byId)?.id ?? null;
-    children
-      .set(owner, children.get(owner) ?? [])
-      .get(owner)
-      ?.push(overview);
-  }
+  const children = groupBy(overviews, (overview) => ownerOf(overview, byId)?.id ?? null);
   const withDescendants = (head: Overview): Overview[] => [
     ...(children.get(head.id) ?? []).flatMap(withDescendants),
     head,

@@ -36,7 +36,7 @@ async function waitFor(context: Context, log: Log): Promise<void> {
   await awaitEnd(context, log);
 }
 
-/** Other limits are not more: running work keeps its own. */
+/** Whether the command wants jobs or tasks that the running execution lacks. Other limits do not count: it keeps its own. */
 async function asksForMore(store: Store, start: Start): Promise<boolean> {
   if (start.kind === 'run') {
     const { execution } = start.log.state;

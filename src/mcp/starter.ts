@@ -14,7 +14,7 @@ const LEAST_USD = 0.05;
 const SAME_REQUEST_MS = 12 * 3_600_000;
 
 export interface Request {
-  /** Equal for equal requests, apart from the next two. */
+  /** Equal for requests that differ at most in `check` and `maxCostUsd`. */
   key: string;
   check: boolean | undefined;
   /** What the caller lets it spend in all. */

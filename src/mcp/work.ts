@@ -2,9 +2,10 @@
 import type { BatchDetails, BatchHandle } from '../client/batch-handle.js';
 import type { Longhaul } from '../client/connect.js';
 import type { RunHandle } from '../client/run-handle.js';
+import { countedMicros } from '../core/conversation/lost-attempts.js';
 import { NotFoundError } from '../core/errors.js';
 import { lacksWorker, type Overview, type RunDetails } from '../core/job/result.js';
-import { sumUsd } from '../core/usage.js';
+import { toUsd } from '../core/usage.js';
 
 /** With its details as they were when it was read. */
 export type Work =
@@ -41,6 +42,5 @@ export function hasEnded(work: Work): boolean {
 
 /** What budgets count: its cost, with lost attempts at their estimate. */
 export function countedUsd(work: Work): number {
-  const { costUsd, lost } = work.kind === 'run' ? work.details.totals : work.details.result;
-  return sumUsd([costUsd, -lost.costUsd, lost.estimatedCostUsd]);
+  return toUsd(countedMicros(work.kind === 'run' ? work.details.totals : work.details.result));
 }

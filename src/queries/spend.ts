@@ -8,7 +8,7 @@ import type { Store } from '../store/store.js';
 import { problemWith, type Reader, streamInOrder } from './reader.js';
 import { readSummary } from './summary.js';
 
-export const GROUPINGS = ['tag', 'model', 'day'] as const;
+const GROUPINGS = ['tag', 'model', 'day'] as const;
 
 export interface SpendOptions {
   /** @default 'tag' */

@@ -1,6 +1,7 @@
 /** A sheet that a person hands back: its columns are found by title, and its rows by what they are about. */
 import { LonghaulError } from '../core/errors.js';
 import type { ReviewNote } from '../core/job/notes.js';
+import { groupBy } from '../core/mapping.js';
 import { excerpt } from '../core/text.js';
 import type { Row, Table } from '../jobs/files/grid.js';
 import { readTableFile } from '../jobs/files/table-file.js';
@@ -21,8 +22,6 @@ interface IdentifyingColumn {
   at: number;
   textOf: (row: TableRow) => string;
 }
-
-type RowIndex = Map<string, TableRow[]>;
 
 export class ReturnedSheet {
   /** The rows of the sheet that are rows of the batch, hidden or not. */
@@ -120,21 +119,14 @@ export class ReturnedSheet {
         `${path} has no column "${wanted}", by which the rows of ${table.id} are known.`,
       );
     }
-    const indexBy = (name: (row: TableRow) => string): RowIndex => {
-      const index: RowIndex = new Map();
-      for (const row of table.rows)
-        index
-          .set(name(row), index.get(name(row)) ?? [])
-          .get(name(row))
-          ?.push(row);
-      return index;
-    };
     const lookUps = [spelling, roughly].map((plain) => {
-      const index = indexBy((row) => JSON.stringify(identifying.map(({ textOf }) => plain(textOf(row)))));
+      const index = groupBy(table.rows, (row) =>
+        JSON.stringify(identifying.map(({ textOf }) => plain(textOf(row)))),
+      );
       return ({ cells }: Row) =>
         index.get(JSON.stringify(identifying.map(({ at }) => plain(unguarded(cells[at] ?? '')))));
     });
-    const byMark = indexBy(({ mark }) => mark);
+    const byMark = groupBy(table.rows, ({ mark }) => mark);
 
     const copies = new Map<string | undefined, number>();
     for (const { cells } of sheet.rows) copies.set(cells[stampAt], (copies.get(cells[stampAt]) ?? 0) + 1);

@@ -23,7 +23,7 @@ import { type Match, matchRows, type Row, rowsOf } from './matching.js';
 import { isYounger } from './request.js';
 
 /** A run of the same research that a new batch could take as its own. */
-export interface Candidate {
+export interface ReusableRun {
   run: RunReference;
   /** When its research ended, or was interrupted. */
   at: string;
@@ -41,9 +41,9 @@ export interface Earlier {
   /** A run that cannot be read. The row is not new, although nothing can be compared. */
   damaged?: Baseline;
   /** The newest run that completed or was refused. */
-  finished?: Candidate;
+  finished?: ReusableRun;
   /** The newest run that had got somewhere when the process that ran it died. */
-  interrupted?: Candidate;
+  interrupted?: ReusableRun;
   /** How the row's last run ended, if it came to nothing. */
   lastTry?: 'failed' | 'unfinished';
   /** When `--again` last asked for the row. Whoever did so wanted nothing older. */
@@ -233,7 +233,7 @@ export class Finder {
   }
 }
 
-/** Manifests of formats 1 and 2 do not. */
+/** Whether the entry's manifest carries earlier answers forward. Those of formats 1 and 2 do not. */
 function carriesAnswers(entry: ManifestEntry | undefined): boolean {
   return entry?.research !== undefined;
 }
@@ -245,6 +245,6 @@ function offer(search: Search, answer: PreviousAnswer, isAlike: boolean): void {
   else if (!known || known.isUnlike || known.asOf < answer.asOf) search.answer = answer;
 }
 
-function newer(known: Candidate | undefined, candidate: Candidate): Candidate {
+function newer(known: ReusableRun | undefined, candidate: ReusableRun): ReusableRun {
   return known && known.at >= candidate.at ? known : candidate;
 }

@@ -1,5 +1,6 @@
 /** Pairs a batch's rows with those of an earlier batch, wherever they have moved. */
 import type { ManifestEntry, ManifestJob } from '../core/log/batch.js';
+import { groupBy } from '../core/mapping.js';
 import { ownKeyOf, questionIdOf, storedResearchIdOf } from '../jobs/row-identity.js';
 import type { BatchLog, Store } from '../store/store.js';
 
@@ -68,7 +69,8 @@ export function matchRows<Entry extends ManifestEntry>(
       const mark = pass.markOf(row, crossesTags ? undefined : row.entry.job.tag);
       return mark && JSON.stringify(mark);
     };
-    const queues = queuesOf(unpaired, markOf);
+    const queues = groupBy(unpaired, markOf);
+    queues.delete(undefined);
     for (const [index, row] of rows.entries()) {
       const queue = pairs.has(index) ? undefined : queues.get(markOf(row));
       const needsKeyless = pass.needsOneWithoutKey && ownKeyOf(row.entry) !== undefined;
@@ -80,18 +82,4 @@ export function matchRows<Entry extends ManifestEntry>(
     }
   }
   return { pairs, left: [...unpaired].map(({ entry }) => entry) };
-}
-
-function queuesOf<T>(
-  items: Iterable<T>,
-  markOf: (item: T) => string | undefined,
-): Map<string | undefined, T[]> {
-  const queues = new Map<string | undefined, T[]>();
-  for (const item of items) {
-    const mark = markOf(item);
-    const queue = queues.get(mark);
-    if (queue) queue.push(item);
-    else if (mark !== undefined) queues.set(mark, [item]);
-  }
-  return queues;
 }

@@ -2,7 +2,7 @@
 import type { ReasonToBuy } from '../core/job/buying.js';
 import type { ManifestEntry, ManifestJob, RunReference } from '../core/log/batch.js';
 import type { RowComparison } from './comparison.js';
-import type { Candidate, Earlier } from './finder.js';
+import type { ReusableRun, Earlier } from './finder.js';
 import { isYounger, type SeriesRequest } from './request.js';
 
 /** What the batch has for a row from an earlier execution of its own. */
@@ -15,7 +15,7 @@ export interface RowFacts {
   own: OwnJob | undefined;
   earlier: Earlier;
   /** Its run in the batch that `--reuse` names. */
-  named: Candidate | undefined;
+  named: ReusableRun | undefined;
   compared: RowComparison;
 }
 
@@ -28,7 +28,7 @@ export interface Rules extends Pick<SeriesRequest, 'maxAgeMs' | 'again' | 'takes
 
 export type Choice =
   | { kind: 'own'; job: OwnJob }
-  | { kind: 'young' | 'named' | 'interrupted'; candidate: Candidate }
+  | { kind: 'young' | 'named' | 'interrupted'; candidate: ReusableRun }
   | { kind: 'buy'; reason: ReasonToBuy };
 
 export function choose({ own, earlier, named, compared }: RowFacts, rules: Rules): Choice {
@@ -37,8 +37,8 @@ export function choose({ own, earlier, named, compared }: RowFacts, rules: Rules
   const isBaseline = ({ id }: RunReference): boolean => needsFresh && id === compared.baseline?.id;
   if (own && own.state !== 'not_started' && !isBaseline(own.entry.run)) return { kind: 'own', job: own };
 
-  const mayTake = ({ run }: Candidate): boolean => !rules.again && rules.isFree(run) && !isBaseline(run);
-  const fits = (candidate: Candidate): boolean =>
+  const mayTake = ({ run }: ReusableRun): boolean => !rules.again && rules.isFree(run) && !isBaseline(run);
+  const fits = (candidate: ReusableRun): boolean =>
     mayTake(candidate) &&
     isYoung(candidate, rules) &&
     !wasGivenUp(candidate, earlier) &&
@@ -91,17 +91,17 @@ export function fieldsOf(choice: Choice, facts: RowFacts, rules: Rules): Partial
 }
 
 /** An answer does not get younger by being reused, but the edits that follow a `--reuse` keep what it asked for. */
-function isYoung({ at, source }: Candidate, { maxAgeMs }: Rules): boolean {
+function isYoung({ at, source }: ReusableRun, { maxAgeMs }: Rules): boolean {
   return maxAgeMs === undefined ? isYounger(source?.entry.askedForAt ?? at) : isYounger(at, maxAgeMs);
 }
 
 /** Whoever has just said `--again` wants nothing older. */
-function wasGivenUp({ at }: Candidate, { askedAgainAt }: Earlier): boolean {
+function wasGivenUp({ at }: ReusableRun, { askedAgainAt }: Earlier): boolean {
   return askedAgainAt !== undefined && at < askedAgainAt && isYounger(askedAgainAt);
 }
 
-/** It was researched to be compared with the same batch. */
-function isForComparison({ source }: Candidate, { comparedWith }: Rules): boolean {
+/** Whether the run was researched to be compared with the batch that this one is compared with. */
+function isForComparison({ source }: ReusableRun, { comparedWith }: Rules): boolean {
   return source !== undefined && source.batch.plan.since === comparedWith && source.entry.change !== 'kept';
 }
 

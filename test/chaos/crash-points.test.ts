@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { table } from '../../src/cli/terminal.js';
+import { table } from '../../src/cli/views/table.js';
 import { FAULTS } from './faults.js';
 import { judge } from './judge.js';
 import { openLane } from './lane.js';

@@ -18,7 +18,13 @@ function packagesOf(...entries) {
 
 it('loads only small packages for `--help` and `ls`', () => {
   expect(packagesOf('cli/main.ts')).toEqual(['commander', 'parse-duration']);
-  expect(packagesOf('cli/commands/ls.ts')).toEqual(['env-paths', 'lru-cache', 'p-limit', 'p-map']);
+  expect(packagesOf('cli/commands/ls.ts')).toEqual([
+    'env-paths',
+    'lru-cache',
+    'p-limit',
+    'p-map',
+    'string-width',
+  ]);
 });
 
 it('loads neither SDK for `show`, and no parser that a plain run does without', () => {

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { table } from '../../src/cli/terminal.js';
+import { table } from '../../src/cli/views/table.js';
 
 it('aligns columns by the width that a terminal gives each character', () => {
   const keys = ['abcdef', '蓝海钠', 'Zu\u0308rich', '🔋'];

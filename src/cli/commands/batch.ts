@@ -7,8 +7,9 @@ import { EXIT } from '../exit-codes.js';
 import { type BatchFlags, batchTermsOf, outOf, type ReadFlags, type StartFlags } from '../flags.js';
 import { sessionFor, withSession } from '../session.js';
 import { checkOutFolder, readBatchJobs, runOptionsOf } from '../starting.js';
-import { print, printJson, say, table } from '../terminal.js';
+import { print, printJson, say } from '../terminal.js';
 import { followBatch } from '../views/batch.js';
+import { table } from '../views/table.js';
 
 interface Flags extends StartFlags, BatchFlags, ReadFlags {
   reuse?: string;

@@ -1,6 +1,7 @@
 import { examine } from '../../workers/doctor.js';
 import { EXIT } from '../exit-codes.js';
-import { print, printJson, say, table } from '../terminal.js';
+import { print, printJson, say } from '../terminal.js';
+import { table } from '../views/table.js';
 
 export async function doctor(flags: { model?: string; taskQueue?: string; json?: boolean }): Promise<number> {
   const findings = await examine({ ...flags, onNotice: say });

@@ -5,7 +5,8 @@ import { excerpt } from '../../core/text.js';
 import type { HistoryEntry } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import { withSession } from '../session.js';
-import { print, printJson, say, table } from '../terminal.js';
+import { print, printJson, say } from '../terminal.js';
+import { table } from '../views/table.js';
 
 export async function history(name: string, key: string, flags: { json?: boolean }): Promise<number> {
   const { id, kind, batch, demo } = await locateOrNight(name);

@@ -1,9 +1,10 @@
+/** `resume`, `check` and `repair`: the commands that carry stored work on. */
 import type { Longhaul } from '../../client/connect.js';
-import { locate, type Located } from '../../client/locate.js';
+import { locate, type Located, locateOrNight } from '../../client/locate.js';
 import type { BatchResult } from '../../core/job/batch-result.js';
 import { LonghaulError, messageOf } from '../../core/errors.js';
 import { lacksWorker, type Overview, type RunResult } from '../../core/job/result.js';
-import type { BatchResumeOptions, ResumeOptions } from '../../index.js';
+import type { BatchHandle, BatchResumeOptions, ResumeOptions, RunHandle } from '../../index.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import {
   type BatchFlags,
@@ -41,16 +42,36 @@ export async function resume(id: string | undefined, flags: ResumeFlags): Promis
     throw new LonghaulError(
       "--wrap-up writes up one run. Give its id, which `longhaul show` lists for a batch's jobs.",
     );
-  if (id === undefined || !found) return resumeAll(flags);
+  return found ? carryOn(found, flags, (handle, options) => handle.resume(options)) : resumeAll(flags);
+}
+
+export async function check(name: string, flags: ResumeFlags & { model?: string }): Promise<number> {
+  const { model } = flags;
+  return carryOn(await locateOrNight(name), flags, (handle, options) => handle.check({ ...options, model }));
+}
+
+export async function repair(name: string, flags: ResumeFlags & { column?: string[] }): Promise<number> {
+  const { column: columns } = flags;
+  return carryOn(await locateOrNight(name), flags, (handle, options) =>
+    handle.repair({ ...options, columns }),
+  );
+}
+
+/** Lets `start` begin a new execution of a run or a batch, and follows it. */
+function carryOn(
+  found: Located,
+  flags: ResumeFlags,
+  start: (handle: RunHandle | BatchHandle, options: ResumeOptions) => Promise<void>,
+): Promise<number> {
   assertFlagsFit(found, flags);
   return asItWasStarted(found, flags, async ({ longhaul, options, out }) => {
     if (found.kind === 'run') {
-      const handle = await longhaul.getRun(id);
-      await handle.resume(options);
+      const handle = await longhaul.getRun(found.id);
+      await start(handle, options);
       return followRun(longhaul, handle, { ...flags, out });
     }
-    const handle = await longhaul.getBatch(id);
-    await handle.resume(options);
+    const handle = await longhaul.getBatch(found.id);
+    await start(handle, options);
     return followBatch(handle, { ...flags, out });
   });
 }

@@ -9,7 +9,8 @@ import { EXIT } from '../exit-codes.js';
 import { type BatchFlags, batchTermsOf, given, type LimitFlags, type ReadFlags } from '../flags.js';
 import { withSession } from '../session.js';
 import { readBatchJobs } from '../starting.js';
-import { print, printJson, say, table } from '../terminal.js';
+import { print, printJson, say } from '../terminal.js';
+import { table } from '../views/table.js';
 
 interface ScheduleFlags extends ReadFlags, BatchFlags {
   cron?: string;

@@ -2,6 +2,7 @@ import { locateOrNight } from '../../client/locate.js';
 import type { RunDetails } from '../../core/job/result.js';
 import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
+import type { BatchHandle } from '../../index.js';
 import { planIn, roundsOf } from '../../render/branches.js';
 import { type Digest, lostLine } from '../../render/digest.js';
 import { answerIsOutput } from '../../render/markdown/answer.js';
@@ -10,27 +11,41 @@ import { describeNote } from '../../render/notes.js';
 import type { Report } from '../../render/report.js';
 import { EXIT } from '../exit-codes.js';
 import { withSession } from '../session.js';
-import { print, printJson, table } from '../terminal.js';
+import { print, printJson, say } from '../terminal.js';
 import { attentionLines, changeLines, jobTable } from '../views/batch.js';
 import { cellTable } from '../views/cells.js';
 import { evidenceLines, sourceLines } from '../views/evidence.js';
 import { statusOf } from '../views/overviews.js';
+import { watchRun } from '../views/run.js';
+import { table } from '../views/table.js';
 
-export async function show(name: string, flags: { json?: boolean }): Promise<number> {
+export async function show(name: string, flags: { json?: boolean; follow?: boolean }): Promise<number> {
   const { id, kind, demo } = await locateOrNight(name);
   await withSession({ demo, standing: true }, async (longhaul): Promise<void> => {
     if (kind === 'run') {
-      const details = await (await longhaul.getRun(id)).details();
+      const handle = await longhaul.getRun(id);
+      if (flags.follow && !(await handle.details()).result) await watchRun(handle);
+      const details = await handle.details();
       if (flags.json) printJson(details);
       else print(sections(runSections(details)));
     } else {
-      const report = await (await longhaul.getBatch(id)).gather();
+      const handle = await longhaul.getBatch(id);
+      if (flags.follow) await sayProgress(handle);
+      const report = await handle.gather();
       const { digest } = report;
       if (flags.json) printJson(batchJson(report, digest));
       else print(sections(await batchSections(report, digest)));
     }
   });
   return EXIT.ok;
+}
+
+async function sayProgress(handle: BatchHandle): Promise<void> {
+  let shown = -1;
+  for await (const { done, jobs, spentUsd } of handle.progress()) {
+    if (done !== shown) say(`${done}/${jobs} done · ${dollars(spentUsd)}`);
+    shown = done;
+  }
 }
 
 type Section = [heading: string, lines: (string | false | null | undefined)[]];

@@ -7,7 +7,8 @@ import type { SpendCap, SpendCapOptions, SpendOptions, SpendRow } from '../../in
 import { moneyColumn } from '../../render/money.js';
 import { EXIT } from '../exit-codes.js';
 import { withSession } from '../session.js';
-import { print, printJson, say, table } from '../terminal.js';
+import { print, printJson, say } from '../terminal.js';
+import { table } from '../views/table.js';
 
 interface Flags {
   demo?: boolean;

@@ -29,7 +29,7 @@ export function defineResultCommands(program: Command): void {
       '--follow',
       'stream the progress of what is running, until it ends; for its exit code, use `wait`',
     )
-    .action(lazy(() => Promise.resolve(showOrFollow)));
+    .action(lazy(async () => (await import('../commands/show.js')).show));
 
   program
     .command('history <id> <key>')
@@ -83,10 +83,4 @@ export function defineResultCommands(program: Command): void {
     .option('--demo', 'prune demo runs instead')
     .option('--json', 'print a JSON array')
     .action(lazy(async () => (await import('../commands/prune.js')).prune));
-}
-
-async function showOrFollow(id: string, flags: { json?: boolean; follow?: boolean }): Promise<number> {
-  return flags.follow
-    ? (await import('../commands/follow.js')).follow(id, flags)
-    : (await import('../commands/show.js')).show(id, flags);
 }

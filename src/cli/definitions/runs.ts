@@ -76,7 +76,7 @@ export function defineRunCommands(program: Command): void {
       filled,
     )
     .option('--here', 'run in this process, even if it was on a task queue')
-    .action(lazy(async () => (await import('../commands/add-task.js')).check));
+    .action(lazy(async () => (await import('../commands/resume.js')).check));
 
   withFollowing(withTools(withLimits(withBatch(answering('repair <id>')))))
     .description('research again the cells that are empty, in doubt, contradicted or unsupported')
@@ -84,7 +84,7 @@ export function defineRunCommands(program: Command): void {
     .option('--here', 'run in this process, even if it was on a task queue')
     .option('--economy', 'use the Message Batches API')
     .option('--no-economy', 'use direct calls, at the full price')
-    .action(lazy(async () => (await import('../commands/add-task.js')).repair));
+    .action(lazy(async () => (await import('../commands/resume.js')).repair));
 
   answering('wait <id>')
     .description('wait for a run or a batch to end, print its result, and exit as its command would have')

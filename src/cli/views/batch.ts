@@ -13,11 +13,12 @@ import type { Report } from '../../render/report.js';
 import { exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { nowFollowing } from '../session.js';
-import { print, printJson, say, table, warn } from '../terminal.js';
+import { print, printJson, say, warn } from '../terminal.js';
 import { detach } from './detach.js';
 import { isTerminal, withLiveLines } from './live.js';
 import { statusOf } from './overviews.js';
 import { ProgressBar } from './progress-bar.js';
+import { table } from './table.js';
 
 const ATTENTION_SHOWN = 20;
 const NAMES_SHOWN = 5;

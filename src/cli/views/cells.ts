@@ -1,7 +1,7 @@
 import { cellCaveat, cellText } from '../../core/job/columns.js';
 import type { RunResult } from '../../core/job/result.js';
 import { labeller } from '../../render/markdown/answer.js';
-import { table } from '../terminal.js';
+import { table } from './table.js';
 
 /** Each cell with its references. Empty for a result without cells. */
 export function cellTable(result: RunResult | null): string {

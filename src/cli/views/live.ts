@@ -1,4 +1,5 @@
-import { output, printable, setFooter } from '../terminal.js';
+import { printable } from '../../render/printable.js';
+import { output, setFooter } from '../terminal.js';
 
 const REDRAW_MS = 100;
 

@@ -1,6 +1,6 @@
 import type { Overview } from '../../core/job/result.js';
 import { dollars, duration, excerpt } from '../../core/text.js';
-import { table } from '../terminal.js';
+import { table } from './table.js';
 
 export function statusOf({
   status,

@@ -3,7 +3,7 @@ import { type CellValue, cellText } from '../../core/job/columns.js';
 import type { CorrectionsResult } from '../../core/job/corrections.js';
 import { excerpt, plural } from '../../core/text.js';
 import { describeAudit } from '../../render/audit.js';
-import { table } from '../terminal.js';
+import { table } from './table.js';
 
 const MOST_LISTED = 50;
 

@@ -43,7 +43,7 @@ export interface LoopState {
   streak: number;
   /** The run's one nudge is spent. */
   nudged: boolean;
-  /** So is its one request to finish the answer. */
+  /** The run's one request to finish the answer is spent. */
   askedToFinish?: true;
   /** The user has resumed a run that had given up on the last segment. */
   pardoned: boolean;
@@ -89,7 +89,7 @@ export function addTurn(loop: LoopState, turn: Turn): LoopState {
 }
 
 /** What limits and budgets count: every segment, and every lost attempt at its estimate. */
-export function spendOf(loop: LoopState): Spend {
+function spendOf(loop: LoopState): Spend {
   return addSpend({ micros: loop.micros, tokens: totalTokens(loop.usage) }, loop.lost);
 }
 

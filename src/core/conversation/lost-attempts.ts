@@ -1,6 +1,6 @@
 /** What attempts without a segment cost. */
 import { addSpend, type Spend } from '../job/limits.js';
-import type { Lost, Totals } from '../job/result.js';
+import type { Lost } from '../job/result.js';
 import type { Attempt, Segment } from '../log/conversation-records.js';
 import { NO_SPEND } from './loop-state.js';
 import { addUsage, NO_USAGE, toMicros, totalTokens, toUsd } from '../usage.js';
@@ -45,8 +45,8 @@ export function lostOf(conversation: Requests, inFlight?: Attempt): Lost {
   };
 }
 
-/** What a budget is charged for a run: its segments, and its lost attempts at their estimate. */
-export function countedMicros({ costUsd, lost }: Totals): number {
+/** What a budget is charged for a run or a batch: its segments, and its lost attempts at their estimate. */
+export function countedMicros({ costUsd, lost }: { costUsd: number; lost: Omit<Lost, 'usage'> }): number {
   return toMicros(costUsd - lost.costUsd + lost.estimatedCostUsd);
 }
 

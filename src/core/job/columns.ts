@@ -1,4 +1,5 @@
 /** The columns that a job asks for, and the cells that it gets. */
+import { groupBy } from '../mapping.js';
 import type { Evidence, Verdict } from './claims.js';
 
 /** A list is a choice of one of its words. A date is YYYY-MM-DD. */
@@ -66,7 +67,7 @@ export function columnsOf(settings: Record<string, ColumnSettings> = {}): Column
 }
 
 /** A column is known by its description and type, or by its name and type if it has no description. */
-export function isSameColumn(a: Column, b: Column): boolean {
+function isSameColumn(a: Column, b: Column): boolean {
   const typeOf = ({ type }: Column): string => JSON.stringify(Array.isArray(type) ? type.toSorted() : type);
   const isDescribed = plain(a.description) !== '';
   return (
@@ -81,8 +82,8 @@ export function isSameColumn(a: Column, b: Column): boolean {
  * `ceo: Their name` and `cfo: Their name`, differ in nothing but their names, so they are known by those too.
  */
 export function positionsIn(stored: Column[], wanted: Column[]): (number | undefined)[] {
-  const storedBy = groupedByDescription(stored);
-  const wantedBy = groupedByDescription(wanted);
+  const storedBy = groupBy(stored, ({ description }) => plain(description));
+  const wantedBy = groupBy(wanted, ({ description }) => plain(description));
   return wanted.map((column) => {
     const sameIn = (groups: Map<string, Column[]>): Column[] =>
       (groups.get(plain(column.description)) ?? []).filter((other) => isSameColumn(column, other));
@@ -91,15 +92,6 @@ export function positionsIn(stored: Column[], wanted: Column[]): (number | undef
     const found = isAlone ? candidates[0] : candidates.find(({ name }) => isSameText(name, column.name));
     return found && stored.indexOf(found);
   });
-}
-
-function groupedByDescription(columns: Column[]): Map<string, Column[]> {
-  const groups = new Map<string, Column[]>();
-  for (const column of columns) {
-    const description = plain(column.description);
-    groups.set(description, [...(groups.get(description) ?? []), column]);
-  }
-  return groups;
 }
 
 /** Apart from case and spacing. */

@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { LonghaulError } from '../../core/errors.js';
 import type { BatchJob, Job } from '../../core/job/job.js';
-import { isMapping } from '../../core/mapping.js';
+import { isMapping, type Mapping } from '../../core/mapping.js';
 import { checkBatch } from '../batch.js';
 import { looseName, variablesIn } from '../template.js';
 import { listFolder } from './folder.js';
@@ -14,8 +14,6 @@ import { listTable, searchFor } from './table.js';
 import { assertNoOtherSpreadsheet, readTableFile } from './table-file.js';
 import { errorAt, MAX_TEXT_MEGABYTES, placeOf, readText } from './text-file.js';
 import { MAX_YAML_MEGABYTES, parseYaml } from './yaml.js';
-
-type Mapping = Record<string, unknown>;
 
 type Reader = (request: ReadRequest) => Promise<Listing>;
 

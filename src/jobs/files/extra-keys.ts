@@ -1,12 +1,10 @@
 /** In JSON Lines, a key that is no job key is treated as an extra column of a table is. */
-import { isMapping } from '../../core/mapping.js';
+import { isMapping, type Mapping } from '../../core/mapping.js';
 import { fitsKey, JOB_KEYS } from '../schema.js';
 import { looseName, placeholdersIn } from '../template.js';
 import { adviceOnNearKey, nearSettingProblem, unusedWarning } from './columns.js';
 import type { Entry, ReadRequest } from './listing.js';
 import { errorAt } from './text-file.js';
-
-type Mapping = Record<string, unknown>;
 
 const OWN_KEYS = new Set([...JOB_KEYS, 'id', 'vars']);
 /** Common names for a user's own data. They are job keys only when spelt exactly, and with a value that fits. */

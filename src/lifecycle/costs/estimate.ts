@@ -102,13 +102,7 @@ function costOf(
 ): number {
   const cachesForAnHour = (job.cache ?? (terms.economy ? '1h' : '5m')) === '1h';
   const priced = (usage: Usage, model: string): number => {
-    const {
-      input,
-      output,
-      cacheRead,
-      cacheWrite5m = input * 1.25,
-      cacheWrite1h = input * 2,
-    } = ratesFor(model, 0, prices);
+    const { input, output, cacheRead, cacheWrite5m, cacheWrite1h } = ratesFor(model, 0, prices);
     const cacheWrite = cachesForAnHour ? cacheWrite1h : cacheWrite5m;
     const cached =
       job.cache === 'none'

@@ -1,10 +1,9 @@
 import type { ChangeKind, Difference, Statement } from '../../core/job/changes.js';
 import { labelOf } from '../../core/text.js';
 import { CHANGE_WORDS, changeCounts, changesLine, keyAndLabel, sinceLine } from '../changes.js';
-import type { JobFile } from '../job-file.js';
 import { passageUrl } from '../links.js';
 import { inline, link } from '../markdown/answer.js';
-import type { Report } from '../report.js';
+import type { JobFile, Report } from '../report.js';
 import type { ReportJob } from '../report-job.js';
 import { Spool } from './spool.js';
 import { whyUnfinished } from '../trouble.js';

@@ -8,7 +8,7 @@ import { z } from 'zod';
 import { distinctFileNames } from './file-names.js';
 import { writeWhole } from './whole-file.js';
 
-export const LIST_NAME = '.longhaul.jsonl';
+const LIST_NAME = '.longhaul.jsonl';
 
 /** A folder can come from anyone, so a name in its list must not lead out of it. */
 const insideFolder = z

@@ -58,7 +58,9 @@ function referenceHtml({ evidence, verdict, note, passage }: Claim, id: string, 
     dir: directionOf(text.slice(0, LONGEST_QUOTE)),
   });
   return render('reference', {
-    ...{ id, verdict, note },
+    id,
+    verdict,
+    note,
     labels: [...new Set(evidence.map(labelOf))],
     tone: verdict && VERDICT_TONES[verdict],
     passage: passage && quoted(passage),

@@ -1,7 +1,8 @@
+import { countedMicros } from '../../core/conversation/lost-attempts.js';
 import type { JobStatus } from '../../core/job/batch-result.js';
 import { hasNote } from '../../core/job/notes.js';
 import { dollars, plural } from '../../core/text.js';
-import { cacheHitRate, promptTokens, totalTokens } from '../../core/usage.js';
+import { cacheHitRate, promptTokens, totalTokens, toUsd } from '../../core/usage.js';
 import type { Digest } from '../digest.js';
 import type { Report } from '../report.js';
 import { compact, count, share, type Tone, TONES, words } from './format.js';
@@ -60,8 +61,7 @@ export function totalsView(report: Report, digest: Digest): TotalsView {
 
 function costTile(report: Report, { check, isCostEstimated }: Digest): TotalsView['cost'] {
   const { costUsd, budgetUsd, lost, jobs } = report;
-  // What the budget is charged: a lost attempt counts at its estimate, not at the little that it reported.
-  const countedUsd = costUsd - lost.costUsd + lost.estimatedCostUsd;
+  const countedUsd = toUsd(countedMicros(report));
   const reused = jobs.filter((job) => job.reused).length;
   const notes = [
     isCostEstimated && 'A model has no known price, so it is counted at the highest rates',

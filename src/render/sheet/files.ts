@@ -1,6 +1,5 @@
 import { describeAudit } from '../audit.js';
-import type { JobFile } from '../job-file.js';
-import type { Report } from '../report.js';
+import type { JobFile, Report } from '../report.js';
 import type { ReportJob } from '../report-job.js';
 import { Spool } from '../folder/spool.js';
 import type { UserFolder } from '../folder/user-folder.js';

@@ -1,8 +1,8 @@
 import type { Item } from '../../core/job/list.js';
-import type { JobFile } from '../job-file.js';
 import { passageUrl, webUrl } from '../links.js';
 import type { ReportJob } from '../report-job.js';
 import type { UserFolder } from '../folder/user-folder.js';
+import type { JobFile } from '../report.js';
 import { csvHeader, csvLine } from './csv.js';
 import type { SheetCell } from './values.js';
 import { Workbook } from './workbook.js';

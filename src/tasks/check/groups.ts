@@ -1,4 +1,5 @@
 /** Which claims are judged together. Claims that share a source are, so that a page is sent once. */
+import { groupBy } from '../../core/mapping.js';
 
 export interface Group {
   /** Positions in the result's claims. */
@@ -11,14 +12,8 @@ const MOST = { claims: 40, sources: 12 };
 
 /** `sourcesByClaim` has the readable sources of each claim that needs a verdict. */
 export function groupsOf(sourcesByClaim: Map<number, string[]>): Group[] {
-  const claimsByUrl = new Map<string, number[]>();
-  for (const [claim, urls] of sourcesByClaim)
-    for (const url of urls)
-      claimsByUrl
-        .set(url, claimsByUrl.get(url) ?? [])
-        .get(url)
-        ?.push(claim);
-
+  const citations = [...sourcesByClaim].flatMap(([claim, urls]) => urls.map((url) => ({ claim, url })));
+  const citationsByUrl = groupBy(citations, ({ url }) => url);
   const left = new Map(sourcesByClaim);
   const groups: Group[] = [];
   for (const first of left.keys()) {
@@ -33,7 +28,7 @@ export function groupsOf(sourcesByClaim: Map<number, string[]>): Group[] {
       claims.push(claim);
       for (const url of cited.filter((each) => !urls.has(each))) {
         urls.add(url);
-        for (const other of claimsByUrl.get(url) ?? []) linked.add(other);
+        for (const other of citationsByUrl.get(url) ?? []) linked.add(other.claim);
       }
     }
     groups.push({ claims: claims.sort((a, b) => a - b), urls: [...urls] });

@@ -9,7 +9,7 @@ import { claimsOf } from '../../evidence/claims.js';
 import { notesOf } from '../deep/notes.js';
 import { isUsable, mayRetry } from '../deep/steps.js';
 import { jsonJob, type SideTask, type TaskContext } from '../task.js';
-import { foundSoFar, type Merging, type Reading } from './found.js';
+import { foundSoFar, type Merging, type BranchRead } from './found.js';
 import { lookalikesIn, requestsFor } from './names.js';
 import {
   CANDIDATES_SCHEMA,
@@ -20,7 +20,7 @@ import {
   mergePrompt,
 } from './prompts.js';
 
-export const candidates: SideTask<Reading, null> = {
+export const candidates: SideTask<BranchRead, null> = {
   name: 'candidates',
   budgetMicros,
   isOpen: ({ run }) => mayRetry(run),

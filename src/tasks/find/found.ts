@@ -1,5 +1,6 @@
 /** What a search for a list has found so far, from the side runs that read its branches and judged their names. */
 import { listSettingsOf } from '../../core/job/research.js';
+import { groupBy } from '../../core/mapping.js';
 import { excerpt } from '../../core/text.js';
 import { outputOf, type Side, type TaskContext } from '../task.js';
 import { keyOf, type Named } from './names.js';
@@ -9,7 +10,7 @@ import type { SaidCandidate } from './prompts.js';
 const LONGEST_NAME = 190;
 
 /** What a side run that takes candidates was given. */
-export interface Reading {
+export interface BranchRead {
   branch: string;
   round: number;
   /** How many claims it was shown. */
@@ -22,7 +23,7 @@ export interface Merging {
 }
 
 /** One branch's word on one candidate. Its `claims` are positions in that branch's result. */
-export type Sighting = SaidCandidate & Omit<Reading, 'claims'>;
+export type Sighting = SaidCandidate & Omit<BranchRead, 'claims'>;
 
 /** One thing, under all the names that it was seen by. */
 export interface Entity {
@@ -46,7 +47,7 @@ export async function foundSoFar({
   run,
   sidesOf,
 }: Pick<TaskContext<never>, 'run' | 'sidesOf'>): Promise<Found> {
-  const sightings = (await sidesOf<Reading>('candidates')).flatMap(sightingsIn);
+  const sightings = (await sidesOf<BranchRead>('candidates')).flatMap(sightingsIn);
   const same = (await sidesOf<Merging>('merge')).flatMap(({ about, run: side }) => {
     const { same: groups = [] } = (outputOf(side) ?? {}) as { same?: number[][] };
     return groups.map((group) => group.flatMap((number) => about.keys[number - 1] ?? []));
@@ -58,12 +59,9 @@ export async function foundSoFar({
 export function foundIn(sightings: Sighting[], same: string[][], exclude: string[]): Found {
   const rootOf = rootsOf(same);
   const names = new Map<string, Sighting | Named>();
-  const byRoot = new Map<string, Sighting[]>();
-  for (const sighting of sightings) {
-    const key = keyOf(sighting.name);
-    if (!names.has(key)) names.set(key, sighting);
-    byRoot.set(rootOf(key), [...(byRoot.get(rootOf(key)) ?? []), sighting]);
-  }
+  for (const [key, [first]] of groupBy(sightings, ({ name }) => keyOf(name)))
+    if (first) names.set(key, first);
+  const byRoot = groupBy(sightings, ({ name }) => rootOf(keyOf(name)));
   const excluded = new Set<string>();
   for (const name of exclude) {
     const key = keyOf(name);
@@ -111,7 +109,7 @@ function standingOf(sightings: Sighting[], proof: Sighting[]): Entity['standing'
   return sightings.some(({ match }) => match === 'yes') ? 'uncited' : 'unknown';
 }
 
-function sightingsIn({ about: { claims: shown, ...where }, run }: Side<Reading>): Sighting[] {
+function sightingsIn({ about: { claims: shown, ...where }, run }: Side<BranchRead>): Sighting[] {
   const { candidates = [] } = (outputOf(run) ?? {}) as { candidates?: SaidCandidate[] };
   return candidates
     .map((said) => ({

@@ -14,7 +14,7 @@ import { branchName, branchNotes, endingWithout, listOf, notCoveredBy, pendingOf
 import { droppedQuestions, gaps } from '../deep/questions.js';
 import { endingOf, isUsable, hasFullContext } from '../deep/steps.js';
 import { findingsOf, howItEnded, outputOf, type Side, type SideTask } from '../task.js';
-import { type Entity, foundSoFar, itemsOf, type Reading, type Sighting, unseenIn } from './found.js';
+import { type Entity, foundSoFar, itemsOf, type BranchRead, type Sighting, unseenIn } from './found.js';
 import { reasonToStop } from './search.js';
 import { listText } from './text.js';
 
@@ -37,7 +37,7 @@ export const list: SideTask<never, DeepReport> = {
     const branches = await sidesOf<BranchAbout>('branches');
     const merges = await sidesOf('merge');
     const found = await foundSoFar(context);
-    const unread = unreadOf(branches, await sidesOf<Reading>('candidates'));
+    const unread = unreadOf(branches, await sidesOf<BranchRead>('candidates'));
     const isFull = reasonToStop(run, found) === 'limit';
     const stop = isFull ? 'limit' : findingsOf(gaps, run)?.stopped;
     const ending = endingFor(stop, { branches, unread, merges, looks: await sidesOf('gaps') });
@@ -133,7 +133,7 @@ class BranchEvidence {
 }
 
 /** For each branch whose candidates are not in the list: the branch or the reading of it, whichever gave nothing. */
-function unreadOf(branches: Side<BranchAbout>[], readings: Side<Reading>[]): Side<BranchAbout>[] {
+function unreadOf(branches: Side<BranchAbout>[], readings: Side<BranchRead>[]): Side<BranchAbout>[] {
   return branches.flatMap((branch) => {
     if (!isUsable(branch)) return branch;
     const { run = new RunState(branch.id) } = readings.find(({ about }) => about.branch === branch.id) ?? {};

@@ -10,7 +10,7 @@ const LEGAL_FORMS_WITHOUT_SPACES = /株式会社|合同会社|(?:股份)?有限(
 /** Letters that have no accent to take off. */
 const PLAIN: Record<string, string> = { ø: 'o', æ: 'ae', œ: 'oe', ß: 'ss', ł: 'l', đ: 'd', ı: 'i' };
 
-/** In names. A clue that more than `sharing` have, such as "energy" or a directory's host, says nothing. */
+/** Both count names. A clue that more than `sharing` names have, such as "energy" or a directory's host, says nothing. */
 const MOST = { request: 80, sharing: 20 };
 
 export interface Named {

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { historyToJSON } from '@temporalio/common/proto-utils';
-import { table } from '../../../src/cli/terminal.js';
+import { table } from '../../../src/cli/views/table.js';
 import { FAULTS } from './faults.js';
 
 export function figuresOf(night, violations) {
