@@ -216,7 +216,7 @@ it(
         expect(model.unfinished, when).toEqual([]);
       batches.add(batch.id);
 
-      for (const _ of events.filter((event) => event === 'correct')) await correctSome(batch);
+      for (const event of events) if (event === 'correct') await correctSome(batch);
       if (events.includes('repair')) {
         await batch.repair({ budgetUsd: null });
         const { jobs: repaired } = await batch.result();

@@ -82,7 +82,10 @@ export async function prune(
       await store.uses.whilePruning(store.batch(head.batch ?? head.id).folder, async () => {
         // Since the listing it may have been resumed, or a batch that reuses it may have begun.
         const why = await whyKept(store, family, cutoff);
-        if (why !== undefined) return spare(family, why);
+        if (why !== undefined) {
+          spare(family, why);
+          return;
+        }
         const fate = await fateOf(family);
         if (fate === 'stays') return;
         for (const folder of await remove(store, family, fate === 'leaves_runs')) gone.add(folder);
