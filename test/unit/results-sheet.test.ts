@@ -10,6 +10,7 @@ import { jobHtml } from '../../src/render/html/job.js';
 import { writeOutputFolder } from '../../src/render/folder/output-folder.js';
 import { SheetLayout } from '../../src/render/sheet/layout.js';
 import { asWritten, grouped } from '../../src/render/sheet/values.js';
+import { Workbook } from '../../src/render/sheet/workbook.js';
 import { reportJob, reportOf } from '../fixtures/reports.js';
 import { csvIn, textIn } from '../support/tables.js';
 import { scratchFile } from '../fixtures/scratch-files.js';
@@ -130,6 +131,19 @@ it.each([
   ),
 ])("types the user's own %s only if it then looks the same", (text, amount, format) => {
   expect(asWritten(text)).toEqual(format ? { amount, format, text } : text);
+});
+
+it('keeps the last notes of a large table for its cells in doubt', async () => {
+  const workbook = new Workbook(tempFolder());
+  const plain = Array(3500).fill([{ value: 1, note: 'Plain' }]);
+  await workbook
+    .addSheet({ name: 'Results', columns: [{ title: 'a' }] })
+    .add([...plain, [{ value: 1, note: 'Why', look: 'doubt' }]]);
+  const parts = [];
+  await workbook.write(async (part) => void parts.push(Buffer.from(part)));
+  await workbook.remove();
+  const notes = Buffer.from(unzipSync(Buffer.concat(parts))['xl/comments1.xml']).toString();
+  expect([notes.match(/Plain/g).length, notes.includes('Why')]).toEqual([3000, true]);
 });
 
 it('groups digits, but not those of a year, and hides no decimal', () => {

@@ -4,7 +4,7 @@ import { describeAudit } from '../audit.js';
 import type { Report } from '../report.js';
 import type { SheetLayout } from './layout.js';
 import type { Look, SheetCell } from './values.js';
-import { MOST_NOTES, type SheetPlan } from './worksheet.js';
+import { MOST_PLAIN_NOTES, type SheetPlan } from './worksheet.js';
 
 export const ABOUT: SheetPlan = {
   name: 'About',
@@ -89,8 +89,13 @@ function columnRows({ audits, compared }: Report, { columns }: SheetLayout): She
 
 function markRows({ id, jobs, layout }: Report): SheetCell[][] {
   const rows = MARKS.map(([mark, meaning, look]): SheetCell[] => [{ value: mark, look }, { value: meaning }]);
-  if (jobs.length * (layout?.cellNames.length ?? 0) > MOST_NOTES)
-    rows.push(line('', `Only the first ${MOST_NOTES.toLocaleString('en')} cells have a note.`));
+  if (jobs.length * (layout?.cellNames.length ?? 0) > MOST_PLAIN_NOTES)
+    rows.push(
+      line(
+        '',
+        'This table is too large for a note on every cell. For the later rows, filter the sheet Evidence by job.',
+      ),
+    );
   return [
     ...rows,
     line('To correct a value', `Type over it, save, and run: longhaul correct ${id} results.xlsx`),

@@ -36,8 +36,10 @@ export interface SheetPlan {
 /** A file in the workbook's archive. */
 export type Part = [path: string, content: (string | Spool)[]];
 
-/** A spreadsheet opens slowly with more. */
-export const MOST_NOTES = 50_000;
+/** LibreOffice takes seconds to open this many, and far longer for more. */
+const MOST_NOTES = 5000;
+/** The rest are kept for cells that are in doubt or corrected. */
+export const MOST_PLAIN_NOTES = 3000;
 /** Excel calls a workbook damaged that has more rows or links, or a longer link. */
 const MOST = { rows: 1_048_576, links: 65_000, linkCharacters: 2000 };
 const LONGEST_ANSWER = 2000;
@@ -96,7 +98,8 @@ export class Worksheet implements SheetOutline {
           xml.links += `<hyperlink ref="${place}" r:id="${id}"/>`;
           xml.addresses += relation(id, 'hyperlink', link);
         }
-        if (note && this.#count.notes < MOST_NOTES) {
+        const mostNotes = look === 'doubt' || look === 'corrected' ? MOST_NOTES : MOST_PLAIN_NOTES;
+        if (note && this.#count.notes < mostNotes) {
           xml.notes += `<comment ref="${place}" authorId="0"><text><r>${textXml(note)}</r></text></comment>`;
           xml.boxes += noteBox(this.#firstShape + this.#count.notes++, row, column);
         }
