@@ -1,7 +1,6 @@
 /** The jobs of a batch, each read from the run that the manifest names. */
 import { DamageError, isUnreadable } from '../core/errors.js';
 import type { BatchJobResult, JobStatus } from '../core/job/batch-result.js';
-import type { Cell } from '../core/job/columns.js';
 import { hasOnlyWaited } from '../core/job/summary.js';
 import type { ManifestJob } from '../core/log/batch.js';
 import { hasExecution, isOpen } from '../core/log/executions.js';
@@ -10,11 +9,9 @@ import type { Summary } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
 import { sumUsd } from '../core/usage.js';
 import { rowNameOf } from '../jobs/row-identity.js';
-import { viewOfEntry } from './job-terms.js';
 import { type CorrectionLog, correctionsOf } from '../store/corrections.js';
-import { cellsOf, correctedCellsOf } from '../tasks/cells/result.js';
 import type { BatchLog, Log, RunLog } from '../store/store.js';
-import { lacksCells } from '../tasks/cells/task.js';
+import { lacksCells } from '../tasks/cells/filling.js';
 import { problemWith, type Reader, streamInOrder } from './reader.js';
 import { storedSummaryIn, summariseRun } from './summary.js';
 
@@ -80,13 +77,6 @@ export function withCorrections(entry: ManifestJob, log: CorrectionLog | undefin
     ...entry,
     corrections: edits.map(({ row, replaces, batch, file, ...correction }) => correction),
   };
-}
-
-/** The cells that a row shows: those of its answer or its last answer, with its corrections. */
-export function cellsOfJob({ entry, row, run, last }: JobView): Record<string, Cell> | undefined {
-  const view = viewOfEntry(entry);
-  if (run && row.status === 'completed') return cellsOf(run, { ...view, last });
-  return last ? cellsOf(last, view) : correctedCellsOf(view);
 }
 
 /** Under a max age, a row keeps its earlier answer until it has a new one, and its cells until it has new ones. */

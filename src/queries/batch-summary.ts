@@ -1,4 +1,5 @@
 /** A batch as a whole, added up a job at a time. */
+import type { Cell } from '../core/job/columns.js';
 import { type BatchNote, distinctNotes } from '../core/job/notes.js';
 import { hasAnswer, limitInTheWay } from '../core/job/research-rules.js';
 import type { Summary } from '../core/log/records.js';
@@ -15,10 +16,11 @@ import { lacksWorker, type Overview } from '../core/job/result.js';
 import { sumUsd, toMicros, toUsd } from '../core/usage.js';
 import { obstacleTo } from '../core/job/work-left.js';
 import { scheduleOf } from '../store/nights.js';
-import { termsOfJob } from './job-terms.js';
+import { cellsOf, correctedCellsOf } from '../tasks/cells/result.js';
+import { termsOfJob, viewOfEntry } from './job-terms.js';
 import { termsFor } from '../tasks/index.js';
 import type { BatchLog } from '../store/store.js';
-import { cellsOfJob, type JobQuery, type JobView, readJobs } from './batch-jobs.js';
+import { type JobQuery, type JobView, readJobs } from './batch-jobs.js';
 import { countsOf, overviewOfBatch } from './batch-status.js';
 import { changeOf } from './changes.js';
 import type { Reader } from './reader.js';
@@ -115,6 +117,13 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
   if (step?.action === 'change_job' && step.reason === 'unknown_model') summary.unknownModels += 1;
   const resumable = resumableOf(view, jobTerms, step);
   if (resumable) summary.resumable.push({ ...spender, ...resumable });
+}
+
+/** The cells that a row shows: those of its answer or its last answer, with its corrections. */
+export function cellsOfJob({ entry, row, run, last }: JobView): Record<string, Cell> | undefined {
+  const view = viewOfEntry(entry);
+  if (run && row.status === 'completed') return cellsOf(run, { ...view, last });
+  return last ? cellsOf(last, view) : correctedCellsOf(view);
 }
 
 export interface BatchView {

@@ -7,7 +7,6 @@ import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
 import { readJobs } from './batch-jobs.js';
 import { overviewOfBatch, type Share } from './batch-status.js';
 import { mapInOrder, problemWith, type Reader } from './reader.js';
-import { withWords } from './search.js';
 import { summariseRun } from './summary.js';
 
 export interface ListFilter {
@@ -38,7 +37,9 @@ export async function list(
     )
     .filter((overview) => overview.tag === (tag ?? overview.tag))
     .sort(newestFirst);
-  return search === undefined ? overviews : withWords(store, overviews, search);
+  if (search === undefined) return overviews;
+  // Reading answers takes packages that a plain listing does without.
+  return (await import('./search.js')).withWords(store, overviews, search);
 }
 
 export function newestFirst(a: Overview, b: Overview): number {

@@ -18,8 +18,15 @@ import { SheetLayout } from './sheet/layout.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
 import { rowNameOf } from '../jobs/row-identity.js';
 import { auditsOf } from '../store/audits.js';
-import { cellsOfJob, type JobView, readJobs } from '../queries/batch-jobs.js';
-import { addJob, type BatchView, emptySummary, readBatch, viewOf } from '../queries/batch-summary.js';
+import { type JobView, readJobs } from '../queries/batch-jobs.js';
+import {
+  addJob,
+  type BatchView,
+  cellsOfJob,
+  emptySummary,
+  readBatch,
+  viewOf,
+} from '../queries/batch-summary.js';
 import { changeOf } from '../queries/changes.js';
 import { earlierRowsOf } from '../queries/earlier-rows.js';
 import type { Reader } from '../queries/reader.js';

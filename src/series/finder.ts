@@ -18,7 +18,7 @@ import { mapInOrder, problemWith, type Reader } from '../queries/reader.js';
 import { summariseRun } from '../queries/summary.js';
 import { batchesOf, type Series } from '../store/series.js';
 import type { BatchLog } from '../store/store.js';
-import { lacksCells } from '../tasks/cells/task.js';
+import { lacksCells } from '../tasks/cells/filling.js';
 import { type Match, matchRows, type Row, rowsOf } from './matching.js';
 import { isYounger } from './request.js';
 

@@ -82,3 +82,9 @@ export function supplementFor(run: RunState, task: SupplementTask, position: num
 export function wasAdded({ job }: RunState, position: number): boolean {
   return position >= (job.columns?.length ?? 0);
 }
+
+/** Whether the run has its answer, but was stopped before its own columns were read from that. */
+export function lacksCells(run: RunState): boolean {
+  const own = storedFilling(run).cells.slice(0, run.job.columns?.length ?? 0);
+  return own.some(({ cause }) => cause === 'unfinished');
+}

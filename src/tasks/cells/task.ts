@@ -30,12 +30,6 @@ export const cells: SideTask<Asked, Filling> = {
   },
 };
 
-/** It has its answer, but was stopped before its own columns were read from that. */
-export function lacksCells(run: RunState): boolean {
-  const own = storedFilling(run).cells.slice(0, run.job.columns?.length ?? 0);
-  return own.some(({ cause }) => cause === 'unfinished');
-}
-
 /** The wanted columns that are still to be read from the run's answer. */
 export function columnsToFill(run: RunState, terms: RunTerms, filling = storedFilling(run)): Column[] {
   const wanted = wantedColumns(run, terms);
