@@ -12,7 +12,7 @@ import type { Origin, Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '
 import type { AbortReason, Branch, Ending } from '../core/job/result.js';
 import { bookkeeping, refOf, storing, work } from './activities.js';
 import { deliver } from './deliver.js';
-import { deliverOlderRun, type RunSettings, runSettingsFrom, takesStep } from './older-histories.js';
+import { deliverOlderRun, type RunSettings, runSettingsFrom } from './older-histories.js';
 import { RunVisibility } from './run-visibility.js';
 import { WallClock } from './wall-clock.js';
 

@@ -9,7 +9,6 @@ import type { DeepSettings } from '../../core/job/research.js';
 import { leftForBranches } from '../../core/job/totals.js';
 import type { PlanReviewRecord } from '../../core/log/records.js';
 import type { RunState } from '../../core/log/run-state.js';
-import { excerpt } from '../../core/text.js';
 import { SeenUrls } from '../../evidence/seen-urls.js';
 import { foundSoFar } from '../find/found.js';
 import { LIST_GAPS_SYSTEM, LIST_PLAN_SYSTEM } from '../find/prompts.js';
