@@ -88,7 +88,10 @@ function* guessesAmong(suspects: string[]): Generator<string[]> {
 
 /** Those among the first few items come first. */
 function* combinations(items: string[], size: number): Generator<string[]> {
-  if (size === 0) return yield [];
+  if (size === 0) {
+    yield [];
+    return;
+  }
   for (const [index, item] of items.entries())
     for (const others of combinations(items.slice(0, index), size - 1)) yield [...others, item];
 }

@@ -234,9 +234,10 @@ async function restoreOlder(
     const hasLapsed = unmetTimes(running, await lastNightOf(host.store, name)).length > 1;
     if (!hasLapsed) await save(host, name, log, running, 'update');
     const pause = `It has had no night lately, so it is paused: longhaul schedule unpause ${name}`;
-    return host.onNotice(
+    host.onNotice(
       `Temporal had lost the schedule ${name}, which an earlier release made. It has been put back, on the task queue "${taskQueue}". ${hasLapsed ? pause : ''}`.trim(),
     );
+    return;
   }
 }
 
