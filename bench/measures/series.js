@@ -1,4 +1,5 @@
 // What the nights before cost the start of a series' next night.
+import { execFileSync } from 'node:child_process';
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -61,6 +62,8 @@ async function seriesBefore(lab, night, rows) {
   return () => {
     rmSync(store, { recursive: true });
     cpSync(copy, store, { recursive: true });
+    // Otherwise the night's first write would wait for the whole copy to reach the disk.
+    execFileSync('sync');
     return runNight();
   };
 }

@@ -76,25 +76,33 @@ function readContent(path: string, bytes: number): Promise<Buffer> {
   return bytes <= SMALL_FILE_BYTES ? Promise.resolve(readFileSync(path)) : readFile(path);
 }
 
-/** A hard link publishes a finished file atomically and, unlike a rename, never replaces one. */
 async function createFile(path: string, content: Buffer): Promise<boolean> {
   const folder = dirname(path);
-  const draft = join(folder, `.${randomUUID()}`);
   await makeFolder(folder);
-  const file = openSync(draft, 'wx', 0o600);
   try {
-    writeFileSync(file, content);
-    if (content.length > 0) await flush(file);
-    linkSync(draft, path);
+    // An empty file cannot be seen half written.
+    if (content.length === 0) closeSync(openSync(path, 'wx', 0o600));
+    else await publish(path, content);
   } catch (error) {
     if (codeOf(error) === 'EEXIST') return false;
     throw error;
+  }
+  await flushFolder(folder);
+  return true;
+}
+
+/** A hard link publishes a finished file atomically and, unlike a rename, never replaces one. */
+async function publish(path: string, content: Buffer): Promise<void> {
+  const draft = join(dirname(path), `.${randomUUID()}`);
+  const file = openSync(draft, 'wx', 0o600);
+  try {
+    writeFileSync(file, content);
+    await flush(file);
+    linkSync(draft, path);
   } finally {
     closeSync(file);
     unlinkSync(draft);
   }
-  await flushFolder(folder);
-  return true;
 }
 
 /** Hides the folder first, so that a crash cannot leave half a log behind. */
