@@ -60,8 +60,8 @@ export class Lab {
   }
 
   /** Runs Node to its end. Gives the output, and the time from spawn to exit. */
-  async node(args, { store }) {
-    const env = { ...this.env, LONGHAUL_STORE: store };
+  async node(args, { store, env: extra }) {
+    const env = { ...this.env, ...extra, LONGHAUL_STORE: store };
     const options = { env, signal: this.#aborter.signal, killSignal: 'SIGKILL', maxBuffer: Infinity };
     const began = performance.now();
     const output = await promisify(execFile)(process.execPath, args, options);

@@ -16,6 +16,7 @@ import { jobs } from './measures/jobs.js';
 import { morning } from './measures/morning.js';
 import { numbers } from './measures/numbers.js';
 import { pacing } from './measures/pacing.js';
+import { reads } from './measures/reads.js';
 import { segments } from './measures/segments.js';
 import { series } from './measures/series.js';
 import { history, store } from './measures/size.js';
@@ -38,6 +39,7 @@ const MEASURES = {
   morning,
   series,
   edits,
+  reads,
   archive,
   find,
   crowd,
