@@ -12,7 +12,8 @@ import { messageOf } from '../core/errors.js';
 import { explainMissing } from '../core/optional-packages.js';
 import { PROVIDERS } from '../core/conversation/providers.js';
 import { CHEAP_MODEL } from '../core/job/job.js';
-import { openStore, type Store } from '../store/store.js';
+import { RecentWrites } from '../store/recent-writes.js';
+import { openStore, Store } from '../store/store.js';
 import type { Tool } from '../tools/durable.js';
 import { Toolbox } from '../tools/toolbox.js';
 import { allowsPreviews } from '../lifecycle/temporal/server.js';
@@ -50,7 +51,8 @@ export interface LonghaulActivities {
 /** Longhaul's activities, for a Temporal worker that you create yourself. */
 export async function createActivities(options: ActivityOptions = {}): Promise<LonghaulActivities> {
   const config = readConfig(options);
-  const store = await openStore(config.store);
+  const recentWrites = new RecentWrites();
+  const store = new Store(recentWrites.around((await openStore(config.store)).storage));
   const tracing = await tracingFor(config, store);
   const claude = options.anthropic
     ? accessThrough(options.anthropic)
@@ -72,6 +74,7 @@ export async function createActivities(options: ActivityOptions = {}): Promise<L
     const closers: (() => Promise<void>)[] = [];
     const activities = activitiesFor({
       store,
+      recentWrites,
       logs: new RunLogs(store),
       claude,
       toolbox,

@@ -4,6 +4,7 @@ import type { UsualCosts } from '../claude/usual-costs.js';
 import type { Prices } from '../core/prices.js';
 import type { WorkflowTimings } from '../core/protocol.js';
 import type { Secrets } from '../core/secrets.js';
+import type { RecentWrites } from '../store/recent-writes.js';
 import type { Store } from '../store/store.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { CapKeeper } from './cap-keeper.js';
@@ -62,6 +63,7 @@ export function workflowTimingsOf({
 /** What a worker is set up with. */
 export interface Resources {
   store: Store;
+  recentWrites: RecentWrites;
   logs: RunLogs;
   claude: ClaudeAccess;
   toolbox: Toolbox;

@@ -26,11 +26,13 @@ export function activitiesFor(resources: Resources) {
   };
   const messageBatches = new MessageBatchRunner(deps);
   deps.onClose(() => messageBatches.packer.close());
-  const using = <Input, Output>(
+  const using = <Input extends { execution: string }, Output>(
     perform: (deps: Dependencies, input: Input, heartbeat: Heartbeat) => Promise<Output>,
   ): ((input: Input) => Promise<Output>) =>
     withholding(
-      activity((input: Input, heartbeat) => perform(deps, input, heartbeat)),
+      activity((input: Input, heartbeat) =>
+        deps.recentWrites.during(input.execution, () => perform(deps, input, heartbeat)),
+      ),
       deps.store.sealedText,
       !deps.preview,
     );
