@@ -38,7 +38,7 @@ describe.concurrent('doctor', () => {
     const checks = [...stdout.matchAll(/^ok +(\w+)/gm)].map(([, check]) => check).join(' ');
     expect([code, checks, api.requests]).toEqual([
       0,
-      'key model cheap_model price proxy store temporal attributes worker',
+      'key model cheap_model price proxy store records temporal attributes worker',
       [],
     ]);
   });

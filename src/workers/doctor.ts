@@ -12,19 +12,23 @@ import { isQueueServed } from '../lifecycle/temporal/liveness.js';
 import { schedulesOf } from '../lifecycle/schedules/commands.js';
 import { proxyFor } from '../proxy.js';
 import type { Store } from '../store/store.js';
+import { findDamage } from './find-damage.js';
+
+/** How long the store is read for, unless all of it is asked for. */
+const READING_MS = 10_000;
 
 /** Every check runs, whatever the others find. None buys anything. */
 export async function examine(
-  options: Settings & { model?: string; taskQueue?: string },
+  options: Settings & { model?: string; taskQueue?: string; all?: boolean },
 ): Promise<Finding[]> {
-  const { model = DEFAULT_MODEL, taskQueue } = options;
+  const { model = DEFAULT_MODEL, taskQueue, all = false } = options;
   const config = readConfig(options);
   const opening = Context.open(options);
   const checks: Record<string, () => Promise<Finding[]> | Finding[]> = {
     key: () => checkAccess(config, model),
     price: () => checkPrice(config, model),
     proxy: () => checkProxy(config),
-    store: async () => checkStore(await opening),
+    store: async () => checkStore(await opening, all ? Infinity : READING_MS),
     temporal: async () => checkTemporal(await opening, taskQueue),
   };
   const results = Object.entries(checks).map(async ([check, perform]): Promise<Finding[]> => {
@@ -49,9 +53,12 @@ function checkProxy({ env, baseUrl }: Config): Finding[] {
   return [{ check: 'proxy', status: 'ok', message }];
 }
 
-async function checkStore({ store }: Context): Promise<Finding[]> {
+async function checkStore({ store }: Context, readingMs: number): Promise<Finding[]> {
   await assertWritable(store);
-  return [{ check: 'store', status: 'ok', message: `${store.storage.location} can be written.` }];
+  return [
+    { check: 'store', status: 'ok', message: `${store.storage.location} can be written.` },
+    ...(await findDamage(store, readingMs)),
+  ];
 }
 
 async function checkTemporal(context: Context, taskQueue: string | undefined): Promise<Finding[]> {

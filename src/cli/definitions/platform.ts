@@ -53,6 +53,7 @@ export function definePlatformCommands(program: Command): void {
     .description('check the key, the model, Temporal and the store, and buy nothing')
     .option('--model <model>', 'the model to check (default: claude-sonnet-5-6)', filled)
     .option('--task-queue <queue>', 'check that a worker is running on this queue', filled)
+    .option('--all', 'look for damage in the whole store, however long that takes')
     .option('--json', 'print a JSON array')
     .action(lazy(async () => (await import('../commands/doctor.js')).doctor));
 
