@@ -64,7 +64,8 @@ export class SpendCaps {
 
   /** Counts what an attempt has cost, in place of what it held. */
   async charge(hold: string | undefined, charge: Charge): Promise<void> {
-    if (await this.exist()) await this.append(() => ({ type: 'charge', hold, ...charge }));
+    const { state } = await this.settings.sync();
+    if (state.countsThisMonth) await this.append(() => ({ type: 'charge', hold, ...charge }));
   }
 
   /** Replaces holds, unless they have been charged meanwhile. */

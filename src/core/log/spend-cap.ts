@@ -1,6 +1,6 @@
 /**
  * The monthly spending caps of a store, and what a month has counted against them. Each request holds money before it
- * is sent, and is charged when it ends. While there is no cap, nothing is counted.
+ * is sent, and is charged when it ends. A month is counted from its first cap to its end.
  */
 import type { Stamped } from './executions.js';
 
@@ -16,12 +16,17 @@ export interface CapRecord {
 
 export class CapSettings {
   readonly micros = new Map<Tag, number>();
-  changedAt: string | undefined;
+  #changedAt = '';
 
   apply({ tag, micros, at }: Stamped<CapRecord>): void {
     if (micros === null) this.micros.delete(tag);
     else this.micros.set(tag, micros);
-    this.changedAt = at;
+    this.#changedAt = at;
+  }
+
+  /** It stays true when the last cap is removed, so that another can be set with requests in flight. */
+  get countsThisMonth(): boolean {
+    return this.micros.size > 0 || this.#changedAt.startsWith(thisMonth());
   }
 }
 
@@ -41,10 +46,10 @@ export interface Hold extends Charge {
 export type LedgerRecord =
   | { type: 'holds'; holds: Hold[] }
   | ({ type: 'charge'; hold?: string } & Charge)
-  /** What was bought while there was no cap. A later record of the same `gap` replaces it. */
-  | { type: 'uncapped'; gap: number; charges: Charge[] }
+  /** What the month bought before its first cap. A later such record replaces it. */
+  | { type: 'uncapped'; charges: Charge[] }
   /** All that the records up to some number add up to. */
-  | { type: 'ledger'; spent: [Tag, number][]; uncapped: [number, Charge[]][]; holds: Hold[] };
+  | { type: 'ledger'; spent: [Tag, number][]; uncapped: Charge[]; holds: Hold[] };
 
 /** Where the month stands against one cap. */
 export interface Standing {
@@ -57,11 +62,11 @@ export interface Standing {
 export class Ledger {
   readonly holds = new Map<string, Hold>();
   #spent = new Map<Tag, number>();
-  #uncapped = new Map<number, Charge[]>();
+  #uncapped: Charge[] = [];
 
   get snapshot(): LedgerRecord {
     const holds = [...this.holds.values()];
-    return { type: 'ledger', spent: [...this.#spent], uncapped: [...this.#uncapped], holds };
+    return { type: 'ledger', spent: [...this.#spent], uncapped: this.#uncapped, holds };
   }
 
   apply(record: LedgerRecord): void {
@@ -69,13 +74,13 @@ export class Ledger {
       if (record.hold !== undefined) this.holds.delete(record.hold);
       this.#spent.set(record.tag, (this.#spent.get(record.tag) ?? 0) + record.micros);
     } else if (record.type === 'uncapped') {
-      this.#uncapped.set(record.gap, record.charges);
+      this.#uncapped = record.charges;
     } else {
       for (const hold of record.holds) this.holds.set(hold.id, hold);
     }
     if (record.type === 'ledger') {
       this.#spent = new Map(record.spent);
-      this.#uncapped = new Map(record.uncapped);
+      this.#uncapped = record.uncapped;
     }
   }
 
@@ -85,7 +90,7 @@ export class Ledger {
     const held = holds.filter(({ isAbandoned }) => !isAbandoned);
     const spent = [
       ...[...this.#spent].map(([tag, micros]) => ({ tag, micros })),
-      ...[...this.#uncapped.values()].flat(),
+      ...this.#uncapped,
       ...holds.filter(({ isAbandoned }) => isAbandoned),
     ];
     return [...caps].map(([tag, capMicros]) => {

@@ -25,18 +25,18 @@ export async function setSpendCap(
   const { tag = null } = checkJob({ prompt: 'Any', tag: options.tag });
   const micros = usd === null ? null : toMicros(usd);
   const { spendCaps } = context.store;
-  if (!(await spendCaps.exist()) && micros !== null) await countUncapped(context);
+  const { state } = await spendCaps.settings.sync();
+  if (!state.countsThisMonth && micros !== null) await countUncapped(context);
   await spendCaps.settings.append((caps) =>
     (caps.micros.get(tag) ?? null) === micros ? undefined : { type: 'cap', tag, micros },
   );
   return readSpendCaps(context);
 }
 
-/** Nothing is counted while there is no cap, so what this month bought in that time is read from the runs, once. */
+/** Nothing is counted before a month's first cap, so what it bought until then is read from the runs, once. */
 async function countUncapped({ store, config }: Context): Promise<void> {
-  const { length: gap, state } = store.spendCaps.settings;
-  const since = Math.max(Date.parse(thisMonth()), Date.parse(state.changedAt ?? thisMonth()));
+  const since = Date.parse(thisMonth());
   const rows = await spendSince(store, { by: 'tag', since }, config.onNotice);
   const charges = rows.map(({ key, costUsd }) => ({ tag: key, micros: toMicros(costUsd) }));
-  await store.spendCaps.append(() => ({ type: 'uncapped', gap, charges }));
+  await store.spendCaps.append(() => ({ type: 'uncapped', charges }));
 }
