@@ -3,14 +3,15 @@ import { jobMaker, requestCounts, statuses } from './support/batches.js';
 import { json, shapeOf, verdictsFor } from './support/checks.js';
 import { eventually, terminal } from './support/cli.js';
 import { kindOf, reportFrom } from './support/deep.js';
-import { library, QUICK } from './support/library.js';
+import { library, logged, QUICK } from './support/library.js';
 import { hasSeaweed, startSeaweed } from './support/seaweed.js';
 import { citing } from './support/tables.js';
-import { answer, costing, gate, pause, uniqueId } from './support/world.js';
-import { createWorker } from '../src/worker.js';
+import { age, answer, costing, createWorld, gate, pause, uniqueId } from './support/world.js';
+import { connect } from '../src/index.js';
+import { createWorker, localWorker } from '../src/worker.js';
 
 let sideRuns;
-const { api, env, longhaul, notices, open, play } = await library({
+const { api, env, longhaul, notices, open, play, store } = await library({
   simulator: { unplayed: (request) => sideRuns(request) },
 });
 const { jobOf, many } = jobMaker(play);
@@ -38,6 +39,42 @@ it('counts what the month bought before it was set, and gets nothing back from p
   expect(await setCap(5)).toMatchObject({ spentUsd: 1.25 });
 });
 
+it('counts each request once when the last cap is removed and set again around it', async () => {
+  const { env: own, play: script, api: simulator } = await createWorld();
+  const alone = await connect({ env: own, worker: localWorker({ timings: QUICK }) });
+  onTestFinished(() => simulator.close().then(() => alone.close()));
+  const held = gate();
+  const steps = [pause(costing(0.25)), answer('Hi.', { ...costing(0.5), midStream: held.midStream })];
+  await alone.setSpendCap(10);
+  const handle = await alone.start({ prompt: script(steps).prompt });
+  await held.reached;
+  await alone.setSpendCap(null);
+  held.open();
+  await handle.result();
+  await alone.run({ prompt: script([answer('Hi.', costing(1))]).prompt });
+  expect(await alone.setSpendCap(10)).toMatchObject([{ spentUsd: 1.75, reservedUsd: 0 }]);
+});
+
+it('lets the same command continue, on a later day, the run and the batch that it stopped', async () => {
+  const job = jobOf([pause(costing(0.25)), answer('Hi.', costing(0.25))], { tag });
+  const jobs = many(2, [answer('Hi.', costing(0.25))], { tag });
+  await setCap(0.25);
+  const run = await longhaul.run(job);
+  await setCap(0.5);
+  const batch = await runBatch(jobs, { concurrency: 1 });
+  expect([run.reason, batch.counts]).toEqual(['spend_cap', { completed: 1, not_started: 1 }]);
+
+  age(store, 30);
+  const later = await open();
+  await setCap(10);
+  notices.length = 0;
+  expect(await later.run(job)).toMatchObject({ id: run.id, status: 'completed', costUsd: 0.5 });
+  const continued = await (await later.batch(jobs, { concurrency: 1 })).result();
+  expect(continued).toMatchObject({ id: batch.id, counts: { completed: 2 }, costUsd: 0.5 });
+  expect(notices.filter((notice) => notice.includes('are up to'))).toHaveLength(2);
+  expect(requestCounts([job, ...jobs])).toEqual([2, 1, 1]);
+});
+
 describe.each([false, true])('a batch (economy: %s)', (economy) => {
   it('is warned, stops at the cap, leaves other tags alone, and goes on when the cap allows', async () => {
     const step = answer('Hi.', costing(economy ? 0.5 : 0.25));
@@ -55,7 +92,9 @@ describe.each([false, true])('a batch (economy: %s)', (economy) => {
     ]);
 
     await setCap(1.25);
-    expect((await runBatch(jobs, { economy })).counts).toEqual({ completed: 6, not_started: 1 });
+    const handle = await longhaul.getBatch(first.id);
+    await handle.resume();
+    expect((await handle.result()).counts).toEqual({ completed: 6, not_started: 1 });
     expect(notices.join()).toContain('will not fit: it costs about $0.50, and $0.25 is left');
     await setCap(10);
     expect(await runBatch(jobs, { economy })).toMatchObject({
@@ -165,6 +204,9 @@ it("stops a schedule's night", async () => {
   expect([night.counts, kindsOf(night).at(-1)]).toEqual([
     { completed: 1, not_started: 2 },
     'spend_cap_reached',
+  ]);
+  expect(logged.filter(({ level, meta }) => level === 'WARN' && meta?.id === night.id)).toMatchObject([
+    { message: expect.stringContaining('not fit') },
   ]);
 });
 

@@ -6,6 +6,7 @@ import { HALT_RULES } from '../core/pool/halt.js';
 import { SHARE_RULES } from '../core/pool/shares.js';
 import type { Ref } from '../core/protocol.js';
 import { toMicros } from '../core/usage.js';
+import { capWarningsAtStart } from '../lifecycle/costs/forecast.js';
 import { endBatch } from '../lifecycle/end.js';
 import { assertInStore, superseded } from '../lifecycle/guards.js';
 import { liveStatus } from '../lifecycle/temporal/liveness.js';
@@ -28,7 +29,7 @@ export const POOL_RULES: PoolRules = {
 const MAX_HISTORY_BYTES = 35_000_000;
 
 export async function openBatch(
-  { store, timings, secrets, isSearchable, storedWorkOnly, preview }: Dependencies,
+  { store, timings, secrets, isSearchable, storedWorkOnly, preview, prices, cheapModel }: Dependencies,
   input: Ref & { schedule?: string; isContinued: boolean },
 ): Promise<OpenedBatch> {
   const { schedule, isContinued } = input;
@@ -38,6 +39,10 @@ export async function openBatch(
     if (buying) logger.info(buyingNotice(buying), { id: input.id });
   }
   const log = await batchLog(store, input);
+  // Any other batch is warned by the command that starts it.
+  if (schedule !== undefined && !isContinued)
+    for (const warning of await capWarningsAtStart(readerOf(store), log, { prices, cheapModel }))
+      logger.warn(warning, { id: input.id });
   const { plan } = log.state;
   const { budgetUsd, concurrency, out, webhook } = plan;
   // Someone is there to fix this now. A scheduled night is worth more than its webhook.

@@ -109,11 +109,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
       if (!log) throw notFound(store, `run or batch ${id}`);
       return runHandle(context, await ask(context, await load(log), question, askOptions));
     },
-    batch: async (jobs, batchOptions = {}) => {
-      // A dry run warns of each cap that the batch would not fit under.
-      if (await store.spendCaps.exist()) await dryRun(context, jobs, batchOptions);
-      return batchHandle(context, await startBatch(context, jobs, batchOptions));
-    },
+    batch: async (jobs, batchOptions = {}) => batchHandle(context, await startBatch(context, jobs, batchOptions)),
     getBatch: async (id) => batchHandle(context, await open(store.batch(id))),
     dryRunBatch: (jobs, batchOptions = {}) => dryRun(context, jobs, batchOptions),
     dryRun: async (job, runOptions = {}) => withWarnings(await dryRunJob(context, job, runOptions)),

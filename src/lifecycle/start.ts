@@ -16,6 +16,7 @@ import { joinNotice, resumeNotice, storedNotice } from '../render/notices.js';
 import type { BatchLog, Log } from '../store/store.js';
 import { beginExecution, sameTermsAs, type Start } from './begin.js';
 import type { Context } from './context.js';
+import { capWarningsAtStart, ratesOf } from './costs/forecast.js';
 import { endBatch } from './end.js';
 import {
   describeWorkflow,
@@ -55,7 +56,7 @@ export async function startOrJoin(
   const { log } = start;
   const { state } = log;
   const { execution: previous, result } = state;
-  const { onInfo } = context.config;
+  const { onInfo, onNotice } = context.config;
   const obstacle = result && (await obstacleToStart(context, start, options.resumed ?? false));
   if (obstacle) {
     onInfo(storedNotice(log.kind, state.id, obstacle, options.resumed));
@@ -91,6 +92,8 @@ export async function startOrJoin(
   }
   if (placement.owner && !isHandedOver) context.releases.set(state.id, releaseKey(log, token));
   if (previous) onInfo(resumeNotice(state, result?.overview.status));
+  if (log.kind === 'batch' && !options.cancel)
+    for (const warning of await capWarningsAtStart(context, log, await ratesOf(context.config))) onNotice(warning);
   if (options.notice !== undefined) onInfo(options.notice);
   const hasEarlierRuns =
     start.kind === 'batch' && (previous ?? start.manifest?.entries.some(({ reused }) => reused));

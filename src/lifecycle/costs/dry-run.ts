@@ -1,41 +1,26 @@
 /** What a command would buy, and for how much. It writes nothing. */
 import { manifestJob } from '../../core/log/batch.js';
-import { isUnreadable } from '../../core/errors.js';
 import type { Buying } from '../../core/job/buying.js';
-import { type BatchJob, CHEAP_MODEL, type FrozenJob, type Job } from '../../core/job/job.js';
+import type { BatchJob, FrozenJob, Job } from '../../core/job/job.js';
 import type { Limits } from '../../core/job/limits.js';
 import type { Note } from '../../core/job/notes.js';
 import { questionOf } from '../../core/job/question.js';
 import { obstacleTo } from '../../core/job/work-left.js';
-import type { RunState } from '../../core/log/run-state.js';
-import { covers } from '../../core/log/spend-cap.js';
 import { toMicros, toUsd } from '../../core/usage.js';
 import { dateOf } from '../../jobs/freeze.js';
 import { newId } from '../../jobs/identity.js';
-import { pricesWith, readPrices } from '../../jobs/prices.js';
-import { termsOfJob } from '../../queries/job-terms.js';
 import { promptOf } from '../../jobs/prompt.js';
-import { readJobs } from '../../queries/batch-jobs.js';
 import { summarise } from '../../queries/batch-summary.js';
 import { load } from '../../queries/reader.js';
-import { readSpendCaps, type SpendCap } from '../../queries/spend-caps.js';
-import { capNotice } from '../../render/notices.js';
-import type { SeriesRequest } from '../../series/request.js';
-import { batchesOf } from '../../store/series.js';
-import type { BatchLog } from '../../store/store.js';
-import type { BatchPlan } from '../batch-plan.js';
-import { type Estimate, estimateCost, type Pricing, sizeOfAttachment } from './estimate.js';
 import { type BatchOptions, checkBatchCommand, planAloud } from '../batches.js';
 import { assertSameJob } from '../begin.js';
 import { knownId } from '../choose-id.js';
 import type { Context } from '../context.js';
 import { commandOfRun, prepareRun, type RunOptions } from '../runs.js';
+import { capWarnings, forecastFor, ratesOf } from './forecast.js';
 
 /** What one real request with ten searches cost. It is an example, not a bound. */
 const COSTLY_REQUEST_USD = 1;
-
-/** How many earlier jobs an estimate reads. */
-const SAMPLE_JOBS = 50;
 
 export interface DryRun {
   jobs: number;
@@ -80,7 +65,8 @@ export async function dryRun(
   const planned = await planAloud(context, log, request);
   const entries = planned.entries.map((entry, index) => manifestJob(batch, entry, index));
   const terms = { ...settings, manifest: '', resumed: false, first: request.first };
-  const { jobs: rows, work: allWork } = await summarise(context, log, terms, { entries, isIdle: true });
+  const summary = await summarise(context, log, terms, { entries, isIdle: true });
+  const { jobs: rows, work: allWork } = summary;
 
   const work = allWork.filter(({ isOnlyTasks }) => !isOnlyTasks);
   const { budgetUsd, concurrency } = settings;
@@ -90,20 +76,14 @@ export async function dryRun(
   const fitting = takeWholeLimits ? Math.max(1, Math.floor(toMicros(budgetUsd) / smallest)) : Infinity;
   const atOnce = Math.min(allWork.length, concurrency, fitting);
   const requestsPastLimit = budgetUsd === null ? allWork.length : atOnce;
-  const date = dateOf(new Date());
-  const sample = await sampleOf(context, log, request);
-  const pricing = await pricingFor(context, plan);
-  const costOf = (some: typeof work): Estimate => {
-    const toBuy = some
-      .flatMap(({ index }) => entries[index] ?? [])
-      .map((entry) => ({ job: entry.job, prompt: promptOf(entry, date), terms: termsOfJob(terms, entry) }));
-    return estimateCost(toBuy, sample?.runs ?? [], pricing);
-  };
+  const { series, reuse } = request;
+  const batchToBuy = { log, terms, entries, readAttachment: plan.readAttachment, series, reuse };
+  const forecast = await forecastFor(context, batchToBuy, await ratesOf(context.config));
+  const { costOf, sample } = forecast;
   const { likelyUsd, rangeUsd } = costOf(work);
   const buysCells = planned.buying.columns.some(({ fromAnswer, repaired }) => fromAnswer + repaired > 0);
   const ofCells = costOf(allWork.filter(({ isOnlyTasks }) => isOnlyTasks && buysCells));
-  for (const cap of await readSpendCaps(context))
-    warnIfOver(context, cap, costOf(work.filter(({ tag = null }) => covers(cap.tag, tag))), budgetUsd);
+  for (const warning of await capWarnings(context, forecast, summary, budgetUsd)) context.config.onNotice(warning);
   const shown = entries[work[0]?.index ?? 0];
   return {
     jobs: entries.length,
@@ -111,9 +91,9 @@ export async function dryRun(
     toBuy: work.length,
     buying: planned.buying,
     rebought: planned.buying.toBuy.too_old ?? 0,
-    prompt: shown ? promptOf(shown, date) : '',
+    prompt: shown ? promptOf(shown, dateOf(new Date())) : '',
     estimatedCostUsd: likelyUsd,
-    estimatedFrom: sample && likelyUsd !== null ? { batch: sample.batch, jobs: sample.runs.length } : null,
+    estimatedFrom: likelyUsd === null ? null : sample,
     rangeUsd,
     cellsUpToUsd: ofCells.likelyUsd ?? ofCells.rangeUsd.high,
     limitsUsd: toUsd(limits.reduce((sum, micros) => sum + micros, 0)),
@@ -122,53 +102,6 @@ export async function dryRun(
     requestsPastLimit,
     overshootUsd: requestsPastLimit * COSTLY_REQUEST_USD,
   };
-}
-
-function warnIfOver(
-  { config }: Context,
-  cap: SpendCap,
-  { likelyUsd, rangeUsd }: Estimate,
-  budgetUsd: number | null,
-): void {
-  const likelyOr = (usd: number): number => Math.min(likelyUsd ?? usd, budgetUsd ?? Infinity);
-  const notice = capNotice(cap, { lowUsd: likelyOr(rangeUsd.low), highUsd: likelyOr(rangeUsd.high) });
-  if (notice !== undefined) config.onNotice(notice);
-}
-
-async function pricingFor({ config }: Context, { entries, readAttachment }: BatchPlan): Promise<Pricing> {
-  const attachments: Pricing['attachments'] = new Map();
-  for (const { sha256 } of entries.flatMap(({ job }) => job.attachments ?? [])) {
-    const file = attachments.has(sha256) ? undefined : await readAttachment(sha256);
-    if (file) attachments.set(sha256, sizeOfAttachment(file));
-  }
-  const { cheapModel = CHEAP_MODEL } = config;
-  return { prices: pricesWith(await readPrices(config)), cheapModel, attachments };
-}
-
-/** Completed jobs of the newest batch of the series that has any. */
-async function sampleOf(
-  context: Context,
-  own: BatchLog,
-  { series, reuse }: SeriesRequest,
-): Promise<{ batch: string; runs: RunState[] } | undefined> {
-  const sampleIn = async (log: BatchLog): ReturnType<typeof sampleOf> => {
-    const runs: RunState[] = [];
-    try {
-      for await (const { row, run } of readJobs(context, log, { whole: true })) {
-        if (row.status === 'completed' && run) runs.push(run);
-        if (runs.length === SAMPLE_JOBS) break;
-      }
-    } catch (error) {
-      if (!isUnreadable(error)) throw error;
-    }
-    return runs.length > 0 ? { batch: log.state.id, runs } : undefined;
-  };
-  for await (const log of batchesOf(context.store, series)) {
-    const sample = await sampleIn(log);
-    if (sample) return sample;
-  }
-  const named = reuse === undefined ? own : await context.store.batch(reuse).sync();
-  return named.state.execution && sampleIn(named);
 }
 
 export interface JobDryRun {
