@@ -40,6 +40,7 @@ it('work outlives a killed server, and another collects it, whole and in pages',
   process.kill(first.pid, 'SIGKILL');
   const second = await agent(env, ['--budget', '10', '--tag', 'legal', '--folder', cwd]);
   expect(await second.call('status', { id, waitSeconds: 1 })).toMatchObject({ status: 'running' });
+  await expect(second.call('research', { ...asked, check: true })).rejects.toThrow('when it has ended');
   held.open();
   const { status, costUsd } = await second.ended(id);
   expect([status, costUsd > 0]).toEqual(['completed', true]);
@@ -212,7 +213,6 @@ it('hands work to a task queue at half price, adds a check later, and leaves whe
     eventually(async () => expect((await call('status', { id, waitSeconds: 5 })).status).toBe('completed'));
 
   const { id } = await call('research', { prompt: 'Alder' });
-  await expect(call('research', { prompt: 'Alder', check: true })).rejects.toThrow('when it has ended');
   const unwanted = await call('research', { prompt: 'Birch' });
   expect(unwanted.budgetLeftUsd).toBe(1);
   expect(await call('cancel', { id: unwanted.id })).toMatchObject({ status: 'cancelled', costUsd: 0 });

@@ -29,6 +29,8 @@ export type LocalWorker = (settings: Settings) => Promise<StartedWorker>;
 export interface ConnectOptions extends Settings {
   /** Carries out every run that names no task queue. */
   worker?: LocalWorker;
+  /** @internal A start that asks for more than the running work does is refused, and does not wait for its end. */
+  neverWaits?: boolean;
 }
 
 /** What a client holds. The server and the worker are brought up on first use, so reading the store needs neither. */
@@ -54,7 +56,7 @@ export class Context implements Reader, Observer {
   private constructor(
     readonly config: Config,
     readonly store: Store,
-    private readonly startWorker: LocalWorker | undefined,
+    private readonly options: ConnectOptions,
   ) {
     this.#connection = new ClientConnection(config);
     this.closed = this.#closing.signal;
@@ -64,11 +66,15 @@ export class Context implements Reader, Observer {
 
   static async open(options: ConnectOptions): Promise<Context> {
     const config = readConfig(options);
-    return new Context(config, await openStore(config.store), options.worker);
+    return new Context(config, await openStore(config.store), options);
   }
 
   get hasWorker(): boolean {
-    return this.startWorker !== undefined;
+    return this.options.worker !== undefined;
+  }
+
+  get neverWaits(): boolean {
+    return this.options.neverWaits ?? false;
   }
 
   /** The standing queue that work goes to, or undefined for this client's own worker. */
@@ -147,8 +153,8 @@ export class Context implements Reader, Observer {
   #ownWorker(): Promise<StartedWorker> {
     const start = async (): Promise<StartedWorker> => {
       const { home, store, env, preview, quiet, onNotice } = this.config;
-      if (!this.startWorker) throw new Error('The client has no worker.');
-      const worker = await this.startWorker({ home, store, env, preview, quiet, onNotice });
+      if (!this.options.worker) throw new Error('The client has no worker.');
+      const worker = await this.options.worker({ home, store, env, preview, quiet, onNotice });
       this.#ownQueue = worker.placement.taskQueue;
       const onStop = (cause?: unknown): void => {
         if (worker.handOver) {

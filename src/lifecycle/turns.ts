@@ -1,4 +1,5 @@
 /** A command that finds its run or batch at work joins it. If that work does less than it asks, it takes its turn after. */
+import { LonghaulError } from '../core/errors.js';
 import { termsOfJob } from '../queries/job-terms.js';
 import { addsTask } from '../series/carry-on.js';
 import type { Log, Store } from '../store/store.js';
@@ -32,6 +33,8 @@ export async function waitIfRunning(context: Context, log: Log): Promise<void> {
 }
 
 async function waitFor(context: Context, log: Log): Promise<void> {
+  if (context.neverWaits)
+    throw new LonghaulError(`${log.state.id} is running, and does less than this asks. Ask again when it has ended.`);
   context.config.onInfo(`Waiting for ${log.state.id} to end. This command will then do the rest.`);
   await awaitEnd(context, log);
 }

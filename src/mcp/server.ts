@@ -20,8 +20,10 @@ const id = z.string().describe('As research, fill_table or find_list returned it
 
 /** Resolves when the client has gone. The work goes on. */
 export async function serve(options: ServerOptions): Promise<void> {
-  const longhaul = await connect(options.settings);
-  const starter = new Starter(longhaul, options);
+  // Starts take turns, so one that waited for running work would hold up every other.
+  const settings = { ...options.settings, neverWaits: true };
+  const longhaul = await connect(settings);
+  const starter = new Starter(longhaul, { ...options, settings });
   const read = (workId: string): Promise<Work> => readWork(longhaul, workId, options.tag);
   const instructions = `Hands off long web research, which costs real money. All that this server starts shares one budget of ${dollars(options.budgetUsd)}. Start the work, do something else, and collect it by its id.`;
 

@@ -77,11 +77,6 @@ export class Starter {
     const known = this.#byRequest.get(request.key);
     if (!known || Date.now() - known.startedAt >= SAME_REQUEST_MS) return this.#begin(request);
     if (known.hasCheck || !request.check) return this.#repeat(known, request);
-    // The library would wait for the end, and hold up every other start.
-    if (!known.hasEnded)
-      throw new LonghaulError(
-        `${known.id} is doing this with no check. To add one, call again when it has ended.`,
-      );
     return this.#begin(request, sumUsd([known.earlierUsd, known.takenUsd]));
   }
 
