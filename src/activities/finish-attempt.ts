@@ -6,7 +6,6 @@ import {
   cancellationSignal,
   cancelled,
 } from '@temporalio/activity';
-import { adviceFor } from '../claude/access.js';
 import { billOf } from '../claude/bill.js';
 import { contextAfter } from '../claude/context-size.js';
 import { type Fault, withAdvice } from '../claude/errors.js';
@@ -97,7 +96,7 @@ export function segmentStep(run: RunState, { turn, requestId, message }: Segment
 
 export function faultFailure(deps: Dependencies, run: RunState, fault: Fault): ApplicationFailure {
   if (!fault.retry)
-    return ApplicationFailure.nonRetryable(adviceFor(deps.claude, withAdvice(fault)), fault.errorClass);
+    return ApplicationFailure.nonRetryable(withAdvice(fault, deps.claude.provider), fault.errorClass);
   const { firstRetryMs, longestRetryMs } = deps.timings;
   // In an outage the worker's queue spaces requests out, and a run that is away for long would miss its end.
   const outage = deps.pacer.queueFor(run.job.params.model).outage;

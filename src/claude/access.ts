@@ -109,14 +109,6 @@ function cloudAccess(name: CloudName, { env }: Config, common: CommonOptions): C
   };
 }
 
-/** Advice about the key or the address names Anthropic's variables, which a cloud does not read. */
-export function adviceFor({ provider }: ClaudeAccess, advice: string): string {
-  if (provider === PROVIDERS.anthropic) return advice;
-  return advice
-    .replace('ANTHROPIC_API_KEY', `the credentials for ${provider.title}`)
-    .replace('ANTHROPIC_BASE_URL', `the address of ${provider.title}`);
-}
-
 function priceFactorOf(name: ProviderName, region: string | undefined): number {
   return name === 'vertex' && region !== 'global' ? REGIONAL_PRICE_FACTOR : 1;
 }

@@ -1,6 +1,7 @@
 /** Sorts whatever can go wrong with a request into a class, and says whether another try can help. */
 import { codeOf, messageOf, rootOf } from '../core/errors.js';
 import { safeExcerpt, type SecretValues } from '../core/secrets.js';
+import { type Provider, PROVIDERS } from '../core/conversation/providers.js';
 import { namesUnknownModel, UNKNOWN_MODEL_ADVICE } from '../core/conversation/unknown-model.js';
 
 export interface Fault {
@@ -63,23 +64,6 @@ const RETRIED = new Set(['timeout', 'conflict', 'rate_limit', 'overloaded', 'ser
 /** The codes of a connection that broke after it was made. */
 const CUT_CONNECTION = /^(UND_ERR_SOCKET|ECONNRESET|ECONNABORTED|HPE_\w+)$/;
 
-const ADVICE: Record<string, string> = {
-  authentication: 'Check ANTHROPIC_API_KEY where the worker runs, then resume the run.',
-  billing: "Check the account's credit, then resume the run.",
-  spend_limit: "The account's spend limit is reached. Raise it or wait until it resets, then resume the run.",
-  permission: 'Check that the key may use this model and these tools, then resume the run.',
-  not_found: 'Check ANTHROPIC_BASE_URL where the worker runs, and any file or container that the job names.',
-  unknown_model: UNKNOWN_MODEL_ADVICE,
-  request_too_large:
-    'The request has outgrown what the API takes. Start a new run with fewer or smaller attachments and tool results, or with "compaction: true".',
-  invalid_request:
-    'The same request would be refused again. Correct the setting, message or tool that the error names, and run the job again.',
-  bad_response:
-    'Check that ANTHROPIC_BASE_URL leads to a gateway that passes Messages API responses on, then resume the run.',
-  internal:
-    "This is a bug, in Longhaul or in the worker's own Anthropic client, and not the network. Once it is fixed, resume the run.",
-};
-
 export function classify(error: unknown, secrets: SecretValues, streamBegan = false): Fault {
   const api = (error ?? {}) as ApiErrorLike;
   const status = api.status ?? (api.type ? (STATUS_OF_TYPE[api.type] ?? 500) : undefined);
@@ -115,8 +99,39 @@ export function faultIn(
   return classify({ type, apiMessage: message, errorCode: details?.error_code, details, requestID }, secrets);
 }
 
-export function withAdvice({ errorClass, message }: Fault): string {
-  const advice = ADVICE[namesUnknownModel(message) ? 'unknown_model' : errorClass];
+interface SettingNames {
+  key: string;
+  address: string;
+}
+
+/** What to call them in advice. A cloud does not read Anthropic's variables. */
+export function settingNamesOf(provider: Provider): SettingNames {
+  return provider === PROVIDERS.anthropic
+    ? { key: 'ANTHROPIC_API_KEY', address: 'ANTHROPIC_BASE_URL' }
+    : { key: `the credentials for ${provider.title}`, address: `the address of ${provider.title}` };
+}
+
+function adviceOn({ key, address }: SettingNames): Record<string, string> {
+ return {
+  authentication: `Check ${key} where the worker runs, then resume the run.`,
+  billing: "Check the account's credit, then resume the run.",
+  spend_limit: "The account's spend limit is reached. Raise it or wait until it resets, then resume the run.",
+  permission: 'Check that the key may use this model and these tools, then resume the run.',
+  not_found: `Check ${address} where the worker runs, and any file or container that the job names.`,
+  unknown_model: UNKNOWN_MODEL_ADVICE,
+  request_too_large:
+    'The request has outgrown what the API takes. Start a new run with fewer or smaller attachments and tool results, or with "compaction: true".',
+  invalid_request:
+    'The same request would be refused again. Correct the setting, message or tool that the error names, and run the job again.',
+  bad_response:
+    `Check that ${address} leads to a gateway that passes Messages API responses on, then resume the run.`,
+  internal:
+    "This is a bug, in Longhaul or in the worker's own Anthropic client, and not the network. Once it is fixed, resume the run.",
+};
+}
+
+export function withAdvice({ errorClass, message }: Fault, provider: Provider): string {
+  const advice = adviceOn(settingNamesOf(provider))[namesUnknownModel(message) ? 'unknown_model' : errorClass];
   return `${message.replace(/\.?$/, '.')} ${advice ?? 'Resume the run to try again.'}`;
 }
 

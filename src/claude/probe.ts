@@ -2,8 +2,8 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Finding } from '../core/finding.js';
 import { namesUnknownModel } from '../core/conversation/unknown-model.js';
-import { adviceFor, type ClaudeAccess } from './access.js';
-import { classify, type Fault } from './errors.js';
+import type { ClaudeAccess } from './access.js';
+import { classify, type Fault, settingNamesOf } from './errors.js';
 import { requestFor } from './provider-request.js';
 
 const OPTIONS = { timeout: 10_000, maxRetries: 0 };
@@ -26,11 +26,8 @@ export async function probe(access: ClaudeAccess, name: string, ifUnknown: strin
   const first = models && (await faultOf(describe, access));
   const fault =
     models && !first ? undefined : first && !first.answered ? first : await faultOf(count, access);
-  const key = (status: Finding['status'], message: string): Finding => ({
-    check: 'key',
-    status,
-    message: adviceFor(access, message),
-  });
+  const key = (status: Finding['status'], message: string): Finding => ({ check: 'key', status, message });
+  const settings = settingNamesOf(access.provider);
   const accepted = key('ok', `${title} accepts it.`);
   if (!fault) return [accepted, available(model, info)];
 
@@ -43,12 +40,12 @@ export async function probe(access: ClaudeAccess, name: string, ifUnknown: strin
   const refusal = faults.find(({ errorClass }) => errorClass === 'authentication') ?? fault;
   if (!fault.answered)
     return [
-      key('fail', `No answer (${fault.message}). Check the network, the proxy and ANTHROPIC_BASE_URL.`),
+      key('fail', `No answer (${fault.message}). Check the network, the proxy and ${settings.address}.`),
       unknown,
     ];
   if (['authentication', 'permission', 'billing', 'spend_limit'].includes(refusal.errorClass))
     return [
-      key('fail', `${refusal.message}. Check ANTHROPIC_API_KEY, and the account's rights and credit.`),
+      key('fail', `${refusal.message}. Check ${settings.key}, and the account's rights and credit.`),
       unknown,
     ];
   const why = NOT_OFFERED.includes(fault.status ?? 0)

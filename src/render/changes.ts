@@ -1,6 +1,7 @@
 /** What a batch says about its changes, in every format. */
 import type { Change, ChangeKind, Difference } from '../core/job/changes.js';
 import type { Claim } from '../core/job/claims.js';
+import { cellText } from '../core/job/columns.js';
 import type { CompletedResult } from '../core/job/result.js';
 import type { Report } from './report.js';
 import { disputesOf } from './trouble.js';
@@ -20,7 +21,7 @@ export function withDisputes(change: Change, { cells = {}, claims }: CompletedRe
     column === undefined
       ? claims.filter(({ text }) => after.text.includes(text.trim()))
       : Object.entries(cells).flatMap(([name, cell]) =>
-          name === column ? { ...cell, text: after.text } : [],
+          name === column ? { ...cell, text: cellText(cell) } : [],
         );
   const cautions: string[] = [];
   const differences = change.differences.map((difference) => {
@@ -31,8 +32,9 @@ export function withDisputes(change: Change, { cells = {}, claims }: CompletedRe
     cautions.push(
       `The new ${column === undefined ? 'statement' : `value of ${column}`} is ${verdict} by its source.`,
     );
-    const mark = after.text.endsWith(`(${verdict})`) ? '' : ` (${verdict})`;
-    return { ...difference, after: { text: after.text + mark, evidence: [passage] } };
+    // The comparison's text of a cell has the verdict already if the check came first.
+    const shown = column === undefined ? after.text : text;
+    return { ...difference, after: { text: `${shown} (${verdict})`, evidence: [passage] } };
   });
   // The caution comes first, because a long summary is cut short in a chat message.
   return { ...change, differences, summary: [...cautions, change.summary].join(' ') };

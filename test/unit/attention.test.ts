@@ -116,6 +116,8 @@ describe('a disputed value', () => {
       summary: 'The new value of staff is contradicted by its source. It grew.',
       differences: [{ after: { text: '77 (contradicted)', evidence: [{ quote: staff.passage }] } }],
     });
+    const checkedFirst = withDisputes(changeTo('77 (contradicted)', 'staff'), { cells: { staff }, claims: [] });
+    expect(checkedFirst.differences[0].after.text).toBe('77 (contradicted)');
     const { summary } = withDisputes(changeTo('So the **second** needs an audit.'), CONTRADICTED);
     expect(summary).toBe('The new statement is contradicted by its source. It grew.');
     const sound = changeTo('The rules apply in two steps.');

@@ -16,7 +16,7 @@ export interface Demands {
 }
 
 const WEB_TOOLS = ['web_search', 'web_fetch'] as const;
-const WITHOUT_TOOL = 'leave it out of "serverTools" in a job file';
+const WITHOUT_TOOL = 'name only other tools under "serverTools" in a job file';
 const WITHOUT_WEB =
   'give the job attachments or tools of your own to work from; for an answer from memory, set "serverTools: []" in a job file';
 
@@ -60,7 +60,7 @@ export function providerProblem(provider: Provider, demands: Demands): string | 
   }
   const problems = [...namesByAdvice].map(
     ([advice, names]) =>
-      `no ${[...names].join(' or ')} (${names.size > 1 ? advice.replace(' it ', ' them ') : advice})`,
+      `no ${[...names].join(' or ')} (${advice})`,
   );
   return problems.length > 0 ? `${title} has ${problems.join(', and ')}.` : undefined;
 }
