@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, expect, it } from 'vitest';
 import { blocks } from '../src/testing/index.js';
+import { webhook } from './support/batches.js';
 import { json, shapeOf, verdictsFor } from './support/checks.js';
 import { terminal } from './support/cli.js';
 import { kindOf, reportFrom } from './support/deep.js';
@@ -40,6 +41,17 @@ it('does not halt a batch of deep jobs that each had a stream retried', async ()
     await longhaul.batch([deepJob(), deepJob(), deepJob(), deepJob()], { concurrency: 1 })
   ).result();
   expect(result).toMatchObject({ counts: { completed: 4 }, lost: { attempts: 4 }, warnings: [] });
+});
+
+it('marks the deep job of a batch that cost far more than the others', async () => {
+  instead.plan = ({ prompt }) => json({ questions: [prompt.includes('Costly') ? 'B' : 'A'] });
+  instead.B = () => finding(costing(1));
+  const jobs = [...Array.from({ length: 4 }, () => deepJob()), deepJob({ prompt: uniqueId('Costly') })];
+  const { posts, url } = await webhook();
+  await (await longhaul.batch(jobs, { webhook: url })).result();
+  expect(posts[0].attention).toMatchObject([
+    { key: '5', why: expect.stringMatching(/^Cost \$1\.\d\d; the median/) },
+  ]);
 });
 
 it('warns of a model with no price, and counts what the cache saved, in a deep run too', async () => {

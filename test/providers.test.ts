@@ -121,6 +121,17 @@ describe('a default job', () => {
     expect(toolsOf(job)).toEqual(tools);
   });
 
+  it('leaves a batch that Bedrock can be asked about, since that needs no web tools', async () => {
+    const longhaul = await on('bedrock', {}, { tools: [] });
+    const { id } = await (await client.batch([jobOf([answer('It has 12 staff.')])])).result();
+    const { prompt } = play([answer('Twelve.')]);
+    expect(await (await longhaul.ask(id, prompt)).result()).toMatchObject({
+      status: 'completed',
+      answer: 'Twelve.',
+    });
+    expect(api.requests.at(-1).body.model).toBe('anthropic.claude-sonnet-5-6');
+  });
+
   it('asks for its JSON in the prompt where structured outputs are switched off', async () => {
     const strict = await createWorld({ structuredOutputs: false });
     onTestFinished(() => strict.api.close());

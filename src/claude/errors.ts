@@ -112,26 +112,28 @@ export function settingNamesOf(provider: Provider): SettingNames {
 }
 
 function adviceOn({ key, address }: SettingNames): Record<string, string> {
- return {
-  authentication: `Check ${key} where the worker runs, then resume the run.`,
-  billing: "Check the account's credit, then resume the run.",
-  spend_limit: "The account's spend limit is reached. Raise it or wait until it resets, then resume the run.",
-  permission: 'Check that the key may use this model and these tools, then resume the run.',
-  not_found: `Check ${address} where the worker runs, and any file or container that the job names.`,
-  unknown_model: UNKNOWN_MODEL_ADVICE,
-  request_too_large:
-    'The request has outgrown what the API takes. Start a new run with fewer or smaller attachments and tool results, or with "compaction: true".',
-  invalid_request:
-    'The same request would be refused again. Correct the setting, message or tool that the error names, and run the job again.',
-  bad_response:
-    `Check that ${address} leads to a gateway that passes Messages API responses on, then resume the run.`,
-  internal:
-    "This is a bug, in Longhaul or in the worker's own Anthropic client, and not the network. Once it is fixed, resume the run.",
-};
+  return {
+    authentication: `Check ${key} where the worker runs, then resume the run.`,
+    billing: "Check the account's credit, then resume the run.",
+    spend_limit:
+      "The account's spend limit is reached. Raise it or wait until it resets, then resume the run.",
+    permission: 'Check that the key may use this model and these tools, then resume the run.',
+    not_found: `Check ${address} where the worker runs, and any file or container that the job names.`,
+    unknown_model: UNKNOWN_MODEL_ADVICE,
+    request_too_large:
+      'The request has outgrown what the API takes. Start a new run with fewer or smaller attachments and tool results, or with "compaction: true".',
+    invalid_request:
+      'The same request would be refused again. Correct the setting, message or tool that the error names, and run the job again.',
+    bad_response: `Check that ${address} leads to a gateway that passes Messages API responses on, then resume the run.`,
+    internal:
+      "This is a bug, in Longhaul or in the worker's own Anthropic client, and not the network. Once it is fixed, resume the run.",
+  };
 }
 
 export function withAdvice({ errorClass, message }: Fault, provider: Provider): string {
-  const advice = adviceOn(settingNamesOf(provider))[namesUnknownModel(message) ? 'unknown_model' : errorClass];
+  const advice = adviceOn(settingNamesOf(provider))[
+    namesUnknownModel(message) ? 'unknown_model' : errorClass
+  ];
   return `${message.replace(/\.?$/, '.')} ${advice ?? 'Resume the run to try again.'}`;
 }
 

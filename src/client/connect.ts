@@ -109,7 +109,8 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
       if (!log) throw notFound(store, `run or batch ${id}`);
       return runHandle(context, await ask(context, await load(log), question, askOptions));
     },
-    batch: async (jobs, batchOptions = {}) => batchHandle(context, await startBatch(context, jobs, batchOptions)),
+    batch: async (jobs, batchOptions = {}) =>
+      batchHandle(context, await startBatch(context, jobs, batchOptions)),
     getBatch: async (id) => batchHandle(context, await open(store.batch(id))),
     dryRunBatch: (jobs, batchOptions = {}) => dryRun(context, jobs, batchOptions),
     dryRun: async (job, runOptions = {}) => withWarnings(await dryRunJob(context, job, runOptions)),

@@ -93,7 +93,8 @@ export async function startOrJoin(
   if (placement.owner && !isHandedOver) context.releases.set(state.id, releaseKey(log, token));
   if (previous) onInfo(resumeNotice(state, result?.overview.status));
   if (log.kind === 'batch' && !options.cancel)
-    for (const warning of await capWarningsAtStart(context, log, await ratesOf(context.config))) onNotice(warning);
+    for (const warning of await capWarningsAtStart(context, log, await ratesOf(context.config)))
+      onNotice(warning);
   if (options.notice !== undefined) onInfo(options.notice);
   const hasEarlierRuns =
     start.kind === 'batch' && (previous ?? start.manifest?.entries.some(({ reused }) => reused));

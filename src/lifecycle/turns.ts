@@ -34,7 +34,9 @@ export async function waitIfRunning(context: Context, log: Log): Promise<void> {
 
 async function waitFor(context: Context, log: Log): Promise<void> {
   if (context.neverWaits)
-    throw new LonghaulError(`${log.state.id} is running, and does less than this asks. Ask again when it has ended.`);
+    throw new LonghaulError(
+      `${log.state.id} is running, and does less than this asks. Ask again when it has ended.`,
+    );
   context.config.onInfo(`Waiting for ${log.state.id} to end. This command will then do the rest.`);
   await awaitEnd(context, log);
 }

@@ -116,7 +116,10 @@ describe('a disputed value', () => {
       summary: 'The new value of staff is contradicted by its source. It grew.',
       differences: [{ after: { text: '77 (contradicted)', evidence: [{ quote: staff.passage }] } }],
     });
-    const checkedFirst = withDisputes(changeTo('77 (contradicted)', 'staff'), { cells: { staff }, claims: [] });
+    const checkedFirst = withDisputes(changeTo('77 (contradicted)', 'staff'), {
+      cells: { staff },
+      claims: [],
+    });
     expect(checkedFirst.differences[0].after.text).toBe('77 (contradicted)');
     const { summary } = withDisputes(changeTo('So the **second** needs an audit.'), CONTRADICTED);
     expect(summary).toBe('The new statement is contradicted by its source. It grew.');

@@ -58,10 +58,7 @@ export function providerProblem(provider: Provider, demands: Demands): string | 
     if (lacks.includes(feature))
       namesByAdvice.set(advice, (namesByAdvice.get(advice) ?? new Set<string>()).add(WORDS[feature].name));
   }
-  const problems = [...namesByAdvice].map(
-    ([advice, names]) =>
-      `no ${[...names].join(' or ')} (${advice})`,
-  );
+  const problems = [...namesByAdvice].map(([advice, names]) => `no ${[...names].join(' or ')} (${advice})`);
   return problems.length > 0 ? `${title} has ${problems.join(', and ')}.` : undefined;
 }
 

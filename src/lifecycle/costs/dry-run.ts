@@ -83,7 +83,8 @@ export async function dryRun(
   const { likelyUsd, rangeUsd } = costOf(work);
   const buysCells = planned.buying.columns.some(({ fromAnswer, repaired }) => fromAnswer + repaired > 0);
   const ofCells = costOf(allWork.filter(({ isOnlyTasks }) => isOnlyTasks && buysCells));
-  for (const warning of await capWarnings(context, forecast, summary, budgetUsd)) context.config.onNotice(warning);
+  for (const warning of await capWarnings(context, forecast, summary, budgetUsd))
+    context.config.onNotice(warning);
   const shown = entries[work[0]?.index ?? 0];
   return {
     jobs: entries.length,
