@@ -1,13 +1,14 @@
 /** The jobs of a batch, each read from the run that the manifest names. */
 import { DamageError, isUnreadable } from '../core/errors.js';
 import type { BatchJobResult, JobStatus } from '../core/job/batch-result.js';
+import { NO_CHARGE, remainderOf } from '../core/job/charges.js';
 import { hasOnlyWaited } from '../core/job/summary.js';
 import type { ManifestJob } from '../core/log/batch.js';
 import { hasExecution, isOpen } from '../core/log/executions.js';
 import type { LiveStatus } from '../core/job/result.js';
 import type { Summary } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
-import { sumUsd } from '../core/usage.js';
+import type { Charge } from '../core/log/side-runs.js';
 import { rowNameOf } from '../jobs/row-identity.js';
 import { type CorrectionLog, correctionsOf } from '../store/corrections.js';
 import type { BatchLog, Log, RunLog } from '../store/store.js';
@@ -20,6 +21,8 @@ export interface JobView {
   row: BatchJobResult;
   /** The run's own, whoever paid. Undefined if it has not started or cannot be read. */
   summary?: Summary;
+  /** The part of the summary's cost that this batch pays. */
+  charge?: Charge;
   /** Its log. Unless `whole` was asked for, a completed or refused run is known from its summary alone. */
   run?: RunState;
   /** The earlier answer that the row shows, if it has no new one or that lacks its cells. Only with `whole`. */
@@ -120,13 +123,15 @@ async function loadedJob(reader: Reader, entry: ManifestJob, log: RunLog): Promi
     : { entry, row: rowOf(entry, summary.overview), summary, run };
 }
 
-/** A batch pays for its own runs, and for the side runs that it has added to reused ones. */
+/** A batch pays for what was sent for it: its own runs, and what it has added to reused ones. */
 function charged(view: JobView, batch: string): JobView {
-  const { entry, row, summary: { paidBy = {} } = {} } = view;
-  const costUsd = entry.reused
-    ? (new Map(Object.entries(paidBy)).get(batch) ?? 0)
-    : sumUsd([row.costUsd, -sumUsd(Object.values(paidBy))]);
-  return { ...view, row: { ...row, costUsd } };
+  const { entry, row, summary } = view;
+  if (!summary) return view;
+  const { outcome, paidBy = {} } = summary;
+  const charge = entry.reused
+    ? (new Map(Object.entries(paidBy)).get(batch) ?? NO_CHARGE)
+    : remainderOf(outcome, paidBy);
+  return { ...view, row: { ...row, costUsd: charge.costUsd }, charge };
 }
 
 function notStarted(entry: ManifestJob): JobView {

@@ -1,4 +1,5 @@
 /** A batch as a whole, added up a job at a time. */
+import { addCharge, NO_CHARGE } from '../core/job/charges.js';
 import type { Cell } from '../core/job/columns.js';
 import { type BatchNote, distinctNotes } from '../core/job/notes.js';
 import { hasAnswer, limitInTheWay } from '../core/job/research-rules.js';
@@ -13,7 +14,7 @@ import { countedMicros } from '../core/conversation/lost-attempts.js';
 import { type NextStep, nextStepOfBatch, nextStepOfRun, type ResumableJob } from '../core/job/next-step.js';
 import { researchOf } from '../core/job/research.js';
 import { lacksWorker, type Overview } from '../core/job/result.js';
-import { sumUsd, toMicros, toUsd } from '../core/usage.js';
+import { toMicros, toUsd } from '../core/usage.js';
 import { obstacleTo } from '../core/job/work-left.js';
 import { scheduleOf } from '../store/nights.js';
 import { cellsOf, correctedCellsOf } from '../tasks/cells/result.js';
@@ -59,10 +60,9 @@ export async function summarise(
 }
 
 export function emptySummary(): BatchSummary {
-  const lost = { attempts: 0, costUsd: 0, estimatedCostUsd: 0 };
   return {
     jobs: [],
-    lost,
+    lost: NO_CHARGE.lost,
     spentMicros: 0,
     jobsRun: 0,
     work: [],
@@ -73,27 +73,21 @@ export function emptySummary(): BatchSummary {
 }
 
 export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms & { date: string }): void {
-  const { lost } = summary;
-  const { entry, row } = view;
+  const { entry, row, charge = NO_CHARGE } = view;
   const { outcome: totals, live } = view.summary ?? {};
   const jobTerms = view.run ? termsFor(view.run, termsOfJob(terms, entry)) : termsOfJob(terms, entry);
-  const ownLost = entry.reused ? undefined : totals?.lost;
   const cells = cellsOfJob(view);
   summary.jobs.push({
     ...row,
     ...(cells && { cells }),
     ...(terms.since !== undefined && { change: changeOf(view).kind }),
   });
-  lost.attempts += ownLost?.attempts ?? 0;
-  lost.costUsd = sumUsd([lost.costUsd, ownLost?.costUsd ?? 0]);
-  lost.estimatedCostUsd = sumUsd([lost.estimatedCostUsd, ownLost?.estimatedCostUsd ?? 0]);
+  summary.lost = addCharge({ costUsd: 0, lost: summary.lost }, charge).lost;
 
   const limitMicros = toMicros(jobTerms.limits.maxCostUsd);
   // What a damaged run has cost cannot be known, so the budget keeps its whole limit.
   const isUnknown = row.problem !== undefined && !entry.reused;
-  const chargedMicros = isUnknown
-    ? limitMicros
-    : toMicros(row.costUsd - (ownLost?.costUsd ?? 0) + (ownLost?.estimatedCostUsd ?? 0));
+  const chargedMicros = isUnknown ? limitMicros : countedMicros(charge);
   summary.spentMicros += chargedMicros;
   if (chargedMicros > 0 && !entry.reused) summary.jobsRun += 1;
   if (row.status === 'completed' && totals) summary.completedMicros += countedMicros(totals);

@@ -1,5 +1,6 @@
 /** A job's summary as it stands now: the stored one, or else one made from its log and those of its side runs. */
 import { isDeepStrictEqual } from 'node:util';
+import { chargesByExecution } from '../core/job/charges.js';
 import type { LiveStatus } from '../core/job/result.js';
 import { spendingOf } from '../core/job/spending.js';
 import { summaryOf } from '../core/job/summary.js';
@@ -54,7 +55,8 @@ export async function newSideSpend(
     const inFlight = live === 'running' && !side.result ? attemptInFlight(side, live) : undefined;
     const { usage, costUsd, lost } = totalsOf(side, inFlight);
     const status = side.result?.outcome.status ?? 'interrupted';
-    const spend: SideSpend = { id, status, usage, costUsd, lost, spending: spendingOf(side) };
+    const charges = chargesByExecution(side, inFlight);
+    const spend: SideSpend = { id, status, usage, costUsd, lost, spending: spendingOf(side), charges };
     if (status === 'failed' && !canGoOn(side)) spend.isDeadEnd = true;
     const { concessions } = side.conversation;
     if (concessions.length > 0) spend.concessions = concessions;

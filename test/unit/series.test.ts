@@ -66,6 +66,46 @@ describe('an answer', () => {
     expect([await costsIn(killed), await costsIn(edited)]).toEqual([[1], [3, 1]]);
   });
 
+  it('has each lost attempt and each request of a side run charged to the batch that sent it', async () => {
+    const { run, store, context } = series();
+    const killed = await run(['a'], { ends: { a: 'interrupted' } });
+    const edited = await run(['a', 'b']);
+    const [first, second] = [killed, edited].map(({ log }) => log.state.plan.token);
+    const [log, side] = [await store.run(edited.jobs[0].id).sync(), store.run('side')];
+    const write = async (to, records) => {
+      for (const record of records) await to.append(() => record);
+    };
+    const steps = [
+      { stop: 'pause_turn', micros: 2e6 },
+      { stop: 'end_turn', micros: 4e6 },
+    ];
+    const [job, execution, ...requests] = recordsOf(steps, { token: second });
+    const broken = (attempt) => ({ ...requests[0], attempt, segment: 2 });
+    await write(side, [
+      job,
+      { ...execution, token: first },
+      ...requests.slice(0, 2),
+      execution,
+      ...requests.slice(2),
+    ]);
+    await write(log, [
+      broken('at the kill'),
+      { type: 'side_runs', task: 'check', runs: [{ id: 'side' }] },
+      { ...execution, paidBy: edited.id },
+      broken('later'),
+      broken('later still'),
+    ]);
+
+    const chargedTo = async (batch) => {
+      const { jobs, lost } = (await readBatch(context, batch.log)).result;
+      return [jobs[0].costUsd, lost.attempts, lost.estimatedCostUsd];
+    };
+    expect([await chargedTo(killed), await chargedTo(edited)]).toEqual([
+      [3, 1, 1],
+      [4, 2, 2],
+    ]);
+  });
+
   it('is bought again if its run is damaged', async () => {
     const { run, damage } = series();
     await run(['a', 'b']);

@@ -1,8 +1,10 @@
 /** The one account of what a job has come to. It is stored at every ending, and made from the log for any other run. */
 import { decide } from '../conversation/decide.js';
+import type { Attempt } from '../log/conversation-records.js';
 import type { ResultRecord, Summary } from '../log/records.js';
 import type { RunState } from '../log/run-state.js';
-import { promptTokens, sumUsd, toUsd } from '../usage.js';
+import { promptTokens } from '../usage.js';
+import { paidByOthers } from './charges.js';
 import type { Note } from './notes.js';
 import { answeredAt, hasAnswer } from './research-rules.js';
 import type { Ending, LiveStatus, Overview, Totals } from './result.js';
@@ -12,9 +14,10 @@ import { attemptInFlight, totalsOf } from './totals.js';
 /** `live` applies if the run's newest execution has not ended. */
 export function summaryOf(run: RunState, live: LiveStatus): Summary {
   if (run.result) return summaryWith(run, run.result.outcome, run.result.notes);
-  const totals = totalsOf(run, attemptInFlight(run, live));
-  if (!run.hasCompleted) return { ...summaryWith(run, { status: live, ...totals }, []), live };
-  const summary = summaryWith(run, { status: 'completed', ...totals }, []);
+  const inFlight = attemptInFlight(run, live);
+  const totals = totalsOf(run, inFlight);
+  if (!run.hasCompleted) return { ...summaryWith(run, { status: live, ...totals }, [], inFlight), live };
+  const summary = summaryWith(run, { status: 'completed', ...totals }, [], inFlight);
   return { ...summary, overview: { ...summary.overview, tasks: live }, live };
 }
 
@@ -40,14 +43,14 @@ export function hasOnlyWaited({ overview, spending }: Summary): boolean {
   return (overview.reason === 'wall_budget' || overview.reason === 'spend_cap') && spending.requests === 0;
 }
 
-function summaryWith(run: RunState, outcome: Summary['outcome'], notes: Note[]): Summary {
+function summaryWith(run: RunState, outcome: Summary['outcome'], notes: Note[], inFlight?: Attempt): Summary {
   return {
     overview: overviewOf(run, outcome),
     outcome,
     answeredAt: outcome.status === 'refused' ? (run.result?.at ?? new Date().toISOString()) : answeredAt(run),
     tasksDone: run.sideRuns.done,
     spending: spendingOf(run),
-    paidBy: paidByOthers(run),
+    paidBy: paidByOthers(run, inFlight),
     notes,
   };
 }
@@ -66,20 +69,6 @@ function overviewOf({ id, job, header }: RunState, outcome: Summary['outcome']):
     tag: job.tag,
     ...(header?.parent && { parent: header.parent.id, task: header.parent.task }),
   };
-}
-
-/** What other batches have paid for a reused run, in dollars by batch: its side runs, and research that they carried on. */
-function paidByOthers({ sideRuns, conversation, executions }: RunState): Record<string, number> | undefined {
-  const paid = new Map<string, number>();
-  const add = (batch: string | undefined, usd: number): void => {
-    if (batch !== undefined) paid.set(batch, sumUsd([paid.get(batch) ?? 0, usd]));
-  };
-  const payers = new Map<string | undefined, string | undefined>(
-    executions.map(({ token, paidBy }) => [token, paidBy]),
-  );
-  for (const { sent, bill } of conversation.segments) add(payers.get(sent.execution), toUsd(bill.micros));
-  for (const { paidBy, spend } of sideRuns.all) add(paidBy, spend?.costUsd ?? 0);
-  return paid.size > 0 ? Object.fromEntries(paid) : undefined;
 }
 
 export const RUN_ENDED = 'Run ended';

@@ -7,7 +7,7 @@ import type { Spending } from '../usage.js';
 import type { ApprovalRecord, ConversationRecord } from './conversation-records.js';
 import type { JobRecord, RunExecution } from './executions.js';
 import type { LiveStatus, Outcome, Overview, Totals } from '../job/result.js';
-import type { SideRecord, WantedTask } from './side-runs.js';
+import type { Charges, SideRecord, WantedTask } from './side-runs.js';
 
 /** The decision on a deep run's plan, or on the calls of its branches. */
 export interface PlanReviewRecord extends Omit<ApprovalRecord, 'type' | 'segment'> {
@@ -28,8 +28,8 @@ export interface Summary {
   /** What is left to do is what the next execution wants, and this lacks. */
   tasksDone: WantedTask[];
   spending: Spending;
-  /** The part of its cost that batches which reuse it have paid, in dollars by batch. */
-  paidBy?: Record<string, number>;
+  /** The part of its cost that batches which reuse it have paid, by batch. */
+  paidBy?: Charges;
   /** What went wrong while it was ending. */
   notes: Note[];
 }

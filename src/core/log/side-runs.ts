@@ -3,7 +3,7 @@
  * parent's log says which there are, what they cost and what came of the task, so a result needs no other log.
  */
 import type { RequestNote } from '../job/notes.js';
-import type { Status, Totals } from '../job/result.js';
+import type { Lost, Status, Totals } from '../job/result.js';
 import { addUsage, type Spending, sumUsd } from '../usage.js';
 
 /** A key of the map in `tasks/index.ts`. */
@@ -31,9 +31,17 @@ export interface PlannedSideRun {
 export interface SideRunsRecord extends WantedTask {
   type: 'side_runs';
   runs: PlannedSideRun[];
-  /** The batch that pays for them, where that is not the run's own. */
+  /** The batch that planned them, where that is not the run's own. */
   paidBy?: string;
 }
+
+/** One payer's part of a cost. */
+export interface Charge {
+  costUsd: number;
+  lost: Omit<Lost, 'usage'>;
+}
+
+export type Charges = Record<string, Charge>;
 
 export interface SideSpend extends Pick<Totals, 'id' | 'usage' | 'costUsd' | 'lost'> {
   status: Status | 'interrupted';
@@ -41,6 +49,8 @@ export interface SideSpend extends Pick<Totals, 'id' | 'usage' | 'costUsd' | 'lo
   isDeadEnd?: true;
   /** Format 2 did not keep it, so such a side run is counted again when it is read. */
   spending?: Spending;
+  /** By the token of each execution that has worked on it. */
+  charges?: Charges;
   /** What its requests had to do without. */
   concessions?: RequestNote[];
 }
