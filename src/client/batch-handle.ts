@@ -70,8 +70,8 @@ export interface BatchHandle extends FolderWriter {
   audit(file: string): Promise<AuditResult>;
   /** @internal Waits for the end, and reads no job. */
   ended(): Promise<void>;
-  /** @internal Reads each run once. */
-  gather(): Promise<Report & { digest: Digest }>;
+  /** @internal All that is said of the batch, with no job's text. */
+  gather(query?: { withCells?: boolean }): Promise<Report & { digest: Digest }>;
   /** @internal Writes again the folder that a command wrote for it, if that still shows it. Returns the page's path. */
   refresh(): Promise<string | undefined>;
 }
@@ -79,7 +79,10 @@ export interface BatchHandle extends FolderWriter {
 export function batchHandle(context: Context, log: BatchLog): BatchHandle {
   const result = async (): Promise<BatchResult> => {
     await awaitEndAndCollect(context, log);
-    return withWarnings((await retryInOutage(context, () => readBatch(context, log), RESULT_RETRIES)).result);
+    return withWarnings(
+      (await retryInOutage(context, () => readBatch(context, log, { withCells: true }), RESULT_RETRIES))
+        .result,
+    );
   };
   return {
     ...folderWriter(context, log),
@@ -100,7 +103,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
     sample: async (options) => (await import('../review/audit-sample.js')).drawSample(context, log, options),
     audit: async (file) => (await import('../review/audit.js')).audit(context, log, file),
     ended: () => awaitEndAndCollect(context, log),
-    gather: async () => digestedReport(context, await log.sync()),
+    gather: async (query) => digestedReport(context, await log.sync(), query),
     refresh: async () => {
       const report = await refreshFolder(context, log, (await log.sync()).state.plan.clientOut ?? null);
       return report && sayWhatMoved(context, report).id === log.state.id ? report.page : undefined;
@@ -109,7 +112,7 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
 }
 
 async function detailsOf(context: Context, log: BatchLog): Promise<BatchDetails> {
-  const { overview, result } = await readBatch(context, await log.sync());
+  const { overview, result } = await readBatch(context, await log.sync(), { withCells: true });
   const tags = new Set<string | undefined>();
   for await (const { job } of context.store.jobsOf(log)) tags.add(job.tag);
   return { ...overview, result: withWarnings(result), tags: [...tags] };

@@ -9,14 +9,15 @@ export interface FolderWriter {
   /** Writes `report.html`, `results.jsonl`, the answers and their files, and for a batch its sheets. Returns the page's path. */
   report(folder: string): Promise<string>;
   /** @internal Writes the folder of a command that follows the work, before any webhook is called. */
-  deliver(folder: string, ended: Promise<unknown>): Promise<WrittenReport>;
+  deliver(folder: string, ended: Promise<unknown>, query?: { withCells?: boolean }): Promise<WrittenReport>;
 }
 
 export function folderWriter(context: Context, log: Log): FolderWriter {
   return {
     report: async (folder) =>
       sayWhatMoved(context, await writeResults(context, await log.sync(), folder)).page,
-    deliver: async (folder, ended) => sayWhatMoved(context, await deliverHere(context, log, folder, ended)),
+    deliver: async (folder, ended, query) =>
+      sayWhatMoved(context, await deliverHere(context, log, folder, { ...query, ended })),
   };
 }
 

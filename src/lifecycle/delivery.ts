@@ -13,7 +13,7 @@ import { load, type Reader } from '../queries/reader.js';
 import type { DigestedReport } from '../render/digest.js';
 import { pointLatestAt } from '../render/folder/latest.js';
 import { batchShownIn, PAGE, writeOutputFolder, type WrittenReport } from '../render/folder/output-folder.js';
-import { digestedReport, reportOf } from '../render/read-report.js';
+import { digestedReport, reportOf, type ReportQuery } from '../render/read-report.js';
 import type { WebhookMessage } from '../render/webhook/receivers.js';
 import { webhookMessage } from '../render/webhook/message.js';
 import { folderOfNight, nightsOf, scheduleOf } from '../store/nights.js';
@@ -25,14 +25,13 @@ const LOOK_MS = 250;
 /** How long a worker waits for the following command: for its first sign of life, and for its files. */
 const PATIENCE = { answerMs: 15_000, writingMs: 15 * 60_000 };
 
-/** `end` is how a batch is about to end, or what is to be said beside a run's result. */
 export async function writeResults(
   reader: Reader,
   log: Log,
   folder: string,
-  end?: ExecutionEnd,
+  query?: ReportQuery,
 ): Promise<WrittenReport> {
-  const written = await writeOutputFolder(await reportOf(reader, log, end), folder);
+  const written = await writeOutputFolder(await reportOf(reader, log, query), folder);
   if (await isLatestNight(reader.store, log, folder)) written.moved.push(...(await pointLatestAt(folder)));
   return written;
 }
@@ -57,7 +56,7 @@ export async function refreshFolder(
 /** The worker's files: the folder of the run or batch, and that of the batch whose job has run by its own id. */
 export async function deliverFiles(reader: Reader, log: Log, end: ExecutionEnd): Promise<DeliveryNote[]> {
   const { out, clientOut } = log.state.execution ?? {};
-  const own = out ? await writeResults(reader, log, out, end) : undefined;
+  const own = out ? await writeResults(reader, log, out, { end }) : undefined;
   const batch = await batchWithFolder(reader.store, log);
   const refreshed = batch && (await refreshFolder(reader, batch, batch.state.plan.out));
   if (own && clientOut === undefined) await saveMessage(reader.store, log, end.execution, own);
@@ -102,20 +101,22 @@ export async function deliverHere(
   reader: Reader,
   log: Log,
   folder: string,
-  ended: Promise<unknown>,
+  { ended, withCells }: { ended: Promise<unknown>; withCells?: boolean },
 ): Promise<WrittenReport> {
   const { store } = reader;
   const request = await requestBefore(ended, store, log, folder);
   const { id, execution } = (await log.sync()).state;
-  if (!execution || !holdsWebhookFor(log, folder)) return writeResults(reader, log, folder);
+  if (!execution || !holdsWebhookFor(log, folder)) return writeResults(reader, log, folder, { withCells });
 
   const { token } = execution;
   await store.storage.create(keyOf(log, token, 'writing'), Buffer.alloc(0));
-  const report = await writeResults(reader, log, folder, request).catch(async (error: unknown) => {
-    const failure = { kind: 'folder_not_written', error: messageOf(error) } as const;
-    await saveMessageFromStore(reader, log, request ?? { id, execution: token }, failure);
-    throw error;
-  });
+  const report = await writeResults(reader, log, folder, { end: request, withCells }).catch(
+    async (error: unknown) => {
+      const failure = { kind: 'folder_not_written', error: messageOf(error) } as const;
+      await saveMessageFromStore(reader, log, request ?? { id, execution: token }, failure);
+      throw error;
+    },
+  );
   await saveMessage(store, log, token, report);
   await ended;
   // What became of the webhook is known only now.
@@ -152,7 +153,7 @@ async function saveMessageFromStore(
   failure: Note | undefined,
 ): Promise<void> {
   const notes = [...(end.notes ?? []), ...(failure ? [failure] : [])];
-  const report = await digestedReport(reader, log, { ...end, notes });
+  const report = await digestedReport(reader, log, { end: { ...end, notes } });
   const { out } = log.state.execution ?? {};
   const page = out && !hasNote(notes, 'folder_not_written') ? join(out, PAGE) : undefined;
   await saveMessage(reader.store, log, end.execution, { ...report, page });

@@ -7,10 +7,12 @@ import { isOpen } from '../core/log/executions.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { ExecutionEnd } from '../core/pool/protocol.js';
 import { logfmt } from '../core/text.js';
-import { readJobs } from '../queries/batch-jobs.js';
-import { readBatch } from '../queries/batch-summary.js';
+import { type JobView, readJobs } from '../queries/batch-jobs.js';
+import { addJob, type BatchSummary, emptySummary, viewOf } from '../queries/batch-summary.js';
 import type { Reader } from '../queries/reader.js';
+import { outlineOf } from '../render/read-report.js';
 import { correctionsOf } from '../store/corrections.js';
+import { type Outline, Outlines } from '../store/outlines.js';
 import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
 import { rowOf } from '../tasks/cells/result.js';
 import type { Context } from './context.js';
@@ -65,7 +67,8 @@ async function confirmCorrections(store: Store, run: RunState): Promise<void> {
 
 /** Ends an execution of a batch, unless it has ended or been replaced. Says whether it did. */
 export async function endBatch(reader: Reader, log: BatchLog, end: ExecutionEnd): Promise<boolean> {
-  const { result, overview } = await readBatch(reader, log, { end });
+  if (!isOpen(log.state, end.execution)) return false;
+  const { result, overview } = await viewOf(reader, log, await outlineJobs(reader, log), end);
   const { jobs, ...outcome } = result;
   const unfinished = jobs.flatMap(({ status, costUsd }, index) =>
     status === 'completed' || status === 'not_started' ? [] : { index, costUsd },
@@ -73,6 +76,29 @@ export async function endBatch(reader: Reader, log: BatchLog, end: ExecutionEnd)
   return log.append((batch) =>
     isOpen(batch, end.execution) ? { type: 'result', outcome, overview, unfinished } : undefined,
   );
+}
+
+/** Reads every job whole, for the batch's result, and stores what later readers need of it. */
+async function outlineJobs(reader: Reader, log: BatchLog): Promise<BatchSummary> {
+  const summary = emptySummary();
+  const outlines = new Outlines(reader.store.storage, log);
+  await outlines.clear();
+  for await (const view of readJobs(reader, log, { whole: true, isIdle: true })) {
+    addJob(summary, view, log.state.plan);
+    const outline = outlineIfAny(reader.store, view, log);
+    if (outline && view.run?.result) await outlines.add(view.entry, view.run.result.at, outline);
+  }
+  await outlines.flush();
+  return summary;
+}
+
+/** A job that cannot be shown must not keep its batch from ending. Whoever shows it meets the same error. */
+function outlineIfAny(store: Store, view: JobView, log: BatchLog): Outline | undefined {
+  try {
+    return outlineOf(store, view, log.state);
+  } catch {
+    return undefined;
+  }
 }
 
 /** Ends an execution whose workflow is gone, or will never run again. Its children have ended with it. */

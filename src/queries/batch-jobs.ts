@@ -11,6 +11,7 @@ import type { RunState } from '../core/log/run-state.js';
 import type { Charge } from '../core/log/side-runs.js';
 import { rowNameOf } from '../jobs/row-identity.js';
 import { type CorrectionLog, correctionsOf } from '../store/corrections.js';
+import { type Outline, Outlines } from '../store/outlines.js';
 import type { BatchLog, Log, RunLog } from '../store/store.js';
 import { lacksCells } from '../tasks/cells/filling.js';
 import { problemWith, type Reader, streamInOrder } from './reader.js';
@@ -25,6 +26,8 @@ export interface JobView {
   charge?: Charge;
   /** Its log. Unless `whole` was asked for, a completed or refused run is known from its summary alone. */
   run?: RunState;
+  /** With `outlined`, it stands in for the log. */
+  outline?: Outline;
   /** The earlier answer that the row shows, if it has no new one or that lacks its cells. Only with `whole`. */
   last?: RunState;
 }
@@ -34,12 +37,15 @@ export interface JobQuery {
   entries?: AsyncIterable<ManifestJob> | Iterable<ManifestJob>;
   /** Whether to read all of a finished run, and not just its summary. */
   whole?: boolean | ((entry: ManifestJob, summary: Summary) => boolean);
+  /** Where a job has an outline, that will do in place of the whole run. It holds for the batch's own terms alone. */
+  outlined?: boolean;
   /** The current execution has no children, because it is about to begin or to end. */
   isIdle?: boolean;
 }
 
 export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): AsyncIterable<JobView> {
-  const { entries = reader.store.jobsOf(log), whole = false, isIdle = false } = query;
+  const { entries = reader.store.jobsOf(log), whole = false, outlined = false, isIdle = false } = query;
+  const outlines = outlined ? new Outlines(reader.store.storage, log) : undefined;
   const { state: batch } = log;
   let batchStatus: Promise<LiveStatus> | undefined;
   let corrections: Promise<CorrectionLog> | undefined;
@@ -51,15 +57,26 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
     return isIdle || !isOpen(batch, token) ? 'interrupted' : (batchStatus ??= reader.liveStatus(log));
   };
 
+  /** The job by its last record and its outline, if those say all that is asked for. */
+  const storedJob = async (entry: ManifestJob, run: RunLog): Promise<JobView | undefined> => {
+    if (whole === true && !outlines) return undefined;
+    const last = await run.peek();
+    if (!last) return notStarted(entry);
+    const summary = storedSummaryIn(last);
+    if (summary?.answeredAt === undefined || summary.overview.batch !== entry.run.batch) return undefined;
+    const view = { entry, row: rowOf(entry, summary.overview), summary };
+    const needsMore = typeof whole === 'function' ? whole(entry, summary) : whole;
+    if (!needsMore) return view;
+    const outline = await outlines?.find(entry, last.at);
+    return outline && { ...view, outline };
+  };
+
   const readJob = async (entry: ManifestJob): Promise<JobView> => {
     const run = reader.store.run(entry.run.id);
     try {
-      const stored = whole === true ? undefined : await storedJob(entry, run);
-      const isEnough =
-        stored && !(stored.summary && typeof whole === 'function' && whole(entry, stored.summary));
-      const view = isEnough
-        ? stored
-        : await loadedJob({ store: reader.store, liveStatus }, entry, await run.sync());
+      const view =
+        (await storedJob(entry, run)) ??
+        (await loadedJob({ store: reader.store, liveStatus }, entry, await run.sync()));
       return charged(view, batch.id);
     } catch (error) {
       return withProblem(entry, problemWith(run, error), error instanceof DamageError);
@@ -96,15 +113,6 @@ async function withLastAnswer({ store }: Reader, view: JobView): Promise<JobView
     if (!isUnreadable(error)) throw error;
     return view;
   }
-}
-
-/** The job by its last record, if that says all. */
-async function storedJob(entry: ManifestJob, log: RunLog): Promise<JobView | undefined> {
-  const last = await log.peek();
-  if (!last) return notStarted(entry);
-  const summary = storedSummaryIn(last);
-  if (summary?.answeredAt === undefined || summary.overview.batch !== entry.run.batch) return undefined;
-  return { entry, row: rowOf(entry, summary.overview), summary };
 }
 
 async function loadedJob(reader: Reader, entry: ManifestJob, log: RunLog): Promise<JobView> {

@@ -27,7 +27,13 @@ import { changeOf } from './changes.js';
 import type { Reader } from './reader.js';
 import { pageOfJob } from './workflow-pages.js';
 
+export interface BatchQuery extends JobQuery {
+  /** Whether each job is to have its cells. With their evidence they are large, so most readers do without. */
+  withCells?: boolean;
+}
+
 export interface BatchSummary {
+  withCells: boolean;
   jobs: BatchJobResult[];
   lost: BatchData['lost'];
   /** What the budget has been charged, and for how many jobs. */
@@ -46,9 +52,9 @@ export async function summarise(
   reader: Reader,
   log: BatchLog,
   terms: BatchTerms,
-  query: JobQuery = {},
+  query: BatchQuery = {},
 ): Promise<BatchSummary> {
-  const summary = emptySummary();
+  const summary = emptySummary(query);
   // Cells and a change are in the findings of tasks, which a summary does not hold.
   const whole = (entry: ManifestJob, { tasksDone }: Summary): boolean =>
     entry.job.columns !== undefined ||
@@ -59,8 +65,9 @@ export async function summarise(
   return summary;
 }
 
-export function emptySummary(): BatchSummary {
+export function emptySummary({ withCells = false }: BatchQuery = {}): BatchSummary {
   return {
+    withCells,
     jobs: [],
     lost: NO_CHARGE.lost,
     spentMicros: 0,
@@ -76,7 +83,7 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
   const { entry, row, charge = NO_CHARGE } = view;
   const { outcome: totals, live } = view.summary ?? {};
   const jobTerms = view.run ? termsFor(view.run, termsOfJob(terms, entry)) : termsOfJob(terms, entry);
-  const cells = cellsOfJob(view);
+  const cells = summary.withCells && cellsOfJob(view);
   summary.jobs.push({
     ...row,
     ...(cells && { cells }),
@@ -114,7 +121,8 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
 }
 
 /** The cells that a row shows: those of its answer or its last answer, with its corrections. */
-export function cellsOfJob({ entry, row, run, last }: JobView): Record<string, Cell> | undefined {
+export function cellsOfJob({ entry, row, run, last, outline }: JobView): Record<string, Cell> | undefined {
+  if (outline) return outline.cells;
   const view = viewOfEntry(entry);
   if (run && row.status === 'completed') return cellsOf(run, { ...view, last });
   return last ? cellsOf(last, view) : correctedCellsOf(view);
@@ -130,9 +138,13 @@ export interface BatchView {
 export async function readBatch(
   reader: Reader,
   log: BatchLog,
-  { end, ...query }: JobQuery & { end?: ExecutionEnd } = {},
+  { end, ...query }: BatchQuery & { end?: ExecutionEnd } = {},
 ): Promise<BatchView> {
-  const summary = await summarise(reader, log, log.state.plan, { ...query, isIdle: end !== undefined });
+  const summary = await summarise(reader, log, log.state.plan, {
+    outlined: true,
+    ...query,
+    isIdle: end !== undefined,
+  });
   return viewOf(reader, log, summary, end);
 }
 

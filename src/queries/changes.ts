@@ -3,8 +3,9 @@ import { viewOfEntry } from './job-terms.js';
 import { comparisonOf } from '../tasks/compare/task.js';
 import type { JobView } from './batch-jobs.js';
 
-/** For a job of a batch that compares. A job with a baseline must have been read whole. */
-export function changeOf({ entry, row, run }: JobView): Change {
+/** For a job of a batch that compares. A job with a baseline must have been read whole, or have its outline. */
+export function changeOf({ entry, row, run, outline }: JobView): Change {
+  if (outline?.change) return outline.change;
   const { baseline, change } = entry;
   const nothing = { since: baseline?.since ?? null, differences: [] };
   if (row.status !== 'completed') return { ...nothing, kind: 'unknown', summary: 'The job did not finish.' };

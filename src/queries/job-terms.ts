@@ -1,7 +1,8 @@
 import { columnsOf } from '../core/job/columns.js';
 import type { BatchTerms, ManifestJob } from '../core/log/batch.js';
 import type { RunTerms } from '../core/log/executions.js';
-import { withTasks } from '../tasks/index.js';
+import type { RunState } from '../core/log/run-state.js';
+import { termsFor, withTasks } from '../tasks/index.js';
 import type { RowView } from '../tasks/task.js';
 import { limitsIn } from '../jobs/schema.js';
 
@@ -27,6 +28,10 @@ export function termsOfJob(
     previous: previous && { id: previous.id, fingerprint: previous.fingerprint },
     columns: reused && columnsOf(job.columns),
   });
+}
+
+export function hasTasksLeft(run: RunState, batch: BatchTerms, entry: ManifestJob): boolean {
+  return termsFor(run, termsOfJob(batch, entry)).tasks.length > 0;
 }
 
 /** A batch sees a run through its own columns, whichever the run was bought with or has been given since. */

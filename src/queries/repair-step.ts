@@ -19,13 +19,18 @@ export function repairOfRun(
   return { action: 'repair', id: run.id, limits: raisedLimits(run, terms) };
 }
 
+export function repairOfJob({ entry, run, outline }: JobView, plan: BatchTerms): RepairStep | undefined {
+  if (!run || entry.index >= (plan.first ?? Infinity)) return outline?.repair;
+  return repairOfRun(run, termsOfJob(plan, entry));
+}
+
 /** A batch's job is repaired through its batch, so that the budget applies. */
 export function repairInBatch(
-  { entry, run }: JobView,
+  view: JobView,
   plan: BatchTerms & { jobs: number },
   { id, costUsd }: BatchData,
 ): RepairStep | undefined {
-  const step = run && entry.index < (plan.first ?? Infinity) && repairOfRun(run, termsOfJob(plan, entry));
+  const step = repairOfJob(view, plan);
   if (!step) return undefined;
   const { budgetUsd, jobs } = plan;
   const coversOneJob = budgetUsd === null || budgetUsd - costUsd > costUsd / jobs;

@@ -1,27 +1,22 @@
 /** All that is said about a batch as a whole, gathered in one pass that keeps no job's text. */
 import type { BatchJobResult } from '../core/job/batch-result.js';
 import type { Difference } from '../core/job/changes.js';
-import { dollars, excerpt, labelOf, plural } from '../core/text.js';
+import type { Verdict } from '../core/job/claims.js';
+import { dollars, excerpt, plural } from '../core/text.js';
 import { addUsage, NO_USAGE, sumUsd } from '../core/usage.js';
-import { countVerdicts, supportLine, type VerdictCounts } from '../evidence/verdicts.js';
-import { claimsIn, uncitedOf } from './markdown/answer.js';
-import { isUnpriced } from './money.js';
+import { supportLine, type VerdictCounts } from '../evidence/verdicts.js';
+import { digestOfJob, type JobLine } from './job-digest.js';
 import type { Report } from './report.js';
 import type { ReportJob } from './report-job.js';
-import { commandsFor, type Trouble, troubleOf } from './trouble.js';
+import { commandsFor } from './trouble.js';
 
-export interface JobSummary extends BatchJobResult, Trouble {
+export interface JobSummary extends BatchJobResult, JobLine {
   /** In the batch, from 1. */
   position: number;
-  label: string;
-  segments: number;
-  continuations: number;
   commands: string[];
-  /** What changed, if anything did. */
-  changeSummary?: string;
 }
 
-const MOST_DIFFERENCES = { jobs: 100, each: 10 };
+const MOST_JOBS_WITH_DIFFERENCES = 100;
 
 export class Digest {
   readonly jobs: JobSummary[] = [];
@@ -46,53 +41,37 @@ export class Digest {
     return supportLine(this.verdicts, this.uncited);
   }
 
-  add(job: ReportJob): JobSummary {
-    const { key, id, status, reason, costUsd, reused, details, change, comparison } = job;
-    const [segments, continuations] = [details?.responses ?? 0, details?.continuations ?? 0];
-    // An excerpt keeps the whole of its text alive, unless it is copied.
-    const summary = structuredClone({
+  /** A job that is known by its outline has no details, so its `part` is given. */
+  add(job: ReportJob, part = digestOfJob(job, this.report)): JobSummary {
+    const { key, id, status, reason, costUsd, reused, change } = job;
+    const { line, differences, verdicts, uncited, check, bought } = part;
+    const summary = {
       key,
       id,
       status,
       reason,
       costUsd,
       reused,
-      segments,
-      continuations,
-      ...troubleOf(job),
+      ...line,
       position: this.jobs.length + 1,
-      label: labelOf(job),
       commands: commandsFor(job),
       ...(change && { change }),
-      ...(change === 'changed' && { changeSummary: comparison?.summary }),
-    });
+    };
     this.jobs.push(summary);
-    if (comparison?.kind === 'changed' && this.differences.size < MOST_DIFFERENCES.jobs)
-      this.differences.set(
-        summary.position,
-        structuredClone(comparison.differences.slice(0, MOST_DIFFERENCES.each)),
-      );
-    countVerdicts(claimsIn(details?.result), this.verdicts);
-    this.uncited += uncitedOf(details?.result).length;
-    this.#addCheck(job);
-    if (!details || reused) return summary;
+    if (differences && this.differences.size < MOST_JOBS_WITH_DIFFERENCES)
+      this.differences.set(summary.position, differences);
+    for (const [verdict, count] of Object.entries(verdicts) as [Verdict, number][])
+      this.verdicts[verdict] = (this.verdicts[verdict] ?? 0) + count;
+    this.uncited += uncited;
+    if (check.model !== undefined) this.check.models.add(check.model);
+    this.check.costUsd = sumUsd([this.check.costUsd, check.costUsd]);
+    if (!bought) return summary;
 
-    const { totals, result } = details;
-    this.usage = addUsage(this.usage, totals.usage);
-    this.cacheSavedUsd = sumUsd([this.cacheSavedUsd, details.cache.savedUsd]);
-    this.failedLookups += details.failedLookups.length;
-    this.isCostEstimated ||= isUnpriced(result);
+    this.usage = addUsage(this.usage, bought.usage);
+    this.cacheSavedUsd = sumUsd([this.cacheSavedUsd, bought.cacheSavedUsd]);
+    this.failedLookups += bought.failedLookups;
+    this.isCostEstimated ||= bought.isCostEstimated;
     return summary;
-  }
-
-  #addCheck({ details, reused }: ReportJob): void {
-    const { id, kind } = this.report;
-    const paid = (details?.sideRuns ?? []).filter(
-      ({ task, paidBy }) =>
-        task === 'check' && (kind === 'run' || (paidBy === undefined ? !reused : paidBy === id)),
-    );
-    if (paid.length > 0 && details?.result?.check) this.check.models.add(details.result.check.model);
-    this.check.costUsd = sumUsd([this.check.costUsd, ...paid.map(({ costUsd }) => costUsd)]);
   }
 }
 

@@ -8,19 +8,22 @@ import type { RunState } from '../core/log/run-state.js';
 import { titleOf } from '../jobs/freeze.js';
 import { promptOf } from '../jobs/prompt.js';
 import { withDisputes } from './changes.js';
-import { digested, type DigestedReport } from './digest.js';
+import { Digest, digested, type DigestedReport } from './digest.js';
+import { digestOfJob, type JobDigest } from './job-digest.js';
 import { commandOf } from './next-step.js';
 import type { Report } from './report.js';
 import type { ReportJob } from './report-job.js';
-import { viewOfEntry } from '../queries/job-terms.js';
+import { hasTasksLeft, viewOfEntry } from '../queries/job-terms.js';
 import { wordedDetails } from './result.js';
 import { SheetLayout } from './sheet/layout.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
 import { rowNameOf } from '../jobs/row-identity.js';
+import type { Outline } from '../store/outlines.js';
 import { auditsOf } from '../store/audits.js';
 import { type JobView, readJobs } from '../queries/batch-jobs.js';
 import {
   addJob,
+  type BatchQuery,
   type BatchView,
   cellsOfJob,
   emptySummary,
@@ -30,16 +33,20 @@ import {
 import { changeOf } from '../queries/changes.js';
 import { earlierRowsOf } from '../queries/earlier-rows.js';
 import type { Reader } from '../queries/reader.js';
-import { repairInBatch, repairOfRun } from '../queries/repair-step.js';
+import { repairInBatch, repairOfJob, repairOfRun } from '../queries/repair-step.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
 import { linkToRuns } from '../queries/runs-link.js';
 
 type Totals = BatchData & Pick<Report, 'kind' | 'title' | 'status' | 'startedAt' | 'nextCommand'>;
 
-/** `end` is how a batch is about to end, or what is to be said beside a run's result. */
-export async function reportOf(reader: Reader, log: Log, end?: ExecutionEnd): Promise<Report> {
-  if (log.kind === 'batch') return batchReport(reader, log, end);
-  return runReport(reader.store, log.state, await reader.liveStatus(log), end?.notes);
+export interface ReportQuery extends Pick<BatchQuery, 'withCells'> {
+  /** How a batch is about to end, or what is to be said beside a run's result. */
+  end?: ExecutionEnd;
+}
+
+export async function reportOf(reader: Reader, log: Log, query: ReportQuery = {}): Promise<Report> {
+  if (log.kind === 'batch') return batchReport(reader, log, query);
+  return runReport(reader.store, log.state, await reader.liveStatus(log), query.end?.notes);
 }
 
 function runReport(store: Store, run: RunState, liveStatus: LiveStatus, notes: Note[] = []): Report {
@@ -74,7 +81,7 @@ function runReport(store: Store, run: RunState, liveStatus: LiveStatus, notes: N
 }
 
 /** The files need a few figures before the first job, which come from last records. Only `readJobs` reads whole runs. */
-async function batchReport(reader: Reader, log: BatchLog, end?: ExecutionEnd): Promise<Report> {
+async function batchReport(reader: Reader, log: BatchLog, query: ReportQuery): Promise<Report> {
   const layout = new SheetLayout(log.state.plan.since !== undefined);
   async function* entries(): AsyncGenerator<ManifestJob> {
     for await (const entry of reader.store.jobsOf(log)) {
@@ -82,20 +89,49 @@ async function batchReport(reader: Reader, log: BatchLog, end?: ExecutionEnd): P
       yield entry;
     }
   }
-  const view = await readBatch(reader, log, { end, entries: entries(), whole: false });
+  const view = await readBatch(reader, log, { end: query.end, entries: entries(), whole: false });
   const { latest: audits } = (await auditsOf(reader.store, log)).state;
-  return reportFrom(reader, log, { ...totalsIn(view), layout, audits }, end);
+  return reportFrom(reader, log, { ...totalsIn(view), layout, audits }, query);
 }
 
-/** A report and its digest in one pass over the runs, where no file is written. */
-export async function digestedReport(reader: Reader, log: Log, end?: ExecutionEnd): Promise<DigestedReport> {
-  if (log.kind === 'run') return digested(await reportOf(reader, log, end));
+/** A report and its digest in one pass, where no file is written. A job that has an outline is not read whole. */
+export async function digestedReport(
+  reader: Reader,
+  log: Log,
+  query: ReportQuery = {},
+): Promise<DigestedReport> {
+  if (log.kind === 'run') return digested(await reportOf(reader, log, query));
+  const { end } = query;
   // Under a budget, the command that repairs a job depends on what all jobs have cost. Nothing else needs that so early.
   const first =
     log.state.plan.budgetUsd !== null && (await hasColumns(reader.store, log))
       ? await readBatch(reader, log, { end, whole: false })
       : await viewOf(reader, log, emptySummary(), end);
-  return digested(await reportFrom(reader, log, totalsIn(first), end));
+  const report = await reportFrom(reader, log, totalsIn(first), query);
+  const digest = new Digest(report);
+  const totals = await visitJobs(
+    reader,
+    log,
+    { ...query, first: totalsIn(first), outlined: true },
+    (job, { outline }) => {
+      digest.add(job, outline?.digest as JobDigest | undefined);
+    },
+  );
+  return { ...report, ...totals, digest };
+}
+
+/** For a job that has been read whole. Undefined unless its own log and its corrections alone decide what it shows. */
+export function outlineOf(store: Store, view: JobView, { id, plan }: BatchState): Outline | undefined {
+  const { entry, row, run } = view;
+  if (row.status !== 'completed' || !run?.result || hasTasksLeft(run, plan, entry)) return undefined;
+  const job = jobOf(store, view, plan);
+  if (view.last || job.details?.nextCommand) return undefined;
+  return {
+    cells: cellsOfJob(view),
+    change: plan.since === undefined ? undefined : changeOf(view),
+    repair: repairOfJob(view, plan),
+    digest: digestOfJob(job, { id, kind: 'batch' }),
+  };
 }
 
 async function hasColumns(store: Store, log: BatchLog): Promise<boolean> {
@@ -107,7 +143,7 @@ async function reportFrom(
   reader: Reader,
   log: BatchLog,
   first: Totals & Pick<Report, 'layout' | 'audits'>,
-  end?: ExecutionEnd,
+  query: ReportQuery,
 ): Promise<Report> {
   const { plan } = log.state;
   const { since } = plan;
@@ -119,20 +155,31 @@ async function reportFrom(
     demo: plan.setup?.demo ?? false,
     compared: since === undefined ? undefined : { since, left: await reader.store.manifestOf(log).left() },
     async readJobs(visit) {
-      const summary = emptySummary();
-      for await (const view of readJobs(reader, log, { whole: true, isIdle: end !== undefined })) {
-        addJob(summary, view, plan);
-        const job = jobOf(reader.store, view, plan);
-        // Carried on by itself, it would be outside the budget.
-        if (job.details && lacksWorker(job.status)) job.details.nextCommand = report.nextCommand;
-        if (end ?? log.state.result) job.repairCommand = commandOf(repairInBatch(view, plan, first));
-        await visit(job);
-      }
-      return { ...report, ...totalsIn(await viewOf(reader, log, summary, end)) };
+      return { ...report, ...(await visitJobs(reader, log, { ...query, first }, (job) => visit(job))) };
     },
     readFile: (runId, index) => readFile(reader.store, runId, index),
   };
   return report;
+}
+
+/** `first` are the totals that are known beforehand. Returns those of the jobs as they were visited. */
+async function visitJobs(
+  reader: Reader,
+  log: BatchLog,
+  { end, withCells, first, outlined }: ReportQuery & { first: Totals; outlined?: boolean },
+  visit: (job: ReportJob, view: JobView) => Promise<void> | void,
+): Promise<Totals> {
+  const { plan } = log.state;
+  const summary = emptySummary({ withCells });
+  for await (const view of readJobs(reader, log, { whole: true, outlined, isIdle: end !== undefined })) {
+    addJob(summary, view, plan);
+    const job = jobOf(reader.store, view, plan);
+    // Carried on by itself, it would be outside the budget.
+    if (job.details && lacksWorker(job.status)) job.details.nextCommand = first.nextCommand;
+    if (end ?? log.state.result) job.repairCommand = commandOf(repairInBatch(view, plan, first));
+    await visit(job, view);
+  }
+  return totalsIn(await viewOf(reader, log, summary, end));
 }
 
 function totalsIn({ result, overview, nextStep }: BatchView): Totals {

@@ -31,7 +31,7 @@ export async function show(name: string, flags: { json?: boolean; follow?: boole
     } else {
       const handle = await longhaul.getBatch(id);
       if (flags.follow) await sayProgress(handle);
-      const report = await handle.gather();
+      const report = await handle.gather({ withCells: flags.json });
       const { digest } = report;
       if (flags.json) printJson(batchJson(report, digest));
       else print(sections(await batchSections(report, digest)));

@@ -31,8 +31,11 @@ export async function followBatch(handle: BatchHandle, flags: Flags): Promise<nu
   nowFollowing(handle.id);
   say(`Batch ${handle.id}`);
   const ending = handle.ended();
+  const query = { withCells: flags.json };
   const gathering =
-    flags.out === undefined ? ending.then(() => handle.gather()) : handle.deliver(flags.out, ending);
+    flags.out === undefined
+      ? ending.then(() => handle.gather(query))
+      : handle.deliver(flags.out, ending, query);
   const said = new Set<string>();
   const warnOnce = (warnings: string[]): void => {
     for (const warning of warnings) {
