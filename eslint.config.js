@@ -9,7 +9,7 @@ const layers = {
   testing: [],
   workflows: ['core'],
   jobs: ['core'],
-  store: ['core'],
+  store: ['core', 'evidence'],
   local: ['core'],
   evidence: ['core'],
   claude: ['core', 'config'],

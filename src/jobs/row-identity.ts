@@ -26,9 +26,9 @@ export function questionIdOf({ job: { prompt, messages }, vars }: Row): string {
   return fingerprintOf([question], undefined);
 }
 
-/** The key, if the user gave it. Format 1 did not say, so there a key that is not the position counts. */
-export function ownKeyOf({ key, hasOwnKey, suffix }: ManifestEntry): string | undefined {
-  return (hasOwnKey ?? key !== suffix) ? key : undefined;
+/** The key, if the user gave it. */
+export function ownKeyOf({ key, hasOwnKey }: ManifestEntry): string | undefined {
+  return hasOwnKey ? key : undefined;
 }
 
 /** What a row is about. It outlasts a reworded template and a change of settings. */

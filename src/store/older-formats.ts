@@ -1,17 +1,23 @@
 /** Converts the records of formats 1 and 2 as they are read, so that no other code knows them. Files are never rewritten. */
+import type { Cell } from '../core/job/columns.js';
 import type { FrozenJob } from '../core/job/job.js';
 import { textNotes } from '../core/job/notes.js';
 import { CONVERSATION, type DeepSettings, type Reading } from '../core/job/research.js';
-import type { BatchResultRecord } from '../core/log/batch.js';
+import type { BatchResultRecord, ManifestEntry } from '../core/log/batch.js';
 import type { RunTerms, Stamped } from '../core/log/executions.js';
 import { FORMAT_VERSION, type StoredRecord } from '../core/log/format.js';
 import type { ResultRecord, RunRecord } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
-import type { WantedTask } from '../core/log/side-runs.js';
+import type { TaskRecord, WantedTask } from '../core/log/side-runs.js';
+import { hasLooked } from '../evidence/lookups.js';
+
+type OlderCell = Pick<Cell, 'value' | 'doubt'>;
 
 /** A record in today's shape. It keeps its `v`, since some of what it lacks can be had only from the rest of its log. */
 export function converted(record: Stamped<StoredRecord>): Stamped<StoredRecord> {
-  if (record.v >= FORMAT_VERSION || !('type' in record)) return record;
+  if (record.v >= FORMAT_VERSION) return record;
+  if ('entries' in record) return { ...record, entries: record.entries.map(withHasOwnKey) };
+  if (!('type' in record)) return record;
   switch (record.type) {
     case 'job':
       return { ...record, job: withNotes(withResearch(record.job)) };
@@ -30,7 +36,25 @@ export function converted(record: Stamped<StoredRecord>): Stamped<StoredRecord> 
 
 /** Completes a record of a run's log from the run so far, just before it is folded. */
 export function completeFrom(run: RunState, record: Stamped<RunRecord>): void {
-  if (record.v < FORMAT_VERSION && record.type === 'execution') record.tasks = tasksOf(run.job, record);
+  if (record.v >= FORMAT_VERSION) return;
+  if (record.type === 'execution') record.tasks = tasksOf(run.job, record);
+  if (record.type === 'task' && record.task === 'cells') record.findings = fillingOf(run, record);
+}
+
+/** Format 1 did not say whether the user gave a key, so there any key that is not the position counts. */
+function withHasOwnKey(entry: ManifestEntry): ManifestEntry {
+  return { ...entry, hasOwnKey: entry.hasOwnKey ?? entry.key !== entry.suffix };
+}
+
+/** 0.2.0 filled only the job's own columns, and took the model's word that it had looked. */
+function fillingOf(run: RunState, { findings, isWhole }: TaskRecord): object {
+  const { cells, ending } = findings as { cells: OlderCell[]; ending?: string };
+  const mayHaveLooked = run.job.research.kind !== 'conversation' || hasLooked(run);
+  const convert = (cell: OlderCell): object => {
+    if (cell.doubt === 'not_filled') return { ...cell, ending, cause: isWhole ? 'refused' : 'unfinished' };
+    return cell.value === null && !cell.doubt && !mayHaveLooked ? { ...cell, doubt: 'did_not_look' } : cell;
+  };
+  return { columns: run.job.columns ?? [], cells: cells.map(convert) };
 }
 
 function isOfBatch(record: ResultRecord | BatchResultRecord): record is BatchResultRecord {

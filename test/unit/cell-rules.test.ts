@@ -3,6 +3,7 @@ import { columnsOf, positionsIn } from '../../src/core/job/columns.js';
 import { asWritten } from '../../src/core/job/house-rules.js';
 import { hasLooked } from '../../src/evidence/lookups.js';
 import { freezeJob } from '../../src/jobs/freeze.js';
+import { completeFrom } from '../../src/store/older-formats.js';
 import { isPlainCopy } from '../../src/tasks/cells/copy.js';
 import { cellsOf } from '../../src/tasks/cells/result.js';
 import { researchJob } from '../../src/tasks/repair/job.js';
@@ -95,7 +96,9 @@ describe('having looked', () => {
       const records = runWith(content);
       records[0].job.columns = columnsOf({ price: 'Its price' });
       const findings = { cells: [{ column: 'price', value: null, claims: [] }] };
-      return cellsOf(fold([...records, { type: 'task', task: 'cells', isWhole: true, findings }])).price;
+      const [run, record] = [fold(records), { v: 2, type: 'task', task: 'cells', isWhole: true, findings }];
+      completeFrom(run, record);
+      return cellsOf(fold([...records, record])).price;
     };
     expect(cellAfter([]).doubt).toBe('did_not_look');
     expect(cellAfter(blocks.search('x'))).toEqual({

@@ -29,7 +29,7 @@ export interface ManifestEntry {
   vars?: Record<string, string>;
   /** The job's cells in the user's own sheet, with their titles. */
   row?: [title: string, value: string][];
-  /** The user gave the key. Format 1 did not say. */
+  /** The user gave the key. */
   hasOwnKey?: boolean;
   /** Format 2 only: what `research` is now, but with the job's columns. */
   identity?: string;

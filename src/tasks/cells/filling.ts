@@ -1,7 +1,6 @@
 /** What a run's log keeps of its cells. A column is known there by its position among all that the run was asked. */
 import type { Cell, CellDoubt, CellValue, Column } from '../../core/job/columns.js';
 import type { RunState } from '../../core/log/run-state.js';
-import { hasLooked } from '../../evidence/lookups.js';
 import type { Judgement } from '../../evidence/verdicts.js';
 
 /** What a reader is told of a cell that has no value. */
@@ -54,19 +53,9 @@ export const NEVER_ASKED: FilledCell = { value: null, claims: [], doubt: 'not_fi
 
 export function storedFilling(run: RunState): Filling {
   const record = run.sideRuns.resultOf({ task: 'cells' });
-  const own = run.job.columns ?? [];
-  if (!record) return { columns: own, cells: own.map(() => NEVER_ASKED) };
-  const { columns, cells, ending } = record.findings as Partial<Filling> & Pick<Filling, 'cells'> & Gap;
-  if (columns) return { columns, cells };
-
-  // 0.2.0 stored the job's own columns, and took the model's word that it had looked.
-  const mayHaveLooked = run.job.research.kind !== 'conversation' || hasLooked(run);
-  const convert = (cell: FilledCell): FilledCell => {
-    if (cell.doubt === 'not_filled')
-      return { ...cell, ending, cause: record.isWhole ? 'refused' : 'unfinished' };
-    return cell.value === null && !cell.doubt && !mayHaveLooked ? { ...cell, doubt: 'did_not_look' } : cell;
-  };
-  return { columns: own, cells: cells.map(convert) };
+  if (record) return record.findings as Filling;
+  const columns = run.job.columns ?? [];
+  return { columns, cells: columns.map(() => NEVER_ASKED) };
 }
 
 export function storedSupplements(run: RunState, task: SupplementTask): Supplement[] {
