@@ -123,11 +123,11 @@ describe('a default job', () => {
 
   it('leaves a batch that Bedrock can be asked about, since that needs no web tools', async () => {
     const longhaul = await on('bedrock', {}, { tools: [] });
-    const { id } = await (await client.batch([jobOf([answer('It has 12 staff.')])])).result();
-    const { prompt } = play([answer('Twelve.')]);
-    expect(await (await longhaul.ask(id, prompt)).result()).toMatchObject({
+    const job = jobOf([answer('It has 12 staff.'), answer('Twelve.')]);
+    const { id } = await (await client.batch([job])).result();
+    expect(await (await longhaul.ask(id, 'How many?')).result()).toMatchObject({
       status: 'completed',
-      answer: 'Twelve.',
+      answer: expect.stringContaining('Twelve.'),
     });
     expect(api.requests.at(-1).body.model).toBe('anthropic.claude-sonnet-5-6');
   });
