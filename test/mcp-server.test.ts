@@ -235,6 +235,37 @@ it('hands work to a task queue at half price, adds a check later, and leaves whe
   expect(await cli(['mcp', '--budget', '1', '--folder', 'missing'])).toMatchObject({ code: 2, stdout: '' });
 });
 
+it('calls work incomplete that the cap stopped before its cells or its check, and finishes it when asked again', async () => {
+  const claim = 'It has 12 staff.';
+  const steps = {
+    cells: () => json({ cells: [{ column: 'staff', value: 12, claims: [1] }] }),
+    verdicts: (request) => verdictsFor(request, { [claim]: ['supported', claim] }),
+  };
+  const content = [blocks.fetch(SOURCE.url, { text: claim }), blocks.text(claim, [SOURCE])];
+  const script = (request) => steps[shapeOf(request)]?.(request) ?? { content, ...costing(0.25) };
+  const { env, api } = await terminal({}, { script });
+  const longhaul = await connect({ env });
+  onTestFinished(() => longhaul.close());
+  const { call, ended } = await agent(env, ['--budget', '10']);
+  const calls = [
+    ['research', { prompt: 'Alder', check: true }],
+    ['fill_table', { rows: ['Birch'], columns: { staff: { type: 'number' } } }],
+  ];
+  for (const [index, asked] of calls.entries()) {
+    await longhaul.setSpendCap(0.25 * (index + 1));
+    const { id } = await ended((await call(...asked)).id);
+    expect(await call('result', { id })).toMatchObject({
+      status: 'incomplete',
+      reason: 'spend_cap',
+      isFinished: false,
+    });
+  }
+  await longhaul.setSpendCap(null);
+  for (const asked of calls)
+    expect(await ended((await call(...asked)).id)).toMatchObject({ status: 'completed' });
+  expect(api.requests.map(shapeOf)).toEqual([undefined, undefined, 'verdicts', 'cells']);
+});
+
 it('finds a list in the demo, with no key, and never calls it complete', async () => {
   const { env, api } = await terminal();
   const { ANTHROPIC_API_KEY, ...keyless } = env;

@@ -20,6 +20,7 @@ import { readBatch } from '../queries/batch-summary.js';
 import { mapInOrder } from '../queries/reader.js';
 import { urlOf } from '../queries/run-details.js';
 import type { Digest } from '../render/digest.js';
+import { commandOf } from '../render/next-step.js';
 import { withWarnings } from '../render/notes.js';
 import { digestedReport } from '../render/read-report.js';
 import type { Report } from '../render/report.js';
@@ -39,6 +40,8 @@ export interface BatchDetails extends Overview {
   result: BatchResult;
   /** The tags of its jobs, each once. Undefined stands for jobs that have none. */
   tags: (string | undefined)[];
+  /** The shell command that carries the batch on, if one can. */
+  nextCommand: string | null;
 }
 
 export interface BatchHandle extends FolderWriter {
@@ -112,10 +115,10 @@ export function batchHandle(context: Context, log: BatchLog): BatchHandle {
 }
 
 async function detailsOf(context: Context, log: BatchLog): Promise<BatchDetails> {
-  const { overview, result } = await readBatch(context, await log.sync(), { withCells: true });
+  const { overview, result, nextStep } = await readBatch(context, await log.sync(), { withCells: true });
   const tags = new Set<string | undefined>();
   for await (const { job } of context.store.jobsOf(log)) tags.add(job.tag);
-  return { ...overview, result: withWarnings(result), tags: [...tags] };
+  return { ...overview, result: withWarnings(result), tags: [...tags], nextCommand: commandOf(nextStep) };
 }
 
 /** The workflow knows what finished jobs cost. What the running ones have added since is read from their logs. */

@@ -9,7 +9,7 @@ import { type Candidate, describeSearch, type FoundList } from '../core/job/list
 import type { RunDetails, RunResult } from '../core/job/result.js';
 import { excerpt, labelOf, plural, visibleJson } from '../core/text.js';
 import { claimsIn, supportOf } from '../render/markdown/answer.js';
-import { statusOf, type Work } from './work.js';
+import { reasonOf, statusOf, type Work } from './work.js';
 
 /** A reply holds its data twice, as structure and as text, and has 60,000 characters with its heading. */
 const PAGE_CHARACTERS = 48_000;
@@ -94,11 +94,11 @@ export function reply(data: Record<string, unknown>): CallToolResult {
 }
 
 export function stateOf(work: Work): State {
-  const { id, reason, costUsd } = work.details;
+  const { id, costUsd } = work.details;
   return {
     id,
     status: statusOf(work),
-    reason: reason ?? undefined,
+    reason: reasonOf(work),
     costUsd,
     counts: work.kind === 'batch' ? work.details.result.counts : undefined,
     next: nextStepFor(work),
@@ -107,6 +107,8 @@ export function stateOf(work: Work): State {
 
 function nextStepFor(work: Work): string {
   const again = 'repeat the call that started it';
+  if (reasonOf(work) === 'spend_cap')
+    return `The monthly cap stopped it. Call result for what it has. Once a person has raised the cap, ${again}.`;
   switch (statusOf(work)) {
     case 'running':
     case 'waiting':
@@ -119,13 +121,11 @@ function nextStepFor(work: Work): string {
     case 'cancelled':
       return `It did not finish. Call result for what it has. To continue from there, ${again}.`;
     case 'incomplete':
-      return `Some rows did not finish. Call result for the others. To continue, ${again}, with a higher maxCostUsd if the money ran out.`;
+      return `Some rows, cells or checks are missing. Call result for the rest. To continue, ${again}, with a higher maxCostUsd if the money ran out.`;
     case 'aborted':
     case 'truncated':
       if (work.details.reason === 'max_cost')
         return `Its money ran out. Call result for what it has. To continue, ${again} with a higher maxCostUsd.`;
-      if (work.details.reason === 'spend_cap')
-        return `The monthly cap stopped it. Call result for what it has. Once a person has raised the cap, ${again}.`;
       return 'It stopped early. Call result for what it has, which is not a whole answer.';
     case 'needs_approval':
       return `A person has to decide, with: longhaul approve ${work.details.id}`;

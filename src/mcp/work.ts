@@ -4,6 +4,7 @@ import type { Longhaul } from '../client/connect.js';
 import type { RunHandle } from '../client/run-handle.js';
 import { countedMicros } from '../core/conversation/lost-attempts.js';
 import { NotFoundError } from '../core/errors.js';
+import { hasNote } from '../core/job/notes.js';
 import { lacksWorker, type Overview, type RunDetails } from '../core/job/result.js';
 import { toUsd } from '../core/usage.js';
 
@@ -31,9 +32,20 @@ export function unlessMissing(error: unknown): undefined {
   if (!(error instanceof NotFoundError)) throw error;
 }
 
-/** A run whose answer is still being checked is `running`, so that `completed` means that all is there. */
+/**
+ * `completed` means that all is there. So an answer that is still being checked is `running`, and work that was
+ * stopped before its cells or its check is `incomplete`.
+ */
 export function statusOf({ details }: Work): Overview['status'] {
-  return details.tasks ?? details.status;
+  const lacksTasks = details.status === 'completed' && details.nextCommand !== null;
+  return details.tasks ?? (lacksTasks ? 'incomplete' : details.status);
+}
+
+/** Why it stopped early. A batch, and a run that has its answer, tell of the cap only in a note. */
+export function reasonOf(work: Work): string | undefined {
+  const { reason, result } = work.details;
+  const isCapped = statusOf(work) === 'incomplete' && hasNote(result?.notes, 'spend_cap_reached');
+  return isCapped ? 'spend_cap' : (reason ?? undefined);
 }
 
 export function hasEnded(work: Work): boolean {
