@@ -102,7 +102,7 @@ it('takes the edits of a sheet however it was rearranged, all or none', async ()
   // Neither the same sheet again nor a colleague's older copy changes anything.
   for (const again of [sheet, csv, xlsx, stale])
     expect(await batch.correct(again)).toEqual({ corrections: [] });
-  expect(notices.at(-1)).toContain('is older than the table in 3 cells');
+  expect(notices.at(-1)).toContain('has an earlier value in 3 corrected cells');
 
   expect((await batch.correct(typing(out, { Acme: { staff: '44' } }))).corrections).toEqual([
     { key: 'Acme', column: 'staff', was: 1200, value: 44 },

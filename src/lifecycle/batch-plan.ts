@@ -5,7 +5,7 @@ import { distinctNotes } from '../core/job/notes.js';
 import { researchOf } from '../core/job/research.js';
 import type { BatchSettings, ManifestEntry } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
-import type { BatchJob } from '../core/job/job.js';
+import type { BatchJob, Job } from '../core/job/job.js';
 import type { LimitOptions } from '../core/job/limits.js';
 import { FETCHABLE_HINT, isFetchable, SECRET_REFERENCE } from '../core/secrets.js';
 import { plural } from '../core/text.js';
@@ -67,6 +67,7 @@ export async function planBatch(
     const suffix = slug ? `${position}-${slug}` : position;
     entries.push({ key, hasOwnKey, suffix, job: await reader.pin(job), vars, row: cells });
   }
+  assertRepairable(entries.map(({ job }) => job));
   const fingerprint = fingerprintOf(
     entries.map(({ key, job, vars }) => ({ ...job, key, vars })),
     options.toolsModule,
@@ -81,6 +82,13 @@ export async function planBatch(
     fingerprint,
     title: options.title ?? `Batch of ${plural(entries.length, 'job')}`,
   };
+}
+
+/** A batch may repair the jobs that have columns, and have others beside them. */
+export function assertRepairable(jobs: Pick<Job, 'repair' | 'columns'>[]): void {
+  const asking = jobs.filter(({ repair }) => repair);
+  if (asking.length > 0 && !asking.some(({ columns }) => columns))
+    throw new LonghaulError('Only cells can be repaired. Add a column, or leave out --repair.');
 }
 
 /** Refuses what cannot run on these settings, and returns what the jobs' authors should hear before they start. */

@@ -210,6 +210,10 @@ function sentenceOf(note: Note): string {
       return `To keep the cells that you changed: longhaul correct ${note.batch} ${shellWord(note.path)}`;
     case 'sheet_rows_unknown':
       return `${note.path}: passed over, because they are not rows of ${note.batch}: ${note.lines.length === 1 ? 'row' : 'rows'} ${listOf(note.lines.map(String))}.`;
+    case 'sheet_columns_unknown':
+      return `${note.path}: passed over, because ${note.batch} has no such column: ${listOf(note.columns.map((name) => `"${name}"`))}. To keep edits there, give the id of the batch that wrote the sheet.`;
+    case 'sheet_lacks_corrections':
+      return `${note.path} has an earlier value in ${plural(note.cells, 'corrected cell')}, as an old copy would, so the table keeps its own. To change or undo a correction, edit a new sheet: longhaul report ${note.batch}`;
     case 'sheet_outdated':
       return `${note.path} is older than the table in ${plural(note.cells, 'cell')} that nobody edited. The table keeps its newer values there.`;
     case 'stale_files_moved':

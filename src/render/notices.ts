@@ -76,6 +76,7 @@ export function buyingNotice({ maxAgeMs, done, reused, from, toBuy, columns }: B
     ...cells,
     jobs > 0 && `Buying ${plural(jobs, 'job')}: ${reasons.join(', ')}.`,
     jobs === 0 && cells.length === 0 && 'No job is researched again.',
+    ...columns.map(setAsideSentence),
     toBuy.too_old !== undefined && 'To keep older answers, raise --max-age.',
     toBuy.too_old === undefined && reused > 0 && 'To buy everything, add --again.',
   ]
@@ -100,6 +101,11 @@ function cellSentences(columns: ColumnBuying[]): string[] {
     filled && `Filling ${filled} from stored answers, with research only where an answer has no cited value.`,
     repaired && `Repairing ${repaired}.`,
   ].flatMap((sentence) => sentence ?? []);
+}
+
+function setAsideSentence({ name, correctionsSetAside: count }: ColumnBuying): string | undefined {
+  if (count === undefined) return undefined;
+  return `Leaving out ${plural(count, 'correction')} of "${excerpt(name, 100)}" until that column has its earlier description and type again.`;
 }
 
 /** What a batch is compared with, if that is news. */

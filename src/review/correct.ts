@@ -16,17 +16,19 @@ export async function correct(context: Context, batch: BatchLog, path: string): 
   const file = resolve(path);
   const sheet = await ReturnedSheet.read(path, await readBatchTable(context, batch));
   const log = await correctionsOf(context.store, batch.state);
-  let found: FoundEdits = { edits: [], outdated: 0 };
+  let found: FoundEdits = { edits: [], outdated: 0, keptCorrections: 0 };
   // One record holds all the edits, so that none is applied without the others.
   await log.append((stored) => {
-    found = editsIn(sheet, stored, file);
+    found = editsIn(sheet, stored);
     const edits = found.edits.map(({ edit }) => edit);
     return edits.length > 0 ? { type: 'edits', batch: batch.state.id, file, edits } : undefined;
   });
 
-  const { edits, outdated } = found;
+  const { edits, outdated, keptCorrections } = found;
   const notes: Note[] = sheet.notes;
   if (outdated > 0) notes.push({ kind: 'sheet_outdated', path, cells: outdated });
+  if (keptCorrections > 0)
+    notes.push({ kind: 'sheet_lacks_corrections', path, batch: batch.state.id, cells: keptCorrections });
   const read = await sha256Of(file);
   // Also with no new edit, in case an earlier command was killed just here.
   const written = log.length > 0 ? await refreshFolder(context, batch) : undefined;

@@ -1,6 +1,7 @@
 /** What a person has changed in a results sheet, or has typed under `correct value` in an audit's. */
 import { LonghaulError } from '../core/errors.js';
-import { type CellValue, type Column, describeType } from '../core/job/columns.js';
+import { type CellValue, type Column, describeType, isSameColumn } from '../core/job/columns.js';
+import { correctionsFor } from '../core/job/corrections.js';
 import type { CellEdit } from '../core/log/review.js';
 import { excerpt } from '../core/text.js';
 import type { Row } from '../jobs/files/grid.js';
@@ -21,6 +22,8 @@ export interface FoundEdits {
   edits: FoundEdit[];
   /** Cells that nobody touched, and that the batch has changed since the sheet was written. */
   outdated: number;
+  /** Corrected cells in which the sheet has an earlier value, and may just be older than the correction. */
+  keptCorrections: number;
 }
 
 /** A cell of the sheet, beside the one of the batch that it stands for. */
@@ -32,24 +35,26 @@ interface Pair extends MatchedRow {
 
 const MOST_PROBLEMS = 20;
 
-/** Throws, and names every cell, if a changed value does not fit its column. `file` is the sheet's whole path. */
-export function editsIn(sheet: ReturnedSheet, stored: Edits, file: string): FoundEdits {
+/** Throws, and names every cell, if a changed value does not fit its column. */
+export function editsIn(sheet: ReturnedSheet, stored: Edits): FoundEdits {
   const pairs = [...pairsOf(sheet, stored)];
   const orders = dayOrdersIn(pairs);
   const edits = new Map<string, FoundEdit & { line: Row }>();
   const problems: string[] = [];
   let outdated = 0;
+  let keptCorrections = 0;
 
   for (const pair of pairs) {
     const { line, rows, column, typed, cell } = pair;
     const order = orders.get(column.name);
     if (rows.some((row) => shows(typed, column, cellOf(row, column, stored).value, order))) continue;
     const readings = readingsOf(typed, column, order);
-    if (isUntouched(pair, readings, sheet, file)) {
-      outdated += 1;
+    if (isUntouched(pair, readings, sheet) || wasTakenBefore(pair, readings, sheet, stored)) {
+      if (cell.shown?.corrected) keptCorrections += 1;
+      else outdated += 1;
       continue;
     }
-    const [{ key, name, mark }] = rows;
+    const [{ key, name, mark, columns }] = rows;
     const place = `${sheet.placeOf(line)} (${excerpt(key, 60)}), column "${column.name}"`;
     const [value] = readings;
     const id = JSON.stringify([mark, column.name]);
@@ -60,12 +65,13 @@ export function editsIn(sheet: ReturnedSheet, stored: Edits, file: string): Foun
       problems.push(`${place}: ${sheet.placeOf(twin.line)} gives this cell another value.`);
     else {
       const { value: was = null, asOf = new Date().toISOString() } = cell.researched ?? {};
-      const edit = { row: name, column, value, was, asOf, replaces: cell.correction?.number };
+      const isByName = columns.filter((each) => isSameColumn(each, column)).length > 1 || undefined;
+      const edit = { row: name, column, isByName, value, was, asOf, replaces: cell.correction?.number };
       edits.set(id, { key, before: cell.value, edit, line });
     }
   }
 
-  if (problems.length === 0) return { edits: [...edits.values()], outdated };
+  if (problems.length === 0) return { edits: [...edits.values()], outdated, keptCorrections };
   const more = problems.length > MOST_PROBLEMS ? [`And ${problems.length - MOST_PROBLEMS} more.`] : [];
   throw new LonghaulError(
     [...problems.slice(0, MOST_PROBLEMS), ...more, 'Nothing was corrected.'].join('\n'),
@@ -94,19 +100,32 @@ function* pairsOf(sheet: ReturnedSheet, stored: Edits): Generator<Pair> {
 }
 
 /**
- * Whether the cell holds what it was written with. In the very file that a correction came from, that value has been
- * typed back. A sheet without stamps can at least be told from a repair.
+ * Whether the cell holds what it was written with. A results sheet without stamps, such as one of 0.2.0, may have been
+ * written with any value that the research has had.
  */
 function isUntouched(
   { stamp, column, typed, cell }: Pair,
   readings: CellValue[],
   sheet: ReturnedSheet,
-  file: string,
 ): boolean {
-  if (cell.shown?.corrected && cell.correction?.file === file) return false;
   if (stamp) return readings.some((value) => stamp.had(column.name, value));
-  const earlier = cell.researched?.earlier;
-  return sheet.isResults && earlier !== undefined && shows(typed, column, earlier.value);
+  const { researched, correction } = cell;
+  const values = [researched?.value, researched?.earlier?.value, correction?.was];
+  return sheet.isResults && values.some((value) => value !== undefined && shows(typed, column, value));
+}
+
+/** Whether the cell holds an edit that has been replaced, in a sheet that was not written with what replaced it. */
+function wasTakenBefore(
+  { rows: [row], stamp, column, cell }: Pair,
+  readings: CellValue[],
+  sheet: ReturnedSheet,
+  stored: Edits,
+): boolean {
+  if (!(sheet.isResults || sheet.isAudit) || stamp?.had(column.name, cell.value)) return false;
+  const position = row.columns.findIndex(({ name }) => name === column.name);
+  return stored
+    .ofRow(row.name)
+    .some((edit) => readings.includes(edit.value) && correctionsFor(row.columns, [edit])[position]);
 }
 
 /** A spreadsheet rewrites all dates of a CSV file in one order, which the unchanged ones give away. */

@@ -49,8 +49,12 @@ export class ReturnedSheet {
 
   get notes(): ReviewNote[] {
     const { path, table } = this;
+    const notes: ReviewNote[] = [];
     const lines = this.#unmatched.map(({ line }) => line);
-    return lines.length === 0 ? [] : [{ kind: 'sheet_rows_unknown', path, batch: table.id, lines }];
+    if (lines.length > 0) notes.push({ kind: 'sheet_rows_unknown', path, batch: table.id, lines });
+    const columns = this.#formerColumns();
+    if (columns.length > 0) notes.push({ kind: 'sheet_columns_unknown', path, batch: table.id, columns });
+    return notes;
   }
 
   /** It is a sample that `audit` wrote. */
@@ -106,6 +110,19 @@ export class ReturnedSheet {
 
   placeOf({ line }: Row): string {
     return placeOf(this.path, line);
+  }
+
+  /** The researched columns that have been renamed or removed since. The stamps tell them from a person's own. */
+  #formerColumns(): string[] {
+    const wasWritten = (title: string, at: number): boolean =>
+      this.matched.some(({ line, stamp }) => {
+        const { text, number } = this.typedAt(line, at);
+        return [number ?? text, text.toLowerCase(), null].some((value) => stamp?.had(title, value));
+      });
+    const current = new Set([...this.table.titles.keys(), ...this.table.ownTitles].map(looseName));
+    return this.sheet.header.cells.filter(
+      (title, at) => !current.has(looseName(title)) && wasWritten(title, at),
+    );
   }
 
   #matchRows(): void {

@@ -1,8 +1,9 @@
 /** What a batch keeps and buys of each column. */
 import type { ColumnBuying } from '../core/job/buying.js';
 import { columnsOf } from '../core/job/columns.js';
+import { redefinedSince } from '../core/job/corrections.js';
 import { hasAnswer } from '../core/job/research-rules.js';
-import type { BatchTerms, ManifestEntry } from '../core/log/batch.js';
+import type { BatchTerms, ManifestEntry, ManifestJob } from '../core/log/batch.js';
 import type { RunState } from '../core/log/run-state.js';
 import { termsOfJob } from '../queries/job-terms.js';
 import { mapInOrder } from '../queries/reader.js';
@@ -11,12 +12,13 @@ import { columnsToFill } from '../tasks/cells/task.js';
 import { earlierRun } from '../tasks/compare/last-known.js';
 import { extend, repair } from '../tasks/repair/task.js';
 
-type Fate = Exclude<keyof ColumnBuying, 'name'>;
+type Fate = Exclude<keyof ColumnBuying, 'name' | 'correctionsSetAside'>;
 type Scope = Pick<BatchTerms, 'repair'>;
+type CorrectedEntry = ManifestEntry & Pick<ManifestJob, 'corrections'>;
 
 export async function cellsToBuy(
   store: Store,
-  entries: ManifestEntry[],
+  entries: CorrectedEntry[],
   scope: Scope = {},
 ): Promise<ColumnBuying[]> {
   const load = async (id: string): Promise<RunState> => (await store.run(id).sync()).state;
@@ -30,10 +32,17 @@ export async function cellsToBuy(
     column[fate] += 1;
     columns.set(name, column);
   }
+  for (const { job, corrections } of entries) {
+    if (!corrections) continue;
+    for (const { name } of redefinedSince(corrections, columnsOf(job.columns))) {
+      const column = columns.get(name);
+      if (column) column.correctionsSetAside = (column.correctionsSetAside ?? 0) + 1;
+    }
+  }
   return [...columns.values()];
 }
 
-function fatesOf(entry: ManifestEntry, run: RunState | undefined, scope: Scope): [name: string, Fate][] {
+function fatesOf(entry: CorrectedEntry, run: RunState | undefined, scope: Scope): [name: string, Fate][] {
   const names = columnsOf(entry.job.columns).map(({ name }) => name);
   if (run?.result?.outcome.status === 'refused') return [];
   if (!run || !hasAnswer(run)) return names.map((name) => [name, 'withRow']);

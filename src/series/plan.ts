@@ -1,9 +1,10 @@
 /** Plans a batch against its series: what each row reuses, what it is compared with, and what is left to buy. */
 import type { Buying, ColumnBuying, ReasonToBuy } from '../core/job/buying.js';
 import type { LeftJob } from '../core/job/changes.js';
-import type { ManifestEntry, SeriesTerms } from '../core/log/batch.js';
-import { readJobs } from '../queries/batch-jobs.js';
+import { type ManifestEntry, type ManifestJob, manifestJob, type SeriesTerms } from '../core/log/batch.js';
+import { readJobs, withCorrections } from '../queries/batch-jobs.js';
 import type { Reader } from '../queries/reader.js';
+import { correctionsOfSeries } from '../store/corrections.js';
 import type { BatchLog } from '../store/store.js';
 import { cellsToBuy } from './cells-to-buy.js';
 import { type BatchComparison, findBaselines, keepsBaselines } from './comparison.js';
@@ -14,6 +15,8 @@ import { type Choice, choose, fieldsOf, type OwnJob, type Rules } from './reuse-
 export interface SeriesPlan {
   /** With the runs to reuse, and each row's earlier answer. */
   entries: ManifestEntry[];
+  /** The same as they will run: each with its position, its run and its corrections. */
+  toRun: ManifestJob[];
   /** Null if there is no earlier batch, and undefined if nothing is compared. */
   since: string | null | undefined;
   left: LeftJob[];
@@ -62,10 +65,17 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
     return { ...entry, ...fieldsOf(choice, facts, rules) };
   });
 
-  const columns = await cellsToBuy(reader.store, entries.slice(0, request.first));
+  const hasColumns = entries.some(({ job }) => job.columns);
+  const corrections = hasColumns ? await correctionsOfSeries(reader.store, request.series) : undefined;
+  const batch = { id, fingerprint: request.series.fingerprint };
+  const toRun = entries.map((entry, index) => withCorrections(manifestJob(batch, entry, index), corrections));
+  // A row that has no run yet needs no look into the store.
+  const inScope = toRun.slice(0, request.first).map((job) => ({ ...job, run: entries[job.index]?.run }));
+  const columns = await cellsToBuy(reader.store, inScope);
   const { unreadable } = finder;
   return {
     entries,
+    toRun,
     since: comparison.since,
     left: comparison.left,
     terms: {

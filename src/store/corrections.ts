@@ -6,7 +6,7 @@ import type { Stamped } from '../core/log/executions.js';
 import type { CellEdit, CorrectionRecord } from '../core/log/review.js';
 import { Journal } from './journal.js';
 import { folderOf } from './paths.js';
-import { seriesNameOf } from './series.js';
+import { type Series, seriesNameOf, seriesOf } from './series.js';
 import type { Store } from './store.js';
 
 export interface StoredEdit extends CellEdit, Correction {
@@ -70,8 +70,12 @@ export type CorrectionLog = Journal<CorrectionRecord, Edits>;
 const openLogs = new WeakMap<Store, LRUCache<string, CorrectionLog>>();
 
 export function correctionsOf(store: Store, batch: BatchState): Promise<CorrectionLog> {
+  return correctionsOfSeries(store, seriesOf(batch));
+}
+
+export function correctionsOfSeries(store: Store, series: Series): Promise<CorrectionLog> {
   const logs = openLogs.get(store) ?? new LRUCache({ max: 20 });
-  const name = seriesNameOf(batch);
+  const name = seriesNameOf(series);
   const log = logs.get(name) ?? new Journal(store.records, folderOf('corrections', name), new Edits());
   openLogs.set(store, logs.set(name, log));
   return log.sync();

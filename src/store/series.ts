@@ -25,8 +25,7 @@ export function seriesOf(batch: BatchState): Series {
  * Equal for all batches and nights of one file and tag. It leaves the queue out, so that what is kept under this name
  * for a foreground batch reaches the nights of its schedule.
  */
-export function seriesNameOf(batch: BatchState): string {
-  const { file, schedule, fingerprint, tag } = seriesOf(batch);
+export function seriesNameOf({ file, schedule, fingerprint, tag }: Series): string {
   const source = file !== undefined ? { file } : schedule !== undefined ? { schedule } : { fingerprint };
   return createHash('sha256')
     .update(JSON.stringify({ ...source, tag }))

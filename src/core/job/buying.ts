@@ -23,6 +23,8 @@ export interface ColumnBuying {
   /** Read from the row's stored answer, and researched only if that gives no value with evidence. */
   fromAnswer: number;
   repaired: number;
+  /** Corrections that do not apply, because they were made under another description or type. */
+  correctionsSetAside?: number;
 }
 
 export interface Buying {

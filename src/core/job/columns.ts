@@ -67,7 +67,7 @@ export function columnsOf(settings: Record<string, ColumnSettings> = {}): Column
 }
 
 /** A column is known by its description and type, or by its name and type if it has no description. */
-function isSameColumn(a: Column, b: Column): boolean {
+export function isSameColumn(a: Column, b: Column): boolean {
   const typeOf = ({ type }: Column): string => JSON.stringify(Array.isArray(type) ? type.toSorted() : type);
   const isDescribed = plain(a.description) !== '';
   return (

@@ -1,10 +1,12 @@
 /** A value that a person set, laid over what the research found. */
-import { type Cell, type CellValue, type Column, isSameText, positionsIn } from './columns.js';
+import { type Cell, type CellValue, type Column, isSameColumn, isSameText, positionsIn } from './columns.js';
 
 export interface Correction {
   /** Its place among the edits of its series, from 0. */
   number: number;
   column: Column;
+  /** Another column had the same description and type, so this one is known by its name too. */
+  isByName?: true;
   value: CellValue;
   /** What the research had found. */
   was: CellValue;
@@ -23,10 +25,21 @@ export interface CorrectionsResult {
 
 /** The correction that each of a row's columns has, if any. */
 export function correctionsFor<C extends Correction>(columns: Column[], corrections: C[]): (C | undefined)[] {
-  const newestFirst = corrections.toReversed();
+  const hasKeptName = ({ column }: C): boolean =>
+    columns.some((each) => isSameColumn(each, column) && isSameText(each.name, column.name));
+  const newestFirst = corrections.filter((each) => !each.isByName || hasKeptName(each)).toReversed();
   const stored = newestFirst.map(({ column }) => column);
   return positionsIn(stored, columns).map((position) =>
     position === undefined ? undefined : newestFirst[position],
+  );
+}
+
+/** The columns that would have a correction, had they kept their description and type. */
+export function redefinedSince(corrections: Correction[], columns: Column[]): Column[] {
+  const applied = correctionsFor(columns, corrections);
+  const setAside = corrections.filter((each) => !each.confirmedAt && !applied.includes(each));
+  return columns.filter(
+    ({ name }, index) => !applied[index] && setAside.some(({ column }) => isSameText(column.name, name)),
   );
 }
 

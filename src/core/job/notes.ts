@@ -162,7 +162,10 @@ export type DeliveryNote =
 /** Part of a sheet that a person handed back was not used. */
 export type ReviewNote =
   | { kind: 'sheet_rows_unknown'; path: string; batch: string; lines: number[] }
-  | { kind: 'sheet_outdated'; path: string; cells: number };
+  | { kind: 'sheet_columns_unknown'; path: string; batch: string; columns: string[] }
+  | { kind: 'sheet_outdated'; path: string; cells: number }
+  /** The sheet may be older than these corrections, which it would change or undo. */
+  | { kind: 'sheet_lacks_corrections'; path: string; batch: string; cells: number };
 
 /** A warning that 0.1.0 or 0.2.0 stored as a sentence. Nothing new makes one. */
 export interface TextNote {

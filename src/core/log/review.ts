@@ -3,7 +3,7 @@ import type { AuditResult } from '../job/audit.js';
 import type { CellValue } from '../job/columns.js';
 import type { Correction } from '../job/corrections.js';
 
-export interface CellEdit extends Pick<Correction, 'column' | 'value' | 'was' | 'asOf'> {
+export interface CellEdit extends Pick<Correction, 'column' | 'isByName' | 'value' | 'was' | 'asOf'> {
   /** Finds the row in any batch of the series. */
   row: { key?: string; subject: string };
   /** The number of the earlier edit of this cell, counted from 0 through the log. */

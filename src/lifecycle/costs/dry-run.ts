@@ -1,5 +1,4 @@
 /** What a command would buy, and for how much. It writes nothing. */
-import { manifestJob } from '../../core/log/batch.js';
 import type { Buying } from '../../core/job/buying.js';
 import type { BatchJob, FrozenJob, Job } from '../../core/job/job.js';
 import type { Limits } from '../../core/job/limits.js';
@@ -61,9 +60,8 @@ export async function dryRun(
     context.store.batch((await knownId(context, command, options)) ?? newId(plan.title)),
   );
   assertSameJob(log, plan);
-  const batch = { id: log.state.id, fingerprint: plan.fingerprint };
   const planned = await planAloud(context, log, request);
-  const entries = planned.entries.map((entry, index) => manifestJob(batch, entry, index));
+  const entries = planned.toRun;
   const terms = { ...settings, manifest: '', resumed: false, first: request.first };
   const summary = await summarise(context, log, terms, { entries, isIdle: true });
   const { jobs: rows, work: allWork } = summary;

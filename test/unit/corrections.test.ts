@@ -1,0 +1,110 @@
+// Which edits of a sheet become corrections, and which cells they reach. The runs are hand-made, so research finds nothing.
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, it, onTestFinished } from 'vitest';
+import { dryRun } from '../../src/lifecycle/costs/dry-run.js';
+import { readBatch } from '../../src/queries/batch-summary.js';
+import { buyingNotice } from '../../src/render/notices.js';
+import { stampText } from '../../src/render/sheet/stamp.js';
+import { correct } from '../../src/review/correct.js';
+import { FILE, series } from '../fixtures/series.js';
+
+function table() {
+  const { run, context, store, notices } = series();
+  const folder = mkdtempSync(join(tmpdir(), 'corrections-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  let batch;
+
+  async function night(columns, job = {}) {
+    batch = await run(['a'], { job: { columns, ...job } });
+    const log = await store.run(batch.jobs[0].id).sync();
+    return { ...batch, run: log };
+  }
+
+  /** Hands back a sheet, always at one path, that was `written` with some values and now has the `typed` ones. */
+  async function handBack(typed, written) {
+    const path = join(folder, 'sheet.csv');
+    const stamp = written && stampText({ key: 'a' }, Object.entries(written));
+    const cells = { id: 'a', ...typed, status: 'completed', cost: 1, ...(stamp && { '#stamp': stamp }) };
+    writeFileSync(path, `${Object.keys(cells)}\n${Object.values(cells)}\n`);
+    await correct(context, batch.log, path);
+    return values();
+  }
+
+  async function values() {
+    const { cells } = (await readBatch(context, batch.log, { whole: true })).result.jobs[0];
+    return Object.fromEntries(Object.entries(cells).map(([name, { value }]) => [name, value]));
+  }
+  return { night, handBack, values, notices, context };
+}
+
+it('keeps a correction from a column that had the same description', async () => {
+  const { night, handBack, values } = table();
+  await night({ ceo: 'Their name', cfo: 'Their name' });
+  expect(await handBack({ ceo: 'Ann', cfo: '' })).toEqual({ ceo: 'Ann', cfo: null });
+
+  await night({ cfo: 'Their name' });
+  expect(await values()).toEqual({ cfo: null });
+  await night({ ceo: 'Who leads it', cfo: 'Their name' });
+  expect(await values()).toEqual({ ceo: null, cfo: null });
+  await night({ ceo: 'Their name' });
+  expect(await values()).toEqual({ ceo: 'Ann' });
+});
+
+it('lets no old sheet undo a correction or bring back an earlier one, wherever it is saved', async () => {
+  const { night, handBack, notices } = table();
+  const { id } = await night({ ceo: 'Its head' });
+  await handBack({ ceo: 'Ann' }, { ceo: null });
+  expect(await handBack({ ceo: '' }, { ceo: null })).toEqual({ ceo: 'Ann' });
+  expect(notices.at(-1)).toMatch(new RegExp(`in 1 corrected cell.*: longhaul report ${id}$`));
+  expect(await handBack({ ceo: '' })).toEqual({ ceo: 'Ann' });
+
+  expect(await handBack({ ceo: 'Bea' }, { ceo: null })).toEqual({ ceo: 'Bea' });
+  expect(await handBack({ ceo: 'Ann' }, { ceo: null })).toEqual({ ceo: 'Bea' });
+  expect(await handBack({ ceo: 'Ann' })).toEqual({ ceo: 'Bea' });
+
+  expect(await handBack({ ceo: 'Ann' }, { ceo: 'Bea' })).toEqual({ ceo: 'Ann' });
+  expect(await handBack({ ceo: '' }, { ceo: 'Ann' })).toEqual({ ceo: null });
+});
+
+it("names a sheet's column that has been renamed since, and not one that a person added", async () => {
+  const { night, handBack, notices } = table();
+  await night({ boss: 'Its head', city: 'Its city' });
+  await handBack({ ceo: 'Ann', city: '', mine: '' }, { ceo: null, city: null });
+  expect(notices.at(-1)).toMatch(/has no such column: "ceo"\. /);
+});
+
+it('says which corrections a changed description leaves out', async () => {
+  const { night, handBack } = table();
+  await night({ ceo: 'Its head' });
+  await handBack({ ceo: 'Ann' });
+  expect(buyingNotice((await night({ boss: 'Its head' })).buying)).not.toContain('correction');
+  expect(buyingNotice((await night({ ceo: 'Its chief' })).buying)).toContain(
+    'Leaving out 1 correction of "ceo"',
+  );
+});
+
+it('counts no corrected cell as one to buy', async () => {
+  const { night, handBack, context } = table();
+  const columns = { ceo: 'Its head' };
+  const { run } = await night(columns);
+  const findings = {
+    columns: [{ name: 'ceo', type: 'text', description: 'Its head' }],
+    cells: [{ value: null, claims: [] }],
+  };
+  await run.append(() => ({ type: 'task', task: 'cells', isWhole: true, findings }));
+  const jobs = [{ id: 'a', prompt: 'About {{name}}', vars: { name: 'a' }, columns, repair: true }];
+  const counts = async () => {
+    const { buying, cellsUpToUsd } = await dryRun(context, jobs, { file: FILE, id: 'trial' });
+    return [1 - buying.columns[0].kept, cellsUpToUsd > 0];
+  };
+
+  expect(await counts()).toEqual([1, true]);
+  await handBack({ ceo: 'Ann' });
+  expect(await counts()).toEqual([0, false]);
+});
+
+it('refuses to repair a batch in which no job has columns', async () => {
+  await expect(table().night(undefined, { repair: true })).rejects.toThrow('Only cells can be repaired');
+});
