@@ -197,6 +197,12 @@ it('fills a table as a task, which another server can answer for, and cancels on
   expect(await tasks.get(slow.task.taskId)).toMatchObject({ status: 'working' });
   await tasks.cancel(slow.task.taskId);
   expect(await tasks.get(slow.task.taskId)).toMatchObject({ status: 'cancelled' });
+  held.open();
+  const again = await tasks.callTool({ name: 'research', arguments: { prompt: 'A slow one' } });
+  expect(await tasks.waitFor(again.task.taskId, { pollIntervalMs: 200 })).toMatchObject({
+    taskId: slow.task.taskId,
+    status: 'completed',
+  });
   await expect(tasks.get('never-was')).rejects.toThrow('not found');
 });
 

@@ -107,7 +107,8 @@ export class Starter {
     account.startedAt = Date.parse(work.details.startedAt);
     if (!known && account.startedAt < askedAt) account.earlierUsd = countedUsd(work);
     update(account, work);
-    return account;
+    // The library leaves cancelled work to `resume`, and an agent has only this call to ask for that.
+    return !known && statusOf(work) === 'cancelled' ? this.#repeat(account, request) : account;
   }
 
   /** Work that has stopped goes on from where it was, if it broke off or the caller allows it more. */
