@@ -11,7 +11,7 @@ import { writeOutputFolder } from '../../src/render/folder/output-folder.js';
 import { SheetLayout } from '../../src/render/sheet/layout.js';
 import { asWritten, grouped } from '../../src/render/sheet/values.js';
 import { Workbook } from '../../src/render/sheet/workbook.js';
-import { reportJob, reportOf } from '../fixtures/reports.js';
+import { cellOf, reportJob, reportOf, tableOf } from '../fixtures/reports.js';
 import { csvIn, textIn } from '../support/tables.js';
 import { scratchFile } from '../fixtures/scratch-files.js';
 
@@ -144,6 +144,52 @@ it('keeps the last notes of a large table for its cells in doubt', async () => {
   await workbook.remove();
   const notes = Buffer.from(unzipSync(Buffer.concat(parts))['xl/comments1.xml']).toString();
   expect([notes.match(/Plain/g).length, notes.includes('Why')]).toEqual([3000, true]);
+});
+
+/** The links of the sheet Results, and the rows of the sheet Evidence, for 32 rows of 100 cells. */
+async function jumpsOf(overrides) {
+  const names = Array.from({ length: 100 }, (_, at) => `c${at}`);
+  const rows = Array.from({ length: 32 }, (_, row) => [
+    `r${row}`,
+    Object.fromEntries(names.map((name, at) => [name, cellOf(at === 1 ? null : `"${row}"\0 <${name}>`)])),
+    { text: 'Short.', job: { row: [['name', `r${row}`]] } },
+  ]);
+  const layout = new SheetLayout(false);
+  layout.add({ row: [['name', '']], job: { columns: Object.fromEntries(names.map((name) => [name, ''])) } });
+  const report = tableOf({}, rows, { layout });
+  const out = tempFolder();
+  await writeOutputFolder({ ...report, ...overrides?.(report) }, out);
+  const file = readFileSync(join(out, 'results.xlsx'));
+  const xml = Buffer.from(unzipSync(file)['xl/worksheets/sheet1.xml']).toString();
+  const links = [...xml.matchAll(/<hyperlink ref="(.*?)" location="Evidence!A(\d+)"(?: tooltip="(.*?)")?\/>/g)];
+  const { rows: evidence } = (await readXlsx(file)).sheets[1];
+  return links.map(([, ref, row, tip]) => ({ ref, tip, to: evidence[row - 1].slice(0, 2) }));
+}
+
+it('leads each cell that has no note to its quotes', async () => {
+  const links = await jumpsOf();
+  expect(links).toHaveLength(2 * 99);
+  expect(links.at(-1)).toMatchObject({ ref: 'CW33', to: ['r31', 'c99'] });
+  expect(links.at(-1).tip).toMatch(/^supported, .*The page says &quot;31&quot;.? &lt;c99&gt;.*example.com/);
+  expect(links.at(-1).tip).not.toContain('\0');
+});
+
+it('leads a whole row to its quotes where a link a cell would be too many', async () => {
+  const links = await jumpsOf(({ jobs }) => ({ jobs: Array(21).fill(jobs).flat() }));
+  expect(links).toEqual([
+    { ref: 'B32:CW32', to: ['r30', 'c0'] },
+    { ref: 'B33:CW33', to: ['r31', 'c0'] },
+  ]);
+});
+
+it('says "could not tell" in the workbook, and keeps the code in the CSV file', async () => {
+  const layout = new SheetLayout(true);
+  layout.add({ key: 'a', job: {} });
+  const out = tempFolder();
+  await writeOutputFolder(reportOf([reportJob('a', { job: { change: 'unknown' } })], { layout }), out);
+  const [{ rows }] = (await readXlsx(readFileSync(join(out, 'results.xlsx')))).sheets;
+  const at = rows[0].indexOf('change');
+  expect([rows[1][at], csvIn(out)[1][at]]).toEqual(['could not tell', 'unknown']);
 });
 
 it('groups digits, but not those of a year, and hides no decimal', () => {

@@ -93,7 +93,7 @@ function markRows({ id, jobs, layout }: Report): SheetCell[][] {
     rows.push(
       line(
         '',
-        'This table is too large for a note on every cell. For the later rows, filter the sheet Evidence by job.',
+        'This table is too large for a note on every cell. In the later rows, a click on a cell leads to its quotes on the sheet Evidence, as long as that sheet has not been sorted.',
       ),
     );
   return [

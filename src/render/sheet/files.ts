@@ -8,8 +8,9 @@ import { ABOUT, aboutRows } from './about.js';
 import { EVIDENCE_TITLES, evidenceRowsOf } from './cells.js';
 import { csvHeader, csvLine } from './csv.js';
 import { cellsShownFor, completedResultOf, type SheetLayout } from './layout.js';
+import type { SheetCell } from './values.js';
 import { Workbook } from './workbook.js';
-import type { SheetColumn, Worksheet } from './worksheet.js';
+import { MOST, type SheetColumn, type Worksheet } from './worksheet.js';
 
 /** `results.csv` and `results.xlsx`. */
 export class SheetFiles implements JobFile {
@@ -17,12 +18,14 @@ export class SheetFiles implements JobFile {
   readonly #workbook: Workbook;
   readonly #results: Worksheet;
   readonly #evidence: Worksheet;
+  readonly #sharesJumps: boolean;
 
   constructor(
     report: Report,
     private readonly layout: SheetLayout,
     private readonly folder: UserFolder,
   ) {
+    this.#sharesJumps = report.jobs.length * layout.cellNames.length > MOST.links;
     this.#lines = new Spool(folder.path);
     this.#workbook = new Workbook(folder.path);
     this.#results = this.#workbook.addSheet({ name: 'Results', columns: resultColumns(report, layout) });
@@ -35,8 +38,23 @@ export class SheetFiles implements JobFile {
   async add(job: ReportJob, answerFile: string): Promise<void> {
     const row = this.layout.rowOf(job, answerFile);
     await this.#lines.append(csvLine(row));
-    await this.#results.add([row]);
-    await this.#evidence.add(evidenceRowsOf(job.key, cellsShownFor(job), completedResultOf(job)?.claims));
+    const evidence = evidenceRowsOf(job.key, cellsShownFor(job), completedResultOf(job)?.claims);
+    await this.#results.add([this.#withJumps(row, evidence)]);
+    await this.#evidence.add(evidence);
+  }
+
+  /** Leads each researched cell to its quotes, or all of a row's cells to the row's if there are too many for that. */
+  #withJumps(row: SheetCell[], evidence: SheetCell[][]): SheetCell[] {
+    const { ownTitles, cellNames } = this.layout;
+    const placeOf = (offset: number): string => `${this.#evidence.name}!A${this.#evidence.nextRow + offset}`;
+    return row.map((cell, at) => {
+      const name = cellNames[at - ownTitles.length];
+      if (name === undefined || evidence.length === 0) return cell;
+      if (this.#sharesJumps)
+        return at === ownTitles.length ? { ...cell, jump: { place: placeOf(0), cells: cellNames.length } } : cell;
+      const offset = evidence.findIndex(([, column]) => column?.value === name);
+      return offset < 0 ? cell : { ...cell, jump: { place: placeOf(offset), cells: 1 } };
+    });
   }
 
   async finish(report: Report): Promise<void> {

@@ -3,6 +3,7 @@ import { type Cell, cellCaveat, type Column, columnsOf } from '../../core/job/co
 import type { CompletedResult } from '../../core/job/result.js';
 import type { ManifestEntry } from '../../core/log/batch.js';
 import { isDisputed } from '../../evidence/verdicts.js';
+import { CHANGE_WORDS } from '../changes.js';
 import { supportOf } from '../markdown/answer.js';
 import type { ReportJob } from '../report-job.js';
 import { isRepaired, lastAnswerLine, whyUnfinished } from '../trouble.js';
@@ -93,6 +94,7 @@ export class SheetLayout {
     const after = [...this.#fields].map((name) => valueOfField(output.get(name)));
     if (this.#hasAnswers) after.push(result ? { answer: result.answer, file: answerFile } : null);
     after.push(job.status, inDollars(job.costUsd));
+    const changeAt = this.compares ? after.length : undefined;
     if (this.compares)
       after.push(job.change ?? null, job.change === 'unchanged' ? null : (job.comparison?.summary ?? null));
     after.push(notes.filter(Boolean).join(' '));
@@ -103,7 +105,7 @@ export class SheetLayout {
     return [
       ...before.map((value) => ({ value })),
       ...[...this.#columns.values()].map((column) => sheetCellOf(cells.get(column.name), column)),
-      ...after.map((value) => ({ value })),
+      ...after.map((value, at) => (at === changeAt && job.change ? { value, words: CHANGE_WORDS[job.change] } : { value })),
     ];
   }
 }

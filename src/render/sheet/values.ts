@@ -15,10 +15,14 @@ export type Look = 'heading' | 'doubt' | 'corrected' | 'empty' | 'input' | 'link
 /** A CSV file has only the value. */
 export interface SheetCell {
   value: SheetValue;
+  /** What a workbook says in place of a value that is meant for programs. */
+  words?: string;
   look?: Look;
   /** Shown when the pointer rests on the cell. */
   note?: string;
   link?: string;
+  /** Once a sheet has no notes left, a click on so many `cells`, from this one on, leads to `place` in the workbook. */
+  jump?: { place: string; cells: number };
 }
 
 /** Excel counts days from here, and is right from March 1900 on. */

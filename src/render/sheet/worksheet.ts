@@ -1,5 +1,6 @@
 /** One sheet of a workbook. Its rows, links and notes wait on disk until the workbook is put together. */
 import { cellRef } from 'hucre/xlsx';
+import { excerpt } from '../../core/text.js';
 import { Spool } from '../folder/spool.js';
 import { fitted } from './text.js';
 import type { SheetCell, SheetValue } from './values.js';
@@ -40,8 +41,8 @@ export type Part = [path: string, content: (string | Spool)[]];
 const MOST_NOTES = 5000;
 /** The rest are kept for cells that are in doubt or corrected. */
 export const MOST_PLAIN_NOTES = 3000;
-/** Excel calls a workbook damaged that has more rows or links, or a longer link. */
-const MOST = { rows: 1_048_576, links: 65_000, linkCharacters: 2000 };
+/** Excel calls a workbook damaged that has more rows or links, or a longer link or tip. */
+export const MOST = { rows: 1_048_576, links: 65_000, linkCharacters: 2000, tipCharacters: 250 };
 const LONGEST_ANSWER = 2000;
 const WIDTH = { least: 8, most: 45 };
 /** A row of a table grows with its text, up to this many lines. */
@@ -74,6 +75,11 @@ export class Worksheet implements SheetOutline {
       : `A1:${cellRef(this.#count.rows - 1, this.plan.columns.length - 1)}`;
   }
 
+  /** The number that a spreadsheet shows beside the next row of a table. */
+  get nextRow(): number {
+    return Math.min(Math.max(this.#count.rows, 1) + 1, MOST.rows);
+  }
+
   get hasNotes(): boolean {
     return this.#count.notes > 0;
   }
@@ -87,7 +93,9 @@ export class Worksheet implements SheetOutline {
       const row = this.#count.rows++;
       const cells = row + 1 < MOST.rows ? whole : [{ value: '[cut: the other rows are in results.jsonl]' }];
       xml.rows += `<row r="${row + 1}"${this.#heightOf(cells)}>`;
-      for (const [column, { value, look, note, link }] of cells.entries()) {
+      for (const [column, cell] of cells.entries()) {
+        const { words, look, note, link } = cell;
+        const value = words ?? cell.value;
         const place = cellRef(row, column);
         const isLink =
           link !== undefined && link.length <= MOST.linkCharacters && this.#count.links < MOST.links;
@@ -98,6 +106,7 @@ export class Worksheet implements SheetOutline {
           xml.links += `<hyperlink ref="${place}" r:id="${id}"/>`;
           xml.addresses += relation(id, 'hyperlink', link);
         }
+        if (this.#count.notes >= MOST_PLAIN_NOTES) xml.links += this.#jumpXml(row, column, cell);
         const mostNotes = look === 'doubt' || look === 'corrected' ? MOST_NOTES : MOST_PLAIN_NOTES;
         if (note && this.#count.notes < mostNotes) {
           xml.notes += `<comment ref="${place}" authorId="0"><text><r>${textXml(note)}</r></text></comment>`;
@@ -188,6 +197,16 @@ export class Worksheet implements SheetOutline {
     return lists.length === 0
       ? ''
       : `<dataValidations count="${lists.length}">${lists.join('')}</dataValidations>`;
+  }
+
+  /** Its tip is the beginning of the note. */
+  #jumpXml(row: number, column: number, { jump, note = '' }: SheetCell): string {
+    if (!jump || this.#count.links >= MOST.links) return '';
+    this.#count.links += 1;
+    const range = cellRef(row, column) + (jump.cells > 1 ? `:${cellRef(row, column + jump.cells - 1)}` : '');
+    const text = excerpt(fitted(note, 'results.jsonl'), MOST.tipCharacters);
+    const tip = jump.cells > 1 ? '' : ` tooltip="${escaped(text)}"`;
+    return `<hyperlink ref="${range}" location="${escaped(jump.place)}"${tip}/>`;
   }
 
   #cellXml(place: string, { value, look }: SheetCell): string {
