@@ -7,6 +7,7 @@ import { callWebhook, warnOfRun, writeOut } from './deliver.js';
 import type { Dependencies, Resources } from './dependencies.js';
 import { finishRun, readRunResult } from './finish-run.js';
 import { activity, type Heartbeat } from './heartbeat.js';
+import { startListTable } from './list-table.js';
 import { MessageBatchRunner } from './message-batch-runner.js';
 import { deliverRun, withOlderEnd } from './older-inputs.js';
 import { openRun } from './open-run.js';
@@ -47,6 +48,7 @@ export function activitiesFor(resources: Resources) {
     planSideRuns: using(planSideRuns),
     finishRun: using(finishRun),
     deliverRun: using(deliverRun),
+    startListTable: using(startListTable),
     warnOfRun: using(withOlderEnd(warnOfRun)),
     // A user's own workflow asks for the text.
     readRunResult: activity((id: string) => readRunResult(deps, id)),

@@ -38,6 +38,7 @@ export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin
     pace: workflowTimingsOf(timings),
     research: run.job.research.kind,
     hasAnswer: hasAnswer(run),
+    startsTable: run.job.research.kind === 'list' && !run.execution.owner,
     deliveries: {
       // A job that runs by its own id changes its batch's results.
       hasOut:

@@ -101,8 +101,8 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
         : runHandle(context, log);
     },
     find: async (description, findOptions = {}) => {
-      const { log, request } = await startFind(context, description, findOptions);
-      return listHandle(context, log, request);
+      const log = await startFind(context, description, findOptions);
+      return listHandle(context, log, { taskQueue: findOptions.taskQueue });
     },
     ask: async (id, question, askOptions = {}) => {
       const log = await store.find(id);

@@ -1,48 +1,41 @@
-/** The handle of a run that finds a list. If it started or resumed the search, it goes on to fill the table. */
-import { searchShare } from '../core/job/list.js';
+/** The handle of a run that finds a list. What it waits for, resumes and cancels includes the list's table. */
 import type { RunResult } from '../core/job/result.js';
-import { settingsFrom } from '../lifecycle/batch-plan.js';
 import type { Context } from '../lifecycle/context.js';
-import { startTable, tablesOf, type TableRequest } from '../lifecycle/find.js';
+import { resumeFind } from '../lifecycle/find.js';
+import { cancelList, startTable, tableOf } from '../lifecycle/list-table.js';
+import { queueToResumeOn } from '../lifecycle/runs.js';
 import type { RunLog } from '../store/store.js';
 import { batchHandle, type BatchHandle } from './batch-handle.js';
 import { runHandle, type RunHandle } from './run-handle.js';
 
-export function listHandle(context: Context, log: RunLog, given?: TableRequest): RunHandle {
+/** Only a handle that has started or resumed the search has a `place`, and starts the table there. */
+export function listHandle(context: Context, log: RunLog, place?: { taskQueue?: string }): RunHandle {
   const search = runHandle(context, log);
-  let request = given;
-  let started: Promise<BatchHandle | undefined> | undefined;
 
   const searched = async (): Promise<RunResult> => {
     const result = await search.result();
-    const table = (await tablesOf(context.store, result.id)).at(-1);
-    return table === undefined ? result : { ...result, table };
+    const { id } = await tableOf(context.store, log);
+    return id === undefined ? result : { ...result, table: id };
   };
-  const begin = async (): Promise<BatchHandle | undefined> => {
-    const table = request && (await startTable(context, log, await search.result(), request));
-    return table && batchHandle(context, table);
+  const start = async (): Promise<BatchHandle | undefined> => {
+    if (!(await log.sync()).state.result) return undefined;
+    if (place) await startTable(context, log, place.taskQueue);
+    const { id } = await tableOf(context.store, log);
+    return id === undefined ? undefined : batchHandle(context, await context.store.batch(id).sync());
   };
-  const start = (): Promise<BatchHandle | undefined> => (started ??= begin());
 
   return Object.assign(runHandle(context, log), {
-    table: { searched, start },
+    table: { searched, start, hasListEnded: async () => (await log.sync()).state.result !== undefined },
     async result() {
-      const table = await start();
-      await table?.ended();
-      return table ? { ...(await searched()), table: table.id } : searched();
+      await search.result();
+      await (await start())?.ended();
+      return searched();
     },
-    async resume({ budgetUsd: stated, ...options } = {}) {
-      const budgetUsd =
-        settingsFrom({ budgetUsd: stated ?? options.limits?.maxCostUsd }).budgetUsd ?? undefined;
-      const share = budgetUsd !== undefined && { maxCostUsd: budgetUsd * searchShare(log.state.job) };
-      await search.resume({ ...options, limits: { ...options.limits, ...share } });
-      request = {
-        table: log.state.job.table,
-        ...request,
-        ...options,
-        budgetUsd: budgetUsd ?? request?.budgetUsd,
-      };
-      started = undefined;
+    async resume(options = {}) {
+      const taskQueue = queueToResumeOn((await log.sync()).state.execution, options);
+      await resumeFind(context, log, options);
+      place = { taskQueue };
     },
+    cancel: () => cancelList(context, log).then(searched),
   } satisfies Partial<RunHandle>);
 }

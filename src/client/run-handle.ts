@@ -52,7 +52,12 @@ export interface RunHandle<Output = unknown> extends FolderWriter {
   /** Writes the files that code execution produced, and returns their paths. */
   saveFiles(folder: string): Promise<string[]>;
   /** @internal For a run of `find`: the two steps of `result`, for a command that shows each. */
-  table?: { searched(): Promise<RunResult<Output>>; start(): Promise<BatchHandle | undefined> };
+  table?: {
+    searched(): Promise<RunResult<Output>>;
+    hasListEnded(): Promise<boolean>;
+    /** Undefined if no table follows, or the search has not ended. */
+    start(): Promise<BatchHandle | undefined>;
+  };
 }
 
 export function runHandle<Output>(

@@ -85,6 +85,8 @@ export interface OpenedRun {
   research: ResearchKind;
   /** Its research is done, and only `tasks` are left. */
   hasAnswer: boolean;
+  /** It is a list on a standing queue, so the worker starts its table. */
+  startsTable?: boolean;
   deliveries: DeliverySteps;
 }
 

@@ -47,7 +47,7 @@ export class Context implements Reader, Observer {
     fetchMethod: async (taskQueue): Promise<boolean> =>
       isQueueServed((await this.temporal()).client, taskQueue),
   });
-  readonly #connection: ClientConnection;
+  readonly #connection: Pick<ClientConnection, 'get' | 'close'>;
   #worker: Promise<StartedWorker> | undefined;
   #ownQueue: string | undefined;
   /** When Temporal last failed to say whether something is running. */
@@ -57,8 +57,9 @@ export class Context implements Reader, Observer {
     readonly config: Config,
     readonly store: Store,
     private readonly options: ConnectOptions,
+    connection: Pick<ClientConnection, 'get' | 'close'> = new ClientConnection(config),
   ) {
-    this.#connection = new ClientConnection(config);
+    this.#connection = connection;
     this.closed = this.#closing.signal;
     // Every run that is being awaited listens.
     setMaxListeners(0, this.closed);
@@ -67,6 +68,19 @@ export class Context implements Reader, Observer {
   static async open(options: ConnectOptions): Promise<Context> {
     const config = readConfig(options);
     return new Context(config, await openStore(config.store), options);
+  }
+
+  /** For an activity that starts work beside its own, with its worker's store and client. It needs no closing. */
+  static inWorker(
+    store: Store,
+    client: Client,
+    { preview = false, workflowsUrl }: Placement,
+    onNotice: Config['onNotice'],
+  ): Context {
+    const config = { ...readConfig({ env: {}, preview, onNotice }), usesEmbeddedServer: false };
+    const server = { connection: {}, namespace: client.options.namespace, workflowsUrl };
+    const connection = { get: () => Promise.resolve({ client, server }), close: () => Promise.resolve() };
+    return new Context(config, store, {}, connection);
   }
 
   get hasWorker(): boolean {

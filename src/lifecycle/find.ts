@@ -1,24 +1,29 @@
-/** Starting the search for a list, and the batch that fills its table afterwards. */
-import { join } from 'node:path';
+/** Starting and resuming the search for a list. */
+import { resolve } from 'node:path';
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
-import type { BatchJob, Job } from '../core/job/job.js';
+import type { Job } from '../core/job/job.js';
 import { defaultLimits } from '../core/job/limits.js';
-import { type Item, searchShare } from '../core/job/list.js';
-import { questionOf } from '../core/job/question.js';
-import type { RunResult } from '../core/job/result.js';
-import { spentBy } from '../core/job/totals.js';
+import { searchShare } from '../core/job/list.js';
+import type { TableRequest } from '../core/log/list-table.js';
 import { isBlank, wellFormed } from '../core/text.js';
-import { sumUsd, toUsd } from '../core/usage.js';
 import { titleOf } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
 import { checkJob } from '../jobs/schema.js';
-import { readBatch } from '../queries/batch-summary.js';
-import type { BatchLog, RunLog, Store } from '../store/store.js';
+import { tableLogOf } from '../store/list-table.js';
+import type { RunLog } from '../store/store.js';
 import { settingsFrom } from './batch-plan.js';
-import { startBatch } from './batches.js';
 import type { Context } from './context.js';
-import { prepareRun, queueToResumeOn, type RunOptions, startRun } from './runs.js';
+import { requestTable } from './list-table.js';
+import {
+  type Deliveries,
+  deliveriesFrom,
+  prepareRun,
+  type ResumeOptions,
+  resumeRun,
+  type RunOptions,
+  startRun,
+} from './runs.js';
 
 type JobSettings = Pick<
   Job,
@@ -47,15 +52,6 @@ export interface FindOptions extends RunOptions, JobSettings {
   rounds?: number;
 }
 
-/** What is to follow a search. Without them, the table and the budget are those that the search was given. */
-export interface TableRequest extends Pick<
-  RunOptions,
-  'toolsModule' | 'toolNames' | 'out' | 'clientOut' | 'webhook'
-> {
-  table?: Job;
-  budgetUsd?: number;
-}
-
 const MOST_EXCLUDED = 100_000;
 const LIMIT_HINT = '"limit" must be a whole number, 1 or more.';
 const REQUIRE_HINT = '"require" must be a list of texts, none of them empty.';
@@ -74,7 +70,7 @@ export async function startFind(
   context: Context,
   description: string,
   options: FindOptions,
-): Promise<{ log: RunLog; request: TableRequest }> {
+): Promise<RunLog> {
   const parsed = searchSchema.safeParse({ ...options, description });
   if (!parsed.success) throw new LonghaulError(parsed.error.issues[0]?.message ?? '');
   const { require, limit, rounds, ...search } = wellFormed(parsed.data);
@@ -83,80 +79,56 @@ export async function startFind(
 
   const { model, system, domains, blockDomains, check, columns, repair, tag, preview, limits } = options;
   const settings = { model, system, domains, blockDomains, check, tag, preview };
-  const table = columns && checkJob({ ...settings, prompt, columns, repair }, 'The table');
-  if (repair && !table) throw new LonghaulError('Only the cells of a table can be repaired. Add a column.');
+  const row = columns && checkJob({ ...settings, prompt, columns, repair }, 'The table');
+  if (repair && !row) throw new LonghaulError('Only the cells of a table can be repaired. Add a column.');
   const given = options.budgetUsd ?? limits?.maxCostUsd;
   const budgetUsd = settingsFrom({ budgetUsd: given }).budgetUsd ?? defaultLimits(false).maxCostUsd;
-  const maxCostUsd = budgetUsd * searchShare({ table });
+  const hasTable = row !== undefined;
+  const maxCostUsd = budgetUsd * searchShare({ hasTable });
   const deep = { branches: 8, rounds, reviewPlan: false };
   const command = await prepareRun({ ...settings, prompt, deep, limits: { ...limits, maxCostUsd } }, options);
 
-  const { header } = command;
+  const { header, terms } = command;
+  terms.hasTable = hasTable;
   header.job.research = { kind: 'list', ...deep, limit, exclude };
-  header.job.table = table;
   header.job.title = titleOf({ prompt: search.description });
   // The columns are left out, so that adding one does not buy the search again.
   const written = { prompt: header.fingerprint, find: { limit, exclude } };
   header.fingerprint = fingerprintOf([written], undefined);
-  return { log: await startRun(context, command, options), request: { ...options, table, budgetUsd } };
-}
-
-/** Starts or carries on the table of a search that has ended, with the money that the search and earlier tables have left. */
-export async function startTable(
-  context: Context,
-  { state: run }: RunLog,
-  { status, items = [] }: RunResult,
-  { table, budgetUsd, ...options }: TableRequest,
-): Promise<BatchLog | undefined> {
-  const { execution } = run;
-  const isListed = (status === 'completed' || status === 'aborted') && items.length > 0;
-  if (!table || !execution || !isListed) return undefined;
-
-  const jobs = items.map((item) => rowFor(item, questionOf(run.job), table));
-  const hash = fingerprintOf(
-    jobs.map(({ attachments, ...job }) => job),
-    options.toolsModule,
-  ).slice(0, 6);
-  const tables = await tablesOf(context.store, run.id);
-  const id = tables.find((each) => each.endsWith(hash)) ?? `${run.id}.table-${tables.length + 1}-${hash}`;
-  const earlier = tables.filter((each) => each !== id);
-  const costs = [toUsd(spentBy(run).micros)];
-  for (const each of earlier)
-    costs.push((await readBatch(context, await context.store.batch(each).sync())).result.costUsd);
-  const totalUsd = budgetUsd ?? execution.limits.maxCostUsd / searchShare(run.job);
-
-  const { out = execution.out, clientOut, webhook = execution.webhook, toolsModule, toolNames } = options;
-  const folder = clientOut ?? out;
-  return startBatch(context, jobs, {
-    id,
-    title: run.job.title,
-    // With no money left the table still begins, and says what it would take to go on.
-    budgetUsd: Math.max(toUsd(1), sumUsd([totalUsd, -sumUsd(costs)])),
-    economy: execution.economy,
-    taskQueue: queueToResumeOn(execution, {}),
-    file: folder ? join(folder, 'list.csv') : undefined,
-    reuse: tables.includes(id) ? undefined : earlier.at(-1),
-    out,
-    clientOut,
-    webhook,
+  const log = await startRun(context, command, options);
+  const { toolsModule, toolNames } = options;
+  await requestTable(context.store, log, {
+    row,
+    budgetUsd,
     toolsModule,
     toolNames,
+    ...tableDeliveries(options),
   });
+  return log;
 }
 
-/** The ids of a list's tables, oldest first. A list that has grown, or has other columns, gets a new one. */
-export async function tablesOf(store: Store, id: string): Promise<string[]> {
-  const ids = (await store.ids('batches')).filter((each) => each.startsWith(`${id}.table-`));
-  return ids.sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
+/** Goes on with the table that was asked for last. `budgetUsd` is for the search and that table together. */
+export async function resumeFind(
+  context: Context,
+  log: RunLog,
+  { budgetUsd: stated, ...options }: ResumeOptions & { budgetUsd?: number | null },
+): Promise<void> {
+  const { request } = (await tableLogOf(context.store, log)).state;
+  const hasTable = request?.row !== undefined;
+  const budgetUsd = settingsFrom({ budgetUsd: stated ?? options.limits?.maxCostUsd }).budgetUsd;
+  const share = budgetUsd !== null && { maxCostUsd: budgetUsd * searchShare({ hasTable }) };
+  await resumeRun(context, log, { ...options, limits: { ...options.limits, ...share } }, { hasTable });
+  if (request)
+    await requestTable(context.store, log, {
+      ...request,
+      ...tableDeliveries(options, request),
+      budgetUsd: budgetUsd ?? request.budgetUsd,
+      resumed: true,
+    });
 }
 
-/** What came from the web goes in as variables, and so stays text. */
-function rowFor({ name, url }: Item, list: string, table: Job): BatchJob {
-  return {
-    ...table,
-    id: name,
-    prompt: 'Research {{name}}. {{url?}}\n\nIt is on this list:\n{{list}}',
-    vars: { name, url: url ?? '', list },
-    row: { name, url: url ?? '' },
-  };
+/** The process that starts the table may have another working folder. */
+function tableDeliveries(given: Deliveries, before?: Deliveries): Pick<TableRequest, keyof Deliveries> {
+  const { out, webhook, clientOut } = deliveriesFrom(given, before);
+  return { out, webhook, clientOut: clientOut && resolve(clientOut) };
 }

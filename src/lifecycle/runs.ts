@@ -113,7 +113,7 @@ export function deliveriesFrom(given: Deliveries, before: Deliveries = {}): Pick
   return { out: out ?? undefined, webhook: webhook ?? undefined, clientOut: given.clientOut };
 }
 
-type AddedTasks = Pick<RunTerms, 'check' | 'repair' | 'corrections'>;
+type AddedTasks = Pick<RunTerms, 'check' | 'repair' | 'corrections' | 'hasTable'>;
 
 export interface CheckOptions extends Omit<ResumeOptions, 'wrapUp'>, CheckSettings {}
 
@@ -167,6 +167,7 @@ function resumedTerms({ job, execution }: RunState, options: ResumeOptions, adde
     check: execution?.check,
     repair: execution?.repair,
     corrections: execution?.corrections,
+    hasTable: execution?.hasTable,
     ...added,
     baseline: execution?.baseline,
     columns: execution?.columns,

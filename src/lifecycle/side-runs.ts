@@ -125,7 +125,10 @@ export async function closeTasks(store: Store, log: RunLog): Promise<Note[]> {
     const { lastTask: task } = researchRulesOf(run);
     if (task !== undefined && !hasAnswer(run))
       await conclude(log, { task }, await contextOf(store, run, { task }, tried));
-    for (const wanted of run.execution && hasAnswer(run) ? run.sideRuns.missing(run.execution.tasks) : [])
+    const { tasks = [] } = run.execution ?? {};
+    // However a list ends, it keeps the verdicts that it has.
+    const ofUnfinished = run.job.research.kind === 'list' ? tasks : [];
+    for (const wanted of hasAnswer(run) ? run.sideRuns.missing(tasks) : ofUnfinished)
       await conclude(log, wanted, await contextOf(store, run, wanted, tried));
     return [];
   } catch (error) {

@@ -3,9 +3,10 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { isRpcError, LonghaulError } from '../core/errors.js';
 import { durationMs } from '../jobs/duration.js';
 import { isAlive } from '../local/process.js';
-import type { Log } from '../store/store.js';
+import type { Log, RunLog } from '../store/store.js';
 import type { Context } from './context.js';
 import { lookAfter } from './follow.js';
+import { startTable, tableOf } from './list-table.js';
 import { noteOutage } from './store-outage.js';
 import { describeWorkflow } from './temporal/liveness.js';
 
@@ -33,18 +34,30 @@ export async function wait(context: Context, log: Log, { timeout }: WaitOptions 
 
 async function look(context: Context, log: Log): Promise<WaitOutcome | undefined> {
   const { execution, result } = (await log.sync()).state;
-  if (result) return (await isWritingFolder(context, log)) ? undefined : 'ended';
+  if (result && log.kind === 'batch') return 'ended';
+  if (result && log.kind === 'run')
+    return execution?.out && (await isFinishing(context, log)) ? undefined : lookAtTable(context, log);
   if (execution && !execution.owner) await lookAfter(context, log, execution);
   else if ((await context.liveStatus(log)) === 'interrupted')
     // A worker ends just after its work does.
-    return (await log.sync()).state.result ? 'ended' : 'interrupted';
+    return (await log.sync()).state.result ? look(context, log) : 'interrupted';
   return undefined;
 }
 
-/** A run's worker writes `out` after it has stored the result, and whoever waits will read that folder next. */
-async function isWritingFolder(context: Context, { kind, state: { id, execution } }: Log): Promise<boolean> {
-  if (kind !== 'run' || !execution?.out || (execution.owner && isAlive(execution.owner) === false))
-    return false;
+/** A list has ended when its table has. */
+async function lookAtTable(context: Context, log: RunLog): Promise<WaitOutcome | undefined> {
+  const { execution } = log.state;
+  if (execution && context.owns(execution)) await startTable(context, log);
+  const { id, isDue } = await tableOf(context.store, log);
+  if (!isDue) return id === undefined ? 'ended' : look(context, context.store.batch(id));
+  const willStart = execution?.owner ? isAlive(execution.owner) : await isFinishing(context, log);
+  // Whoever was to start it may have done so just now, and gone.
+  return willStart || !(await tableOf(context.store, log)).isDue ? undefined : 'interrupted';
+}
+
+/** After it has stored a run's result, a worker writes `out` and starts a list's table. Whoever waits needs both. */
+async function isFinishing(context: Context, { state: { id, execution } }: RunLog): Promise<boolean> {
+  if (!execution || (execution.owner && isAlive(execution.owner) === false)) return false;
   try {
     const client = await context.clientIfUp();
     const workflow = client && (await describeWorkflow(client, id));

@@ -3,7 +3,7 @@ import type { FrozenJob, PinnedJob } from '../core/job/job.js';
 import { hasAnswer } from '../core/job/research-rules.js';
 import type { RunTerms } from '../core/log/executions.js';
 import type { RunState } from '../core/log/run-state.js';
-import type { TaskName } from '../core/log/side-runs.js';
+import type { TaskName, WantedTask } from '../core/log/side-runs.js';
 import { cells } from './cells/task.js';
 import { check } from './check/task.js';
 import { compare, compareAfterRepair } from './compare/task.js';
@@ -52,14 +52,19 @@ export function withTasks(job: PinnedJob | FrozenJob, terms: Omit<RunTerms, 'tas
  * later ones something too, so what those found before does not count.
  */
 export function termsFor(run: RunState, given: RunTerms): RunTerms {
-  if (!run.header || !hasAnswer(run)) return given;
+  if (!run.header) return given;
+  // A list that was checked when its money ran out is checked again once it has grown.
+  if (!hasAnswer(run)) return run.job.research.kind === 'list' ? withDue(run, given, given.tasks) : given;
   const terms = withRepairsToCheck(run, given);
   const { tasks } = withTasks(run.job, terms);
   const first = tasks.findIndex((wanted) => {
     const task = taskNamed(wanted.task);
     return !(task.isDone?.(run, terms) ?? run.sideRuns.resultOf(wanted)?.isWhole);
   });
-  const due = first < 0 ? [] : tasks.slice(first);
+  return withDue(run, terms, first < 0 ? [] : tasks.slice(first));
+}
+
+function withDue(run: RunState, terms: RunTerms, due: WantedTask[]): RunTerms {
   return {
     ...terms,
     tasks: due.map((wanted) => ({ ...wanted, staleResults: run.sideRuns.resultsOf(wanted.task).length })),

@@ -4,6 +4,7 @@ import type { FromWorker, ToWorker } from '../client/background.js';
 import { messageOf } from '../core/errors.js';
 import { Context } from '../lifecycle/context.js';
 import { awaitEndAndCollect } from '../lifecycle/left-behind.js';
+import { startTable } from '../lifecycle/list-table.js';
 import { releaseKey } from '../lifecycle/temporal/liveness.js';
 import { quotedLine } from '../render/printable.js';
 import { workerFrom } from './from-setup.js';
@@ -40,6 +41,8 @@ async function seeThrough(context: Context, id: string): Promise<void> {
   context.releases.set(id, releaseKey(work, execution.token));
   await awaitEndAndCollect(context, work);
   log(`${id} has ended`);
+  const table = work.kind === 'run' && (await startTable(context, work));
+  if (table) await seeThrough(context, table.state.id);
 }
 
 const ids = new Set<string>();

@@ -44,7 +44,10 @@ async function carryOut(run: Run): Promise<Ending> {
     return settings.writeUp;
   }
   const ending = await method.research(run);
-  if (ending.status === 'completed') for (const task of settings.tasks) await doTask(run, task);
+  // The items that a list has when its money runs out are used, so they are checked too.
+  const isUsed =
+    ending.status === 'completed' || (ending.status === 'aborted' && settings.research === 'list');
+  if (isUsed) for (const task of settings.tasks) await doTask(run, task);
   return ending;
 }
 

@@ -131,6 +131,9 @@ export class Run {
     );
     this.#visibility.show(outcome.status, this.loop, outcome, { attention, plan });
     await this.#deliver();
+    // If this fails, `wait` says that `resume` starts the table.
+    if (this.settings.startsTable)
+      await bookkeeping('Start the table').startListTable(this.ref).catch(ignoreFailure);
     return outcome;
   }
 

@@ -161,7 +161,9 @@ async function jumpsOf(overrides) {
   await writeOutputFolder({ ...report, ...overrides?.(report) }, out);
   const file = readFileSync(join(out, 'results.xlsx'));
   const xml = Buffer.from(unzipSync(file)['xl/worksheets/sheet1.xml']).toString();
-  const links = [...xml.matchAll(/<hyperlink ref="(.*?)" location="Evidence!A(\d+)"(?: tooltip="(.*?)")?\/>/g)];
+  const links = [
+    ...xml.matchAll(/<hyperlink ref="(.*?)" location="Evidence!A(\d+)"(?: tooltip="(.*?)")?\/>/g),
+  ];
   const { rows: evidence } = (await readXlsx(file)).sheets[1];
   return links.map(([, ref, row, tip]) => ({ ref, tip, to: evidence[row - 1].slice(0, 2) }));
 }

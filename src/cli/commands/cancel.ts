@@ -21,6 +21,8 @@ export async function cancel(id: string, flags: { force?: boolean; json?: boolea
     else if (result.status === 'cancelled')
       say(`${id} is cancelled, and keeps what it had. To continue: longhaul resume ${id}`);
     else say(`${id} had already ended as ${result.status}.`);
+    if ('table' in result && result.table !== undefined)
+      say(`Its table: ${batchLine(await (await longhaul.getBatch(result.table)).result())}`);
     if (flags.json) printJson(result);
     return EXIT.ok;
   });

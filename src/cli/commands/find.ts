@@ -20,10 +20,6 @@ export async function find(description: string | undefined, flags: Flags): Promi
   const { require, limit, rounds, budget, webhook, exclude: files = [] } = flags;
   if (description === undefined && !flags.demo)
     throw new LonghaulError('Describe what to find, in quotes: longhaul find "Makers of sodium-ion cells"');
-  if (flags.detach && flags.column)
-    throw new LonghaulError(
-      'This command starts the table once the list is there, so it has to stay. Leave out --detach, or add --column by running it again when the list is ready.',
-    );
   const options = {
     ...withFlags({}, flags),
     ...(await runOptionsOf(flags)),

@@ -188,7 +188,8 @@ async function resumeQuietly(
     if (out !== undefined) say(`Report: ${(await handle.deliver(out, ending)).page}`);
     const table = await list?.start();
     if (table && out !== undefined) await table.deliver(out, table.ended());
-    const result = await (table ? handle.result() : ending);
+    if (table) say(batchLine(await table.result()));
+    const result = await (list?.searched() ?? ending);
     if ('jobs' in result) {
       say(batchLine(result));
     } else {

@@ -8,9 +8,15 @@ export async function detach(
   { json, out, taskQueue }: FollowFlags & { out?: string },
 ): Promise<number> {
   const { id, url } = handle;
-  // A stored result starts no worker that could write the folder.
-  if (out !== undefined && taskQueue === undefined && (await handle.wait({ timeout: '0s' })) === 'ended')
-    say(`Report: ${await handle.report(out)}`);
+  const list = 'table' in handle ? handle.table : undefined;
+  const hasEnded = async (): Promise<boolean> =>
+    list ? list.hasListEnded() : (await handle.wait({ timeout: '0s' })) === 'ended';
+  // A stored result starts no worker that could write the folder, or start a list's table.
+  const page =
+    out !== undefined && taskQueue === undefined && (await hasEnded()) && (await handle.report(out));
+  const table = await list?.start();
+  if (page && table && (await table.wait({ timeout: '0s' })) === 'ended') await table.report(out);
+  if (page) say(`Report: ${page}`);
   if (json) printJson({ id });
   else print(id);
   say(`To collect the result: longhaul wait ${id}`);

@@ -153,8 +153,6 @@ export interface FrozenJob {
   /** What the job's settings lose that its author may not expect. */
   notes?: Note[];
   research: Research;
-  /** For a list: the settings of each row of the table that is to be filled afterwards. */
-  table?: Job;
   tag?: string;
   policy: Policy;
 }

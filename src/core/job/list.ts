@@ -49,8 +49,8 @@ export interface StoredList extends Omit<FoundList, 'items' | 'table'> {
 }
 
 /** The part of a budget that the search may spend. A table gets whatever the search leaves. */
-export function searchShare({ table }: { table?: object }): number {
-  return table ? 0.5 : 1;
+export function searchShare({ hasTable }: { hasTable?: boolean }): number {
+  return hasTable ? 0.5 : 1;
 }
 
 const STOPS: Record<ListStop, string> = {

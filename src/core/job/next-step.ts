@@ -50,7 +50,7 @@ export function nextStepOfRun(
   const { maxCostUsd, ...limits } = raised;
   if (run.job.research.kind !== 'list' || maxCostUsd === undefined)
     return { action: 'resume', id, limits: raised };
-  return { action: 'resume', id, limits, budgetUsd: maxCostUsd / searchShare(run.job) };
+  return { action: 'resume', id, limits, budgetUsd: maxCostUsd / searchShare(terms) };
 }
 
 /** A job of a batch that `resume` could take further, under `raised` limits if it is at its own. */

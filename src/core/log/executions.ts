@@ -61,6 +61,8 @@ export interface RunTerms {
   repair?: RepairSettings;
   /** The cells of its row that a person has set. They are not researched again, and are compared as set. */
   corrections?: Correction[];
+  /** A table follows its list, out of the same budget. */
+  hasTable?: boolean;
   /** The batch that pays for its side runs, if the run is a reused one. */
   paidBy?: string;
   /** Gets a summary at its ending. */

@@ -1,5 +1,6 @@
 /** Every kind of record that a store holds. */
 import type { BatchRecord, ManifestPage, ScheduleTemplate } from './batch.js';
+import type { ListTableRecord } from './list-table.js';
 import type { PackRecord } from './pack.js';
 import type { RunRecord } from './records.js';
 import type { AuditRecord, CorrectionRecord } from './review.js';
@@ -28,4 +29,5 @@ export type StoredRecord =
   | ScheduleLogRecord
   | CorrectionRecord
   | PackRecord
+  | ListTableRecord
   | AuditRecord;

@@ -51,7 +51,9 @@ export class SheetFiles implements JobFile {
       const name = cellNames[at - ownTitles.length];
       if (name === undefined || evidence.length === 0) return cell;
       if (this.#sharesJumps)
-        return at === ownTitles.length ? { ...cell, jump: { place: placeOf(0), cells: cellNames.length } } : cell;
+        return at === ownTitles.length
+          ? { ...cell, jump: { place: placeOf(0), cells: cellNames.length } }
+          : cell;
       const offset = evidence.findIndex(([, column]) => column?.value === name);
       return offset < 0 ? cell : { ...cell, jump: { place: placeOf(offset), cells: 1 } };
     });

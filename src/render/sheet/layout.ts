@@ -105,7 +105,9 @@ export class SheetLayout {
     return [
       ...before.map((value) => ({ value })),
       ...[...this.#columns.values()].map((column) => sheetCellOf(cells.get(column.name), column)),
-      ...after.map((value, at) => (at === changeAt && job.change ? { value, words: CHANGE_WORDS[job.change] } : { value })),
+      ...after.map((value, at) =>
+        at === changeAt && job.change ? { value, words: CHANGE_WORDS[job.change] } : { value },
+      ),
     ];
   }
 }

@@ -1,8 +1,11 @@
 /** The check: read the pages that were seen only in search, then judge each claim against its sources. */
+import { createHash } from 'node:crypto';
 import { positionsIn } from '../../core/job/columns.js';
+import type { RunState } from '../../core/log/run-state.js';
 import { costOf } from '../../core/log/side-runs.js';
 import { plural } from '../../core/text.js';
 import { type ClaimInContext, claimsOf } from '../../evidence/claims.js';
+import { canonicalJson } from '../../jobs/identity.js';
 import { valueClaimsOf } from '../cells/copy.js';
 import { type Filling, storedFilling, wasAdded } from '../cells/filling.js';
 import { wantedColumns } from '../cells/material.js';
@@ -38,6 +41,8 @@ interface Read {
 interface Judging extends Group {
   /** The pages that were shortened to fit. */
   shortened: string[];
+  /** In a list, which stand for `claims`: a list that grows gives its claims other positions. */
+  hashes?: string[];
 }
 
 export type CheckAbout = Read | Judging;
@@ -48,6 +53,8 @@ export interface CheckFindings {
   verdicts: Judgement[];
   /** Of "column: value", for each cell whose value is no plain copy, by the cell's position. */
   values?: Partial<Record<number, Judgement>>;
+  /** For a list: the hash of the claims that `verdicts` are of. */
+  ofList?: string;
   /** The pages that the check fetched. Their text is in its side runs. */
   pages: { url: string; retrievedAt: string | null }[];
 }
@@ -66,7 +73,7 @@ export const check: SideTask<CheckAbout, CheckFindings> = {
 
   additions(run) {
     const checked = findingsOf(check, run);
-    if (!checked) return {};
+    if (!checked || checked.ofList !== hashOfList(run)) return {};
     const { verdicts, model, pages } = checked;
     return { verdicts, check: { model, costUsd: costOf(run.sideRuns.of({ task: 'check' })), pages } };
   },
@@ -75,7 +82,8 @@ export const check: SideTask<CheckAbout, CheckFindings> = {
   isDone(run, terms) {
     const record = run.sideRuns.resultOf({ task: 'check' });
     if (!record?.isWhole) return false;
-    const { values } = record.findings as CheckFindings;
+    const { values, ofList } = record.findings as CheckFindings;
+    if (ofList !== hashOfList(run)) return false;
     const filling = storedFilling(run);
     const wanted = positionsIn(filling.columns, wantedColumns(run, terms));
     return [...valueClaimsOf(filling, claimsOf(run, 'completed')).keys()]
@@ -127,7 +135,11 @@ export async function planCheck(
     return {
       name: 'check',
       label: `Check ${plural(judged.length, 'claim')}`,
-      about: { ...group, shortened: pages.filter(({ text }) => text.length > room).map(({ url }) => url) },
+      about: {
+        ...group,
+        shortened: pages.filter(({ text }) => text.length > room).map(({ url }) => url),
+        ...(run.job.research.kind === 'list' && { hashes: judged.map(hashOf) }),
+      },
       job: jsonJob({
         model,
         system: CHECK_SYSTEM,
@@ -152,6 +164,7 @@ export async function concludeCheck(
       ? { url, retrievedAt: source.retrievedAt }
       : [],
   );
+  const ofList = hashOfList(context.run);
   return {
     findings: {
       model: modelOf(context),
@@ -160,6 +173,7 @@ export async function concludeCheck(
         states.slice(ofAnswer).map(({ index, judgement }) => [index - ofAnswer, judgement]),
       ),
       pages,
+      ...(ofList !== undefined && { ofList }),
     },
     isWhole: states.every(({ isFinal }) => isFinal),
   };
@@ -215,8 +229,11 @@ function stateOf(
       isFinal: !mayReadMore,
     };
 
+  const hash = hashOf(claim);
+  const numberIn = ({ claims, hashes }: Judging): number =>
+    (hashes?.indexOf(hash) ?? claims.indexOf(index)) + 1;
   const side = sides.findLast(
-    (each): each is Side<Judging> => 'claims' in each.about && each.about.claims.includes(index),
+    (each): each is Side<Judging> => 'claims' in each.about && numberIn(each.about) > 0,
   );
   if (!side)
     return {
@@ -235,8 +252,8 @@ function stateOf(
       isFinal,
     };
   }
-  const { claims, urls, shortened } = side.about;
-  const said = output.verdicts.filter(({ claim: number }) => number === claims.indexOf(index) + 1);
+  const { urls, shortened } = side.about;
+  const said = output.verdicts.filter(({ claim: number }) => number === numberIn(side.about));
   if (said.length === 0)
     return {
       judgement: unchecked('The checker gave no verdict.'),
@@ -276,6 +293,14 @@ function roomForEach(pages: Page[]): number {
 
 function readsOf(sides: Side<CheckAbout>[], url: string): Side<CheckAbout>[] {
   return sides.filter(({ about }) => 'url' in about && about.url === url);
+}
+
+function hashOf(claims: ClaimInContext | ClaimInContext[]): string {
+  return createHash('sha256').update(canonicalJson(claims)).digest('hex').slice(0, 16);
+}
+
+function hashOfList(run: RunState): string | undefined {
+  return run.job.research.kind === 'list' ? hashOf(claimsOf(run, 'completed')) : undefined;
 }
 
 function urlsOf({ evidence }: ClaimInContext): string[] {

@@ -150,7 +150,10 @@ function endingFor(
   const unmerged = merges.filter(({ run }) => ['aborted', 'cancelled'].includes(endingOf(run).status));
   const missing = unread.filter((branch) => !hasFullContext(branch) || unread.length === branches.length);
   const undone = endingWithout([
-    ...missing.map((branch) => ({ name: branchName(branch, branches), run: branch.run })),
+    ...missing.map((branch) => {
+      const name = branchName(branch, branches);
+      return { name: branch.run.id === branch.id ? name : `The reading of ${name}`, run: branch.run };
+    }),
     ...unmerged.map(({ run }) => ({ name: 'The look for duplicates', run })),
   ]);
   if (undone && !(stop === 'limit' && undone.status === 'aborted')) return undone;
