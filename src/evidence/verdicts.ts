@@ -1,5 +1,6 @@
 /** What a result says about its checked claims. */
 import type { Claim, Verdict } from '../core/job/claims.js';
+import { type Cell, isDisputedCell } from '../core/job/columns.js';
 import type { EvidenceNote } from '../core/job/notes.js';
 import { plural } from '../core/text.js';
 
@@ -18,12 +19,29 @@ export function countVerdicts(claims: Claim[], counts: VerdictCounts = {}): Verd
   return counts;
 }
 
+/** No answer is rewritten, so these say what became of the cells that its disputed claims had filled. */
+export interface CellCounts {
+  /** Repaired or corrected. */
+  revised: number;
+  disputed: number;
+}
+
+export function countCells(cells: Cell[]): CellCounts {
+  return {
+    revised: cells.filter(({ earlier, corrected }) => earlier ?? corrected).length,
+    disputed: cells.filter(isDisputedCell).length,
+  };
+}
+
 /** Such as "41 of 44 claims supported, 3 uncited statements", or undefined if nothing was checked. */
-export function supportLine(counts: VerdictCounts, uncited: number): string | undefined {
+export function supportLine(counts: VerdictCounts, uncited: number, cells: CellCounts): string | undefined {
   const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
   if (total === 0) return undefined;
-  const line = `${counts.supported ?? 0} of ${plural(total, 'claim')} supported`;
-  return uncited > 0 ? `${line}, ${plural(uncited, 'uncited statement')}` : line;
+  let line = `${counts.supported ?? 0} of ${plural(total, 'claim')} supported`;
+  if (uncited > 0) line += `, ${plural(uncited, 'uncited statement')}`;
+  if (cells.revised === 0 || !(counts.contradicted ?? counts.unsupported)) return line;
+  const left = cells.disputed === 0 ? 'none' : cells.disputed;
+  return `${line}; ${plural(cells.revised, 'cell')} repaired or corrected, ${left} still disputed`;
 }
 
 /** The check found the source against the claim, or silent on it. */

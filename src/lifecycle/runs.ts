@@ -17,7 +17,7 @@ import { load } from '../queries/reader.js';
 import { describeNote } from '../render/notes.js';
 import type { RunLog } from '../store/store.js';
 import { termsFor, withTasks } from '../tasks/index.js';
-import { settingsFrom } from './batch-plan.js';
+import { assertRepairable, settingsFrom } from './batch-plan.js';
 import { assertSameJob } from './begin.js';
 import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
@@ -66,6 +66,7 @@ export async function prepareRun(input: Job, options: RunOptions): Promise<RunCo
   const { economy = false, toolNames, toolsModule } = options;
   const reader = new AttachmentReader();
   const job = await reader.pin(checkJob(input));
+  assertRepairable([job]);
   const terms = { ...termsOfJob({ economy }, { job }), ...deliveriesFrom(options) };
   assertAffordable(researchOf(job), terms.limits);
   const readAttachment = (sha256: string): Buffer | undefined => reader.contents.get(sha256);

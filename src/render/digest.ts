@@ -4,7 +4,7 @@ import type { Difference } from '../core/job/changes.js';
 import type { Verdict } from '../core/job/claims.js';
 import { dollars, excerpt, plural } from '../core/text.js';
 import { addUsage, NO_USAGE, sumUsd } from '../core/usage.js';
-import { supportLine, type VerdictCounts } from '../evidence/verdicts.js';
+import { type CellCounts, supportLine, type VerdictCounts } from '../evidence/verdicts.js';
 import { digestOfJob, type JobLine } from './job-digest.js';
 import type { Report } from './report.js';
 import type { ReportJob } from './report-job.js';
@@ -23,6 +23,7 @@ export class Digest {
   readonly verdicts: VerdictCounts = {};
   /** How many statements with a number cite nothing. */
   uncited = 0;
+  readonly cells: CellCounts = { revised: 0, disputed: 0 };
   /** Old beside new, for the first jobs that changed, by position. */
   readonly differences = new Map<number, Difference[]>();
   /** The checks that it paid for, which may be of reused jobs. */
@@ -38,13 +39,13 @@ export class Digest {
 
   /** Such as "41 of 44 claims supported", if any claim was checked. */
   get support(): string | undefined {
-    return supportLine(this.verdicts, this.uncited);
+    return supportLine(this.verdicts, this.uncited, this.cells);
   }
 
   /** A job that is known by its outline has no details, so its `part` is given. */
   add(job: ReportJob, part = digestOfJob(job, this.report)): JobSummary {
     const { key, id, status, reason, costUsd, reused, change } = job;
-    const { line, differences, verdicts, uncited, check, bought } = part;
+    const { line, differences, verdicts, uncited, cells, check, bought } = part;
     const summary = {
       key,
       id,
@@ -63,6 +64,8 @@ export class Digest {
     for (const [verdict, count] of Object.entries(verdicts) as [Verdict, number][])
       this.verdicts[verdict] = (this.verdicts[verdict] ?? 0) + count;
     this.uncited += uncited;
+    this.cells.revised += cells.revised;
+    this.cells.disputed += cells.disputed;
     if (check.model !== undefined) this.check.models.add(check.model);
     this.check.costUsd = sumUsd([this.check.costUsd, check.costUsd]);
     if (!bought) return summary;

@@ -2,8 +2,8 @@
 import type { Difference } from '../core/job/changes.js';
 import { labelOf } from '../core/text.js';
 import { sumUsd, type Usage } from '../core/usage.js';
-import { countVerdicts, type VerdictCounts } from '../evidence/verdicts.js';
-import { claimsIn, uncitedOf } from './markdown/answer.js';
+import { type CellCounts, countVerdicts, type VerdictCounts } from '../evidence/verdicts.js';
+import { cellCountsOf, claimsIn, uncitedOf } from './markdown/answer.js';
 import { isUnpriced } from './money.js';
 import type { ReportJob } from './report-job.js';
 import type { Report } from './report.js';
@@ -26,6 +26,7 @@ export interface JobDigest {
   differences?: Difference[];
   verdicts: VerdictCounts;
   uncited: number;
+  cells: CellCounts;
   /** The checks that the report's run or batch paid for. */
   check: { model?: string; costUsd: number };
   /** Undefined for a job that was reused, or has not started. */
@@ -44,6 +45,7 @@ export function digestOfJob(job: ReportJob, report: Pick<Report, 'id' | 'kind'>)
     },
     verdicts: countVerdicts(claimsIn(details?.result)),
     uncited: uncitedOf(details?.result).length,
+    cells: cellCountsOf(details?.result),
     check: paidCheckOf(job, report),
   };
   if (comparison?.kind === 'changed') digest.differences = comparison.differences.slice(0, MOST_DIFFERENCES);

@@ -5,7 +5,7 @@ import type { AbortReason, RunResult, TruncationReason } from '../core/job/resul
 import { excerpt, visibleJson } from '../core/text.js';
 import { isDisputed, VERDICTS } from '../evidence/verdicts.js';
 import { planIn } from './branches.js';
-import { claimsIn, supportOf } from './markdown/answer.js';
+import { cellCountsOf, claimsIn, supportOf } from './markdown/answer.js';
 import { describeNote, isHarmless } from './notes.js';
 import type { ReportJob } from './report-job.js';
 
@@ -47,10 +47,7 @@ export function troubleOf(job: ReportJob): Trouble {
   const result = job.details?.result;
   const disputed = disputedIn(result);
   // A disputed claim is shown beside its passage.
-  const shownOtherwise = [
-    'claim_disputed',
-    ...(isRepaired(result) ? ['lookup_failed', 'nothing_cited'] : []),
-  ];
+  const shownOtherwise = ['claim_disputed', ...(isRevised(result) ? ['lookup_failed', 'nothing_cited'] : [])];
   const notes = (result?.notes ?? []).filter(
     (note) => !isHarmless(note) && !shownOtherwise.includes(note.kind),
   );
@@ -59,7 +56,7 @@ export function troubleOf(job: ReportJob): Trouble {
     whyUnfinished(job),
     isUntold && `Could not tell what changed. ${job.comparison?.summary ?? ''}`,
     disputed.length > 0 &&
-      (claimsIn(result).some(isDisputed) && !isRepaired(result)
+      (claimsIn(result).some(isDisputed) && !isRevised(result)
         ? supportOf(result)
         : 'The check disputes a cell.'),
     ...notes.map(describeNote),
@@ -74,14 +71,14 @@ export function troubleOf(job: ReportJob): Trouble {
   };
 }
 
-/** A repair rewrites no answer, so a row that has had one is judged by its cells, and not by what led to it. */
-export function isRepaired(result: RunResult | null | undefined): boolean {
-  return result?.status === 'completed' && Object.values(result.cells ?? {}).some(({ earlier }) => earlier);
+/** A repair or a correction rewrites no answer, so a row that has had one is judged by its cells, and not by what led to it. */
+export function isRevised(result: RunResult | null | undefined): boolean {
+  return cellCountsOf(result).revised > 0;
 }
 
 /** The answer's disputed claims, and the disputed cells that rest on none of those. */
 export function disputedIn(result: RunResult | null | undefined): Claim[] {
-  const claims = isRepaired(result) ? [] : claimsIn(result).filter(isDisputed);
+  const claims = isRevised(result) ? [] : claimsIn(result).filter(isDisputed);
   const quotes = new Set(claims.flatMap(({ evidence }) => evidence.map(({ quote }) => quote)));
   const cells = Object.entries((result?.status === 'completed' && result.cells) || {})
     .map(([column, cell]) => ({ ...cell, text: `${column}: ${cellText(cell)}` }))

@@ -57,6 +57,27 @@ describe('what needs attention', () => {
     ]);
   });
 
+  it.each([
+    ['repaired', { verdict: 'supported', earlier: { value: 2, verdict: 'contradicted' } }],
+    ['corrected', { verdict: null, corrected: { was: 2, at: '2026' } }],
+  ])('is not a disputed claim whose cell was %s, and the headline says so', async (_, cell) => {
+    const audit = { value: 1, evidence: [], asOf: '2026', ...cell };
+    const row = (key, cells) => reportJob(key, { result: { ...CONTRADICTED, cells } });
+    const supportOf = async (jobs) => (await digestOf(reportOf(jobs))).support;
+    expect(await keysOf([row('a', { audit })])).toEqual([]);
+    expect(await supportOf([row('a', { audit })])).toBe(
+      '1 of 2 claims supported; 1 cell repaired or corrected, none still disputed',
+    );
+    const other = {
+      value: 2,
+      evidence: [{ url: null, title: '', quote: '' }],
+      verdict: 'contradicted',
+      asOf: '2026',
+    };
+    expect(await keysOf([row('a', { audit, other })])).toEqual(['a']);
+    expect(await supportOf([row('a', { audit, other })])).toMatch(/, 1 still disputed$/);
+  });
+
   it('counts warnings that put an answer or its cost in doubt, and not a fault that was overcome', async () => {
     const jobs = [
       warned('blank', { kind: 'answer_blank' }),

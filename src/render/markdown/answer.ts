@@ -3,7 +3,7 @@ import { cellCaveat, cellText } from '../../core/job/columns.js';
 import type { CompletedResult, RunResult } from '../../core/job/result.js';
 import { escapeMarkdown, excerpt } from '../../core/text.js';
 import { joinPassages } from '../../core/conversation/transcript.js';
-import { countVerdicts, supportLine } from '../../evidence/verdicts.js';
+import { type CellCounts, countCells, countVerdicts, supportLine } from '../../evidence/verdicts.js';
 import { pageUrl, passageUrl, webUrl } from '../links.js';
 import { placeMarks } from './place-marks.js';
 import { printable } from '../printable.js';
@@ -50,6 +50,10 @@ export function uncitedOf(result: RunResult | null | undefined): string[] {
   return result && 'uncited' in result ? result.uncited : [];
 }
 
+export function cellCountsOf(result: RunResult | null | undefined): CellCounts {
+  return countCells(result?.status === 'completed' ? Object.values(result.cells ?? {}) : []);
+}
+
 /** The model wrote its answer as the JSON of the output, so showing both would say it twice. */
 export function answerIsOutput({ answer, output }: CompletedResult): boolean {
   try {
@@ -61,7 +65,7 @@ export function answerIsOutput({ answer, output }: CompletedResult): boolean {
 
 /** Such as "41 of 44 claims supported", once they are checked. */
 export function supportOf(result: RunResult | null | undefined): string | undefined {
-  return supportLine(countVerdicts(claimsIn(result)), uncitedOf(result).length);
+  return supportLine(countVerdicts(claimsIn(result)), uncitedOf(result).length, cellCountsOf(result));
 }
 
 export function cellsMarkdown({ cells, sources }: CompletedResult): string {

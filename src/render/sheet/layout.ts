@@ -6,7 +6,7 @@ import { isDisputed } from '../../evidence/verdicts.js';
 import { CHANGE_WORDS } from '../changes.js';
 import { supportOf } from '../markdown/answer.js';
 import type { ReportJob } from '../report-job.js';
-import { isRepaired, lastAnswerLine, whyUnfinished } from '../trouble.js';
+import { isRevised, lastAnswerLine, whyUnfinished } from '../trouble.js';
 import { sheetCellOf } from './cells.js';
 import { STAMP_TITLE, stampText } from './stamp.js';
 import { asDate, asWritten, grouped, inDollars, type SheetCell, type SheetValue } from './values.js';
@@ -153,6 +153,6 @@ function doubtsIn(cells: Map<string, Cell>, result: CompletedResult | undefined)
     return caveat ? `${column}: ${caveat}` : [];
   });
   if (caveats.length > 0) return caveats.join('; ');
-  if (isRepaired(result)) return undefined;
+  if (isRevised(result)) return undefined;
   return result?.claims.some(isDisputed) ? supportOf(result) : result?.warnings[0];
 }
