@@ -22,6 +22,7 @@ import { series } from './measures/series.js';
 import { history, store } from './measures/size.js';
 import { startup } from './measures/startup.js';
 import { step } from './measures/step.js';
+import { tableMemory } from './measures/table-memory.js';
 
 /** Those that fill the server's database come last. */
 const MEASURES = {
@@ -40,6 +41,7 @@ const MEASURES = {
   series,
   edits,
   reads,
+  'table-memory': tableMemory,
   archive,
   find,
   crowd,
