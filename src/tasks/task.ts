@@ -133,7 +133,7 @@ export function howItEnded({ result }: RunState): string {
     case 'aborted':
       return outcome.reason === 'max_cost' ? 'ran out of money' : `reached a limit (${outcome.reason})`;
     case undefined:
-      return 'did not run, because the job ran out of money, tokens or time, or was stopped';
+      return 'did not run before the job ran out of money, tokens or time, or was stopped';
     default:
       return 'was stopped';
   }
