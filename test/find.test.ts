@@ -18,6 +18,7 @@ const WEB = {
   B: ['ALDER', 'Birk Cells', 'Maybe Elm'],
   C: ['Cedar', 'Birch'],
   D: ['Cedar Ltd.'],
+  E: ['Cedar', 'Alder Oy'],
 };
 
 function kindOf(request) {
@@ -132,10 +133,11 @@ describe('find', () => {
     expect(requests.find((each) => kindOf(each) === 'gaps').prompt).toContain('<found>\nAlder AB\nBirch\n');
 
     expect(readFileSync(join(out, 'list.csv'), 'utf8')).toContain("\r\n'=Fir");
+    expect(readFileSync(join(out, 'list.csv'), 'utf8')).toMatch(/Cedar,.*,contradicted,We closed\./);
     const jobs = await readBatchFile(join(out, 'list.xlsx'), { template: 'About {{name}}', key: 'name' });
     expect(jobs.map(({ id }) => id)).toEqual(ALL);
     expect(readFileSync(join(out, 'report.html'), 'utf8')).toMatch(
-      /Cedar[^]*Unsure[^]*Maybe Elm[^]*Rejected[^]*It is no\./,
+      /Cedar[^]*The source says:[^]*We closed\.[^]*Unsure[^]*Maybe Elm[^]*Rejected[^]*It is no\./,
     );
   });
 
@@ -189,6 +191,53 @@ describe('find', () => {
     expect(more.result.costUsd + table.costUsd + larger.budgetUsd).toBeCloseTo(4);
   });
 
+  it('checks what the money found, and keeps each verdict with its claim as the list grows', async () => {
+    instead.A = instead.B = (request) => search(kindOf(request), costing(0.33));
+    const first = await find({ budgetUsd: 1, check: true });
+    expect(first.result).toMatchObject({ status: 'aborted', stopped: 'budget' });
+    expect(first.result.items.map(({ verdict }) => verdict)).toEqual(Array(3).fill('supported'));
+
+    // Alder is seen again, so the claims of all later items move.
+    instead.C = () => search('E');
+    const handle = await longhaul.getRun(first.result.id);
+    const more = await sentBy(() => handle.resume({ budgetUsd: 4 }).then(() => handle.result()));
+    expect(more.result.status).toBe('completed');
+    expect(more.result.claims.map(({ text, verdict }) => [text, verdict])).toEqual(
+      ['Alder AB', 'ALDER', 'Alder Oy', 'Birch', 'Birk Cells', ALL[2], 'Cedar', 'Cedar Ltd.'].map((name) => [
+        sentence(name),
+        name.startsWith('Cedar') ? 'contradicted' : 'supported',
+      ]),
+    );
+    const judged = more.requests.filter((each) => kindOf(each) === 'verdicts').flatMap(claimsIn);
+    expect(judged.sort()).toEqual(['Alder Oy', 'Cedar Ltd.', 'Cedar'].map(sentence));
+  });
+
+  it('cancels its table with it, and resumes the one that was asked for last', async () => {
+    const description = uniqueId('Makers');
+    const { result } = await find({ rounds: 0 }, description);
+    const held = gate();
+    instead.row = () => ({ ...STEPS.row(), midStream: held.midStream });
+    const columns = { staff: { type: 'number' } };
+    const filling = (await longhaul.find(description, { rounds: 0, columns })).result();
+    await held.reached;
+    const handle = await longhaul.getRun(result.id);
+    const { table } = await handle.cancel();
+    await filling;
+    held.open();
+    expect((await (await longhaul.getBatch(table)).result()).counts.completed).toBeUndefined();
+
+    instead = {};
+    await handle.resume();
+    expect(await handle.result()).toMatchObject({ table });
+    expect((await (await longhaul.getBatch(table)).result()).counts).toEqual({ completed: 3 });
+  });
+
+  it('names the reading of a branch, and not the branch, when that fails', async () => {
+    instead.candidates = () => ({ error: 400, message: 'No.' });
+    const { result } = await find({ rounds: 0 });
+    expect(result.error).toMatch(/^The reading of Branch 1 \("A"\) failed/);
+  });
+
   it.each([
     [' ', {}, 'Describe what to find'],
     ['Makers', { limit: 0 }, '"limit" must be'],
@@ -204,6 +253,34 @@ describe('find', () => {
 });
 
 describe('longhaul find', () => {
+  it.each([
+    ['the background', []],
+    ['a standing worker', ['--task-queue', uniqueId('lists')]],
+  ])('leaves the list and its table to %s', async (_, queue) => {
+    const { cli, worker, cwd } = await terminal({}, { script });
+    if (queue.length > 0) await worker(queue);
+    const held = gate();
+    instead.same = (request) => ({ ...STEPS.same(request), midStream: held.midStream });
+    const args = [
+      'find',
+      'Makers',
+      '--rounds',
+      '0',
+      '--column',
+      'staff (number)',
+      '--out',
+      join(cwd, 'makers'),
+    ];
+    const { id } = (await cli([...args, ...queue, '--detach', '--json'])).json();
+    held.open();
+
+    const waited = await cli(['wait', id, '--json']);
+    expect(waited.code, waited.stderr).toBe(0);
+    expect(waited.stderr).toContain('The sheet and the report are in');
+    expect(waited.json()).toMatchObject({ table: expect.stringContaining(id), items: { length: 3 } });
+    expect(readFileSync(join(cwd, 'makers/results.csv'), 'utf8')).toMatch(/Birch,https:\S+,7,/);
+  });
+
   it('survives a kill, fills the table in the same folder, and a later search gives the newcomers', async () => {
     const { cli, start, cwd, api: own } = await terminal({}, { script });
     const held = gate();

@@ -4,6 +4,7 @@ import type { BatchSettings } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import type { Execution } from '../core/log/executions.js';
 import { load, notFound } from '../queries/reader.js';
+import { tableLogOf } from '../store/list-table.js';
 import { nightsOf } from '../store/nights.js';
 import { type Log, openStore } from '../store/store.js';
 
@@ -42,7 +43,11 @@ export async function locate(id: string): Promise<Located> {
   const { kind, state } = await load(found.log);
   const batch = state.header?.type === 'job' ? state.header.batch : undefined;
   const isList = state.header?.type === 'job' && state.header.job.research.kind === 'list';
-  return { id, kind, batch, isList, demo: found.demo, execution: state.execution };
+  const located = { id, kind, batch, isList, demo: found.demo, execution: state.execution };
+  if (!isList || found.log.kind !== 'run' || !state.execution) return located;
+  // A later `find` can name another folder for the table without a new execution of the search.
+  const { request } = (await tableLogOf(await openStore(storeFor(found.demo)), found.log)).state;
+  return { ...located, execution: { ...state.execution, ...(request && { clientOut: request.clientOut }) } };
 }
 
 /** The same, where the name of a schedule stands for its latest night. */

@@ -4,6 +4,7 @@ import type { BatchState, BatchTerms } from '../core/log/batch.js';
 import type { Overview } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { dollars, duration, excerpt, plural } from '../core/text.js';
+import { spendingOf } from '../core/job/spending.js';
 import type { Obstacle } from '../core/job/work-left.js';
 import type { SpendCap } from '../queries/spend-caps.js';
 import { describeObstacle } from './next-step.js';
@@ -35,7 +36,7 @@ export function resumeNotice(state: RunState | BatchState, status = 'interrupted
   const opening = `Resuming ${state.id} (${status})`;
   if ('conversation' in state) {
     const budget = state.header?.batch ? " Only its own limits apply now, and not its batch's budget." : '';
-    return `${opening} after ${plural(state.conversation.segments.length, 'stored response')}.${budget}`;
+    return `${opening} after ${plural(spendingOf(state).responses, 'stored response')}.${budget}`;
   }
   const [before, now] = state.executions.slice(-2).map(({ budgetUsd }) => budgetUsd);
   const dropped =

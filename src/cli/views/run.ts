@@ -1,6 +1,6 @@
 /** Follows a run on standard error, and prints its result. */
 import type { Longhaul } from '../../client/connect.js';
-import { lookUp } from '../../client/locate.js';
+import { locate, lookUp } from '../../client/locate.js';
 import type { RunHandle } from '../../client/run-handle.js';
 import { countedMicros } from '../../core/conversation/lost-attempts.js';
 import { describeSearch } from '../../core/job/list.js';
@@ -35,7 +35,8 @@ export async function followRun(
     Promise.allSettled(flags.out === undefined ? [] : [handle.deliver(flags.out, ending)]),
   ]);
   const table = written?.status === 'rejected' ? undefined : await handle.table?.start();
-  const tableCode = table ? await followBatch(table, { ...flags, isOfList: true }) : EXIT.ok;
+  const workerOut = table && (await locate(table.id)).execution?.out;
+  const tableCode = table ? await followBatch(table, { ...flags, workerOut, isOfList: true }) : EXIT.ok;
   const result = table ? { ...ended, table: table.id } : ended;
   if (flags.json) printJson(result);
   else printAnswer(result, flags);

@@ -19,6 +19,8 @@ export interface Candidate {
 export interface Item extends Candidate {
   /** The worst of its claims'. Null until they are checked. */
   verdict: Verdict | null;
+  /** For a contradicted item: the passage of its source that contradicts it. */
+  passage?: string;
 }
 
 /** A candidate that is not an item. */

@@ -1,4 +1,5 @@
 /** A cell as the table shows it, and all that is known of it in its row's panel. */
+import type { Claim } from '../../core/job/claims.js';
 import {
   type Cell,
   cellCaveat,
@@ -53,20 +54,27 @@ export function originOf({ corrected, earlier }: Cell): Label | undefined {
 
 /** `earlierRows` are those of the row's earlier answers, newest first. */
 export function cellView(column: Heading, cell: Cell, earlierRows: Cells[]): object {
-  const { value, verdict, evidence, passage } = cell;
-  const [dispute] = disputesOf([{ text: '', evidence, verdict, passage }]);
-  const against = verdict === 'contradicted' && passage !== undefined ? dispute : undefined;
+  const { value, verdict } = cell;
   const supported = verdict === 'supported' && { text: verdict, tone: VERDICT_TONES[verdict] };
   return {
     column: column.name,
     text: shownText(cell, column),
     isEmpty: value === null,
     labels: [doubtOf(cell) ?? supported, originOf(cell)].filter(Boolean),
+    grounds: groundsView(cell),
+    history: historyOf(column, cell, earlierRows),
+  };
+}
+
+/** What a cell or a listed item cites, after the passage that contradicts it if there is one. */
+export function groundsView({ evidence, verdict, passage }: Omit<Claim, 'text'>): object {
+  const [dispute] = disputesOf([{ text: '', evidence, verdict, passage }]);
+  const against = verdict === 'contradicted' && passage !== undefined ? dispute : undefined;
+  return {
     against: against && quoteView(against),
     evidence: evidence
       .filter(({ quote }) => quote !== passage)
       .map((each) => quoteView({ ...each, quote: excerpt(each.quote, 600) })),
-    history: historyOf(column, cell, earlierRows),
   };
 }
 

@@ -1,9 +1,8 @@
 /** A found list: each item with its evidence, then the unsure ones and the rejected ones, each with the reason. */
-import { type Candidate, describeSearch, type SetAside } from '../../core/job/list.js';
+import { type Candidate, describeSearch, type Item, type SetAside } from '../../core/job/list.js';
 import type { RunResult } from '../../core/job/result.js';
-import { excerpt } from '../../core/text.js';
 import { webUrl } from '../links.js';
-import { quoteView } from './changes.js';
+import { groundsView } from './cells.js';
 import { VERDICT_TONES } from './format.js';
 
 export function listView(result: RunResult | null | undefined): object | undefined {
@@ -28,11 +27,11 @@ export function listView(result: RunResult | null | undefined): object | undefin
   };
 }
 
-function rowView({ name, url, evidence }: Candidate): object {
+function rowView({ name, url, evidence, verdict = null, passage }: Candidate & Partial<Item>): object {
   const distinct = new Map(evidence.map((each) => [`${each.url ?? ''} ${each.quote}`, each]));
   return {
     name,
     href: webUrl(url ?? ''),
-    evidence: [...distinct.values()].map((each) => quoteView({ ...each, quote: excerpt(each.quote, 600) })),
+    grounds: groundsView({ evidence: [...distinct.values()], verdict, passage }),
   };
 }

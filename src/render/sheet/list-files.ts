@@ -1,6 +1,7 @@
 import type { Item } from '../../core/job/list.js';
 import { passageUrl, webUrl } from '../links.js';
 import type { ReportJob } from '../report-job.js';
+import { disputesOf } from '../trouble.js';
 import type { UserFolder } from '../folder/user-folder.js';
 import type { JobFile } from '../report.js';
 import { csvHeader, csvLine } from './csv.js';
@@ -29,15 +30,7 @@ export class ListFiles implements JobFile {
     if (!this.#items) return;
     const isChecked = this.#items.some(({ verdict }) => verdict !== null);
     const titles = ['name', 'url', ...(isChecked ? ['verdict'] : []), 'quote', 'source'];
-    const rows = this.#items.map(({ name, url, verdict, evidence: [first] }): SheetCell[] => [
-      { value: name },
-      { value: url, link: webUrl(url ?? '') },
-      ...(isChecked
-        ? [{ value: verdict, look: verdict === 'supported' ? undefined : ('doubt' as const) }]
-        : []),
-      { value: first?.quote ?? null },
-      { value: first?.url ?? null, link: first && passageUrl(first) },
-    ]);
+    const rows = this.#items.map((item) => rowOf(item, isChecked));
     await this.folder.write('list.csv', csvHeader(titles) + rows.map(csvLine).join(''));
     await this.#workbook.addSheet({ name: 'List', columns: titles.map((title) => ({ title })) }).add(rows);
     await this.folder.stream('list.xlsx', (append) => this.#workbook.write(append));
@@ -46,4 +39,18 @@ export class ListFiles implements JobFile {
   close(): Promise<void> {
     return this.#workbook.remove();
   }
+}
+
+/** The quote of a contradicted item is the passage that contradicts it. */
+function rowOf(item: Item, isChecked: boolean): SheetCell[] {
+  const { name, url, verdict, evidence } = item;
+  const [shown = evidence[0]] = disputesOf([{ ...item, text: name }]);
+  const checked: SheetCell = { value: verdict, look: verdict === 'supported' ? undefined : 'doubt' };
+  return [
+    { value: name },
+    { value: url, link: webUrl(url ?? '') },
+    ...(isChecked ? [checked] : []),
+    { value: shown?.quote ?? null },
+    { value: shown?.url ?? null, link: shown && passageUrl(shown) },
+  ];
 }

@@ -82,7 +82,13 @@ export function foundListOf(run: RunState, { status }: Outcome, claims: Claim[])
   const items = stored.items.map(({ claims: positions, ...item }) => {
     const own = positions.flatMap((position) => claims[position] ?? []);
     const verdict = VERDICTS.find((each) => own.some((claim) => claim.verdict === each)) ?? null;
-    return { ...item, evidence: own.flatMap(({ evidence }) => evidence), verdict };
+    const { passage } = own.find((claim) => claim.verdict === 'contradicted') ?? {};
+    return {
+      ...item,
+      evidence: own.flatMap(({ evidence }) => evidence),
+      verdict,
+      ...(passage !== undefined && { passage }),
+    };
   });
   return { ...stored, items, stopped: stored.stopped ?? (status === 'aborted' ? 'budget' : null) };
 }
