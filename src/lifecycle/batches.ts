@@ -10,6 +10,7 @@ import { dateOf } from '../jobs/freeze.js';
 import { load } from '../queries/reader.js';
 import { describeNote } from '../render/notes.js';
 import { buyingNotice, comparisonNotice } from '../render/notices.js';
+import { bringCorrections } from '../series/corrections.js';
 import { planSeries, type SeriesPlan } from '../series/plan.js';
 import { checkRequest, type SeriesRequest } from '../series/request.js';
 import { PrunedError } from '../store/manifest.js';
@@ -96,6 +97,7 @@ async function prepareBatch(
     await assertRunIdsAreFree(store, start.manifest.entries, options);
     await joinSeries(store, request.series, log.state.id);
   }
+  await bringCorrections(store, request, planned.entries);
   return { start, options: { taskQueue: options.taskQueue, notice: buyingNotice(planned.buying) } };
 }
 

@@ -189,7 +189,8 @@ function describeNeeds(needs: Need[]): string {
   const names = (sources.length > 0 ? sources : needs).map((need) =>
     'user' in need ? need.user.state.id : `the schedule ${need.schedule}`,
   );
-  return `${names.join(' and ')} still needs it${sources.length > 0 ? '; prune both together' : ' as a baseline'}`;
+  const subject = names.length > 1 ? `${names.join(', ')} still need` : `${names[0]} still needs`;
+  return `${subject} it${sources.length > 0 ? '; prune them together' : ' as a baseline'}`;
 }
 
 /** Returns the folders that it removed. */

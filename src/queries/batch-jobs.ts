@@ -95,7 +95,7 @@ export function withCorrections(entry: ManifestJob, log: CorrectionLog | undefin
   if (edits.length === 0) return entry;
   return {
     ...entry,
-    corrections: edits.map(({ row, replaces, batch, file, ...correction }) => correction),
+    corrections: edits.map(({ row, replaces, batch, ...correction }) => correction),
   };
 }
 

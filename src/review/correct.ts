@@ -1,10 +1,11 @@
 /** `correct`: makes the edits in a sheet corrections of the batch's series. */
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import type { CorrectionsResult } from '../core/job/corrections.js';
 import type { Note } from '../core/job/notes.js';
 import type { Context } from '../lifecycle/context.js';
 import { refreshFolder } from '../lifecycle/delivery.js';
 import { describeNote } from '../render/notes.js';
+import { batchShownIn } from '../render/folder/output-folder.js';
 import { sha256Of } from '../render/folder/written-files.js';
 import { correctionsOf } from '../store/corrections.js';
 import type { BatchLog } from '../store/store.js';
@@ -21,7 +22,7 @@ export async function correct(context: Context, batch: BatchLog, path: string): 
   await log.append((stored) => {
     found = editsIn(sheet, stored);
     const edits = found.edits.map(({ edit }) => edit);
-    return edits.length > 0 ? { type: 'edits', batch: batch.state.id, file, edits } : undefined;
+    return edits.length > 0 ? { type: 'edits', batch: batch.state.id, edits } : undefined;
   });
 
   const { edits, outdated, keptCorrections } = found;
@@ -31,10 +32,11 @@ export async function correct(context: Context, batch: BatchLog, path: string): 
     notes.push({ kind: 'sheet_lacks_corrections', path, batch: batch.state.id, cells: keptCorrections });
   const read = await sha256Of(file);
   // Also with no new edit, in case an earlier command was killed just here.
-  const written = log.length > 0 ? await refreshFolder(context, batch) : undefined;
-  for (const note of written?.moved ?? []) {
-    // The sheet that was just read needs no offer to correct from it.
-    if (note.kind !== 'sheet_kept' || (await sha256Of(note.path)) !== read) notes.push(note);
+  for (const folder of log.length > 0 ? await foldersOf(batch, file) : []) {
+    for (const note of (await refreshFolder(context, batch, folder))?.moved ?? []) {
+      // The sheet that was just read needs no offer to correct from it.
+      if (note.kind !== 'sheet_kept' || (await sha256Of(note.path)) !== read) notes.push(note);
+    }
   }
   for (const note of notes) context.config.onNotice(describeNote(note));
   return {
@@ -45,4 +47,12 @@ export async function correct(context: Context, batch: BatchLog, path: string): 
       value: edit.value,
     })),
   };
+}
+
+/** The batch's own folder, and the one that the sheet is in, if `report` wrote the batch there. */
+async function foldersOf({ state }: BatchLog, file: string): Promise<Set<string>> {
+  const own = state.plan.clientOut ?? state.plan.out;
+  const folders = new Set(own === null ? [] : [resolve(own)]);
+  if ((await batchShownIn(dirname(file))) === state.id) folders.add(dirname(file));
+  return folders;
 }

@@ -1,6 +1,6 @@
 /** One row through its series. */
 import { isUnreadable, LonghaulError } from '../core/errors.js';
-import { type Cell, type Column, columnsOf } from '../core/job/columns.js';
+import { type Cell, type Column, columnsOf, positionsIn } from '../core/job/columns.js';
 import { correctionsFor, laidOver } from '../core/job/corrections.js';
 import { answeredAt } from '../core/job/research-rules.js';
 import type { ManifestJob, RunReference } from '../core/log/batch.js';
@@ -72,7 +72,10 @@ export async function historyOf(
     }
   });
   const { state: edits } = await correctionsOf(store, log.state);
-  return withCorrections(entries.flat().sort(newestFirst), edits, row.entry).sort(newestFirst);
+  const columns = columnsOf(row.entry.job.columns);
+  return withCorrections(entries.flat().sort(newestFirst), edits, row.entry)
+    .map((entry) => withNamesOf(columns, entry))
+    .sort(newestFirst);
 }
 
 function newestFirst(a: HistoryEntry, b: HistoryEntry): number {
@@ -80,13 +83,14 @@ function newestFirst(a: HistoryEntry, b: HistoryEntry): number {
 }
 
 /** Adds an entry for each sheet that corrected the row, and gives every entry the corrections of its time. */
-function withCorrections(research: Research[], edits: Edits, entry: ManifestJob): HistoryEntry[] {
+function withCorrections(research: Research[], edits: Edits, entry: ManifestJob): Research[] {
   const name = rowNameOf(entry);
   const all = edits.ofRow(name);
   const pruned = { id: entry.run.id, cells: {}, columns: columnsOf(entry.job.columns) };
   const corrections = [...new Map(all.map(({ at, batch }) => [at, batch]))].map(([at, batch]): Research => {
     const { id, cells, columns } = research.find(({ asOf }) => asOf <= at) ?? pruned;
-    const corrected = all.filter((edit) => edit.at === at).map(({ column }) => column.name);
+    const edited = all.filter((edit) => edit.at === at).map(({ column }) => column);
+    const corrected = namesAmong(columns, edited);
     return { batch, id, asOf: at, cells, columns, corrected };
   });
   return [...research, ...corrections].map(({ columns, ...then }) => {
@@ -97,8 +101,23 @@ function withCorrections(research: Research[], edits: Edits, entry: ManifestJob)
       return [column, laidOver(cell, correction)] as const;
     });
     const withoutResearch = cells.length === 0 && correctedCellsOf({ columns, corrections: inForce });
-    return { ...then, cells: withoutResearch || Object.fromEntries(cells) };
+    return { ...then, columns, cells: withoutResearch || Object.fromEntries(cells) };
   });
+}
+
+/** A column that has been renamed is one column through the whole history, under the name that it has now. */
+function withNamesOf(current: Column[], { columns, ...entry }: Research): HistoryEntry {
+  const names = namesAmong(current, columns);
+  if (new Set(names).size < names.length) return entry;
+  const renamed = (name: string): string => names[columns.findIndex((each) => each.name === name)] ?? name;
+  const cells = Object.entries(entry.cells).map(([name, cell]) => [renamed(name), cell] as const);
+  return { ...entry, cells: Object.fromEntries(cells), corrected: entry.corrected?.map(renamed) };
+}
+
+/** What each of `columns` is called among `others`, or else its own name. */
+function namesAmong(others: Column[], columns: Column[]): string[] {
+  const positions = positionsIn(others, columns);
+  return columns.map(({ name }, index) => others[positions[index] ?? -1]?.name ?? name);
 }
 
 /** A batch that the library began under an id of its own, and with no file, is in no series but its own. */

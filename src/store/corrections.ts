@@ -11,8 +11,6 @@ import type { Store } from './store.js';
 
 export interface StoredEdit extends CellEdit, Correction {
   batch: string;
-  /** The sheet that it came from. */
-  file: string;
 }
 
 export class Edits {
@@ -26,15 +24,9 @@ export class Edits {
       for (const { number, asOf } of record.edits) this.#edit(number).confirmedAt ??= asOf;
       return;
     }
-    const { batch, file, at } = record;
+    const { batch, at } = record;
     for (const edit of record.edits) {
-      const stored = {
-        ...edit,
-        number: this.all.length,
-        batch,
-        file,
-        at,
-      };
+      const stored = { ...edit, number: this.all.length, batch, at };
       const { key, subject } = edit.row;
       this.all.push(stored);
       if (key !== undefined) this.#byKey.set(key, [...(this.#byKey.get(key) ?? []), stored]);

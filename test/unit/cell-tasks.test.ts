@@ -235,7 +235,7 @@ it("confirms a correction only in the series that has it, and never damages anot
 
   await endWith('foreign', { ...edit, number: 0, at: '2026-01-01T00:00:00.000Z' });
   expect((await series.sync()).length).toBe(0);
-  await series.append(() => ({ type: 'edits', batch: 'firms', file: FILE, edits: [edit] }));
+  await series.append(() => ({ type: 'edits', batch: 'firms', edits: [edit] }));
   await endWith('own', { ...series.state.all[0] });
   expect((await series.sync()).state.all[0].confirmedAt).toEqual(expect.any(String));
 });

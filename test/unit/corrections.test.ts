@@ -1,23 +1,26 @@
 // Which edits of a sheet become corrections, and which cells they reach. The runs are hand-made, so research finds nothing.
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { dryRun } from '../../src/lifecycle/costs/dry-run.js';
+import { writeResults } from '../../src/lifecycle/delivery.js';
 import { readBatch } from '../../src/queries/batch-summary.js';
 import { buyingNotice } from '../../src/render/notices.js';
 import { stampText } from '../../src/render/sheet/stamp.js';
 import { correct } from '../../src/review/correct.js';
+import { bringCorrections } from '../../src/series/corrections.js';
+import { historyOf } from '../../src/series/history.js';
 import { FILE, series } from '../fixtures/series.js';
 
 function table() {
-  const { run, context, store, notices } = series();
+  const { run, context, store, notices, wait } = series();
   const folder = mkdtempSync(join(tmpdir(), 'corrections-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   let batch;
 
-  async function night(columns, job = {}) {
-    batch = await run(['a'], { job: { columns, ...job } });
+  async function night(columns, job = {}, options = {}) {
+    batch = await run(['a'], { job: { columns, ...job }, ...options });
     const log = await store.run(batch.jobs[0].id).sync();
     return { ...batch, run: log };
   }
@@ -33,10 +36,10 @@ function table() {
   }
 
   async function values() {
-    const { cells } = (await readBatch(context, batch.log, { whole: true })).result.jobs[0];
+    const { cells } = (await readBatch(context, batch.log, { whole: true, withCells: true })).result.jobs[0];
     return Object.fromEntries(Object.entries(cells).map(([name, { value }]) => [name, value]));
   }
-  return { night, handBack, values, notices, context };
+  return { night, handBack, values, notices, context, folder, wait };
 }
 
 it('keeps a correction from a column that had the same description', async () => {
@@ -83,6 +86,42 @@ it('says which corrections a changed description leaves out', async () => {
   expect(buyingNotice((await night({ ceo: 'Its chief' })).buying)).toContain(
     'Leaving out 1 correction of "ceo"',
   );
+});
+
+it('takes corrections along to a file that reuses their batch, once', async () => {
+  const { night, handBack, values, context } = table();
+  const columns = { ceo: 'Its head' };
+  const { id } = await night(columns);
+  await handBack({ ceo: 'Ann' });
+  const series = { file: '/moved/firms.csv' };
+  const { entries } = await night(columns, {}, { ...series, reuse: id });
+  await bringCorrections(context.store, { reuse: id, series }, entries);
+  expect(await values()).toEqual({ ceo: 'Ann' });
+
+  await handBack({ ceo: '' }, { ceo: 'Ann' });
+  await bringCorrections(context.store, { reuse: id, series }, entries);
+  expect(await values()).toEqual({ ceo: null });
+});
+
+it('brings up to date the folder of a report in which the sheet lies', async () => {
+  const { night, handBack, context, folder } = table();
+  await writeResults(context, (await night({ ceo: 'Its head' })).log, folder);
+  await handBack({ ceo: 'Ann' });
+  expect(readFileSync(join(folder, 'results.csv'), 'utf8')).toContain(',Ann,');
+});
+
+it("shows a renamed column under one name in the row's history", async () => {
+  const { night, handBack, context, wait } = table();
+  await night({ ceo: 'Its head' });
+  await handBack({ ceo: 'Ann' });
+  wait(24);
+  const { log } = await night({ boss: 'Its head' });
+  const history = await historyOf(context.store, log, 'a', () => undefined);
+  expect(history.map(({ cells, corrected }) => [Object.keys(cells), cells.boss.value, corrected])).toEqual([
+    [['boss'], 'Ann', undefined],
+    [['boss'], 'Ann', ['boss']],
+    [['boss'], null, undefined],
+  ]);
 });
 
 it('counts no corrected cell as one to buy', async () => {

@@ -12,7 +12,7 @@ export interface CellEdit extends Pick<Correction, 'column' | 'isByName' | 'valu
 
 export type CorrectionRecord =
   /** All edits of one sheet. One whose `value` is its `was` only undoes the edit that it replaces. */
-  | { type: 'edits'; batch: string; file: string; edits: CellEdit[] }
+  | { type: 'edits'; batch: string; edits: CellEdit[] }
   /** Research has found the person's value. */
   | { type: 'confirmations'; edits: { number: number; asOf: string }[] };
 
