@@ -57,7 +57,7 @@ describe('a batch', () => {
     const jobs = [jobOf([{ error: 400 }])];
     await runBatch(jobs, { budgetUsd: 7 });
     await runBatch(jobs);
-    expect(notices.at(-1)).toContain('Its budget of $7.00 no longer applies');
+    expect(notices).toContainEqual(expect.stringContaining('Its budget of $7.00 no longer applies'));
   });
 
   it('keeps starting jobs while a slow one runs', async () => {

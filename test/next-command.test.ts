@@ -122,6 +122,16 @@ describe('a job whose cells failed', () => {
     expect((await paste(report.nextCommand)).json().jobs[0].cells.size.value).toBe('Large');
   });
 
+  it("for lack of the batch's money is offered a higher budget, and no way around it", async () => {
+    const job = { ...jobOf([answer('It is large.', costing(1.5)), cells]), columns: { size: 'Its size' } };
+    const handle = await longhaul.batch([job], { taskQueue, budgetUsd: 1 });
+    expect((await handle.result()).jobs[0].cells.size.doubt).toBe('not_filled');
+    const report = await handle.gather();
+    const offered = (await attentionLines(report.digest, report)).join('\n').match(/longhaul resume .*/g);
+    expect(offered).toEqual([expect.stringMatching(`^longhaul resume ${handle.id} --budget`)]);
+    expect((await paste(offered[0])).json().jobs[0].cells.size.value).toBe('Large');
+  });
+
   it('is offered none if the API would refuse the request again', async () => {
     expect((await (await batchAfter(400)).gather()).nextCommand).toBeNull();
   });

@@ -89,9 +89,6 @@ export function medianOf(values: number[]): number {
 /** Jobs that never started have no command of their own. Those that can simply go on do so best together, under the budget. */
 export function needsBatchCommand(group: Attention): boolean {
   return group.every(
-    ({ id, status, commands }) =>
-      status === 'not_started' ||
-      lacksWorker(status) ||
-      ((status === 'failed' || status === 'completed') && commands[0] === `longhaul resume ${id}`),
+    ({ status, goesOnWithBatch }) => status === 'not_started' || lacksWorker(status) || goesOnWithBatch,
   );
 }

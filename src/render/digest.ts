@@ -14,6 +14,7 @@ export interface JobSummary extends BatchJobResult, JobLine {
   /** In the batch, from 1. */
   position: number;
   commands: string[];
+  goesOnWithBatch?: boolean;
 }
 
 const MOST_JOBS_WITH_DIFFERENCES = 100;
@@ -56,6 +57,7 @@ export class Digest {
       ...line,
       position: this.jobs.length + 1,
       commands: commandsFor(job),
+      goesOnWithBatch: job.goesOnWithBatch,
       ...(change && { change }),
     };
     this.jobs.push(summary);

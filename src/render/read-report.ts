@@ -1,4 +1,5 @@
 /** Gathers from the read model what a report shows. */
+import type { ResumableJob } from '../core/job/next-step.js';
 import type { Note } from '../core/job/notes.js';
 import type { ExecutionEnd } from '../core/pool/protocol.js';
 import type { BatchData } from '../core/job/batch-result.js';
@@ -172,14 +173,25 @@ async function visitJobs(
   const { plan } = log.state;
   const summary = emptySummary({ withCells });
   for await (const view of readJobs(reader, log, { whole: true, outlined, isIdle: end !== undefined })) {
+    const resumableBefore = summary.resumable.length;
     addJob(summary, view, plan);
     const job = jobOf(reader.store, view, plan);
+    job.goesOnWithBatch = goesOnWithBatch(job, summary.resumable[resumableBefore]);
     // Carried on by itself, it would be outside the budget.
     if (job.details && lacksWorker(job.status)) job.details.nextCommand = first.nextCommand;
     if (end ?? log.state.result) job.repairCommand = commandOf(repairInBatch(view, plan, first));
     await visit(job, view);
   }
   return totalsIn(await viewOf(reader, log, summary, end));
+}
+
+function goesOnWithBatch({ status, reason }: ReportJob, resumable: ResumableJob | undefined): boolean {
+  const lackedMoney = reason === 'max_cost' || reason === 'spend_cap';
+  return (
+    resumable !== undefined &&
+    !resumable.raised &&
+    (status === 'failed' || status === 'completed' || lackedMoney)
+  );
 }
 
 function totalsIn({ result, overview, nextStep }: BatchView): Totals {

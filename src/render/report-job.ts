@@ -17,6 +17,8 @@ export interface ReportJob extends BatchJobResult {
   comparison?: Change;
   /** Null when the job has not started, or has a `problem`. */
   details: RunDetails | null;
+  /** It failed or ran out of the batch's money, and needs no higher limit of its own. */
+  goesOnWithBatch?: boolean;
   /** If a repair could help one of its cells. */
   repairCommand?: string | null;
   /** The result of its `lastAnswer`. */
