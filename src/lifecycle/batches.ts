@@ -14,7 +14,7 @@ import { bringCorrections } from '../series/corrections.js';
 import { planSeries, type SeriesPlan } from '../series/plan.js';
 import { checkRequest, type SeriesRequest } from '../series/request.js';
 import { PrunedError } from '../store/manifest.js';
-import { joinSeries } from '../store/series.js';
+import { adoptBatch, joinSeries } from '../store/series.js';
 import type { BatchLog, Store } from '../store/store.js';
 import {
   type BatchPlan,
@@ -78,6 +78,7 @@ async function prepareBatch(
   options: BatchOptions,
 ): Promise<Prepared> {
   const { store, config } = context;
+  await bringCorrections(store, log, request);
   const planned = await planAloud(context, log, request);
   const header: BatchHeader = {
     type: 'batch',
@@ -97,7 +98,7 @@ async function prepareBatch(
     await assertRunIdsAreFree(store, start.manifest.entries, options);
     await joinSeries(store, request.series, log.state.id);
   }
-  await bringCorrections(store, request, planned.entries);
+  await adoptBatch(store, request.series, log.state);
   return { start, options: { taskQueue: options.taskQueue, notice: buyingNotice(planned.buying) } };
 }
 

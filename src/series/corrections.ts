@@ -1,29 +1,42 @@
-/** Corrections follow their answers into another series, as when a file has moved and `--reuse` names its old batch. */
-import type { ManifestEntry } from '../core/log/batch.js';
+/** Corrections follow their table into another series: that of a file which was moved or copied. */
+import type { BatchState } from '../core/log/batch.js';
 import type { CellEdit } from '../core/log/review.js';
 import { rowNameOf } from '../jobs/row-identity.js';
 import { correctionsOf, correctionsOfSeries } from '../store/corrections.js';
-import type { Store } from '../store/store.js';
+import { batchesOf, type Series, seriesNameOf, seriesOf } from '../store/series.js';
+import type { BatchLog, Store } from '../store/store.js';
 import type { SeriesRequest } from './request.js';
 
-/** A row that has been edited in its own series stays as it is there. */
-export async function bringCorrections(
-  store: Store,
-  { reuse, series }: SeriesRequest,
-  entries: ManifestEntry[],
-): Promise<void> {
-  if (reuse === undefined) return;
-  const source = await correctionsOf(store, (await store.batch(reuse).sync()).state);
-  if (source.length === 0) return;
-  const names = entries.filter(({ reused }) => reused).map(rowNameOf);
-  const rows = [...new Map(names.map((name) => [name.key ?? name.subject, name])).values()];
-  const own = await correctionsOfSeries(store, series);
-  await own.append((stored) => {
+type Request = Pick<SeriesRequest, 'entries' | 'series' | 'reuse'>;
+
+/** The series that keeps a batch's corrections. A batch that has begun stays in its own, whichever file carries it on. */
+export function correctedSeriesOf({ state }: BatchLog, { series }: Request): Series {
+  return state.execution ? seriesOf(state) : series;
+}
+
+/** Takes them from the batch that `--reuse` names, and from one that the file has adopted just before. */
+export async function bringCorrections(store: Store, own: BatchLog, request: Request): Promise<void> {
+  const { reuse } = request;
+  const series = correctedSeriesOf(own, request);
+  if (reuse !== undefined) await copy(store, (await store.batch(reuse).sync()).state, series, request);
+  if (own.state.execution) return;
+  const newest = (await batchesOf(store, series).next()).value as BatchLog | undefined;
+  if (newest && newest.state.plan.tag === series.tag) await copy(store, newest.state, series, request);
+}
+
+/** A row that has been edited in its new series stays as it is there. */
+async function copy(store: Store, from: BatchState, to: Series, { entries }: Request): Promise<void> {
+  if (seriesNameOf(seriesOf(from)) === seriesNameOf(to)) return;
+  const { state: source } = await correctionsOf(store, from);
+  if (source.all.length === 0) return;
+  const rows = [...new Map(entries.map(rowNameOf).map((name) => [name.key ?? name.subject, name])).values()];
+  const log = await correctionsOfSeries(store, to);
+  await log.append((stored) => {
     const edits: CellEdit[] = [];
     for (const row of rows.filter((each) => stored.ofRow(each).length === 0)) {
-      for (const { column, isByName, value, was, asOf, confirmedAt } of source.state.inForce(row))
+      for (const { column, isByName, value, was, asOf, confirmedAt } of source.inForce(row))
         if (!confirmedAt) edits.push({ row, column, isByName, value, was, asOf });
     }
-    return edits.length > 0 ? { type: 'edits', batch: reuse, edits } : undefined;
+    return edits.length > 0 ? { type: 'edits', batch: from.id, edits } : undefined;
   });
 }

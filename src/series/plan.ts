@@ -8,6 +8,7 @@ import { correctionsOfSeries } from '../store/corrections.js';
 import type { BatchLog } from '../store/store.js';
 import { cellsToBuy } from './cells-to-buy.js';
 import { type BatchComparison, findBaselines, keepsBaselines } from './comparison.js';
+import { correctedSeriesOf } from './corrections.js';
 import { Finder } from './finder.js';
 import { DEFAULT_MAX_AGE_MS, type SeriesRequest } from './request.js';
 import { type Choice, choose, fieldsOf, type OwnJob, type Rules } from './reuse-rule.js';
@@ -66,7 +67,9 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
   });
 
   const hasColumns = entries.some(({ job }) => job.columns);
-  const corrections = hasColumns ? await correctionsOfSeries(reader.store, request.series) : undefined;
+  const corrections = hasColumns
+    ? await correctionsOfSeries(reader.store, correctedSeriesOf(own, request))
+    : undefined;
   const batch = { id, fingerprint: request.series.fingerprint };
   const toRun = entries.map((entry, index) => withCorrections(manifestJob(batch, entry, index), corrections));
   // A row that has no run yet needs no look into the store.

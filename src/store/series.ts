@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { DamageError, isUnreadable } from '../core/errors.js';
 import type { BatchState } from '../core/log/batch.js';
+import type { CommandRecord } from '../core/log/format.js';
 import { commandLog, fileLog } from './commands.js';
 import { nightsOf, scheduleOf } from './nights.js';
 import type { BatchLog, Store } from './store.js';
@@ -43,9 +44,10 @@ export async function* batchesOf(
   passOver: (error: unknown, log?: BatchLog) => void = () => undefined,
 ): AsyncGenerator<BatchLog> {
   const seen = new Set<string>();
-  for await (const id of idsOf(store, series)) {
-    if (id instanceof DamageError) passOver(id);
-    if (id instanceof DamageError || seen.has(id)) continue;
+  for await (const member of membersOf(store, series)) {
+    if (member instanceof DamageError) passOver(member);
+    if (member instanceof DamageError || seen.has(member.id)) continue;
+    const { id, madeFrom = series.file } = member;
     seen.add(id);
     const log = store.batch(id);
     try {
@@ -55,7 +57,7 @@ export async function* batchesOf(
       passOver(error, log);
       continue;
     }
-    if (log.state.execution && belongsTo(series, log.state)) yield log;
+    if (log.state.execution && belongsTo({ ...series, file: madeFrom }, log.state)) yield log;
   }
 }
 
@@ -66,25 +68,34 @@ export async function joinSeries(store: Store, { file, taskQueue }: Series, id: 
   await log.append(() => ({ type: 'command', id, taskQueue: taskQueue ?? null }));
 }
 
+/** The same jobs are the same command at any path. So a file that was moved or copied can carry on another's batch. */
+export async function adoptBatch(store: Store, series: Series, { id, header }: BatchState): Promise<void> {
+  const madeFrom = header?.file;
+  if (series.file === undefined || madeFrom === undefined || madeFrom === series.file) return;
+  for await (const member of membersOf(store, series))
+    if (!(member instanceof DamageError) && member.id === id) return;
+  const log = await fileLog(store, series.file).skipToEnd();
+  await log.append(() => ({ type: 'command', id, taskQueue: series.taskQueue ?? null, madeFrom }));
+}
+
 /** A schedule that has had nights without this file, such as those of 0.2.0, brings them into the file's series. */
 export async function bringNights(store: Store, series: Series): Promise<void> {
   if (series.file === undefined) return;
-  for await (const id of idsOf(store, series))
-    if (typeof id === 'string' && scheduleOf(id) === series.schedule) return;
+  for await (const member of membersOf(store, series))
+    if (!(member instanceof DamageError) && scheduleOf(member.id) === series.schedule) return;
   for (const id of (await nightsOf(store, series.schedule)).reverse()) await joinSeries(store, series, id);
 }
 
-async function* idsOf(
+async function* membersOf(
   store: Store,
   { file, schedule, fingerprint }: Series,
-): AsyncGenerator<string | DamageError> {
+): AsyncGenerator<Pick<CommandRecord, 'id' | 'madeFrom'> | DamageError> {
   if (file === undefined && schedule !== undefined) {
-    yield* await nightsOf(store, schedule);
+    for (const id of await nightsOf(store, schedule)) yield { id };
     return;
   }
   const log = file === undefined ? commandLog(store, fingerprint) : fileLog(store, file);
-  for await (const record of (await log.skipToEnd()).newestFirst())
-    yield record instanceof DamageError ? record : record.id;
+  yield* (await log.skipToEnd()).newestFirst();
 }
 
 /** Workers on another queue may have other tools, keys and users. What a client ran itself, any queue may build on. */

@@ -9,7 +9,6 @@ import { readBatch } from '../../src/queries/batch-summary.js';
 import { buyingNotice } from '../../src/render/notices.js';
 import { stampText } from '../../src/render/sheet/stamp.js';
 import { correct } from '../../src/review/correct.js';
-import { bringCorrections } from '../../src/series/corrections.js';
 import { historyOf } from '../../src/series/history.js';
 import { FILE, series } from '../fixtures/series.js';
 
@@ -89,17 +88,32 @@ it('says which corrections a changed description leaves out', async () => {
 });
 
 it('takes corrections along to a file that reuses their batch, once', async () => {
-  const { night, handBack, values, context } = table();
+  const { night, handBack, values, wait } = table();
   const columns = { ceo: 'Its head' };
   const { id } = await night(columns);
   await handBack({ ceo: 'Ann' });
-  const series = { file: '/moved/firms.csv' };
-  const { entries } = await night(columns, {}, { ...series, reuse: id });
-  await bringCorrections(context.store, { reuse: id, series }, entries);
+  const moved = { file: '/moved/firms.csv', reuse: id };
+  wait(24);
+  await night(columns, {}, moved);
   expect(await values()).toEqual({ ceo: 'Ann' });
 
   await handBack({ ceo: '' }, { ceo: 'Ann' });
-  await bringCorrections(context.store, { reuse: id, series }, entries);
+  wait(24);
+  await night(columns, {}, moved);
+  expect(await values()).toEqual({ ceo: null });
+});
+
+it("gives a copied file the answers and corrections of the original's batch, once it has carried that on", async () => {
+  const { night, handBack, values, wait } = table();
+  const [columns, file] = [{ ceo: 'Its head' }, '/copy/firms.csv'];
+  const { id } = await night(columns);
+  expect((await night(columns, {}, { file })).id).toBe(id);
+  await handBack({ ceo: 'Ann' });
+  wait(24);
+  expect((await night(columns, {}, { file, since: 'last' })).baselines).toEqual([id]);
+  expect(await values()).toEqual({ ceo: 'Ann' });
+  wait(24);
+  await night(columns, {}, { file: '/unrelated/firms.csv' });
   expect(await values()).toEqual({ ceo: null });
 });
 

@@ -16,6 +16,8 @@ export interface CommandRecord {
   id: string;
   /** Null for a client's own worker. Format 1 did not record it. */
   taskQueue?: string | null;
+  /** In a file's log: the batch was made from this other path, and carried on for the file, which had the same jobs. */
+  madeFrom?: string;
 }
 
 export type StoredRecord =

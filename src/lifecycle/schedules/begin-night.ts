@@ -7,6 +7,7 @@ import type { Ref } from '../../core/protocol.js';
 import { dateOf } from '../../jobs/freeze.js';
 import { storedResearchIdOf } from '../../jobs/row-identity.js';
 import type { Reader } from '../../queries/reader.js';
+import { bringCorrections } from '../../series/corrections.js';
 import { planSeries } from '../../series/plan.js';
 import { Manifest, readTemplate } from '../../store/manifest.js';
 import { dueTimeOf, folderOfNight, scheduleOf } from '../../store/nights.js';
@@ -45,6 +46,7 @@ export async function beginNight(
   }));
   const series = { file, schedule: scheduleOf(id), fingerprint, tag, taskQueue };
   await bringNights(store, series);
+  await bringCorrections(store, log, { entries, series });
   // Without a max age, each night buys everything, however often the schedule runs.
   const planned = await planSeries(reader, log, {
     entries,
