@@ -116,7 +116,7 @@ it.concurrent('finds a list and audits it', SLOW, async ({ expect, onTestFinishe
   });
   expect(read('makers/list.html')).toContain('Norvane');
   expect(read('makers/results.csv')).toContain('1200');
-  expect(outputOf('" sample.csv')).toMatch(/capacity: (\d) of \1 right; at least \d+%/);
+  expect(outputOf('makers sample.csv')).toMatch(/capacity: (\d) of \1 right; at least \d+%/);
   expect(read('newcomers/list.csv')).not.toContain('Norvane');
 });
 

@@ -16,6 +16,8 @@ export interface Located {
   batch?: string;
   /** It is a run of `find`. */
   isList: boolean;
+  /** The batch that last filled that list's columns. */
+  table?: string;
   execution: (Execution & Partial<BatchSettings>) | undefined;
 }
 
@@ -46,8 +48,12 @@ export async function locate(id: string): Promise<Located> {
   const located = { id, kind, batch, isList, demo: found.demo, execution: state.execution };
   if (!isList || found.log.kind !== 'run' || !state.execution) return located;
   // A later `find` can name another folder for the table without a new execution of the search.
-  const { request } = (await tableLogOf(await openStore(storeFor(found.demo)), found.log)).state;
-  return { ...located, execution: { ...state.execution, ...(request && { clientOut: request.clientOut }) } };
+  const { request, id: table } = (await tableLogOf(await openStore(storeFor(found.demo)), found.log)).state;
+  return {
+    ...located,
+    table,
+    execution: { ...state.execution, ...(request && { clientOut: request.clientOut }) },
+  };
 }
 
 /** The same, where the name of a schedule stands for its latest night. */
@@ -60,4 +66,10 @@ export async function locateOrNight(name: string): Promise<Located> {
       `The schedule ${name} has had no night yet. To start one: longhaul schedule trigger ${name}`,
     );
   return locate(night ?? name);
+}
+
+/** The same for a command that works on cells, where a list stands for its table. */
+export async function locateTable(name: string): Promise<Located> {
+  const found = await locateOrNight(name);
+  return found.table === undefined ? found : locate(found.table);
 }

@@ -1,4 +1,4 @@
-import { locateOrNight } from '../../client/locate.js';
+import { locateTable } from '../../client/locate.js';
 import { LonghaulError } from '../../core/errors.js';
 import { cellText } from '../../core/job/columns.js';
 import { excerpt } from '../../core/text.js';
@@ -9,7 +9,7 @@ import { print, printJson, say } from '../terminal.js';
 import { table } from '../views/table.js';
 
 export async function history(name: string, key: string, flags: { json?: boolean }): Promise<number> {
-  const { id, kind, batch, demo } = await locateOrNight(name);
+  const { id, kind, batch, demo } = await locateTable(name);
   if (kind === 'run')
     throw new LonghaulError(
       `${id} is a run, and only a row has a history. Give ${batch ?? 'a batch'} and the row's key.`,

@@ -1,6 +1,6 @@
 /** `resume`, `check` and `repair`: the commands that carry stored work on. */
 import type { Longhaul } from '../../client/connect.js';
-import { locate, type Located, locateOrNight } from '../../client/locate.js';
+import { locate, type Located, locateOrNight, locateTable } from '../../client/locate.js';
 import type { BatchResult } from '../../core/job/batch-result.js';
 import { LonghaulError, messageOf } from '../../core/errors.js';
 import { lacksWorker, type Overview, type RunResult } from '../../core/job/result.js';
@@ -52,9 +52,7 @@ export async function check(name: string, flags: ResumeFlags & { model?: string 
 
 export async function repair(name: string, flags: ResumeFlags & { column?: string[] }): Promise<number> {
   const { column: columns } = flags;
-  return carryOn(await locateOrNight(name), flags, (handle, options) =>
-    handle.repair({ ...options, columns }),
-  );
+  return carryOn(await locateTable(name), flags, (handle, options) => handle.repair({ ...options, columns }));
 }
 
 /** Lets `start` begin a new execution of a run or a batch, and follows it. */

@@ -1,6 +1,6 @@
 /** `correct` and `audit`: what a person has to say about a table. Neither buys anything. */
 import type { BatchHandle } from '../../client/batch-handle.js';
-import { locateOrNight } from '../../client/locate.js';
+import { locateTable } from '../../client/locate.js';
 import { LonghaulError } from '../../core/errors.js';
 import { shellWord } from '../../render/printable.js';
 import { EXIT } from '../exit-codes.js';
@@ -50,7 +50,7 @@ export async function audit(
 }
 
 async function withBatch<T>(name: string, use: (batch: BatchHandle) => Promise<T>): Promise<T> {
-  const { id, kind, batch, demo } = await locateOrNight(name);
+  const { id, kind, batch, demo } = await locateTable(name);
   if (kind === 'run')
     throw new LonghaulError(`${id} is a run, and only a batch has a sheet. Give ${batch ?? 'a batch'}.`);
   return withSession({ demo, standing: true }, async (longhaul) => use(await longhaul.getBatch(id)));
