@@ -317,7 +317,9 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
         rowOf('Blind', { staff: cellOf(null, { doubt: 'did_not_look' }) }),
         rowOf('Acme', { staff: cellOf(9, { earlier: { value: 90, verdict: 'unsupported' } }) }),
         rowOf('Fixed', { staff: cellOf(35, corrected) }),
-        rowOf('Torn', { staff: cellOf(36, { ...corrected, doubt: 'conflict', found: 40 }) }),
+        rowOf('Torn', {
+          staff: cellOf(36, { ...corrected, doubt: 'conflict', found: 40, foundBy: cellOf(40) }),
+        }),
         ...more,
       ],
       {
@@ -370,7 +372,7 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
     );
     expect(new Set(edges).size).toBe(1);
     expect(await textsOf(page.locator('thead th:nth-child(2):visible'))).toEqual([
-      'staff People employed 71% filled 66% supported Audit: 29 of 30 right; at least 85% of the column',
+      'staff People employed 71% filled 40% supported 2 corrected Audit: 29 of 30 right; at least 85% of the column',
     ]);
   });
 
@@ -403,7 +405,10 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
         /^staff 77 contradicted The source says: “Since May, 50 remain.” .* The answer had cited: “The page says 77.”/,
       ],
       [5, /^staff 9 supported repaired .* Mar 2026: repaired. It was 90 \(unsupported\)$/],
-      [7, /^staff 36 conflict corrected .*the research found 40 1 Mar 2026: a person corrected it from 30$/],
+      [
+        7,
+        /^staff 36 conflict corrected Later research found 40: “The page says 40.” .*the research found 40 1 Mar 2026: a person corrected it from 30$/,
+      ],
     ]) {
       await page.locator(`.sheet tr:nth-child(${row}) td:nth-child(2) a`).tap();
       expect(await textsOf(page.locator('.cell:target'))).toEqual([expect.stringMatching(expected)]);

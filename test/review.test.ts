@@ -141,6 +141,7 @@ it('keeps a correction until research agrees with it, through repairs, bad night
   expect(staffIn(out)).toEqual(names.map(() => '98765'));
   expect(second.Agrees.cells.staff).toMatchObject({ evidence: { length: 1 } });
   expect(second.Third.cells.staff).toMatchObject({ doubt: 'conflict', found: 60, corrected: { was: 44 } });
+  expect(second.Third.cells.staff).toMatchObject({ evidence: [], foundBy: { evidence: { length: 1 } } });
   expect(
     linesIn(out)
       .map(({ warnings }) => warnings.length)
@@ -178,6 +179,16 @@ it('keeps a correction until research agrees with it, through repairs, bad night
     [last.batch.id, 98_765],
     [first.batch.id, 98_765],
   ]);
+});
+
+it.each(['=Fir', "'=Fir"])('knows the row %s in a CSV sample, whose formulas are guarded', async (name) => {
+  const { batch } = await table([name]).night();
+  const csv = join(tempFolder(), 'sample.csv');
+  await batch.sample({ sample: 1, out: csv });
+  const { columns } = await batch.audit(
+    edited(csv, (lines) => lines.map((line) => ({ ...line, right: 'yes' }))),
+  );
+  expect(columns[0]).toMatchObject({ right: 1, lowerBound: 0.05 });
 });
 
 it('audits a sample, and a table of known values', async () => {

@@ -29,7 +29,7 @@ export interface CellCounts {
 export function countCells(cells: Cell[]): CellCounts {
   return {
     revised: cells.filter(({ earlier, corrected }) => earlier ?? corrected).length,
-    disputed: cells.filter(isDisputedCell).length,
+    disputed: cells.filter((cell) => isDisputedCell(cell) || cell.doubt === 'conflict').length,
   };
 }
 

@@ -21,7 +21,9 @@ export function withDisputes(change: Change, { cells = {}, claims }: CompletedRe
     column === undefined
       ? claims.filter(({ text }) => after.text.includes(text.trim()))
       : Object.entries(cells).flatMap(([name, cell]) =>
-          name === column ? { ...cell, text: cellText(cell) } : [],
+          name === column
+            ? { ...(cell.foundBy ?? cell), text: cellText({ ...cell, value: cell.found ?? cell.value }) }
+            : [],
         );
   const cautions: string[] = [];
   const differences = change.differences.map((difference) => {

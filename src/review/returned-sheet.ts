@@ -138,7 +138,7 @@ export class ReturnedSheet {
     }
     const lookUps = [spelling, roughly].map((plain) => {
       const index = groupBy(table.rows, (row) =>
-        JSON.stringify(identifying.map(({ textOf }) => plain(textOf(row)))),
+        JSON.stringify(identifying.map(({ textOf }) => plain(unguarded(textOf(row))))),
       );
       return ({ cells }: Row) =>
         index.get(JSON.stringify(identifying.map(({ at }) => plain(unguarded(cells[at] ?? '')))));

@@ -43,6 +43,8 @@ export interface Cell {
   corrected?: { was: CellValue; at: string };
   /** With `conflict`: what later research found, which is neither the person's value nor the one that it replaced. */
   found?: CellValue;
+  /** With `conflict`: what `found` rests on. */
+  foundBy?: Pick<Cell, 'evidence' | 'verdict' | 'passage'>;
 }
 
 const DOUBT_WORDS: Record<Exclude<CellDoubt, 'conflict'>, string> = {

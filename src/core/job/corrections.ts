@@ -54,7 +54,10 @@ export function laidOver(cell: Cell, correction: Correction | undefined): Cell {
   if (confirmedAt !== undefined && cell.asOf >= confirmedAt) return cell;
   const corrected: Cell = { value, evidence: [], verdict: null, asOf: cell.asOf, corrected: { was, at } };
   const isThirdValue = cell.value !== null && !isSameValue(cell.value, was) && cell.asOf >= asOf;
-  return isThirdValue ? { ...corrected, doubt: 'conflict', found: cell.value } : corrected;
+  if (!isThirdValue) return corrected;
+  const { evidence, verdict, passage } = cell;
+  const foundBy = { evidence, verdict, ...(passage !== undefined && { passage }) };
+  return { ...corrected, doubt: 'conflict', found: cell.value, foundBy };
 }
 
 function isSameValue(a: CellValue, b: CellValue): boolean {

@@ -61,7 +61,8 @@ export function cellView(column: Heading, cell: Cell, earlierRows: Cells[]): obj
     text: shownText(cell, column),
     isEmpty: value === null,
     labels: [doubtOf(cell) ?? supported, originOf(cell)].filter(Boolean),
-    grounds: groundsView(cell),
+    found: cell.found === undefined ? undefined : valueText(cell.found, column),
+    grounds: groundsView(cell.foundBy ?? cell),
     history: historyOf(column, cell, earlierRows),
   };
 }

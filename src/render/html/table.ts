@@ -146,7 +146,7 @@ function choicesFor(job: ReportJob): { filter: Filter; text: string }[] {
 }
 
 function valueColumn(column: Column, { jobs, audits }: Report): TableColumn {
-  const tally = { filled: 0, checked: 0, researched: 0, supported: 0 };
+  const tally = { filled: 0, checked: 0, corrected: 0, supported: 0 };
   // Rounded down, so that only all is 100%.
   const percent = (part: number, whole: number): string => `${Math.floor((100 * part) / whole)}%`;
   const audit = audits?.get(column.name);
@@ -158,14 +158,15 @@ function valueColumn(column: Column, { jobs, audits }: Report): TableColumn {
       const { cell, index = 0 } = own.get(column.name) ?? {};
       if (!cell) return { text: '' };
       if (cell.value !== null) tally.filled += 1;
-      if (cell.value !== null && !cell.corrected) tally.researched += 1;
+      if (cell.value !== null && cell.corrected) tally.corrected += 1;
       if (cell.verdict) tally.checked += 1;
       if (cell.verdict === 'supported') tally.supported += 1;
       return { ...valueCell(cell, column, job), place: cellAnchorOf('', index) };
     },
     notes: () => [
       `${percent(tally.filled, jobs.length)} filled`,
-      ...(tally.checked > 0 ? [`${percent(tally.supported, tally.researched)} supported`] : []),
+      ...(tally.checked > 0 ? [`${percent(tally.supported, tally.filled)} supported`] : []),
+      ...(tally.corrected > 0 ? [`${tally.corrected} corrected`] : []),
       ...(audit ? [`Audit: ${describeAudit(audit)}`] : []),
     ],
   };

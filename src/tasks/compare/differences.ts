@@ -43,7 +43,7 @@ export function compareCells(known: Knowledge, row: RowCell[]): CellComparison {
     const [then, now] = isCorrected
       ? [
           { ...cell, doubt: undefined },
-          { ...cell, value: cell.found ?? null },
+          { ...cell, value: cell.found ?? null, evidence: cell.foundBy?.evidence ?? [] },
         ]
       : [last, cell];
     if (isUnknown(then) || isUnknown(now)) found.unknown.push(name);
