@@ -136,6 +136,7 @@ describe('a check', () => {
       { check: () => ({ error: 404, message: 'model: x' }) },
       'failed: 404',
       ['verdicts'],
+      [expect.stringContaining('does not serve the cheap model')],
     ],
     ['leaves a claim out', { check: (request) => verdictsFor(request, {}) }, 'no verdict', ['verdicts']],
     ['answers with no JSON', { check: () => answer('Sure!') }, 'no usable answer', ['verdicts']],
@@ -152,13 +153,13 @@ describe('a check', () => {
     ['is refused', { check: () => answer('', { stop: 'refusal' }) }, 'was refused', []],
   ])(
     'that %s keeps the answer, and a second one buys only what is missing',
-    async (_, fault, note, missing) => {
+    async (_, fault, note, missing, more = []) => {
       instead = fault;
       const handle = await longhaul.start(jobOf());
       expect(await handle.result()).toMatchObject({
         answer: 'It employs 40 people.\n',
         claims: [{ verdict: 'unchecked', note: expect.stringContaining(note) }],
-        warnings: [expect.stringContaining('1 claim is unchecked')],
+        warnings: [expect.stringContaining('1 claim is unchecked'), ...more],
       });
       instead = {};
       const { value, kinds } = await sentBy(() => handle.check().then(handle.result));

@@ -64,7 +64,10 @@ describe.concurrent('a damaged store', () => {
         .forEach((path) => writeFileSync(path, ''));
     await batch(1);
     empty('batches', /"entries"/);
-    expect(await batch(2)).toMatchObject({ code: 0, stderr: expect.stringContaining('is not used') });
+    expect(await batch(2)).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('could be reused or compared with'),
+    });
     empty('commands', /"command"/);
     expect(await batch(2)).toMatchObject({ code: 2, stderr: expect.stringContaining('--again') });
     expect([(await batch(2, '--again')).code, (await batch(2)).code]).toEqual([0, 0]);

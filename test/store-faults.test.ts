@@ -104,7 +104,7 @@ describe('the store', () => {
   it.each([
     [
       'newer',
-      (path) => writeFileSync(path, readFileSync(path, 'utf8').replace('"v":1', '"v":99')),
+      (path) => writeFileSync(path, readFileSync(path, 'utf8').replace(/"v":\d+/, '"v":99')),
       'format version 99',
     ],
     ['cut short', (path) => writeFileSync(path, '{"v":1,'), 'is not JSON'],

@@ -226,7 +226,7 @@ describe.skipIf(!chromiumPath)('the Temporal UI', () => {
     await showsTab(side.id, 'user-metadata', 'Check 1 claim');
 
     await page.goto(pathToFileURL(report).href);
-    const link = await page.getByText('These runs in Temporal').getAttribute('href');
+    const link = await page.getByRole('link', { name: 'These runs in Temporal' }).getAttribute('href');
     expect((await spawnCli(['show', batch.id], { env: night.env }).done).stdout).toContain(link);
     await shows(link, ids[1], ids[3]);
     const rows = await page.locator('tbody tr', { hasText: batch.id }).allTextContents();
