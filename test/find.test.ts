@@ -281,6 +281,25 @@ describe('longhaul find', () => {
     expect(readFileSync(join(cwd, 'makers/results.csv'), 'utf8')).toMatch(/Birch,https:\S+,7,/);
   });
 
+  it('goes on to the table with `resume --all`, which says if that is unfinished', async () => {
+    const { cli, start } = await terminal({}, { script });
+    const held = gate();
+    instead.same = (request) => ({ ...STEPS.same(request), midStream: held.midStream });
+    const first = start(['find', 'Makers', '--rounds', '0', '--column', 'staff (number)']);
+    await held.reached;
+    await first.kill();
+    instead = {
+      row: ({ prompt }) => (prompt.includes('Birch') ? { error: 400, message: 'No.' } : undefined),
+    };
+    held.open();
+
+    const resumed = await cli(['resume', '--all', '--json']);
+    expect(resumed.code, resumed.stderr).toBe(3);
+    const [list, table] = resumed.json();
+    expect(list).toMatchObject({ status: 'completed', table: table.id });
+    expect(table.counts).toEqual({ completed: 2, failed: 1 });
+  });
+
   it('survives a kill, fills the table in the same folder, and a later search gives the newcomers', async () => {
     const { cli, start, cwd, api: own } = await terminal({}, { script });
     const held = gate();

@@ -133,7 +133,7 @@ async function resumeAll(flags: ResumeFlags): Promise<number> {
       }),
     ),
   );
-  const ended = results.filter((result) => typeof result === 'object');
+  const ended = results.filter((result) => result !== 'error').flat();
   if (flags.json) printJson(ended);
   if (results.includes('error')) return EXIT.failed;
   return ended.every((result) => exitCodeOf(result) === EXIT.ok) ? EXIT.ok : EXIT.unfinished;
@@ -171,22 +171,23 @@ async function withoutEdited(longhaul: Longhaul, overviews: Overview[]): Promise
   return kept;
 }
 
-/** Work on a standing queue is put back there, and like detached work is not waited for. */
+/** Returns its result, and for a list its table's too. Work on a standing queue, like detached work, is not waited for. */
 async function resumeQuietly(
   { id, kind }: Overview,
   flags: ResumeFlags,
-): Promise<RunResult | BatchResult | 'handed over'> {
+): Promise<(RunResult | BatchResult)[]> {
   return asItWasStarted(await locate(id), flags, async ({ longhaul, options, out, isStanding }) => {
     const handle = kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id);
     await handle.resume(options);
-    if (isStanding || flags.detach) return 'handed over';
+    if (isStanding || flags.detach) return [];
     nowFollowing(id);
     const list = 'table' in handle ? handle.table : undefined;
     const ending = list?.searched() ?? handle.result();
     if (out !== undefined) say(`Report: ${(await handle.deliver(out, ending)).page}`);
     const table = await list?.start();
     if (table && out !== undefined) await table.deliver(out, table.ended());
-    if (table) say(batchLine(await table.result()));
+    const filled = await table?.result();
+    if (filled) say(batchLine(filled));
     const result = await (list?.searched() ?? ending);
     if ('jobs' in result) {
       say(batchLine(result));
@@ -195,6 +196,6 @@ async function resumeQuietly(
       if (!flags.json) printAnswer(result, flags);
       await describeEnding(await longhaul.getRun(id), result);
     }
-    return result;
+    return filled ? [result, filled] : [result];
   });
 }

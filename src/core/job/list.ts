@@ -65,6 +65,9 @@ const STOPS: Record<ListStop, string> = {
 /** How many were found, why the search stopped, and how many it has missed. */
 export function describeSearch(list: Pick<FoundList, 'stopped' | 'unseen'> & { items: unknown[] }): string {
   const { items, stopped, unseen } = list;
-  const more = unseen > 0 ? `There are probably at least ${unseen} more.` : 'There may be more.';
+  const more =
+    unseen > 0
+      ? `There ${unseen === 1 ? 'is' : 'are'} probably at least ${unseen} more.`
+      : 'There may be more.';
   return `Found ${plural(items.length, 'item')}. ${stopped ? STOPS[stopped] : 'The search stopped early.'} ${more}`;
 }
