@@ -178,6 +178,8 @@ describe('find', () => {
     expect(table.jobs.map(({ key, cells }) => [key, cells.staff.value])).toEqual(
       ALL.slice(0, 3).map((key) => [key, 7]),
     );
+    const page = await (await longhaul.getBatch(result.table)).report(tempFolder());
+    expect(readFileSync(page, 'utf8')).toContain(`${siteOf('Birch')}</bdi></small></a></th>`);
     expect(result.costUsd + table.budgetUsd).toBeCloseTo(2);
 
     const handle = await longhaul.getRun(result.id);

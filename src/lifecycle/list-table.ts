@@ -110,13 +110,13 @@ async function tablesOf(store: Store, id: string): Promise<string[]> {
   return ids.sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
 }
 
-/** What came from the web goes in as variables, and so stays text. */
+/** What came from the web goes in as variables, and so stays text. The description does not, or it would label every row. */
 function jobFor({ name, url }: Listed, list: string, row: Job): BatchJob {
   return {
     ...row,
     id: name,
-    prompt: 'Research {{name}}. {{url?}}\n\nIt is on this list:\n{{list}}',
-    vars: { name, url: url ?? '', list },
+    prompt: `Research {{name}}. {{url?}}\n\nIt is on this list:\n${list.replace(/\{(?=\{)/g, '{ ')}`,
+    vars: { name, url: url ?? '' },
     row: { name, url: url ?? '' },
   };
 }

@@ -184,6 +184,7 @@ async function resumeQuietly(
     const list = 'table' in handle ? handle.table : undefined;
     const ending = list?.searched() ?? handle.result();
     if (out !== undefined) say(`Report: ${(await handle.deliver(out, ending)).page}`);
+    await ending;
     const table = await list?.start();
     if (table && out !== undefined) await table.deliver(out, table.ended());
     const filled = await table?.result();
