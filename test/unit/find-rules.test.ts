@@ -84,7 +84,8 @@ describe('what has been found', () => {
     const unseen = (...branches) => unseenIn(foundIn(branches.flat(), [], []));
     expect(unseen(by('a', 'klmnop'))).toBe(0);
     expect(unseen(by('a', 'klmnop'), by('b', 'klmnop'))).toBe(0);
-    expect(unseen(by('a', 'klmnop'), by('b', 'pqrstu'))).toBeGreaterThan(
+    expect(unseen(by('a', 'klmnop'), by('b', 'pqrstu'))).toBe(0);
+    expect(unseen(by('a', 'klmnop'), by('b', 'opqrst'))).toBeGreaterThan(
       unseen(by('a', 'klmnop'), by('b', 'mnopqr')),
     );
   });

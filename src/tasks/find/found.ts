@@ -96,7 +96,8 @@ export function unseenIn(found: Found): number {
   const twice = counts.filter((count) => count === 2).length;
   const branches = branchesOf(found.entities.flatMap(({ sightings }) => sightings));
   const chao = (once * (once - 1)) / (2 * (twice + 1));
-  if (once < 2) return 0;
+  // Searches that hardly overlap have divided the ground between them, and say nothing of what lies outside it.
+  if (once < 2 || once > 0.9 * counts.length) return 0;
   const estimate = (Math.min(chao, once) * (branches - 1)) / branches;
   // Chance and unmerged duplicates can make it too high, so it is lowered by its standard error.
   return Math.ceil(estimate / Math.exp(Math.sqrt(4 / once + 1 / (twice + 1))));
