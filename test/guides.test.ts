@@ -96,7 +96,7 @@ it.concurrent('fills a table', SLOW, async ({ expect, onTestFinished }) => {
     },
   });
   expect(outputOf('--dry-run')).toContain('Profile Norvane Cells (Sweden)');
-  expect(outputOf('--id makers')).toContain('contradicted');
+  expect(outputOf('--id companies')).toContain('contradicted');
   const rows = parse(read('night/results.csv'), { bom: true, columns: true });
   const cell = (id, column) => rows.find((row) => row.id === id)[column];
   expect([cell('halberg', 'staff'), cell('salinera', 'capacity')]).toEqual(['210', '80']);
@@ -176,8 +176,8 @@ it.concurrent('runs it for a team', SLOW, async ({ expect, onTestFinished }) => 
   expect(resultsIn(read('suppliers/results.jsonl'))).toHaveLength(6);
   expect(outputOf('ls --tag')).toContain('battery-rules');
   expect(outputOf('ls --tag')).not.toContain('companies');
-  expect(outputOf('spend')).toMatch(/legal\s.*\$\d/);
-  expect(outputOf('spend')).toMatch(/procurement\s.*\$\d/);
+  expect(outputOf('spend --within')).toMatch(/legal\s.*\$\d/);
+  expect(outputOf('spend --within')).toMatch(/procurement\s.*\$\d/);
 });
 
 it("has the README's first night among those commands", () => {

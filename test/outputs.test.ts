@@ -43,7 +43,14 @@ describe('structured output', () => {
     expect(bodies[0].output_config.format.type).toBe('json_schema');
   });
 
-  it.each(['{"price":-1}', '{"cost":3}', 'About three.', ''])(
+  it('asks once more for a format that came back blank', async () => {
+    const { result } = await run([answer('It costs 3.'), answer(''), answer('{"price":3}')], {
+      outputSchema,
+    });
+    expect(result).toMatchObject({ status: 'completed', output: { price: 3 }, segments: 3 });
+  });
+
+  it.each(['{"price":-1}', '{"cost":3}', 'About three.'])(
     '%j is truncated as schema, and a resume formats again',
     async (json) => {
       const { result, handle } = await run([answer('It costs 3.'), answer(json), answer('{"price":3}')], {

@@ -159,7 +159,7 @@ it('shows the last answer and its date in every file, for a row that the budget 
     expect.arrayContaining(['10', 'not_started', expect.stringContaining(`answer, of ${day}`)]),
   );
   expect(textIn(out, 'Crane.md')).toMatch(new RegExp(`^> .*${day}[^]* is 10`));
-  expect(textIn(out, 'report.html')).toContain(`answer of ${day}`);
+  expect(textIn(out, 'report.html')).toContain(`its earlier answer, of ${day}`);
 
   age(store, 24);
   const next = await night({ budgetUsd: 0.5 });

@@ -145,7 +145,7 @@ describe('spend', () => {
     for (const path of filesUnder(join(store, 'runs', id)))
       writeFileSync(
         path,
-        JSON.stringify({ ...JSON.parse(readFileSync(path, 'utf8')), at: '2020-02-03T12:00:00Z' }),
+        readFileSync(path, 'utf8').replaceAll(/"at":"[^"]+"/g, '"at":"2020-02-03T12:00:00Z"'),
       );
 
     const red = { key: 'red', runs: 2, costUsd: 2.1 };

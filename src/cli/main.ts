@@ -12,6 +12,8 @@ process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 process.stdout.on('error', onOutputError);
 // Progress that cannot be written must not stop a run.
 process.stderr.on('error', () => undefined);
+// Node.js makes a file that passes its size limit an error, but the library that locks folders would end the process.
+process.on('SIGXFSZ', () => undefined);
 
 try {
   await program.parseAsync();

@@ -6,11 +6,11 @@ import { citedTextsOf } from '../evidence/claims.js';
 import type { Store } from '../store/store.js';
 import { mapInOrder } from './reader.js';
 
-/** Those whose id, title, prompt and answer hold every word between them, whatever its case or accents. */
+/** Those whose title, prompt and answer hold every word between them, whatever its case or accents. */
 export async function withWords(store: Store, overviews: Overview[], search: string): Promise<Overview[]> {
   const words = plain(search).split(/\s+/);
   const found = await mapInOrder(overviews, async (overview) => {
-    const text = plain([overview.id, overview.title, ...(await textsOf(store, overview))].join('\n'));
+    const text = plain([overview.title, ...(await textsOf(store, overview))].join('\n'));
     return words.every((word) => text.includes(word)) ? [overview] : [];
   });
   return found.flat();

@@ -86,7 +86,7 @@ export class Night {
 
 const idOf = ({ id }) => id;
 
-function ledgerOf({ id, job, result, segments, unstored }) {
+function ledgerOf({ id, job, result, conversation: { segments, unstored } }) {
   const stored = segments.map(({ number, sent, at, message }) => ({
     turn: number - 1,
     outcome: 'stored',
