@@ -167,7 +167,7 @@ describe('spend', () => {
     expect((await cli('--within', '30d', '--json')).json()).toEqual([red]);
     expect((await cli()).stdout).toMatch(/red +2 +\$2\.10\n\(no tag\) +1 +\$1\.00\n\(total\) +\$3\.10/);
 
-    writeFileSync(filesUnder(join(store, 'runs', id))[1], 'garbled');
+    writeFileSync(filesUnder(join(store, 'runs', id)).at(-1), 'garbled');
     expect([await own.spend(), notices.at(-1)]).toEqual([
       [red],
       expect.stringContaining(`${id} is not counted`),

@@ -67,7 +67,10 @@ function contentFor(request) {
   const { tag, shape } = tagIn(request.prompt);
   const url = urlToRead(request);
   if (url) {
-    const page = { text: 'The sales rose. The debt fell.', retrievedAt: '2026-03-01T00:00:00Z' };
+    const page = {
+      text: 'The sales rose. The debt fell. Findings 1, 2 and 3.',
+      retrievedAt: '2026-03-01T00:00:00Z',
+    };
     return { content: [blocks.fetch(url, page), blocks.text('done')] };
   }
   if (shapeOf(request) === 'verdicts') return json({ verdicts: claimsIn(request).map(verdictOn) });
