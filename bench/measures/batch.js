@@ -37,11 +37,11 @@ export async function batch(lab) {
   ];
   const samples = await interleave(trials, { warmUps: 0, repeats });
   const rates = samples.map((runs) => runs.map(({ ms }) => (jobs * SEGMENTS * 1000) / ms));
-  const ratios = rates.map((values) => median(values) / median(rates[1]));
+  const ratios = rates.map((values) => median(values) / median(rates[3]));
   return {
     title: `A batch of ${jobs} jobs of ${SEGMENTS} segments, ${concurrency} at a time`,
     body: table(
-      ['Contender', 'Segments a second', 'Against bare workflows', 'Worker CPU a job'],
+      ['Contender', 'Segments a second', 'Against the last', 'Worker CPU a job'],
       [
         longhaul.name,
         `Bare children of ${activities} empty activities`,
@@ -54,6 +54,8 @@ export async function batch(lab) {
         duration(median(samples[index].map(({ cpuMs }) => cpuMs / jobs))),
       ]),
     ),
-    targets: [atLeast('Batch throughput, against bare workflows', ratios[0], 0.85, times)],
+    targets: [
+      atLeast('Batch throughput, against bare children that make the requests', ratios[0], 0.9, times),
+    ],
   };
 }

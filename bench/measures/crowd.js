@@ -29,7 +29,7 @@ export async function crowd(lab) {
       ]),
     ),
     targets: [
-      atMost(`${title}: CPU, against the plain loop`, ours.cpuMs / plain.cpuMs, 3, times),
+      atMost(`${title}: CPU, against bare Temporal`, ours.cpuMs / bare.cpuMs, 1.5, times),
       atMost('The same: peak RSS, against the plain loop', ours.peakRss / plain.peakRss, 1.25, times),
       atMost('The same: runs or attempts lost', runs - ours.completed + ours.repeated, 0, count),
     ],
