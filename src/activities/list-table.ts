@@ -9,6 +9,8 @@ export async function startListTable({ store }: Dependencies, { id, execution: t
   const list = await store.run(id).sync();
   const { execution } = list.state;
   if (execution?.token !== token) return;
-  const context = Context.inWorker(store, getClient(), execution, (message) => logger.info(message, { id }));
+  const context = Context.inWorker(store, getClient(), execution, (message) => {
+    logger.info(message, { id });
+  });
   await startTable(context, list, execution.taskQueue);
 }

@@ -71,3 +71,13 @@ export function duration(ms: number): string {
   if (hours < 48) return `${hours}h ${Math.floor(seconds / 60) % 60}m`;
   return `${Math.floor(hours / 24)}d ${hours % 24}h`;
 }
+
+/** Equal for equal values, whatever the order of their keys. */
+export function canonicalJson(value: object): string {
+  return JSON.stringify(value, sortKeys);
+}
+
+function sortKeys(_: string, value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}

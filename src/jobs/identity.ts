@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { LonghaulError } from '../core/errors.js';
 import type { PinnedJob } from '../core/job/job.js';
+import { canonicalJson } from '../core/text.js';
 
 const ID = /^[A-Za-z0-9][\w.:-]{0,119}$/;
 
@@ -50,14 +51,4 @@ export function fingerprintOf(jobs: PinnedJob[], toolsModule: string | undefined
   const hash = createHash('sha256').update(JSON.stringify(toolsModule ?? null));
   for (const { limits, check, repair, ...job } of jobs) hash.update(canonicalJson(job));
   return hash.digest('hex').slice(0, 32);
-}
-
-/** Equal for equal values, whatever the order of their keys. */
-export function canonicalJson(value: object): string {
-  return JSON.stringify(value, sortKeys);
-}
-
-function sortKeys(_: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }

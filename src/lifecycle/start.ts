@@ -9,7 +9,7 @@ import { manifestJob } from '../core/log/batch.js';
 import { hasExecution, isOpen, type Placement, placementOf } from '../core/log/executions.js';
 import { EXECUTION_MEMO } from '../core/protocol.js';
 import { type Obstacle, obstacleTo, obstacleToBatch } from '../core/job/work-left.js';
-import { canonicalJson } from '../jobs/identity.js';
+import { canonicalJson } from '../core/text.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { summarise } from '../queries/batch-summary.js';
 import { joinNotice, resumeNotice, storedNotice } from '../render/notices.js';

@@ -1,10 +1,16 @@
 /** What a batch says about its changes, in every format. */
-import type { Change, ChangeKind, Difference } from '../core/job/changes.js';
+import type { BatchJobResult } from '../core/job/batch-result.js';
+import type { Change, ChangeKind, Difference, LeftJob } from '../core/job/changes.js';
 import type { Claim } from '../core/job/claims.js';
 import { cellText } from '../core/job/columns.js';
 import type { CompletedResult } from '../core/job/result.js';
-import type { Report } from './report.js';
 import { disputesOf } from './trouble.js';
+
+/** The part of a report that tells of changes. */
+interface ComparedJobs {
+  readonly jobs: readonly BatchJobResult[];
+  readonly compared?: { since: string | null; left: readonly LeftJob[] };
+}
 
 /** In the order in which they are shown. */
 export const CHANGE_WORDS: Record<ChangeKind, string> = {
@@ -42,14 +48,14 @@ export function withDisputes(change: Change, { cells = {}, claims }: CompletedRe
   return { ...change, differences, summary: [...cautions, change.summary].join(' ') };
 }
 
-export function changeCounts({ jobs }: Pick<Report, 'jobs'>): Record<ChangeKind, number> {
+export function changeCounts({ jobs }: ComparedJobs): Record<ChangeKind, number> {
   const counts = { changed: 0, unknown: 0, new: 0, unchanged: 0, kept: 0 };
   for (const { change } of jobs) if (change) counts[change] += 1;
   return counts;
 }
 
 /** Such as "2 changed, 1 could not tell, 37 unchanged". Undefined for a batch that does not compare. */
-export function changesLine(report: Pick<Report, 'jobs' | 'compared'>): string | undefined {
+export function changesLine(report: ComparedJobs): string | undefined {
   if (!report.compared) return undefined;
   const { length: left } = report.compared.left;
   return Object.entries(changeCounts(report))
@@ -58,7 +64,7 @@ export function changesLine(report: Pick<Report, 'jobs' | 'compared'>): string |
     .join(', ');
 }
 
-export function sinceLine({ compared }: Pick<Report, 'compared'>): string {
+export function sinceLine({ compared }: Pick<ComparedJobs, 'compared'>): string {
   return compared?.since ? `Compared with ${compared.since}.` : 'There was no earlier batch to compare with.';
 }
 
