@@ -98,7 +98,9 @@ export class TableModel {
 
   /** The rows that money could still be spent on. */
   get unfinished() {
-    const lacksCell = (row) => this.columns.some((column) => !row.cells.has(column));
+    // A column that comes back is not researched where a person has set its value.
+    const lacksCell = (row) =>
+      this.columns.some((column) => !row.cells.has(column) && !row.corrections.has(column));
     return [...this.rows].flatMap(([key, row]) => (this.isDue(row) || lacksCell(row) ? key : []));
   }
 
