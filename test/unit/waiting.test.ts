@@ -18,6 +18,6 @@ it.each([
     withAbortSignal: (_, call) => call(),
     workflow: { getHandle: () => ({ describe: async () => ({ status: { name: workflow }, raw: {} }) }) },
   };
-  const context = { clientIfUp: async () => client, isServed: async () => isServed };
+  const context = { clientIfUp: async () => client, isServed: async () => isServed, owns: () => false };
   expect(await wait(context, log, { timeout: '0s' })).toBe(outcome);
 });
