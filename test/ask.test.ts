@@ -54,7 +54,7 @@ describe('a question about a run', () => {
     expect([await ask(result.id, 'Which court?'), requests().length]).toEqual([followUp, 5]);
     expect(textUnder(join(store, 'runs', result.id))).toBe(before);
     expect(textUnder(join(store, 'runs', followUp.id))).not.toContain('A court ruled.');
-    await expect(longhaul.prune({ ids: [result.id] })).rejects.toThrow('still needs it');
+    await expect(longhaul.prune({ ids: [result.id] })).rejects.toThrow('still need it');
   });
 
   it.each([
