@@ -1,9 +1,10 @@
-import { randomUUID } from 'node:crypto';
-import pMap from 'p-map';
+import { createHash, randomUUID } from 'node:crypto';
 import { folderOf, namesIn } from './paths.js';
 import type { Storage } from './storage.js';
 
 const AS_BASELINE = '/since';
+const LISTS = 'use-lists';
+const MOST_SINGLE_USES = 4;
 /** The mark of a prune that was killed must not hide its batch for ever. */
 const PRUNE_MARK_MS = 3_600_000;
 
@@ -24,19 +25,49 @@ export function comparerIn(user: string): string | undefined {
  * that makes it, so `prune` can tell what is needed without reading logs, which may be damaged or half written.
  */
 export class Uses {
+  /** A list is named by its content, so it never changes. */
+  readonly #lists = new Map<string, Set<string>>();
+
   constructor(private readonly storage: Storage) {}
 
   async add(needed: string, user: string): Promise<void> {
     await this.storage.create(`${folderOf(folderOf('uses', needed), user)}/since`, Buffer.alloc(0));
   }
 
-  /** A table's rows can come from a hundred nights, and each write waits for the disk. */
+  /** A table's rows can come from a hundred nights, and each write waits for the disk. So they share one list. */
   async addAll(needed: string[], user: string): Promise<void> {
-    await pMap(new Set(needed), (each) => this.add(each, user), { concurrency: 64 });
+    const distinct = [...new Set(needed)];
+    if (distinct.length <= MOST_SINGLE_USES) {
+      await Promise.all(distinct.map((each) => this.add(each, user)));
+      return;
+    }
+    const content = JSON.stringify(distinct);
+    const name = `${user} ${createHash('sha256').update(content).digest('hex').slice(0, 16)}`;
+    await this.storage.create(`${folderOf(LISTS, name)}/needed.json`, Buffer.from(content));
   }
 
-  usersOf(needed: string): Promise<string[]> {
-    return namesIn(this.storage, folderOf('uses', needed));
+  async usersOf(needed: string): Promise<string[]> {
+    const users = new Set(await namesIn(this.storage, folderOf('uses', needed)));
+    // Lists name only batches.
+    if (needed.startsWith('batches/'))
+      for (const name of await namesIn(this.storage, LISTS))
+        if (await this.#isOnList(name, needed)) users.add(userOfList(name));
+    return [...users];
+  }
+
+  /** A list that cannot be read may name anything, so it keeps everything until its own batch is pruned. */
+  async #isOnList(name: string, needed: string): Promise<boolean> {
+    const known = this.#lists.get(name);
+    if (known) return known.has(needed);
+    const content = await this.storage.read(`${folderOf(LISTS, name)}/needed.json`);
+    if (!content) return false;
+    try {
+      const list = new Set(JSON.parse(content.toString()) as string[]);
+      this.#lists.set(name, list);
+      return list.has(needed);
+    } catch {
+      return true;
+    }
   }
 
   /**
@@ -58,13 +89,19 @@ export class Uses {
 
   /** Forgets the users that are gone, and returns what only they needed. */
   async drop(isGone: (user: string) => boolean): Promise<string[]> {
+    for (const name of await namesIn(this.storage, LISTS))
+      if (isGone(userOfList(name))) await this.storage.remove(folderOf(LISTS, name));
     const unneeded: string[] = [];
     for (const needed of await namesIn(this.storage, 'uses')) {
-      const users = await this.usersOf(needed);
+      const users = await namesIn(this.storage, folderOf('uses', needed));
       for (const user of users.filter(isGone))
         await this.storage.remove(folderOf(folderOf('uses', needed), user));
       if (users.length > 0 && users.every(isGone)) unneeded.push(needed);
     }
     return unneeded;
   }
+}
+
+function userOfList(name: string): string {
+  return name.slice(0, name.lastIndexOf(' '));
 }
