@@ -1,12 +1,12 @@
-import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { describe, expect, inject, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { callContext, connect } from '../src/index.js';
 import { createWorker, localWorker } from '../src/worker.js';
 import { checkedScript } from './support/checked-job.js';
 import { eventually, spawnCli } from './support/cli.js';
 import { historiesOf, library, temporal } from './support/library.js';
+import { createNamespace } from './support/namespace.js';
 import { answer, call, costing, filesUnder, tempFolder, uniqueId } from './support/world.js';
 
 const contexts = [];
@@ -104,13 +104,7 @@ describe('a tag', () => {
 
   it('costs a cluster that lacks its search attribute none of the others', async () => {
     const namespace = uniqueId('older');
-    const operator = (...args) =>
-      execFileSync(
-        inject('temporalCli'),
-        ['operator', ...args, '--namespace', namespace, '--address', env.TEMPORAL_ADDRESS],
-        { stdio: 'pipe' },
-      );
-    operator('namespace', 'create');
+    const operator = createNamespace(namespace, env.TEMPORAL_ADDRESS);
     const attributes = {
       LonghaulStatus: 'Keyword',
       LonghaulStopReason: 'Keyword',

@@ -1,8 +1,7 @@
-import { execFileSync } from 'node:child_process';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Client } from '@temporalio/client';
-import { describe, expect, inject, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { SEARCH_ATTRIBUTES } from '../src/core/search-attributes.js';
 import { connect } from '../src/index.js';
 import { blocks } from '../src/testing/index.js';
@@ -13,6 +12,7 @@ import { json, verdictsFor } from './support/checks.js';
 import { eventually, spawnCli } from './support/cli.js';
 import { kindOf } from './support/deep.js';
 import { historiesOf, library, readable, temporal } from './support/library.js';
+import { createNamespace } from './support/namespace.js';
 import { answer, call, costing, gate, tempFolder, uniqueId } from './support/world.js';
 
 if (!chromiumPath) console.warn('Skipping the test of the Temporal UI: Chromium is not on the PATH.');
@@ -105,13 +105,7 @@ describe('search attributes', () => {
     ['only those of 0.1.0', ['LonghaulStatus', 'LonghaulStopReason', 'LonghaulCostUsd']],
   ])('are done without on a server that has %s', async ([, names]) => {
     const namespace = uniqueId('plain');
-    const operator = (...args) =>
-      execFileSync(
-        inject('temporalCli'),
-        ['operator', ...args, '--namespace', namespace, '--address', env.TEMPORAL_ADDRESS],
-        { stdio: 'pipe' },
-      );
-    operator('namespace', 'create');
+    const operator = createNamespace(namespace, env.TEMPORAL_ADDRESS);
     const client = new Client({ connection: temporal.connection, namespace });
     // A new namespace, and a new attribute, take a moment to reach every part of the server.
     for (const name of names) {
