@@ -1,6 +1,6 @@
 /** What a person has changed in a results sheet, or has typed under `correct value` in an audit's. */
 import { LonghaulError } from '../core/errors.js';
-import { type CellValue, type Column, describeType, isSameColumn } from '../core/job/columns.js';
+import { type CellValue, type Column, describeType, sharingDescriptions } from '../core/job/columns.js';
 import { correctionsFor } from '../core/job/corrections.js';
 import type { CellEdit } from '../core/log/review.js';
 import { excerpt } from '../core/text.js';
@@ -65,8 +65,11 @@ export function editsIn(sheet: ReturnedSheet, stored: Edits): FoundEdits {
       problems.push(`${place}: ${sheet.placeOf(twin.line)} gives this cell another value.`);
     else {
       const { value: was = null, asOf = new Date().toISOString() } = cell.researched ?? {};
-      const isByName = columns.filter((each) => isSameColumn(each, column)).length > 1 || undefined;
-      const edit = { row: name, column, isByName, value, was, asOf, replaces: cell.correction?.number };
+      // A manifest of format 2 does not mark such columns.
+      const marked: Column = sharingDescriptions(columns).includes(column)
+        ? { ...column, isByName: true }
+        : column;
+      const edit = { row: name, column: marked, value, was, asOf, replaces: cell.correction?.number };
       edits.set(id, { key, before: cell.value, edit, line });
     }
   }

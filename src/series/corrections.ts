@@ -6,6 +6,7 @@ import { correctionsOf, correctionsOfSeries } from '../store/corrections.js';
 import { batchesOf, type Series, seriesNameOf, seriesOf } from '../store/series.js';
 import type { BatchLog, Store } from '../store/store.js';
 import type { SeriesRequest } from './request.js';
+import { rememberShared, sharedIn } from './shared-descriptions.js';
 
 type Request = Pick<SeriesRequest, 'entries' | 'series' | 'reuse'>;
 
@@ -14,10 +15,15 @@ export function correctedSeriesOf({ state }: BatchLog, { series }: Request): Ser
   return state.execution ? seriesOf(state) : series;
 }
 
-/** Takes them from the batch that `--reuse` names, and from one that the file has adopted just before. */
+/**
+ * Readies the corrections of a batch that is about to begin. It notes which columns they must tell apart, and takes
+ * those of the batch that `--reuse` names, and of one that the file has adopted just before.
+ */
 export async function bringCorrections(store: Store, own: BatchLog, request: Request): Promise<void> {
   const { reuse } = request;
   const series = correctedSeriesOf(own, request);
+  const shared = sharedIn(request.entries);
+  if (shared.length > 0) await rememberShared(await correctionsOfSeries(store, series), shared);
   if (reuse !== undefined) await copy(store, (await store.batch(reuse).sync()).state, series, request);
   if (own.state.execution) return;
   const newest = (await batchesOf(store, series).next()).value as BatchLog | undefined;
@@ -28,14 +34,15 @@ export async function bringCorrections(store: Store, own: BatchLog, request: Req
 async function copy(store: Store, from: BatchState, to: Series, { entries }: Request): Promise<void> {
   if (seriesNameOf(seriesOf(from)) === seriesNameOf(to)) return;
   const { state: source } = await correctionsOf(store, from);
-  if (source.all.length === 0) return;
+  if (source.all.length + source.shared.length === 0) return;
   const rows = [...new Map(entries.map(rowNameOf).map((name) => [name.key ?? name.subject, name])).values()];
   const log = await correctionsOfSeries(store, to);
+  await rememberShared(log, source.shared);
   await log.append((stored) => {
     const edits: CellEdit[] = [];
     for (const row of rows.filter((each) => stored.ofRow(each).length === 0)) {
-      for (const { column, isByName, value, was, asOf, confirmedAt } of source.inForce(row))
-        if (!confirmedAt) edits.push({ row, column, isByName, value, was, asOf });
+      for (const { column, value, was, asOf, confirmedAt } of source.inForce(row))
+        if (!confirmedAt) edits.push({ row, column, value, was, asOf });
     }
     return edits.length > 0 ? { type: 'edits', batch: from.id, edits } : undefined;
   });

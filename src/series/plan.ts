@@ -12,6 +12,7 @@ import { correctedSeriesOf } from './corrections.js';
 import { Finder } from './finder.js';
 import { DEFAULT_MAX_AGE_MS, type SeriesRequest } from './request.js';
 import { type Choice, choose, fieldsOf, type OwnJob, type Rules } from './reuse-rule.js';
+import { withSharedMarked } from './shared-descriptions.js';
 
 export interface SeriesPlan {
   /** With the runs to reuse, and each row's earlier answer. */
@@ -52,6 +53,11 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
     comparedWith: comparison.since,
     isFree: (run) => !taken.has(run.id) && run.batch !== id,
   };
+  const hasColumns = request.entries.some(({ job }) => job.columns);
+  const corrections = hasColumns
+    ? await correctionsOfSeries(reader.store, correctedSeriesOf(own, request))
+    : undefined;
+  const shared = corrections?.state.shared ?? [];
   const choices: Choice[] = [];
   const entries = request.entries.map((entry, index) => {
     const facts = {
@@ -63,13 +69,9 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
     const choice = choose(facts, rules);
     choices.push(choice);
     if ('candidate' in choice) taken.add(choice.candidate.run.id);
-    return { ...entry, ...fieldsOf(choice, facts, rules) };
+    return { ...withSharedMarked(entry, shared), ...fieldsOf(choice, facts, rules) };
   });
 
-  const hasColumns = entries.some(({ job }) => job.columns);
-  const corrections = hasColumns
-    ? await correctionsOfSeries(reader.store, correctedSeriesOf(own, request))
-    : undefined;
   const batch = { id, fingerprint: request.series.fingerprint };
   const toRun = entries.map((entry, index) => withCorrections(manifestJob(batch, entry, index), corrections));
   // A row that has no run yet needs no look into the store.

@@ -1,5 +1,6 @@
 /** The corrections of a series. They are in a folder of their own, so they outlive its batches. */
 import { LRUCache } from 'lru-cache';
+import type { Column } from '../core/job/columns.js';
 import type { Correction } from '../core/job/corrections.js';
 import type { BatchState } from '../core/log/batch.js';
 import type { Stamped } from '../core/log/executions.js';
@@ -16,10 +17,16 @@ export interface StoredEdit extends CellEdit, Correction {
 export class Edits {
   /** Oldest first. */
   readonly all: StoredEdit[] = [];
+  /** The columns whose description has been another's too. No correction passes between such columns. */
+  readonly shared: Column[] = [];
   readonly #byKey = new Map<string | undefined, StoredEdit[]>();
   readonly #bySubject = new Map<string, StoredEdit[]>();
 
   apply(record: Stamped<CorrectionRecord>): void {
+    if (record.type === 'shared_descriptions') {
+      this.shared.push(...record.columns);
+      return;
+    }
     if (record.type === 'confirmations') {
       for (const { number, asOf } of record.edits) this.#edit(number).confirmedAt ??= asOf;
       return;

@@ -3,6 +3,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
+import { resultRecord } from '../../src/core/job/summary.js';
 import { dryRun } from '../../src/lifecycle/costs/dry-run.js';
 import { writeResults } from '../../src/lifecycle/delivery.js';
 import { readBatch } from '../../src/queries/batch-summary.js';
@@ -51,6 +52,33 @@ it('keeps a correction from a column that had the same description', async () =>
   await night({ ceo: 'Who leads it', cfo: 'Their name' });
   expect(await values()).toEqual({ ceo: null, cfo: null });
   await night({ ceo: 'Their name' });
+  expect(await values()).toEqual({ ceo: 'Ann' });
+});
+
+it.each([
+  ['in the same file', () => ({})],
+  ['in a file that reuses the batch', (reuse) => ({ file: '/moved/firms.csv', reuse })],
+])('gives no value to a column that has once stood beside its own, %s', async (_, optionsAfter) => {
+  const { night, handBack, values, wait } = table();
+  const name = 'Their name';
+  const { run } = await night({ ceo: name });
+  const findings = {
+    columns: [{ name: 'ceo', type: 'text', description: name }],
+    cells: [{ value: 'Researched', claims: [] }],
+  };
+  await run.append(() => ({ type: 'task', task: 'cells', isWhole: true, findings }));
+  await run.append((state) => resultRecord(state, { status: 'completed' }));
+  expect(await handBack({ ceo: 'Ann' })).toMatchObject({ ceo: 'Ann' });
+
+  await night({ ceo: name, cfo: name });
+  expect(await values()).toEqual({ ceo: 'Ann', cfo: null });
+  const options = optionsAfter((await night({ city: 'Its city' })).id);
+  await night({ cfo: name }, {}, options);
+  expect(await values()).toEqual({ cfo: null });
+  wait(24);
+  await night({ cfo: name }, {}, { file: options.file ?? FILE });
+  expect(await handBack({ cfo: 'Bea' })).toEqual({ cfo: 'Bea' });
+  await night({ ceo: name }, {}, { file: options.file ?? FILE });
   expect(await values()).toEqual({ ceo: 'Ann' });
 });
 

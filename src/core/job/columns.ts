@@ -6,12 +6,22 @@ import type { Evidence, Verdict } from './claims.js';
 export type ColumnType = 'text' | 'number' | 'boolean' | 'date' | string[];
 
 /** A question, a list of choices, or both a type and a question. */
-export type ColumnSettings = string | string[] | { type?: ColumnType; description?: string };
+export type ColumnSettings =
+  | string
+  | string[]
+  | {
+      type?: ColumnType;
+      description?: string;
+      /** @internal */
+      isByName?: true;
+    };
 
 export interface Column {
   name: string;
   type: ColumnType;
   description: string;
+  /** @internal Another column of its table has had the same description and type, so it is known by its name too. */
+  isByName?: true;
 }
 
 export interface RepairSettings {
@@ -64,18 +74,26 @@ export function columnsOf(settings: Record<string, ColumnSettings> = {}): Column
   return Object.entries(settings).map(([name, each]) => {
     if (typeof each === 'string') return { name, type: 'text', description: each };
     if (Array.isArray(each)) return { name, type: each, description: '' };
-    return { name, type: each.type ?? 'text', description: each.description ?? '' };
+    const { type = 'text', description = '', isByName } = each;
+    return { name, type, description, ...(isByName && { isByName }) };
   });
 }
 
 /** A column is known by its description and type, or by its name and type if it has no description. */
 export function isSameColumn(a: Column, b: Column): boolean {
   const typeOf = ({ type }: Column): string => JSON.stringify(Array.isArray(type) ? type.toSorted() : type);
-  const isDescribed = plain(a.description) !== '';
+  const needsName = a.isByName ?? b.isByName ?? plain(a.description) === '';
   return (
     isSameText(a.description, b.description) &&
-    (isDescribed || isSameText(a.name, b.name)) &&
+    (!needsName || isSameText(a.name, b.name)) &&
     typeOf(a) === typeOf(b)
+  );
+}
+
+/** Those that differ from another in nothing but their names. */
+export function sharingDescriptions(columns: Column[]): Column[] {
+  return [...groupBy(columns, ({ description }) => plain(description)).values()].flatMap((alike) =>
+    alike.filter((column) => alike.some((other) => other !== column && isSameColumn(column, other))),
   );
 }
 

@@ -1,12 +1,10 @@
 /** A value that a person set, laid over what the research found. */
-import { type Cell, type CellValue, type Column, isSameColumn, isSameText, positionsIn } from './columns.js';
+import { type Cell, type CellValue, type Column, isSameText, positionsIn } from './columns.js';
 
 export interface Correction {
   /** Its place among the edits of its series, from 0. */
   number: number;
   column: Column;
-  /** Another column had the same description and type, so this one is known by its name too. */
-  isByName?: true;
   value: CellValue;
   /** What the research had found. */
   was: CellValue;
@@ -25,9 +23,7 @@ export interface CorrectionsResult {
 
 /** The correction that each of a row's columns has, if any. */
 export function correctionsFor<C extends Correction>(columns: Column[], corrections: C[]): (C | undefined)[] {
-  const hasKeptName = ({ column }: C): boolean =>
-    columns.some((each) => isSameColumn(each, column) && isSameText(each.name, column.name));
-  const newestFirst = corrections.filter((each) => !each.isByName || hasKeptName(each)).toReversed();
+  const newestFirst = corrections.toReversed();
   const stored = newestFirst.map(({ column }) => column);
   return positionsIn(stored, columns).map((position) =>
     position === undefined ? undefined : newestFirst[position],
