@@ -31,11 +31,11 @@ function traffic() {
 }
 
 /** Research that cites pages which it has seen only in search, so that each is read and then judged. */
-const citing = (count, sideCost = costing(0)) =>
+const citing = (count) =>
   function (request) {
     const url = urlToRead(request);
     if (url)
-      return { content: [blocks.fetch(url, { text: 'It is open.' }), blocks.text('done')], ...sideCost };
+      return { content: [blocks.fetch(url, { text: 'It is open.' }), blocks.text('done')], ...costing(0) };
     if (shapeOf(request) === 'cells')
       return json({ cells: [{ column: 'state', value: 'open', claims: [1] }] });
     if (shapeOf(request) === 'verdicts') {
@@ -106,14 +106,25 @@ describe('the requests of an economy batch', () => {
   });
 
   it("stay within a job's limit, but for the four that may always be in flight", async () => {
-    script = citing(20, { usage: { inputTokens: 0, outputTokens: 2000 } });
+    const pages = Array.from({ length: 20 }, (_, page) => ({
+      url: `https://example.com/${page}`,
+      title: 'Page',
+    }));
+    const content = [
+      ...pages.map(({ url }) => blocks.fetch(url, { text: 'It is open.' })),
+      ...pages.map((page) => blocks.text('It is open.\n', [page])),
+    ];
+    script = (request) =>
+      shapeOf(request) === 'verdicts'
+        ? json({ verdicts: [] }, { usage: { inputTokens: 0, outputTokens: 2000 } })
+        : { content, ...costing(0.2) };
     const job = {
       prompt: uniqueId('Row'),
       check: { model: 'claude-opus-5-6' },
       limits: { maxCostUsd: 0.15 },
     };
     const { costUsd } = await longhaul.run(job, economy);
-    // The research costs $0.10 and each read $0.02, so all twenty at once would come to $0.50.
+    // The research costs $0.10 and each verdict $0.02, so all twenty at once would come to $0.50.
     expect(costUsd).toBeGreaterThan(0.1);
     expect(costUsd).toBeLessThanOrEqual(0.15 + 4 * 0.02);
   });

@@ -11,7 +11,7 @@ import { planRequest } from '../claude/request.js';
 import { type Reply, streamMessage } from '../claude/stream.js';
 import { liveBlocks } from '../core/conversation/blocks.js';
 import { LonghaulError } from '../core/errors.js';
-import { researchLimits } from '../core/job/totals.js';
+import { leftOf, researchLimits } from '../core/job/totals.js';
 import type { Bill } from '../core/log/conversation-records.js';
 import { isOpen, showsPreviews } from '../core/log/executions.js';
 import type { RequestParams } from '../core/job/job.js';
@@ -22,12 +22,13 @@ import type { AbortReason } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { Hold } from '../core/log/spend-cap.js';
 import type { Secrets } from '../core/secrets.js';
+import { leastMicrosFor } from '../jobs/page-reads.js';
 import { resolveSecret } from '../jobs/secrets.js';
 import { assertOpen } from '../lifecycle/guards.js';
 import type { RunLog } from '../store/store.js';
 import { holdFor } from './cap-keeper.js';
 import type { Dependencies } from './dependencies.js';
-import { type Call, finishAttempt, record, segmentStep } from './finish-attempt.js';
+import { type Call, finishAttempt, lostEstimateFor, record, segmentStep } from './finish-attempt.js';
 import { freezeTools } from './frozen-tools.js';
 import { type Heartbeat, persist } from './heartbeat.js';
 import type { MessageBatchRunner } from './message-batch-runner.js';
@@ -90,8 +91,8 @@ export async function callModel(
 
       const { params, sent } = planRequest(run, input.ask, leftOut);
       const request = requestFor(deps.claude.provider, withSecrets(params, deps.secrets));
-      const estimate = deps.usualCosts.estimateFor(run);
-      const wanted = holdFor(run, estimate);
+      const estimate = lostEstimateFor(deps, run);
+      const wanted = holdFor(run, estimate, deps.prices);
       const verdict = await deps.capKeeper.hold(run, wanted);
       if (verdict === 'stop')
         return { outcome: 'limit', reason: 'spend_cap', lost: run.conversation.loop.lost };
@@ -124,7 +125,11 @@ export async function callModel(
 }
 
 /** Returns the limit that forbids a request, and throws if none could succeed. */
-function checkMayAsk({ pacer }: Dependencies, run: RunState, ask: RequestPurpose): AbortReason | undefined {
+function checkMayAsk(
+  { pacer, prices }: Dependencies,
+  run: RunState,
+  ask: RequestPurpose,
+): AbortReason | undefined {
   const {
     execution,
     job,
@@ -135,6 +140,8 @@ function checkMayAsk({ pacer }: Dependencies, run: RunState, ask: RequestPurpose
   const isExempt = ask === 'wrap_up' && (!loop.wrappedUp || loop.retriesWrapUp);
   const limit = isExempt || !execution ? undefined : limitAhead(loop, researchLimits(execution));
   if (limit) return limit;
+  if (execution && leftOf(run, execution.limits).micros < leastMicrosFor(run, execution.economy, prices))
+    return 'max_cost';
   const hopeless = reasonToGiveUp(run, pacer.hasReached);
   if (hopeless) throw ApplicationFailure.nonRetryable(hopeless.error, hopeless.reason);
   const problem = execution?.economy ? economyProblem(job.params) : undefined;

@@ -10,7 +10,9 @@ import type { Attempt } from '../core/log/conversation-records.js';
 import type { RunState } from '../core/log/run-state.js';
 import { admission, type Hold, isNear, isReached, type Standing } from '../core/log/spend-cap.js';
 import { SHARE_RULES } from '../core/pool/shares.js';
+import type { Prices } from '../core/prices.js';
 import { toUsd } from '../core/usage.js';
+import { worstCaseOfRead } from '../jobs/page-reads.js';
 import type { Reader } from '../queries/reader.js';
 import { abandoned, abandonedHolds, attemptOf } from '../queries/spend-caps.js';
 import type { SpendCaps } from '../store/spend-caps.js';
@@ -20,10 +22,11 @@ const LOOK_EVERY_MS = 250;
 const SEARCH_PAUSE_MS = 2000;
 
 /** `usual` is what the requests of other runs have lately cost. */
-export function holdFor(run: RunState, usual: Spend | undefined): Hold {
+export function holdFor(run: RunState, usual: Spend | undefined, prices: Prices): Hold {
   const dearest = Math.max(usual?.micros ?? 0, ...run.conversation.segments.map(({ bill }) => bill.micros));
-  const micros = dearest > 0 ? dearest * SHARE_RULES.timesAverage : SHARE_RULES.requestMicros;
-  return { id: randomUUID(), run: run.id, tag: run.job.tag ?? null, micros };
+  const likely = dearest > 0 ? dearest * SHARE_RULES.timesAverage : SHARE_RULES.requestMicros;
+  const micros = worstCaseOfRead(run, run.execution?.economy ?? false, prices)?.micros ?? likely;
+  return { id: randomUUID(), run: run.id, tag: run.job.tag ?? null, micros, mustFit: run.job.expectsPdf };
 }
 
 export class CapKeeper {
@@ -46,9 +49,9 @@ export class CapKeeper {
   }
 
   /** Returns when asking again is worth it, or after `longestMs`. */
-  async waitForRoom({ tag, micros }: Hold, longestMs: number): Promise<void> {
+  async waitForRoom(hold: Hold, longestMs: number): Promise<void> {
     const signal = AbortSignal.any([cancellationSignal(), AbortSignal.timeout(Math.ceil(longestMs))]);
-    while (!signal.aborted && admission(await this.#caps.standingsFor(tag), micros) === 'wait')
+    while (!signal.aborted && admission(await this.#caps.standingsFor(hold.tag), hold) === 'wait')
       await sleep(LOOK_EVERY_MS, undefined, { signal }).catch(() => undefined);
   }
 

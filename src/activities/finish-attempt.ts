@@ -15,12 +15,14 @@ import { needsSecondTry } from '../claude/short-calls.js';
 import type { Reply } from '../claude/stream.js';
 import { queriesOf, textAfterTools, textOf } from '../core/conversation/blocks.js';
 import type { Attempt, FailureRecord, Segment, SegmentRecord } from '../core/log/conversation-records.js';
+import type { Spend } from '../core/job/limits.js';
 import type { Step } from '../core/protocol.js';
 import type { RunState } from '../core/log/run-state.js';
 import { excerpt, isBlank } from '../core/text.js';
 import { readableText } from '../core/conversation/transcript.js';
 import { shortfallAfter } from '../evidence/answer/shortfall.js';
 import { outputProblem } from '../jobs/output-schema.js';
+import { worstCaseOfRead } from '../jobs/page-reads.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { countAttempt, countSegment } from './metrics.js';
@@ -83,6 +85,13 @@ export async function record(deps: Dependencies, call: Call, reply: Reply): Prom
     if (end.type === 'segment') deps.usualCosts.add(run, end.bill);
   }
   return attempt;
+}
+
+/** What an attempt counts for if it is lost before the run has a segment. Other runs are no guide to a PDF. */
+export function lostEstimateFor({ usualCosts, prices }: Dependencies, run: RunState): Spend | undefined {
+  return run.job.expectsPdf
+    ? worstCaseOfRead(run, run.execution?.economy ?? false, prices)
+    : usualCosts.estimateFor(run);
 }
 
 /** A segment as the history shows it. */
@@ -162,7 +171,7 @@ function failureRecord(
     outcome: lost ? 'lost' : 'rejected',
     requestId: fault.requestId,
     bill: partial && billOf(partial, deps.prices, false),
-    estimate: lost ? deps.usualCosts.estimateFor(call.log.state) : undefined,
+    estimate: lost ? lostEstimateFor(deps, call.log.state) : undefined,
   } as const;
   if (!cancellationSignal().aborted) {
     const dropped = dropAfter(call.log.state, attempt, fault);

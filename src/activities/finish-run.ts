@@ -11,6 +11,7 @@ import type { Ending, RunDetails, RunResult } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { AttentionReason } from '../core/search-attributes.js';
 import { endRun } from '../lifecycle/end.js';
+import { unreadPdfNotes } from '../lifecycle/side-runs.js';
 import { detailsOf } from '../queries/run-details.js';
 import { resultOf } from '../queries/run-result.js';
 import { shownQuestion } from '../queries/workflow-pages.js';
@@ -49,6 +50,8 @@ export async function finishRun(deps: Dependencies, input: FinishInput): Promise
   if (outage) notes.push({ kind: 'outage', lastedMs: outage.lastedMs, error });
   const cap = await deps.capKeeper.noteFor(run, input.ending);
   if (cap?.kind === 'spend_cap_reached') notes.push(cap);
+  if (input.ending.status === 'completed' || input.ending.status === 'aborted')
+    notes.push(...(await unreadPdfNotes(deps, run)));
   const hasEndedNow = await endRun(deps.store, log, { ...input, notes });
   deps.logs.forget();
   if (!run.result) throw superseded(input);

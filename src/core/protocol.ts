@@ -21,7 +21,7 @@ export const EXECUTION_MEMO = 'longhaulExecution';
 export type Origin =
   | { job: Job; economy?: boolean }
   | { batch: string; index: number; maxCostMicros: number; isSecondTurn?: true }
-  | { parent: string; maxCostMicros: number };
+  | { parent: string; maxCostMicros: number; isSecondTurn?: true };
 
 export interface ResearchInput {
   /** The token of the execution record. @default the id of the workflow's first run */

@@ -50,6 +50,7 @@ export async function freezeJob(job: PinnedJob, options: FreezeOptions): Promise
     title: titleOf(job),
     params,
     hasDefaultTools: hasDefaultTools(job) || undefined,
+    expectsPdf: job.expectsPdf,
     efforts: traitsOf(model).takesEffort ? { short: 'low', usual: job.effort } : undefined,
     tools: job.tools ?? null,
     outputSchema: job.outputSchema ?? null,

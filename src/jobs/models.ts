@@ -21,6 +21,7 @@ const OLDER_TOOLS: Record<ServerToolName, BetaToolUnion> = {
 
 export interface ModelTraits {
   serverTools: Record<ServerToolName, BetaToolUnion>;
+  contextTokens: number;
   maxOutputTokens: number;
   takesEffort: boolean;
   takesFiltering: boolean;
@@ -31,6 +32,7 @@ export interface ModelTraits {
 
 const LENIENT: ModelTraits = {
   serverTools: CURRENT_TOOLS,
+  contextTokens: 1_000_000,
   maxOutputTokens: 128_000,
   takesEffort: true,
   takesFiltering: true,
@@ -46,6 +48,7 @@ const TRAITS: [RegExp, Partial<ModelTraits>][] = [
       serverTools: OLDER_TOOLS,
       takesEffort: false,
       takesFiltering: false,
+      contextTokens: 200_000,
       maxOutputTokens: 64_000,
       takesPrefill: true,
       refusedThinking: ['adaptive'],

@@ -43,7 +43,7 @@ export async function beginChild(
 ): Promise<void> {
   const { state: run } = log;
   // A job's second turn has the same token as its first.
-  const hasBegun = 'batch' in origin && origin.isSecondTurn ? isOpen : hasExecution;
+  const hasBegun = 'isSecondTurn' in origin && origin.isSecondTurn ? isOpen : hasExecution;
   if (hasBegun(run, token)) return;
   const { header, placement, resumed, ...start } = await startFrom(store, origin, {
     id: run.id,

@@ -15,12 +15,14 @@ import type { SideRun, WantedTask } from '../core/log/side-runs.js';
 import { SHARE_RULES } from '../core/pool/shares.js';
 import { MULTIPLIERS, type Prices, ratesFor } from '../core/prices.js';
 import { wellFormed } from '../core/text.js';
+import { toUsd } from '../core/usage.js';
 import { newSideSpend } from '../queries/summary.js';
 import { detailsOfBranch, shownQuestion } from '../queries/workflow-pages.js';
 import { taskNamed } from '../tasks/index.js';
 import { canGoOn, type Conclusion, type Draft, type Side, type TaskContext } from '../tasks/task.js';
 import { dateOf } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
+import { leastMicrosFor, worstCaseOfRead } from '../jobs/page-reads.js';
 import { freezeSideJob } from '../jobs/side-job.js';
 import { mapInOrder } from '../queries/reader.js';
 import type { RunLog, Store } from '../store/store.js';
@@ -30,6 +32,9 @@ import { assertSameJob } from './begin.js';
 const AT_ONCE = { direct: 4, economy: 200 };
 /** A prompt has about this many characters a token, and a fetched page this many tokens. */
 const ROUGHLY = { charactersPerToken: 2.5, pageTokens: 25_000 };
+
+/** A read of a PDF has money for one request, so each retry is another turn. */
+const MOST_TURNS = 3;
 
 /** What planning needs of a worker. */
 interface Planner {
@@ -45,11 +50,13 @@ export async function nextRound(
   wanted: WantedTask,
   tried: string[],
 ): Promise<Round & { concurrency: number }> {
-  const { store } = worker;
+  const { store, prices } = worker;
   const { state: run } = log;
   const task = taskNamed(wanted.task);
   const openIn = (context: TaskContext<unknown>): Side<unknown>[] =>
-    context.sides.filter((side) => !side.wasTried && (task.isOpen?.(side, context) ?? canGoOn(side.run)));
+    context.sides
+      .filter((side) => !side.wasTried || getsAnotherTurn(side, tried))
+      .filter((side) => task.isOpen?.(side, context) ?? canGoOn(side.run));
   await countSideRuns(store, log);
   let context = await contextOf(store, run, wanted, tried);
   // What has been begun is finished first: the task may need it to plan the rest.
@@ -61,24 +68,28 @@ export async function nextRound(
   const left = leftOf(run, context.terms.limits);
   const budgetMicros = task.budgetMicros?.(context) ?? (left.tokens > 0 ? left.micros : 0);
   const open = openIn(context);
-  const concurrency = context.terms.economy
-    ? atOnceWithin(budgetMicros, open, worker.prices)
-    : AT_ONCE.direct;
+  const { economy } = context.terms;
+  const concurrency = economy ? atOnceWithin(budgetMicros, open, prices) : AT_ONCE.direct;
   // No side run may take what the others need.
   const most = task.sharesEvenly
     ? budgetMicros
     : Math.floor(budgetMicros / Math.min(open.length, Math.max(concurrency, 2 * AT_ONCE.direct)));
-  const jobs = open.map(({ id, run: side }, index): PlannedJob => {
+  const jobs = open.map(({ id, run: side, wasTried }, index): PlannedJob => {
     const spentMicros = spentBy(side).micros;
     const share = task.sharesEvenly && 1 / (open.length - index);
+    const leastMicros = leastMicrosFor(side, economy, prices) || undefined;
+    // The pool holds a side run's whole limit while it runs, so the reads in flight never pass the budget together.
+    const worstCase = side.conversation.openMessageBatch ? undefined : worstCaseOfRead(side, economy, prices);
     return {
       index,
       id,
       label: run.execution?.preview ? side.job.title : wanted.task,
       details: detailsOfBranch(run, id),
       spentMicros,
-      limitMicros: spentMicros + Math.max(1, most),
+      limitMicros: spentMicros + (worstCase?.micros ?? Math.max(1, most)),
+      leastMicros,
       isOnlyTasks: true,
+      isSecondTurn: wasTried || undefined,
       wasInterrupted: side.conversation.openMessageBatch && true,
       share,
     };
@@ -86,6 +97,29 @@ export async function nextRound(
   const { ending, hasMore } =
     jobs.length === 0 ? await conclude(log, wanted, context) : ({} as Partial<Round>);
   return { jobs, concurrency, budgetMicros, ending, hasMore, branches: shownBranches(run, jobs) };
+}
+
+/** Its request broke off, or its model gave way to a dearer one. The pool says whether there is money for another. */
+function getsAnotherTurn({ id, run }: Side<unknown>, tried: string[]): boolean {
+  if (!run.job.expectsPdf || run.result?.overview.reason !== 'max_cost') return false;
+  return tried.filter((each) => each === id).length < MOST_TURNS;
+}
+
+/** Says so if a run that is ending has left PDFs unread because it could not pay for the longest one. */
+export async function unreadPdfNotes({ store, prices }: Planner, run: RunState): Promise<Note[]> {
+  const { execution, sideRuns } = run;
+  if (!execution) return [];
+  const unfinished = sideRuns
+    .missing(execution.tasks)
+    .flatMap((wanted) => sideRuns.of(wanted))
+    .filter(({ spend }) => spend === undefined || spend.status === 'aborted');
+  const needs = await mapInOrder(unfinished, async ({ id }) =>
+    leastMicrosFor((await store.run(id).sync()).state, execution.economy, prices),
+  );
+  const left = leftOf(run, execution.limits);
+  const unmet = needs.filter((micros) => micros > left.micros);
+  const neededUsd = toUsd(unmet.reduce((sum, micros) => sum + micros, 0));
+  return unmet.length > 0 ? [{ kind: 'pdfs_unread', count: unmet.length, neededUsd }] : [];
 }
 
 /** Each side run can pass its share by one request, so no more run at once than the money has requests for. */

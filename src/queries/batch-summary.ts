@@ -11,7 +11,14 @@ import type { BatchData, BatchJobResult } from '../core/job/batch-result.js';
 import type { BatchState, BatchTerms, ManifestJob } from '../core/log/batch.js';
 import type { RunTerms } from '../core/log/executions.js';
 import { countedMicros } from '../core/conversation/lost-attempts.js';
-import { type NextStep, nextStepOfBatch, nextStepOfRun, type ResumableJob } from '../core/job/next-step.js';
+import {
+  lacksMoneyForPdfs,
+  microsForUnreadPdfs,
+  type NextStep,
+  nextStepOfBatch,
+  nextStepOfRun,
+  type ResumableJob,
+} from '../core/job/next-step.js';
 import { researchOf } from '../core/job/research.js';
 import { lacksWorker, type Overview } from '../core/job/result.js';
 import { toMicros, toUsd } from '../core/usage.js';
@@ -207,11 +214,12 @@ function resumableOf(
   { row, run }: JobView,
   terms: RunTerms,
   step: NextStep | undefined,
-): Pick<ResumableJob, 'limits' | 'raised'> | undefined {
+): Pick<ResumableJob, 'limits' | 'raised' | 'pdfMicros'> | undefined {
   const { limits } = terms;
   if (!run) return row.status === 'not_started' ? { limits } : undefined;
   if (step?.action !== 'resume') return undefined;
-  return { limits, raised: limitInTheWay(run, terms) && step.limits };
+  const isAtLimit = limitInTheWay(run, terms) !== undefined || lacksMoneyForPdfs(run, limits);
+  return { limits, raised: isAtLimit ? step.limits : undefined, pdfMicros: microsForUnreadPdfs(run) };
 }
 
 function estimateFromFirst(

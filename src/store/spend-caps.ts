@@ -56,7 +56,7 @@ export class SpendCaps {
   async hold(hold: Hold): Promise<ReturnType<typeof admission>> {
     let verdict: ReturnType<typeof admission> = 'send';
     await this.append((ledger) => {
-      verdict = admission(this.#standingsIn(ledger, hold.tag), hold.micros);
+      verdict = admission(this.#standingsIn(ledger, hold.tag), hold);
       return verdict === 'send' ? { type: 'holds', holds: [hold] } : undefined;
     });
     return verdict;

@@ -183,6 +183,7 @@ export class Model {
     const composed = compose(reply, accepted, {
       cache: reply.usage ? scriptedCacheUse(reply.usage, prefixes) : simulated,
       strictFetch: this.#options.strictFetch ?? false,
+      contextWindow: this.#options.contextWindow ?? Infinity,
       issueToken: (checkpoint) => this.tokens.issue(accepted, checkpoint),
     });
     this.#remember(composed.message, accepted, false);

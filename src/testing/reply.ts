@@ -11,7 +11,7 @@ import {
   type WireEvent,
   type WireMessage,
 } from './events.js';
-import { withUnseenFetchesFailed } from './fetch-rules.js';
+import { withOversizeFetchesFailed, withUnseenFetchesFailed } from './fetch-rules.js';
 import type { Submission } from './message-rules.js';
 import type { Checkpoint } from './resumption.js';
 import { sign } from './signatures.js';
@@ -39,17 +39,19 @@ interface Circumstances {
   cache: CacheUse;
   issueToken: (checkpoint: Checkpoint) => string;
   strictFetch: boolean;
+  contextWindow: number;
 }
 
 export function compose(
   scripted: Reply,
   accepted: Accepted,
-  { cache, issueToken, strictFetch }: Circumstances,
+  { cache, issueToken, strictFetch, contextWindow }: Circumstances,
 ): Composed {
   const { request, body, conversation, waiting, replayed } = accepted;
   const reply = afterThinking(scripted, body.max_tokens);
   const resumption = body.resumption?.type === 'enabled';
-  const drafts = withUnseenFetchesFailed(draftContent(reply, accepted), accepted, strictFetch);
+  const allowed = withUnseenFetchesFailed(draftContent(reply, accepted), accepted, strictFetch);
+  const drafts = withOversizeFetchesFailed(allowed, accepted, contextWindow);
   const { content, positions } = signContent(drafts, conversation.end, request.turn);
   const cutBlock = reply.cut ? content.at(-1) : undefined;
   const finished = cutBlock ? content.slice(0, -1) : content;

@@ -126,7 +126,7 @@ export interface SimulatorOptions {
   batchDelayMs?: number;
   /** `false` empties `body.messages` once the script has seen the request, to save memory. @default true */
   keepBodies?: boolean;
-  /** In tokens of four characters. @default no limit */
+  /** In tokens of four characters. It bounds a prompt, and what a fetch may bring. @default no limit */
   contextWindow?: number;
   /** @default none */
   rateLimits?: RateLimits;

@@ -11,7 +11,11 @@ import type { Run } from './run.js';
 export async function doTask(run: Run, wanted: WantedTask): Promise<Pick<Round, 'ending' | 'hasMore'>> {
   if (!takesStep(run.settings, 'side-runs')) return {};
   const { ref, triedSideRuns: tried } = run;
-  const originOf = (_: PlannedJob, maxCostMicros: number): Origin => ({ parent: ref.id, maxCostMicros });
+  const originOf = ({ isSecondTurn }: PlannedJob, maxCostMicros: number): Origin => ({
+    parent: ref.id,
+    maxCostMicros,
+    isSecondTurn,
+  });
   for (;;) {
     const round = await storing(`Plan the side runs: ${wanted.task}`).planSideRuns({ ...ref, wanted, tried });
     if (round.branches?.length) run.showBranches(round.branches);

@@ -15,16 +15,19 @@ export function verdictsFor(request, said, more) {
   return json({ verdicts }, more);
 }
 
-/** A PDF of one page with one line of text. */
-export function pdfOf(text) {
+/** A PDF with one line of text on each page. `bytes` of padding stand for its pictures. */
+export function pdfOf(text, { pages = 1, bytes = 0 } = {}) {
   const stream = `BT /F1 12 Tf 20 700 Td (${text}) Tj ET`;
+  const page =
+    '<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 3 0 R /Resources << /Font << /F1 4 0 R >> >> >>';
+  const kids = Array.from({ length: pages }, (_, index) => `${index + 5} 0 R`);
   const objects = [
     '<< /Type /Catalog /Pages 2 0 R >>',
-    '<< /Type /Pages /Kids [3 0 R] /Count 1 >>',
-    '<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 4 0 R /Resources << /Font << /F1 5 0 R >> >> >>',
+    `<< /Type /Pages /Kids [${kids.join(' ')}] /Count ${pages} >>`,
     `<< /Length ${stream.length} >>\nstream\n${stream}\nendstream`,
     '<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>',
+    ...kids.map(() => page),
   ];
   const body = objects.map((object, index) => `${index + 1} 0 obj\n${object}\nendobj\n`).join('');
-  return Buffer.from(`%PDF-1.4\n${body}trailer\n<< /Root 1 0 R >>\n%%EOF`);
+  return Buffer.from(`%PDF-1.4\n%${'x'.repeat(bytes)}\n${body}trailer\n<< /Root 1 0 R >>\n%%EOF`);
 }

@@ -107,6 +107,8 @@ export type PinnedJob = Omit<Job, 'attachments'> & {
   effort?: Effort;
   /** For a side run that is only there to fetch one page. */
   endsAfterFetch?: true;
+  /** That page looks like a PDF. */
+  expectsPdf?: true;
 };
 
 /** The settings that steer the loop. They are small, and hold no text. */
@@ -135,6 +137,8 @@ export interface FrozenJob {
   hasDefaultTools?: true;
   /** The model to go on with if the API does not serve that of `params`. */
   fallbackModel?: string;
+  /** It fetches what looks like a PDF, so it sends no request unless its money covers the longest one. */
+  expectsPdf?: true;
   /** Of its write-up and its format call, and of all other requests. Absent if the model takes no effort. */
   efforts?: { short: Effort; usual?: Effort };
   shared?: SharedOpening;

@@ -12,7 +12,7 @@ import { type LimitReason, lacksWorker, type Outcome, type Overview } from './re
 import type { RunState } from '../log/run-state.js';
 import { namesUnknownModel } from '../conversation/unknown-model.js';
 import { toMicros, toUsd } from '../usage.js';
-import { spentBy } from './totals.js';
+import { leftOf, spentBy } from './totals.js';
 import { type DeadEnd, obstacleTo } from './work-left.js';
 
 /** The API refused the request itself, so it would refuse it again. */
@@ -57,6 +57,8 @@ export function nextStepOfRun(
 export interface ResumableJob extends Spender {
   limits: Limits;
   raised?: Partial<Limits>;
+  /** The most that its unread PDFs can cost. */
+  pdfMicros?: number;
 }
 
 export function nextStepOfBatch(
@@ -79,9 +81,11 @@ export function nextStepOfBatch(
   const fits = (job: Spender): boolean =>
     budget.grant(job, job.spentMicros === 0 || job.isOnlyTasks === true) !== undefined;
   const stuck = jobs.find((job) => !fits(job));
-  if (!stuck) return { action: 'resume', id, limits };
+  const forPdfs = jobs.reduce((sum, { pdfMicros = 0 }) => sum + pdfMicros, 0);
+  if (!stuck && (forPdfs === 0 || forPdfs <= budget.money.leftMicros))
+    return { action: 'resume', id, limits };
   const spentUsd = toUsd(ledger.spentMicros);
-  const enoughUsd = spentUsd + toUsd(stuck.limitMicros - stuck.spentMicros);
+  const enoughUsd = spentUsd + toUsd(forPdfs + (stuck ? stuck.limitMicros - stuck.spentMicros : 0));
   return {
     action: 'resume',
     id,
@@ -111,7 +115,20 @@ export function raisedLimits(run: RunState, terms: RunTerms): Partial<Limits> {
     raised = { ...raised, ...doubled(run, { ...terms.limits, ...raised })[reason] };
     reason = limitInTheWay(run, { ...terms, limits: { ...terms.limits, ...raised } });
   }
-  return raised;
+  const raisedSoFar = { ...terms.limits, ...raised };
+  if (!lacksMoneyForPdfs(run, raisedSoFar)) return raised;
+  // What the limit leaves now pays for judging their claims.
+  const { maxCostUsd } = raisedSoFar;
+  return { ...raised, maxCostUsd: Math.ceil(100 * (maxCostUsd + toUsd(microsForUnreadPdfs(run)))) / 100 };
+}
+
+/** The most that it can cost to read the PDFs that the run's last execution had no money for. */
+export function microsForUnreadPdfs({ result }: RunState): number {
+  return toMicros(result?.notes.find((note) => note.kind === 'pdfs_unread')?.neededUsd ?? 0);
+}
+
+export function lacksMoneyForPdfs(run: RunState, limits: Limits): boolean {
+  return microsForUnreadPdfs(run) > leftOf(run, limits).micros;
 }
 
 /** Twice the limit, or twice what was used if the last request went past it. */

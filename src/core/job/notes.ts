@@ -77,6 +77,8 @@ export type EvidenceNote =
       passage?: string;
     }
   | { kind: 'claims_unchecked'; count: number; why: string }
+  /** `neededUsd` is the most that reading them can cost. */
+  | { kind: 'pdfs_unread'; count: number; neededUsd: number }
   | { kind: 'lookup_failed'; count: number; errorCodes: string[]; urls: string[] }
   | { kind: 'quotes_untraced'; count: number }
   | { kind: 'nothing_cited' };

@@ -39,6 +39,8 @@ export interface Hold extends Charge {
   /** The attempt that it is for names it. */
   id: string;
   run: string;
+  /** Its request is not sent on less, even when it is the only one. */
+  mustFit?: true;
   /** Its worker is gone, so it counts as spent. That worker's own charge still replaces it, if it ever comes. */
   isAbandoned?: true;
 }
@@ -116,8 +118,10 @@ export function isReached({ spentMicros, capMicros }: Standing): boolean {
 }
 
 /** Whether a request that holds this much may be sent. What is left at the end goes to one request at a time. */
-export function admission(standings: Standing[], micros: number): 'send' | 'wait' | 'stop' {
+export function admission(standings: Standing[], { micros, mustFit }: Hold): 'send' | 'wait' | 'stop' {
   if (standings.some(isReached)) return 'stop';
+  if (mustFit && standings.some(({ capMicros, spentMicros }) => spentMicros + micros > capMicros))
+    return 'stop';
   const hasRoom = ({ capMicros, spentMicros, heldMicros }: Standing): boolean =>
     heldMicros === 0 || spentMicros + heldMicros + micros <= capMicros;
   return standings.every(hasRoom) ? 'send' : 'wait';

@@ -1,7 +1,10 @@
 import type { PlannedJob, PoolLedger } from './protocol.js';
 import type { Grant, PoolState } from './shares.js';
 
-export type Spender = Pick<PlannedJob, 'limitMicros' | 'spentMicros' | 'isOnlyTasks' | 'share'>;
+export type Spender = Pick<
+  PlannedJob,
+  'limitMicros' | 'spentMicros' | 'isOnlyTasks' | 'share' | 'leastMicros'
+>;
 
 /** A pool's budget. Money is reserved before it is spent, and what a job leaves goes back. */
 export class Budget {
@@ -31,6 +34,7 @@ export class Budget {
     const { spentMicros, jobsRun } = this.ledger;
     const left = this.money.leftMicros - this.#heldMicros;
     const wanted = Math.max(0, job.limitMicros - job.spentMicros);
+    if (job.leastMicros && left < job.leastMicros) return undefined;
     if (job.share !== undefined) return left > 0 ? Math.min(wanted, Math.ceil(left * job.share)) : undefined;
     if (wanted <= left) return wanted;
     return isAlone && left > 0 && (job.isOnlyTasks || left >= spentMicros / (jobsRun || 1))

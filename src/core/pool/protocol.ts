@@ -79,6 +79,8 @@ export interface PlannedJob {
   share?: number;
   /** It plans its work by its limit, so a smaller one would silently give a thinner answer. */
   needsWholeLimit?: boolean;
+  /** It does not start with less than this to spend. */
+  leastMicros?: number;
   /** It may have ordered a Message Batch, which is collected whatever the cap says. */
   wasInterrupted?: boolean;
   /** It has used up its share, and goes on in the same execution. */

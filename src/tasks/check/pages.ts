@@ -1,7 +1,7 @@
 /** The text that claims are checked against: what the run's log holds, and what side runs have fetched since. */
 import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta';
 import { isServerCall } from '../../core/conversation/blocks.js';
-import type { Source } from '../../core/job/claims.js';
+import type { Evidence, Source } from '../../core/job/claims.js';
 import type { FrozenJob, PinnedJob } from '../../core/job/job.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { excerpt, isBlank } from '../../core/text.js';
@@ -25,6 +25,11 @@ export interface Unread {
 /** The API's limit for a fetch. */
 const LONGEST_URL = 250;
 const PASSING_ERRORS = ['too_many_requests', 'unavailable'];
+/** In an address or a title. Many sites serve PDFs from a script or a file store, with no extension. */
+const PDF_SIGNS = {
+  url: /pdf|download|attachment|bitstream|viewcontent|static-files|get_?(file|doc)|\/(files?|documents?|uploads)\//i,
+  title: /pdf|\.(docx?|pptx?|indd)$|^Microsoft (Word|PowerPoint) - /i,
+};
 
 /** `stored` is the source as the research kept it, and `reads` are the side runs that were to fetch it. */
 export async function pageAt(
@@ -55,16 +60,29 @@ export async function pageAt(
     };
   if (read.result?.outcome.status === 'completed')
     return { problem: 'was not fetched by the model', isWorthFetching: true };
-  return { problem: `was not read: the fetch ${howItEnded(read)}`, isWorthFetching: canGoOn(read) };
+  // One lost attempt uses up the money of a read that expects a PDF.
+  const hasBrokenOff = read.result?.overview.reason === 'max_cost' && read.result.outcome.lost.attempts > 0;
+  const ending = hasBrokenOff ? 'broke off' : howItEnded(read);
+  return { problem: `was not read: the fetch ${ending}`, isWorthFetching: canGoOn(read) };
 }
 
-/** A run that fetches one page, where the job's own web tools may go. */
-export function readJob(url: string, model: string | undefined, parent: FrozenJob): PinnedJob {
+/** Going by its address, by what the answer cites of it, and by the files that the research fetched from the same folder. */
+export function looksLikePdf(url: string, evidence: Evidence[], stored: StoredSource[]): boolean {
+  const folderOf = (address: string): string => address.replace(/[^/?#]*([?#].*)?$/, '');
+  const cited = evidence.filter((each) => each.url === url);
+  return (
+    PDF_SIGNS.url.test(url) ||
+    cited.some(({ title, page }) => page !== undefined || PDF_SIGNS.title.test(title)) ||
+    stored.some((source) => source.pdf && folderOf(source.url) === folderOf(url))
+  );
+}
+
+/** A run that fetches one page, where the job's own web tools may go. It judges nothing, so the cheap model will do. */
+export function readJob(url: string, parent: FrozenJob, expectsPdf: boolean): PinnedJob {
   const lists = (parent.params.tools ?? []).filter(hasDomains);
   const { allowed_domains: domains, blocked_domains: blockDomains } =
     lists.find(({ name }) => name === 'web_fetch') ?? lists[0] ?? {};
   return {
-    model,
     system: READ_SYSTEM,
     prompt: readPrompt(url),
     serverTools: ['web_fetch'],
@@ -76,6 +94,7 @@ export function readJob(url: string, model: string | undefined, parent: FrozenJo
     cache: 'none',
     // The API puts no limit on the tokens of a PDF, so one must never be sent back and paid for again.
     endsAfterFetch: true,
+    expectsPdf: expectsPdf || undefined,
   };
 }
 

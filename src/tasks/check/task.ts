@@ -21,11 +21,11 @@ import {
   type SideTask,
   type TaskContext,
 } from '../task.js';
-import { storedSourcesOf } from '../../evidence/stored-sources.js';
+import { type StoredSource, storedSourcesOf } from '../../evidence/stored-sources.js';
 import type { Judgement } from '../../evidence/verdicts.js';
 import { type Group, groupsOf } from './groups.js';
 import { judge, unchecked } from './judge.js';
-import { type Page, pageAt, readJob, type Unread } from './pages.js';
+import { looksLikePdf, type Page, pageAt, readJob, type Unread } from './pages.js';
 import { CHECK_SCHEMA, CHECK_SYSTEM, type CheckOutput, checkPrompt } from './prompts.js';
 import { researchBehind } from './research.js';
 import { shorten } from './shorten.js';
@@ -100,7 +100,7 @@ export async function planCheck(
   filling: Filling,
 ): Promise<Draft<CheckAbout>[]> {
   const { run, sides } = context;
-  const { claims, sources } = await materialOf(context, filling);
+  const { claims, sources, stored } = await materialOf(context, filling);
   const model = context.terms.check?.model;
   // A read that is still to be resumed, or has had its try, needs no other beside it.
   const isCovered = (url: string): boolean =>
@@ -108,13 +108,16 @@ export async function planCheck(
   const unread = [...sources].filter(
     ([url, source]) => 'problem' in source && source.isWorthFetching && !isCovered(url),
   );
-  if (unread.length > 0)
-    return unread.map(([url]) => ({
-      name: 'read',
-      label: 'Read a cited page',
-      about: { url },
-      job: readJob(url, model, run.job),
-    }));
+  const evidence = [...claims.values()].flatMap((claim) => claim.evidence);
+  const reads = unread.map(([url]) => ({
+    name: 'read',
+    label: 'Read a cited page',
+    about: { url },
+    job: readJob(url, run.job, looksLikePdf(url, evidence, stored)),
+  }));
+  // PDFs come last, because one of them can cost as much as hundreds of pages.
+  if (reads.length > 0)
+    return reads.sort((a, b) => Number(a.job.expectsPdf ?? 0) - Number(b.job.expectsPdf ?? 0));
 
   const open = [...claims].filter(([index, claim]) => stateOf(index, claim, sources, sides).needsJudging);
   const readable = (claim: ClaimInContext): string[] =>
@@ -186,6 +189,8 @@ interface Material {
   /** How many are the answer's. */
   ofAnswer: number;
   sources: Sources;
+  /** All that the research fetched, cited or not. */
+  stored: StoredSource[];
 }
 
 async function materialOf(
@@ -207,7 +212,7 @@ async function materialOf(
         readsOf(sides, url).map((side) => side.run),
       ),
     );
-  return { claims, ofAnswer: own.length, sources };
+  return { claims, ofAnswer: own.length, sources, stored: [...stored.values()] };
 }
 
 function stateOf(
@@ -307,6 +312,6 @@ function urlsOf({ evidence }: ClaimInContext): string[] {
 }
 
 function modelOf({ terms, sides }: TaskContext<CheckAbout>): string {
-  const last = sides.at(-1)?.run;
+  const last = sides.findLast(({ about }) => 'claims' in about)?.run;
   return last?.header ? last.model : (terms.check?.model ?? CHEAP_MODEL);
 }
