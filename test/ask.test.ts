@@ -1,6 +1,7 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { openStore } from '../src/store/store.js';
 import { blocks } from '../src/testing/index.js';
 import { jobMaker, webhook } from './support/batches.js';
 import { eventually, terminal } from './support/cli.js';
@@ -155,6 +156,14 @@ describe('a question about a batch', () => {
       'Acme laid off staff.',
       'Bolt laid off staff.',
     ]);
+  });
+
+  it('covers a completed job on which a later task has begun', async () => {
+    const { id, jobs } = await (await night.longhaul.batch([{ id: 'Dyna', prompt: 'Dyna' }])).result();
+    const log = await (await openStore(night.store)).run(jobs[0].id).sync();
+    await log.append(({ execution }) => ({ ...execution, token: 'check', tasks: [{ task: 'check' }] }));
+    const result = await (await night.longhaul.ask(id, 'Which had layoffs?')).result();
+    expect([result.warnings, result.sources.map(({ title }) => title)]).toEqual([[], ['Dyna']]);
   });
 
   it('is worked in parts when the evidence does not fit one request, and drops none', async () => {

@@ -97,7 +97,7 @@ async function aboutBatch(context: Context, log: BatchLog, question: string): Pr
   const notCovered: string[] = [];
   const withGaps: string[] = [];
   const settings: Pick<Job, 'model' | 'preview' | 'tag'> = { tag: log.state.plan.tag };
-  for await (const { entry, row, run } of readJobs(context, log, { whole: true })) {
+  for await (const { entry, row, run, summary } of readJobs(context, log, { whole: true })) {
     const subject = [
       row.key,
       ...Object.values(entry.vars ?? {})
@@ -105,7 +105,8 @@ async function aboutBatch(context: Context, log: BatchLog, question: string): Pr
         .map((value) => excerpt(value, 80)),
     ].join(' · ');
     if (entry.job.preview === false) settings.preview = false;
-    if (run?.result?.outcome.status !== 'completed') {
+    // The summary is `completed` even if a later task on the answer, such as a check, has not ended.
+    if (!run || summary?.outcome.status !== 'completed') {
       notCovered.push(
         `${entry.vars ? subject : `${subject} · ${titleOf(entry.job)}`} (${row.status.replace('_', ' ')})`,
       );
@@ -113,7 +114,7 @@ async function aboutBatch(context: Context, log: BatchLog, question: string): Pr
     }
     if (failedLookups(run).length > 0) withGaps.push(subject);
     settings.model ??= run.job.params.model;
-    const result = resultOf(run, run.result.outcome, additionsOf(run, viewOfEntry(entry)));
+    const result = resultOf(run, summary.outcome, additionsOf(run, viewOfEntry(entry)));
     notes.push(answerAsNotes(`${subject}: ${run.job.title}`, run, result));
   }
   if (notes.length === 0) throw new LonghaulError(`No job of ${log.state.id} has an answer to ask about.`);

@@ -1,6 +1,7 @@
 /** The rule that the same command again means "carry on". */
 import { DamageError, LonghaulError } from '../core/errors.js';
 import type { RunTerms } from '../core/log/executions.js';
+import { JOB_ID } from '../core/log/ids.js';
 import { checkId, newId } from '../jobs/identity.js';
 import { load, problemWith } from '../queries/reader.js';
 import { olderWorkNotice } from '../render/notices.js';
@@ -138,7 +139,7 @@ async function checkGivenId(store: Store, { kind }: Command, id: string, again =
 
 /** A batch's job has its id before it has a log. */
 async function assertNoBatchNames(store: Store, id: string): Promise<void> {
-  const [, batchId, position] = /^(.+)\.(\d+)(-[\w-]+)?$/.exec(id) ?? [];
+  const [, batchId, position] = JOB_ID.exec(id) ?? [];
   const batch = batchId === undefined ? undefined : await store.batch(batchId).sync();
   if (!batch?.state.execution || Number(position) < 1 || Number(position) > batch.state.plan.jobs) return;
   for await (const { run } of store.jobsOf(batch, Number(position) - 1, Number(position))) {

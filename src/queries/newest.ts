@@ -1,5 +1,6 @@
 /** The newest work in a store, found without reading the rest. */
 import type { Overview } from '../core/job/result.js';
+import { JOB_ID, SIDE_RUN_ID } from '../core/log/ids.js';
 import { folderOfLog, type Head } from '../store/days.js';
 import type { Store } from '../store/store.js';
 import { newestFirst, readListing } from './list.js';
@@ -41,13 +42,13 @@ function isShown({ batch, status, task }: Overview): boolean {
   return task === undefined && (batch === null || status !== 'completed');
 }
 
-/** The id of a job or a side run is that of its owner, a dot, and more. So they can be passed over unread. */
+/** Jobs and side runs are known by their ids, so they need not be read. A user's own id can have a dot too. */
 async function allHeads(store: Store): Promise<Head[]> {
-  const [runs, batches] = [await store.ids('runs'), await store.ids('batches')];
-  const ids = new Set([...runs, ...batches]);
-  const isOwned = (id: string): boolean => id.includes('.') && ids.has(id.slice(0, id.lastIndexOf('.')));
+  const [runs, batches] = [new Set(await store.ids('runs')), new Set(await store.ids('batches'))];
+  const isOwned = (id: string): boolean =>
+    batches.has(JOB_ID.exec(id)?.[1] ?? '') || runs.has(SIDE_RUN_ID.exec(id)?.[1] ?? '');
   return [
-    ...runs.filter((id) => !isOwned(id)).map((id): Head => ({ kind: 'run', id })),
-    ...batches.map((id): Head => ({ kind: 'batch', id })),
+    ...[...runs].filter((id) => !isOwned(id)).map((id): Head => ({ kind: 'run', id })),
+    ...[...batches].map((id): Head => ({ kind: 'batch', id })),
   ];
 }

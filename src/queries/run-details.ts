@@ -50,7 +50,7 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus, view?: RowView)
   return {
     ...overview,
     status,
-    model: run.job.params.model,
+    model: run.model,
     totals,
     responses: spending.responses,
     prompt: run.header?.parent && !run.header.parent.task ? askedIn(question) : question,

@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { isRpcError } from '../../src/core/errors.js';
 import { countedMicros } from '../../src/core/conversation/lost-attempts.js';
 import { nextStepOfRun } from '../../src/core/job/next-step.js';
+import { resultRecord } from '../../src/core/job/summary.js';
 import { totalsOf } from '../../src/core/job/totals.js';
 import { obstacleTo } from '../../src/core/job/work-left.js';
 import { fold, LIMITS, recordsOf } from '../fixtures/logs.js';
@@ -24,6 +25,11 @@ describe('the fold of a log', () => {
 
   it('takes an attempt that never ended for lost', () => {
     expect(totalsOf(fold(recordsOf([{ stop: 'end_turn' }]).slice(0, -1))).lost.attempts).toBe(1);
+  });
+
+  it('does not count a wait for approval as time at work, when the run is then cancelled', () => {
+    const waiting = fold(recordsOf([{ stop: 'tool_use' }]), { status: 'needs_approval' });
+    expect(resultRecord(waiting, { status: 'cancelled' }).outcome.elapsedMs).toBe(waiting.elapsedMs);
   });
 
   it('lets a stored answer or refusal beat whatever else stopped the run', () => {

@@ -81,6 +81,15 @@ describe('the newest work', () => {
     expect(await table(9)).toEqual(['old.2', 'part.1', 'part', 'old', false]);
   });
 
+  it('holds a run whose id begins with that of another, after a prune has shortened the index', async () => {
+    const { run, reader, table } = world();
+    await run('report', 1);
+    await run('report.v2', 1);
+    await run('draft', 2);
+    await prune(reader, { ids: ['draft'] });
+    expect(await table(9)).toEqual(['report.v2', 'report', false]);
+  });
+
   it('shows a batch as completed once its last job has been finished by itself', async () => {
     const { batch, write, reader } = world();
     await batch('part', 1, ['completed', 'cancelled']);

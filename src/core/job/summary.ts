@@ -33,7 +33,8 @@ export function resultRecord(run: RunState, stoppedAs: Ending, notes: Note[] = [
       ? decided
       : stoppedAs;
   const totals = totalsOf(run);
-  const elapsedMs = totals.elapsedMs + Math.max(0, Date.now() - run.lastRecordAt);
+  // A run that is cancelled while it waits for approval has not been working since its last result.
+  const elapsedMs = totals.elapsedMs + (run.result ? 0 : Math.max(0, Date.now() - run.lastRecordAt));
   const outcome = { ...ending, ...totals, elapsedMs };
   return { type: 'result', ...summaryWith(run, outcome, notes), outcome };
 }
