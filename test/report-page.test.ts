@@ -440,6 +440,23 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
     expect(directions).toEqual(['rtl', 'rtl', 'rtl', 'rtl']);
   });
 
+  it('puts that name on the right of its sentence inside an English paragraph too', async () => {
+    const text = 'It was sold to a rival. Acme נרכשה השנה. That is all.';
+    const { page } = await open(reportOf([reportJob('a', { text })], { kind: 'run' }), {
+      viewport: { width: 1000, height: 800 },
+    });
+    const lefts = await page.locator('.answer').evaluate((answer) => {
+      const node = document.evaluate('.//text()[contains(., "Acme")]', answer).iterateNext();
+      return ['rival', 'השנה', 'נרכשה', 'Acme', 'That'].map((word) => {
+        const range = new Range();
+        range.setStart(node, node.data.indexOf(word));
+        range.setEnd(node, node.data.indexOf(word) + word.length);
+        return range.getBoundingClientRect().left;
+      });
+    });
+    expect(lefts).toEqual(lefts.toSorted((a, b) => a - b));
+  });
+
   it('names the parent of a follow-up', async () => {
     const { page } = await open(
       reportOf([reportJob('a', { details: { parent: 'first' } })], { kind: 'run' }),

@@ -16,6 +16,16 @@ describe('an answer in the report', () => {
     ['سلام is a word for peace', '<p dir="ltr">'],
     ['See https://example.com/a.', '<a href="https://example.com/a" target="_blank" rel="noreferrer">'],
     ['Siemens Energy AG ירדה', '<p dir="rtl">'],
+    ['It was sold to a rival. Acme נרכשה השנה. That is all.', 'rival. \u2067Acme נרכשה השנה.\u2069 That'],
+    [
+      'The filing of last year says: **Acme** בע"מ נרכשה',
+      '<strong>\u2067Acme</strong> בע&quot;מ נרכשה\u2069<',
+    ],
+    ['It says “Acme נרכשה” and no more than that.', '“\u2067Acme נרכשה\u2069”'],
+    [
+      'It has a new owner, as of this year. It is אוניברסיטת בן גוריון.',
+      'year. It is אוניברסיטת בן גוריון.<',
+    ],
     ['https://example.com/aを参照。**次**', '>https://example.com/a</a>を参照。<strong>次'],
     ['詳細はhttps://example.com/a参照。', '>https://example.com/a</a>参照。'],
     ['https://example.com/wiki/電池、など', '>https://example.com/wiki/電池</a>、など'],

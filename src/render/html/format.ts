@@ -78,20 +78,6 @@ export function withoutMarkup(excerpt: string): string {
   return excerpt.replace(/^ *[-*>] |\*\*|`|\[([^[\]]*)\]\([^()]*\)/gm, '$1');
 }
 
-const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
-
-/**
- * By most of the words that are not names, which are those with a capital. `dir="auto"` goes by the first letter,
- * which may be that of a foreign name.
- */
-export function directionOf(text: string): 'ltr' | 'rtl' {
-  if (!RIGHT_TO_LEFT.test(text)) return 'ltr';
-  const all = (text.replace(/https?:\S+/g, '').match(/\p{L}[\p{L}\p{M}]*/gu) ?? []).filter(
-    (word) => RIGHT_TO_LEFT.test(word) || !/\p{Lu}/u.test(word),
-  );
-  return 2 * all.filter((word) => RIGHT_TO_LEFT.test(word)).length >= all.length ? 'rtl' : 'ltr';
-}
-
 /** A label that begins with its job's key does not say it again. */
 export function labelBesideKey({ key, label }: { key: string; label: string }): string {
   return `${label} · `.startsWith(`${key} · `) ? label.slice(key.length + 3) : label;

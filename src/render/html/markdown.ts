@@ -4,7 +4,7 @@ import cjkFriendly from 'markdown-it-cjk-friendly';
 import { webUrl } from '../links.js';
 import { parseBlocks } from '../markdown/blocks.js';
 import { printable } from '../printable.js';
-import { directionOf } from './format.js';
+import { directionOf, isolateRightToLeft } from './direction.js';
 
 /** No text from a model can hold this, so only we can ask for our own HTML in its place. */
 const SECRET = randomUUID().replace(/\D/g, '');
@@ -35,6 +35,11 @@ for (const scheme of ['http:', 'https:'])
 markdown.validateLink = () => true;
 
 export const escapeHtml = (text: string): string => markdown.utils.escapeHtml(printable(text));
+
+/** `escapeHtml` for left-to-right text that may quote right-to-left text. It adds marks, so it is not for a command. */
+export function proseHtml(text: string): string {
+  return markdown.utils.escapeHtml(isolateRightToLeft([printable(text)]).join(''));
+}
 
 /** Stands in Markdown for a reference. It is a link, so that the text around it reads as around a reference. */
 export function placeholder(index: number): string {
@@ -72,6 +77,7 @@ function formatted(text: string): string | undefined {
   setDirections(tokens);
   tokens.forEach(fitToPage);
   restrictLinks(inline);
+  isolateSentences(tokens);
   return markdown.renderer.render(tokens, markdown.options, {});
 }
 
@@ -96,6 +102,18 @@ function setDirections(tokens: Token[]): void {
     const words = token.children?.flatMap(({ type, content }) => (type === 'text' ? content : [])).join('');
     const parent = open.at(-1);
     if (parent) parent.text += ` ${closed?.text ?? words ?? ''}`;
+  }
+}
+
+/** In each block that does not itself run from the right. Code and the placeholders of references stay as they are. */
+function isolateSentences(tokens: Token[]): void {
+  for (const [index, { children }] of tokens.entries()) {
+    if (!children || tokens[index - 1]?.attrGet('dir') === 'rtl') continue;
+    const prose = children.filter(
+      ({ type, content }) => type.endsWith('break') || (type === 'text' && !content.includes(SECRET)),
+    );
+    const marked = isolateRightToLeft(prose.map(({ type, content }) => (type === 'text' ? content : ' ')));
+    for (const [at, token] of prose.entries()) token.content = marked[at] ?? '';
   }
 }
 

@@ -2,15 +2,21 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Eta } from 'eta';
-import { directionOf } from './format.js';
-import { escapeHtml } from './markdown.js';
+import { directionOf } from './direction.js';
+import { escapeHtml, proseHtml } from './markdown.js';
 
-/** Every template has these two functions. Each returns HTML in which its text stays text. */
+/** Every template has these functions. Each returns HTML in which its text stays text. */
 class Templates extends Eta {
   /** Text from outside, in its own direction. */
-  bdi = (text: string): string => `<bdi dir="${directionOf(text)}">${escapeHtml(text)}</bdi>`;
+  bdi = (text: string): string => {
+    const direction = directionOf(text);
+    return `<bdi dir="${direction}">${direction === 'rtl' ? escapeHtml(text) : proseHtml(text)}</bdi>`;
+  };
 
-  /** The same as a link, if there is an address. Other sites open in a new tab, so that the page keeps its place. */
+  /** A sentence of Longhaul's own, which may quote text from outside. */
+  prose = proseHtml;
+
+  /** Text from outside as a link, if there is an address. Other sites open in a new tab. */
   link = (text: string, href?: string): string => {
     if (!href) return this.bdi(text);
     const target = href.startsWith('http') ? ' target="_blank" rel="noreferrer"' : '';
@@ -19,7 +25,7 @@ class Templates extends Eta {
 }
 
 const eta = new Templates({
-  functionHeader: 'const { bdi, link } = this;',
+  functionHeader: 'const { bdi, link, prose } = this;',
   views: fileURLToPath(new URL('templates', import.meta.url)),
   cache: true,
   escapeFunction: (value) => escapeHtml(String(value)),
