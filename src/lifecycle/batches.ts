@@ -141,7 +141,7 @@ export function resumeBatch(
   context: Context,
   log: BatchLog,
   options: BatchResumeOptions,
-  scope?: Pick<BatchTerms, 'check' | 'repair' | 'tasksOnly' | 'first'>,
+  scope?: Pick<BatchTerms, 'check' | 'repair' | 'notRepaired' | 'tasksOnly' | 'first'>,
 ): Promise<void> {
   return startInTurn(context, async () => {
     const { plan, result } = (await log.sync()).state;
@@ -153,6 +153,7 @@ export function resumeBatch(
       resumed: true,
       check: plan.check,
       repair: plan.repair,
+      notRepaired: plan.notRepaired,
       since: plan.since,
       series: plan.series,
       first: wasCutShort ? plan.first : undefined,

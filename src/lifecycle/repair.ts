@@ -5,7 +5,7 @@ import type { Correction } from '../core/job/corrections.js';
 import type { ManifestJob } from '../core/log/batch.js';
 import type { RunState } from '../core/log/run-state.js';
 import { excerpt } from '../core/text.js';
-import { withCorrections } from '../queries/batch-jobs.js';
+import { readJobs, withCorrections } from '../queries/batch-jobs.js';
 import { repairNotice } from '../render/notices.js';
 import { cellsToBuy } from '../series/cells-to-buy.js';
 import { correctionsOf } from '../store/corrections.js';
@@ -59,8 +59,13 @@ export async function repairBatchJobs(
   );
   await untilEnded(context, log, 'Repair');
   const repair = { columns };
-  config.onInfo(repairNotice(await cellsToBuy(store, entries, { repair })));
-  await resumeBatch(context, log, options, { repair, tasksOnly: true, first: log.state.plan.first });
+  const { first } = log.state.plan;
+  // A later `resume` finishes this repair, and must not extend it to the rows that it researches.
+  const notRepaired: number[] = [];
+  for await (const { entry, row } of readJobs(context, log, { entries }))
+    if (row.status !== 'completed' || entry.index >= (first ?? Infinity)) notRepaired.push(entry.index);
+  config.onInfo(repairNotice(await cellsToBuy(store, entries.slice(0, first), { repair })));
+  await resumeBatch(context, log, options, { repair, notRepaired, tasksOnly: true, first });
 }
 
 function assertHasColumns(id: string, columns: Column[], named: string[] | undefined): void {

@@ -9,20 +9,15 @@ import { limitsIn } from '../jobs/schema.js';
 /** What an execution of a job is to do: as the job says, unless its batch says otherwise for all its jobs. */
 export function termsOfJob(
   batch: Pick<BatchTerms, 'economy'> & Partial<BatchTerms>,
-  {
-    job,
-    baseline,
-    previous,
-    reused,
-    corrections,
-  }: Pick<ManifestJob, 'job' | 'baseline' | 'previous' | 'reused' | 'corrections'>,
+  { job, index, baseline, previous, reused, corrections }: Pick<ManifestJob, 'job'> & Partial<ManifestJob>,
 ): RunTerms {
+  const isLeftOut = index !== undefined && batch.notRepaired?.includes(index);
   return withTasks(job, {
     limits: limitsIn(batch, job),
     economy: batch.economy,
     check: batch.check ?? (job.check === true ? {} : job.check || undefined),
     // `check ID` buys no repairs, even for a job that asks for them.
-    repair: batch.repair ?? (job.repair && !batch.tasksOnly ? {} : undefined),
+    repair: (isLeftOut ? undefined : batch.repair) ?? (job.repair && !batch.tasksOnly ? {} : undefined),
     baseline,
     corrections,
     previous: previous && { id: previous.id, fingerprint: previous.fingerprint },

@@ -51,6 +51,8 @@ export interface ManifestEntry {
   isHalfDone?: true;
   /** Its run in the batch before failed. Such rows start first, so failing again must not halt every night. */
   hasFailed?: true;
+  /** The row's research has been unable to look ever since the one that ended at this time. */
+  couldNotLookSince?: string;
   baseline?: Baseline;
   /** What is known of its change without a comparison. */
   change?: 'kept' | 'unknown';
@@ -145,6 +147,8 @@ export interface BatchTerms extends BatchSettings {
   check?: CheckSettings;
   /** Every job's cells are repaired, whatever it says itself. */
   repair?: RepairSettings;
+  /** The positions of the jobs that `repair` leaves out, because they had no answer when it was asked for. */
+  notRepaired?: number[];
   /** No job is researched: it does only the tasks of the jobs that have their answer. */
   tasksOnly?: true;
   /** The batch that its jobs are compared with. Null if they are to be, and there is none. */
