@@ -11,7 +11,7 @@ import { spawnCli } from './support/cli.js';
 import { library } from './support/library.js';
 import { columnsAsked, researcher, rowAsked } from './support/rows.js';
 import { TableModel } from './support/table-model.js';
-import { csvIn } from './support/tables.js';
+import { blind, csvIn } from './support/tables.js';
 import { age, costing, gate, tempFolder } from './support/world.js';
 
 const { MONTH_ROWS = 12, MONTH_NIGHTS = 14, MONTH_SEED = 1 } = process.env;
@@ -57,13 +57,20 @@ const web = new Map(
   ]),
 );
 const research = researcher((key) => ({ ...web.get(key).facts, volunteers: web.get(key).volunteers }));
+/** Every fifth row's own research fails on two nights of three. That for some of its cells gets through. */
+const isDown = (request) =>
+  !shapeOf(request) &&
+  !request.prompt.includes('Research only these columns') &&
+  KEYS.indexOf(rowAsked(request)) % 5 === 1 &&
+  model.today % 3 < 2;
 const priceOf = (request) => (shapeOf(request) ? SIDE_RUN_USD : tonight.priceUsd);
 const tonight = { priceUsd: 0, held: undefined };
 
 function script(request) {
   const { held } = tonight;
   const isHeld = held && (held.requests -= 1) === 0;
-  return { ...research(request), ...costing(priceOf(request)), ...(isHeld && { midStream: held.midStream }) };
+  const reply = isDown(request) ? blind() : research(request);
+  return { ...reply, ...costing(priceOf(request)), ...(isHeld && { midStream: held.midStream }) };
 }
 
 const settings = { LONGHAUL_CHEAP_MODEL: DEFAULT_MODEL };
@@ -88,7 +95,9 @@ function replay({ isRepair = false } = {}) {
   let costUsd = 0;
   for (const request of api.requests.splice(0).filter(({ outcome }) => outcome === 'served')) {
     const [key, shape] = [rowAsked(request), shapeOf(request)];
-    if (shape === undefined) model.research(key, columnsAsked(request), web.get(key), isRepair);
+    if (isDown(request) && model.rows.get(key).downSince !== undefined) seen.add('retry');
+    if (shape === undefined)
+      model.research(key, columnsAsked(request), { ...web.get(key), isDown: isDown(request) }, isRepair);
     if (shape === 'cells') model.fill(key, columnsAsked(request));
     costUsd += priceOf(request);
   }
@@ -236,7 +245,7 @@ it(
       await longhaul.close();
       age(store, 24);
     }
-    const cases = ['kept', 'changed', 'last answer', 'correction', 'repair', 'prune', 'kill'];
+    const cases = ['kept', 'changed', 'last answer', 'correction', 'repair', 'prune', 'kill', 'retry'];
     if (process.env.MONTH_SEED === undefined) expect([...seen]).toEqual(expect.arrayContaining(cases));
   },
 );

@@ -88,8 +88,15 @@ async function served(script, prepare = () => {}) {
 
 it('finishes a repair on resume, and does not extend it to the rows that it researches', async () => {
   const model = researcher(() => ({}));
-  const { api, longhaul, taskQueue } = await served((request) => ({ ...model(request), ...costing(shapeOf(request) ? 0.001 : 0.4) }));
-  const jobs = ['Acme', 'Bolt', 'Cask'].map((id) => ({ id, prompt: `Facts about ${id}`, columns: { ceo: 'Its head' } }));
+  const { api, longhaul, taskQueue } = await served((request) => ({
+    ...model(request),
+    ...costing(shapeOf(request) ? 0.001 : 0.4),
+  }));
+  const jobs = ['Acme', 'Bolt', 'Cask'].map((id) => ({
+    id,
+    prompt: `Facts about ${id}`,
+    columns: { ceo: 'Its head' },
+  }));
   const batch = await longhaul.batch(jobs, { taskQueue, first: 2, concurrency: 1 });
   const researchedBy = async (command) => {
     await batch.result();
@@ -99,7 +106,10 @@ it('finishes a repair on resume, and does not extend it to the rows that it rese
     return researchIn(api.requests.slice(before));
   };
   expect(await researchedBy(() => batch.repair({ budgetUsd: 1 }))).toEqual(['research Acme: Its head']);
-  expect(await researchedBy(() => batch.resume({ budgetUsd: 9 }))).toEqual(['research Bolt: Its head', 'research Cask: Its head']);
+  expect(await researchedBy(() => batch.resume({ budgetUsd: 9 }))).toEqual([
+    'research Bolt: Its head',
+    'research Cask: Its head',
+  ]);
   expect(await researchedBy(() => batch.resume())).toEqual([]);
   expect(await researchedBy(() => batch.repair())).toEqual(['research Cask: Its head']);
 });

@@ -59,6 +59,7 @@ export function buyingNotice({ maxAgeMs, done, reused, from, toBuy, columns }: B
     unfinished: 'left unfinished earlier and started again',
     begun: 'continued from where the work stopped',
     too_old: `whose answer is older than ${age}`,
+    could_not_look: 'whose research could not look last time',
     to_compare: 'researched again for --since',
     again: 'asked for anew',
   };

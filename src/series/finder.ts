@@ -19,6 +19,7 @@ import { summariseRun } from '../queries/summary.js';
 import { batchesOf, type Series } from '../store/series.js';
 import type { BatchLog } from '../store/store.js';
 import { lacksCells } from '../tasks/cells/filling.js';
+import { couldNotLook } from './could-not-look.js';
 import { type Match, matchRows, type Row, rowsOf } from './matching.js';
 import { isYounger } from './request.js';
 
@@ -29,6 +30,8 @@ export interface ReusableRun {
   at: string;
   /** It completed, and was stopped before its cells. */
   lacksCells?: boolean;
+  /** It could not look, and nor could any research of its row since this time. */
+  couldNotLookSince?: string;
   /** What it was to be compared with, if it was stopped before that. */
   openBaseline?: Baseline;
   /** Where it was found, unless that batch had only carried it forward. */
@@ -62,9 +65,15 @@ interface Search extends Earlier {
   knownUpTo?: number;
 }
 
-type RunFacts =
-  | { state: 'completed' | 'refused' | 'interrupted'; at: string; lacksCells?: boolean; baselines?: string[] }
-  | { state: 'failed' | 'unfinished' | 'damaged' | 'absent' };
+type RunFacts = UsableRun | { state: 'failed' | 'unfinished' | 'damaged' | 'absent' };
+
+interface UsableRun {
+  state: 'completed' | 'refused' | 'interrupted';
+  at: string;
+  lacksCells?: boolean;
+  couldNotLook?: boolean;
+  baselines?: string[];
+}
 
 /** How many batches that are too old to reuse are still read for a row's last answer. */
 const OLDER_BATCHES = 10;
@@ -157,6 +166,8 @@ export class Finder {
   ): Promise<void> {
     const { entry, isAlike } = match;
     const claim = ({ id }: RunReference): boolean => !taken.has(id) && taken.add(id).has(id);
+    const sinceOf = ({ couldNotLook, at }: UsableRun): string | undefined =>
+      couldNotLook ? (entry.couldNotLookSince ?? at) : undefined;
     if (!isAlike && search.answer) return;
     if (isAlike && batch.plan.again) search.askedAgainAt ??= batch.plan.at;
 
@@ -166,7 +177,14 @@ export class Finder {
       const { at, lacksCells, baselines } = own;
       const openBaseline =
         entry.baseline && baselines?.includes(entry.baseline.id) === false ? entry.baseline : undefined;
-      const candidate = { run: entry.run, at, lacksCells, openBaseline, source: { batch, entry } };
+      const candidate = {
+        run: entry.run,
+        at,
+        lacksCells,
+        couldNotLookSince: sinceOf(own),
+        openBaseline,
+        source: { batch, entry },
+      };
       if (own.state === 'interrupted') search.interrupted ??= candidate;
       else search.finished = newer(search.finished, candidate);
     }
@@ -189,7 +207,8 @@ export class Finder {
     const isSame = isAlike && !carried.isUnlike;
     if (isSame && !claim(run)) return;
     offer(search, { ...run, since, asOf: facts.at }, isSame);
-    if (isSame) search.finished = newer(search.finished, { run, at: facts.at });
+    if (isSame)
+      search.finished = newer(search.finished, { run, at: facts.at, couldNotLookSince: sinceOf(facts) });
   }
 
   readonly #passOver = (error: unknown, log?: BatchLog): undefined => {
@@ -218,7 +237,16 @@ export class Finder {
         return { state: 'refused', at: answeredAt };
       if (answeredAt !== undefined) {
         const baselines = sideRuns.done.flatMap(({ task, key }) => (task === 'compare' ? (key ?? []) : []));
-        return { state: 'completed', at: answeredAt, lacksCells: lacksCells(log.state), baselines };
+        return {
+          state: 'completed',
+          at: answeredAt,
+          lacksCells: lacksCells(log.state),
+          couldNotLook: await couldNotLook(
+            log.state,
+            async (branch) => (await store.run(branch).sync()).state,
+          ),
+          baselines,
+        };
       }
       const hasProgress =
         conversation.segments.length + sideRuns.all.length > 0 || conversation.openMessageBatch;

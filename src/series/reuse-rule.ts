@@ -2,6 +2,7 @@
 import type { ReasonToBuy } from '../core/job/buying.js';
 import type { ManifestEntry, ManifestJob, RunReference } from '../core/log/batch.js';
 import type { RowComparison } from './comparison.js';
+import { retryAfterMs } from './could-not-look.js';
 import type { ReusableRun, Earlier } from './finder.js';
 import { isYounger, type SeriesRequest } from './request.js';
 
@@ -41,6 +42,7 @@ export function choose({ own, earlier, named, compared }: RowFacts, rules: Rules
   const fits = (candidate: ReusableRun): boolean =>
     mayTake(candidate) &&
     isYoung(candidate, rules) &&
+    !isDueForRetry(candidate, rules) &&
     !wasGivenUp(candidate, earlier) &&
     (!needsFresh || isForComparison(candidate, rules));
   const { finished, interrupted } = earlier;
@@ -68,6 +70,7 @@ export function fieldsOf(choice: Choice, facts: RowFacts, rules: Rules): Partial
       showsPrevious,
       isHalfDone,
       hasFailed,
+      couldNotLookSince: choice.job.entry.couldNotLookSince,
       ...comparison,
     };
   }
@@ -86,6 +89,7 @@ export function fieldsOf(choice: Choice, facts: RowFacts, rules: Rules): Partial
     showsPrevious: showsPrevious || undefined,
     isHalfDone: wasStopped(choice) || undefined,
     hasFailed: (!candidate && earlier.lastTry === 'failed') || undefined,
+    couldNotLookSince: (candidate ?? earlier.finished)?.couldNotLookSince,
     ...comparison,
   };
 }
@@ -93,6 +97,11 @@ export function fieldsOf(choice: Choice, facts: RowFacts, rules: Rules): Partial
 /** An answer does not get younger by being reused, but the edits that follow a `--reuse` keep what it asked for. */
 function isYoung({ at, source }: ReusableRun, { maxAgeMs }: Rules): boolean {
   return maxAgeMs === undefined ? isYounger(source?.entry.askedForAt ?? at) : isYounger(at, maxAgeMs);
+}
+
+function isDueForRetry({ at, couldNotLookSince }: ReusableRun, { maxAgeMs }: Rules): boolean {
+  if (maxAgeMs === undefined || couldNotLookSince === undefined) return false;
+  return !isYounger(at, retryAfterMs(at, couldNotLookSince));
 }
 
 /** Whoever has just said `--again` wants nothing older. */
@@ -140,5 +149,6 @@ function reasonToBuy({ finished, answer, interrupted, lastTry }: Earlier, rules:
   if (!finished) return answer ? 'edited' : 'new';
   if (rules.again) return 'again';
   if (rules.comparedWith !== undefined && rules.maxAgeMs === undefined) return 'to_compare';
+  if (isDueForRetry(finished, rules)) return 'could_not_look';
   return isYoung(finished, rules) ? 'again' : 'too_old';
 }

@@ -3,12 +3,15 @@
 import { expect } from 'vitest';
 
 const NOT_FILLED = { value: null, doubt: 'not_filled' };
+const COULD_NOT_LOOK = { value: null, doubt: 'could_not_look' };
 
 /** A column is known by its description. */
 class Row {
   /** The day of its answer, and what that answer states. */
   day = undefined;
   stated = {};
+  /** If that answer could not look: the day of the first such in a row. */
+  downSince = undefined;
   /** Cells by column: those that were read, those that were researched and not yet read, and the last answer's. */
   cells = new Map();
   unread = new Map();
@@ -33,25 +36,28 @@ export class TableModel {
     this.maxAgeDays = maxAgeDays;
   }
 
-  isDue({ day }) {
-    return day === undefined || this.today - day > this.maxAgeDays;
+  isDue({ day, downSince }) {
+    const isRetried = downSince !== undefined && this.today - day > day - downSince;
+    return day === undefined || this.today - day > this.maxAgeDays || isRetried;
   }
 
   /** `facts` is what the web said, and `volunteers` the columns that the answer states unasked. */
-  research(key, asked, { facts, volunteers }, isRepair) {
+  research(key, asked, { facts, volunteers, isDown }, isRepair) {
     const row = this.rows.get(key);
     if (this.isDue(row) && !isRepair && !this.#isForAddedColumns(row, asked)) {
       expect(asked, `${key} is researched for every column`).toEqual(this.columns);
-      const stated = Object.fromEntries(volunteers.map((column) => [column, facts[column]]));
+      const stated = isDown ? {} : Object.fromEntries(volunteers.map((column) => [column, facts[column]]));
+      const downSince = isDown ? (row.downSince ?? this.today) : undefined;
       const { corrections, cells: earlier } = row;
-      Object.assign(row, new Row(), { day: this.today, stated, earlier, corrections });
+      Object.assign(row, new Row(), { day: this.today, stated, downSince, earlier, corrections });
     } else if (this.#isForAddedColumns(row, asked)) {
       for (const column of asked) row.silent.delete(column);
     } else {
       expect([isRepair, asked], `${key} is young`).toEqual([true, this.toRepair(row)]);
       for (const column of asked) row.repaired.add(column);
     }
-    for (const column of asked) row.unread.set(column, { value: facts[column] ?? null, day: this.today });
+    for (const column of asked)
+      row.unread.set(column, isDown ? COULD_NOT_LOOK : { value: facts[column] ?? null, day: this.today });
   }
 
   #isForAddedColumns(row, asked) {
@@ -68,6 +74,7 @@ export class TableModel {
       else if (!found && row.stated[column])
         row.cells.set(column, { value: row.stated[column], day: row.day });
       else if (!found) row.silent.add(column);
+      if (found?.value) row.downSince = undefined;
       if (row.corrections.get(column)?.value === row.cells.get(column)?.value) row.corrections.delete(column);
     }
     // The last answer stands in only until the new one has been read.

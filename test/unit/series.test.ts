@@ -115,6 +115,28 @@ describe('an answer', () => {
 });
 
 describe('a table under a nightly budget', () => {
+  it('tries a row that could not look the next night, and then ever more rarely until it can', async () => {
+    const { run, wait } = series();
+    const options = { maxAge: '30d', since: 'last' };
+    await run(['a', 'b'], { ...options, ends: { a: 'down' } });
+    wait(1);
+    expect((await run(['b', 'a'], options)).bought).toEqual([]);
+
+    const tries = [];
+    for (let night = 1; night < 29; night++) {
+      wait(DAY);
+      const ends = night < 10 ? { a: 'down' } : {};
+      const { bought, buying } = await run(['a', 'b'], {
+        ...options,
+        ends,
+        budgetUsd: night === 3 ? 0.5 : 9,
+      });
+      if (bought.length > 0) tries.push([night, ...bought]);
+      if (night === 1) expect(buyingNotice(buying)).toContain('1 whose research could not look last time.');
+    }
+    expect(tries.join(' ')).toBe('1,a 4,a 9,a 19,a');
+  });
+
   const nightly = { maxAge: '3d', budgetUsd: 2, since: 'last' };
 
   it('buys rows with no answer first and then the oldest, and stays whole', async () => {

@@ -10,6 +10,8 @@ export type ReasonToBuy =
   /** Its run has begun, and goes on from where it stopped. */
   | 'begun'
   | 'too_old'
+  /** Its last research could not look, which no max age makes an answer. */
+  | 'could_not_look'
   /** `--since` without `--max-age` researches every row. */
   | 'to_compare'
   | 'again';
