@@ -29,7 +29,7 @@ const layers = {
     ...['render', 'queries', 'series', 'lifecycle', 'review'],
   ],
   workers: [
-    ...['core', 'config', 'jobs', 'store', 'tools', 'render', 'lifecycle'],
+    ...['core', 'config', 'jobs', 'store', 'claude', 'tools', 'render', 'queries', 'lifecycle'],
     ...['activities', 'client', 'worker', 'testing'],
   ],
   // Users of the library: they know nothing of the store or of Temporal.

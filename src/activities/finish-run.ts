@@ -94,7 +94,7 @@ function attentionReasonOf(details: RunDetails): AttentionReason | undefined {
 /** A result with its text, for a user's own workflow. */
 export async function readRunResult({ store, storedWorkOnly }: Dependencies, id: string): Promise<RunResult> {
   if (storedWorkOnly) throw foreignWorkflow();
-  const { state: run } = await store.run(id).sync();
+  const run = await store.readRun(id);
   if (!run.result) throw wrongStore(id, store);
   const result = wordedResult(resultOf(run, run.result.outcome));
   if (Buffer.byteLength(JSON.stringify(result)) <= MAX_RESULT_BYTES) return result;

@@ -8,8 +8,7 @@ import { createMessageBatch, headersOf, type Line } from '../claude/message-batc
 import type { RequestParams } from '../core/job/job.js';
 import { GIVEN_UP, PACK_REFUSED, type PackRecord } from '../core/log/pack.js';
 import type { RunState } from '../core/log/run-state.js';
-import { folderOfLog, headOf } from '../store/days.js';
-import { folderOf } from '../store/paths.js';
+import { folderOf, folderOfLog, topLevelOf } from '../store/paths.js';
 import type { PackLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { secretsOf } from './redaction.js';
@@ -101,11 +100,11 @@ export class Packer {
   /** A pack holds one command's requests, so that stopping one command never holds up another. */
   #packFor(run: RunState, request: RequestParams, bytes: number): Pack | undefined {
     const token = run.execution?.token ?? '';
-    const head = headOf(run.id, run.header);
+    const top = topLevelOf(run.id, run.header);
     const wasRefused = run.conversation.attemptsAtNext.some(
       ({ failure }) => failure?.errorClass === PACK_REFUSED,
     );
-    const isAlone = wasRefused || head.id === run.id;
+    const isAlone = wasRefused || top.id === run.id;
     const key = JSON.stringify([isAlone ? run.id : token, headersOf(request)]);
     const open = this.#open.get(key);
     const hasRoom = open && open.lines.length < MOST.requests && open.bytes + bytes <= MOST.bytes;
@@ -115,7 +114,7 @@ export class Packer {
 
     const { store, timings } = this.deps;
     const id = randomUUID();
-    const log = store.pack(folderOf(`${folderOfLog(head)}/packs`, id));
+    const log = store.pack(folderOf(`${folderOfLog(top.kind, top.id)}/packs`, id));
     const opened = log.append(() => ({ type: 'gathering', until: Date.now() + timings.heartbeatTimeoutMs }));
     const pack = { id, log, opened, lines: [], bytes: 0, lastAt: Date.now(), hurry: new AbortController() };
     const quietMs = isAlone ? 0 : timings.gatherMs + (this.#lastWaitMs.get(token) ?? 0) * SHARE_OF_LAST_WAIT;

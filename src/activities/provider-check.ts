@@ -16,7 +16,7 @@ export async function fitToProvider(deps: Dependencies, run: RunState): Promise<
 
   const parent = run.header?.parent;
   // A deep run sends no request of its own, and its plan is the first thing that it buys.
-  if (parent?.task === 'plan') servedDemands(deps, (await deps.store.run(parent.id).sync()).state, true);
+  if (parent?.task === 'plan') servedDemands(deps, await deps.store.readRun(parent.id), true);
   const demands = servedDemands(deps, run, !first || first.leftOut !== undefined);
   if (first) return first.leftOut;
   const tools = demands ? toolsLeftOut(provider, demands) : [];

@@ -24,6 +24,11 @@ export function isUnreadable(error: unknown): error is DamageError | NewerFormat
   return error instanceof DamageError || error instanceof NewerFormatError;
 }
 
+/** For a `catch` that can do without one log. Any other error is thrown on. */
+export function ignoreUnreadable(error: unknown): undefined {
+  if (!isUnreadable(error)) throw error;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -67,7 +67,7 @@ function startFrom(
 
 /** Its parent has stored its job. Continuations are counted per run, and the other limits are the parent's. */
 async function sideRunStart(store: Store, ref: Ref, id: string, maxCostMicros: number): Promise<ChildStart> {
-  const { state: parent } = await store.run(ref.id).sync();
+  const parent = await store.readRun(ref.id);
   assertOpen(parent, ref);
   if (!parent.execution) throw superseded(ref);
   if (!parent.sideRuns.all.some((side) => side.id === id))

@@ -107,7 +107,7 @@ async function latestOf(
     if (record instanceof DamageError) continue;
     const { id, taskQueue } = record;
     if (taskQueue !== undefined && !isOnQueue(context, taskQueue, options)) continue;
-    const log = context.store[kind](id);
+    const log = context.store.log({ kind, id });
     try {
       await log.sync();
     } catch (error) {

@@ -76,7 +76,7 @@ async function endOrders(context: Context, log: BatchLog, takenOver: Set<string>
 
 /** Names the Message Batches that the job and its side runs wait on. */
 async function openOrdersOf(store: Store, run: RunState): Promise<string[]> {
-  const sides = await mapInOrder(run.sideRuns.all, async ({ id }) => (await store.run(id).sync()).state);
+  const sides = await mapInOrder(run.sideRuns.all, ({ id }) => store.readRun(id));
   return [run, ...sides].flatMap(
     ({ conversation: { openMessageBatch: order } }) => order?.pack ?? order?.messageBatchId ?? [],
   );

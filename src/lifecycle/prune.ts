@@ -1,5 +1,11 @@
 /** The only code that deletes a run. It deletes nothing that is live, or that a kept run or batch needs. */
-import { DamageError, isUnreadable, LonghaulError, NewerFormatError } from '../core/errors.js';
+import {
+  DamageError,
+  ignoreUnreadable,
+  isUnreadable,
+  LonghaulError,
+  NewerFormatError,
+} from '../core/errors.js';
 import { lacksWorker, type Overview } from '../core/job/result.js';
 import { groupBy } from '../core/mapping.js';
 import { durationMs } from '../jobs/duration.js';
@@ -7,6 +13,7 @@ import { list } from '../queries/list.js';
 import { mapInOrder, notFound, type Reader } from '../queries/reader.js';
 import { baselineNeeds, type Need, sourceNeeds, type Stays } from '../series/needs.js';
 import { commandLog, type CommandLog, fileLog } from '../store/commands.js';
+import { folderOfLog } from '../store/paths.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
 import { comparerIn } from '../store/uses.js';
 
@@ -39,14 +46,14 @@ export async function prune(
   const overviews = await list(reader, { all: true });
 
   const pruned: Overview[] = [];
-  const doomed = new Map<string, Family>();
+  const toRemove = new Map<string, Family>();
   /** Old enough to go, and kept only because something needs them. */
   const needed = new Set<string>();
-  const stays: Stays = (folder) => !doomed.has(folder);
+  const stays: Stays = (folder) => !toRemove.has(folder);
   const spare = ({ head }: Family, why: string): void => {
     if (ids && pruned.length === 0)
       throw new LonghaulError(`${head.id} cannot be deleted: ${why}. Nothing was deleted.`);
-    doomed.delete(folderIn(store, head));
+    toRemove.delete(folderOfOverview(head));
   };
   /**
    * Each night of a table reuses runs of the nights before, so keeping whatever a kept batch needs would keep them all.
@@ -59,27 +66,27 @@ export async function prune(
       'user' in need && need.user.kind === 'batch' && needed.has(need.user.folder);
     if (family.head.kind === 'batch' && needs.every(isIndirect)) return 'leaves_runs';
     spare(family, describeNeeds(needs));
-    needed.add(folderIn(store, family.head));
+    needed.add(folderOfOverview(family.head));
     return 'stays';
   };
 
   for (const family of familiesIn(overviews, ids, store)) {
-    doomed.set(folderIn(store, family.head), family);
+    toRemove.set(folderOfOverview(family.head), family);
     const why = await whyKept(store, family, cutoff);
     if (why !== undefined) spare(family, why);
   }
   // Whatever is kept may need another in its turn.
-  for (let before = Infinity; doomed.size < before;) {
-    before = doomed.size;
-    for (const family of doomed.values()) await fateOf(family);
+  for (let before = Infinity; toRemove.size < before;) {
+    before = toRemove.size;
+    for (const family of toRemove.values()) await fateOf(family);
   }
-  if (dryRun) return [...doomed.values()].map(({ head }) => head);
+  if (dryRun) return [...toRemove.values()].map(({ head }) => head);
 
   const gone = new Set<string>();
   try {
-    for (const family of doomed.values()) {
+    for (const family of toRemove.values()) {
       const { head } = family;
-      await store.uses.whilePruning(store.batch(head.batch ?? head.id).folder, async () => {
+      await store.uses.whilePruning(folderOfLog('batch', head.batch ?? head.id), async () => {
         // Since the listing it may have been resumed, or a batch that reuses it may have begun.
         const why = await whyKept(store, family, cutoff);
         if (why !== undefined) {
@@ -102,12 +109,13 @@ export async function prune(
 
 /** A batch's use of a blob stands for that of all its runs, so it lasts as long as any of them. */
 async function release(store: Store, overviews: Overview[], gone: Set<string>): Promise<void> {
-  const [withRuns, bereft] = [new Set<string>(), new Set<string>()];
+  const withKeptRuns = new Set<string>();
+  const withRemovedRuns = new Set<string>();
   for (const overview of overviews)
     if (overview.batch !== null)
-      (gone.has(folderIn(store, overview)) ? bereft : withRuns).add(overview.batch);
-  for (const id of bereft) if (!(await store.batch(id).exists())) gone.add(store.batch(id).folder);
-  for (const id of withRuns) gone.delete(store.batch(id).folder);
+      (gone.has(folderOfOverview(overview)) ? withRemovedRuns : withKeptRuns).add(overview.batch);
+  for (const id of withRemovedRuns) if (!(await store.batch(id).exists())) gone.add(folderOfLog('batch', id));
+  for (const id of withKeptRuns) gone.delete(folderOfLog('batch', id));
   await store.blobs.release((user) => gone.has(comparerIn(user) ?? user));
 }
 
@@ -147,15 +155,15 @@ async function whyKept(
   { head, members, owner }: Family,
   cutoff: number,
 ): Promise<string | undefined> {
-  if (owner && !(await isDamaged(store[head.kind](head.id))))
+  if (owner && !(await isDamaged(store.log(head))))
     return `it belongs to the ${owner.kind} ${owner.id}; prune that instead`;
   for (const { id, kind, status, task } of members) {
     // A side run works only while its parent does, and may never have been started.
     if (task !== undefined && id !== head.id) continue;
-    const last = await store[kind](id).peek().catch(orDamage);
+    const last = await store.log({ kind, id }).peek().catch(asUnreadable);
     if (!last || last instanceof DamageError) continue;
     if (last instanceof NewerFormatError) return last.message.replace(/\.$/, '');
-    if (last.type !== 'result' && (await isDamaged(store[kind](id)))) continue;
+    if (last.type !== 'result' && (await isDamaged(store.log({ kind, id })))) continue;
     const who = id === head.id ? 'it' : id;
     if (last.type !== 'result')
       return `${who} is ${lacksWorker(status) ? status : 'running'}; stop it first, with longhaul cancel ${id}`;
@@ -167,20 +175,20 @@ async function whyKept(
 }
 
 async function isDamaged(log: Log): Promise<boolean> {
-  return (await log.sync().catch(orDamage)) instanceof DamageError;
+  return (await log.sync().catch(asUnreadable)) instanceof DamageError;
 }
 
-function orDamage(error: unknown): DamageError | NewerFormatError {
+function asUnreadable(error: unknown): DamageError | NewerFormatError {
   if (isUnreadable(error)) return error;
   throw error;
 }
 
 async function needsOf(store: Store, { head, members, owner }: Family, stays: Stays): Promise<Need[]> {
-  const folders = members.map((member) => folderIn(store, member));
+  const folders = members.map((member) => folderOfOverview(member));
   // A run that its batch has left behind is needed by whatever needed that batch.
   const batch = head.kind === 'batch' ? head.id : owner ? null : head.batch;
   if (batch === null) return sourceNeeds(store, folders, stays);
-  const sources = await sourceNeeds(store, [...folders, store.batch(batch).folder], stays);
+  const sources = await sourceNeeds(store, [...folders, folderOfLog('batch', batch)], stays);
   return [...sources, ...(await baselineNeeds(store, batch, stays))];
 }
 
@@ -195,11 +203,11 @@ function describeNeeds(needs: Need[]): string {
 
 /** Returns the folders that it removed. */
 async function remove(store: Store, { head, members }: Family, leavesRuns: boolean): Promise<string[]> {
-  const log = store[head.kind](head.id);
-  await log.sync().catch(orDamage);
-  const folders = new Set(leavesRuns ? [] : members.map((member) => folderIn(store, member)));
+  const log = store.log(head);
+  await log.sync().catch(ignoreUnreadable);
+  const folders = new Set(leavesRuns ? [] : members.map((member) => folderOfOverview(member)));
   if (log.kind === 'batch')
-    for (const id of await damagedJobsOf(store, log)) folders.add(store.run(id).folder);
+    for (const id of await damagedJobsOf(store, log)) folders.add(folderOfLog('run', id));
   // The head goes last, so that a prune which is cut short can be repeated.
   folders.delete(log.folder);
   for (const folder of [...folders, log.folder]) await store.storage.remove(folder);
@@ -214,11 +222,11 @@ async function remove(store: Store, { head, members }: Family, leavesRuns: boole
 /** A run whose first record is damaged no longer says whose it is, but the manifest does. */
 async function damagedJobsOf(store: Store, log: BatchLog): Promise<string[]> {
   if (!log.state.execution) return [];
-  const ids = mapInOrder(store.jobsOf(log), async ({ run, reused }) => {
-    const last = reused ? undefined : await store.run(run.id).peek().catch(orDamage);
+  const reading = mapInOrder(store.jobsOf(log), async ({ run, reused }) => {
+    const last = reused ? undefined : await store.run(run.id).peek().catch(asUnreadable);
     return last instanceof DamageError ? run.id : [];
   });
-  return (await ids.catch((error: unknown) => (orDamage(error), []))).flat();
+  return (await reading.catch(ignoreUnreadable))?.flat() ?? [];
 }
 
 async function forgetIfUnused(store: Store, commands: CommandLog): Promise<void> {
@@ -227,6 +235,6 @@ async function forgetIfUnused(store: Store, commands: CommandLog): Promise<void>
   await store.storage.remove(commands.folder);
 }
 
-function folderIn(store: Store, { kind, id }: Overview): string {
-  return store[kind](id).folder;
+function folderOfOverview({ kind, id }: Overview): string {
+  return folderOfLog(kind, id);
 }

@@ -114,7 +114,7 @@ export async function unreadPdfNotes({ store, prices }: Planner, run: RunState):
     .flatMap((wanted) => sideRuns.of(wanted))
     .filter(({ spend }) => spend === undefined || spend.status === 'aborted');
   const needs = await mapInOrder(unfinished, async ({ id }) =>
-    leastMicrosFor((await store.run(id).sync()).state, execution.economy, prices),
+    leastMicrosFor(await store.readRun(id), execution.economy, prices),
   );
   const left = leftOf(run, execution.limits);
   const unmet = needs.filter((micros) => micros > left.micros);
@@ -178,7 +178,7 @@ async function contextOf(
   tried: string[],
 ): Promise<TaskContext<unknown>> {
   if (!run.execution) throw new Error(`The log of ${run.id} has no execution.`);
-  const load = async (id: string): Promise<RunState> => (await store.run(id).sync()).state;
+  const load = (id: string): Promise<RunState> => store.readRun(id);
   const read = <About>(sides: SideRun[]): Promise<Side<About>[]> =>
     mapInOrder(sides, async ({ id, about }) => ({
       id,

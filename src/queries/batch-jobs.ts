@@ -1,5 +1,5 @@
 /** The jobs of a batch, each read from the run that the manifest names. */
-import { DamageError, isUnreadable } from '../core/errors.js';
+import { DamageError } from '../core/errors.js';
 import type { BatchJobResult, JobStatus } from '../core/job/batch-result.js';
 import { NO_CHARGE, remainderOf } from '../core/job/charges.js';
 import { hasOnlyWaited } from '../core/job/summary.js';
@@ -105,14 +105,9 @@ async function withLastAnswer({ store }: Reader, view: JobView): Promise<JobView
   const isCompleted = view.row.status === 'completed';
   if (!previous || !showsPrevious || (isCompleted && !(view.run && lacksCells(view.run)))) return view;
   const { id, fingerprint, asOf } = previous;
-  try {
-    const { state: last } = await store.run(id).sync();
-    if (last.header?.fingerprint !== fingerprint) return view;
-    return { ...view, last, row: isCompleted ? view.row : { ...view.row, lastAnswer: { id, asOf } } };
-  } catch (error) {
-    if (!isUnreadable(error)) throw error;
-    return view;
-  }
+  const last = await store.readRunIfIntact(id);
+  if (last?.header?.fingerprint !== fingerprint) return view;
+  return { ...view, last, row: isCompleted ? view.row : { ...view.row, lastAnswer: { id, asOf } } };
 }
 
 async function loadedJob(reader: Reader, entry: ManifestJob, log: RunLog): Promise<JobView> {

@@ -15,7 +15,7 @@ export async function earlierRowsOf(
   store: Store,
   { entry, run, last }: JobView,
 ): Promise<Map<string, Cell>[]> {
-  const load = async (id: string): Promise<RunState> => (await store.run(id).sync()).state;
+  const load = (id: string): Promise<RunState> => store.readRun(id);
   const { columns } = viewOfEntry(entry);
   const rows: Map<string, Cell>[] = [];
   let later = last ?? run;

@@ -24,19 +24,16 @@ export async function list(
   { status, tag, search, all }: ListFilter = {},
 ): Promise<Overview[]> {
   const { store } = reader;
-  const logs = [
-    ...(await store.ids('runs')).map((id) => () => store.run(id)),
-    ...(await store.ids('batches')).map((id) => () => store.batch(id)),
-  ];
-  const overviews = (
-    await mapInOrder(logs, async (open: () => Log) => (await readListing(reader, open()))[0])
-  )
-    .filter((overview) => overview !== undefined)
-    .filter(
-      (overview) => overview.status === (status ?? overview.status) && (all || overview.task === undefined),
-    )
-    .filter((overview) => overview.tag === (tag ?? overview.tag))
-    .sort(newestFirst);
+  const names = await store.allLogNames();
+  const listed = await mapInOrder(
+    names,
+    async (name) => (await readListing(reader, store.log(name)))[0] ?? [],
+  );
+  const isWanted = (overview: Overview): boolean =>
+    (status === undefined || overview.status === status) &&
+    (tag === undefined || overview.tag === tag) &&
+    (all === true || overview.task === undefined);
+  const overviews = listed.flat().filter(isWanted).sort(newestFirst);
   if (search === undefined) return overviews;
   // Reading answers takes packages that a plain listing does without.
   return (await import('./search.js')).withWords(store, overviews, search);

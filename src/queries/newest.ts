@@ -1,7 +1,7 @@
 /** The newest work in a store, found without reading the rest. */
 import type { Overview } from '../core/job/result.js';
 import { JOB_ID, SIDE_RUN_ID } from '../core/log/ids.js';
-import { folderOfLog, type Head } from '../store/days.js';
+import { folderOfLog, type LogName } from '../store/paths.js';
 import type { Store } from '../store/store.js';
 import { newestFirst, readListing } from './list.js';
 import { mapInOrder, type Reader } from './reader.js';
@@ -16,10 +16,10 @@ export async function newest(reader: Reader, count: number, tag?: string): Promi
   const { store } = reader;
   const seen = new Set<string>();
   const found: Overview[] = [];
-  const read = async (heads: Head[]): Promise<void> => {
-    const unseen = heads.filter((head) => !seen.has(folderOfLog(head)));
-    for (const head of unseen) seen.add(folderOfLog(head));
-    const listed = (await mapInOrder(unseen, ({ kind, id }) => readListing(reader, store[kind](id)))).flat();
+  const read = async (names: LogName[]): Promise<void> => {
+    const unseen = names.filter(({ kind, id }) => !seen.has(folderOfLog(kind, id)));
+    for (const { kind, id } of unseen) seen.add(folderOfLog(kind, id));
+    const listed = (await mapInOrder(unseen, (name) => readListing(reader, store.log(name)))).flat();
     found.push(...listed.filter((overview) => isShown(overview) && overview.tag === (tag ?? overview.tag)));
   };
   const result = (): Newest => ({
@@ -33,7 +33,7 @@ export async function newest(reader: Reader, count: number, tag?: string): Promi
     const isWhole = day !== days[0];
     if (isWhole && found.filter(({ startedAt }) => startedAt >= day).length > count) return result();
   }
-  await read(await allHeads(store));
+  await read(await allTopLevel(store));
   return result();
 }
 
@@ -43,12 +43,11 @@ function isShown({ batch, status, task }: Overview): boolean {
 }
 
 /** Jobs and side runs are known by their ids, so they need not be read. A user's own id can have a dot too. */
-async function allHeads(store: Store): Promise<Head[]> {
-  const [runs, batches] = [new Set(await store.ids('runs')), new Set(await store.ids('batches'))];
+async function allTopLevel(store: Store): Promise<LogName[]> {
+  const names = await store.allLogNames();
+  const folders = new Set(names.map(({ kind, id }) => folderOfLog(kind, id)));
+  const exists = (kind: LogName['kind'], id = ''): boolean => folders.has(folderOfLog(kind, id));
   const isOwned = (id: string): boolean =>
-    batches.has(JOB_ID.exec(id)?.[1] ?? '') || runs.has(SIDE_RUN_ID.exec(id)?.[1] ?? '');
-  return [
-    ...[...runs].filter((id) => !isOwned(id)).map((id): Head => ({ kind: 'run', id })),
-    ...[...batches].map((id): Head => ({ kind: 'batch', id })),
-  ];
+    exists('batch', JOB_ID.exec(id)?.[1]) || exists('run', SIDE_RUN_ID.exec(id)?.[1]);
+  return names.filter(({ kind, id }) => kind === 'batch' || !isOwned(id));
 }

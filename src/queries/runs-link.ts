@@ -1,6 +1,5 @@
 /** A link to the Temporal UI's list of some of a batch's runs: the newest execution of each, and nothing else. */
 import type { BatchState } from '../core/log/batch.js';
-import { isUnreadable } from '../core/errors.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { Store } from '../store/store.js';
 import { streamInOrder } from './reader.js';
@@ -22,7 +21,7 @@ export async function linkToRuns(store: Store, batch: BatchState, ids: string[])
   const idsBySince = new Map<string | undefined, string[]>();
   let link: RunsLink | null = null;
   let seen = 0;
-  for await (const run of streamInOrder(ids, (id) => readable(store, id))) {
+  for await (const run of streamInOrder(ids, (id) => store.readRunIfIntact(id))) {
     seen += 1;
     if (!run?.execution) continue;
     const since = newestSince(run, batch);
@@ -32,15 +31,6 @@ export async function linkToRuns(store: Store, batch: BatchState, ids: string[])
     link = { url, listed: [...idsBySince.values()].flat().length, unlisted: 0 };
   }
   return link;
-}
-
-async function readable(store: Store, id: string): Promise<RunState | undefined> {
-  try {
-    return (await store.run(id).sync()).state;
-  } catch (error) {
-    if (!isUnreadable(error)) throw error;
-    return undefined;
-  }
 }
 
 /** A time after the start of every replaced execution, and before that of the newest. */

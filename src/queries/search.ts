@@ -1,5 +1,4 @@
 /** Finds old answers by their words. */
-import { isUnreadable } from '../core/errors.js';
 import { questionOf } from '../core/job/question.js';
 import type { Overview } from '../core/job/result.js';
 import { citedTextsOf } from '../evidence/claims.js';
@@ -18,15 +17,10 @@ export async function withWords(store: Store, overviews: Overview[], search: str
 
 async function textsOf(store: Store, { id, kind, status }: Overview): Promise<string[]> {
   if (kind === 'batch') return [];
-  try {
-    const { state: run } = await store.run(id).sync();
-    if (!run.header) return [];
-    const passages = citedTextsOf(run, status === 'completed' ? 'completed' : 'aborted');
-    return [questionOf(run.job), ...passages.map(({ text }) => text)];
-  } catch (error) {
-    if (!isUnreadable(error)) throw error;
-    return [];
-  }
+  const run = await store.readRunIfIntact(id);
+  if (!run?.header) return [];
+  const passages = citedTextsOf(run, status === 'completed' ? 'completed' : 'aborted');
+  return [questionOf(run.job), ...passages.map(({ text }) => text)];
 }
 
 function plain(text: string): string {

@@ -1,6 +1,6 @@
 /** Where this month stands against each cap. */
 import { costOfAttempt } from '../core/conversation/lost-attempts.js';
-import { isUnreadable } from '../core/errors.js';
+import { ignoreUnreadable } from '../core/errors.js';
 import type { LiveStatus } from '../core/job/result.js';
 import { attemptInFlight } from '../core/job/totals.js';
 import type { Attempt } from '../core/log/conversation-records.js';
@@ -43,13 +43,9 @@ export async function readSpendCaps(reader: Reader): Promise<SpendCap[]> {
 export async function abandonedHolds(reader: Reader, ledger: Ledger): Promise<Hold[]> {
   const open = [...ledger.holds.values()].filter(({ isAbandoned }) => !isAbandoned);
   const found = await mapInOrder(open, async (hold): Promise<Hold[]> => {
-    try {
-      const log = await reader.store.run(hold.run).sync();
-      return isInUse(hold, log.state, await reader.liveStatus(log)) ? [] : [abandoned(hold, log.state)];
-    } catch (error) {
-      if (!isUnreadable(error)) throw error;
-      return [{ ...hold, isAbandoned: true }];
-    }
+    const log = await reader.store.run(hold.run).sync().catch(ignoreUnreadable);
+    if (!log) return [{ ...hold, isAbandoned: true }];
+    return isInUse(hold, log.state, await reader.liveStatus(log)) ? [] : [abandoned(hold, log.state)];
   });
   return found.flat();
 }

@@ -1,9 +1,10 @@
 /** What the jobs in a store have cost, by their summaries. */
 import type { Summary } from '../core/log/records.js';
 import { toUsd } from '../core/usage.js';
-import { isUnreadable, LonghaulError } from '../core/errors.js';
+import { ignoreUnreadable, LonghaulError } from '../core/errors.js';
 import { durationMs } from '../jobs/duration.js';
 import { dateOf } from '../jobs/freeze.js';
+import type { LogName } from '../store/paths.js';
 import type { Store } from '../store/store.js';
 import { problemWith, type Reader, streamInOrder } from './reader.js';
 import { readSummary } from './summary.js';
@@ -72,22 +73,18 @@ export async function spendSince(
 
 /** The ids of at least those runs that bought anything since then. */
 async function runsSince(store: Store, since: number): Promise<Iterable<string>> {
-  const heads = since > 0 ? await store.days.since(new Date(since)) : undefined;
-  if (!heads) return store.ids('runs');
-  const ids = new Set<string>();
-  try {
-    for (const { kind, id } of heads) {
-      if (kind === 'run') ids.add(id);
-      else {
-        const batch = await store.batch(id).sync();
-        // A batch that was pruned can have left runs that others reuse.
-        if (!batch.state.execution) return await store.ids('runs');
-        for await (const { run } of store.jobsOf(batch)) ids.add(run.id);
-      }
-    }
-    return ids;
-  } catch (error) {
-    if (isUnreadable(error)) return store.ids('runs');
-    throw error;
+  const names = since > 0 ? await store.days.since(new Date(since)) : undefined;
+  const ids = names && (await runsIn(store, names).catch(ignoreUnreadable));
+  return ids ?? store.ids('runs');
+}
+
+/** These runs, and the jobs of these batches. Undefined if a batch was pruned, since it can have left runs behind. */
+async function runsIn(store: Store, names: LogName[]): Promise<Set<string> | undefined> {
+  const ids = new Set(names.filter(({ kind }) => kind === 'run').map(({ id }) => id));
+  for (const { id } of names.filter(({ kind }) => kind === 'batch')) {
+    const batch = await store.batch(id).sync();
+    if (!batch.state.execution) return undefined;
+    for await (const { run } of store.jobsOf(batch)) ids.add(run.id);
   }
+  return ids;
 }

@@ -34,7 +34,7 @@ export async function readSummary(reader: Reader, log: RunLog): Promise<Summary 
 export async function summariseRun(reader: Reader, log: RunLog): Promise<SummarisedRun> {
   const live = log.state.result ? 'interrupted' : await reader.liveStatus(log);
   const spends = await newSideSpend(reader.store, log.state, live);
-  const run = spends.length === 0 ? log.state : (await reader.store.run(log.state.id).sync()).state;
+  const run = spends.length === 0 ? log.state : await reader.store.readRun(log.state.id);
   run.sideRuns.count(spends);
   return { summary: summaryOf(run, live), run };
 }
@@ -50,7 +50,7 @@ export async function newSideSpend(
     return !run.result && spend?.status !== 'completed' && spend?.status !== 'refused';
   });
   const changes = await mapInOrder(uncounted, async ({ id, spend: before }): Promise<SideSpend[]> => {
-    const { state: side } = await store.run(id).sync();
+    const side = await store.readRun(id);
     if (!side.execution) return [];
     const inFlight = live === 'running' && !side.result ? attemptInFlight(side, live) : undefined;
     const { usage, costUsd, lost } = totalsOf(side, inFlight);

@@ -21,7 +21,7 @@ export async function cellsToBuy(
   entries: CorrectedEntry[],
   scope: Scope = {},
 ): Promise<ColumnBuying[]> {
-  const load = async (id: string): Promise<RunState> => (await store.run(id).sync()).state;
+  const load = (id: string): Promise<RunState> => store.readRun(id);
   const rows = await mapInOrder(
     entries.filter(({ job }) => job.columns),
     async (entry) => fatesOf(entry, await earlierRun(entry.run, load), scope),

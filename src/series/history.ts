@@ -170,7 +170,7 @@ async function entriesOf(
 
   const payers = new Map<string | undefined, string | undefined>();
   for (const side of run.sideRuns.all.filter(({ task }) => task === 'extend' || task === 'repair'))
-    payers.set(answeredAt((await store.run(side.id).sync()).state), side.paidBy);
+    payers.set(answeredAt(await store.readRun(side.id)), side.paidBy);
   const states = [...Object.entries(unrepaired), ...Object.entries(now)];
   const times = new Set([asOf, ...states.map(([, cell]) => cell.asOf)]);
   return [...times].map((time) => ({

@@ -1,5 +1,5 @@
 /** What still needs a run or a batch, so that `prune` keeps it. It goes by the store's uses, and reads no manifest. */
-import { isUnreadable } from '../core/errors.js';
+import { ignoreUnreadable } from '../core/errors.js';
 import { mapInOrder } from '../queries/reader.js';
 import { nightsOf, scheduleOf } from '../store/nights.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
@@ -63,8 +63,6 @@ function idIn(folder: string): string {
 }
 
 async function asFarAsReadable(log: BatchLog): Promise<BatchLog> {
-  await log.sync().catch((error: unknown) => {
-    if (!isUnreadable(error)) throw error;
-  });
+  await log.sync().catch(ignoreUnreadable);
   return log;
 }

@@ -5,27 +5,11 @@
  * later day is whole. So it needs no migration, and its oldest days can be deleted at any time.
  */
 import { LRUCache } from 'lru-cache';
-import type { JobRecord } from '../core/log/executions.js';
-import { folderOf, namesIn } from './paths.js';
+import { folderOfLog, type LogName, logNamesIn } from './paths.js';
 import type { Storage } from './storage.js';
 
 const ROOT = 'days';
 const DAY = /^\d{4}-\d\d-\d\d$/;
-
-/** A single run or a batch: what a user starts. */
-export interface Head {
-  kind: 'run' | 'batch';
-  id: string;
-}
-
-export function headOf(id: string, header: Pick<JobRecord, 'batch' | 'parent'> | undefined): Head {
-  if (header?.batch !== undefined) return { kind: 'batch', id: header.batch };
-  return { kind: 'run', id: header?.parent?.task ? header.parent.id : id };
-}
-
-export function folderOfLog({ kind, id }: Head): string {
-  return folderOf(kind === 'run' ? 'runs' : 'batches', id);
-}
 
 export class Days {
   readonly #noted = new LRUCache<string, true>({ max: 1000 });
@@ -33,8 +17,8 @@ export class Days {
   constructor(private readonly storage: Storage) {}
 
   /** Call it before the record is written. `isNew` says that the log may have been here before, and been pruned. */
-  async note(head: Head, at: string, isNew: boolean): Promise<void> {
-    const key = `${ROOT}/${at.slice(0, 10)}/${folderOfLog(head)}`;
+  async note({ kind, id }: LogName, at: string, isNew: boolean): Promise<void> {
+    const key = `${ROOT}/${at.slice(0, 10)}/${folderOfLog(kind, id)}`;
     if (this.#noted.has(key) && !isNew) return;
     await this.storage.create(key, Buffer.alloc(0));
     this.#noted.set(key, true);
@@ -45,30 +29,25 @@ export class Days {
     return (await this.storage.list(ROOT)).filter((name) => DAY.test(name));
   }
 
-  async on(day: string): Promise<Head[]> {
-    const runs = await namesIn(this.storage, `${ROOT}/${day}/runs`);
-    const batches = await namesIn(this.storage, `${ROOT}/${day}/batches`);
-    return [
-      ...runs.map((id): Head => ({ kind: 'run', id })),
-      ...batches.map((id): Head => ({ kind: 'batch', id })),
-    ];
+  on(day: string): Promise<LogName[]> {
+    return logNamesIn(this.storage, `${ROOT}/${day}/`);
   }
 
   /** All that was written to since then, or undefined if the index does not reach back that far. */
-  async since(time: Date): Promise<Head[] | undefined> {
+  async since(time: Date): Promise<LogName[] | undefined> {
     const from = time.toISOString().slice(0, 10);
     const days = await this.all();
     if (!days.some((day) => day < from)) return undefined;
-    const heads = new Map<string, Head>();
+    const names = new Map<string, LogName>();
     for (const day of days.filter((day) => day >= from))
-      for (const head of await this.on(day)) heads.set(folderOfLog(head), head);
-    return [...heads.values()];
+      for (const { kind, id } of await this.on(day)) names.set(folderOfLog(kind, id), { kind, id });
+    return [...names.values()];
   }
 
   /** Deletes the days up to the last one that names one of these folders, since an id holds words of its prompt. */
   async forget(folders: ReadonlySet<string>): Promise<void> {
     const days = await this.all();
-    const isNamed = (head: Head): boolean => folders.has(folderOfLog(head));
+    const isNamed = ({ kind, id }: LogName): boolean => folders.has(folderOfLog(kind, id));
     let count = days.length;
     while (count > 0 && !(await this.on(days[count - 1] ?? '')).some(isNamed)) count -= 1;
     for (const day of days.slice(0, count)) await this.storage.remove(`${ROOT}/${day}`);

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { DamageError, messageOf } from '../core/errors.js';
 import type { Stamped } from '../core/log/executions.js';
 import type { StoredRecord } from '../core/log/format.js';
-import { folderOf } from './paths.js';
+import { folderOfLog } from './paths.js';
 import type { Records } from './records.js';
 import { damaged } from './storage.js';
 
@@ -145,7 +145,7 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
   /** A batch outlives its runs, so one use by the batch stands for all of theirs. */
   #userOfBlobs(record: StoredRecord): string | undefined {
     if (!('type' in record) || record.type !== 'job') return undefined;
-    return record.batch === undefined ? this.folder : folderOf('batches', record.batch);
+    return record.batch === undefined ? this.folder : folderOfLog('batch', record.batch);
   }
 
   async #lastNumber(): Promise<number> {

@@ -10,7 +10,7 @@ import {
 } from '../core/log/batch.js';
 import type { LeftJob } from '../core/job/changes.js';
 import type { Blobs } from './blobs.js';
-import { folderOf } from './paths.js';
+import { folderOfLog } from './paths.js';
 import type { Records } from './records.js';
 import { damaged, type Storage } from './storage.js';
 import { asComparer, type Uses } from './uses.js';
@@ -64,7 +64,7 @@ export class Manifest {
     await this.#hold(entries.flatMap(earlierRunsOf));
     const baselines = entries.flatMap(({ baseline }) => baseline?.batch ?? []).concat(since ?? []);
     await uses.addAll(
-      baselines.map((batch) => folderOf('batches', batch)),
+      baselines.map((batch) => folderOfLog('batch', batch)),
       asComparer(this.folder),
     );
     if (left.length > 0) await this.store.storage.create(this.#leftKey, Buffer.from(JSON.stringify(left)));
@@ -120,12 +120,12 @@ export class Manifest {
   async #hold(runs: RunReference[]): Promise<void> {
     const { uses, storage } = this.store;
     await uses.addAll(
-      runs.map(({ batch }) => folderOf('batches', batch)),
+      runs.map(({ batch }) => folderOfLog('batch', batch)),
       this.folder,
     );
     const pruning = runs.length > 0 ? await uses.beingPruned() : new Set();
     const isGone = async ({ id, batch }: RunReference): Promise<boolean> =>
-      pruning.has(folderOf('batches', batch)) || (await storage.list(folderOf('runs', id))).length === 0;
+      pruning.has(folderOfLog('batch', batch)) || (await storage.list(folderOfLog('run', id))).length === 0;
     const gone = runs[(await pMap(runs, isGone, { concurrency: 16 })).indexOf(true)];
     if (gone)
       throw new PrunedError(`${gone.batch} was pruned while its answers were being reused. Try again.`);

@@ -1,17 +1,17 @@
 import { type BatchRecord, BatchState, manifestJob, type ManifestJob } from '../core/log/batch.js';
-import { LonghaulError } from '../core/errors.js';
+import { ignoreUnreadable, LonghaulError } from '../core/errors.js';
 import type { Parent, Stamped } from '../core/log/executions.js';
 import { type PackRecord, PackState } from '../core/log/pack.js';
 import { explainMissing } from '../core/optional-packages.js';
 import type { RunRecord } from '../core/log/records.js';
 import { RunState } from '../core/log/run-state.js';
 import { Blobs } from './blobs.js';
-import { Days, headOf } from './days.js';
+import { Days } from './days.js';
 import { folderStorage } from './folder.js';
 import { Journal } from './journal.js';
 import { Manifest } from './manifest.js';
 import { completeFrom } from './older-formats.js';
-import { folderOf, namesIn } from './paths.js';
+import { folderOf, folderOfLog, type LogName, logNamesIn, namesIn, topLevelOf } from './paths.js';
 import { Records } from './records.js';
 import { SealedText } from './sealed-text.js';
 import { SpendCaps } from './spend-caps.js';
@@ -48,23 +48,37 @@ export class Store {
       return record.type === 'job' && record.parent ? this.#loadConversation(run, record.parent) : undefined;
     };
     const beforeWrite = (record: RunRecord, at: string): Promise<void> => {
-      const head = headOf(id, record.type === 'job' ? record : run.header);
-      return this.days.note(head, at, !run.header && head.id === id);
+      const top = topLevelOf(id, record.type === 'job' ? record : run.header);
+      return this.days.note(top, at, !run.header && top.id === id);
     };
-    const journal = new Journal(this.records, folderOf('runs', id), run, { resolve, beforeWrite });
+    const journal = new Journal(this.records, folderOfLog('run', id), run, { resolve, beforeWrite });
     return Object.assign(journal, { kind: 'run' as const });
   }
 
   batch(id: string): BatchLog {
     const batch = new BatchState(id);
-    const journal = new Journal<BatchRecord, BatchState>(this.records, folderOf('batches', id), batch, {
+    const journal = new Journal<BatchRecord, BatchState>(this.records, folderOfLog('batch', id), batch, {
       beforeWrite: (_, at) => this.days.note({ kind: 'batch', id }, at, !batch.header),
     });
     return Object.assign(journal, { kind: 'batch' as const });
   }
 
+  log({ kind, id }: LogName): Log {
+    return kind === 'run' ? this.run(id) : this.batch(id);
+  }
+
   pack(folder: string): PackLog {
     return new Journal(this.records, folder, new PackState());
+  }
+
+  /** A run as it is now, for a caller that will not write to it. */
+  async readRun(id: string): Promise<RunState> {
+    return (await this.run(id).sync()).state;
+  }
+
+  /** The same, or undefined if the run's log is damaged or of a later release. */
+  readRunIfIntact(id: string): Promise<RunState | undefined> {
+    return this.readRun(id).catch(ignoreUnreadable);
   }
 
   /** The run or the batch with this id, if there is one. */
@@ -79,16 +93,28 @@ export class Store {
 
   /** A batch's jobs at positions `from` up to `to`, each with its run. */
   async *jobsOf(log: BatchLog, from = 0, to = log.state.plan.jobs): AsyncGenerator<ManifestJob> {
-    const batch = { id: log.state.id, fingerprint: log.state.plan.fingerprint };
+    const { id, plan } = log.state;
     for await (const [entry, index] of this.manifestOf(log).entries(from, to))
-      yield manifestJob(batch, entry, index);
+      yield manifestJob({ id, fingerprint: plan.fingerprint }, entry, index);
   }
 
-  /** The same by their turns to start: jobs that have no answer come first, and then those whose answer is oldest. */
+  /** All of a batch's jobs at once. `jobsOf` holds only a page of them in memory. */
+  async allJobsOf(log: BatchLog): Promise<ManifestJob[]> {
+    const jobs: ManifestJob[] = [];
+    for await (const job of this.jobsOf(log)) jobs.push(job);
+    return jobs;
+  }
+
+  /** The jobs from `from` up to `to` in the order of starting: first those with no answer, then the oldest. */
   async jobsInTurn(log: BatchLog, from: number, to: number): Promise<ManifestJob[]> {
-    const batch = { id: log.state.id, fingerprint: log.state.plan.fingerprint };
+    const { id, plan } = log.state;
     const entries = await this.manifestOf(log).inTurn(from, to);
-    return entries.map(([entry, index]) => manifestJob(batch, entry, index));
+    return entries.map(([entry, index]) => manifestJob({ id, fingerprint: plan.fingerprint }, entry, index));
+  }
+
+  /** Every run and every batch. */
+  allLogNames(): Promise<LogName[]> {
+    return logNamesIn(this.storage);
   }
 
   ids(kind: 'runs' | 'batches' | 'schedules'): Promise<string[]> {
@@ -104,7 +130,7 @@ export class Store {
 
   /** Where the content of a file that a run produced is kept. */
   fileKey(id: string, fileId: string): string {
-    return folderOf(`${folderOf('runs', id)}/files`, fileId);
+    return folderOf(`${folderOfLog('run', id)}/files`, fileId);
   }
 }
 

@@ -1,6 +1,5 @@
 /** What `doctor` checks, with the same code that a worker starts with. */
 import { randomUUID } from 'node:crypto';
-import { checkAccess, checkPrice } from '../activities/check-worker.js';
 import { knowsAttributes } from '../activities/searchable.js';
 import { type Config, readConfig, type Settings } from '../config.js';
 import { messageOf } from '../core/errors.js';
@@ -12,6 +11,7 @@ import { isQueueServed } from '../lifecycle/temporal/liveness.js';
 import { schedulesOf } from '../lifecycle/schedules/commands.js';
 import { proxyFor } from '../proxy.js';
 import type { Store } from '../store/store.js';
+import { checkAccess, checkPrice } from './check-access.js';
 import { findDamage } from './find-damage.js';
 
 /** How long the store is read for, unless all of it is asked for. */

@@ -1,15 +1,15 @@
 /** The check of `doctor` that reads the store. */
-import pMap from 'p-map';
+
 import { isUnreadable } from '../core/errors.js';
 import type { Finding } from '../core/finding.js';
 import { plural } from '../core/text.js';
+import { mapInOrder } from '../queries/reader.js';
 import { auditsOf } from '../store/audits.js';
 import { correctionsOf } from '../store/corrections.js';
-import type { Head } from '../store/days.js';
+import type { LogName } from '../store/paths.js';
 import { damaged } from '../store/storage.js';
 import type { BatchLog, RunLog, Store } from '../store/store.js';
 
-const READS_AT_ONCE = 16;
 const MOST_NAMED = 10;
 
 /** Reads every record of every run and batch, the newest first, for as long as it is given. */
@@ -18,7 +18,7 @@ export async function findDamage(store: Store, withinMs: number): Promise<Findin
   const deadline = Date.now() + withinMs;
   const problems = new Set<string>();
   let read = 0;
-  const check = async ({ kind, id }: Head): Promise<void> => {
+  const check = async ({ kind, id }: LogName): Promise<void> => {
     if (Date.now() >= deadline) return;
     read += 1;
     try {
@@ -28,7 +28,7 @@ export async function findDamage(store: Store, withinMs: number): Promise<Findin
       problems.add(error.message);
     }
   };
-  await pMap(logs, check, { concurrency: READS_AT_ONCE });
+  await mapInOrder(logs, check);
 
   const finding = (status: Finding['status'], message: string): Finding => ({
     check: 'records',
@@ -66,15 +66,12 @@ async function readBatch(store: Store, log: BatchLog): Promise<void> {
 }
 
 /** The index of days names only single runs and batches. The id of a job or a side run is its owner's, a dot, and more. */
-async function newestFirst(store: Store): Promise<Head[]> {
+async function newestFirst(store: Store): Promise<LogName[]> {
   const lastDays = new Map<string, number>();
   for (const day of await store.days.all())
     for (const { id } of await store.days.on(day)) lastDays.set(id, Date.parse(day));
   const lastDayOf = (id: string): number =>
     lastDays.get(id) ?? (id.includes('.') ? lastDayOf(id.slice(0, id.lastIndexOf('.'))) : 0);
-  const logs = [
-    ...(await store.ids('batches')).map((id) => ({ kind: 'batch' as const, id, day: lastDayOf(id) })),
-    ...(await store.ids('runs')).map((id) => ({ kind: 'run' as const, id, day: lastDayOf(id) })),
-  ];
-  return logs.sort((a, b) => b.day - a.day);
+  const names = (await store.allLogNames()).map((name) => ({ ...name, day: lastDayOf(name.id) }));
+  return names.sort((a, b) => b.day - a.day);
 }

@@ -46,8 +46,7 @@ export class RunSpans {
 
   /** The span to end, from the start of the execution on. */
   async whole(kind: Kind, ref: Ref): Promise<Span> {
-    const log = kind === 'run' ? this.store.run(ref.id) : this.store.batch(ref.id);
-    const { executions, header } = (await log.sync()).state;
+    const { executions, header } = (await this.store.log({ kind, id: ref.id }).sync()).state;
     const startedAt = executions.find(({ token }) => token === ref.execution)?.at;
     const span = await this.#start(kind, ref, startedAt === undefined ? undefined : new Date(startedAt));
     span.setAttribute('longhaul.id', ref.id);
@@ -70,7 +69,7 @@ export class RunSpans {
   async #parentOf({ id, execution }: Ref): Promise<string | undefined> {
     const key = `${id}\n${execution}`;
     if (!this.#parents.has(key)) {
-      const parent = (await this.store.run(id).sync()).state.header?.parent;
+      const parent = (await this.store.readRun(id)).header?.parent;
       this.#parents.set(key, { id: parent?.task && parent.id });
     }
     return this.#parents.get(key)?.id;

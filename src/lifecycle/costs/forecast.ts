@@ -82,8 +82,7 @@ export async function capWarningsAtStart(reader: Reader, log: BatchLog, rates: R
   const { store } = reader;
   if (!(await store.spendCaps.exist())) return [];
   const { plan: terms } = log.state;
-  const entries: ManifestJob[] = [];
-  for await (const entry of store.jobsOf(log)) entries.push(entry);
+  const entries = await store.allJobsOf(log);
   const { readAttachment } = store.manifestOf(log);
   const batch = { log, terms, entries, readAttachment, series: seriesOf(log.state) };
   const summary = await summarise(reader, log, terms, { entries, isIdle: true });

@@ -1,5 +1,5 @@
 /** Holds a schedule's nights against the times at which it was due: which have begun, and which were missed. */
-import { isUnreadable } from '../../core/errors.js';
+import { ignoreUnreadable } from '../../core/errors.js';
 import type { Stamped } from '../../core/log/executions.js';
 import type { BatchHeader } from '../../core/log/batch.js';
 import type { MissedNights, ScheduleRecord } from '../../core/log/schedule.js';
@@ -16,12 +16,9 @@ export interface BegunNight {
 /** The newest night that has begun and can be read. */
 export async function lastNightOf(store: Store, schedule: string): Promise<BegunNight | undefined> {
   for (const id of await nightsOf(store, schedule)) {
-    try {
-      const { header, executions } = (await store.batch(id).sync()).state;
-      if (header && executions[0]) return { id, header, taskQueue: executions[0].taskQueue };
-    } catch (error) {
-      if (!isUnreadable(error)) throw error;
-    }
+    const log = await store.batch(id).sync().catch(ignoreUnreadable);
+    const { header, executions: [first] = [] } = log?.state ?? {};
+    if (header && first) return { id, header, taskQueue: first.taskQueue };
   }
   return undefined;
 }

@@ -5,8 +5,7 @@ import type { Placement } from '../../core/log/executions.js';
 import { EXECUTION_MEMO } from '../../core/protocol.js';
 import type { LiveStatus } from '../../core/job/result.js';
 import { identifyProcess, isAlive } from '../../local/process.js';
-import { folderOfLog, headOf } from '../../store/days.js';
-import { folderOf } from '../../store/paths.js';
+import { folderOf, folderOfLog, topLevelOf } from '../../store/paths.js';
 import type { Log, Store } from '../../store/store.js';
 
 /** A worker renews its poll at least once a minute. */
@@ -84,8 +83,9 @@ function hasExitedHere(identity: string): boolean {
 
 /** Where a client that closes, while its process lives on, marks an execution as having no worker. */
 export function releaseKey(log: Log, token: string): string {
-  const top = log.kind === 'run' ? folderOfLog(headOf(log.state.id, log.state.header)) : log.folder;
-  return folderOf(`${top}/released`, token);
+  const { id } = log.state;
+  const top = log.kind === 'run' ? topLevelOf(id, log.state.header) : { kind: log.kind, id };
+  return folderOf(`${folderOfLog(top.kind, top.id)}/released`, token);
 }
 
 /** What a client and a worker both have. */
