@@ -15,6 +15,12 @@ const cellsAsked = (jobs) => prompts(jobs).map((prompt) => prompt.split('\n').sl
 const read = async (name, content, options = {}) =>
   readBatchFile(scratchFile(name, await content), { columns, ...options });
 
+it('takes "expect" in JSON Lines as data, unless it is the setting', async () => {
+  const lines = '{"prompt":"2+2?","expect":"4"}\n{"prompt":"Why?","expect":{"minWords":9}}';
+  const [data, setting] = await readBatchFile(scratchFile('a.jsonl', lines));
+  expect([data.expect, data.row.expect, setting.expect]).toEqual([undefined, '4', { minWords: 9 }]);
+});
+
 describe('with columns and no prompt, the model is asked about', () => {
   const asked = ['Company: Alder; Country: Norland', 'Company: Birch'];
   const rows = [

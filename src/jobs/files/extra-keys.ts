@@ -8,7 +8,7 @@ import { errorAt } from './text-file.js';
 
 const OWN_KEYS = new Set([...JOB_KEYS, 'id', 'vars']);
 /** Common names for a user's own data. They are job keys only when spelt exactly, and with a value that fits. */
-const ORDINARY_WORDS = ['columns', 'tag', 'check', 'repair', 'deep'];
+const ORDINARY_WORDS = ['columns', 'tag', 'check', 'repair', 'deep', 'expect'];
 
 export function withExtraKeysAsColumns(entries: Entry[], request: ReadRequest): Entry[] {
   const { path, template = '', key, warn } = request;
