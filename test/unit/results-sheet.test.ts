@@ -60,6 +60,19 @@ it('keeps text as text, says where it was cut, and makes columns of an output', 
   );
 });
 
+it("puts what bears on the answer in a row's notes, and not a request that was tried again", async () => {
+  const lost = { kind: 'attempts_lost', attempts: 1, estimatedCostUsd: 0.11 };
+  const jobs = [
+    reportJob('retried', { result: { notes: [lost] } }),
+    reportJob('uncited', { result: { notes: [lost, { kind: 'nothing_cited' }] } }),
+  ];
+  const layout = new SheetLayout(false);
+  layout.add({ key: 'retried', job: {} });
+  const out = tempFolder();
+  await writeOutputFolder(reportOf(jobs, { layout }), out);
+  expect(csvIn(out).map((row) => row.at(-1))).toEqual(['notes', '', expect.stringContaining('cites nothing')]);
+});
+
 it('explains itself, and gives each cell its look and its evidence', async () => {
   const asOf = '2026-03-02T01:00:00.000Z';
   const cell = (value, more = {}) => ({ value, evidence: [], verdict: null, asOf, ...more });

@@ -5,6 +5,7 @@ import type { ManifestEntry } from '../../core/log/batch.js';
 import { isDisputed } from '../../evidence/verdicts.js';
 import { CHANGE_WORDS } from '../changes.js';
 import { supportOf } from '../markdown/answer.js';
+import { describeNote, isHarmless } from '../notes.js';
 import type { ReportJob } from '../report-job.js';
 import { isRevised, lastAnswerLine, whyUnfinished } from '../trouble.js';
 import { sheetCellOf } from './cells.js';
@@ -154,5 +155,7 @@ function doubtsIn(cells: Map<string, Cell>, result: CompletedResult | undefined)
   });
   if (caveats.length > 0) return caveats.join('; ');
   if (isRevised(result)) return undefined;
-  return result?.claims.some(isDisputed) ? supportOf(result) : result?.warnings[0];
+  if (result?.claims.some(isDisputed)) return supportOf(result);
+  const note = result?.notes.find((each) => !isHarmless(each));
+  return note && describeNote(note);
 }
