@@ -305,6 +305,6 @@ it("offers to correct from a workbook that it keeps aside, and the file's schedu
     join(cwd, 'my sample.csv'),
   );
   expect((await cli(['audit', night, sample])).stdout).toContain(
-    'staff: 2 of 2 right; at least 22% of the column. With no further error, 27 more',
+    'staff: 2 of 2 right; at least 22% of the column. With no error, a new sample of 29 would show 90%, and one of 59',
   );
 });

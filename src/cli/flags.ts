@@ -109,20 +109,28 @@ function columns(text: string, earlier: Record<string, ColumnSettings> = {}): Re
   return { ...earlier, [name]: type ? { type, description } : description };
 }
 
-export function withLimits(command: Command): Command {
+/** The end of an option's help. A command that goes on with earlier work keeps the settings of that work. */
+const byDefault = (value: string, continuesWork: boolean): string =>
+  `(default: ${continuesWork ? 'as it was' : value})`;
+
+export function withLimits(command: Command, { continuesWork = false } = {}): Command {
   return command
     .option(
       '--max-continuations <n>',
-      'stop after this many responses beyond the first (default: 50)',
+      `stop a job after this many responses beyond the first ${byDefault('50', continuesWork)}`,
       whole(0),
     )
     .option(
       '--wall-budget <duration>',
-      'the time limit: 90s, 20m, 1h (default: 1h; 48h with --economy)',
+      `the time limit of a job: 90s, 20m, 1h ${byDefault('1h; 48h with --economy', continuesWork)}`,
       duration,
     )
-    .option('--max-cost <usd>', 'send no request once this many dollars are spent (default: 5)', positive)
-    .option('--max-total-tokens <n>', 'send no request once this many tokens are used', whole(1));
+    .option(
+      '--max-cost <usd>',
+      `stop a job once it has spent this many dollars ${byDefault('5', continuesWork)}`,
+      positive,
+    )
+    .option('--max-total-tokens <n>', 'stop a job once it has used this many tokens', whole(1));
 }
 
 export function withTools(command: Command): Command {
@@ -206,12 +214,21 @@ export function withStart(command: Command): Command {
   );
 }
 
-export function withBatch(command: Command): Command {
+export function withBatch(command: Command, { continuesWork = false } = {}): Command {
   return command
     .option('--budget <usd>', 'the most dollars that all jobs may spend together', positive)
-    .option('--concurrency <n>', 'jobs at a time (default: 8; 500 with --economy)', whole(1))
+    .option(
+      '--concurrency <n>',
+      `jobs at a time ${byDefault('8; 500 with --economy', continuesWork)}`,
+      whole(1),
+    )
     .option('--out <dir>', 'write the report and the answers here', path)
     .option('--webhook <url>', 'POST a summary here at the end; ${NAME} reads a variable on the worker');
+}
+
+/** For a command that goes on with a run or a batch. */
+export function withNewLimits(command: Command): Command {
+  return withLimits(withBatch(command, { continuesWork: true }), { continuesWork: true });
 }
 
 export function limitsOf({
@@ -259,7 +276,11 @@ export function withBatchFile(command: Command): Command {
   return withJob(
     withBatch(command)
       .option('--template <prompt>', 'the prompt of every job, with {{column}} and {{date}} filled in')
-      .option('--key <column>', 'name jobs and their files after this column', filled)
+      .option(
+        '--key <column>',
+        'the column that names each row, so that it is still known after you edit the file',
+        filled,
+      )
       .option(
         '--since <id|last>',
         'say what changed since that batch, or the last one; without --max-age, every job is researched again',

@@ -45,3 +45,9 @@ it('every command is under a purpose, and the common options of batch come first
     '--check',
   ]);
 });
+
+it.for(['resume', 'check', 'repair'])('%s offers no default for a limit that it keeps', (name) => {
+  const help = helpOf(commands.find((command) => command.name() === name));
+  expect(help).toMatch(/--max-cost .*\(default: as it was\)/);
+  expect(help).not.toMatch(/\(default: \d/);
+});

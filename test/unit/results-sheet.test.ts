@@ -70,7 +70,11 @@ it("puts what bears on the answer in a row's notes, and not a request that was t
   layout.add({ key: 'retried', job: {} });
   const out = tempFolder();
   await writeOutputFolder(reportOf(jobs, { layout }), out);
-  expect(csvIn(out).map((row) => row.at(-1))).toEqual(['notes', '', expect.stringContaining('cites nothing')]);
+  expect(csvIn(out).map((row) => row.at(-1))).toEqual([
+    'notes',
+    '',
+    expect.stringContaining('cites nothing'),
+  ]);
 });
 
 it('explains itself, and gives each cell its look and its evidence', async () => {

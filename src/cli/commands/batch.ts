@@ -54,7 +54,7 @@ export async function batch(file: string, flags: Flags): Promise<number> {
 }
 
 function byColumn(columns: DryRun['buying']['columns']): string[] {
-  const header = ['column', 'kept', 'with its row', 'from the stored answer', 'repaired'];
+  const header = ['CELLS OF', 'KEPT', 'RESEARCHED WITH THE ROW', 'READ FROM A STORED ANSWER', 'REPAIRED'];
   const rows = columns.map(({ name, kept, withRow, fromAnswer, repaired }) => [
     name,
     kept,

@@ -6,10 +6,10 @@ import {
   paths,
   positive,
   whole,
-  withBatch,
   withFollowing,
   withJob,
   withLimits,
+  withNewLimits,
   withResearch,
   withStart,
   withText,
@@ -45,12 +45,16 @@ export function defineRunCommands(program: Command): void {
     .description('find a list of things that meet a description; with --column, fill a table of them')
     .option('--require <text>', 'something that each must also meet; repeat it for more', names)
     .option('--limit <n>', 'stop at this many', whole(1))
-    .option('--exclude <file>', 'leave out the names in the first column of this file', paths)
+    .option(
+      '--exclude <file>',
+      'leave out the names in this file: its first column, and any called "name"',
+      paths,
+    )
     .option('--rounds <n>', 'the most looks for more, after the first plan (default: 5)', whole(0))
     .option('--budget <usd>', 'the most dollars for the search and its table together (default: 5)', positive)
     .action(lazy(async () => (await import('../commands/find.js')).find));
 
-  withFollowing(withTools(withLimits(withBatch(answering('resume [id]')))))
+  withFollowing(withTools(withNewLimits(answering('resume [id]'))))
     .description('continue a run or a batch that stopped, with higher limits if needed')
     .option('--all', 'resume everything that is interrupted')
     .option('--here', 'run in this process, even if it was on a task queue')
@@ -68,7 +72,7 @@ export function defineRunCommands(program: Command): void {
     .option('--here', 'run in this process, even if it was on a task queue')
     .action(lazy(async () => (await import('../commands/ask.js')).ask));
 
-  withFollowing(withLimits(withBatch(answering('check <id>'))))
+  withFollowing(withNewLimits(answering('check <id>')))
     .description('check the claims of a stored run or batch against their sources')
     .option(
       '--model <model>',
@@ -78,7 +82,7 @@ export function defineRunCommands(program: Command): void {
     .option('--here', 'run in this process, even if it was on a task queue')
     .action(lazy(async () => (await import('../commands/resume.js')).check));
 
-  withFollowing(withTools(withLimits(withBatch(answering('repair <id>')))))
+  withFollowing(withTools(withNewLimits(answering('repair <id>'))))
     .description('research again the cells that are empty, in doubt, contradicted or unsupported')
     .option('--column <name>', 'only this column; repeat it for more', names)
     .option('--here', 'run in this process, even if it was on a task queue')

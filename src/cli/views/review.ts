@@ -52,11 +52,14 @@ export function auditText({ columns, wrong, undecided, marked }: AuditResult): s
   return sections.filter(Boolean).join('\n\n');
 }
 
-function nextBound({ moreNeeded }: ColumnAudit): string {
+/** Cells cannot be added to a sample, so this gives the size of a new one. */
+function nextBound({ judged, right, moreNeeded }: ColumnAudit): string {
   if (!moreNeeded || moreNeeded.for95 === 0) return '';
   const { for90, for95 } = moreNeeded;
-  const [more, percent, further] = for90 > 0 ? [for90, 90, `, and ${for95} more 95%`] : [for95, 95, ''];
-  return `. With no further error, ${plural(more, 'more cell')} would show ${percent}%${further}.`;
+  const errors = judged === right ? 'no error' : `at most ${plural(judged - right, 'error')}`;
+  const [more, percent, further] =
+    for90 > 0 ? [for90, 90, `, and one of ${judged + for95} would show 95%`] : [for95, 95, ''];
+  return `. With ${errors}, a new sample of ${judged + more} would show ${percent}%${further}.`;
 }
 
 function listed(heading: string, rows: string[][]): string {

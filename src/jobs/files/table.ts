@@ -157,7 +157,10 @@ function describe(
       `${place}: ${quotedList(settings)} ${settings.length > 1 ? 'are read as settings' : 'is read as a setting'} of each job. If a column is your own data, begin its title with #, or name it in the template.`,
     );
   }
-  if (asksAboutCells) request.warn(`${place}: the model is asked about ${quotedList(titles(isSubject))}. To keep a column from it, begin its title with #.`);
+  if (asksAboutCells)
+    request.warn(
+      `${place}: the model is asked about ${quotedList(titles(isSubject))}. To keep a column from it, begin its title with #.`,
+    );
   else if (unused.length > 0) request.warn(unusedWarning(place, unused));
 }
 
