@@ -4,7 +4,7 @@ import { beforeEach, describe, expect, it } from 'vitest';
 import { blocks } from '../src/testing/index.js';
 import { json, urlToRead, verdictsFor } from './support/checks.js';
 import { eventually, terminal } from './support/cli.js';
-import { kindOf, reportFrom, searchResultsIn } from './support/deep.js';
+import { deepScript, kindOf, searchResultsIn } from './support/deep.js';
 import { GOLDEN_TOOLS } from './support/golden.js';
 import { library, temporal } from './support/library.js';
 import { answer, call, costing, gate, pause, tempFolder, uniqueId } from './support/world.js';
@@ -23,24 +23,19 @@ const finding = (question, more = costing(0.1)) => ({
   ...more,
 });
 
-/** By kind of side run, or by a branch's question. */
 let instead;
 beforeEach(() => void (instead = {}));
-function script(request) {
-  const kind = kindOf(request);
-  const step = instead[kind]?.(request);
-  if (step) return step;
-  if (urlToRead(request))
+const script = deepScript({
+  questions: ['A', 'B', 'C'],
+  instead: () => instead,
+  otherwise(request, question) {
+    const url = urlToRead(request);
+    if (!url) return finding(question);
     return {
-      content: [
-        blocks.fetch(urlToRead(request), { text: `${SHARED.quote} It is finding 2.` }),
-        blocks.text('done'),
-      ],
+      content: [blocks.fetch(url, { text: `${SHARED.quote} It is finding 2.` }), blocks.text('done')],
     };
-  if (kind === 'plan') return json({ questions: ['A', 'B', 'C'] });
-  if (kind === 'gaps') return json({ questions: [] });
-  return kind === 'write' ? reportFrom(request) : finding(kind);
-}
+  },
+});
 const { longhaul, api } = await library({ simulator: { script }, tools: GOLDEN_TOOLS });
 
 async function sentBy(act, simulator = api) {

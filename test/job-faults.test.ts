@@ -6,7 +6,7 @@ import { blocks } from '../src/testing/index.js';
 import { webhook } from './support/batches.js';
 import { json, shapeOf, verdictsFor } from './support/checks.js';
 import { terminal } from './support/cli.js';
-import { kindOf, reportFrom } from './support/deep.js';
+import { deepScript, kindOf } from './support/deep.js';
 import { library } from './support/library.js';
 import { costing, gate, uniqueId } from './support/world.js';
 
@@ -19,18 +19,14 @@ const finding = (more) => ({
   ...more,
 });
 
-/** By kind of side run, or by a branch's question. */
 let instead;
 beforeEach(() => void (instead = {}));
-function script(request) {
-  const kind = kindOf(request);
-  const step = instead[kind]?.(request);
-  if (step) return step;
-  if (kind === 'plan') return json({ questions: ['A'] });
-  if (kind === 'gaps') return json({ questions: [] });
-  if (kind === 'verdicts') return verdictsFor(request, { 'It is open.': ['supported', PAGE.quote] });
-  return kind === 'write' ? reportFrom(request) : finding();
-}
+const script = deepScript({
+  questions: ['A'],
+  instead: () => instead,
+  otherwise: (request, kind) =>
+    kind === 'verdicts' ? verdictsFor(request, { 'It is open.': ['supported', PAGE.quote] }) : finding(),
+});
 const { longhaul, api } = await library({ simulator: { script } });
 const deepJob = (more) => ({ prompt: uniqueId('Survey'), deep: true, ...more });
 

@@ -56,7 +56,7 @@ export async function waitingReason(context: Context, running: RunState[]): Prom
 export async function* progressOf(context: Context, id: string): AsyncGenerator<Progress> {
   const log = await retryInOutage(context, () => context.store.run(id).sync());
   const { state: run } = log;
-  const narrator = new Narrator(run);
+  const events = new ProgressEvents(run);
   const sideRuns = new SideRunWatch(context, run);
   let ownCall: LiveCall | undefined;
   const listen = (message: unknown): void => {
@@ -65,12 +65,12 @@ export async function* progressOf(context: Context, id: string): AsyncGenerator<
   subscribe(LIVE_CHANNEL, listen);
   try {
     for (;;) {
-      yield* narrator.stored();
+      yield* events.stored();
       yield* sideRuns.changes();
       if (run.result || !run.execution) return;
       const isOwn = context.owns(run.execution);
       const call = isOwn ? ownCall : await heartbeatOf(context, id).catch(() => undefined);
-      if (call) yield* narrator.live(call);
+      if (call) yield* events.live(call);
       await delay(isOwn ? OWN_WORKER_MS : OTHER_WORKER_MS);
       if (context.closed.aborted) return;
       await syncUnlessOutage(context, log);
@@ -88,9 +88,9 @@ async function heartbeatOf(context: Context, id: string): Promise<LiveCall | und
 }
 
 /** Turns snapshots that overlap into events that do not. */
-class Narrator {
+class ProgressEvents {
   /** How much of each thing has been told. */
-  readonly #told = new Map<string, number>();
+  readonly #reported = new Map<string, number>();
   #segments: number;
 
   constructor(private readonly run: RunState) {
@@ -144,14 +144,16 @@ class Narrator {
   *#blocks(attempt: string, blocks: LiveBlock[]): Generator<Progress> {
     for (const { index, type, text, length } of blocks) {
       const key = `${attempt} ${index}`;
-      const untold = length - (this.#told.get(key) ?? 0);
-      if (untold <= 0) continue;
-      this.#told.set(key, length);
-      yield type === 'query' ? { type, query: text } : { type, text: text.slice(-untold) };
+      const unreported = length - (this.#reported.get(key) ?? 0);
+      if (unreported <= 0) continue;
+      this.#reported.set(key, length);
+      yield type === 'query' ? { type, query: text } : { type, text: text.slice(-unreported) };
     }
   }
 
   #isNew(key: string): boolean {
-    return !this.#told.has(key) && this.#told.set(key, 1).size > 0;
+    if (this.#reported.has(key)) return false;
+    this.#reported.set(key, 1);
+    return true;
   }
 }

@@ -20,7 +20,7 @@ export interface SideRunProgress {
 /** Tells when each of a run's side runs starts and ends. It reads their own logs, which are ahead of their parent's. */
 export class SideRunWatch {
   readonly #logs = new Map<string, RunLog>();
-  readonly #told = new Map<string, string>();
+  readonly #reported = new Map<string, string>();
 
   constructor(
     private readonly context: Context,
@@ -29,7 +29,7 @@ export class SideRunWatch {
 
   async *changes(): AsyncGenerator<SideRunProgress> {
     for (const { id, label, task, about } of this.run.sideRuns.all) {
-      if (this.#told.get(id) === 'completed') continue;
+      if (this.#reported.get(id) === 'completed') continue;
       const log = this.#logs.get(id) ?? this.context.store.run(id);
       if (!(await syncUnlessOutage(this.context, log))) continue;
       const { state: side } = log;
@@ -39,8 +39,9 @@ export class SideRunWatch {
       const isBranch = task === 'branches';
       // A plan is worth seeing whole, before its branches start.
       const isNews =
-        this.#told.get(id) !== status && (isBranch || side.execution?.token === this.run.execution?.token);
-      this.#told.set(id, status);
+        this.#reported.get(id) !== status &&
+        (isBranch || side.execution?.token === this.run.execution?.token);
+      this.#reported.set(id, status);
       if (isNews)
         yield {
           type: 'side_run',

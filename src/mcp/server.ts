@@ -4,6 +4,7 @@ import { McpServer } from '@modelcontextprotocol/server';
 import { TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { z } from 'zod';
+import { backgroundWorker } from '../client/background.js';
 import { connect } from '../client/connect.js';
 import { dollars } from '../core/text.js';
 import { pathWithin, type ServerOptions } from './options.js';
@@ -23,7 +24,8 @@ export async function serve(options: ServerOptions): Promise<void> {
   // Starts take turns, so one that waited for running work would hold up every other.
   const settings = { ...options.settings, neverWaits: true };
   const longhaul = await connect(settings);
-  const starter = new Starter(longhaul, { ...options, settings });
+  const worker = options.runOptions.taskQueue === undefined ? backgroundWorker(options.setup) : undefined;
+  const starter = new Starter(longhaul, await connect({ ...settings, worker }), options);
   const read = (workId: string): Promise<Work> => readWork(longhaul, workId, options.tag);
   const instructions = `Hands off long web research, which costs real money. All that this server starts shares one budget of ${dollars(options.budgetUsd)}. Start the work, do something else, and collect it by its id.`;
 

@@ -1,7 +1,6 @@
 /** Starts work within the server's one budget, and each request only once. */
 import pLimit from 'p-limit';
-import { backgroundWorker } from '../client/background.js';
-import { connect, type Longhaul } from '../client/connect.js';
+import type { Longhaul } from '../client/connect.js';
 import { LonghaulError } from '../core/errors.js';
 import { dollars } from '../core/text.js';
 import { sumUsd } from '../core/usage.js';
@@ -48,10 +47,11 @@ export class Starter {
   readonly #byRequest = new Map<string, Account>();
   /** Two calls must not both be given the same free money. */
   readonly #inTurn = pLimit(1);
-  #client: Longhaul | undefined;
 
+  /** `reader` has no worker, so reading never takes work over. `client` starts the work. */
   constructor(
     private readonly reader: Longhaul,
+    private readonly client: Longhaul,
     private readonly options: ServerOptions,
   ) {}
 
@@ -65,7 +65,7 @@ export class Starter {
 
   /** Lets a start finish, and leaves all work to its worker. */
   close(): Promise<void> {
-    return this.#inTurn(() => this.#client?.close());
+    return this.#inTurn(() => this.client.close());
   }
 
   get #freeUsd(): number {
@@ -86,7 +86,7 @@ export class Starter {
     if (freeUsd < Math.min(LEAST_USD, this.options.budgetUsd)) throw this.#noMoney();
     const limitUsd = Math.min(request.maxCostUsd ?? spentUsd + request.usualUsd(freeUsd), spentUsd + freeUsd);
     const askedAt = Date.now();
-    const { id } = await request.start(await this.#startingClient(), limitUsd);
+    const { id } = await request.start(this.client, limitUsd);
 
     // The library knows more requests for the same than their keys show.
     const known = this.#accounts.get(id);
@@ -126,7 +126,7 @@ export class Starter {
       if (getsMore) throw this.#noMoney();
       return account;
     }
-    const starting = await readWork(await this.#startingClient(), account.id, this.options.tag);
+    const starting = await readWork(this.client, account.id, this.options.tag);
     const { taskQueue } = this.options.runOptions;
     hold(account, limitUsd);
     if (starting.kind === 'batch') await starting.handle.resume({ taskQueue, budgetUsd: limitUsd });
@@ -144,26 +144,6 @@ export class Starter {
 
   #read(id: string): Promise<Work> {
     return readWork(this.reader, id, this.options.tag);
-  }
-
-  /** A client is of no use once its worker has died, so the next start gets new ones. */
-  async #startingClient(): Promise<Longhaul> {
-    const { settings, setup, runOptions } = this.options;
-    if (runOptions.taskQueue !== undefined) return this.reader;
-    this.#client ??= await connect({
-      ...settings,
-      worker: async (workerSettings) => {
-        const worker = await backgroundWorker(setup)(workerSettings);
-        const forget = (): Promise<void> =>
-          this.#inTurn(async () => {
-            await this.#client?.close();
-            this.#client = undefined;
-          });
-        void worker.stopped.then(forget, forget);
-        return worker;
-      },
-    });
-    return this.#client;
   }
 
   #noMoney(): LonghaulError {

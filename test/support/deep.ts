@@ -1,5 +1,5 @@
 import { blocks } from '../../src/testing/index.js';
-import { shapeOf } from './checks.js';
+import { json, shapeOf } from './checks.js';
 
 export const searchResultsIn = ({ body }) =>
   body.messages[0].content.filter(({ type }) => type === 'search_result');
@@ -23,4 +23,16 @@ export function reportFrom(request, more) {
     ],
   );
   return { content, ...more };
+}
+
+/** A script for deep runs. `instead()` gives the steps that a test has set, by the kind of side run or a branch's question. */
+export function deepScript({ questions, instead, otherwise }) {
+  return (request) => {
+    const kind = kindOf(request);
+    const step = instead()[kind]?.(request);
+    if (step) return step;
+    if (kind === 'plan') return json({ questions });
+    if (kind === 'gaps') return json({ questions: [] });
+    return kind === 'write' ? reportFrom(request) : otherwise(request, kind);
+  };
 }
