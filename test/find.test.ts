@@ -86,7 +86,7 @@ function script(request) {
   const kind = kindOf(request);
   return instead[kind]?.(request) ?? STEPS[kind]?.(request) ?? search(kind);
 }
-const { longhaul, api } = await library({ simulator: { script } });
+const { longhaul, api, notices } = await library({ simulator: { script } });
 
 async function sentBy(act) {
   const before = api.requests.length;
@@ -134,8 +134,10 @@ describe('find', () => {
 
     expect(readFileSync(join(out, 'list.csv'), 'utf8')).toContain("\r\n'=Fir");
     expect(readFileSync(join(out, 'list.csv'), 'utf8')).toMatch(/Cedar,.*,contradicted,We closed\./);
-    const jobs = await readBatchFile(join(out, 'list.xlsx'), { template: 'About {{name}}', key: 'name' });
-    expect(jobs.map(({ id }) => id)).toEqual(ALL);
+    for (const file of ['list.xlsx', 'list.csv']) {
+      const jobs = await readBatchFile(join(out, file), { template: 'About {{name}}', key: 'name' });
+      expect(jobs.map(({ id }) => id)).toEqual(ALL);
+    }
     expect(readFileSync(join(out, 'report.html'), 'utf8')).toMatch(
       /Cedar[^]*The source says:[^]*We closed\.[^]*Unsure[^]*Maybe Elm[^]*Rejected[^]*It is no\./,
     );
@@ -170,6 +172,22 @@ describe('find', () => {
     expect(again.result).toMatchObject({ status: 'completed', stopped: 'rounds', items: { length: 3 } });
   });
 
+  it('checks the items and fills their table although a branch has failed, and adds the rest on resume', async () => {
+    instead.A = () => ({ error: 400, message: 'No.' });
+    const { result } = await find({ rounds: 0, check: true, columns: { staff: { type: 'number' } } });
+    expect(result).toMatchObject({ status: 'failed', items: Array(2).fill({ verdict: 'supported' }) });
+    expect((await (await longhaul.getBatch(result.table)).result()).counts).toEqual({ completed: 2 });
+
+    instead = {};
+    const handle = await longhaul.getRun(result.id);
+    const more = await sentBy(() => handle.resume().then(() => handle.result()));
+    expect(more.result).toMatchObject({
+      status: 'completed',
+      items: Array(3).fill({ verdict: 'supported' }),
+    });
+    expect((await (await longhaul.getBatch(more.result.table)).result()).counts).toEqual({ completed: 3 });
+  });
+
   it('fills a table of what the money found, and with more looks further and buys only the new rows', async () => {
     instead.A = instead.B = (request) => search(kindOf(request), costing(0.38));
     const { result } = await find({ budgetUsd: 2, columns: { staff: { type: 'number' } } });
@@ -184,6 +202,8 @@ describe('find', () => {
 
     const handle = await longhaul.getRun(result.id);
     expect((await handle.details()).nextCommand).toBe(`longhaul resume ${result.id} --budget 4`);
+    await handle.resume();
+    expect(notices).toContainEqual(expect.stringContaining('Its budget is spent. Raise --budget'));
     const more = await sentBy(() => handle.resume({ budgetUsd: 4 }).then(() => handle.result()));
     expect(more.searches).toEqual(['C', 'D']);
     expect(namesOf(more.result.items)).toEqual(ALL);
@@ -245,6 +265,7 @@ describe('find', () => {
     ['Makers', { limit: 0 }, '"limit" must be'],
     ['Makers', { require: [''] }, '"require" must be'],
     ['Makers', { budgetUsd: 0.1 }, 'too small'],
+    ['Makers', { budgetUsd: 0.4, columns: { staff: 'How many?' } }, 'A budget of $0.40 is too small'],
     ['Makers', { columns: { staff: { type: 'colour' } } }, 'The table'],
   ])('refuses %j with %j before it spends', async (description, options, message) => {
     const { requests } = await sentBy(() =>

@@ -79,6 +79,30 @@ describe('--detach with no task queue', () => {
     await eventually(() => expect(workers().map(({ pid }) => isAlive(pid))).toEqual([false, false]));
   });
 
+  it('waits for Message Batches with --economy, and `resume --all` names what it has started', async () => {
+    const { cli, play, home, file, api } = await terminal();
+    const workers = workersOf(home);
+    const held = gate();
+    const plays = [play([answer('Slow', { midStream: held.midStream })]), play([answer()])];
+    const jobs = file(
+      'jobs.json',
+      plays.map(({ prompt }) => ({ prompt })),
+    );
+    const { id } = (await cli(['batch', jobs, '--economy', '--detach', '--json'])).json();
+    await held.reached;
+    process.kill(workers()[0].pid, 'SIGKILL');
+    await eventually(() => expect(isAlive(workers()[0].pid)).toBe(false));
+
+    expect((await cli(['resume', '--all', '--detach', '--json'])).json()).toEqual([{ id }]);
+    held.open();
+    const ended = await cli(['wait', id, '--json']);
+    expect([ended.code, ended.json().counts]).toEqual([0, { completed: 2 }]);
+    expect(api.requests.map(({ via, outcome }) => [via, outcome])).toEqual(
+      Array(2).fill(['batch', 'served']),
+    );
+    await eventually(() => expect(workers().map(({ pid }) => isAlive(pid))).toEqual([false, false]));
+  });
+
   it('refuses a missing key or a bad job first, as JSON, and leaves nothing behind', async () => {
     const { cli, home, store, file, api } = await terminal();
     const workers = workersOf(home);

@@ -2,11 +2,12 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
+import { LEAST_DEEP_USD } from '../core/job/deep.js';
 import type { Job } from '../core/job/job.js';
 import { defaultLimits } from '../core/job/limits.js';
 import { searchShare } from '../core/job/list.js';
 import type { TableRequest } from '../core/log/list-table.js';
-import { isBlank, wellFormed } from '../core/text.js';
+import { dollars, isBlank, wellFormed } from '../core/text.js';
 import { titleOf } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
 import { checkJob } from '../jobs/schema.js';
@@ -85,6 +86,10 @@ export async function startFind(
   const budgetUsd = settingsFrom({ budgetUsd: given }).budgetUsd ?? defaultLimits(false).maxCostUsd;
   const hasTable = row !== undefined;
   const maxCostUsd = budgetUsd * searchShare({ hasTable });
+  if (maxCostUsd < LEAST_DEEP_USD)
+    throw new LonghaulError(
+      `A budget of ${dollars(budgetUsd)} is too small for this list. It needs at least ${dollars(LEAST_DEEP_USD / searchShare({ hasTable }))}, and does better with several dollars.`,
+    );
   const deep = { branches: 8, rounds, reviewPlan: false };
   const command = await prepareRun({ ...settings, prompt, deep, limits: { ...limits, maxCostUsd } }, options);
 

@@ -5,7 +5,7 @@
 import { join } from 'node:path';
 import { deepReportOf } from '../core/job/deep.js';
 import type { BatchJob, Job } from '../core/job/job.js';
-import type { Candidate } from '../core/job/list.js';
+import { type Candidate, usesItems } from '../core/job/list.js';
 import { questionOf } from '../core/job/question.js';
 import { spentBy } from '../core/job/totals.js';
 import type { TableRequest } from '../core/log/list-table.js';
@@ -101,7 +101,7 @@ export async function cancelList(context: Context, list: RunLog): Promise<void> 
 /** The items of a search that has ended in a way that a table follows. */
 function listedBy(run: RunState): Listed[] {
   const status = run.result?.outcome.status;
-  return status === 'completed' || status === 'aborted' ? (deepReportOf(run)?.list?.items ?? []) : [];
+  return usesItems(status) ? (deepReportOf(run)?.list?.items ?? []) : [];
 }
 
 /** The ids of a list's tables, oldest first. A list that has grown, or has other columns, gets a new one. */

@@ -1,5 +1,6 @@
 /** A sheet that a person hands back: its columns are found by title, and its rows by what they are about. */
 import { LonghaulError } from '../core/errors.js';
+import { unguarded } from '../core/formula-guard.js';
 import type { ReviewNote } from '../core/job/notes.js';
 import { groupBy } from '../core/mapping.js';
 import { excerpt } from '../core/text.js';
@@ -9,7 +10,7 @@ import { placeOf } from '../jobs/files/text-file.js';
 import { looseName } from '../jobs/template.js';
 import { readStamp, spelling, type Stamp, STAMP_TITLE } from '../render/sheet/stamp.js';
 import { type BatchTable, columnNamed, type TableRow } from './batch-table.js';
-import { type Typed, unguarded } from './typed-values.js';
+import type { Typed } from './typed-values.js';
 
 export interface MatchedRow {
   line: Row;

@@ -1,4 +1,5 @@
 /** Reads what a person typed into a cell as a value of its column. `correct` and `audit` share this rule. */
+import { unguarded } from '../core/formula-guard.js';
 import { type CellValue, type Column, isSameText, WORDS_FOR_NO_VALUE } from '../core/job/columns.js';
 import { numbersIn } from '../evidence/numbers/read.js';
 import { spelling } from '../render/sheet/stamp.js';
@@ -50,13 +51,8 @@ export function shows(typed: Typed, column: Column, value: CellValue, order?: Da
   if (value === null) return readingsOf(typed, column).includes(null);
   if (typeof value === 'number' && isRoundedFrom(value, typed)) return true;
   if (column.type !== 'text') return readingsOf(typed, column, order).includes(value);
-  const [written, text] = [String(value), unguarded(typed.text)];
+  const [written, text] = [unguarded(String(value)), unguarded(typed.text)];
   return spelling(written) === spelling(text) || (typed.isUntyped === true && isRewritten(written, text));
-}
-
-/** `results.csv` puts a quote before text that begins like a formula. */
-export function unguarded(text: string): string {
-  return text.replace(/^'(?=\s*[=+\-@＝＋－＠])/, '');
 }
 
 function numbersOf({ text, number, hasDecimalComma }: Typed, description: string): number[] {

@@ -2,6 +2,7 @@
 import { CancellationScope, continueAsNew } from '@temporalio/workflow';
 import { decide } from '../core/conversation/decide.js';
 import { limitAhead } from '../core/conversation/loop-state.js';
+import { usesItems } from '../core/job/list.js';
 import type { ResearchKind } from '../core/job/research.js';
 import type { ResearchInput, RunOutcome } from '../core/protocol.js';
 import type { AbortReason, Ending } from '../core/job/result.js';
@@ -44,9 +45,7 @@ async function carryOut(run: Run): Promise<Ending> {
     return settings.writeUp;
   }
   const ending = await method.research(run);
-  // The items that a list has when its money runs out are used, so they are checked too.
-  const isUsed =
-    ending.status === 'completed' || (ending.status === 'aborted' && settings.research === 'list');
+  const isUsed = settings.research === 'list' ? usesItems(ending.status) : ending.status === 'completed';
   if (isUsed) for (const task of settings.tasks) await doTask(run, task);
   return ending;
 }

@@ -133,8 +133,9 @@ async function resumeAll(flags: ResumeFlags): Promise<number> {
       }),
     ),
   );
-  const ended = results.filter((result) => result !== 'error').flat();
-  if (flags.json) printJson(ended);
+  const resumed = results.filter((result) => result !== 'error').flat();
+  const ended = resumed.filter((result) => 'costUsd' in result);
+  if (flags.json) printJson(resumed);
   if (results.includes('error')) return EXIT.failed;
   return ended.every((result) => exitCodeOf(result) === EXIT.ok) ? EXIT.ok : EXIT.unfinished;
 }
@@ -171,15 +172,19 @@ async function withoutEdited(longhaul: Longhaul, overviews: Overview[]): Promise
   return kept;
 }
 
-/** Returns its result, and for a list its table's too. Work on a standing queue, like detached work, is not waited for. */
+/** Returns its result, and for a list its table's too. Detached work, and work on a standing queue, gives only its id. */
 async function resumeQuietly(
   { id, kind }: Overview,
   flags: ResumeFlags,
-): Promise<(RunResult | BatchResult)[]> {
+): Promise<(RunResult | BatchResult | { id: string })[]> {
   return asItWasStarted(await locate(id), flags, async ({ longhaul, options, out, isStanding }) => {
     const handle = kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id);
     await handle.resume(options);
-    if (isStanding || flags.detach) return [];
+    if (isStanding || flags.detach) {
+      if (!flags.json) print(id);
+      say(`To collect the result: longhaul wait ${id}`);
+      return [{ id }];
+    }
     nowFollowing(id);
     const list = 'table' in handle ? handle.table : undefined;
     const ending = list?.searched() ?? handle.result();

@@ -50,6 +50,11 @@ export interface StoredList extends Omit<FoundList, 'items' | 'table'> {
   items: (Omit<Candidate, 'evidence'> & { claims: number[] })[];
 }
 
+/** The items so far are checked and get their table, even if the money has run out or a branch has failed. */
+export function usesItems(status: string | undefined): boolean {
+  return status === 'completed' || status === 'aborted' || status === 'failed';
+}
+
 /** The part of a budget that the search may spend. A table gets whatever the search leaves. */
 export function searchShare({ hasTable }: { hasTable?: boolean }): number {
   return hasTable ? 0.5 : 1;

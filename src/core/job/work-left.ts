@@ -32,7 +32,7 @@ export function obstacleTo(run: RunState, terms: RunTerms, resumed: boolean): Ob
   const deadEnd = deadEndOf(run);
   if (deadEnd) return { kind: 'dead_end', reason: deadEnd };
   const limit = limitInTheWay(run, terms);
-  if (limit) return { kind: 'limit', reason: limit };
+  if (limit) return atLimit(run, limit);
   return !resumed && (status === 'truncated' || status === 'cancelled')
     ? { kind: 'needs_resume' }
     : undefined;
@@ -70,7 +70,14 @@ function obstacleToTasks(run: RunState, terms: RunTerms): Obstacle | undefined {
   const limit = missing.every((wanted) => run.sideRuns.resultOf(wanted))
     ? limitInTheWay(run, terms)
     : undefined;
-  return limit && { kind: 'limit', reason: limit };
+  return limit && atLimit(run, limit);
+}
+
+/** A list's cost limit is its part of the budget that the user gave. */
+function atLimit({ job }: RunState, reason: LimitReason): Obstacle {
+  return reason === 'max_cost' && job.research.kind === 'list'
+    ? { kind: 'budget' }
+    : { kind: 'limit', reason };
 }
 
 function deadEndOf(run: RunState): DeadEnd | undefined {

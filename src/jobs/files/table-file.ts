@@ -1,6 +1,7 @@
 /** Reads the table of a CSV file or a workbook. */
 import { extname } from 'node:path';
 import { LonghaulError } from '../../core/errors.js';
+import { unguarded } from '../../core/formula-guard.js';
 import { excerpt } from '../../core/text.js';
 import { MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
 import { splitTable } from './csv.js';
@@ -19,13 +20,19 @@ export interface TableSearch {
 
 export async function readTableFile(path: string, search: TableSearch): Promise<Table> {
   assertNoOtherSpreadsheet(path);
-  if (extname(path).toLowerCase() === '.xlsx') return tableOfWorkbook(path, search);
+  if (extname(path).toLowerCase() === '.xlsx') return withoutGuards(await tableOfWorkbook(path, search));
   return tableOfText(await readText(path, MAX_TEXT_MEGABYTES), path, search);
 }
 
 export function tableOfText(text: string, path: string, { score, wanted }: TableSearch): Table {
   const table = splitTable(text, path, score);
   if (!table) throw noHeader(text, path, wanted);
+  return withoutGuards(table);
+}
+
+/** A workbook can have them too, if it was saved from one of our CSV files. */
+function withoutGuards(table: Table): Table {
+  for (const row of [table.header, ...table.rows]) row.cells = row.cells.map(unguarded);
   return table;
 }
 

@@ -1,12 +1,10 @@
 import { stringify } from 'csv-stringify/sync';
+import { guarded } from '../../core/formula-guard.js';
 import { fitted, LONGEST_CELL } from './text.js';
 import type { SheetCell } from './values.js';
 
 /** Without it, Excel does not read the file as UTF-8. */
 const BYTE_ORDER_MARK = '\ufeff';
-
-const FORMULA = /^(\s*[=+\-@＝＋－＠]|\t)/;
-const NUMBER = /^-\d+([.,]\d+)?(e[-+]\d+)?$/;
 
 export function csvHeader(titles: readonly string[]): string {
   return BYTE_ORDER_MARK + csvLine(titles.map((value) => ({ value })));
@@ -23,8 +21,6 @@ export function csvLine(cells: SheetCell[]): string {
   return stringify([texts], { record_delimiter: 'windows', quoted_match: /[\n\t;]/ });
 }
 
-/** A spreadsheet would run text that begins like a formula. */
 function asText(text: string, wholeIn = 'results.jsonl'): string {
-  const cell = fitted(text, wholeIn, LONGEST_CELL - 1);
-  return FORMULA.test(cell) && !NUMBER.test(cell) ? `'${cell}` : cell;
+  return guarded(fitted(text, wholeIn, LONGEST_CELL - 1));
 }
