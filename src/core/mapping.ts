@@ -16,3 +16,11 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
   }
   return groups;
 }
+
+/** The first item with each key, in order. By default, items are the same if their JSON is. */
+export function distinct<Item>(
+  items: Iterable<Item>,
+  keyOf: (item: Item) => unknown = JSON.stringify,
+): Item[] {
+  return [...groupBy(items, keyOf).values()].flatMap((group) => group.slice(0, 1));
+}

@@ -29,7 +29,7 @@ export function tokensOf(text: string): string[] {
 }
 
 /** Where each sentence, list item or table row ends, apart from the last. */
-function sentenceBreaks(text: string): number[] {
+export function sentenceBreaks(text: string): number[] {
   return Array.from(text.matchAll(SENTENCE_END), (match) => match.index + match[0].length);
 }
 

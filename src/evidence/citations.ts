@@ -48,7 +48,7 @@ function documentOf(citation: DocumentCitation, { indexed, views }: Documents): 
 
 function holds(document: Document, quote: string): boolean {
   if (document.text === undefined || isBlank(quote)) return false;
-  // The API copies a quote exactly, so the page seldom has to be folded.
+  // The API copies a quote exactly, so the page seldom has to be normalized.
   if (document.text.includes(quote.trim())) return true;
   const find = finders.get(document) ?? exactQuoteFinder(document.text);
   finders.set(document, find);

@@ -1,10 +1,12 @@
 /** The claims and sources of a result, derived from the run's log. */
-import type { CitedText, Claim, Evidence, PlacedClaim, ResultSource, Source } from '../core/job/claims.js';
+import type { CitedText, Claim, PlacedClaim, ResultSource, Source } from '../core/job/claims.js';
 import { deepReportOf } from '../core/job/deep.js';
 import type { Status } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { isBlank } from '../core/text.js';
 import { type Passage, plainText } from '../core/conversation/transcript.js';
+import { distinct } from '../core/mapping.js';
+import { sentenceBreaks } from '../core/words.js';
 import { evidenceOf } from './citations.js';
 import { Documents } from './documents.js';
 import { shownPassages } from './shown-text.js';
@@ -16,8 +18,6 @@ export interface ClaimInContext extends Pick<Claim, 'text' | 'evidence'> {
 
 /** How far to look for each end of a sentence. */
 const CONTEXT_REACH = 400;
-const SENTENCE_END =
-  /(?<!\b(?:\p{Lu}|Mr|Mrs|Ms|Dr|St|Inc|Ltd|Co|Corp|vs))[.!?]["'”’)*_]*\s+(?!\p{Ll})|[。！？]|\n/gu;
 
 /** In the order of the result's `claims`. A run that has not ended is read as if it had completed. */
 export function claimsOf(
@@ -73,14 +73,14 @@ function citedText(passage: Passage, documents: Documents): CitedText {
     text: plainText(passage),
     claims: claims
       .filter(({ evidence }) => evidence.length > 0)
-      .map((claim) => ({ ...claim, evidence: distinct<Evidence>(claim.evidence, JSON.stringify) })),
+      .map((claim) => ({ ...claim, evidence: distinct(claim.evidence) })),
   };
 }
 
 function sentenceAround(text: string, start: number, end: number): string {
   const from = Math.max(0, start - CONTEXT_REACH);
   const nearby = text.slice(from, end + CONTEXT_REACH);
-  const breaks = [...nearby.matchAll(SENTENCE_END)].map((match) => match.index + match[0].length);
+  const breaks = sentenceBreaks(nearby);
   return nearby
     .slice(
       breaks.findLast((at) => at <= start - from),
@@ -88,9 +88,4 @@ function sentenceAround(text: string, start: number, end: number): string {
     )
     .trim()
     .toWellFormed();
-}
-
-function distinct<T>(items: T[], keyOf: (item: T) => string): T[] {
-  const seen = new Set<string>();
-  return items.filter((item) => !seen.has(keyOf(item)) && seen.add(keyOf(item)));
 }

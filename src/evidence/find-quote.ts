@@ -1,5 +1,5 @@
 /** Whether a quote is really in a source. Verdicts rest on this, so it errs towards "not found". */
-import { fold, type Folded, UNSPACED } from './fold.js';
+import { normalize, type Normalized, UNSPACED } from './normalize.js';
 import { brokenWordsIn, withoutLayout } from './layout.js';
 
 export interface QuoteMatch {
@@ -32,22 +32,22 @@ export type QuoteFinder = (quote: string) => QuoteMatch | undefined;
 export function quoteFinder(source: string): QuoteFinder {
   const findExactly = exactQuoteFinder(source);
   const brokenWords = brokenWordsIn(source);
-  const findBare = finderBy(source, (text) => fold(withoutLayout(text, brokenWords), true));
+  const findBare = finderBy(source, (text) => normalize(withoutLayout(text, brokenWords), true));
   return (quote) => findExactly(quote) ?? findBare(quote);
 }
 
 /** Finds a quote that has kept the source's markup, as one that the API copies does. */
 export function exactQuoteFinder(source: string): QuoteFinder {
-  return finderBy(source, fold);
+  return finderBy(source, normalize);
 }
 
 /** Finds the first place where `source` holds a quote, in time proportional to their lengths. */
-function finderBy(source: string, even: (text: string) => Folded): QuoteFinder {
-  let folded: Folded | undefined;
+function finderBy(source: string, prepare: (text: string) => Normalized): QuoteFinder {
+  let normalized: Normalized | undefined;
   return (quote) => {
-    const whole = even(quote.toWellFormed()).text;
+    const whole = prepare(quote.toWellFormed()).text;
     if (sizeOf(whole) < SMALLEST_QUOTE) return undefined;
-    const { text, starts, ends } = (folded ??= even(source));
+    const { text, starts, ends } = (normalized ??= prepare(source));
     // The dots may be the source's own.
     const range = locate(text, [{ text: whole, isCut: false }]) ?? locate(text, piecesOf(whole));
     if (!range) return undefined;
@@ -69,8 +69,9 @@ function piecesOf(quote: string): Piece[] {
     .split(ELLIPSIS)
     .map((text, index, all) => ({ text: text.trim(), isCut: index < all.length - 1 }))
     .filter(({ text }) => text !== '');
-  const isPatchwork = pieces.length > MOST_PIECES || pieces.some(({ text }) => sizeOf(text) < SMALLEST_PIECE);
-  return isPatchwork ? [] : pieces;
+  const isTooBrokenUp =
+    pieces.length > MOST_PIECES || pieces.some(({ text }) => sizeOf(text) < SMALLEST_PIECE);
+  return isTooBrokenUp ? [] : pieces;
 }
 
 /** Where the pieces stand in order, each close behind the one before. */

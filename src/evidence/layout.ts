@@ -3,7 +3,7 @@
  * original, so a place in one is that place in the other.
  */
 
-/** `fold` skips this character. */
+/** `normalize` skips this character. */
 const HIDDEN = '\u2060';
 
 const tags = (names: string): string => String.raw`<\u200b?\/?(?:${names})(?:\s[^<>]{0,500})?\/?>`;

@@ -10,7 +10,7 @@ import { repairNotice } from '../render/notices.js';
 import { cellsToBuy } from '../series/cells-to-buy.js';
 import { correctionsOf } from '../store/corrections.js';
 import type { BatchLog, RunLog, Store } from '../store/store.js';
-import { wantedColumns } from '../tasks/cells/material.js';
+import { wantedColumns } from '../tasks/cells/helpers.js';
 import type { BatchSettingOptions } from './batch-plan.js';
 import { resumeBatch, untilEnded } from './batches.js';
 import type { Context } from './context.js';

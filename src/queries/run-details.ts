@@ -19,7 +19,7 @@ import type { Summary } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
 import { cacheHitRate, toUsd } from '../core/usage.js';
 import { sourcesOf } from '../evidence/claims.js';
-import { failedLookups } from '../evidence/failed-lookups.js';
+import { failedLookups } from '../evidence/lookups.js';
 import { askedIn } from '../tasks/follow-up.js';
 import { additionsOf, termsFor } from '../tasks/index.js';
 import type { RowView } from '../tasks/task.js';

@@ -11,7 +11,7 @@ import {
 import type { Outcome } from '../core/job/result.js';
 import { spendingOf } from '../core/job/spending.js';
 import type { RunState } from '../core/log/run-state.js';
-import { failedLookups } from '../evidence/failed-lookups.js';
+import { failedLookups } from '../evidence/lookups.js';
 import { answerOf } from '../evidence/shown-text.js';
 import { verdictNotes } from '../evidence/verdicts.js';
 

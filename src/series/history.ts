@@ -12,7 +12,7 @@ import { mapInOrder, problemWith } from '../queries/reader.js';
 import { correctionsOf, type Edits } from '../store/corrections.js';
 import { batchesOf, seriesOf } from '../store/series.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
-import { answerOf } from '../tasks/cells/material.js';
+import { answerTextOf } from '../tasks/cells/helpers.js';
 import { cellsOf, correctedCellsOf } from '../tasks/cells/result.js';
 import type { RowView } from '../tasks/task.js';
 import { matchRows, type Row, rowsOf } from './matching.js';
@@ -166,7 +166,7 @@ async function entriesOf(
   const asOf = answeredAt(run);
   if (asOf === undefined) return [];
   const [now, unrepaired] = [cellsOf(run, view), cellsOf(run, { ...view, beforeRepair: true })];
-  if (!now || !unrepaired) return [{ batch, id, asOf, cells: {}, columns, answer: answerOf(run) }];
+  if (!now || !unrepaired) return [{ batch, id, asOf, cells: {}, columns, answer: answerTextOf(run) }];
 
   const payers = new Map<string | undefined, string | undefined>();
   for (const side of run.sideRuns.all.filter(({ task }) => task === 'extend' || task === 'repair'))

@@ -1,4 +1,5 @@
 /** The interface of a task, and helpers for writing one. The pool starts, pays for and retries its side runs. */
+import type { BetaContentBlockParam } from '@anthropic-ai/sdk/resources/beta';
 import { textAfterTools } from '../core/conversation/blocks.js';
 import type { Note } from '../core/job/notes.js';
 import type { CompletedResult, RunResult } from '../core/job/result.js';
@@ -93,9 +94,8 @@ export interface SideTask<About, Findings> {
 export function findingsOf<Findings>(
   { name }: Pick<SideTask<never, Findings>, 'name' | 'conclude'>,
   run: RunState,
-  key?: string,
 ): Findings | undefined {
-  return run.sideRuns.resultOf({ task: name, key })?.findings as Findings | undefined;
+  return run.sideRuns.resultOf({ task: name })?.findings as Findings | undefined;
 }
 
 /** A job that sees only its prompt, has no tools, and answers in JSON. */
@@ -113,6 +113,16 @@ export function outputOf({ result, conversation: { segments } }: RunState): unkn
   return result?.outcome.status === 'completed'
     ? parseJsonAnswer(textAfterTools(segments.at(-1)?.message.content ?? []))
     : undefined;
+}
+
+/** Turns the claim numbers that a model gave, which count from 1, into positions. It drops any that it was not shown. */
+export function claimPositions(numbers: number[], shown: number): number[] {
+  return [...new Set(numbers)].flatMap((number) => (number >= 1 && number <= shown ? number - 1 : []));
+}
+
+/** Turns citations on for a document. A job with an output schema attaches its documents without them. */
+export function withCitations(block: BetaContentBlockParam): BetaContentBlockParam {
+  return block.type === 'document' ? { ...block, citations: { enabled: true } } : block;
 }
 
 /** Whether another execution of a side run could get further, given money and time. */

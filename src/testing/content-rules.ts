@@ -2,12 +2,20 @@
 import type { MessageCreateParams } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { isBlank, isThinking } from './blocks.js';
 import { asBlocks } from './conversation.js';
-import { Rejection, rejectIf } from './errors.js';
+import { rejectIf, Rejection } from './errors.js';
 import { toolsOf } from './parameter-rules.js';
 import type { Block } from './types.js';
 
 const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
 const MAX_IMAGE_SIDE = 8000;
+
+/** How each type begins in base64. */
+const SIGNATURES = {
+  'image/png': 'iVBORw0KGg',
+  'image/jpeg': '/9j/',
+  'image/gif': 'R0lGOD',
+  'image/webp': 'UklGR',
+};
 
 interface Placed {
   block: Block;
@@ -18,6 +26,7 @@ interface Placed {
 
 interface Source {
   type?: string;
+  media_type?: string;
   data?: string;
 }
 
@@ -25,6 +34,7 @@ export function checkContent(body: MessageCreateParams): void {
   const placed = body.messages.flatMap(({ role, content }, index) =>
     place(asBlocks(content), role, `messages.${index}`),
   );
+  checkImageTypes(placed);
   checkMedia(placed);
   checkSearchResults(placed);
   checkCitations(placed, body);
@@ -130,5 +140,17 @@ function checkCacheMarks(placed: Placed[]): void {
       isMadeByCode(block) || byCode.has(block.tool_use_id ?? ''),
       `${path}: \`cache_control\` cannot be set on a call that code execution made, or on its result`,
     );
+  }
+}
+
+/** The API looks at an image's bytes, and refuses one that is labelled as another type. */
+function checkImageTypes(placed: Placed[]): void {
+  for (const { block } of placed) {
+    const source = (block.source ?? {}) as Source;
+    if (block.type !== 'image' || source.type !== 'base64') continue;
+    const { media_type: label = '', data = '' } = source;
+    const [actual = label] = Object.entries(SIGNATURES).find(([, start]) => data.startsWith(start)) ?? [];
+    rejectIf(!(label in SIGNATURES), `image.source.base64.media_type: ${label} is not supported`);
+    rejectIf(actual !== label, `image.source.base64: Image does not match the provided media type ${label}`);
   }
 }

@@ -1,6 +1,6 @@
 /** The demo's search for a list. Whatever is asked for, it finds the companies of the demo's world. */
 import { blocks } from './blocks.js';
-import { tagsIn } from './demo-tables.js';
+import { json, tagsIn } from './demo-tables.js';
 import { COMPANIES, type Company, companyIn, findingOf, pageOf, pageText } from './demo-world.js';
 import type { Schema } from './schema-example.js';
 import type { Reply, SimulatedRequest } from './types.js';
@@ -93,8 +93,4 @@ function sameIn(prompt: string): number[][] {
 
 function textOf(system: SimulatedRequest['body']['system']): string {
   return typeof system === 'string' ? system : (system?.[0]?.text ?? '');
-}
-
-function json(value: object): Reply {
-  return { content: [blocks.text(JSON.stringify(value))] };
 }

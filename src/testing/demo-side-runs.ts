@@ -1,7 +1,7 @@
 /** The demo's side runs: reading and checking, cells and comparisons, and the planning and writing of a deep run. */
 import { blocks } from './blocks.js';
 import { demoListStep } from './demo-list.js';
-import { cellsFor, comparisonFor, tagsIn } from './demo-tables.js';
+import { cellsFor, comparisonFor, json, tagsIn } from './demo-tables.js';
 import { NOTICE, pageText } from './demo-world.js';
 import type { Schema } from './schema-example.js';
 import type { Block, Reply, SimulatedRequest } from './types.js';
@@ -73,8 +73,4 @@ function report(results: SearchResult[], prompt: string): Block[] {
     return [blocks.text('\n- '), blocks.text(text, [{ url, title, quote, searchResult }])];
   });
   return [blocks.text(`${NOTICE}\n\nTaken together, the research found this:\n`), ...findings];
-}
-
-function json(value: object): Reply {
-  return { content: [blocks.text(JSON.stringify(value))] };
 }

@@ -1,6 +1,8 @@
 /** The demo's cells and comparisons, read from the sentences that its research writes. */
+import { blocks } from './blocks.js';
 import { type AskedColumn, factFor } from './demo-answers.js';
 import { FACTS } from './demo-world.js';
+import type { Reply } from './types.js';
 
 export function cellsFor(prompt: string): object {
   const claims = tagsIn(prompt, 'claim').map(({ text }) => text);
@@ -60,4 +62,8 @@ export function tagsIn(prompt: string, name: string): { text: string; attributes
       ),
     }),
   );
+}
+
+export function json(value: object): Reply {
+  return { content: [blocks.text(JSON.stringify(value))] };
 }

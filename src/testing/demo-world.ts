@@ -92,7 +92,7 @@ export const FACTS = {
   },
 } satisfies Record<string, Fact>;
 
-export const FACT_NAMES = Object.keys(FACTS) as FactName[];
+const FACT_NAMES = Object.keys(FACTS) as FactName[];
 
 // prettier-ignore
 export const COMPANIES: Company[] = ([

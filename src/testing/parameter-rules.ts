@@ -1,7 +1,6 @@
 /** What the API refuses in a request's parameters, whatever the conversation holds. */
 import type { MessageCreateParams } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { rejectIf } from './errors.js';
-import { checkImageTypes } from './media-rules.js';
 import { checkInputSchema, checkOutputSchema } from './schema-rules.js';
 
 const RESUMPTION_BETA = 'resumption-2026-10-08';
@@ -49,7 +48,6 @@ export function checkParameters(body: MessageCreateParams, betas: string[]): voi
   checkThinking(body);
   checkTools(body);
   checkBetas(body, betas);
-  checkImageTypes(body.messages);
   if (body.output_config?.format) checkOutputSchema(body.output_config.format.schema);
 }
 

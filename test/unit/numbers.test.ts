@@ -1,7 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { numbersIn, readingsOf, statesNumber } from '../../src/evidence/numbers/read.js';
+import { numbersIn, statesNumber } from '../../src/evidence/numbers/read.js';
 import { numberFinder, statedNumbers } from '../../src/evidence/numbers/rule.js';
+
+const readingsOf = (text) =>
+  numbersIn(text).flatMap(({ values, isNegative }) => values.map((value) => (isNegative ? -value : value)));
 
 describe('reading numbers', () => {
   it.each([
@@ -29,7 +32,7 @@ describe('reading numbers', () => {
     ['$1.2m', [1_200_000]],
     ['-4 %', [-4]],
     ['−$3.5bn', [-3.5e9]],
-    ['10-12', []],
+    ['10-12', [10, 12]],
     ['unknown', []],
   ])('gives the readings of the value %j', (text, readings) => {
     expect(readingsOf(text)).toEqual(readings);

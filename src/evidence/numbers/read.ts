@@ -70,16 +70,6 @@ export function numbersIn(original: string): Figure[] {
   return figures;
 }
 
-/**
- * What a value such as "1.2m", "$ 1,200" or "-4 %" can mean, with its sign, the likeliest first.
- * It is empty unless the text holds exactly one number.
- */
-export function readingsOf(text: string): number[] {
-  const [only, ...others] = numbersIn(text);
-  if (!only || others.length > 0) return [];
-  return only.values.map((value) => (only.isNegative ? -value : value));
-}
-
 /** Whether the text plainly gives this very value: in its likeliest reading, with its sign, and not rounded. */
 export function statesNumber(text: string, value: number): boolean {
   return numbersIn(text).some(

@@ -1,6 +1,7 @@
 /** A found list: each item with its evidence, then the unsure ones and the rejected ones, each with the reason. */
 import { type Candidate, describeSearch, type Item, type SetAside } from '../../core/job/list.js';
 import type { RunResult } from '../../core/job/result.js';
+import { distinct } from '../../core/mapping.js';
 import { webUrl } from '../links.js';
 import { groundsView } from './cells.js';
 import { VERDICT_TONES } from './format.js';
@@ -28,10 +29,10 @@ export function listView(result: RunResult | null | undefined): object | undefin
 }
 
 function rowView({ name, url, evidence, verdict = null, passage }: Candidate & Partial<Item>): object {
-  const distinct = new Map(evidence.map((each) => [`${each.url ?? ''} ${each.quote}`, each]));
+  const quotes = distinct(evidence, (each) => `${each.url ?? ''} ${each.quote}`);
   return {
     name,
     href: webUrl(url ?? ''),
-    grounds: groundsView({ evidence: [...distinct.values()], verdict, passage }),
+    grounds: groundsView({ evidence: quotes, verdict, passage }),
   };
 }

@@ -2,7 +2,7 @@
 import { cellText, type CellValue, type ColumnType } from '../../core/job/columns.js';
 import { excerpt } from '../../core/text.js';
 import type { ClaimInContext } from '../../evidence/claims.js';
-import { fold, UNSPACED } from '../../evidence/fold.js';
+import { normalize, UNSPACED } from '../../evidence/normalize.js';
 import { numbersIn, statesNumber } from '../../evidence/numbers/read.js';
 import type { Filling } from './filling.js';
 
@@ -73,5 +73,5 @@ function spellingsOf(iso: string): string[] {
 }
 
 function plain(text: string): string {
-  return fold(text.replaceAll('*', '')).text.toLowerCase();
+  return normalize(text.replaceAll('*', '')).text.toLowerCase();
 }

@@ -1,14 +1,27 @@
 /** Reads cells from an answer. The model names claims, and never writes a quote or a URL itself. */
-import { type Column, isSameText, positionsIn } from '../../core/job/columns.js';
+import {
+  type CellValue,
+  type Column,
+  type ColumnType,
+  isSameText,
+  positionsIn,
+} from '../../core/job/columns.js';
 import type { RunState } from '../../core/log/run-state.js';
-import { excerpt, plural } from '../../core/text.js';
+import { excerpt, isBlank, plural } from '../../core/text.js';
 import { claimsOf } from '../../evidence/claims.js';
 import { type Lookups, lookupsOf } from '../../evidence/lookups.js';
-import { type Draft, howItEnded, jsonJob, outputOf, type Side, type TaskContext } from '../task.js';
+import {
+  claimPositions,
+  type Draft,
+  howItEnded,
+  jsonJob,
+  outputOf,
+  type Side,
+  type TaskContext,
+} from '../task.js';
 import { type FilledCell, type Filling, NEVER_ASKED, wasAdded } from './filling.js';
-import { answerOf, mayAskAnew, shortQuestionOf, wantedColumns, wasRefused } from './material.js';
+import { answerTextOf, mayAskAgain, shortQuestionOf, wantedColumns, wasRefused } from './helpers.js';
 import { CELLS_SCHEMA, CELLS_SYSTEM, cellsPrompt, type SaidCell } from './prompts.js';
-import { valueAs } from './values.js';
 
 /** The columns that a request asks for, each with its position in the `Filling`. Null is the job's own. */
 export type Asked = { position: number; column: Column }[] | null;
@@ -26,12 +39,12 @@ export function planFilling(context: TaskContext<Asked>): Draft<Asked>[] {
       const { sides, said } = repliesFor(context, position);
       // An added column that the model leaves out is one that the answer does not give.
       const isSilence = wasAdded(run, position) && sides.some((side) => outputOf(side.run));
-      return !said && !isSilence && mayAskAnew(sides);
+      return !said && !isSilence && mayAskAgain(sides);
     });
   if (about.length === 0) return [];
   const prompt = cellsPrompt({
     question: shortQuestionOf(run),
-    answer: answerOf(run),
+    answer: answerTextOf(run),
     claims: claimsOf(run, 'completed'),
     columns: about.map(({ column }) => column),
   });
@@ -102,8 +115,34 @@ function fill({ type }: Column, said: SaidCell, research: Lookups & { claims: nu
     const couldLook = research.hasGaps ? said.couldLook && research.claims > 0 : said.couldLook !== false;
     return couldLook ? empty : { ...empty, doubt: 'could_not_look' };
   }
-  const claims = [...new Set(said.claims)].flatMap((number) =>
-    number >= 1 && number <= research.claims ? number - 1 : [],
-  );
+  const claims = claimPositions(said.claims, research.claims);
   return { value, claims, ...(claims.length === 0 && { doubt: 'no_evidence' }) };
+}
+
+/** What the model said, as a value of the type. Undefined if it is none. */
+function valueAs(type: ColumnType, said: unknown): CellValue | undefined {
+  if (said === null || (typeof said === 'string' && isBlank(said))) return null;
+  if (typeof said !== 'string' && typeof said !== 'number' && typeof said !== 'boolean') return undefined;
+  const text = String(said).trim();
+  if (Array.isArray(type))
+    return type.includes(text) ? text : type.find((choice) => isSameText(choice, text));
+  switch (type) {
+    case 'text':
+      return text;
+    case 'number':
+      return typeof said === 'number' && Number.isFinite(said) ? said : undefined;
+    case 'boolean':
+      return typeof said === 'boolean' ? said : undefined;
+    case 'date':
+      return isDay(text) ? text : undefined;
+  }
+}
+
+/** `Date` takes 30 February for a day in March. */
+function isDay(text: string): boolean {
+  return (
+    /^\d{4}-\d\d-\d\d$/.test(text) &&
+    !Number.isNaN(Date.parse(text)) &&
+    new Date(text).toISOString().startsWith(text)
+  );
 }

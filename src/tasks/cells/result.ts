@@ -1,9 +1,9 @@
 /** A row's cells as every reader gets them: from its answer, from research for added columns, from repairs and from corrections. */
-import type { Evidence } from '../../core/job/claims.js';
 import { type Cell, type Column, isDisputedCell, positionsIn } from '../../core/job/columns.js';
 import { type Correction, correctionsFor, laidOver } from '../../core/job/corrections.js';
 import { answeredAt } from '../../core/job/research-rules.js';
 import type { RunState } from '../../core/log/run-state.js';
+import { distinct } from '../../core/mapping.js';
 import { claimsOf } from '../../evidence/claims.js';
 import { type Judgement, VERDICTS } from '../../evidence/verdicts.js';
 import type { CheckFindings } from '../check/task.js';
@@ -132,10 +132,6 @@ function worstOf(judgements: (Judgement | undefined)[]): Judgement {
   const unchecked: Judgement = { verdict: 'unchecked' };
   const all = judgements.map((judgement) => judgement ?? unchecked);
   return all.sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict))[0] ?? unchecked;
-}
-
-function distinct(evidence: Evidence[]): Evidence[] {
-  return [...new Map(evidence.map((each) => [JSON.stringify(each), each])).values()];
 }
 
 /** A column that was redefined has had its name twice. */

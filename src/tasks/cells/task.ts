@@ -6,7 +6,7 @@ import type { RunState } from '../../core/log/run-state.js';
 import type { SideTask } from '../task.js';
 import { type Asked, fillingOf, planFilling } from './fill.js';
 import { type Filling, storedFilling, supplementFor, wasAdded } from './filling.js';
-import { wantedColumns } from './material.js';
+import { wantedColumns } from './helpers.js';
 import { cellNotes } from './notes.js';
 import { cellsOf } from './result.js';
 

@@ -7,7 +7,7 @@ import { canonicalJson, plural } from '../../core/text.js';
 import { type ClaimInContext, claimsOf } from '../../evidence/claims.js';
 import { valueClaimsOf } from '../cells/copy.js';
 import { type Filling, storedFilling, wasAdded } from '../cells/filling.js';
-import { wantedColumns } from '../cells/material.js';
+import { wantedColumns } from '../cells/helpers.js';
 import { CHEAP_MODEL } from '../../core/job/job.js';
 import {
   canGoOn,

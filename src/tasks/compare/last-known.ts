@@ -9,7 +9,7 @@ import type { RunState } from '../../core/log/run-state.js';
 import { claimsOf } from '../../evidence/claims.js';
 import { lookupsOf } from '../../evidence/lookups.js';
 import { storedFilling } from '../cells/filling.js';
-import { answerOf } from '../cells/material.js';
+import { answerTextOf } from '../cells/helpers.js';
 import { rowOf } from '../cells/result.js';
 import type { TaskContext } from '../task.js';
 import type { Answer } from './prompts.js';
@@ -97,7 +97,7 @@ export async function earlierRun(
 }
 
 export function answerIn(run: RunState): Answer {
-  return { text: answerOf(run), claims: claimsOf(run, 'completed') };
+  return { text: answerTextOf(run), claims: claimsOf(run, 'completed') };
 }
 
 function referenceBefore({ executions }: RunState): { id: string; fingerprint: string } | undefined {

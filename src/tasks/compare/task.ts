@@ -7,7 +7,7 @@ import type { RunState } from '../../core/log/run-state.js';
 import type { TaskRecord } from '../../core/log/side-runs.js';
 import { excerpt } from '../../core/text.js';
 import { lookupsOf } from '../../evidence/lookups.js';
-import { mayAskAnew, shortQuestionOf, wantedColumns, wasRefused } from '../cells/material.js';
+import { mayAskAgain, shortQuestionOf, wantedColumns, wasRefused } from '../cells/helpers.js';
 import { rowOf } from '../cells/result.js';
 import { columnsToFill } from '../cells/task.js';
 import { extend } from '../repair/task.js';
@@ -59,7 +59,7 @@ export const compare: SideTask<About, CompareFindings> = {
     const { question } = await withoutModel(context);
     if ('comparison' in question) return [];
     const sides = sidesFor(question, context);
-    if (sides.some((side) => outputOf(side.run)) || !mayAskAnew(sides)) return [];
+    if (sides.some((side) => outputOf(side.run)) || !mayAskAgain(sides)) return [];
     const prompt = comparePrompt({ ...question, question: shortQuestionOf(context.run) });
     return [
       {

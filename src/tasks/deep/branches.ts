@@ -7,11 +7,11 @@ import type { Findings } from '../../core/job/research.js';
 import { leftForBranches } from '../../core/job/totals.js';
 import { excerpt } from '../../core/text.js';
 import { listBranchPrompt } from '../find/prompts.js';
-import type { Draft, SideTask } from '../task.js';
+import { type Draft, type SideTask, withCitations } from '../task.js';
 import { answeringJob } from './notes.js';
 import { branchPrompt, PART_SYSTEM } from './prompts.js';
 import { plannedQuestions } from './questions.js';
-import { attachmentsOf, isUsable, hasFullContext, mayRetry } from './steps.js';
+import { attachmentsOf, isUsable, hasFullContext, mayRetry } from './side-runs.js';
 
 export const branches: SideTask<BranchAbout, null> = {
   name: 'branches',
@@ -54,9 +54,7 @@ export const branches: SideTask<BranchAbout, null> = {
 
 /** The job itself, with its attachments, tools and domain rules, on another question. */
 function branchJob(job: FrozenJob, text: string): FrozenJob {
-  const files = attachmentsOf(job).map((block) =>
-    block.type === 'document' ? { ...block, citations: { enabled: true } } : block,
-  );
+  const files = attachmentsOf(job).map(withCitations);
   const plain = plainJobFrom(job, [...files, { type: 'text', text }]);
   return {
     ...plain,

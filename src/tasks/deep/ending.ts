@@ -5,10 +5,10 @@ import type { DeepNote } from '../../core/job/notes.js';
 import type { Ending, PendingCall } from '../../core/job/result.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { escapeMarkdown, excerpt } from '../../core/text.js';
-import { failedLookups } from '../../evidence/failed-lookups.js';
+import { failedLookups } from '../../evidence/lookups.js';
 import { findingsOf, howItEnded, type Side } from '../task.js';
 import { droppedQuestions, plan } from './questions.js';
-import { endingOf, hasFullContext, hasUsedItsShare } from './steps.js';
+import { endingOf, hasFullContext, hasUsedItsShare } from './side-runs.js';
 
 /** How a run ends for want of these side runs. Undefined if they were all refused, which is final. */
 export function endingWithout(sides: { name: string; run: RunState }[]): Ending | undefined {

@@ -24,7 +24,7 @@ import {
 } from '../task.js';
 import { notesOf } from './notes.js';
 import { GAPS_SYSTEM, gapsPrompt, PLAN_SYSTEM, planPrompt, QUESTIONS_SCHEMA } from './prompts.js';
-import { attachmentsOf, endingOf, isUsable, hasUsedItsShare, mayRetry } from './steps.js';
+import { attachmentsOf, endingOf, isUsable, hasUsedItsShare, mayRetry } from './side-runs.js';
 
 /** What a branch with a few searches costs, to scale the plan by, and the least that is worth starting one with. */
 const BRANCH_MICROS = { usual: 400_000, least: 100_000 };

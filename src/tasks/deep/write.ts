@@ -13,7 +13,7 @@ import { branchName, branchNotes, endingWithout, listOf, notCoveredBy, pendingOf
 import { answeringJob, notesOf, originalEvidence } from './notes.js';
 import { WRITE_SYSTEM } from './prompts.js';
 import { gaps, plan, type Questions } from './questions.js';
-import { endingOf, isUsable, hasFullContext, mayRetry } from './steps.js';
+import { endingOf, isUsable, hasFullContext, mayRetry } from './side-runs.js';
 
 const NOTHING_FOUND = 'The research found nothing.';
 const NOTHING_CITED = '_The research found no source to cite, so nothing in this report rests on one._';

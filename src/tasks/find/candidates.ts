@@ -7,7 +7,7 @@ import { plural } from '../../core/text.js';
 import { toMicros } from '../../core/usage.js';
 import { claimsOf } from '../../evidence/claims.js';
 import { notesOf } from '../deep/notes.js';
-import { isUsable, mayRetry } from '../deep/steps.js';
+import { isUsable, mayRetry } from '../deep/side-runs.js';
 import { jsonJob, type SideTask, type TaskContext } from '../task.js';
 import { foundSoFar, type Merging, type BranchRead } from './found.js';
 import { lookalikesIn, requestsFor } from './names.js';

@@ -2,7 +2,7 @@
 import { listSettingsOf } from '../../core/job/research.js';
 import { groupBy } from '../../core/mapping.js';
 import { excerpt } from '../../core/text.js';
-import { outputOf, type Side, type TaskContext } from '../task.js';
+import { claimPositions, outputOf, type Side, type TaskContext } from '../task.js';
 import { keyOf, type Named } from './names.js';
 import type { SaidCandidate } from './prompts.js';
 
@@ -117,9 +117,7 @@ function sightingsIn({ about: { claims: shown, ...where }, run }: Side<BranchRea
       ...said,
       ...where,
       name: excerpt(said.name, LONGEST_NAME),
-      claims: [...new Set(said.claims)].flatMap((number) =>
-        number >= 1 && number <= shown ? number - 1 : [],
-      ),
+      claims: claimPositions(said.claims, shown),
     }))
     .filter(({ name }) => name !== '');
 }

@@ -1,22 +1,28 @@
 /** The last step of a search for a list: its items with their claims, and how the run has ended. It buys nothing. */
-import type { Claim } from '../../core/job/claims.js';
+import type { CitedText, Claim } from '../../core/job/claims.js';
 import { type BranchAbout, type DeepReport, deepReportOf } from '../../core/job/deep.js';
-import type { FoundList, ListStop, SetAside } from '../../core/job/list.js';
+import {
+  describeSearch,
+  type FoundList,
+  type ListStop,
+  type SetAside,
+  type StoredList,
+} from '../../core/job/list.js';
 import type { Note } from '../../core/job/notes.js';
 import { listSettingsOf } from '../../core/job/research.js';
 import type { Ending, Outcome } from '../../core/job/result.js';
 import { RunState } from '../../core/log/run-state.js';
-import { excerpt } from '../../core/text.js';
+import { distinct } from '../../core/mapping.js';
+import { escapeMarkdown, excerpt } from '../../core/text.js';
 import { claimsOf } from '../../evidence/claims.js';
 import { SeenUrls } from '../../evidence/seen-urls.js';
 import { VERDICTS } from '../../evidence/verdicts.js';
 import { branchName, branchNotes, endingWithout, listOf, notCoveredBy, pendingOf } from '../deep/ending.js';
 import { droppedQuestions, gaps } from '../deep/questions.js';
-import { endingOf, isUsable, hasFullContext } from '../deep/steps.js';
+import { endingOf, isUsable, hasFullContext } from '../deep/side-runs.js';
 import { findingsOf, howItEnded, outputOf, type Side, type SideTask } from '../task.js';
 import { type Entity, foundSoFar, itemsOf, type BranchRead, type Sighting, unseenIn } from './found.js';
 import { reasonToStop } from './search.js';
-import { listText } from './text.js';
 
 /** A well-known name comes up in every branch, and each claim costs a check. */
 const MOST_SIGHTINGS_SHOWN = 3;
@@ -121,7 +127,7 @@ class BranchEvidence {
       .flatMap(({ branch, claims: positions }) =>
         positions.flatMap((at) => this.#claims.get(branch)?.[at] ?? []),
       );
-    return [...new Map(claims.map((claim) => [JSON.stringify(claim), claim])).values()];
+    return distinct(claims);
   }
 
   setAside(entity: Entity): SetAside {
@@ -176,4 +182,20 @@ function* stepNotes(run: RunState, merges: Side<unknown>[]): Generator<Note> {
   for (const question of droppedQuestions(run)) yield { kind: 'question_dropped', question };
   const failed = merges.find((side) => outputOf(side.run) === undefined);
   if (failed) yield { kind: 'duplicates_unjudged', why: howItEnded(failed.run) };
+}
+
+/** The list as the text of an answer, so that it is printed, checked and asked about like any other. */
+function listText(items: { name: string; claims: Claim[] }[], rest: Omit<StoredList, 'items'>): CitedText[] {
+  const body: CitedText = { text: '', claims: [] };
+  for (const { name, claims } of items) {
+    body.text += `- **${escapeMarkdown(name)}**:`;
+    for (const claim of claims) {
+      const text = excerpt(claim.text, claim.text.length);
+      body.text += ` ${text}`;
+      body.claims.push({ ...claim, text, end: body.text.length });
+    }
+    body.text += '\n';
+  }
+  const unsure = rest.unsure.map(({ name, reason }) => `${name}: ${reason}`);
+  return [{ text: describeSearch({ ...rest, items }), claims: [] }, body, ...listOf('Unsure', unsure)];
 }

@@ -9,7 +9,7 @@ import type { RunState } from '../../core/log/run-state.js';
 import { plural } from '../../core/text.js';
 import { type Asked, fillingOf, planFilling } from '../cells/fill.js';
 import { storedSupplements, type Supplement, type SupplementTask } from '../cells/filling.js';
-import { wantedColumns } from '../cells/material.js';
+import { wantedColumns } from '../cells/helpers.js';
 import { cellsFrom, notFilled, type RowCell, rowOf } from '../cells/result.js';
 import { type CheckAbout, concludeCheck, planCheck } from '../check/task.js';
 import { canGoOn, type Draft, howItEnded, type Side, type SideTask, type TaskContext } from '../task.js';

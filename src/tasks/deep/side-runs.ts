@@ -6,6 +6,7 @@ import { type Ending, endingIn } from '../../core/job/result.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { obstacleTo } from '../../core/job/work-left.js';
 import { citedTextsOf } from '../../evidence/claims.js';
+import { isAttachment } from '../../evidence/lookups.js';
 import { writeUpOf } from '../../evidence/shown-text.js';
 import type { Side } from '../task.js';
 
@@ -45,5 +46,5 @@ export function endingOf(run: RunState | undefined): Ending {
 export function attachmentsOf({ params }: FrozenJob): BetaContentBlockParam[] {
   return params.messages
     .flatMap(({ role, content }) => (role === 'user' && typeof content !== 'string' ? content : []))
-    .filter(({ type }) => ['document', 'image', 'search_result', 'container_upload'].includes(type));
+    .filter(isAttachment);
 }

@@ -1,7 +1,7 @@
 import { decodeHTMLStrict } from 'entities/decode';
 
 /** Text in the form in which quotes are compared. */
-export interface Folded {
+export interface Normalized {
   text: string;
   /** For each UTF-16 unit of `text`, where its character starts and ends in the original. */
   starts: number[];
@@ -16,23 +16,23 @@ const INVISIBLE = /\u00ad|\u200b|\u2060|\ufe0f|\ufeff/g;
 export const UNSPACED = /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\uff01-\uff60]/u;
 
 /**
- * Evens out what copying changes: white space, entities, composed accents, ligatures, and the shapes of quotation
- * marks and ellipses. Letter case, digits and signs stay, because they carry meaning.
- * With `isTight`, a space beside a sign is dropped too, as markup that was taken out leaves or loses one there.
+ * Removes the differences that copying makes: white space, entities, composed accents, ligatures, and the shapes of
+ * quotation marks and ellipses. Letter case, digits and signs stay, because they carry meaning. `dropsSpaceAtSigns` is
+ * for text whose markup was removed, which can leave or lose a space beside a sign.
  */
-export function fold(original: string, isTight = false): Folded {
+export function normalize(original: string, dropsSpaceAtSigns = false): Normalized {
   const parts: string[] = [];
   const starts: number[] = [];
   const ends: number[] = [];
   let afterSpace = false;
   for (const { 0: character, index } of original.matchAll(CHARACTER)) {
-    let part = character.length === 1 && character < '\x80' ? character : foldCharacter(character);
+    let part = character.length === 1 && character < '\x80' ? character : normalizeCharacter(character);
     if (part === '') continue;
     if (part.trim() === '') {
       afterSpace = parts.length > 0;
       continue;
     }
-    if (afterSpace && needsSpace(parts.at(-1) ?? '', part, isTight)) part = ` ${part}`;
+    if (afterSpace && needsSpace(parts.at(-1) ?? '', part, dropsSpaceAtSigns)) part = ` ${part}`;
     afterSpace = false;
     parts.push(part);
     for (let unit = 0; unit < part.length; unit++) {
@@ -43,13 +43,13 @@ export function fold(original: string, isTight = false): Folded {
   return { text: parts.join(''), starts, ends };
 }
 
-function needsSpace(before: string, after: string, isTight: boolean): boolean {
+function needsSpace(before: string, after: string, dropsSpaceAtSigns: boolean): boolean {
   if (UNSPACED.test(before) || UNSPACED.test(after)) return false;
   // "1, 200" is not 1,200.
-  return !isTight || /[\p{L}\p{N}\p{M}] [\p{L}\p{N}]|[.,] \p{N}/u.test(`${before} ${after}`);
+  return !dropsSpaceAtSigns || /[\p{L}\p{N}\p{M}] [\p{L}\p{N}]|[.,] \p{N}/u.test(`${before} ${after}`);
 }
 
-function foldCharacter(character: string): string {
+function normalizeCharacter(character: string): string {
   return decodeHTMLStrict(character)
     .replace(INVISIBLE, '')
     .replace(/[…\ufb00-\ufb06]/g, (joined) => joined.normalize('NFKC'))

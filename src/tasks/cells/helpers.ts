@@ -10,7 +10,7 @@ import { canGoOn, type Side } from '../task.js';
 
 const LONGEST_QUESTION = 4000;
 
-export function answerOf(run: RunState): string {
+export function answerTextOf(run: RunState): string {
   return joinPassages(citedTextsOf(run, 'completed').map(({ text }) => text));
 }
 
@@ -27,7 +27,7 @@ export function wasRefused(sides: Side<unknown>[]): boolean {
 }
 
 /** For a task of one request: it gets one try in an execution, and none after a refusal. */
-export function mayAskAnew(sides: Side<unknown>[]): boolean {
+export function mayAskAgain(sides: Side<unknown>[]): boolean {
   const last = sides.at(-1);
   return !last || !(last.wasTried || canGoOn(last.run) || wasRefused(sides));
 }
