@@ -7,7 +7,7 @@ import { kindOf, reportFrom } from './support/deep.js';
 import { library } from './support/library.js';
 import { costing, uniqueId } from './support/world.js';
 
-const FACT = 'Revenue has doubled.';
+const FACT = 'Revenue rose in plants 1, 2, 3, 4, 5 and 6.';
 /** About 600,000 tokens, which cost $0.30 on the cheap model. */
 const LONG_PDF = pdfOf(FACT, { pages: 300, bytes: 1_770_000 });
 /** The same bill, for a fraction of the work. */
@@ -43,7 +43,7 @@ function script(request) {
   const claims = pages.map((page) => blocks.text(`${FACT}\n`, [page]));
   return { content: [blocks.search('revenue', { results: pages }), ...claims], ...costing(0.1) };
 }
-const { api, env, longhaul, open } = await library({
+const { env, longhaul, open } = await library({
   simulator: { script, contextWindow: 1_000_000, models: ['claude-sonnet-5-6', 'claude-haiku-5-5'] },
 });
 
@@ -107,16 +107,17 @@ describe('a PDF of 300 pages', () => {
   });
 
   it.each([
-    { how: 'directly', limit: 1.01, options: {} },
-    { how: 'with economy', limit: 0.51, options: { economy: true } },
+    { how: 'directly', limit: 1.1, options: {} },
+    { how: 'with economy', limit: 0.55, options: { economy: true } },
   ])(
-    'behind each of six plain addresses, read $how, passes the limit by one request at most',
+    'behind each of six addresses that do not show it, read $how, keeps to the limit too',
     async ({ limit, options }) => {
       cited = ['a', 'b', 'c', 'd', 'e', 'f'];
-      const before = api.requests.length;
-      await longhaul.run(jobOf(limit, {}), options);
-      // Three fit in the limit, and all six would be in flight if only a web page's cost were reserved.
-      expect(api.requests.slice(before).filter(urlToRead)).toHaveLength(4);
+      const handle = await longhaul.start(jobOf(limit), options);
+      const result = await handle.result();
+      expect(result.costUsd).toBeLessThanOrEqual(limit);
+      expect(verdictsOf(result)).toEqual([...Array(3).fill('supported'), ...Array(3).fill('unchecked')]);
+      expect(noteOf(result).count).toBe(3);
     },
   );
 
@@ -128,14 +129,14 @@ describe('a PDF of 300 pages', () => {
     breaks();
     expect(await longhaul.run(jobOf(5))).toMatchObject({
       claims: [{ verdict: 'supported' }],
-      lost: { attempts: 1, estimatedCostUsd: 0.5075 },
+      lost: { attempts: 1 },
     });
     breaks();
     const short = await longhaul.run(jobOf(1));
     expect(short.claims).toMatchObject([
       { verdict: 'unchecked', note: expect.stringContaining('broke off') },
     ]);
-    expect(noteOf(short).count).toBe(1);
+    expect([short.lost.estimatedCostUsd, noteOf(short).count]).toEqual([0.5075, 1]);
   });
 
   it("is priced at the job's model where the cheap one is not served", async () => {
@@ -146,13 +147,13 @@ describe('a PDF of 300 pages', () => {
   });
 
   it("keeps to a batch's budget through second turns, and the offered command finishes all checks", async () => {
-    const handle = await longhaul.batch([jobOf(), jobOf(), jobOf()], { budgetUsd: 1.2 });
+    const handle = await longhaul.batch([jobOf(), jobOf(), jobOf()], { budgetUsd: 1.3 });
     const verdicts = async ({ jobs }) => {
       const results = await Promise.all(jobs.map(async ({ id }) => (await longhaul.getRun(id)).result()));
       return results.flatMap(verdictsOf).sort();
     };
     const first = await handle.result();
-    expect(first.costUsd).toBeLessThanOrEqual(1.2);
+    expect(first.costUsd).toBeLessThanOrEqual(1.3);
     expect(await verdicts(first)).toEqual(['supported', 'supported', 'unchecked']);
     expect(await verdicts(await paste((await handle.details()).nextCommand))).toEqual(
       Array(3).fill('supported'),

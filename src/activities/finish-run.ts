@@ -50,8 +50,8 @@ export async function finishRun(deps: Dependencies, input: FinishInput): Promise
   if (outage) notes.push({ kind: 'outage', lastedMs: outage.lastedMs, error });
   const cap = await deps.capKeeper.noteFor(run, input.ending);
   if (cap?.kind === 'spend_cap_reached') notes.push(cap);
-  if (input.ending.status === 'completed' || input.ending.status === 'aborted')
-    notes.push(...(await unreadPdfNotes(deps, run)));
+  const isOutOfMoney = input.ending.status === 'aborted' && input.ending.reason === 'max_cost';
+  if (input.ending.status === 'completed' || isOutOfMoney) notes.push(...(await unreadPdfNotes(deps, run)));
   const hasEndedNow = await endRun(deps.store, log, { ...input, notes });
   deps.logs.forget();
   if (!run.result) throw superseded(input);

@@ -78,6 +78,7 @@ export async function readBatchJobs(
     template: flags.template,
     key: flags.key,
     warn,
+    inform: say,
   });
   return { jobs: jobs.map((job) => withFlags(job, others)), title: basename(path) };
 }

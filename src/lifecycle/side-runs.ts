@@ -88,7 +88,8 @@ export async function nextRound(
       spentMicros,
       limitMicros: spentMicros + (worstCase?.micros ?? Math.max(1, most)),
       leastMicros,
-      isOnlyTasks: true,
+      // A read gets a remainder only if that covers an average one, which it does not after a few PDFs.
+      isOnlyTasks: worstCase === undefined,
       isSecondTurn: wasTried || undefined,
       wasInterrupted: side.conversation.openMessageBatch && true,
       share,
@@ -105,7 +106,7 @@ function getsAnotherTurn({ id, run }: Side<unknown>, tried: string[]): boolean {
   return tried.filter((each) => each === id).length < MOST_TURNS;
 }
 
-/** Says so if a run that is ending has left PDFs unread because it could not pay for the longest one. */
+/** Says so if a run that is ending has left sources unread because it could not pay for the longest PDF. */
 export async function unreadPdfNotes({ store, prices }: Planner, run: RunState): Promise<Note[]> {
   const { execution, sideRuns } = run;
   if (!execution) return [];
@@ -113,10 +114,13 @@ export async function unreadPdfNotes({ store, prices }: Planner, run: RunState):
     .missing(execution.tasks)
     .flatMap((wanted) => sideRuns.of(wanted))
     .filter(({ spend }) => spend === undefined || spend.status === 'aborted');
-  const needs = await mapInOrder(unfinished, async ({ id }) =>
-    leastMicrosFor(await store.readRun(id), execution.economy, prices),
-  );
   const left = leftOf(run, execution.limits);
+  const needs = await mapInOrder(unfinished, async ({ id }) => {
+    const side = await store.readRun(id);
+    // With nothing left, a web page is unread for the usual reason.
+    const isForPdf = side.job.expectsPdf ?? (left.micros > 0 && left.tokens > 0);
+    return isForPdf ? (worstCaseOfRead(side, execution.economy, prices)?.micros ?? 0) : 0;
+  });
   const unmet = needs.filter((micros) => micros > left.micros);
   const neededUsd = toUsd(unmet.reduce((sum, micros) => sum + micros, 0));
   return unmet.length > 0 ? [{ kind: 'pdfs_unread', count: unmet.length, neededUsd }] : [];

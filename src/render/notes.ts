@@ -115,7 +115,7 @@ function sentenceOf(note: Note): string {
     case 'claims_unchecked':
       return `${plural(note.count, 'claim is', 'claims are')} unchecked. ${excerpt(note.why, 300)}`;
     case 'pdfs_unread':
-      return `The check did not read ${plural(note.count, 'source that looks like a PDF', 'sources that look like PDFs')}. The API puts no limit on a PDF, so that could cost up to ${dollars(note.neededUsd)}, and less was left.`;
+      return `The check did not read ${plural(note.count, 'source that may be a PDF', 'sources that may be PDFs')}. The API puts no limit on a PDF, so that could cost up to ${dollars(note.neededUsd)}, and less was left.`;
     case 'lookup_failed':
       return `${plural(note.count, 'lookup')} failed (${codesOf(note)}), so the answer may have gaps.`;
     case 'quotes_untraced':

@@ -40,6 +40,8 @@ export interface BatchFileOptions {
   attach?: string[];
   /** Told of rows and files that are left out, of columns that nothing uses, and of columns read as settings. */
   warn?: (message: string) => void;
+  /** Told which cells the model is asked about, where there is no prompt. @default `warn` */
+  inform?: (message: string) => void;
 }
 
 /** Reads and checks a whole batch file, or makes a job of each file in a folder. Every job comes back with its key as `id`. */
@@ -52,6 +54,7 @@ export async function readBatchFile(path: string, options: BatchFileOptions = {}
     hasColumns: (options.columns ?? given.columns) !== undefined && given.messages === undefined,
     key,
     warn,
+    inform: options.inform ?? warn,
   };
   const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
   const listing = await (isFolder ? listFolder(request, given) : readerOf(path)(request));

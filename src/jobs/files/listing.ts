@@ -23,4 +23,5 @@ export interface ReadRequest {
   /** The column that names the jobs, if the command gave one. */
   key: string | undefined;
   warn: (message: string) => void;
+  inform: (message: string) => void;
 }
