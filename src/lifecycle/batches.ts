@@ -27,6 +27,7 @@ import { assertSameJob, batchStart } from './begin.js';
 import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
 import { settleUnended } from './left-behind.js';
+import { checkNotMoved } from './moved-file.js';
 import { type CheckOptions, queueToResumeOn, type ResumeOptions, type RunOptions } from './runs.js';
 import { allowsPreviews } from './temporal/server.js';
 import { type Prepared, startInTurn, waitIfRunning } from './turns.js';
@@ -44,6 +45,8 @@ export interface BatchOptions extends RunOptions, BatchSettingOptions {
   reuse?: string;
   /** Compare each job that is researched with its answer in this batch. `last` is the newest earlier one of `file`. */
   since?: string;
+  /** @internal It is the table of a list, whose `file` Longhaul writes itself. */
+  isOfList?: true;
 }
 
 export interface BatchResumeOptions extends Omit<ResumeOptions, 'wrapUp'>, BatchSettingOptions {}
@@ -64,6 +67,8 @@ export async function startBatch(
   const checked = await checkBatchCommand(context, jobs, options);
   const log = await load(context.store.batch(await chooseId(context, checked.command, options)));
   assertSameJob(log, checked.plan);
+  if (!log.state.execution && !options.isOfList)
+    await checkNotMoved(context, checked.command.request, options);
   await pRetry(() => startInTurn(context, () => prepareBatch(context, log, checked, options)), {
     ...AFTER_PRUNE,
     shouldRetry: ({ error }) => error instanceof PrunedError,

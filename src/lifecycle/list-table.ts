@@ -82,6 +82,7 @@ export async function startTable(
       id,
       taskQueue,
       title: run.job.title,
+      isOfList: true,
       file: folder ? join(folder, 'list.csv') : undefined,
       reuse: tables.includes(id) ? undefined : earlier.at(-1),
     });

@@ -1,5 +1,5 @@
 /** What a start says it did. */
-import type { Buying, ColumnBuying, ReasonToBuy } from '../core/job/buying.js';
+import type { Buying, ColumnBuying, FormerFile, ReasonToBuy } from '../core/job/buying.js';
 import type { BatchState, BatchTerms } from '../core/log/batch.js';
 import type { Overview } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
@@ -108,6 +108,13 @@ function cellSentences(columns: ColumnBuying[]): string[] {
 function setAsideSentence({ name, correctionsSetAside: count }: ColumnBuying): string | undefined {
   if (count === undefined) return undefined;
   return `Leaving out ${plural(count, 'correction')} of "${excerpt(name, 100)}" until that column has its earlier description and type again.`;
+}
+
+export function formerFileNotice({ file, batch, corrections, isGone }: FormerFile, again = false): string {
+  const where = isGone ? `${file}, which is gone` : file;
+  const what = corrections > 0 ? `answers and ${plural(corrections, 'correction')}` : 'answers';
+  const option = again ? `give --reuse ${batch} in place of --again` : `add --reuse ${batch}`;
+  return `These rows were last run from ${where}. A file at another path begins a new series, without their ${what}. To take those along, ${option} once.`;
 }
 
 /** What a batch is compared with, if that is news. */

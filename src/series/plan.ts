@@ -9,7 +9,7 @@ import type { BatchLog } from '../store/store.js';
 import { cellsToBuy } from './cells-to-buy.js';
 import { type BatchComparison, findBaselines, keepsBaselines } from './comparison.js';
 import { correctedSeriesOf } from './corrections.js';
-import { Finder } from './finder.js';
+import { type Earlier, Finder } from './finder.js';
 import { DEFAULT_MAX_AGE_MS, type SeriesRequest } from './request.js';
 import { type Choice, choose, fieldsOf, type OwnJob, type Rules } from './reuse-rule.js';
 import { withSharedMarked } from './shared-descriptions.js';
@@ -62,7 +62,7 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
   const entries = request.entries.map((entry, index) => {
     const facts = {
       own: ownJobs[index],
-      earlier: earlier.rows[index] ?? {},
+      earlier: withNamedAnswer(earlier.rows[index] ?? {}, named?.rows[index], maxAgeMs),
       named: named?.rows[index]?.finished,
       compared: comparison.rows[index] ?? {},
     };
@@ -91,6 +91,16 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
     buying: buyingOf(choices.slice(0, request.first), columns, maxAgeMs),
     unended: [...finder.unended.values()],
   };
+}
+
+/** Under a max age, a row that is new to the series also takes the last answer that `--reuse`'s batch showed for it. */
+function withNamedAnswer(
+  earlier: Earlier,
+  named: Earlier | undefined,
+  maxAgeMs: number | undefined,
+): Earlier {
+  if (earlier.answer || !named?.finished || maxAgeMs === undefined) return earlier;
+  return { ...earlier, answer: named.answer, finished: named.finished };
 }
 
 async function ownJobsOf(reader: Reader, own: BatchLog): Promise<OwnJob[]> {

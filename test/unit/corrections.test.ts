@@ -141,8 +141,38 @@ it("gives a copied file the answers and corrections of the original's batch, onc
   expect((await night(columns, {}, { file, since: 'last' })).baselines).toEqual([id]);
   expect(await values()).toEqual({ ceo: 'Ann' });
   wait(24);
-  await night(columns, {}, { file: '/unrelated/firms.csv' });
+  await night(columns, {}, { file: '/unrelated/firms.csv', again: true });
   expect(await values()).toEqual({ ceo: null });
+});
+
+it('stops a moved file that would leave corrections behind, and warns of a copy that would overwrite them', async () => {
+  const { night, handBack, values, wait, notices, context, folder } = table();
+  const [columns, file] = [{ ceo: 'Its head' }, join(folder, 'firms.csv')];
+  const edited = { ...columns, city: 'Its city' };
+  writeFileSync(file, '');
+  const { id, log } = await night(columns, {}, { file });
+  await writeResults(context, log, folder);
+  await handBack({ ceo: 'Ann' });
+  wait(24);
+  await night(edited, {}, { file: '/copy/firms.csv', clientOut: folder });
+  expect(notices.at(-1)).toBe(
+    `warning: These rows were last run from ${file}. A file at another path begins a new series, without their answers and 1 correction. To take those along, add --reuse ${id} once.`,
+  );
+
+  rmSync(file);
+  wait(24);
+  const moved = { file: '/moved/firms.csv' };
+  const refusal = new RegExp(`which is gone.* 1 correction.* add --reuse ${id} once.* Nothing was spent`);
+  await expect(night(columns, {}, moved)).rejects.toThrow(refusal);
+  await expect(night(edited, {}, { ...moved, out: folder })).rejects.toThrow(refusal);
+  await night(columns, {}, { file: '/afresh/firms.csv', again: true });
+  expect(notices.at(-1)).toContain(`give --reuse ${id} in place of --again`);
+
+  wait(24);
+  await night(columns, {}, { ...moved, reuse: id });
+  wait(24);
+  await night(edited, {}, { ...moved, out: folder });
+  expect(await values()).toEqual({ ceo: 'Ann', city: null });
 });
 
 it('brings up to date the folder of a report in which the sheet lies', async () => {

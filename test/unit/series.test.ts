@@ -115,6 +115,26 @@ describe('an answer', () => {
 });
 
 describe('a table under a nightly budget', () => {
+  it('stops when its file has moved, and stays whole with --reuse', async () => {
+    const { run, wait } = series();
+    const options = { maxAge: '2d', budgetUsd: 1 };
+    await run(ABC);
+    wait(3 * DAY);
+    const { id } = await run(ABC, options);
+    wait(DAY);
+    const moved = { ...options, file: '/moved/firms.csv' };
+    await expect(run(ABC, moved)).rejects.toThrow(
+      `without their answers. To take those along, add --reuse ${id}`,
+    );
+    const { bought, jobs, buying } = await run(ABC, { ...moved, reuse: id });
+    expect([bought, buying.toBuy]).toEqual([['b'], { too_old: 2 }]);
+    expect(jobs.map(({ status, lastAnswer }) => (lastAnswer ? 'last answer' : status))).toEqual([
+      'completed',
+      'completed',
+      'last answer',
+    ]);
+  });
+
   it('tries a row that could not look the next night, and then ever more rarely until it can', async () => {
     const { run, wait } = series();
     const options = { maxAge: '30d', since: 'last' };

@@ -41,3 +41,14 @@ export interface Buying {
   toBuy: Partial<Record<ReasonToBuy, number>>;
   columns: ColumnBuying[];
 }
+
+/** Another path from which the rows of a batch were last run. */
+export interface FormerFile {
+  file: string;
+  /** Its newest batch. */
+  batch: string;
+  /** How many corrections it has for the new file's rows. */
+  corrections: number;
+  /** Nothing is at its path any more. */
+  isGone: boolean;
+}

@@ -15,6 +15,7 @@ import { type BatchOptions, checkBatchCommand, planAloud } from '../batches.js';
 import { assertSameJob } from '../begin.js';
 import { knownId } from '../choose-id.js';
 import type { Context } from '../context.js';
+import { checkNotMoved } from '../moved-file.js';
 import { commandOfRun, prepareRun, type RunOptions } from '../runs.js';
 import { capWarnings, forecastFor, ratesOf } from './forecast.js';
 
@@ -60,6 +61,7 @@ export async function dryRun(
     context.store.batch((await knownId(context, command, options)) ?? newId(plan.title)),
   );
   assertSameJob(log, plan);
+  if (!log.state.execution) await checkNotMoved(context, request, options);
   const planned = await planAloud(context, log, request);
   const entries = planned.toRun;
   const terms = { ...settings, manifest: '', resumed: false, first: request.first };
