@@ -1,7 +1,6 @@
 /** Holds a worker's requests to the store's monthly caps. Every model call passes here, whatever it is for. */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cancellationSignal } from '@temporalio/activity';
 import { costOfAttempt } from '../core/conversation/lost-attempts.js';
 import type { Spend } from '../core/job/limits.js';
 import type { CapNote } from '../core/job/notes.js';
@@ -49,10 +48,14 @@ export class CapKeeper {
   }
 
   /** Returns when asking again is worth it, or after `longestMs`. */
-  async waitForRoom(hold: Hold, longestMs: number): Promise<void> {
-    const signal = AbortSignal.any([cancellationSignal(), AbortSignal.timeout(Math.ceil(longestMs))]);
-    while (!signal.aborted && admission(await this.#caps.standingsFor(hold.tag), hold) === 'wait')
-      await sleep(LOOK_EVERY_MS, undefined, { signal }).catch(() => undefined);
+  async waitForRoom(hold: Hold, longestMs: number, signal: AbortSignal): Promise<void> {
+    // On Node 20, a timeout signal that only `AbortSignal.any` refers to is garbage collected and never fires.
+    const deadline = Date.now() + longestMs;
+    while (!signal.aborted && Date.now() < deadline) {
+      if (admission(await this.#caps.standingsFor(hold.tag), hold) !== 'wait') return;
+      const waitMs = Math.min(LOOK_EVERY_MS, deadline - Date.now());
+      await sleep(Math.max(0, waitMs), undefined, { signal }).catch(() => undefined);
+    }
   }
 
   /** For an attempt that has ended. */

@@ -61,7 +61,8 @@ export async function waitForCap(
   if (run.execution?.economy) return { outcome: 'waiting' };
   const began = Date.now();
   heartbeat.watch = () => ({ preview: false, waiting: 'spend_cap' });
-  await deps.capKeeper.waitForRoom(hold, Math.min(deps.timings.turnWaitMs, wallBudgetOf(run) * BUDGET_SHARE));
+  const longestMs = Math.min(deps.timings.turnWaitMs, wallBudgetOf(run) * BUDGET_SHARE);
+  await deps.capKeeper.waitForRoom(hold, longestMs, cancellationSignal());
   countWait('spend_cap', Date.now() - began);
   return stepWithoutTurn(deps, run);
 }

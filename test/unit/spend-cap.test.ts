@@ -2,7 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { afterAll, afterEach, expect, it, vi } from 'vitest';
+import { CapKeeper } from '../../src/activities/cap-keeper.js';
 import { folderStorage } from '../../src/store/folder.js';
 import { Store } from '../../src/store/store.js';
 
@@ -91,4 +94,14 @@ it('without a cap, a charge takes one look and writes nothing', async () => {
   const { worker, calls } = await capped([]);
   await worker().charge('a', { tag: null, micros: 1 });
   expect(calls).toEqual(['list']);
+});
+
+it('a wait for room ends on time, although memory is collected meanwhile', async () => {
+  const { worker, storage } = await capped([[null, 100]]);
+  await hold(worker(), 90);
+  setFlagsFromString('--expose-gc');
+  const collecting = setInterval(runInNewContext('gc'), 20);
+  const keeper = new CapKeeper({ store: new Store(storage) });
+  const waiting = keeper.waitForRoom({ tag: null, micros: 90 }, 200, new AbortController().signal);
+  await expect(waiting.finally(() => clearInterval(collecting))).resolves.toBeUndefined();
 });
