@@ -276,6 +276,8 @@ describe('find', () => {
 });
 
 describe('longhaul find', () => {
+  const FIND_WITH_TABLE = ['find', 'Makers', '--rounds', '0', '--column', 'staff (number)'];
+
   it.each([
     ['the background', []],
     ['a standing worker', ['--task-queue', uniqueId('lists')]],
@@ -284,16 +286,7 @@ describe('longhaul find', () => {
     if (queue.length > 0) await worker(queue);
     const held = gate();
     instead.same = (request) => ({ ...STEPS.same(request), midStream: held.midStream });
-    const args = [
-      'find',
-      'Makers',
-      '--rounds',
-      '0',
-      '--column',
-      'staff (number)',
-      '--out',
-      join(cwd, 'makers'),
-    ];
+    const args = [...FIND_WITH_TABLE, '--out', join(cwd, 'makers')];
     const { id } = (await cli([...args, ...queue, '--detach', '--json'])).json();
     held.open();
 
@@ -308,7 +301,7 @@ describe('longhaul find', () => {
     const { cli, start } = await terminal({}, { script });
     const held = gate();
     instead.same = (request) => ({ ...STEPS.same(request), midStream: held.midStream });
-    const first = start(['find', 'Makers', '--rounds', '0', '--column', 'staff (number)']);
+    const first = start(FIND_WITH_TABLE);
     await held.reached;
     await first.kill();
     instead = {
@@ -327,17 +320,7 @@ describe('longhaul find', () => {
     const { cli, start, cwd, api: own } = await terminal({}, { script });
     const held = gate();
     instead.same = (request) => ({ ...STEPS.same(request), midStream: held.midStream });
-    const args = [
-      'find',
-      'Makers',
-      '--rounds',
-      '0',
-      '--column',
-      'staff (number)',
-      '--out',
-      'makers',
-      '--json',
-    ];
+    const args = [...FIND_WITH_TABLE, '--out', 'makers', '--json'];
     const first = start(args);
     await held.reached;
     await first.kill();
