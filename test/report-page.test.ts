@@ -32,7 +32,7 @@ describe.skipIf(!chromiumPath)('the report in Chromium', () => {
     const page = await browser.newPage({ viewport: { width: 375, height: 800 }, offline: true, ...options });
     onTestFinished(() => page.close());
     const path = scratchFile('report.html', '');
-    await UserFolder.use(dirname(path), (folder) => writePage(report, folder, 'report.html'));
+    await UserFolder.use(dirname(path), (folder) => writePage(report, folder));
     const url = pathToFileURL(path).href;
     const noise = [];
     page.on('request', (request) => request.url() === url || noise.push(request.url()));

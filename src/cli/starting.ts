@@ -1,13 +1,16 @@
 /** What `run`, `batch` and `schedule` do with their flags before they start anything. */
-import { access, constants } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { readBatchFile, readJobFile, toolNamesIn } from '../client/input.js';
+import {
+  checkOutputFolder,
+  type ComingResults,
+  readBatchFile,
+  readJobFile,
+  toolNamesIn,
+} from '../client/input.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob, Job } from '../core/job/job.js';
 import { isMapping } from '../core/mapping.js';
 import type { RunOptions } from '../index.js';
-import { assertInputsStay, type ComingResults } from '../render/folder/output-folder.js';
-import { writingTo } from '../render/folder/user-folder.js';
 import { given, type JobFlags, type ReadFlags, type StartFlags } from './flags.js';
 import { say, warn } from './terminal.js';
 
@@ -34,9 +37,9 @@ export async function checkOutFolder(
   results: ComingResults,
 ): Promise<void> {
   if (out === undefined) return;
-  await assertInputsStay(out, new Set(inputs.concat(file ?? [])), results);
   // Only a folder that a standing worker writes may be on another machine.
-  if (!detach || taskQueue === undefined) await writingTo(out, () => access(out, constants.W_OK));
+  const isLocal = !detach || taskQueue === undefined;
+  await checkOutputFolder(out, { inputs: inputs.concat(file ?? []), results, isLocal });
 }
 
 /** The job as the flags change it. A value of the wrong shape is left as it is, for the job's check to name. */

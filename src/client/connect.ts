@@ -2,6 +2,7 @@ import { toJSONSchema, type ZodType } from 'zod';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import type { BatchJob, Job, JsonSchema } from '../core/job/job.js';
 import type { Overview, RunResult } from '../core/job/result.js';
+import { covers } from '../core/log/spend-cap.js';
 import { ask, type AskOptions } from '../lifecycle/ask.js';
 import { type BatchOptions, startBatch } from '../lifecycle/batches.js';
 import { cancelStray } from '../lifecycle/cancel.js';
@@ -51,8 +52,8 @@ export interface Longhaul extends Browser {
   dryRun(job: Job, options?: RunOptions): Promise<JobDryRun & { warnings: string[] }>;
   /** What the runs in the store have cost, by tag, model or day. */
   spend(options?: SpendOptions): Promise<SpendRow[]>;
-  /** Where this month stands against each cap. */
-  spendCaps(): Promise<SpendCap[]>;
+  /** Where this month stands against each cap, or against those that apply to work with one `tag`. */
+  spendCaps(options?: SpendCapOptions): Promise<SpendCap[]>;
   /** Limits what a calendar month may spend, or with null removes the limit. Returns all caps. */
   setSpendCap(usd: number | null, options?: SpendCapOptions): Promise<SpendCap[]>;
   /** Deletes finished runs and batches that nothing else needs, and returns them. */
@@ -115,7 +116,8 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
     dryRunBatch: (jobs, batchOptions = {}) => dryRun(context, jobs, batchOptions),
     dryRun: async (job, runOptions = {}) => withWarnings(await dryRunJob(context, job, runOptions)),
     spend: (spendOptions = {}) => spend(store, spendOptions, context.config.onNotice),
-    spendCaps: () => readSpendCaps(context),
+    spendCaps: async ({ tag } = {}) =>
+      (await readSpendCaps(context)).filter((cap) => tag === undefined || covers(cap.tag, tag)),
     setSpendCap: (usd, capOptions = {}) => setSpendCap(context, usd, capOptions),
     prune: (pruneOptions) => prune(context, pruneOptions),
     schedules: schedulesOf(context),

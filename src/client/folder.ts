@@ -1,6 +1,8 @@
 /** What the handles of runs and of batches do with an output folder. */
+import { resolve } from 'node:path';
 import type { Context } from '../lifecycle/context.js';
 import { deliverHere, writeResults } from '../lifecycle/delivery.js';
+import { distinctFileNames } from '../render/folder/file-names.js';
 import { describeNote } from '../render/notes.js';
 import type { Log } from '../store/store.js';
 import type { WrittenReport } from '../render/folder/output-folder.js';
@@ -24,4 +26,9 @@ export function folderWriter(context: Context, log: Log): FolderWriter {
 export function sayWhatMoved({ config }: Context, report: WrittenReport): WrittenReport {
   for (const note of report.moved) config.onNotice(describeNote(note));
   return report;
+}
+
+/** Where `longhaul report` writes if it is given no folder. */
+export function usualReportFolder(id: string): string {
+  return resolve(...distinctFileNames([`report-${id}`]));
 }

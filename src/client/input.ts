@@ -1,8 +1,11 @@
 /** What users hand in as files and flags. Each parser is loaded on use, so that a command which needs none starts fast. */
+import { access, constants } from 'node:fs/promises';
 import type { BatchJob, Job } from '../core/job/job.js';
 import type { readBatchFile as readBatch } from '../jobs/files/batch-file.js';
 import type { BatchSettingOptions } from '../lifecycle/batch-plan.js';
+import type { ComingResults } from '../render/folder/inputs.js';
 
+export type { ComingResults };
 export { DURATION_HINT, isDuration } from '../jobs/duration.js';
 
 export async function readJobFile(path: string): Promise<Job> {
@@ -39,4 +42,17 @@ export async function limitsOfJobs(jobs: readonly BatchJob[], options: BatchSett
   ]);
   const settings = settingsFrom(options);
   return jobs.reduce((sum, job) => sum + limitsIn(settings, job).maxCostUsd, 0);
+}
+
+/** Refuses an output folder in which the results would take the place of an input. It is created if it `isLocal`. */
+export async function checkOutputFolder(
+  folder: string,
+  { inputs, results, isLocal }: { inputs: string[]; results: ComingResults; isLocal: boolean },
+): Promise<void> {
+  const [{ assertInputsStay }, { writingTo }] = await Promise.all([
+    import('../render/folder/inputs.js'),
+    import('../render/folder/user-folder.js'),
+  ]);
+  await assertInputsStay(folder, new Set(inputs), results);
+  if (isLocal) await writingTo(folder, () => access(folder, constants.W_OK));
 }

@@ -11,8 +11,9 @@ import { type DeliveryNote, hasNote, type Note } from '../core/job/notes.js';
 import type { ExecutionEnd } from '../core/pool/protocol.js';
 import { load, type Reader } from '../queries/reader.js';
 import type { DigestedReport } from '../render/digest.js';
+import { FILES } from '../render/folder/file-names.js';
 import { pointLatestAt } from '../render/folder/latest.js';
-import { batchShownIn, PAGE, writeOutputFolder, type WrittenReport } from '../render/folder/output-folder.js';
+import { batchShownIn, writeOutputFolder, type WrittenReport } from '../render/folder/output-folder.js';
 import { digestedReport, reportOf, type ReportQuery } from '../render/read-report.js';
 import type { WebhookMessage } from '../render/webhook/receivers.js';
 import { webhookMessage } from '../render/webhook/message.js';
@@ -155,7 +156,7 @@ async function saveMessageFromStore(
   const notes = [...(end.notes ?? []), ...(failure ? [failure] : [])];
   const report = await digestedReport(reader, log, { end: { ...end, notes } });
   const { out } = log.state.execution ?? {};
-  const page = out && !hasNote(notes, 'folder_not_written') ? join(out, PAGE) : undefined;
+  const page = out && !hasNote(notes, 'folder_not_written') ? join(out, FILES.page) : undefined;
   await saveMessage(reader.store, log, end.execution, { ...report, page });
 }
 

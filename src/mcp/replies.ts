@@ -8,7 +8,7 @@ import type { Cell } from '../core/job/columns.js';
 import { type Candidate, describeSearch, type FoundList } from '../core/job/list.js';
 import type { RunDetails, RunResult } from '../core/job/result.js';
 import { excerpt, labelOf, plural, visibleJson } from '../core/text.js';
-import { claimsIn, supportOf } from '../render/markdown/answer.js';
+import { claimsIn, supportOf } from '../render/support.js';
 import { reasonOf, statusOf, type Work } from './work.js';
 
 /** A reply holds its data twice, as structure and as text, and has 60,000 characters with its heading. */

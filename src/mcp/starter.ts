@@ -5,7 +5,7 @@ import { LonghaulError } from '../core/errors.js';
 import { dollars } from '../core/text.js';
 import { sumUsd } from '../core/usage.js';
 import type { ServerOptions } from './options.js';
-import { countedUsd, hasEnded, readWork, statusOf, type Work } from './work.js';
+import { spentOn, hasEnded, readWork, statusOf, type Work } from './work.js';
 
 /** Less buys nothing useful, and one request can cost more. */
 const LEAST_USD = 0.05;
@@ -105,7 +105,7 @@ export class Starter {
     hold(account, account.hasEnded ? limitUsd : Math.max(limitUsd, account.limitUsd));
     const work = await this.#read(id);
     account.startedAt = Date.parse(work.details.startedAt);
-    if (!known && account.startedAt < askedAt) account.earlierUsd = countedUsd(work);
+    if (!known && account.startedAt < askedAt) account.earlierUsd = spentOn(work);
     update(account, work);
     // The library leaves cancelled work to `resume`, and an agent has only this call to ask for that.
     return !known && statusOf(work) === 'cancelled' ? this.#repeat(account, request) : account;
@@ -122,7 +122,7 @@ export class Starter {
     if (status === 'completed' || status === 'refused' || !(canGoOn || getsMore)) return account;
 
     const limitUsd = Math.min(maxCostUsd, sumUsd([account.earlierUsd, account.takenUsd, this.#freeUsd]));
-    if (limitUsd <= countedUsd(work)) {
+    if (limitUsd <= spentOn(work)) {
       if (getsMore) throw this.#noMoney();
       return account;
     }
@@ -166,6 +166,6 @@ function hold(account: Account, limitUsd: number): void {
 
 function update(account: Account, work: Work): void {
   account.hasEnded = hasEnded(work);
-  const totalUsd = Math.max(countedUsd(work), account.hasEnded ? 0 : account.limitUsd);
+  const totalUsd = Math.max(spentOn(work), account.hasEnded ? 0 : account.limitUsd);
   account.takenUsd = Math.max(0, totalUsd - account.earlierUsd);
 }

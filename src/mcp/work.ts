@@ -2,11 +2,10 @@
 import type { BatchDetails, BatchHandle } from '../client/batch-handle.js';
 import type { Longhaul } from '../client/connect.js';
 import type { RunHandle } from '../client/run-handle.js';
-import { countedMicros } from '../core/conversation/lost-attempts.js';
 import { NotFoundError } from '../core/errors.js';
 import { hasNote } from '../core/job/notes.js';
 import { lacksWorker, type Overview, type RunDetails } from '../core/job/result.js';
-import { toUsd } from '../core/usage.js';
+import { countedUsd } from '../render/money.js';
 
 /** With its details as they were when it was read. */
 export type Work =
@@ -52,7 +51,7 @@ export function hasEnded(work: Work): boolean {
   return statusOf(work) !== 'running' && !lacksWorker(statusOf(work));
 }
 
-/** What budgets count: its cost, with lost attempts at their estimate. */
-export function countedUsd(work: Work): number {
-  return toUsd(countedMicros(work.kind === 'run' ? work.details.totals : work.details.result));
+/** In dollars, as a budget counts it. */
+export function spentOn(work: Work): number {
+  return countedUsd(work.kind === 'run' ? work.details.totals : work.details.result);
 }

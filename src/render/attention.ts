@@ -2,7 +2,9 @@
 import type { JobStatus } from '../core/job/batch-result.js';
 import { lacksWorker } from '../core/job/result.js';
 import { dollars } from '../core/text.js';
-import type { JobSummary } from './digest.js';
+import type { RunsLink } from '../queries/runs-link.js';
+import type { Digest, JobSummary } from './digest.js';
+import { webUrl } from './links.js';
 
 /** Jobs with the same trouble, such as eight refusals. All but their commands are those of the first. */
 export type Attention = [JobSummary, ...JobSummary[]];
@@ -91,4 +93,19 @@ export function needsBatchCommand(group: Attention): boolean {
   return group.every(
     ({ status, goesOnWithBatch }) => status === 'not_started' || lacksWorker(status) || goesOnWithBatch,
   );
+}
+
+/** The Temporal UI's list of a batch's runs that need attention. If not all fit in a link, it has the most urgent. */
+export async function attentionLink(
+  report: { id: string; linkToRuns?(ids: string[]): Promise<RunsLink | null> },
+  { jobs }: Digest,
+): Promise<{ url: string; text: string } | undefined> {
+  const started = needsAttention(jobs)
+    .flat()
+    .filter(({ status }) => status !== 'not_started');
+  const link = await report.linkToRuns?.(started.map(({ id }) => id));
+  if (!link || !webUrl(link.url)) return undefined;
+  const { url, listed, unlisted } = link;
+  const runs = unlisted > 0 ? `The first ${listed} of these runs` : listed === 1 ? 'This run' : 'These runs';
+  return { url, text: `${runs} in Temporal` };
 }

@@ -2,12 +2,12 @@
 import type { BatchJobResult } from '../core/job/batch-result.js';
 import type { Difference } from '../core/job/changes.js';
 import type { Verdict } from '../core/job/claims.js';
-import { dollars, excerpt, plural } from '../core/text.js';
+import { excerpt } from '../core/text.js';
 import { addUsage, NO_USAGE, sumUsd } from '../core/usage.js';
-import { type CellCounts, supportLine, type VerdictCounts } from '../evidence/verdicts.js';
 import { digestOfJob, type JobLine } from './job-digest.js';
 import type { Report } from './report.js';
 import type { ReportJob } from './report-job.js';
+import { type CellCounts, supportLine, type VerdictCounts } from './support.js';
 import { commandsFor } from './trouble.js';
 
 export interface JobSummary extends BatchJobResult, JobLine {
@@ -98,10 +98,4 @@ export async function digested(
 /** A key that is only a position says nothing by itself. */
 export function nameOf({ key, label }: JobSummary): string {
   return /^\d+$/.test(key) && label ? `${key} · ${excerpt(label, 40)}` : excerpt(key, 40);
-}
-
-export function lostLine({ attempts, estimatedCostUsd }: Report['lost']): string | undefined {
-  return attempts > 0
-    ? `${plural(attempts, 'lost attempt')}, estimated at ${dollars(estimatedCostUsd)}`
-    : undefined;
 }

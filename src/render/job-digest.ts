@@ -2,11 +2,17 @@
 import type { Difference } from '../core/job/changes.js';
 import { labelOf } from '../core/text.js';
 import { sumUsd, type Usage } from '../core/usage.js';
-import { type CellCounts, countVerdicts, type VerdictCounts } from '../evidence/verdicts.js';
-import { cellCountsOf, claimsIn, uncitedOf } from './markdown/answer.js';
 import { isUnpriced } from './money.js';
 import type { ReportJob } from './report-job.js';
 import type { Report } from './report.js';
+import {
+  type CellCounts,
+  cellCountsOf,
+  claimsIn,
+  countVerdicts,
+  uncitedOf,
+  type VerdictCounts,
+} from './support.js';
 import { type Trouble, troubleOf } from './trouble.js';
 
 const MOST_DIFFERENCES = 10;

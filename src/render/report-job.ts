@@ -4,6 +4,8 @@ import type { Cell } from '../core/job/columns.js';
 import type { CompletedResult, RunDetails } from '../core/job/result.js';
 import type { RowName } from '../jobs/row-identity.js';
 
+type OwnCells = [title: string, value: string][];
+
 /** One job, with all that a report's files show of it. */
 export interface ReportJob extends BatchJobResult {
   title: string;
@@ -12,7 +14,7 @@ export interface ReportJob extends BatchJobResult {
   /** What it is known by in its series, if it has columns. */
   rowName?: RowName;
   /** Its cells in the user's own sheet. */
-  row?: [title: string, value: string][];
+  row?: OwnCells;
   /** All that is known of its `change`. */
   comparison?: Change;
   /** Null when the job has not started, or has a `problem`. */
@@ -25,4 +27,27 @@ export interface ReportJob extends BatchJobResult {
   lastResult?: CompletedResult;
   /** For a job with columns: its cells as its last few answers had them, newest first. */
   readEarlier?: () => Promise<Map<string, Cell>[]>;
+}
+
+/** The whole answer that a row shows: its own, or else its last one. */
+export function completedResultOf({ details, lastResult }: ReportJob): CompletedResult | undefined {
+  return details?.result?.status === 'completed' ? details.result : lastResult;
+}
+
+/** A row without an answer has only the cells that a person has set. */
+export function cellsShownFor(job: ReportJob): Record<string, Cell> | undefined {
+  return completedResultOf(job)?.cells ?? job.cells;
+}
+
+/** A job that came from no sheet has its key, and its variables or its question. */
+export function ownCellsOf({
+  key,
+  row,
+  vars,
+  title,
+}: Pick<ReportJob, 'key' | 'row' | 'vars' | 'title'>): OwnCells {
+  const variables = Object.entries(vars ?? {});
+  return (
+    row ?? [['id', key], ...(variables.length > 0 ? variables : ([['prompt', title]] satisfies OwnCells))]
+  );
 }

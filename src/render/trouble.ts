@@ -5,9 +5,10 @@ import type { AbortReason, RunResult, TruncationReason } from '../core/job/resul
 import { excerpt, visibleJson } from '../core/text.js';
 import { isDisputed, VERDICTS } from '../evidence/verdicts.js';
 import { planIn } from './branches.js';
-import { cellCountsOf, claimsIn, supportOf } from './markdown/answer.js';
 import { describeNote, isHarmless } from './notes.js';
 import type { ReportJob } from './report-job.js';
+import { claimsIn, isRevised, supportOf } from './support.js';
+import { isoDay } from './words.js';
 
 /** It can quote a model, a page or a server, so all of it is untrusted text. */
 export interface Trouble {
@@ -71,11 +72,6 @@ export function troubleOf(job: ReportJob): Trouble {
   };
 }
 
-/** A repair or a correction rewrites no answer, so a row that has had one is judged by its cells, and not by what led to it. */
-export function isRevised(result: RunResult | null | undefined): boolean {
-  return cellCountsOf(result).revised > 0;
-}
-
 /** The answer's disputed claims, and the disputed cells that rest on none of those. */
 export function disputedIn(result: RunResult | null | undefined): Claim[] {
   const claims = isRevised(result) ? [] : claimsIn(result).filter(isDisputed);
@@ -125,7 +121,7 @@ export function whyUnfinished(job: ReportJob): string | undefined {
 }
 
 export function lastAnswerLine({ lastAnswer }: ReportJob): string | undefined {
-  return lastAnswer && `This is its earlier answer, of ${lastAnswer.asOf.slice(0, 10)}.`;
+  return lastAnswer && `This is its earlier answer, of ${isoDay(lastAnswer.asOf)}.`;
 }
 
 function howItEnded({ status, reason, details }: ReportJob): string | undefined {

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { evidenceMarkdown, supportOf } from '../../src/render/markdown/answer.js';
+import { evidenceMarkdown } from '../../src/render/markdown/answer.js';
+import { supportOf } from '../../src/render/support.js';
 import { foldedRun, resultFrom } from '../fixtures/runs.js';
 
 const citation = {

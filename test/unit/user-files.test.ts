@@ -2,9 +2,10 @@ import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { assertInputsStay } from '../../src/render/folder/inputs.js';
 import { pointLatestAt } from '../../src/render/folder/latest.js';
 import { describeNote } from '../../src/render/notes.js';
-import { assertInputsStay, batchShownIn, writeOutputFolder } from '../../src/render/folder/output-folder.js';
+import { batchShownIn, writeOutputFolder } from '../../src/render/folder/output-folder.js';
 import { SheetLayout } from '../../src/render/sheet/layout.js';
 import { reportJob, reportOf } from '../fixtures/reports.js';
 import { scratchFile } from '../fixtures/scratch-files.js';
@@ -160,11 +161,19 @@ describe('an input of the command', () => {
     folder.put(name, 'Mine');
     fs.symlinkSync(folder.path, folder.at('../alias'));
     const check = assertInputsStay(folder.path, [folder.at(`../alias/${name}`)], {
-      kind: 'batch',
+      hasTable: true,
       keys: ['acme'],
     });
     if (clashes) await expect(check).rejects.toThrow(`${name} is an input of this command`);
     else await expect(check).resolves.toBeUndefined();
+  });
+
+  it('called results.csv clashes with a list only if the list has a table', async () => {
+    const folder = folderWith({ 'results.csv': 'name' });
+    const check = (hasTable) =>
+      assertInputsStay(folder.path, [folder.at('results.csv')], { hasList: true, hasTable, keys: [] });
+    await expect(check(true)).rejects.toThrow('results.csv is an input of this command');
+    await expect(check(false)).resolves.toBeUndefined();
   });
 });
 

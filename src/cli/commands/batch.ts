@@ -40,7 +40,7 @@ export async function batch(file: string, flags: Flags): Promise<number> {
       return EXIT.ok;
     }
     await checkOutFolder(flags, [file, ...jobs.flatMap(({ attachments = [] }) => attachments)], {
-      kind: 'batch',
+      hasTable: true,
       keys: jobs.flatMap(({ id }) => id ?? []),
       compares: options.since !== undefined,
     });

@@ -32,7 +32,7 @@ export async function find(description: string | undefined, flags: Flags): Promi
     budgetUsd: budget,
     limits: limitsOf(flags),
   };
-  await checkOutFolder(flags, files, { kind: 'list', keys: [] });
+  await checkOutFolder(flags, files, { hasList: true, hasTable: flags.column !== undefined, keys: [] });
   return withSession(sessionFor(flags), async (longhaul) =>
     followRun(longhaul, await longhaul.find(description ?? DEMO_DESCRIPTION, options), flags),
   );

@@ -3,6 +3,7 @@ import { LonghaulError } from '../../core/errors.js';
 import { cellText } from '../../core/job/columns.js';
 import { excerpt } from '../../core/text.js';
 import type { HistoryEntry } from '../../index.js';
+import { isoMinute } from '../../render/words.js';
 import { EXIT } from '../exit-codes.js';
 import { withSession } from '../session.js';
 import { print, printJson, say } from '../terminal.js';
@@ -30,7 +31,7 @@ function historyTable(entries: HistoryEntry[]): string {
     const texts = new Map(Object.entries(cells).map(([column, cell]) => [column, cellText(cell)]));
     const values = columns.map((column) => excerpt(texts.get(column) ?? '', 60));
     return [
-      asOf.slice(0, 16).replace('T', ' '),
+      isoMinute(asOf),
       ...values,
       ...(hasAnswers ? [excerpt(answer, 100)] : []),
       corrected ? `${batch}, corrected` : batch,

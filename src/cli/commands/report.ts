@@ -1,7 +1,6 @@
-import { resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
+import { usualReportFolder } from '../../client/folder.js';
 import { locateOrNight } from '../../client/locate.js';
-import { distinctFileNames } from '../../render/folder/file-names.js';
 import { EXIT } from '../exit-codes.js';
 import { withSession } from '../session.js';
 import { print } from '../terminal.js';
@@ -12,7 +11,7 @@ export async function report(name: string, flags: { out?: string }): Promise<num
   const { id, kind, demo } = await locateOrNight(name);
   await withSession({ demo, standing: true }, async (longhaul) => {
     const handle = kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id);
-    print(await handle.report(flags.out ?? resolve(...distinctFileNames([`report-${id}`]))));
+    print(await handle.report(flags.out ?? usualReportFolder(id)));
   });
   return EXIT.ok;
 }

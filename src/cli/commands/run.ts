@@ -38,7 +38,7 @@ export async function run(
       else print(describe(facts));
       return EXIT.ok;
     }
-    await checkOutFolder(flags, job.attachments ?? [], { kind: 'run', keys: flags.id ? [flags.id] : [] });
+    await checkOutFolder(flags, job.attachments ?? [], { keys: flags.id ? [flags.id] : [] });
     return followRun(longhaul, await longhaul.start(job, options), flags);
   });
 }

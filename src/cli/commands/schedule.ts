@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import type { ManifestEntry } from '../../core/log/batch.js';
 import { LonghaulError } from '../../core/errors.js';
 import type { Job } from '../../core/job/job.js';
 import { dollars } from '../../core/text.js';
@@ -11,6 +10,8 @@ import { withSession } from '../session.js';
 import { readBatchJobs } from '../starting.js';
 import { print, printJson, say } from '../terminal.js';
 import { table } from '../views/table.js';
+
+type StoredJob = Awaited<ReturnType<Schedules['source']>>['jobs'][number];
 
 interface ScheduleFlags extends ReadFlags, BatchFlags {
   cron?: string;
@@ -88,8 +89,8 @@ function readWithOf(flags: ReadFlags): ReadFlags {
 }
 
 /** 0.1.0 kept a schedule's jobs and not its options. What all the jobs share is kept, under the file's own settings. */
-function inferredFrom(entries: ManifestEntry[]): ReadFlags & { defaults: Job } {
-  const shared = <T>(pick: (entry: ManifestEntry) => T): T | undefined => {
+function inferredFrom(entries: StoredJob[]): ReadFlags & { defaults: Job } {
+  const shared = <T>(pick: (entry: StoredJob) => T): T | undefined => {
     const [value, ...others] = new Set(entries.map(pick));
     return others.length === 0 ? value : undefined;
   };

@@ -4,11 +4,12 @@ import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../
 import { promptTokens } from '../../core/usage.js';
 import type { BatchHandle } from '../../index.js';
 import { planIn, roundsOf } from '../../render/branches.js';
-import { type Digest, lostLine } from '../../render/digest.js';
+import type { Digest } from '../../render/digest.js';
 import { answerIsOutput } from '../../render/markdown/answer.js';
-import { estimated, isUnpriced, moneyColumn } from '../../render/money.js';
+import { estimated, isUnpriced, lostLine, moneyColumn } from '../../render/money.js';
 import { describeNote } from '../../render/notes.js';
 import type { Report } from '../../render/report.js';
+import { inWords } from '../../render/words.js';
 import { EXIT } from '../exit-codes.js';
 import { withSession } from '../session.js';
 import { print, printJson, say } from '../terminal.js';
@@ -86,9 +87,10 @@ function runSections(details: RunDetails): Section[] {
   const pending = result?.status === 'needs_approval' ? result.pending : [];
   const plan = planIn(pending);
   const calls = segments.flatMap(({ number, queries, tools }) =>
-    [...queries, ...tools.map(({ name, outcome }) => `tool: ${name} (${outcome.replace('_', ' ')})`)].map(
-      (call) => [number, call],
-    ),
+    [...queries, ...tools.map(({ name, outcome }) => `tool: ${name} (${inWords(outcome)})`)].map((call) => [
+      number,
+      call,
+    ]),
   );
   return [
     ['', [factTable(facts)]],
@@ -141,7 +143,7 @@ function branchTree(details: RunDetails): string[] {
       `${joint} ${title}`,
       ...branches.map(
         ({ id, question, status, costUsd }, index) =>
-          `${indent} ${index === branches.length - 1 ? '└─' : '├─'} ${excerpt(question, 200)}  (${status.replace('_', ' ')}, ${dollars(costUsd)}, ${id})`,
+          `${indent} ${index === branches.length - 1 ? '└─' : '├─'} ${excerpt(question, 200)}  (${inWords(status)}, ${dollars(costUsd)}, ${id})`,
       ),
     ];
   });
@@ -160,7 +162,7 @@ function attemptTable({ attempts, segments }: RunDetails): string {
       segment,
       startedAt.slice(11, 19),
       durationMs === null ? '' : duration(durationMs),
-      stored?.stopReason ?? outcome.replace('_', ' '),
+      stored?.stopReason ?? inWords(outcome),
       stored ? `${promptTokens(stored.usage)}/${stored.usage.outputTokens}` : '',
       money(costUsd),
       requestId ?? '',

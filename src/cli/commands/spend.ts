@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { LonghaulError } from '../../core/errors.js';
-import { covers } from '../../core/log/spend-cap.js';
 import { dollars } from '../../core/text.js';
 import { sumUsd } from '../../core/usage.js';
 import type { SpendCap, SpendCapOptions, SpendOptions, SpendRow } from '../../index.js';
@@ -36,9 +35,7 @@ export async function cap(amount: string | undefined, _: unknown, command: Comma
   const { demo, json, tag } = command.optsWithGlobals<SpendCapOptions & Flags>();
   const usd = amount === undefined ? undefined : usdIn(amount);
   const caps = await withSession({ demo, standing: true }, async (longhaul) =>
-    usd === undefined
-      ? (await longhaul.spendCaps()).filter((each) => covers(each.tag, tag ?? each.tag))
-      : longhaul.setSpendCap(usd, { tag }),
+    usd === undefined ? longhaul.spendCaps({ tag }) : longhaul.setSpendCap(usd, { tag }),
   );
   if (json) printJson(caps);
   else if (caps.length > 0) print(capTable(caps));

@@ -2,7 +2,8 @@
 import type { Source } from '../../core/job/claims.js';
 import type { RunResult } from '../../core/job/result.js';
 import { excerpt } from '../../core/text.js';
-import { claimsIn, labeller, supportOf, uncitedOf } from '../../render/markdown/answer.js';
+import { labeller } from '../../render/markdown/answer.js';
+import { claimsIn, supportOf, uncitedOf } from '../../render/support.js';
 
 export function sourceLines(sources: (Source & { cited?: boolean })[]): string[] {
   return sources.map(

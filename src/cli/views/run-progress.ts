@@ -1,5 +1,6 @@
 import { type Progress, WAIT_REASONS } from '../../client/progress.js';
 import { dollars, duration, excerpt, isBlank } from '../../core/text.js';
+import { inWords } from '../../render/words.js';
 import { say } from '../terminal.js';
 import { isTerminal } from './live.js';
 
@@ -94,5 +95,5 @@ export class RunView {
 
 function describe({ label, status, costUsd }: SideRunEvent, width: number): string {
   const cost = status === 'running' || status === 'not_started' ? '' : ` · ${dollars(costUsd)}`;
-  return `${excerpt(label, Math.max(20, width))}: ${status.replace('_', ' ')}${cost}`;
+  return `${excerpt(label, Math.max(20, width))}: ${inWords(status)}${cost}`;
 }

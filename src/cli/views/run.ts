@@ -2,14 +2,13 @@
 import type { Longhaul } from '../../client/connect.js';
 import { locate, lookUp } from '../../client/locate.js';
 import type { RunHandle } from '../../client/run-handle.js';
-import { countedMicros } from '../../core/conversation/lost-attempts.js';
 import { describeSearch } from '../../core/job/list.js';
 import type { RunResult } from '../../core/job/result.js';
 import { endingFields } from '../../core/job/summary.js';
 import { dollars, duration, excerpt, isBlank, logfmt, plural, visibleJson } from '../../core/text.js';
-import { toUsd } from '../../core/usage.js';
 import { planIn } from '../../render/branches.js';
-import { supportOf } from '../../render/markdown/answer.js';
+import { countedUsd } from '../../render/money.js';
+import { supportOf } from '../../render/support.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { nowFollowing } from '../session.js';
@@ -113,7 +112,7 @@ async function updateBatch(longhaul: Longhaul, id: string): Promise<void> {
   if (!(await lookUp(id))) return;
   const handle = await longhaul.getBatch(id);
   const { costUsd, budgetUsd, lost } = await handle.gather();
-  const spentUsd = toUsd(countedMicros({ costUsd, lost }));
+  const spentUsd = countedUsd({ costUsd, lost });
   if (budgetUsd !== null && spentUsd > budgetUsd)
     warn(
       `warning: The batch ${id} has now spent ${dollars(spentUsd)}, which is past its budget of ${dollars(budgetUsd)}.`,

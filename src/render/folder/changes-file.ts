@@ -1,3 +1,4 @@
+/** `changes.md`: what changed since the earlier batch, grouped by kind of change. */
 import type { ChangeKind, Difference, Statement } from '../../core/job/changes.js';
 import { labelOf } from '../../core/text.js';
 import { CHANGE_WORDS, changeCounts, changesLine, keyAndLabel, sinceLine } from '../changes.js';
@@ -7,9 +8,9 @@ import type { JobFile, Report } from '../report.js';
 import type { ReportJob } from '../report-job.js';
 import { Spool } from './spool.js';
 import { whyUnfinished } from '../trouble.js';
+import { capitalised } from '../words.js';
+import { FILES } from './file-names.js';
 import type { UserFolder } from './user-folder.js';
-
-export const CHANGES = 'changes';
 
 export class ChangesFile implements JobFile {
   readonly #parts: Map<ChangeKind, Spool>;
@@ -44,13 +45,13 @@ export class ChangesFile implements JobFile {
   finish(report: Report): Promise<void> {
     const counts = changeCounts(report);
     const left = report.compared?.left ?? [];
-    return this.folder.stream(`${CHANGES}.md`, async (append) => {
+    return this.folder.stream(FILES.changes, async (append) => {
       await append(
         `# Changes in ${inline(report.title)}\n\n${changesLine(report) ?? ''}. ${inline(sinceLine(report))}\n\n`,
       );
       for (const [kind, part] of this.#parts) {
         if (counts[kind] === 0) continue;
-        await append(`## ${CHANGE_WORDS[kind].replace(/^./, (first) => first.toUpperCase())}\n\n`);
+        await append(`## ${capitalised(CHANGE_WORDS[kind])}\n\n`);
         for await (const text of part.read()) await append(text);
         if (kind !== 'changed') await append('\n');
       }

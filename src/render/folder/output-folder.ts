@@ -1,28 +1,20 @@
 /** Writes results into a folder of the user's, one job at a time. */
-import { existsSync } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { joinPassages } from '../../core/conversation/transcript.js';
-import { LonghaulError } from '../../core/errors.js';
 import type { DeliveryNote } from '../../core/job/notes.js';
 import { visibleJson } from '../../core/text.js';
-import { CHANGES, ChangesFile } from './changes-file.js';
+import { ChangesFile } from './changes-file.js';
 import type { DigestedReport } from '../digest.js';
-import { distinctFileNames } from './file-names.js';
+import { answerFiles, answerNames, distinctFileNames, FILES } from './file-names.js';
 import { cellsMarkdown, evidenceMarkdown } from '../markdown/answer.js';
 import { printable } from '../printable.js';
 import type { JobFile, Report } from '../report.js';
-import type { ReportJob } from '../report-job.js';
-import { completedResultOf, ownCellsOf } from '../sheet/layout.js';
+import { completedResultOf, ownCellsOf, type ReportJob } from '../report-job.js';
 import { lastAnswerLine } from '../trouble.js';
 import { UserFolder } from './user-folder.js';
 import type { Append } from './whole-file.js';
 import { WrittenFiles } from './written-files.js';
-
-export const PAGE = 'report.html';
-/** A list's table takes the place of its report, so the list keeps a copy. */
-const LIST_PAGE = 'list.html';
-const RESULTS = 'results.jsonl';
 
 /** Its digest serves whatever else has to describe the batch, so that no job is read again. */
 export interface WrittenReport extends DigestedReport {
@@ -50,14 +42,14 @@ async function writeReport(report: Report, folder: UserFolder): Promise<WrittenR
   if (report.layout) files.push(new SheetFiles(report, report.layout, folder));
   if (report.compared) files.push(new ChangesFile(report, folder));
   try {
-    const read = await folder.stream(RESULTS, (appendResult) =>
-      writePage(report, folder, PAGE, jobSaver(report, folder, appendResult, files)),
+    const read = await folder.stream(FILES.results, (appendResult) =>
+      writePage(report, folder, jobSaver(report, folder, appendResult, files)),
     );
     for (const file of files) await file.finish(read);
-    if (list.isFound) await folder.write(LIST_PAGE, await readFile(join(folder.path, PAGE)));
+    if (list.isFound) await folder.write(FILES.listPage, await readFile(join(folder.path, FILES.page)));
     // Single runs are named after their ids, so many can share a folder.
     if (report.kind === 'batch') await folder.retireEarlierBatches();
-    return { ...read, page: join(folder.path, PAGE), moved: folder.notes };
+    return { ...read, page: join(folder.path, FILES.page), moved: folder.notes };
   } finally {
     for (const file of files) await file.close();
   }
@@ -95,11 +87,6 @@ function jobSaver(
   };
 }
 
-/** A job called "changes" must not take the name of changes.md. */
-function answerNames(keys: string[], compares: boolean): string[] {
-  return compares ? distinctFileNames([CHANGES, ...keys]).slice(1) : distinctFileNames(keys);
-}
-
 /** Writes the files that a run's code produced, under names that cannot leave the folder. Returns those names. */
 export async function writeFiles(
   folder: UserFolder,
@@ -115,7 +102,7 @@ export async function writeFiles(
 /** An earlier answer stays only where the row shows it, and then says so. */
 async function writeAnswer(folder: UserFolder, name: string, job: ReportJob): Promise<void> {
   const [result, shown] = [job.details?.result, completedResultOf(job)];
-  const [whole, partial] = [`${name}.md`, `${name}.partial.md`];
+  const [whole, partial] = answerFiles(name);
   const write = (file: string, ...parts: string[]): Promise<void> =>
     folder.write(file, `${printable(joinPassages(parts))}\n`);
 
@@ -134,50 +121,5 @@ async function writeAnswer(folder: UserFolder, name: string, job: ReportJob): Pr
 
 /** The batch whose results a folder now shows, if that is known. */
 export async function batchShownIn(folder: string): Promise<string | undefined> {
-  return (await WrittenFiles.read(folder)).newest(RESULTS)?.batch;
-}
-
-export interface ComingResults {
-  kind: Report['kind'] | 'list';
-  /** The keys of a batch's jobs, or a run's id. */
-  keys: string[];
-  compares?: boolean;
-}
-
-/** Refuses a command whose results would replace or move one of the files that it reads. */
-export async function assertInputsStay(
-  folder: string,
-  inputs: Iterable<string>,
-  { kind, keys, compares = false }: ComingResults,
-): Promise<void> {
-  if (!existsSync(folder)) return;
-  const inputsByFile = new Map<string | undefined, string>();
-  for (const input of inputs) inputsByFile.set(await fileAt(input), input);
-  inputsByFile.delete(undefined);
-  if (inputsByFile.size === 0) return;
-
-  const names = answerNames(keys, compares).flatMap((name) => [`${name}.md`, `${name}.partial.md`]);
-  names.push(PAGE, RESULTS);
-  if (compares) names.push(`${CHANGES}.md`);
-  if (kind === 'list') names.push(LIST_PAGE, 'list.csv', 'list.xlsx');
-  if (kind === 'batch') {
-    names.push('results.csv', 'results.xlsx');
-    for (const { name, batch } of (await WrittenFiles.read(folder)).all)
-      if (batch !== undefined) names.push(name);
-  }
-  for (const name of names) {
-    const input = inputsByFile.get(await fileAt(join(folder, name)));
-    if (input !== undefined)
-      throw new LonghaulError(
-        `${input} is an input of this command, and the results in ${folder} would take its place. Choose another --out folder, or move the file.`,
-      );
-  }
-}
-
-/** The same for all paths that lead to one file, through links or in another case. */
-function fileAt(path: string): Promise<string | undefined> {
-  return stat(path, { bigint: true }).then(
-    ({ dev, ino }) => `${dev}:${ino}`,
-    () => undefined,
-  );
+  return (await WrittenFiles.read(folder)).newest(FILES.results)?.batch;
 }

@@ -5,7 +5,7 @@ import { appendFile, open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
-import { distinctFileNames } from './file-names.js';
+import { answerFiles, distinctFileNames } from './file-names.js';
 import { writeWhole } from './whole-file.js';
 
 const LIST_NAME = '.longhaul.jsonl';
@@ -111,10 +111,7 @@ async function olderFilesIn(folder: string): Promise<WrittenFile[]> {
   if (id === undefined) return [];
   const batch = id.replace(/\.[^.]*$/, '');
   const hasCells = jobs.some(({ cells }) => cells !== undefined);
-  const answers = distinctFileNames(jobs.map(({ key }) => key)).flatMap((name) => [
-    `${name}.md`,
-    `${name}.partial.md`,
-  ]);
+  const answers = distinctFileNames(jobs.map(({ key }) => key)).flatMap(answerFiles);
   if (jobs.some(({ change }) => change !== undefined)) answers.push('changes.md');
   return [
     ...['results.csv', 'results.xlsx'].map((name) => ({ name, sha256: null, batch, hasCells })),

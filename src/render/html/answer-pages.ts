@@ -1,6 +1,7 @@
 /** Ten thousand answers would make a page that no phone opens, so those past a limit go to further pages. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { FILES } from '../folder/file-names.js';
 import type { UserFolder } from '../folder/user-folder.js';
 import { ASSETS, render } from './templates.js';
 
@@ -22,7 +23,6 @@ export class AnswerPages {
 
   constructor(
     private readonly folder: UserFolder,
-    private readonly reportName: string,
     private readonly title: string,
   ) {}
 
@@ -58,7 +58,7 @@ export class AnswerPages {
 
   async #write(): Promise<void> {
     if (!this.areUsed) return;
-    const back = `../${this.reportName}`;
+    const back = `../${FILES.page}`;
     const html = render('answers', { ...ASSETS, title: this.title, back, panels: this.#panels });
     await this.folder.write(nameOf(this.#number), html);
   }

@@ -4,7 +4,8 @@ import { type JobSummary, nameOf } from '../digest.js';
 import { passageUrl } from '../links.js';
 import type { Report } from '../report.js';
 import type { Dispute } from '../trouble.js';
-import { count, labelBesideKey, TONES, VERDICT_TONES, withoutMarkup, words } from './format.js';
+import { inWords } from '../words.js';
+import { count, labelBesideKey, TONES, VERDICT_TONES, withoutMarkup } from './format.js';
 
 /** Past these, the table's filters are the better way to find a job. */
 const MOST_ENTRIES = 200;
@@ -39,7 +40,7 @@ function entryView(group: Attention, nextCommand: string | null, hrefOf: HrefOf)
     ? { text: worst.verdict, tone: VERDICT_TONES[worst.verdict] }
     : status === 'completed'
       ? { text: 'check answer', tone: 'warn' }
-      : { text: words(status), tone: TONES[status] };
+      : { text: inWords(status), tone: TONES[status] };
   const areAlike = group.every((job) => job.commands.join() === commands.join());
   return {
     badge,

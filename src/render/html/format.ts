@@ -45,10 +45,6 @@ export function compact(value: number): string {
   return COMPACT.format(value);
 }
 
-export function words(code: string): string {
-  return code.replaceAll('_', ' ');
-}
-
 /** In this machine's time zone, which the text names. */
 export function moment(iso: string): string {
   return new Date(iso).toLocaleString('en-GB', {

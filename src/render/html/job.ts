@@ -7,15 +7,16 @@ import { sumUsd, totalTokens } from '../../core/usage.js';
 import { planIn } from '../branches.js';
 import { CHANGE_WORDS } from '../changes.js';
 import { webUrl } from '../links.js';
-import { answerIsOutput, supportOf, uncitedOf } from '../markdown/answer.js';
+import { answerIsOutput } from '../markdown/answer.js';
 import { moneyColumn } from '../money.js';
-import type { ReportJob } from '../report-job.js';
-import { cellsShownFor, completedResultOf } from '../sheet/layout.js';
+import { cellsShownFor, completedResultOf, type ReportJob } from '../report-job.js';
+import { supportOf, uncitedOf } from '../support.js';
 import { commandsFor, lastAnswerLine, whyUnfinished } from '../trouble.js';
+import { capitalised, inWords } from '../words.js';
 import { answerHtml } from './answer.js';
 import { type Cells, cellView } from './cells.js';
 import { differenceView } from './changes.js';
-import { CHANGE_TONES, compact, TONES, words } from './format.js';
+import { CHANGE_TONES, compact, TONES } from './format.js';
 import { listView } from './list.js';
 import { render } from './templates.js';
 import { timelineOf } from './timeline.js';
@@ -114,15 +115,11 @@ function stepsOf({ sideRuns, branches = [] }: RunDetails): object[] {
     return {
       title: sides.length > 1 ? `${capitalised(task)}, in ${sides.length} runs` : label,
       question: branches.find((branch) => branch.id === id)?.question,
-      status: words(status),
+      status: inWords(status),
       tone: TONES[status],
       cost: money(costs[index] ?? 0),
     };
   });
-}
-
-function capitalised(text: string): string {
-  return text.replace(/^./, (first) => first.toUpperCase());
 }
 
 function changeView({ kind, summary, since, differences }: Change): object {

@@ -1,20 +1,22 @@
 /** The report: one page that loads nothing, and can be read without its script. */
 import { dollars } from '../../core/text.js';
-import { attentionLink } from '../attention-link.js';
-import { digested, type DigestedReport, type JobSummary, lostLine, nameOf } from '../digest.js';
+import { attentionLink } from '../attention.js';
+import { digested, type DigestedReport, type JobSummary, nameOf } from '../digest.js';
+import { FILES } from '../folder/file-names.js';
 import { webUrl } from '../links.js';
-import { estimated } from '../money.js';
+import { estimated, lostLine } from '../money.js';
 import { describeNote } from '../notes.js';
 import type { Report } from '../report.js';
 import type { ReportJob } from '../report-job.js';
 import { Spool } from '../folder/spool.js';
 import { disputedIn, disputesOf } from '../trouble.js';
 import type { UserFolder } from '../folder/user-folder.js';
+import { inWords } from '../words.js';
 import { AnswerPages } from './answer-pages.js';
 import { attentionView, disputeView, type HrefOf } from './attention.js';
 import { changesView } from './changes.js';
 import { jobCharts, segmentCharts } from './charts.js';
-import { count, moment, words } from './format.js';
+import { count, moment } from './format.js';
 import { anchorOf, jobHtml } from './job.js';
 import { Table } from './table.js';
 import { ASSETS, render } from './templates.js';
@@ -26,21 +28,11 @@ const GAP = '<!-- gap -->';
 type Visit = (job: ReportJob) => Promise<void>;
 
 /** Reads each job once, shows it to `visit` too, and keeps none of their text. */
-export function writePage(
-  report: Report,
-  folder: UserFolder,
-  name: string,
-  visit?: Visit,
-): Promise<DigestedReport> {
-  return (report.kind === 'run' ? writeRunPage : writeBatchPage)(report, folder, name, visit);
+export function writePage(report: Report, folder: UserFolder, visit?: Visit): Promise<DigestedReport> {
+  return (report.kind === 'run' ? writeRunPage : writeBatchPage)(report, folder, visit);
 }
 
-async function writeRunPage(
-  report: Report,
-  folder: UserFolder,
-  name: string,
-  visit?: Visit,
-): Promise<DigestedReport> {
+async function writeRunPage(report: Report, folder: UserFolder, visit?: Visit): Promise<DigestedReport> {
   let view = {};
   const read = await digested(report, async (job) => {
     await visit?.(job);
@@ -52,20 +44,15 @@ async function writeRunPage(
       charts: segmentCharts(job.details?.segments ?? []),
     };
   });
-  await folder.write(name, render('run', { ...commonView(read), ...view }));
+  await folder.write(FILES.page, render('run', { ...commonView(read), ...view }));
   return read;
 }
 
 /** The top of the page depends on every job, so the rows and their panels wait in files of their own. */
-async function writeBatchPage(
-  report: Report,
-  folder: UserFolder,
-  name: string,
-  visit?: Visit,
-): Promise<DigestedReport> {
+async function writeBatchPage(report: Report, folder: UserFolder, visit?: Visit): Promise<DigestedReport> {
   const table = new Table(report);
   const columns = [...(report.layout?.columns.values() ?? [])];
-  const pages = new AnswerPages(folder, name, report.title);
+  const pages = new AnswerPages(folder, report.title);
   const hrefs: (string | undefined)[] = [];
   const hrefOf: HrefOf = ({ position }) => hrefs[position - 1];
   const [rows, panels] = [new Spool(folder.path), new Spool(folder.path)];
@@ -92,7 +79,7 @@ async function writeBatchPage(
       ...(await batchView(read, hrefOf)),
       table: { ...table.head(read.digest), rows: GAP, panels: GAP, hasFurtherPages: pages.areUsed },
     }).split(GAP);
-    await folder.stream(name, async (append) => {
+    await folder.stream(FILES.page, async (append) => {
       for (const [index, part] of parts.entries()) {
         await append(part);
         for await (const text of [rows, panels][index]?.read() ?? []) await append(text);
@@ -125,7 +112,7 @@ function commonView(report: DigestedReport): object {
   const facts = [
     estimated(`${dollars(report.costUsd)} spent`, digest.isCostEstimated),
     lostLine(report.lost),
-    words(report.status),
+    inWords(report.status),
     `started ${moment(report.startedAt)}`,
   ];
   return {

@@ -1,16 +1,17 @@
 /** The table, with a row for each job. The page's script sorts by any column, and applies any filter that is listed here. */
 import type { Cell, Column } from '../../core/job/columns.js';
 import { excerpt, labelOf } from '../../core/text.js';
-import { countVerdicts, VERDICTS } from '../../evidence/verdicts.js';
+import { VERDICTS } from '../../evidence/verdicts.js';
 import { describeAudit } from '../audit.js';
 import { CHANGE_WORDS } from '../changes.js';
 import type { Digest } from '../digest.js';
-import { answerIsOutput, claimsIn, uncitedOf } from '../markdown/answer.js';
+import { answerIsOutput } from '../markdown/answer.js';
 import { isUnpriced, moneyColumn } from '../money.js';
 import type { Report } from '../report.js';
-import type { ReportJob } from '../report-job.js';
-import { completedResultOf } from '../sheet/layout.js';
+import { completedResultOf, type ReportJob } from '../report-job.js';
+import { claimsIn, countVerdicts, uncitedOf } from '../support.js';
 import { whyUnfinished } from '../trouble.js';
+import { inWords } from '../words.js';
 import { doubtOf, type Label, originOf, shownText } from './cells.js';
 import {
   CHANGE_TONES,
@@ -20,7 +21,6 @@ import {
   TONES,
   VERDICT_TONES,
   withoutMarkup,
-  words,
 } from './format.js';
 import { cellAnchorOf, cellsOf } from './job.js';
 import { render } from './templates.js';
@@ -136,7 +136,7 @@ function choicesFor(job: ReportJob): { filter: Filter; text: string }[] {
       cell.value === null && 'empty',
       originOf(cell)?.text,
     ]),
-    status: [words(job.status), job.reused && 'reused'],
+    status: [inWords(job.status), job.reused && 'reused'],
     change: [job.change && CHANGE_WORDS[job.change]],
     verdict: Object.keys(countVerdicts(claimsIn(completedResultOf(job) ?? job.details?.result))),
   };
@@ -228,7 +228,7 @@ function changeCell({ change = 'unknown' }: ReportJob): TableCell {
 
 function statusCell({ status, lastAnswer }: ReportJob): TableCell {
   return {
-    text: words(status),
+    text: inWords(status),
     tone: TONES[status],
     note: aside(lastAnswer && `answer of ${day(lastAnswer.asOf)}`),
   };

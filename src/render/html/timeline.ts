@@ -1,6 +1,7 @@
 import type { AttemptDetails, RunDetails, SegmentDetails } from '../../core/job/result.js';
 import { duration, excerpt } from '../../core/text.js';
 import { moneyColumn } from '../money.js';
+import { inWords } from '../words.js';
 import { share, type Tone } from './format.js';
 
 export interface TimelineRow {
@@ -51,7 +52,7 @@ export function timelineOf({ segments, attempts }: RunDetails): TimelineRow[] {
 
 function segmentStep(segment: SegmentDetails): Step {
   const start = Date.parse(segment.startedAt);
-  const tools = segment.tools.map(({ name, outcome }) => `tool: ${name} (${outcome.replace('_', ' ')})`);
+  const tools = segment.tools.map(({ name, outcome }) => `tool: ${name} (${inWords(outcome)})`);
   return {
     label: `${segment.number}. ${segment.stopReason}`,
     notes: [...segment.queries, ...tools].map((note) => excerpt(note, 160)),

@@ -1,11 +1,12 @@
-import { countedMicros } from '../../core/conversation/lost-attempts.js';
 import type { JobStatus } from '../../core/job/batch-result.js';
 import { hasNote } from '../../core/job/notes.js';
 import { dollars, plural } from '../../core/text.js';
-import { cacheHitRate, promptTokens, totalTokens, toUsd } from '../../core/usage.js';
+import { cacheHitRate, promptTokens, totalTokens } from '../../core/usage.js';
 import type { Digest } from '../digest.js';
+import { countedUsd } from '../money.js';
 import type { Report } from '../report.js';
-import { compact, count, share, type Tone, TONES, words } from './format.js';
+import { inWords } from '../words.js';
+import { compact, count, share, type Tone, TONES } from './format.js';
 
 interface Tile {
   label: string;
@@ -61,12 +62,12 @@ export function totalsView(report: Report, digest: Digest): TotalsView {
 
 function costTile(report: Report, { check, isCostEstimated }: Digest): TotalsView['cost'] {
   const { costUsd, budgetUsd, lost, jobs } = report;
-  const countedUsd = toUsd(countedMicros(report));
+  const spentUsd = countedUsd(report);
   const reused = jobs.filter((job) => job.reused).length;
   const notes = [
     isCostEstimated && 'A model has no known price, so it is counted at the highest rates',
-    lost.attempts > 0 && `An estimated ${dollars(countedUsd)} with lost attempts`,
-    budgetNote(report, countedUsd, isCostEstimated || lost.attempts > 0),
+    lost.attempts > 0 && `An estimated ${dollars(spentUsd)} with lost attempts`,
+    budgetNote(report, spentUsd, isCostEstimated || lost.attempts > 0),
     check.models.size > 0 &&
       `${dollars(check.costUsd)} of the cost was for checks, by ${[...check.models].join(', ')}`,
     reused > 0 && `Without ${plural(reused, 'reused job')}, which an earlier batch paid for`,
@@ -75,15 +76,15 @@ function costTile(report: Report, { check, isCostEstimated }: Digest): TotalsVie
     label: isCostEstimated ? 'Cost (estimated)' : 'Cost',
     value: dollars(costUsd),
     notes: notes.flatMap((note) => note || []),
-    filled: budgetUsd === null ? null : share(countedUsd, budgetUsd),
-    tone: countedUsd > (budgetUsd ?? Infinity) ? 'bad' : 'live',
+    filled: budgetUsd === null ? null : share(spentUsd, budgetUsd),
+    tone: spentUsd > (budgetUsd ?? Infinity) ? 'bad' : 'live',
   };
 }
 
-function budgetNote({ kind, budgetUsd, notes }: Report, countedUsd: number, isEstimate: boolean): string {
+function budgetNote({ kind, budgetUsd, notes }: Report, spentUsd: number, isEstimate: boolean): string {
   if (budgetUsd === null) return kind === 'batch' ? 'With no budget' : '';
-  const gap = `${isEstimate ? 'An estimated ' : ''}${dollars(Math.abs(budgetUsd - countedUsd))}`;
-  if (countedUsd > budgetUsd) return `${gap} over the budget of ${dollars(budgetUsd)}`;
+  const gap = `${isEstimate ? 'An estimated ' : ''}${dollars(Math.abs(budgetUsd - spentUsd))}`;
+  if (spentUsd > budgetUsd) return `${gap} over the budget of ${dollars(budgetUsd)}`;
   const ranOut = hasNote(notes, 'budget_ran_out');
   return `${gap} left of the budget of ${dollars(budgetUsd)}${ranOut ? ', too little to go on' : ''}`;
 }
@@ -94,7 +95,7 @@ function statusShares(jobs: Report['jobs']): StatusShare[] {
     const { length } = jobs.filter((job) => job.status === status);
     const x = share(before, jobs.length);
     before += length;
-    const label = `${count(length)} ${words(status)}`;
+    const label = `${count(length)} ${inWords(status)}`;
     return length === 0 ? [] : { label, tone: TONES[status], x, width: share(length, jobs.length) };
   });
 }

@@ -1,12 +1,13 @@
+/** An answer as Markdown, with its references, sources, cells and evidence. */
 import type { CitedText, Claim, Evidence, ResultSource, Source } from '../../core/job/claims.js';
 import { cellCaveat, cellText } from '../../core/job/columns.js';
 import type { CompletedResult, RunResult } from '../../core/job/result.js';
 import { escapeMarkdown, excerpt } from '../../core/text.js';
 import { joinPassages } from '../../core/conversation/transcript.js';
-import { type CellCounts, countCells, countVerdicts, supportLine } from '../../evidence/verdicts.js';
 import { pageUrl, passageUrl, webUrl } from '../links.js';
 import { placeMarks } from './place-marks.js';
 import { printable } from '../printable.js';
+import { claimsIn, supportOf, uncitedOf } from '../support.js';
 
 /** The text with numbered links after each claim, then the list of sources. */
 export function toMarkdown(passages: CitedText[], sources: ResultSource[]): string {
@@ -42,18 +43,6 @@ export function sourceList(sources: ResultSource[]): string {
   return lines.length > 0 ? `## Sources\n\n${lines.join('\n')}` : '';
 }
 
-export function claimsIn(result: RunResult | null | undefined): Claim[] {
-  return result && 'claims' in result ? result.claims : [];
-}
-
-export function uncitedOf(result: RunResult | null | undefined): string[] {
-  return result && 'uncited' in result ? result.uncited : [];
-}
-
-export function cellCountsOf(result: RunResult | null | undefined): CellCounts {
-  return countCells(result?.status === 'completed' ? Object.values(result.cells ?? {}) : []);
-}
-
 /** The model wrote its answer as the JSON of the output, so showing both would say it twice. */
 export function answerIsOutput({ answer, output }: CompletedResult): boolean {
   try {
@@ -61,11 +50,6 @@ export function answerIsOutput({ answer, output }: CompletedResult): boolean {
   } catch {
     return false;
   }
-}
-
-/** Such as "41 of 44 claims supported", once they are checked. */
-export function supportOf(result: RunResult | null | undefined): string | undefined {
-  return supportLine(countVerdicts(claimsIn(result)), uncitedOf(result).length, cellCountsOf(result));
 }
 
 export function cellsMarkdown({ cells, sources }: CompletedResult): string {

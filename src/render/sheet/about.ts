@@ -2,6 +2,7 @@
 import { dollars, excerpt } from '../../core/text.js';
 import { describeAudit } from '../audit.js';
 import type { Report } from '../report.js';
+import { inWords, isoMinute } from '../words.js';
 import type { SheetLayout } from './layout.js';
 import type { Look, SheetCell } from './values.js';
 import { MOST_PLAIN_NOTES, type SheetPlan } from './worksheet.js';
@@ -40,16 +41,14 @@ export function aboutRows(report: Report, layout: SheetLayout): SheetCell[][] {
   const prompts = [...layout.prompts].map((prompt) => excerpt(prompt, LONGEST_PROMPT));
   const asked =
     prompts.length > MOST_PROMPTS ? [...prompts.slice(0, MOST_PROMPTS), 'And other questions.'] : prompts;
-  const counts = Object.entries(report.counts).map(
-    ([status, count]) => `${count} ${status.replace('_', ' ')}`,
-  );
+  const counts = Object.entries(report.counts).map(([status, count]) => `${count} ${inWords(status)}`);
   const reused = report.jobs.filter((job) => job.reused).length;
   const hasCells = layout.columns.size > 0;
   return [
     heading(report.title, report.demo ? 'A demo: its sources and values are invented.' : '', ''),
     ...asked.map((prompt, at) => line(at === 0 ? 'Asked' : '', prompt)),
-    line('Started', momentOf(report.startedAt)),
-    line('Written', momentOf(report.generatedAt)),
+    line('Started', `${isoMinute(report.startedAt)} UTC`),
+    line('Written', `${isoMinute(report.generatedAt)} UTC`),
     line('Rows', counts.join(', ')),
     line(
       'Cost',
@@ -108,8 +107,4 @@ function heading(...texts: string[]): SheetCell[] {
 
 function line(...texts: string[]): SheetCell[] {
   return texts.map((value) => ({ value }));
-}
-
-function momentOf(time: string): string {
-  return `${time.slice(0, 16).replace('T', ' ')} UTC`;
 }

@@ -3,6 +3,7 @@ import type { Claim, Evidence } from '../../core/job/claims.js';
 import { type Cell, cellCaveat, cellText, type Column } from '../../core/job/columns.js';
 import { excerpt } from '../../core/text.js';
 import { pageUrl, passageUrl } from '../links.js';
+import { isoDay } from '../words.js';
 import { asDate, grouped, type Look, type SheetCell, type SheetValue } from './values.js';
 
 export const EVIDENCE_TITLES = ['job', 'column', 'quote', 'link', 'verdict'];
@@ -64,8 +65,8 @@ function noteOn(cell: Cell): string {
   const shown = (value: Cell['value']): string => excerpt(cellText({ value }), IN_NOTE.characters);
   if (corrected) {
     const conflict =
-      found === undefined ? '' : `\nConflict: research of ${dayOf(cell.asOf)} found ${shown(found)}.`;
-    return `Corrected by a person on ${dayOf(corrected.at)}. It was: ${shown(corrected.was)}.${conflict}`;
+      found === undefined ? '' : `\nConflict: research of ${isoDay(cell.asOf)} found ${shown(found)}.`;
+    return `Corrected by a person on ${isoDay(corrected.at)}. It was: ${shown(corrected.was)}.${conflict}`;
   }
   const label = cell.value === null ? cellText(cell) : (cellCaveat(cell) ?? cell.verdict ?? 'not checked');
   const quotes = evidence
@@ -73,7 +74,7 @@ function noteOn(cell: Cell): string {
     .map((each) => `“${excerpt(each.quote, IN_NOTE.characters)}”\n${sourceOf(each)}`);
   const against = evidence.some(({ quote }) => quote === passage) ? undefined : passage;
   const lines = [
-    `${label}, as of ${dayOf(cell.asOf)}`,
+    `${label}, as of ${isoDay(cell.asOf)}`,
     against !== undefined &&
       `The source says: “${excerpt(against, IN_NOTE.characters)}”\nThe research had cited:`,
     ...quotes,
@@ -81,8 +82,4 @@ function noteOn(cell: Cell): string {
     earlier && `Before its repair: ${shown(earlier.value)}.`,
   ];
   return lines.filter(Boolean).join('\n');
-}
-
-function dayOf(time: string): string {
-  return time.slice(0, 10);
 }

@@ -1,13 +1,14 @@
 import { describeAudit } from '../audit.js';
+import { FILES } from '../folder/file-names.js';
 import type { JobFile, Report } from '../report.js';
-import type { ReportJob } from '../report-job.js';
+import { cellsShownFor, completedResultOf, type ReportJob } from '../report-job.js';
 import { Spool } from '../folder/spool.js';
 import type { UserFolder } from '../folder/user-folder.js';
 import type { Append } from '../folder/whole-file.js';
 import { ABOUT, aboutRows } from './about.js';
 import { EVIDENCE_TITLES, evidenceRowsOf } from './cells.js';
 import { csvHeader, csvLine } from './csv.js';
-import { cellsShownFor, completedResultOf, type SheetLayout } from './layout.js';
+import type { SheetLayout } from './layout.js';
 import type { SheetCell } from './values.js';
 import { Workbook } from './workbook.js';
 import { MOST, type SheetColumn, type Worksheet } from './worksheet.js';
@@ -62,8 +63,8 @@ export class SheetFiles implements JobFile {
   async finish(report: Report): Promise<void> {
     const about = { hasCells: this.layout.cellNames.length > 0 };
     await this.#workbook.addSheet(ABOUT).add(aboutRows(report, this.layout));
-    await this.folder.stream('results.csv', (append) => this.#writeCsv(append), about);
-    await this.folder.stream('results.xlsx', (append) => this.#workbook.write(append), about);
+    await this.folder.stream(FILES.csv, (append) => this.#writeCsv(append), about);
+    await this.folder.stream(FILES.workbook, (append) => this.#workbook.write(append), about);
   }
 
   async #writeCsv(append: Append): Promise<void> {

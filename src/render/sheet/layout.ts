@@ -4,15 +4,14 @@ import type { CompletedResult } from '../../core/job/result.js';
 import type { ManifestEntry } from '../../core/log/batch.js';
 import { isDisputed } from '../../evidence/verdicts.js';
 import { CHANGE_WORDS } from '../changes.js';
-import { supportOf } from '../markdown/answer.js';
 import { describeNote, isHarmless } from '../notes.js';
-import type { ReportJob } from '../report-job.js';
-import { isRevised, lastAnswerLine, whyUnfinished } from '../trouble.js';
+import { cellsShownFor, completedResultOf, ownCellsOf, type ReportJob } from '../report-job.js';
+import { isRevised, supportOf } from '../support.js';
+import { lastAnswerLine, whyUnfinished } from '../trouble.js';
+import { isoDay } from '../words.js';
 import { sheetCellOf } from './cells.js';
 import { STAMP_TITLE, stampText } from './stamp.js';
 import { asDate, asWritten, grouped, inDollars, type SheetCell, type SheetValue } from './values.js';
-
-type OwnCells = [title: string, value: string][];
 
 const MOST_PROMPTS = 4;
 /** A column with such a cell holds codes, not amounts. */
@@ -113,29 +112,6 @@ export class SheetLayout {
   }
 }
 
-/** The whole answer that a row shows: its own, or else its last one. */
-export function completedResultOf({ details, lastResult }: ReportJob): CompletedResult | undefined {
-  return details?.result?.status === 'completed' ? details.result : lastResult;
-}
-
-/** A row without an answer has only the cells that a person has set. */
-export function cellsShownFor(job: ReportJob): Record<string, Cell> | undefined {
-  return completedResultOf(job)?.cells ?? job.cells;
-}
-
-/** A job that came from no sheet has its key, and its variables or its question. */
-export function ownCellsOf({
-  key,
-  row,
-  vars,
-  title,
-}: Pick<ReportJob, 'key' | 'row' | 'vars' | 'title'>): OwnCells {
-  const variables = Object.entries(vars ?? {});
-  return (
-    row ?? [['id', key], ...(variables.length > 0 ? variables : ([['prompt', title]] satisfies OwnCells))]
-  );
-}
-
 function valueOfField(value: unknown): SheetValue {
   if (value === undefined || value === null) return null;
   if (typeof value === 'number') return grouped(value);
@@ -144,7 +120,7 @@ function valueOfField(value: unknown): SheetValue {
 
 function oldestDayIn(cells: Cell[]): SheetValue {
   const [oldest] = cells.map(({ asOf }) => asOf).sort();
-  return oldest ? asDate(oldest.slice(0, 10)) : null;
+  return oldest ? asDate(isoDay(oldest)) : null;
 }
 
 /** A value travels without its report, so what puts it in doubt stands in its row. */

@@ -1,4 +1,5 @@
 import type { Item } from '../../core/job/list.js';
+import { FILES } from '../folder/file-names.js';
 import { passageUrl, webUrl } from '../links.js';
 import type { ReportJob } from '../report-job.js';
 import { disputesOf } from '../trouble.js';
@@ -31,9 +32,9 @@ export class ListFiles implements JobFile {
     const isChecked = this.#items.some(({ verdict }) => verdict !== null);
     const titles = ['name', 'url', ...(isChecked ? ['verdict'] : []), 'quote', 'source'];
     const rows = this.#items.map((item) => rowOf(item, isChecked));
-    await this.folder.write('list.csv', csvHeader(titles) + rows.map(csvLine).join(''));
+    await this.folder.write(FILES.listCsv, csvHeader(titles) + rows.map(csvLine).join(''));
     await this.#workbook.addSheet({ name: 'List', columns: titles.map((title) => ({ title })) }).add(rows);
-    await this.folder.stream('list.xlsx', (append) => this.#workbook.write(append));
+    await this.folder.stream(FILES.listWorkbook, (append) => this.#workbook.write(append));
   }
 
   close(): Promise<void> {

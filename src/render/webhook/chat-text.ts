@@ -2,11 +2,12 @@
 import { dollars, excerpt, plural } from '../../core/text.js';
 import type { Attention } from '../attention.js';
 import { changesLine } from '../changes.js';
-import { type Digest, type JobSummary, lostLine, nameOf } from '../digest.js';
-import { estimated } from '../money.js';
+import { type Digest, type JobSummary, nameOf } from '../digest.js';
+import { estimated, lostLine } from '../money.js';
 import { describeNote } from '../notes.js';
 import { printable } from '../printable.js';
 import type { Report } from '../report.js';
+import { inWords } from '../words.js';
 
 const MOST = { changes: 10, troubles: 5 };
 
@@ -16,7 +17,7 @@ export function chatLines(report: Report, digest: Digest, attention: Attention[]
   const facts = [
     changesLine(report),
     kind === 'run'
-      ? report.status.replace('_', ' ')
+      ? inWords(report.status)
       : Object.entries(counts)
           .map(([name, count]) => `${count} ${name}`)
           .join(', '),
