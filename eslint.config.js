@@ -9,7 +9,7 @@ const layers = {
   testing: [],
   workflows: ['core'],
   jobs: ['core'],
-  store: ['core', 'evidence'],
+  store: ['core', 'jobs', 'evidence'],
   local: ['core'],
   evidence: ['core'],
   claude: ['core', 'config'],

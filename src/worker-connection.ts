@@ -4,8 +4,9 @@ import { Client } from '@temporalio/client';
 import { NativeConnection, type Worker } from '@temporalio/worker';
 import type { Config } from './config.js';
 import { messageOf } from './core/errors.js';
+import { keepSchedules } from './lifecycle/schedules/sync.js';
 import { connectTo, hasMoved, locateServer, type Server } from './lifecycle/temporal/server.js';
-import { keepSchedules, scheduleHost } from './lifecycle/schedules/temporal-copy.js';
+import { scheduleHost } from './lifecycle/schedules/temporal-copy.js';
 import { reviveServer } from './local/server.js';
 import { openStore } from './store/store.js';
 

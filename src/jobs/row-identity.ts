@@ -10,16 +10,6 @@ export function researchIdOf({ job, vars }: Row, toolsModule: string | undefined
   return fingerprintOf([written], toolsModule);
 }
 
-/** The same for a stored entry. Formats 1 and 2 did not keep it. */
-export function storedResearchIdOf(entry: ManifestEntry, toolsModule: string | undefined): string {
-  if (entry.research !== undefined) return entry.research;
-  // A manifest adds the worker's tools to a job that names none, after `identity` was made from it.
-  const withoutTools = { job: { ...entry.job, tools: undefined }, vars: entry.vars };
-  const written = { ...withoutTools.job, vars: entry.vars };
-  const namesNoTools = entry.identity === fingerprintOf([written], toolsModule);
-  return researchIdOf(namesNoTools ? withoutTools : entry, toolsModule);
-}
-
 /** Equal for rows that ask the same question, on any model and with any settings. */
 export function questionIdOf({ job: { prompt, messages }, vars }: Row): string {
   const question = { prompt, messages, vars };

@@ -141,12 +141,6 @@ async function batchJobStart(
 }
 
 async function neighboursOf(store: Store, log: BatchLog, index: number): Promise<ManifestEntry[]> {
-  const neighbours: ManifestEntry[] = [];
-  for await (const entry of store.jobsOf(
-    log,
-    Math.max(0, index - 1),
-    Math.min(index + 2, log.state.plan.jobs),
-  ))
-    if (entry.index !== index) neighbours.push(entry);
-  return neighbours;
+  const around = await store.allJobsOf(log, Math.max(0, index - 1), Math.min(index + 2, log.state.plan.jobs));
+  return around.filter((entry) => entry.index !== index);
 }

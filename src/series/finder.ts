@@ -13,14 +13,14 @@ import {
   type UnreadableBatch,
 } from '../core/log/batch.js';
 import { labelOfEntry } from '../jobs/prompt.js';
-import { storedResearchIdOf } from '../jobs/row-identity.js';
 import { mapInOrder, problemWith, type Reader } from '../queries/reader.js';
 import { summariseRun } from '../queries/summary.js';
+import { carriesAnswers } from '../store/older-formats.js';
 import { batchesOf, type Series } from '../store/series.js';
 import type { BatchLog } from '../store/store.js';
 import { lacksCells } from '../tasks/cells/filling.js';
 import { couldNotLook } from './could-not-look.js';
-import { type Match, matchRows, type Row, rowsOf } from './matching.js';
+import { type Match, matchRows } from './matching.js';
 import { isYounger } from './request.js';
 
 /** A run of the same research that a new batch could take as its own. */
@@ -83,22 +83,20 @@ export class Finder {
   readonly unreadable: UnreadableBatch[] = [];
   /** The batches that it came across, and that have not ended. */
   readonly unended = new Map<string, BatchLog>();
-  readonly #rows: Row[];
+
   readonly #runs = new Map<string, Promise<RunFacts>>();
   #pruning: Promise<Set<string>> | undefined;
 
   constructor(
     private readonly reader: Reader,
-    entries: ManifestEntry[],
+    private readonly rows: ManifestEntry[],
     /** The batch that asks, which is never its own source. */
     private readonly ownId: string,
-  ) {
-    this.#rows = entries.map((entry) => ({ entry, research: storedResearchIdOf(entry, undefined) }));
-  }
+  ) {}
 
   /** The batches of a series that can have these rows, newest first, and not far beyond `maxAgeMs`. */
   async *batchesOf(series: Series, maxAgeMs: number | undefined): AsyncGenerator<BatchLog> {
-    const tags = new Set(this.#rows.map(({ entry }) => entry.job.tag));
+    const tags = new Set(this.rows.map(({ job }) => job.tag));
     let older = 0;
     for await (const log of batchesOf(this.reader.store, series, this.#passOver)) {
       if (log.state.id === this.ownId) continue;
@@ -120,8 +118,8 @@ export class Finder {
 
   /** `batches` are newest first. */
   async find(batches: AsyncIterable<BatchLog> | BatchLog[], { crossesTags = false } = {}): Promise<Found> {
-    const searches: Search[] = this.#rows.map(() => ({}));
-    const tag = sharedTag(this.#rows.map(({ entry }) => entry));
+    const searches: Search[] = this.rows.map(() => ({}));
+    const tag = sharedTag(this.rows);
     const taken = new Set<string>();
     /** When the newest batch of each version of the file began. It knew what that version had had by then. */
     const versions = new Map<string, number>();
@@ -135,17 +133,17 @@ export class Finder {
       if (!searches.some(needsIt)) break;
       if ((versions.get(plan.fingerprint) ?? 0) >= endedAt) continue;
       // Damage in an earlier batch must not block a new one.
-      const earlier = await rowsOf(this.reader.store, log).catch((error: unknown) =>
-        this.#passOver(error, log),
-      );
+      const earlier = await this.reader.store
+        .allJobsOf(log)
+        .catch((error: unknown) => this.#passOver(error, log));
       if (!earlier) continue;
 
-      const { pairs, left } = matchRows(this.#rows, earlier, { crossesTags });
+      const { pairs, left } = matchRows(this.rows, earlier, { crossesTags });
       await mapInOrder(pairs, async ([index, match]) => {
         const search = searches[index];
         if (search && needsIt(search)) await this.#learn(search, match, log.state, taken);
       });
-      if (carriesAnswers(earlier[0]?.entry) && !versions.has(plan.fingerprint))
+      if (carriesAnswers(log.state) && !versions.has(plan.fingerprint))
         versions.set(plan.fingerprint, Date.parse(plan.at));
       const isAlike = [...pairs.values()].some((match) => match.isAlike);
       if ((crossesTags || plan.tag === tag) && (!before || (isAlike && !before.isAlike))) {
@@ -165,7 +163,11 @@ export class Finder {
     taken: Set<string>,
   ): Promise<void> {
     const { entry, isAlike } = match;
-    const claim = ({ id }: RunReference): boolean => !taken.has(id) && taken.add(id).has(id);
+    const claim = ({ id }: RunReference): boolean => {
+      if (taken.has(id)) return false;
+      taken.add(id);
+      return true;
+    };
     const sinceOf = ({ couldNotLook, at }: UsableRun): string | undefined =>
       couldNotLook ? (entry.couldNotLookSince ?? at) : undefined;
     if (!isAlike && search.answer) return;
@@ -195,7 +197,7 @@ export class Finder {
     }
     if (own.state === 'damaged') search.damaged ??= { ...entry.run, since: batch.id };
     if (isAlike && (own.state === 'failed' || own.state === 'unfinished')) search.lastTry ??= own.state;
-    if (isAlike && carriesAnswers(entry)) search.knownUpTo ??= Date.parse(batch.plan.at);
+    if (isAlike && carriesAnswers(batch)) search.knownUpTo ??= Date.parse(batch.plan.at);
 
     // A batch of format 2 carried only baselines, and did not say whether they were alike.
     const carried: (Baseline & { isUnlike?: true }) | undefined =
@@ -259,11 +261,6 @@ export class Finder {
       return { state: 'damaged' };
     }
   }
-}
-
-/** Whether the entry's manifest carries earlier answers forward. Those of formats 1 and 2 do not. */
-function carriesAnswers(entry: ManifestEntry | undefined): boolean {
-  return entry?.research !== undefined;
 }
 
 /** An answer of the same research beats any other, so that a trial never becomes the usual night's baseline. */

@@ -6,7 +6,7 @@ import { rowNameOf } from '../jobs/row-identity.js';
 import { correctionsOf } from '../store/corrections.js';
 import { batchesOf, type Series, seriesOf } from '../store/series.js';
 import type { BatchLog, Store } from '../store/store.js';
-import { matchRows, rowsOf } from './matching.js';
+import { matchRows } from './matching.js';
 import { isYounger, LAST, type SeriesRequest } from './request.js';
 
 /**
@@ -52,8 +52,7 @@ async function leftBehindIn(
 
   const needsAnswers = since === LAST || (!again && isYounger(newest.state.plan.at, maxAgeMs));
   if (!needsAnswers) return undefined;
-  const rows = entries.map((entry) => ({ entry, research: entry.research ?? '' }));
-  const { pairs } = matchRows(rows, await rowsOf(store, newest));
+  const { pairs } = matchRows(entries, await store.allJobsOf(newest));
   return [...pairs.values()].some(({ isAlike }) => isAlike) ? former : undefined;
 }
 

@@ -15,7 +15,7 @@ import type { BatchLog, Log, Store } from '../store/store.js';
 import { answerTextOf } from '../tasks/cells/helpers.js';
 import { cellsOf, correctedCellsOf } from '../tasks/cells/result.js';
 import type { RowView } from '../tasks/task.js';
-import { matchRows, type Row, rowsOf } from './matching.js';
+import { matchRows } from './matching.js';
 
 export interface HistoryEntry {
   /** The batch that paid for the research, or whose sheet was corrected. */
@@ -72,8 +72,8 @@ export async function historyOf(
     }
   });
   const { state: edits } = await correctionsOf(store, log.state);
-  const columns = columnsOf(row.entry.job.columns);
-  return withCorrections(entries.flat().sort(newestFirst), edits, row.entry)
+  const columns = columnsOf(row.job.columns);
+  return withCorrections(entries.flat().sort(newestFirst), edits, row)
     .map((entry) => withNamesOf(columns, entry))
     .sort(newestFirst);
 }
@@ -130,28 +130,24 @@ async function* wholeSeries(
   yield log;
 }
 
-async function rowWithKey(store: Store, log: BatchLog, key: string): Promise<Row<ManifestJob>> {
-  const rows = await rowsOf(store, log);
+async function rowWithKey(store: Store, log: BatchLog, key: string): Promise<ManifestJob> {
+  const rows = await store.allJobsOf(log);
   const row =
-    rows.find(({ entry }) => entry.key === key) ??
-    rows.find(({ entry }) => entry.key.toLowerCase() === key.trim().toLowerCase());
+    rows.find((entry) => entry.key === key) ??
+    rows.find((entry) => entry.key.toLowerCase() === key.trim().toLowerCase());
   if (row) return row;
-  const examples = rows.slice(0, 3).map(({ entry }) => `"${excerpt(entry.key, 40)}"`);
+  const examples = rows.slice(0, 3).map((entry) => `"${excerpt(entry.key, 40)}"`);
   throw new LonghaulError(
     `${log.state.id} has no row "${excerpt(key, 80)}". Its keys begin with ${examples.join(', ')}.`,
   );
 }
 
-async function sameRowIn(
-  store: Store,
-  log: BatchLog,
-  row: Row<ManifestJob>,
-): Promise<ManifestJob | undefined> {
-  const { index, key } = row.entry;
+async function sameRowIn(store: Store, log: BatchLog, row: ManifestJob): Promise<ManifestJob | undefined> {
+  const { index, key } = row;
   // A row seldom moves, and a manifest can have a hundred pages.
-  const [inPlace] = index < log.state.plan.jobs ? await rowsOf(store, log, index, index + 1) : [];
-  if (inPlace?.research === row.research && inPlace.entry.key === key) return inPlace.entry;
-  return matchRows([row], await rowsOf(store, log)).pairs.get(0)?.entry;
+  const [inPlace] = index < log.state.plan.jobs ? await store.allJobsOf(log, index, index + 1) : [];
+  if (inPlace?.key === key && inPlace.research === row.research) return inPlace;
+  return matchRows([row], await store.allJobsOf(log)).pairs.get(0)?.entry;
 }
 
 /** The answer, and then each later piece of research for some of its cells. */

@@ -1,14 +1,7 @@
 /** Pairs a batch's rows with those of an earlier batch, wherever they have moved. */
-import type { ManifestEntry, ManifestJob } from '../core/log/batch.js';
+import type { ManifestEntry } from '../core/log/batch.js';
 import { groupBy } from '../core/mapping.js';
-import { ownKeyOf, questionIdOf, storedResearchIdOf } from '../jobs/row-identity.js';
-import type { BatchLog, Store } from '../store/store.js';
-
-/** An entry, with what stands for its research even where its manifest is too old to say. */
-export interface Row<Entry extends ManifestEntry = ManifestEntry> {
-  entry: Entry;
-  research: string;
-}
+import { ownKeyOf, questionIdOf } from '../jobs/row-identity.js';
 
 export interface Match<Entry extends ManifestEntry> {
   entry: Entry;
@@ -25,61 +18,47 @@ export interface Matches<Entry extends ManifestEntry> {
 
 interface Pass {
   /** Rows with equal marks are paired. One without a mark waits for the next pass. */
-  markOf(row: Row, tag: string | undefined): unknown[] | undefined;
+  markOf(entry: ManifestEntry, tag: string | undefined): unknown[] | undefined;
   isAlike: boolean;
   /** Two rows that both have keys are told apart by them. */
   needsOneWithoutKey?: true;
 }
 
 const PASSES: Pass[] = [
-  { markOf: ({ entry, research }) => [research, ownKeyOf(entry)], isAlike: true },
+  { markOf: (entry) => [entry.research, ownKeyOf(entry)], isAlike: true },
   { markOf: ({ research }) => [research], isAlike: true },
   {
-    markOf: ({ entry }, tag) => (ownKeyOf(entry) === undefined ? undefined : [tag, entry.key]),
+    markOf: (entry, tag) => (ownKeyOf(entry) === undefined ? undefined : [tag, entry.key]),
     isAlike: false,
   },
-  { markOf: ({ entry }, tag) => [tag, questionIdOf(entry)], isAlike: false, needsOneWithoutKey: true },
+  { markOf: (entry, tag) => [tag, questionIdOf(entry)], isAlike: false, needsOneWithoutKey: true },
 ];
-
-/** The rows of a stored batch, between two positions if they are given. */
-export async function rowsOf(
-  store: Store,
-  log: BatchLog,
-  from?: number,
-  to?: number,
-): Promise<Row<ManifestJob>[]> {
-  const toolsModule = log.state.plan.setup?.toolsModule;
-  const rows: Row<ManifestJob>[] = [];
-  for await (const entry of store.jobsOf(log, from, to))
-    rows.push({ entry, research: storedResearchIdOf(entry, toolsModule) });
-  return rows;
-}
 
 /** Each earlier entry is used once, so equal rows stay apart. */
 export function matchRows<Entry extends ManifestEntry>(
-  rows: Row[],
-  earlier: Row<Entry>[],
+  rows: ManifestEntry[],
+  earlier: Entry[],
   { crossesTags = false } = {},
 ): Matches<Entry> {
   const pairs = new Map<number, Match<Entry>>();
   const unpaired = new Set(earlier);
   for (const pass of PASSES) {
     if (pairs.size === rows.length) break;
-    const markOf = (row: Row): string | undefined => {
-      const mark = pass.markOf(row, crossesTags ? undefined : row.entry.job.tag);
+    const markOf = (row: ManifestEntry): string | undefined => {
+      const mark = pass.markOf(row, crossesTags ? undefined : row.job.tag);
       return mark && JSON.stringify(mark);
     };
     const queues = groupBy(unpaired, markOf);
     queues.delete(undefined);
     for (const [index, row] of rows.entries()) {
       const queue = pairs.has(index) ? undefined : queues.get(markOf(row));
-      const needsKeyless = pass.needsOneWithoutKey && ownKeyOf(row.entry) !== undefined;
-      const place = queue?.findIndex(({ entry }) => !needsKeyless || ownKeyOf(entry) === undefined) ?? -1;
+      const needsKeyless = pass.needsOneWithoutKey && ownKeyOf(row) !== undefined;
+      const place = queue?.findIndex((entry) => !needsKeyless || ownKeyOf(entry) === undefined) ?? -1;
       const [found] = queue && place >= 0 ? queue.splice(place, 1) : [];
       if (!found) continue;
-      pairs.set(index, { entry: found.entry, isAlike: pass.isAlike });
+      pairs.set(index, { entry: found, isAlike: pass.isAlike });
       unpaired.delete(found);
     }
   }
-  return { pairs, left: [...unpaired].map(({ entry }) => entry) };
+  return { pairs, left: [...unpaired] };
 }

@@ -5,6 +5,7 @@ import { type ManifestEntry, type ManifestJob, manifestJob, type SeriesTerms } f
 import { readJobs, withCorrections } from '../queries/batch-jobs.js';
 import type { Reader } from '../queries/reader.js';
 import { correctionsOfSeries } from '../store/corrections.js';
+import { carriesAnswers } from '../store/older-formats.js';
 import type { BatchLog } from '../store/store.js';
 import { cellsToBuy } from './cells-to-buy.js';
 import { type BatchComparison, findBaselines, keepsBaselines } from './comparison.js';
@@ -113,7 +114,11 @@ async function ownJobsOf(reader: Reader, own: BatchLog): Promise<OwnJob[]> {
     // Only a damaged run can have been pruned from under the batch.
     const isShown =
       entry.showsPrevious && entry.previous && (await reader.store.run(entry.previous.id).exists());
-    jobs.push({ entry: { ...entry, showsPrevious: isShown ? true : undefined }, state });
+    jobs.push({
+      entry: { ...entry, showsPrevious: isShown ? true : undefined },
+      state,
+      carriesAnswer: carriesAnswers(own.state),
+    });
   }
   return jobs;
 }

@@ -10,6 +10,8 @@ import { isYounger, type SeriesRequest } from './request.js';
 export interface OwnJob {
   entry: ManifestJob;
   state: 'finished' | 'begun' | 'not_started';
+  /** The entry names the row's earlier answer, if the row has one. */
+  carriesAnswer: boolean;
 }
 
 export interface RowFacts {
@@ -58,9 +60,9 @@ export function fieldsOf(choice: Choice, facts: RowFacts, rules: Rules): Partial
   const { earlier, compared } = facts;
   const comparison = comparisonOf(choice, compared, rules);
   if (choice.kind === 'own') {
-    const { run, reused, asOf, askedForAt, previous, showsPrevious, isHalfDone, hasFailed, research } =
+    const { run, reused, asOf, askedForAt, previous, showsPrevious, isHalfDone, hasFailed } =
       choice.job.entry;
-    const carried = research === undefined ? answerBefore(run, earlier) : previous;
+    const carried = choice.job.carriesAnswer ? previous : answerBefore(run, earlier);
     return {
       run,
       reused,

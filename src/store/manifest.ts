@@ -10,6 +10,7 @@ import {
 } from '../core/log/batch.js';
 import type { LeftJob } from '../core/job/changes.js';
 import type { Blobs } from './blobs.js';
+import { withResearchId } from './older-formats.js';
 import { folderOfLog } from './paths.js';
 import type { Records } from './records.js';
 import { damaged, type Storage } from './storage.js';
@@ -50,6 +51,8 @@ export class Manifest {
     private readonly store: Parts,
     private readonly folder: string,
     private readonly name: string,
+    /** That of the batch. A schedule has none. */
+    private readonly toolsModule?: string,
   ) {}
 
   /** Notes what the entries refer to first, so that `prune` never sees a reference without its use. */
@@ -84,7 +87,8 @@ export class Manifest {
     for (let start = from - (from % PAGE_SIZE); start < to; start += PAGE_SIZE) {
       const { entries } = await this.store.records.read<ManifestPage>(this.#pageKey(start));
       for (const [offset, entry] of entries.entries()) {
-        if (start + offset >= from && start + offset < to) yield [entry, start + offset];
+        const index = start + offset;
+        if (index >= from && index < to) yield [withResearchId(entry, this.toolsModule), index];
       }
     }
   }

@@ -3,13 +3,15 @@ import type { Cell } from '../core/job/columns.js';
 import type { FrozenJob } from '../core/job/job.js';
 import { textNotes } from '../core/job/notes.js';
 import { CONVERSATION, type DeepSettings, type Reading } from '../core/job/research.js';
-import type { BatchResultRecord, ManifestEntry } from '../core/log/batch.js';
+import type { BatchResultRecord, BatchState, ManifestEntry } from '../core/log/batch.js';
 import type { RunTerms, Stamped } from '../core/log/executions.js';
 import { FORMAT_VERSION, type StoredRecord } from '../core/log/format.js';
 import type { ResultRecord, RunRecord } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { TaskRecord, WantedTask } from '../core/log/side-runs.js';
 import { hasLooked } from '../evidence/lookups.js';
+import { fingerprintOf } from '../jobs/identity.js';
+import { researchIdOf } from '../jobs/row-identity.js';
 
 type OlderCell = Pick<Cell, 'value' | 'doubt'>;
 
@@ -20,7 +22,7 @@ export function converted(record: Stamped<StoredRecord>): Stamped<StoredRecord> 
   if (!('type' in record)) return record;
   switch (record.type) {
     case 'job':
-      return { ...record, job: withNotes(withResearch(record.job)) };
+      return { ...record, job: withNotes(withResearchKind(record.job)) };
     case 'execution':
       return withClientOut(record);
     case 'task':
@@ -39,6 +41,21 @@ export function completeFrom(run: RunState, record: Stamped<RunRecord>): void {
   if (record.v >= FORMAT_VERSION) return;
   if (record.type === 'execution') record.tasks = tasksOf(run.job, record);
   if (record.type === 'task' && record.task === 'cells') record.findings = fillingOf(run, record);
+}
+
+/** Gives a manifest's entry its `research`. That depends on the batch's tools module, which the page does not name. */
+export function withResearchId(entry: ManifestEntry, toolsModule: string | undefined): ManifestEntry {
+  if (entry.research !== undefined) return entry;
+  // A manifest adds the worker's tools to a job that names none, after `identity` was made from it.
+  const withoutTools = { job: { ...entry.job, tools: undefined }, vars: entry.vars };
+  const written = { ...withoutTools.job, vars: entry.vars };
+  const namesNoTools = entry.identity === fingerprintOf([written], toolsModule);
+  return { ...entry, research: researchIdOf(namesNoTools ? withoutTools : entry, toolsModule) };
+}
+
+/** Whether each row of the batch names its newest earlier answer. In formats 1 and 2, rows do not. */
+export function carriesAnswers({ execution }: BatchState): boolean {
+  return execution?.series !== undefined;
 }
 
 /** Format 1 did not say whether the user gave a key, so there any key that is not the position counts. */
@@ -72,7 +89,7 @@ function withClientOut<E extends { setup?: object; clientOut?: string }>(executi
   return out === undefined ? execution : { clientOut: out, ...execution, setup };
 }
 
-function withResearch({ deep, ...job }: FrozenJob & { deep?: DeepSettings | Reading }): FrozenJob {
+function withResearchKind({ deep, ...job }: FrozenJob & { deep?: DeepSettings | Reading }): FrozenJob {
   if (!deep) return { ...job, research: CONVERSATION };
   return { ...job, research: 'parts' in deep ? { kind: 'reading', ...deep } : { kind: 'deep', ...deep } };
 }

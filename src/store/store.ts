@@ -88,7 +88,8 @@ export class Store {
   }
 
   manifestOf({ folder, state }: BatchLog): Manifest {
-    return new Manifest(this, folder, state.plan.manifest);
+    const { manifest, setup } = state.plan;
+    return new Manifest(this, folder, manifest, setup?.toolsModule);
   }
 
   /** A batch's jobs at positions `from` up to `to`, each with its run. */
@@ -98,10 +99,10 @@ export class Store {
       yield manifestJob({ id, fingerprint: plan.fingerprint }, entry, index);
   }
 
-  /** All of a batch's jobs at once. `jobsOf` holds only a page of them in memory. */
-  async allJobsOf(log: BatchLog): Promise<ManifestJob[]> {
+  /** The same as one list. `jobsOf` holds only a page of jobs in memory. */
+  async allJobsOf(log: BatchLog, from?: number, to?: number): Promise<ManifestJob[]> {
     const jobs: ManifestJob[] = [];
-    for await (const job of this.jobsOf(log)) jobs.push(job);
+    for await (const job of this.jobsOf(log, from, to)) jobs.push(job);
     return jobs;
   }
 

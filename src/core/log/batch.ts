@@ -33,7 +33,7 @@ export interface ManifestEntry {
   hasOwnKey?: boolean;
   /** Format 2 only: what `research` is now, but with the job's columns. */
   identity?: string;
-  /** Equal for jobs that ask for the same research, in any batch and at any position. Not in formats 1 and 2. */
+  /** Equal for jobs that ask for the same research, in any batch and at any position. */
   research?: string;
   /** Not in a schedule's template, and not in format 1. */
   run?: RunReference;

@@ -5,7 +5,6 @@ import { hasExecution } from '../../core/log/executions.js';
 import type { MissedNights } from '../../core/log/schedule.js';
 import type { Ref } from '../../core/protocol.js';
 import { dateOf } from '../../jobs/freeze.js';
-import { storedResearchIdOf } from '../../jobs/row-identity.js';
 import type { Reader } from '../../queries/reader.js';
 import { bringCorrections } from '../../series/corrections.js';
 import { planSeries } from '../../series/plan.js';
@@ -39,11 +38,7 @@ export async function beginNight(
 
   // Each night gets a manifest of its own, so that it outlives any change to its schedule.
   const draft = await new Manifest(store, schedule, template.manifest).draft(jobs);
-  // A template of format 1 or 2 does not say what stands for a row's research.
-  const entries = draft.entries.map((entry) => ({
-    ...entry,
-    research: storedResearchIdOf(entry, undefined),
-  }));
+  const { entries } = draft;
   const series = { file, schedule: scheduleOf(id), fingerprint, tag, taskQueue };
   await bringNights(store, series);
   await bringCorrections(store, log, { entries, series });

@@ -18,13 +18,12 @@ import type { Context } from '../context.js';
 import { lastNightOf, missedNights, unmetTimes } from './due-nights.js';
 import { isQueueServed, warnIfUnserved } from '../temporal/liveness.js';
 import { changedFiles, stampFiles } from './source-files.js';
+import { type LiveSchedule, syncSchedule } from './sync.js';
 import {
   describeSchedule,
-  type LiveSchedule,
   putSchedule,
   type ScheduleHost,
   scheduleHost,
-  syncSchedule,
   templateOf,
   withPause,
 } from './temporal-copy.js';

@@ -1,4 +1,4 @@
-/** Keeps Temporal's Schedules in line with the store, which is the record, and puts back those that Temporal has lost. */
+/** Writes and reads Temporal's copy of a schedule. */
 import { basename } from 'node:path/posix';
 import type { Client, ScheduleDescription, ScheduleSpec } from '@temporalio/client';
 import type { Config } from '../../config.js';
@@ -7,17 +7,15 @@ import type { ScheduleTemplate } from '../../core/log/batch.js';
 import type { Stamped } from '../../core/log/executions.js';
 import type { ScheduleRecord, ScheduleSettings } from '../../core/log/schedule.js';
 import type { BatchInput } from '../../core/pool/protocol.js';
-import { DEFAULT_TASK_QUEUE } from '../../core/protocol.js';
 import { readTemplate } from '../../store/manifest.js';
 import { folderOf } from '../../store/paths.js';
-import { olderScheduleVersions, type ScheduleLog, scheduleLog } from '../../store/schedules.js';
+import type { ScheduleLog } from '../../store/schedules.js';
 import type { Store } from '../../store/store.js';
-import { lastNightOf, unmetTimes } from './due-nights.js';
 import { clockChangeExceptions } from './due-times.js';
 import { allowsPreviews, isEmbedded } from '../temporal/server.js';
 import { batchWorkflowOptions } from '../temporal/workflows.js';
 
-const YEAR = 365 * 86_400_000;
+export const YEAR = 365 * 86_400_000;
 /** How far ahead Temporal is told of clock changes. It is told again when its copy is a year old. */
 const HORIZON = 5 * YEAR;
 /** However long the machine slept, one night starts when it wakes. The others are skipped, and reported as missed. */
@@ -42,56 +40,8 @@ export async function scheduleHost(config: Config, store: Store, client: Client)
   };
 }
 
-/** A schedule that the store and Temporal both have. */
-export interface LiveSchedule {
-  name: string;
-  log: ScheduleLog;
-  record: ScheduleRecord;
-  template: Stamped<ScheduleTemplate>;
-  description: ScheduleDescription;
-}
-
 /** Temporal would not take the schedule as it is. */
-class Refusal extends LonghaulError {}
-
-/** The schedule, once Temporal's copy has been made or mended. With `taskQueue`, that of another queue is left alone. */
-export async function syncSchedule(
-  host: ScheduleHost,
-  name: string,
-  taskQueue?: string,
-): Promise<LiveSchedule | undefined> {
-  const log = await scheduleLog(host.store, name).sync();
-  const { current } = log.state;
-  const copy = await describeSchedule(host.client, name);
-  // Another store on this server has a schedule of the same name.
-  if (copy && !(await templateOf(host.store, copy))) return undefined;
-  const queue = current?.taskQueue ?? copy?.action.taskQueue ?? (await likelyQueueOf(host.store, name));
-  if (taskQueue !== undefined && queue !== taskQueue) return undefined;
-
-  if (current) await (copy ? mend(host, name, log, current, copy) : restore(host, name, log, current));
-  else await (copy ? adopt(host, name, log, copy) : restoreOlder(host, name, log, queue));
-
-  const record = log.state.current;
-  const template = record && (await readTemplate(host.store, record.version));
-  const description = await describeSchedule(host.client, name);
-  return record && template && description && { name, log, record, template, description };
-}
-
-/** A worker's part: restores its queue's schedules, and starts the last night that fell due while one was lost. */
-export async function keepSchedules(host: ScheduleHost, taskQueue: string): Promise<void> {
-  const keep = async (name: string): Promise<void> => {
-    const schedule = await syncSchedule(host, name, taskQueue);
-    if (schedule?.description.info.numActionsTaken !== 0) return;
-    const madeAt = schedule.description.info.createdAt.getTime();
-    const due = unmetTimes(schedule.record, await lastNightOf(host.store, name), madeAt).at(-1);
-    if (due === undefined) return;
-    const range = { start: new Date(due - 1000), end: new Date(due), overlap: 'SKIP' } as const;
-    await host.client.schedule.getHandle(name).backfill(range);
-  };
-  // One damaged schedule must not keep the others from coming back.
-  const outcomes = await Promise.allSettled((await host.store.ids('schedules')).map(keep));
-  for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
-}
+export class ScheduleRefusedError extends LonghaulError {}
 
 /** Gives Temporal the schedule, and returns what to write in its log. */
 export async function putSchedule(
@@ -164,89 +114,12 @@ function isVersionOf(name: string, version: string): boolean {
   return version === `${folderOf('schedules', name)}/${basename(version)}`;
 }
 
-function versionOf({ action }: ScheduleDescription): string {
+export function versionOf({ action }: ScheduleDescription): string {
   return (action.args?.[0] as BatchInput | undefined)?.schedule ?? '';
 }
 
-/** A pause in the Temporal UI counts. An unpause, which spends, counts only where not everyone can do it. */
-async function mend(
-  host: ScheduleHost,
-  name: string,
-  log: ScheduleLog,
-  record: Stamped<ScheduleRecord>,
-  copy: ScheduleDescription,
-): Promise<void> {
-  const isTrue =
-    versionOf(copy) === record.version &&
-    copy.action.taskQueue === record.taskQueue &&
-    copy.state.paused === record.paused;
-  if (isTrue && Date.now() - Date.parse(record.at) < YEAR) return;
-  const paused = copy.state.paused || (host.isEmbedded && record.paused);
-  await save(host, name, log, withPause(record, paused), 'update');
-}
-
-async function restore(
-  host: ScheduleHost,
-  name: string,
-  log: ScheduleLog,
-  record: ScheduleRecord,
-): Promise<void> {
-  const wasDeleted = record.namespaceId === (await namespaceIdOf(host.client));
-  await save(host, name, log, { ...record, paused: record.paused || wasDeleted }, 'create');
-  host.onNotice(
-    wasDeleted
-      ? `The schedule ${name} was deleted in Temporal, and is back, paused. To delete it for good: longhaul schedule rm ${name}`
-      : `Temporal had lost the schedule ${name}. It has been put back from the store.`,
-  );
-}
-
-/** 0.1.0 and 0.2.0 kept a schedule's queue, its pause and its current version in Temporal alone. */
-async function adopt(
-  host: ScheduleHost,
-  name: string,
-  log: ScheduleLog,
-  copy: ScheduleDescription,
-): Promise<void> {
-  const settings = {
-    version: versionOf(copy),
-    taskQueue: copy.action.taskQueue,
-    paused: copy.state.paused,
-    activeSince: (copy.info.lastUpdatedAt ?? copy.info.createdAt).toISOString(),
-  };
-  await save(host, name, log, settings, 'update');
-}
-
-/** Such a schedule, lost before it was adopted. It stays paused unless its nights show that it was running. */
-async function restoreOlder(
-  host: ScheduleHost,
-  name: string,
-  log: ScheduleLog,
-  taskQueue: string,
-): Promise<void> {
-  for (const { version, at } of await olderScheduleVersions(host.store, name)) {
-    const settings = { version, taskQueue, paused: true, activeSince: at };
-    // Those releases also kept the versions that Temporal refused.
-    const record = await save(host, name, log, settings, 'create').catch((error: unknown) => {
-      if (!(error instanceof Refusal)) throw error;
-    });
-    if (!record) continue;
-    const running = { ...record, paused: false };
-    const hasLapsed = unmetTimes(running, await lastNightOf(host.store, name)).length > 1;
-    if (!hasLapsed) await save(host, name, log, running, 'update');
-    const pause = `It has had no night lately, so it is paused: longhaul schedule unpause ${name}`;
-    host.onNotice(
-      `Temporal had lost the schedule ${name}, which an earlier release made. It has been put back, on the task queue "${taskQueue}". ${hasLapsed ? pause : ''}`.trim(),
-    );
-    return;
-  }
-}
-
-async function likelyQueueOf(store: Store, name: string): Promise<string> {
-  return (await lastNightOf(store, name))?.taskQueue ?? DEFAULT_TASK_QUEUE;
-}
-
 /** A command that changed the schedule meanwhile wins, and the next look mends Temporal's copy. */
-async function save(
+export async function saveSchedule(
   host: ScheduleHost,
   name: string,
   log: ScheduleLog,
@@ -263,7 +136,7 @@ async function save(
   return record;
 }
 
-async function namespaceIdOf({ workflowService, options: { namespace } }: Client): Promise<string> {
+export async function namespaceIdOf({ workflowService, options: { namespace } }: Client): Promise<string> {
   return (await workflowService.describeNamespace({ namespace })).namespaceInfo?.id ?? '';
 }
 
@@ -276,6 +149,6 @@ function explain(name: string): (cause: unknown) => never {
     const message = isTaken(cause)
       ? `The schedule ${name} exists. Change it with: longhaul schedule update ${name}`
       : `Temporal refused the schedule: ${messageOf(rootOf(cause))}`;
-    throw new Refusal(message, { cause });
+    throw new ScheduleRefusedError(message, { cause });
   };
 }
