@@ -56,6 +56,14 @@ describe('the cheap model', () => {
       warnings: [expect.stringContaining('LONGHAUL_CHEAP_MODEL')],
     });
   });
+
+  it('that is not served leaves no cell of twelve rows unfilled', async () => {
+    sideRuns = model;
+    const jobs = Array.from({ length: 12 }, () => ({ prompt: play(model).prompt, columns }));
+    const client = await open({ cheapModel: 'claude-retired' });
+    const result = await (await client.batch(jobs)).result();
+    expect(result.jobs.map(({ cells }) => cells.staff.value)).toEqual(Array(12).fill('44'));
+  });
 });
 
 describe('a large PDF', () => {

@@ -186,3 +186,12 @@ it('refuses, before it spends, results that would take the place of an input', a
     expect(await cli(command)).toMatchObject({ code: 2, stderr: expect.stringContaining('is an input') });
   expect(api.requests).toEqual([]);
 });
+
+it('with --quiet says that a budget was dropped, and not which cells the model is asked about', async () => {
+  const { cli, file } = await terminal({}, { script: () => ({ error: 400, message: 'No.' }) });
+  const command = ['batch', file('firms.csv', 'company\nAcme'), '--column', 'ceo', '--quiet'];
+  await cli([...command, '--budget', '7']);
+  const { stderr } = await cli(command);
+  expect(stderr).toMatch(/^warning: .* Its budget of \$7\.00 no longer applies/);
+  expect(stderr).not.toMatch(/asked about|Resuming/);
+});

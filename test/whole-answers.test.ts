@@ -4,7 +4,8 @@ import { blocks } from '../src/testing/index.js';
 import { json } from './support/checks.js';
 import { kindOf, reportFrom } from './support/deep.js';
 import { library } from './support/library.js';
-import { answer, uniqueId } from './support/world.js';
+import { textIn } from './support/tables.js';
+import { answer, tempFolder, uniqueId } from './support/world.js';
 
 const { search, text } = blocks;
 const { run } = await library();
@@ -29,7 +30,15 @@ describe('an answer in parts', () => {
 
   it('is joined by code, with the claims of each', async () => {
     const parts = [text(first, [page('a')]), search('b'), text(second, [page('b')])];
-    const { result } = await run([{ content: [text('Let me search for that.'), search('a'), ...parts] }]);
+    const out = tempFolder();
+    const content = [text('Let me search for that.'), search('a'), ...parts];
+    const { result } = await run([{ content }], {}, { out });
+    for (const shown of [result.markdown, textIn(out, `${result.id}.md`)])
+      expect([first, second, 'Let me search'].map((part) => shown.includes(part))).toEqual([
+        true,
+        true,
+        false,
+      ]);
     expect(result).toMatchObject({ answer: `${first}\n\n${second}`, warnings: [], segments: 1 });
     expect(result.claims.map((claim) => claim.text)).toEqual([first, second]);
   });

@@ -12,7 +12,7 @@ import { type Obstacle, obstacleTo, obstacleToBatch } from '../core/job/work-lef
 import { canonicalJson } from '../core/text.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { summarise } from '../queries/batch-summary.js';
-import { joinNotice, resumeNotice, storedNotice } from '../render/notices.js';
+import { droppedBudgetWarning, joinNotice, resumeNotice, storedNotice } from '../render/notices.js';
 import type { BatchLog, Log } from '../store/store.js';
 import { beginExecution, sameTermsAs, type Start } from './begin.js';
 import type { Context } from './context.js';
@@ -72,7 +72,9 @@ export async function startOrJoin(
     if (waitsOnRightQueue || (await liveStatus(context, log)) === 'running') {
       await relaunchIfGone(context, log);
       await warnIfUnserved(context, previous);
-      onInfo(joinNotice(log.kind, state.id, termsDiffer, previous.economy && !start.terms.economy));
+      // It is a warning if this command's limits or settings are ignored.
+      const say = termsDiffer ? onNotice : onInfo;
+      say(joinNotice(log.kind, state.id, termsDiffer, previous.economy && !start.terms.economy));
       return 'joined';
     }
   }
@@ -92,6 +94,8 @@ export async function startOrJoin(
   }
   if (placement.owner && !isHandedOver) context.releases.set(state.id, releaseKey(log, token));
   if (previous) onInfo(resumeNotice(state, result?.overview.status));
+  const droppedBudget = previous && !options.cancel && droppedBudgetWarning(state);
+  if (droppedBudget) onNotice(droppedBudget);
   if (log.kind === 'batch' && !options.cancel)
     for (const warning of await capWarningsAtStart(context, log, await ratesOf(context.config)))
       onNotice(warning);

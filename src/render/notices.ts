@@ -31,19 +31,22 @@ export function joinNotice(
   return `Following ${id}, which is already running${terms}.${staysEconomy ? economy : ''}`;
 }
 
-/** `state` has the new execution already. */
 export function resumeNotice(state: RunState | BatchState, status = 'interrupted'): string {
   const opening = `Resuming ${state.id} (${status})`;
-  if ('conversation' in state) {
-    const budget = state.header?.batch ? " Only its own limits apply now, and not its batch's budget." : '';
-    return `${opening} after ${plural(spendingOf(state).responses, 'stored response')}.${budget}`;
-  }
+  return 'conversation' in state
+    ? `${opening} after ${plural(spendingOf(state).responses, 'stored response')}.`
+    : `${opening}. Finished jobs cost nothing.`;
+}
+
+/** For work that had a budget, and goes on without. `state` has the new execution already. */
+export function droppedBudgetWarning(state: RunState | BatchState): string | undefined {
+  if ('conversation' in state)
+    return (
+      state.header?.batch && `warning: ${state.id} now has only its own limits, and not its batch's budget.`
+    );
   const [before, now] = state.executions.slice(-2).map(({ budgetUsd }) => budgetUsd);
-  const dropped =
-    before && now === null
-      ? ` Its budget of ${dollars(before)} no longer applies, because none was given this time.`
-      : '';
-  return `${opening}. Finished jobs cost nothing.${dropped}`;
+  if (!before || now !== null) return undefined;
+  return `warning: This continues ${state.id}. Its budget of ${dollars(before)} no longer applies, because none was given this time.`;
 }
 
 export function olderWorkNotice(id: string, ageMs: number): string {

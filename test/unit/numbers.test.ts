@@ -1,7 +1,15 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { readLabelled } from '../../scripts/live/labelled.js';
 import { numbersIn, statesNumber } from '../../src/evidence/numbers/read.js';
 import { numberFinder, statedNumbers } from '../../src/evidence/numbers/rule.js';
+
+const missing = (claim, page) =>
+  statedNumbers(claim)
+    .filter((figure) => !numberFinder(page)(figure))
+    .map(({ text }) => text);
 
 const readingsOf = (text) =>
   numbersIn(text).flatMap(({ values, isNegative }) => values.map((value) => (isNegative ? -value : value)));
@@ -68,11 +76,6 @@ describe('reading numbers', () => {
 });
 
 describe('the number rule', () => {
-  const missing = (claim, page) =>
-    statedNumbers(claim)
-      .filter((figure) => !numberFinder(page)(figure))
-      .map(({ text }) => text);
-
   it.each([
     ['It raised $12m.', 'a round of 12,000,000 dollars'],
     ['Sales were 12 million yen.', '売上は1,200万円'],
@@ -111,3 +114,20 @@ describe('the number rule', () => {
     expect(missing(claim, page)).toEqual([text]);
   });
 });
+
+const LABELLED = resolve('../shared/labelled/wice-dev.jsonl.gz');
+
+it.skipIf(!existsSync(LABELLED))(
+  'stops at least 40% of the unsupported claims of WiCE that hold a number, and at most 6% of the supported',
+  () => {
+    const claims = readLabelled(LABELLED).filter(
+      ({ claim }) => /\d/.test(claim) || statedNumbers(claim).length > 0,
+    );
+    const shareStopped = (isSupported) => {
+      const some = claims.filter((each) => each.isSupported === isSupported);
+      return some.filter(({ claim, page }) => missing(claim, page).length > 0).length / some.length;
+    };
+    expect(shareStopped(false)).toBeGreaterThanOrEqual(0.4);
+    expect(shareStopped(true)).toBeLessThanOrEqual(0.06);
+  },
+);

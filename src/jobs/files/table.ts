@@ -158,7 +158,7 @@ function describe(
     );
   }
   if (asksAboutCells)
-    request.warn(
+    request.inform(
       `${place}: the model is asked about ${quotedList(titles(isSubject))}. To keep a column from it, begin its title with #.`,
     );
   else if (unused.length > 0) request.warn(unusedWarning(place, unused));
