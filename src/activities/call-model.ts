@@ -24,7 +24,7 @@ import type { Hold } from '../core/log/spend-cap.js';
 import type { Secrets } from '../core/secrets.js';
 import { leastMicrosFor } from '../jobs/page-reads.js';
 import { resolveSecret } from '../jobs/secrets.js';
-import { assertOpen } from '../lifecycle/guards.js';
+import { assertOpen } from '../lifecycle/worker-checks.js';
 import type { RunLog } from '../store/store.js';
 import { holdFor } from './cap-keeper.js';
 import type { Dependencies } from './dependencies.js';
@@ -126,7 +126,7 @@ export async function callModel(
 
 /** Returns the limit that forbids a request, and throws if none could succeed. */
 function checkMayAsk(
-  { pacer, prices }: Dependencies,
+  { claude, pacer, prices }: Dependencies,
   run: RunState,
   ask: RequestPurpose,
 ): AbortReason | undefined {
@@ -142,7 +142,7 @@ function checkMayAsk(
   if (limit) return limit;
   if (execution && leftOf(run, execution.limits).micros < leastMicrosFor(run, execution.economy, prices))
     return 'max_cost';
-  const hopeless = reasonToGiveUp(run, pacer.hasReached);
+  const hopeless = reasonToGiveUp(run, { hasReached: pacer.hasReached, provider: claude.provider });
   if (hopeless) throw ApplicationFailure.nonRetryable(hopeless.error, hopeless.reason);
   const problem = execution?.economy ? economyProblem(job.params) : undefined;
   if (problem) throw new LonghaulError(`${problem} Resume the run with --no-economy.`);

@@ -1,10 +1,10 @@
 /** The worker's side of `lifecycle/delivery.ts`, for runs and batches alike. None of it can change a status. */
 import { ApplicationFailure } from '@temporalio/activity';
 import { codeOf, messageOf, rootOf } from '../core/errors.js';
-import { type DeliveryNote, distinctNotes } from '../core/job/notes.js';
-import { summaryOf } from '../core/job/summary.js';
+import type { DeliveryNote } from '../core/job/notes.js';
 import type { ExecutionEnd } from '../core/pool/protocol.js';
 import { deliverFiles, messageForWebhook } from '../lifecycle/delivery.js';
+import { addToResult } from '../lifecycle/end.js';
 import { webhookRequest } from '../render/webhook/receivers.js';
 import type { Log, Store } from '../store/store.js';
 import { readerOf } from './batch.js';
@@ -36,15 +36,9 @@ export async function callWebhook({ store, secrets }: Dependencies, end: Executi
   await postWebhook(webhookRequest(url, await messageForWebhook(readerOf(store), log, end)), end.execution);
 }
 
-/** Stores a run's result again, with what its delivery has to say. */
+/** Adds what went wrong with a run's delivery to its result. */
 export async function warnOfRun({ store }: Dependencies, end: ExecutionEnd): Promise<void> {
-  const log = await store.run(end.id).sync();
-  await log.append((run) => {
-    if (!run.result || run.execution?.token !== end.execution) return undefined;
-    const notes = distinctNotes([...run.result.notes, ...(end.notes ?? [])]);
-    if (notes.length === run.result.notes.length) return undefined;
-    return { ...summaryOf(run, 'interrupted'), type: 'result', outcome: run.result.outcome, notes };
-  });
+  await addToResult(await store.run(end.id).sync(), end);
 }
 
 /** Undefined once another execution has begun, which will deliver for itself. */

@@ -57,7 +57,7 @@ export async function finishAttempt(deps: Dependencies, call: Call, reply: Reply
       nextRetryDelay: 1,
     });
   }
-  const hopeless = reasonToGiveUp(run, deps.pacer.hasReached);
+  const hopeless = reasonToGiveUp(run, { hasReached: deps.pacer.hasReached, provider: deps.claude.provider });
   throw hopeless
     ? ApplicationFailure.nonRetryable(hopeless.error, hopeless.reason)
     : faultFailure(deps, run, reply.fault);

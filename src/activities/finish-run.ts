@@ -12,6 +12,7 @@ import type { RunState } from '../core/log/run-state.js';
 import type { AttentionReason } from '../core/search-attributes.js';
 import { endRun } from '../lifecycle/end.js';
 import { unreadPdfNotes } from '../lifecycle/side-runs.js';
+import { foreignWorkflow, superseded, wrongStore } from '../lifecycle/worker-checks.js';
 import { detailsOf } from '../queries/run-details.js';
 import { resultOf } from '../queries/run-result.js';
 import { shownQuestion } from '../queries/workflow-pages.js';
@@ -21,7 +22,6 @@ import { troubleOf } from '../render/trouble.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
 import { redacted } from './redaction.js';
-import { foreignWorkflow, superseded, wrongStore } from '../lifecycle/guards.js';
 import { countRun } from './metrics.js';
 
 const MAX_FILE_BYTES = 200_000_000;

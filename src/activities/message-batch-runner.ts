@@ -61,7 +61,7 @@ export class MessageBatchRunner {
   readonly #watched = new LRUCache<string, Watched>({ max: 10_000, ttl: 20 * MINUTE, ttlAutopurge: true });
 
   constructor(private readonly deps: Dependencies) {
-    this.packer = new Packer(deps, () => this.#admits());
+    this.packer = new Packer(deps, () => this.#takeTurn());
   }
 
   /** Undefined if the log has changed since it had `seen` records. */
@@ -143,9 +143,9 @@ export class MessageBatchRunner {
     }
     const { messageBatchId: id = '' } = order;
     const watched = this.#watch(id);
-    const isDue = look.withdraw && !watched.isCancelled;
+    const isUrgent = look.withdraw && !watched.isCancelled;
     if (!watched.results && !watched.gone)
-      await this.#inTurn(watched, isDue, () => this.#read(call, order, watched, look));
+      await this.#inTurn(watched, isUrgent, () => this.#read(call, order, watched, look));
     if (watched.gone) return { fault: watched.gone, lost: true };
     if (!watched.results) return undefined;
     const line = watched.results.get(order.attempt);
@@ -221,9 +221,9 @@ export class MessageBatchRunner {
   }
 
   /** One run at a time asks the API for all, and the others go on waiting. */
-  async #inTurn(watched: Watched, isDue: boolean, ask: () => Promise<void>): Promise<void> {
-    const isEarly = isDue ? watched.nextLookAt === Infinity : Date.now() < watched.nextLookAt;
-    if (isEarly || !this.#admits()) return;
+  async #inTurn(watched: Watched, isUrgent: boolean, ask: () => Promise<void>): Promise<void> {
+    const isEarly = isUrgent ? watched.nextLookAt === Infinity : Date.now() < watched.nextLookAt;
+    if (isEarly || !this.#takeTurn()) return;
     watched.nextLookAt = Infinity;
     try {
       await ask();
@@ -241,10 +241,12 @@ export class MessageBatchRunner {
   }
 
   /** Takes a turn at the Message Batches API, if one is free. */
-  #admits(): boolean {
+  #takeTurn(): boolean {
     const now = Date.now();
     this.#recent = this.#recent.filter((at) => now - at < MINUTE);
-    return this.#recent.length < this.deps.timings.ordersPerMinute && this.#recent.push(now) > 0;
+    if (this.#recent.length >= this.deps.timings.ordersPerMinute) return false;
+    this.#recent.push(now);
+    return true;
   }
 
   #withinLooks(ms: number): number {

@@ -46,10 +46,10 @@ export class Packer {
   readonly #startedAt = Date.now();
   #isClosing = false;
 
-  /** `admits` takes a turn at the API for a new pack, if one is free. */
+  /** `takeTurn` takes a turn at the API for a new pack, if one is free. */
   constructor(
     private readonly deps: Dependencies,
-    private readonly admits: () => boolean,
+    private readonly takeTurn: () => boolean,
   ) {}
 
   /**
@@ -110,7 +110,7 @@ export class Packer {
     const hasRoom = open && open.lines.length < MOST.requests && open.bytes + bytes <= MOST.bytes;
     if (hasRoom && open.log.state.stage?.type !== 'unsent') return open;
     open?.hurry.abort();
-    if (!this.admits()) return undefined;
+    if (!this.takeTurn()) return undefined;
 
     const { store, timings } = this.deps;
     const id = randomUUID();

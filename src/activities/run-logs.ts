@@ -1,8 +1,8 @@
 import { activityInfo } from '@temporalio/activity';
 import { LRUCache } from 'lru-cache';
 import type { Ref } from '../core/protocol.js';
+import { assertInStore } from '../lifecycle/worker-checks.js';
 import type { RunLog, Store } from '../store/store.js';
-import { assertInStore } from '../lifecycle/guards.js';
 
 /** The logs of the runs in flight, so that a step reads only what is new. Any of them can be read again. */
 export class RunLogs {

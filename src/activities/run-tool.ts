@@ -2,13 +2,13 @@
 import { cancellationSignal, cancelled } from '@temporalio/activity';
 import type { Call, CallKey, Segment, ToolOutput } from '../core/log/conversation-records.js';
 import type { Ref, ToolOutcome } from '../core/protocol.js';
+import { assertOpen } from '../lifecycle/worker-checks.js';
 import type { RunLog } from '../store/store.js';
 import { errorOutput, invoke } from '../tools/invoke.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { Dependencies } from './dependencies.js';
 import { assertHasTools, frozenNames } from './frozen-tools.js';
 import { persist, type Heartbeat } from './heartbeat.js';
-import { assertOpen } from '../lifecycle/guards.js';
 
 /** A call that keeps killing its worker must not do so for ever. */
 const MAX_STARTS = 5;

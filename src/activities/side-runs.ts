@@ -1,8 +1,8 @@
 import type { PoolSettings, Round } from '../core/pool/protocol.js';
 import type { Ref } from '../core/protocol.js';
 import type { WantedTask } from '../core/log/side-runs.js';
-import { assertOpen } from '../lifecycle/guards.js';
 import { nextRound } from '../lifecycle/side-runs.js';
+import { assertOpen } from '../lifecycle/worker-checks.js';
 import { POOL_RULES } from './batch.js';
 import type { Dependencies } from './dependencies.js';
 

@@ -4,7 +4,7 @@ import type { BetaMessageParam } from '@anthropic-ai/sdk/resources/beta';
 import type { Attempt, FailureRecord } from '../core/log/conversation-records.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { Fault } from './errors.js';
-import { MEDIA_REFUSED } from './notes.js';
+import { MEDIA_REFUSED } from './prompts.js';
 
 const MEDIA_CODE = /^media_|^image_|^file_expired$|^document_text_limit|media_urls_disabled$/;
 const MEDIA_WORDS = /\b(images?|pdfs?|media[_ ]type)\b|\bdocument\.source\b/i;

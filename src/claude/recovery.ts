@@ -1,10 +1,11 @@
 /** What to do after an attempt has failed, judged from the run's ledger. */
 import { isThinking } from '../core/conversation/blocks.js';
 import { isLost } from '../core/conversation/lost-attempts.js';
+import type { Provider } from '../core/conversation/providers.js';
 import type { Attempt, FailureRecord } from '../core/log/conversation-records.js';
 import type { DroppedFeature } from '../core/job/notes.js';
 import type { RunState } from '../core/log/run-state.js';
-import type { Fault } from './errors.js';
+import { type Fault, settingNamesOf } from './errors.js';
 import { mediaToDrop } from './media.js';
 import { hasDropped, type PlannedRequest, planRequest } from './request.js';
 import { ownEffortFor } from './short-calls.js';
@@ -87,7 +88,7 @@ function featureToDrop(
 /** Why no further attempt should be made at the next segment, if there is a reason. */
 export function reasonToGiveUp(
   run: RunState,
-  workerHasReached: boolean,
+  worker: { hasReached: boolean; provider: Provider },
 ): { reason: string; error: string } | undefined {
   const attempts = run.conversation.attemptsAtNext.filter(
     ({ execution }) => execution === run.execution?.token,
@@ -104,7 +105,7 @@ export function reasonToGiveUp(
     };
   }
   const hasReached =
-    workerHasReached ||
+    worker.hasReached ||
     run.conversation.segments.length > 0 ||
     [...run.conversation.unstored.values()].some(
       (attempt) => isLost(attempt) || attempt.failure?.errorClass !== 'connection',
@@ -112,7 +113,7 @@ export function reasonToGiveUp(
   if (!hasReached && attempts.length >= MAX_TRIES_UNREACHED) {
     return {
       reason: 'unreachable',
-      error: `The API could not be reached: ${last}. Check the network and ANTHROPIC_BASE_URL, then resume the run.`,
+      error: `The API could not be reached: ${last}. Check the network and ${settingNamesOf(worker.provider).address}, then resume the run.`,
     };
   }
   return undefined;

@@ -11,7 +11,7 @@ import { plainText } from '../core/conversation/transcript.js';
 import { withAgreeingCitations } from './citations.js';
 import { type CompactionMode, MessageBuilder } from './messages.js';
 import { droppedMedia, withoutMedia } from './media.js';
-import * as notes from './notes.js';
+import * as prompts from './prompts.js';
 import { openingOf } from './shared-opening.js';
 import { isSecondTry, maxTokensFor, ownEffortFor } from './short-calls.js';
 
@@ -69,7 +69,7 @@ function planNextTurn(run: RunState, ask: RequestPurpose, leftOut: ToolsLeftOut 
   // A request with a token may not differ from the one before, so it cannot be compacted. A plain pause needs none.
   const wantsToken = ask === 'go_on' || (ask === 'carry_on' && !(compacts && conversation.isPlainPause));
   const token = resumes && wantsToken && !lostSandbox ? tokenOf(run) : undefined;
-  const note = lostSandbox ? notes.SANDBOX_GONE : token ? undefined : noteFor(run, ask, conversation);
+  const note = lostSandbox ? prompts.SANDBOX_GONE : token ? undefined : noteFor(run, ask, conversation);
   const sent: Sent = { ask, note, container, leftOut, ...(token && { byToken: true }) };
   conversation.prepare(sent);
 
@@ -118,13 +118,13 @@ function conversationOf(
 }
 
 function noteFor(run: RunState, ask: RequestPurpose, conversation: MessageBuilder): string | undefined {
-  if (ask === 'nudge') return run.conversation.transcript.isBlank ? notes.NUDGE : notes.goOn(run);
-  if (ask === 'finish') return notes.finish(run);
+  if (ask === 'nudge') return run.conversation.transcript.isBlank ? prompts.NUDGE : prompts.goOn(run);
+  if (ask === 'finish') return prompts.finish(run);
   if (ask === 'wrap_up')
-    return isSecondTry(run.conversation, ask) ? `${notes.WRAP_UP} ${notes.AFTER_BLANK}` : notes.WRAP_UP;
+    return isSecondTry(run.conversation, ask) ? `${prompts.WRAP_UP} ${prompts.AFTER_BLANK}` : prompts.WRAP_UP;
   // With resumption on, a turn can pause anywhere, and not every such place can be continued without its token.
   const isStuckPause = ask === 'carry_on' && run.job.resumption && !conversation.isPlainPause;
-  return ask === 'go_on' || isStuckPause ? notes.goOn(run) : undefined;
+  return ask === 'go_on' || isStuckPause ? prompts.goOn(run) : undefined;
 }
 
 export function hasDropped({ lineage }: RunState, feature: DroppedFeature): boolean {
@@ -175,7 +175,7 @@ function addOutputSchema(params: RequestParams, run: RunState, ask: RequestPurpo
   const schema = run.job.outputSchema ?? {};
   if (hasDropped(run, 'output_format')) {
     const { system = [] } = params;
-    const rule = { type: 'text' as const, text: notes.schemaRule(schema) };
+    const rule = { type: 'text' as const, text: prompts.schemaRule(schema) };
     params.system = [
       ...(typeof system === 'string' ? [{ type: 'text' as const, text: system }] : system),
       rule,
@@ -195,7 +195,9 @@ function formatParams({ job, conversation }: RunState): RequestParams {
     .flatMap((block) => (block.type === 'text' ? block.text : []));
   const findings = [...transcript.earlier, transcript.answer].map(plainText);
   const sources = [...transcript.sources.values()].map(({ url, title }) => `Source: ${title} (${url})`);
-  const text = notes.formatRequest(task.join('\n\n'), [...findings, ...sources].join('\n\n')).toWellFormed();
+  const text = prompts
+    .formatRequest(task.join('\n\n'), [...findings, ...sources].join('\n\n'))
+    .toWellFormed();
   return {
     model,
     max_tokens,
@@ -204,8 +206,8 @@ function formatParams({ job, conversation }: RunState): RequestParams {
     service_tier,
     workspace_id,
     system: isSecondTry(conversation, 'format')
-      ? `${notes.FORMAT_SYSTEM} ${notes.AFTER_BLANK}`
-      : notes.FORMAT_SYSTEM,
+      ? `${prompts.FORMAT_SYSTEM} ${prompts.AFTER_BLANK}`
+      : prompts.FORMAT_SYSTEM,
     messages: [{ role: 'user', content: [{ type: 'text', text }] }],
   };
 }

@@ -111,17 +111,11 @@ export function settingsFrom(
   const { out = before.out, webhook = before.webhook } = terms;
   // A folder for the worker takes the place of the one that an earlier command wrote.
   const clientOut = terms.clientOut ?? (terms.out ? undefined : before.clientOut);
-  if (budgetUsd !== null && !z.number().positive().safeParse(budgetUsd).success) {
-    throw new LonghaulError('The budget must be a number of dollars above 0.');
-  }
+  checkBudget(budgetUsd);
   if (!z.int().min(1).max(1000).safeParse(concurrency).success) {
     throw new LonghaulError('The concurrency must be a whole number from 1 to 1000.');
   }
-  if (webhook !== null && !SECRET_REFERENCE.test(webhook) && !isFetchable(webhook)) {
-    throw new LonghaulError(
-      `The webhook must be ${FETCHABLE_HINT}, or \${NAME} for a variable that the worker may read.`,
-    );
-  }
+  checkWebhook(webhook);
   return {
     budgetUsd,
     concurrency,
@@ -131,4 +125,18 @@ export function settingsFrom(
     clientOut,
     limits: { ...before.limits, ...checkLimits(terms.limits) },
   };
+}
+
+export function checkBudget(budgetUsd: number | null | undefined): number | undefined {
+  if (!z.number().positive().nullish().safeParse(budgetUsd).success)
+    throw new LonghaulError('The budget must be a number of dollars above 0.');
+  return budgetUsd ?? undefined;
+}
+
+export function checkWebhook(webhook: string | null | undefined): string | undefined {
+  if (webhook === null || webhook === undefined) return undefined;
+  if (SECRET_REFERENCE.test(webhook) || isFetchable(webhook)) return webhook;
+  throw new LonghaulError(
+    `The webhook must be ${FETCHABLE_HINT}, or \${NAME} for a variable that the worker may read.`,
+  );
 }

@@ -28,9 +28,9 @@ import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
 import { settleUnended } from './left-behind.js';
 import { checkNotMoved } from './moved-file.js';
-import { type CheckOptions, queueToResumeOn, type ResumeOptions, type RunOptions } from './runs.js';
+import { queueToResumeOn, type ResumeOptions, type RunOptions } from './runs.js';
 import { allowsPreviews } from './temporal/server.js';
-import { type Prepared, startInTurn, waitIfRunning } from './turns.js';
+import { type Prepared, startInTurn } from './turns.js';
 
 export interface BatchOptions extends RunOptions, BatchSettingOptions {
   /** Names the batch in `ls`, in its id and in the report. */
@@ -84,7 +84,7 @@ async function prepareBatch(
 ): Promise<Prepared> {
   const { store, config } = context;
   await bringCorrections(store, log, request);
-  const planned = await planAloud(context, log, request);
+  const planned = await planWithNotices(context, log, request);
   const header: BatchHeader = {
     type: 'batch',
     fingerprint: plan.fingerprint,
@@ -108,7 +108,7 @@ async function prepareBatch(
 }
 
 /** Plans a batch against its series, and says what could not be read and what it is compared with. */
-export async function planAloud(
+export async function planWithNotices(
   context: Context,
   log: BatchLog,
   request: SeriesRequest,
@@ -119,27 +119,6 @@ export async function planAloud(
   const comparing = comparisonNotice(log.state, planned.since);
   if (comparing !== undefined) context.noteOnce(comparing, context.config.onInfo);
   return planned;
-}
-
-export async function checkBatchJobs(
-  context: Context,
-  log: BatchLog,
-  { model, ...options }: CheckOptions & BatchSettingOptions,
-): Promise<void> {
-  await untilEnded(context, log, 'Check');
-  const { plan } = log.state;
-  const check = { model: model ?? plan.check?.model };
-  await resumeBatch(context, log, options, { check, repair: undefined, tasksOnly: true, first: plan.first });
-}
-
-/** For a command that adds a task to a batch: waits for one that is running, and refuses one that was interrupted. */
-export async function untilEnded(context: Context, log: BatchLog, verb: string): Promise<void> {
-  await waitIfRunning(context, log);
-  const { id, plan, result } = log.state;
-  if (!result && !plan.tasksOnly && (await context.liveStatus(log)) !== 'running')
-    throw new LonghaulError(
-      `${id} has not ended. ${verb} it when it has, or stop it first: longhaul cancel ${id}`,
-    );
 }
 
 export function resumeBatch(
@@ -165,8 +144,7 @@ export function resumeBatch(
       tasksOnly: wasCutShort ? plan.tasksOnly : undefined,
       ...scope,
     };
-    if (terms.economy && !plan.economy)
-      checkAgainst(terms, (await context.store.manifestOf(log).draft(plan.jobs)).entries);
+    if (terms.economy && !plan.economy) checkAgainst(terms, await context.store.allJobsOf(log));
     return {
       start: { kind: 'batch', log, terms },
       options: { taskQueue: queueToResumeOn(plan, options), resumed: true },
@@ -210,7 +188,7 @@ export async function checkBatchCommand(
 /** An id that Longhaul makes is random, but one that a user gives can be the beginning of a run's. */
 async function assertRunIdsAreFree(store: Store, entries: ManifestEntry[], { id }: IdOptions): Promise<void> {
   if (id === undefined) return;
-  const ids = new Set([...(await store.ids('runs')), ...(await store.ids('batches'))]);
+  const ids = new Set((await store.allLogNames()).map((name) => name.id));
   const taken = entries.find(({ run, reused }) => run && !reused && ids.has(run.id))?.run;
   // Another terminal may have begun this very batch in the meantime.
   if (taken && !(await store.batch(id).exists()))

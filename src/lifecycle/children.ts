@@ -26,7 +26,7 @@ import { correctionsOf } from '../store/corrections.js';
 import type { BatchLog, RunLog, Store } from '../store/store.js';
 import { termsFor } from '../tasks/index.js';
 import { beginExecution } from './begin.js';
-import { assertInStore, assertOpen, notInStore, superseded } from './guards.js';
+import { assertInStore, assertOpen, notInStore, superseded } from './worker-checks.js';
 
 interface ChildStart {
   header: JobRecord | undefined;

@@ -1,8 +1,8 @@
 /** How an execution ends, whether its workflow asks for that or is gone. */
-import type { Note } from '../core/job/notes.js';
+import { distinctNotes, type Note } from '../core/job/notes.js';
 import { type Ending, lacksWorker } from '../core/job/result.js';
 import { hasAnswer } from '../core/job/research-rules.js';
-import { endingFields, resultRecord } from '../core/job/summary.js';
+import { endingFields, resultRecord, summaryOf } from '../core/job/summary.js';
 import { isOpen } from '../core/log/executions.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { ExecutionEnd } from '../core/pool/protocol.js';
@@ -44,6 +44,19 @@ export async function endRun(
   return log.append(() =>
     isOpen(run, execution) || cancelsWait() ? resultRecord(run, ending, all) : undefined,
   );
+}
+
+/** Stores a run's result again with more notes, unless it has them or another execution has begun. */
+export async function addToResult(
+  log: RunLog,
+  { execution, notes: added = [] }: ExecutionEnd,
+): Promise<void> {
+  await log.append((run) => {
+    if (!run.result || run.execution?.token !== execution) return undefined;
+    const notes = distinctNotes([...run.result.notes, ...added]);
+    if (notes.length === run.result.notes.length) return undefined;
+    return { ...summaryOf(run, 'interrupted'), type: 'result', outcome: run.result.outcome, notes };
+  });
 }
 
 /** Once research has found a person's value, the cell is an ordinary one, whatever later research finds. */

@@ -13,7 +13,7 @@ import { fingerprintOf } from '../jobs/identity.js';
 import { checkJob } from '../jobs/schema.js';
 import { tableLogOf } from '../store/list-table.js';
 import type { RunLog } from '../store/store.js';
-import { settingsFrom } from './batch-plan.js';
+import { checkBudget } from './batch-plan.js';
 import type { Context } from './context.js';
 import { requestTable } from './list-table.js';
 import {
@@ -83,7 +83,7 @@ export async function startFind(
   const row = columns && checkJob({ ...settings, prompt, columns, repair }, 'The table');
   if (repair && !row) throw new LonghaulError('Only the cells of a table can be repaired. Add a column.');
   const given = options.budgetUsd ?? limits?.maxCostUsd;
-  const budgetUsd = settingsFrom({ budgetUsd: given }).budgetUsd ?? defaultLimits(false).maxCostUsd;
+  const budgetUsd = checkBudget(given) ?? defaultLimits(false).maxCostUsd;
   const hasTable = row !== undefined;
   const maxCostUsd = budgetUsd * searchShare({ hasTable });
   if (maxCostUsd < LEAST_DEEP_USD)
@@ -120,8 +120,8 @@ export async function resumeFind(
 ): Promise<void> {
   const { request } = (await tableLogOf(context.store, log)).state;
   const hasTable = request?.row !== undefined;
-  const budgetUsd = settingsFrom({ budgetUsd: stated ?? options.limits?.maxCostUsd }).budgetUsd;
-  const share = budgetUsd !== null && { maxCostUsd: budgetUsd * searchShare({ hasTable }) };
+  const budgetUsd = checkBudget(stated ?? options.limits?.maxCostUsd);
+  const share = budgetUsd !== undefined && { maxCostUsd: budgetUsd * searchShare({ hasTable }) };
   await resumeRun(context, log, { ...options, limits: { ...options.limits, ...share } }, { hasTable });
   if (request)
     await requestTable(context.store, log, {

@@ -12,9 +12,10 @@ import { correctionsOf } from '../store/corrections.js';
 import type { BatchLog, RunLog, Store } from '../store/store.js';
 import { wantedColumns } from '../tasks/cells/helpers.js';
 import type { BatchSettingOptions } from './batch-plan.js';
-import { resumeBatch, untilEnded } from './batches.js';
+import { resumeBatch } from './batches.js';
 import type { Context } from './context.js';
-import { type ResumeOptions, resumeRun, untilAnswered } from './runs.js';
+import { type ResumeOptions, resumeRun } from './runs.js';
+import { untilAnswered, untilEnded } from './turns.js';
 
 export interface RepairOptions extends Omit<ResumeOptions, 'wrapUp'>, RepairSettings {}
 
@@ -40,9 +41,7 @@ async function correctionsOfJob(store: Store, { id, header }: RunState): Promise
 
 async function correctedEntriesOf(store: Store, log: BatchLog): Promise<ManifestJob[]> {
   const corrections = await correctionsOf(store, log.state);
-  const entries: ManifestJob[] = [];
-  for await (const entry of store.jobsOf(log)) entries.push(withCorrections(entry, corrections));
-  return entries;
+  return (await store.allJobsOf(log)).map((entry) => withCorrections(entry, corrections));
 }
 
 export async function repairBatchJobs(

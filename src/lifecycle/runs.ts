@@ -1,10 +1,9 @@
 /** Starting, resuming and deciding on runs. */
 import { LonghaulError } from '../core/errors.js';
 import { assertAffordable } from '../core/job/deep.js';
-import { hasAnswer } from '../core/job/research-rules.js';
 import { researchOf } from '../core/job/research.js';
 import type { Execution, JobRecord, RunTerms } from '../core/log/executions.js';
-import type { CheckSettings, Job } from '../core/job/job.js';
+import type { Job } from '../core/job/job.js';
 import { defaultLimits, type LimitOptions } from '../core/job/limits.js';
 import type { RunState } from '../core/log/run-state.js';
 import { AttachmentReader } from '../jobs/attachments.js';
@@ -17,12 +16,12 @@ import { load } from '../queries/reader.js';
 import { describeNote } from '../render/notes.js';
 import type { RunLog } from '../store/store.js';
 import { termsFor, withTasks } from '../tasks/index.js';
-import { assertRepairable, settingsFrom } from './batch-plan.js';
+import { assertRepairable, checkWebhook } from './batch-plan.js';
 import { assertSameJob } from './begin.js';
 import { chooseId, type Command, type IdOptions } from './choose-id.js';
 import type { Context } from './context.js';
 import { allowsPreviews } from './temporal/server.js';
-import { startInTurn, waitIfRunning } from './turns.js';
+import { startInTurn } from './turns.js';
 
 export interface RunOptions extends IdOptions, Deliveries {
   /** Send each segment through the Message Batches API, at half the token price. */
@@ -107,37 +106,11 @@ export function commandOfRun(
 
 /** `given` on top of what a run had. Null removes one. */
 export function deliveriesFrom(given: Deliveries, before: Deliveries = {}): Pick<RunTerms, keyof Deliveries> {
-  const { out, webhook } = settingsFrom({
-    out: given.out === undefined ? before.out : given.out,
-    webhook: given.webhook === undefined ? before.webhook : given.webhook,
-  });
-  return { out: out ?? undefined, webhook: webhook ?? undefined, clientOut: given.clientOut };
+  const { out = before.out, webhook = before.webhook, clientOut } = given;
+  return { out: out ?? undefined, webhook: checkWebhook(webhook), clientOut };
 }
 
 type AddedTasks = Pick<RunTerms, 'check' | 'repair' | 'corrections' | 'hasTable'>;
-
-export interface CheckOptions extends Omit<ResumeOptions, 'wrapUp'>, CheckSettings {}
-
-export async function checkRun(
-  context: Context,
-  log: RunLog,
-  { model, ...options }: CheckOptions,
-): Promise<void> {
-  await untilAnswered(context, log, 'checked');
-  const check = { model: model ?? log.state.execution?.check?.model };
-  await resumeRun(context, log, options, { check, repair: undefined });
-}
-
-/** For a command that adds a task to a run: waits for one that is running, and refuses one that has no answer. */
-export async function untilAnswered(context: Context, log: RunLog, verb: string): Promise<void> {
-  await waitIfRunning(context, log);
-  const run = log.state;
-  const status = run.result?.outcome.status ?? 'unfinished';
-  if (!hasAnswer(run))
-    throw new LonghaulError(
-      `Only an answer can be ${verb}, and ${run.id} is ${status}. See: longhaul show ${run.id}`,
-    );
-}
 
 export function resumeRun(
   context: Context,

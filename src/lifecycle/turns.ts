@@ -1,8 +1,9 @@
 /** A command that finds its run or batch at work joins it. If that work does less than it asks, it takes its turn after. */
 import { LonghaulError } from '../core/errors.js';
+import { hasAnswer } from '../core/job/research-rules.js';
 import { termsOfJob } from '../queries/job-terms.js';
 import { addsTask } from '../series/carry-on.js';
-import type { Log, Store } from '../store/store.js';
+import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
 import type { Start } from './begin.js';
 import type { Context } from './context.js';
 import { awaitEnd } from './follow.js';
@@ -58,4 +59,25 @@ async function asksForMore(store: Store, start: Start): Promise<boolean> {
     if (addsTask(termsOfJob(terms, manifest?.entries[entry.index] ?? entry), termsOfJob(plan, entry)))
       return true;
   return false;
+}
+
+/** For a command that adds a task to a run: waits for one that is running, and refuses one that has no answer. */
+export async function untilAnswered(context: Context, log: RunLog, verb: string): Promise<void> {
+  await waitIfRunning(context, log);
+  const run = log.state;
+  const status = run.result?.outcome.status ?? 'unfinished';
+  if (!hasAnswer(run))
+    throw new LonghaulError(
+      `Only an answer can be ${verb}, and ${run.id} is ${status}. See: longhaul show ${run.id}`,
+    );
+}
+
+/** For a command that adds a task to a batch: waits for one that is running, and refuses one that was interrupted. */
+export async function untilEnded(context: Context, log: BatchLog, verb: string): Promise<void> {
+  await waitIfRunning(context, log);
+  const { id, plan, result } = log.state;
+  if (!result && !plan.tasksOnly && (await context.liveStatus(log)) !== 'running')
+    throw new LonghaulError(
+      `${id} has not ended. ${verb} it when it has, or stop it first: longhaul cancel ${id}`,
+    );
 }

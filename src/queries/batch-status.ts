@@ -7,13 +7,13 @@ import type { BatchLog } from '../store/store.js';
 import type { Reader } from './reader.js';
 
 /** What a job, or several with one status, add to their batch. */
-export type Share = Pick<BatchJobResult, 'status' | 'costUsd'>;
+export type StatusAndCost = Pick<BatchJobResult, 'status' | 'costUsd'>;
 
 /** `end` is how the batch is about to end, if it is. */
 export async function overviewOfBatch(
   reader: Reader,
   log: BatchLog,
-  jobs: Share[],
+  jobs: StatusAndCost[],
   end?: ExecutionEnd,
 ): Promise<Overview> {
   const { id, plan, result } = log.state;
@@ -35,7 +35,7 @@ export async function overviewOfBatch(
 }
 
 /** Jobs can be resumed or approved one by one after their batch has ended, so they have the last word. */
-function statusOf(stopped: Overview['status'], jobs: Share[]): Overview['status'] {
+function statusOf(stopped: Overview['status'], jobs: StatusAndCost[]): Overview['status'] {
   if (stopped === 'running' || lacksWorker(stopped)) return stopped;
   if (jobs.every(({ status }) => status === 'completed')) return 'completed';
   return stopped === 'completed' ? 'incomplete' : stopped;

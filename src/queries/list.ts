@@ -5,7 +5,7 @@ import type { ManifestJob } from '../core/log/batch.js';
 import { sumUsd } from '../core/usage.js';
 import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
 import { readJobs } from './batch-jobs.js';
-import { overviewOfBatch, type Share } from './batch-status.js';
+import { overviewOfBatch, type StatusAndCost } from './batch-status.js';
 import { mapInOrder, problemWith, type Reader } from './reader.js';
 import { summariseRun } from './summary.js';
 
@@ -65,23 +65,23 @@ async function batchListing(reader: Reader, log: BatchLog): Promise<Overview[]> 
   if (!execution) return [];
   if (result?.overview.status === 'completed') return [result.overview];
   const { settled, entries } = await splitJobs(reader.store, log);
-  const shares = [...settled];
+  const parts = [...settled];
   const unfinished: Overview[] = [];
   for await (const { entry, row, summary } of readJobs(reader, log, { entries })) {
-    shares.push(row);
+    parts.push(row);
     if (row.status === 'completed' || entry.reused) continue;
     if (row.problem !== undefined)
       unfinished.push(await damagedOverview(reader.store.run(row.id), row.problem));
     else if (summary) unfinished.push(summary.overview);
   }
-  return [await overviewOfBatch(reader, log, shares), ...unfinished];
+  return [await overviewOfBatch(reader, log, parts), ...unfinished];
 }
 
 /** What the batch's result has settled, and the jobs that have to be read. A budget can leave thousands settled each night. */
 async function splitJobs(
   store: Store,
   log: BatchLog,
-): Promise<{ settled: Share[]; entries?: ManifestJob[] }> {
+): Promise<{ settled: StatusAndCost[]; entries?: ManifestJob[] }> {
   const { outcome, unfinished } = log.state.result ?? {};
   if (!outcome || !unfinished) return { settled: [] };
   const costs = new Map(unfinished.map(({ index, costUsd }) => [index, costUsd]));

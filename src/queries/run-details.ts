@@ -17,6 +17,7 @@ import {
 } from '../core/job/result.js';
 import type { Summary } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
+import { statusAndCostOf } from '../core/log/side-runs.js';
 import { cacheHitRate, toUsd } from '../core/usage.js';
 import { sourcesOf } from '../evidence/claims.js';
 import { failedLookups } from '../evidence/lookups.js';
@@ -76,8 +77,7 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus, view?: RowView)
       task,
       label,
       paidBy,
-      status: spend?.status === 'interrupted' ? liveStatus : (spend?.status ?? 'not_started'),
-      costUsd: spend?.costUsd ?? 0,
+      ...statusAndCostOf(spend, liveStatus),
     })),
     decisions: [
       ...run.planReviews,

@@ -4,7 +4,7 @@ import {
   admission,
   type CapRecord,
   CapSettings,
-  type Charge,
+  type CapCharge,
   covers,
   type Hold,
   Ledger,
@@ -63,7 +63,7 @@ export class SpendCaps {
   }
 
   /** Counts what an attempt has cost, in place of what it held. */
-  async charge(hold: string | undefined, charge: Charge): Promise<void> {
+  async charge(hold: string | undefined, charge: CapCharge): Promise<void> {
     const { state } = await this.settings.sync();
     if (state.countsThisMonth) await this.append(() => ({ type: 'charge', hold, ...charge }));
   }

@@ -1,11 +1,13 @@
 import { resolve } from 'node:path';
 import ts from 'typescript';
 import { describe, expect, it } from 'vitest';
+import { reasonToGiveUp } from '../../src/claude/recovery.js';
 import { pricesWith } from '../../src/jobs/prices.js';
 import { LIST_PRICES, priceOf } from '../../src/core/prices.js';
 import { providerProblem } from '../../src/core/job/provider-needs.js';
 import { plainModelId, PROVIDERS } from '../../src/core/conversation/providers.js';
 import { traitsOf } from '../../src/jobs/models.js';
+import { fold, recordsOf } from '../fixtures/logs.js';
 
 describe("a cloud's model id", () => {
   it.each([
@@ -70,4 +72,12 @@ it("types every cloud's client as the library's option", () => {
   expect(errors.map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, ' '))).toEqual([
     expect.stringContaining("'string' is not assignable"),
   ]);
+});
+
+it('a cloud that cannot be reached is not blamed on a variable that it does not read', () => {
+  const refused = recordsOf(Array(4).fill({ outcome: 'rejected' }));
+  const run = fold(refused.map((record) => ({ ...record, errorClass: 'connection' })));
+  const adviceOf = (provider) => reasonToGiveUp(run, { hasReached: false, provider }).error;
+  expect(adviceOf(PROVIDERS.anthropic)).toContain('ANTHROPIC_BASE_URL');
+  expect(adviceOf(PROVIDERS.vertex)).toContain('the address of Vertex AI');
 });

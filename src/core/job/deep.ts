@@ -1,5 +1,6 @@
 /** Deep research: a run whose side runs plan, research branches, look for gaps and write the report. */
 import { LonghaulError } from '../errors.js';
+import { statusAndCostOf } from '../log/side-runs.js';
 import type { CitedText } from './claims.js';
 import type { Limits } from './limits.js';
 import type { StoredList } from './list.js';
@@ -58,7 +59,6 @@ export function branchesOf({ sideRuns }: RunState, live: LiveStatus): (Branch & 
   return sideRuns.of({ task: 'branches' }).map(({ id, about, spend }) => ({
     id,
     ...(about as BranchAbout),
-    status: spend?.status === 'interrupted' ? live : (spend?.status ?? 'not_started'),
-    costUsd: spend?.costUsd ?? 0,
+    ...statusAndCostOf(spend, live),
   }));
 }

@@ -79,7 +79,7 @@ export class Conversation {
         this.tools = record;
         break;
       case 'attempt':
-        this.unstored.set(record.attempt, { ...record, execution: execution });
+        this.unstored.set(record.attempt, { ...record, execution });
         break;
       case 'began':
         this.#amend(record.attempt, { bill: record.bill });

@@ -3,7 +3,7 @@
  * parent's log says which there are, what they cost and what came of the task, so a result needs no other log.
  */
 import type { RequestNote } from '../job/notes.js';
-import type { Lost, Status, Totals } from '../job/result.js';
+import type { Branch, LiveStatus, Lost, Status, Totals } from '../job/result.js';
 import { addUsage, type Spending, sumUsd } from '../usage.js';
 
 /** A key of the map in `tasks/index.ts`. */
@@ -129,7 +129,10 @@ export class SideRuns {
   }
 
   count(spends: SideSpend[]): void {
-    for (const spend of spends) Object.assign(this.#runs.get(spend.id) ?? {}, { spend });
+    for (const spend of spends) {
+      const side = this.#runs.get(spend.id);
+      if (side) side.spend = spend;
+    }
   }
 }
 
@@ -150,6 +153,15 @@ export function withSideSpend<T extends Omit<SideSpend, 'id' | 'status'>>(own: T
         }
       : sum;
   return sides.reduce(add, own);
+}
+
+/** `live` is the status to give a side run that has begun and not ended. */
+export function statusAndCostOf(
+  spend: SideSpend | undefined,
+  live: LiveStatus,
+): Pick<Branch, 'status' | 'costUsd'> {
+  if (!spend) return { status: 'not_started', costUsd: 0 };
+  return { status: spend.status === 'interrupted' ? live : spend.status, costUsd: spend.costUsd };
 }
 
 export function costOf(sides: SideRun[]): number {

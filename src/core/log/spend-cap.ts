@@ -30,12 +30,12 @@ export class CapSettings {
   }
 }
 
-export interface Charge {
+export interface CapCharge {
   tag: Tag;
   micros: number;
 }
 
-export interface Hold extends Charge {
+export interface Hold extends CapCharge {
   /** The attempt that it is for names it. */
   id: string;
   run: string;
@@ -47,11 +47,11 @@ export interface Hold extends Charge {
 
 export type LedgerRecord =
   | { type: 'holds'; holds: Hold[] }
-  | ({ type: 'charge'; hold?: string } & Charge)
+  | ({ type: 'charge'; hold?: string } & CapCharge)
   /** What the month bought before its first cap. A later such record replaces it. */
-  | { type: 'uncapped'; charges: Charge[] }
+  | { type: 'uncapped'; charges: CapCharge[] }
   /** All that the records up to some number add up to. */
-  | { type: 'ledger'; spent: [Tag, number][]; uncapped: Charge[]; holds: Hold[] };
+  | { type: 'ledger'; spent: [Tag, number][]; uncapped: CapCharge[]; holds: Hold[] };
 
 /** Where the month stands against one cap. */
 export interface Standing {
@@ -64,7 +64,7 @@ export interface Standing {
 export class Ledger {
   readonly holds = new Map<string, Hold>();
   #spent = new Map<Tag, number>();
-  #uncapped: Charge[] = [];
+  #uncapped: CapCharge[] = [];
 
   get snapshot(): LedgerRecord {
     const holds = [...this.holds.values()];
@@ -96,7 +96,7 @@ export class Ledger {
       ...holds.filter(({ isAbandoned }) => isAbandoned),
     ];
     return [...caps].map(([tag, capMicros]) => {
-      const sumOf = (charges: Charge[]): number =>
+      const sumOf = (charges: CapCharge[]): number =>
         charges.reduce((sum, charge) => sum + (covers(tag, charge.tag) ? charge.micros : 0), 0);
       return { tag, capMicros, spentMicros: sumOf(spent), heldMicros: sumOf(held) };
     });

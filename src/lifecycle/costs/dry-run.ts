@@ -11,7 +11,7 @@ import { newId } from '../../jobs/identity.js';
 import { promptOf } from '../../jobs/prompt.js';
 import { summarise } from '../../queries/batch-summary.js';
 import { load } from '../../queries/reader.js';
-import { type BatchOptions, checkBatchCommand, planAloud } from '../batches.js';
+import { type BatchOptions, checkBatchCommand, planWithNotices } from '../batches.js';
 import { assertSameJob } from '../begin.js';
 import { knownId } from '../choose-id.js';
 import type { Context } from '../context.js';
@@ -62,7 +62,7 @@ export async function dryRun(
   );
   assertSameJob(log, plan);
   if (!log.state.execution) await checkNotMoved(context, request, options);
-  const planned = await planAloud(context, log, request);
+  const planned = await planWithNotices(context, log, request);
   const entries = planned.toRun;
   const terms = { ...settings, manifest: '', resumed: false, first: request.first };
   const summary = await summarise(context, log, terms, { entries, isIdle: true });

@@ -15,7 +15,7 @@ import { bringNights, joinSeries } from '../../store/series.js';
 import type { Store } from '../../store/store.js';
 import { settingsFrom } from '../batch-plan.js';
 import { batchStart, beginExecution } from '../begin.js';
-import { notInStore, wrongStore } from '../guards.js';
+import { notInStore, wrongStore } from '../worker-checks.js';
 import { lastNightOf, missedNights, unmetTimes } from './due-nights.js';
 import { changedFiles } from './source-files.js';
 
