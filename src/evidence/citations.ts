@@ -39,7 +39,7 @@ function documentOf(citation: DocumentCitation, { indexed, views }: Documents): 
     const holders = (named.length > 0 ? named : seen).filter(holdsQuote);
     if (holders.length > 0) return onlyOne(holders);
   }
-  // There is no text in which to look for the quote, so the title or the position has to be beyond doubt.
+  // The quote cannot be looked up in these documents, so their title or position must identify one for certain.
   const unreadable = named.filter(
     ({ text, pdfBase64 }) => text === undefined && (citation.type === 'page_location' || !pdfBase64),
   );

@@ -23,7 +23,10 @@ export interface Document extends Source {
 /** What the model had been given when it wrote a citation. */
 export interface View {
   documentCount: number;
-  /** How the API counts failed, repeated, code-made and compacted fetches is not documented. */
+  /**
+   * False after a failed, repeated or compacted fetch, or one made by code. The API does not document how it counts
+   * those.
+   */
   isIndexCertain: boolean;
 }
 
@@ -43,7 +46,7 @@ export class Documents {
     for (const earlier of run.lineage) this.#readRun(earlier, earlier === run);
   }
 
-  /** A write-up is no part of the conversation, but its own run shows it. */
+  /** A write-up is not part of the conversation. It is read only for its own run, whose result shows it. */
   #readRun(run: RunState, withWriteUp: boolean): void {
     for (const { content } of run.job.params.messages) this.#read(content);
     const conversation = new Set(run.conversation.carried);

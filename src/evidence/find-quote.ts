@@ -18,7 +18,7 @@ interface Piece {
 
 type Range = [start: number, end: number];
 
-/** In letters and digits. Less than this is in almost any page. */
+/** The fewest letters and digits of a quote. Anything shorter is found in almost any page. */
 const SMALLEST_QUOTE = 8;
 const SMALLEST_PIECE = 3;
 const MOST_PIECES = 8;
@@ -48,7 +48,7 @@ function finderBy(source: string, prepare: (text: string) => Normalized): QuoteF
     const whole = prepare(quote.toWellFormed()).text;
     if (sizeOf(whole) < SMALLEST_QUOTE) return undefined;
     const { text, starts, ends } = (normalized ??= prepare(source));
-    // The dots may be the source's own.
+    // The whole quote is tried first, because its ellipsis may be in the source too.
     const range = locate(text, [{ text: whole, isCut: false }]) ?? locate(text, piecesOf(whole));
     if (!range) return undefined;
     const [start = 0, end = 0] = [starts[range[0]], ends[range[1] - 1]];

@@ -41,7 +41,10 @@ export function brokenWordsIn(text: string): Set<string> {
   return new Set(broken.map(([, head = '', , tail = '']) => `${head}-${tail}`));
 }
 
-/** Nothing tells whether the hyphen of a broken word belongs to it, so those words lose theirs everywhere. */
+/**
+ * Hides layout and markup. Nothing shows whether the hyphen of a broken word belongs to it, so those words lose it
+ * everywhere.
+ */
 export function withoutLayout(text: string, brokenWords: Set<string>): string {
   return text
     .replace(HYPHENATED, (whole, head: string, hyphen: string, tail: string) =>

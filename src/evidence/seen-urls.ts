@@ -7,7 +7,7 @@ import { questionOf, systemTextOf } from '../core/job/question.js';
 import type { RunState } from '../core/log/run-state.js';
 
 const REST = /[^\s<>"`\\。，、（）「」]*/.source;
-/** With a scheme, with "www", or with a path. "Node.js/Deno" is none. */
+/** Matches an address that has a scheme, "www" or a path. It does not match "Node.js/Deno". */
 const URL_IN_TEXT = new RegExp(
   String.raw`(?:\b[Hh][Tt][Tt][Pp][Ss]?://|\bwww\.|(?<![\w.@-])(?:[\w-]{1,63}\.){1,8}(?!js/)[a-z]{2,24}[/?](?=\w))${REST}`,
   'g',
@@ -17,7 +17,10 @@ export class SeenUrls {
   /** As they were seen, by their plain form. */
   readonly #urls = new Map<string, string>();
 
-  /** Those in the job's own words, and in all that the tools of its `branches` returned. */
+  /**
+   * Collects the addresses in the job's prompt and system prompt, and in all that the tools of its `branches`
+   * returned.
+   */
   constructor({ job }: RunState, branches: RunState[]) {
     this.#addFrom([questionOf(job), systemTextOf(job)]);
     for (const { conversation } of branches) {
@@ -53,7 +56,7 @@ export class SeenUrls {
   }
 }
 
-/** Without the signs of the sentence or link around it. */
+/** Removes the punctuation of the sentence or link around an address. */
 function withoutPunctuation(match: string): string {
   const url = /^(?:[^()\]]|\([^()]*\))*/.exec(match)?.[0] ?? match;
   return url.replace(/[.,;:!?'*]{1,9}$/, '');

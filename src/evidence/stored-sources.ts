@@ -1,3 +1,4 @@
+/** The text of each source, as far as a run's log holds it. */
 import type { Source } from '../core/job/claims.js';
 import type { RunState } from '../core/log/run-state.js';
 import { type Document, Documents } from './documents.js';
@@ -13,7 +14,7 @@ export interface StoredSource extends Source {
   mayBeCut: boolean;
 }
 
-/** Dense text, such as a table of figures, comes close to this. Prose has about twice as many. */
+/** A low estimate, which only dense text such as a table of figures reaches. Prose has about twice as many. */
 const FEWEST_BYTES_PER_TOKEN = 2;
 
 /** By URL. A page that was only seen in a web search is not here: the API gives no text of it. */

@@ -15,7 +15,7 @@ export function isDisputed({ verdict }: Claim): boolean {
   return verdict === 'contradicted' || verdict === 'unsupported';
 }
 
-/** One for each disputed claim, and one for each reason why claims went unchecked. */
+/** One note for each disputed claim, and one for each reason why claims went unchecked. */
 export function* verdictNotes(claims: Claim[]): Generator<EvidenceNote> {
   const unchecked = new Map<string, number>();
   for (const [index, { verdict, text, passage, note = '' }] of claims.entries()) {

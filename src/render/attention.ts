@@ -6,7 +6,7 @@ import type { RunsLink } from '../queries/runs-link.js';
 import type { Digest, JobSummary } from './digest.js';
 import { webUrl } from './links.js';
 
-/** Jobs with the same trouble, such as eight refusals. All but their commands are those of the first. */
+/** Jobs with the same problem, such as eight refusals. They differ only in their names and commands. */
 export type Attention = [JobSummary, ...JobSummary[]];
 
 const URGENCY: Record<JobStatus, number> = {
@@ -23,7 +23,7 @@ const URGENCY: Record<JobStatus, number> = {
   completed: 7,
 };
 
-/** With fewer jobs than this, there is no "rest" to stand out from. */
+/** Outliers are looked for only among at least this many jobs. */
 const FEWEST_TO_COMPARE = 5;
 
 /** Each job once, the most urgent first. A job that stands out by its cost or length says so in its `why`. */
@@ -41,13 +41,13 @@ export function needsAttention(jobs: JobSummary[]): Attention[] {
   return [...groups.values()].sort(([a], [b]) => urgencyOf(a) - urgencyOf(b));
 }
 
-/** A wrong answer comes before a missing one, because nothing else gives it away. */
+/** A disputed answer comes before a missing one, because a reader would not notice it otherwise. */
 function urgencyOf({ status, disputes: [worst] }: JobSummary): number {
   if (!worst) return URGENCY[status];
   return worst.verdict === 'contradicted' ? -2 : -1;
 }
 
-/** Medians are of these jobs: one that never got a response says nothing of what is usual. */
+/** Whether a job got any response. Only such jobs count for medians. */
 export function hasAnswered({ segments }: JobSummary): boolean {
   return segments > 0;
 }
@@ -74,8 +74,8 @@ function outliersAmong(jobs: JobSummary[]): (job: JobSummary) => string[] {
 }
 
 /**
- * Medians, so that runaways cannot hide each other by raising a mean. Where most jobs are alike the
- * deviation is 0, so an outlier must also be three times the median, and `leastGap` above it.
+ * The highest value that is no outlier. It uses medians, because outliers would raise a mean. Where most jobs are
+ * alike the deviation is 0, so an outlier must also be three times the median, and `leastGap` above it.
  */
 function usualRange(values: number[], leastGap: number): { median: number; highest: number } {
   const median = medianOf(values);
@@ -83,12 +83,15 @@ function usualRange(values: number[], leastGap: number): { median: number; highe
   return { median, highest: median + Math.max(7 * deviation, 2 * median, leastGap) };
 }
 
-/** The lower of two middle values, so that it is always one that a job had. */
+/** Of two middle values it takes the lower, so that the median is always a value that occurred. */
 export function medianOf(values: number[]): number {
   return values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] ?? 0;
 }
 
-/** Jobs that never started have no command of their own. Those that can simply go on do so best together, under the budget. */
+/**
+ * Whether to offer the batch's command for these jobs. Resuming the batch covers them all, and keeps them under its
+ * budget.
+ */
 export function needsBatchCommand(group: Attention): boolean {
   return group.every(
     ({ status, goesOnWithBatch }) => status === 'not_started' || lacksWorker(status) || goesOnWithBatch,

@@ -21,7 +21,7 @@ export const CHANGE_WORDS: Record<ChangeKind, string> = {
   kept: 'kept',
 };
 
-/** An answer is checked after it is compared, so a comparison does not know which of its new values are disputed. */
+/** Marks the new values that the check disputes. The comparison could not do so, because it runs before the check. */
 export function withDisputes(change: Change, { cells = {}, claims }: CompletedResult): Change {
   const groundsOf = ({ column, after }: Difference): Claim[] =>
     column === undefined
@@ -40,7 +40,7 @@ export function withDisputes(change: Change, { cells = {}, claims }: CompletedRe
     cautions.push(
       `The new ${column === undefined ? 'statement' : `value of ${column}`} is ${verdict} by its source.`,
     );
-    // The comparison's text of a cell has the verdict already if the check came first.
+    // For a cell, `after.text` may include the verdict already, so the bare value is used.
     const shown = column === undefined ? after.text : text;
     return { ...difference, after: { text: `${shown} (${verdict})`, evidence: [passage] } };
   });

@@ -1,4 +1,4 @@
-/** All that is said about a batch as a whole, gathered in one pass that keeps no job's text. */
+/** The totals and one line for each job of a batch, gathered in one pass that keeps no job's text. */
 import type { BatchJobResult } from '../core/job/batch-result.js';
 import type { Difference } from '../core/job/changes.js';
 import type { Verdict } from '../core/job/claims.js';
@@ -25,9 +25,9 @@ export class Digest {
   /** How many statements with a number cite nothing. */
   uncited = 0;
   readonly cells: CellCounts = { revised: 0, disputed: 0 };
-  /** Old beside new, for the first jobs that changed, by position. */
+  /** The old and new values of the first jobs that changed, by their position. */
   readonly differences = new Map<number, Difference[]>();
-  /** The checks that it paid for, which may be of reused jobs. */
+  /** The checks that this batch paid for, including those of reused jobs. */
   readonly check = { models: new Set<string>(), costUsd: 0 };
   /** The figures from here on leave out reused jobs, as the batch's cost does. */
   usage = NO_USAGE;
@@ -43,7 +43,7 @@ export class Digest {
     return supportLine(this.verdicts, this.uncited, this.cells);
   }
 
-  /** A job that is known by its outline has no details, so its `part` is given. */
+  /** `part` is given for a job that was read from its outline, because such a job has no details. */
   add(job: ReportJob, part = digestOfJob(job, this.report)): JobSummary {
     const { key, id, status, reason, costUsd, reused, change } = job;
     const { line, differences, verdicts, uncited, cells, check, bought } = part;
@@ -82,7 +82,7 @@ export class Digest {
 
 export type DigestedReport = Report & { digest: Digest };
 
-/** Reads each job once, for the digest and for whoever else has a use for it. */
+/** Reads each job once, adds it to the digest, and passes it to `visit`. */
 export async function digested(
   report: Report,
   visit?: (job: ReportJob, summary: JobSummary) => Promise<void>,
@@ -95,7 +95,7 @@ export async function digested(
   return { ...read, digest };
 }
 
-/** A key that is only a position says nothing by itself. */
+/** A job's key. A key that is only a position tells a reader nothing, so the job's label is added to it. */
 export function nameOf({ key, label }: JobSummary): string {
   return /^\d+$/.test(key) && label ? `${key} · ${excerpt(label, 40)}` : excerpt(key, 40);
 }

@@ -1,6 +1,7 @@
+/** The links that results may hold. */
 import type { Evidence } from '../core/job/claims.js';
 
-/** The only addresses that become links. */
+/** The address in a safe form, if it is http or https. No other address becomes a link. */
 export function webUrl(url: string | null | undefined): string | undefined {
   if (!url || !/^https?:\/\//i.test(url) || !URL.canParse(url)) return undefined;
   return new URL(url).href.replaceAll('\\', '%5C').replaceAll('|', '%7C');
@@ -21,7 +22,10 @@ export function passageUrl(evidence: Evidence): string | undefined {
   return `${address}${address.includes('#') ? '' : '#'}:~:text=${fragment}`;
 }
 
-/** A fragment matches only whole words within one paragraph, and the page has none of a fetch's Markdown. */
+/**
+ * The words for a text fragment. A browser matches only whole words within one paragraph, and the page has none of the
+ * Markdown that a fetch adds.
+ */
 function openingWords(quote: string): string {
   const plain = quote
     .slice(0, 600)

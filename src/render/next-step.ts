@@ -1,4 +1,4 @@
-/** The life cycle's answers, as commands and sentences. */
+/** Puts the next step for a run or batch, or the reason why there is none, into a command or a sentence. */
 import type { Limits } from '../core/job/limits.js';
 import type { NextStep, RefusedRequest } from '../core/job/next-step.js';
 import type { LimitReason } from '../core/job/result.js';

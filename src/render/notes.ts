@@ -30,7 +30,7 @@ const DROPPED_FEATURES: Record<DroppedFeature, string> = {
   cache: 'The API refused prompt caching, so the run went on without it',
 };
 
-/** Doing without one of these changes what a run costs, and not what it answers. */
+/** Going without one of these features changes a run's cost, but not its answer. */
 const HARMLESS_TO_DROP: DroppedFeature[] = [
   'effort',
   'output_format',
@@ -51,7 +51,7 @@ export function describeNote(note: Note): string {
   return excerpt(sentenceOf(note), LONGEST_WARNING);
 }
 
-/** Whether the run got over the fault with its answer unharmed. Any other note needs attention. */
+/** Whether the note is about something that did not affect the answer. Any other note needs attention. */
 export function isHarmless(note: Note): boolean {
   if (note.kind === 'feature_dropped') return HARMLESS_TO_DROP.includes(note.feature);
   return [

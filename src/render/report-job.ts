@@ -11,7 +11,7 @@ export interface ReportJob extends BatchJobResult {
   title: string;
   /** The values that fill its prompt. */
   vars?: Record<string, string>;
-  /** What it is known by in its series, if it has columns. */
+  /** Identifies the row in its series, if it has columns. */
   rowName?: RowName;
   /** Its cells in the user's own sheet. */
   row?: OwnCells;
@@ -34,12 +34,12 @@ export function completedResultOf({ details, lastResult }: ReportJob): Completed
   return details?.result?.status === 'completed' ? details.result : lastResult;
 }
 
-/** A row without an answer has only the cells that a person has set. */
+/** The cells that a row shows. A row without an answer has only those that a person has set. */
 export function cellsShownFor(job: ReportJob): Record<string, Cell> | undefined {
   return completedResultOf(job)?.cells ?? job.cells;
 }
 
-/** A job that came from no sheet has its key, and its variables or its question. */
+/** The user's own cells of a row. A job that came from no sheet gets its key, and its variables or its question. */
 export function ownCellsOf({
   key,
   row,

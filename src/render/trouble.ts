@@ -10,7 +10,7 @@ import type { ReportJob } from './report-job.js';
 import { claimsIn, isRevised, supportOf } from './support.js';
 import { isoDay } from './words.js';
 
-/** It can quote a model, a page or a server, so all of it is untrusted text. */
+/** Every field can quote a model, a page or a server, so all of it is untrusted text. */
 export interface Trouble {
   /** Whole sentences on one line, or nothing. */
   why: string;
@@ -82,7 +82,7 @@ export function disputedIn(result: RunResult | null | undefined): Claim[] {
   return [...claims, ...cells];
 }
 
-/** The worst first. */
+/** The disputed claims among these, the worst first. */
 export function disputesOf(claims: Claim[]): Dispute[] {
   return claims
     .flatMap((claim): Dispute[] => {
@@ -99,7 +99,7 @@ export function disputesOf(claims: Claim[]): Dispute[] {
     .sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));
 }
 
-/** What to type next. A call that waits has two answers. */
+/** The commands to offer for a job. One that waits for approval gets both `approve` and `deny`. */
 export function commandsFor({ id, status, details, problem, canPrune, repairCommand }: ReportJob): string[] {
   if (status === 'not_started') return [];
   if (problem !== undefined) return canPrune ? [`longhaul prune ${id}`] : [];

@@ -95,7 +95,7 @@ export async function drawSample(
   return { file, columns };
 }
 
-/** Each cell is taken with the chance that is left for it, so the sample keeps the table's order. */
+/** Draws a uniform random sample in one pass, so that it keeps the table's order. */
 function drawFrom(cells: Drawn[], count: number): Drawn[] {
   const drawn: Drawn[] = [];
   for (const [index, cell] of cells.entries())

@@ -31,7 +31,7 @@ export async function correct(context: Context, batch: BatchLog, path: string): 
   if (keptCorrections > 0)
     notes.push({ kind: 'sheet_lacks_corrections', path, batch: batch.state.id, cells: keptCorrections });
   const read = await sha256Of(file);
-  // Also with no new edit, in case an earlier command was killed just here.
+  // The folders are written even without a new edit, in case an earlier command was killed before it wrote them.
   for (const folder of log.length > 0 ? await foldersOf(batch, file) : []) {
     for (const note of (await refreshFolder(context, batch, folder))?.moved ?? []) {
       // The sheet that was just read needs no offer to correct from it.

@@ -117,7 +117,7 @@ function isUntouched(
   return sheet.isResults && values.some((value) => value !== undefined && shows(typed, column, value));
 }
 
-/** Whether the cell holds an edit that has been replaced, in a sheet that was not written with what replaced it. */
+/** Whether the cell holds an older correction, in a sheet that was written before the newer one replaced it. */
 function wasTakenBefore(
   { rows: [row], stamp, column, cell }: Pair,
   readings: CellValue[],
@@ -131,7 +131,10 @@ function wasTakenBefore(
     .some((edit) => readings.includes(edit.value) && correctionsFor(row.columns, [edit])[position]);
 }
 
-/** A spreadsheet rewrites all dates of a CSV file in one order, which the unchanged ones give away. */
+/**
+ * Finds whether the day or the month comes first. A spreadsheet writes all dates of a CSV file alike, so the unchanged
+ * cells show it.
+ */
 function dayOrdersIn(pairs: Pair[]): Map<string, DayOrder> {
   const seen = new Map<string, Set<DayOrder>>();
   for (const { column, typed, cell } of pairs) {

@@ -58,7 +58,7 @@ export function readJudgements(
       judgements.set(id, { ...twin, outcome: 'undecided', given: `${twin.given}; ${judgement.given}` });
   }
 
-  // One cell that was skipped, or added by choice, and the judged ones are no longer a random sample.
+  // A column is no longer a random sample if a drawn cell was skipped, or another cell was added.
   const isJudged = (id: string): boolean => ['right', 'wrong'].includes(judgements.get(id)?.outcome ?? '');
   const wholeSamples = new Set([...sample.values()].map(({ column }) => column));
   for (const [id, { column }] of [...sample, ...judgements])

@@ -154,7 +154,8 @@ export class ReturnedSheet {
       const named =
         identifying.length === 0 ? [] : (lookUps.map((lookUp) => lookUp(line)).find(Boolean) ?? []);
       const isOneRow = new Set(named.map(({ mark }) => mark)).size === 1;
-      // The stamp finds a row whose name was changed, unless the row is a copy that was made into a new one.
+      // The stamp finds a row whose name was edited. A stamp that appears twice is not used, since one row is then a
+      // copy.
       const stamped = copies.get(line.cells[stampAt]) === 1 ? byMark.get(stamp?.row ?? '') : undefined;
       const [first, ...others] = isOneRow ? named : (stamped ?? []);
       if (first && (!isAudit || columnNamed(first, this.typedAt(line, nameAt).text)))

@@ -15,7 +15,9 @@ import { list } from './find/list.js';
 import { extend, repair, withRepairsToCheck } from './repair/task.js';
 import type { ResultAdditions, RowView, SideTask } from './task.js';
 
-/** Those that follow the answer are done in this order. The check is late, because it can use all the money that is left. */
+/**
+ * The tasks that follow an answer run in this order. The check is late, because it can use all the money that is left.
+ */
 const TASKS: SideTask<unknown, unknown>[] = [
   plan,
   branches,
@@ -48,8 +50,8 @@ export function withTasks(job: PinnedJob | FrozenJob, terms: Omit<RunTerms, 'tas
 }
 
 /**
- * The terms, with only the tasks that a run still has to do for them. A task that has something to do can give the
- * later ones something too, so what those found before does not count.
+ * The terms, with only the tasks that a run still has to do. Once one task is due, all later ones are due again,
+ * because it may change their input.
  */
 export function termsFor(run: RunState, given: RunTerms): RunTerms {
   if (!run.header) return given;

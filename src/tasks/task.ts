@@ -18,7 +18,7 @@ export interface Side<About> {
   about: About;
   /** Its log, as it is now. It has no execution if it has not started. */
   run: RunState;
-  /** It has been offered to the pool in the parent's current execution, so it gets no other try there. */
+  /** The pool has been given it in the parent's current execution. It gets no second try in that execution. */
   wasTried: boolean;
 }
 
@@ -41,12 +41,12 @@ export interface Draft<About> {
   /** Shown in the Temporal UI, so it holds no text of the user's or the web's. */
   label: string;
   about: About;
-  /** A frozen job is taken as it is. Any other that names no model gets the worker's cheap one. */
+  /** A frozen job is used unchanged. Any other job that names no model gets the worker's cheap model. */
   job: PinnedJob | FrozenJob;
 }
 
 export interface Conclusion<Findings> extends Pick<Round, 'ending' | 'hasMore'> {
-  /** Stored in the parent's log, for good. */
+  /** They are stored in the parent's log, so later releases must be able to read them. */
   findings: Findings;
   /** Nothing is missing that another try could get. */
   isWhole: boolean;
@@ -79,7 +79,7 @@ export interface SideTask<About, Findings> {
   additions?(run: RunState, view: RowView): ResultAdditions;
   /** The side runs to add now. It is asked again after each round, until it adds none. */
   plan(context: TaskContext<About>): Promise<Draft<About>[]> | Draft<About>[];
-  /** What has come of the side runs, however far they got. */
+  /** Makes the task's findings from its side runs, whether or not they all finished. */
   conclude(context: TaskContext<About>): Promise<Conclusion<Findings>> | Conclusion<Findings>;
   /** Whether a side run is still wanted. @default if another execution could get further */
   isOpen?(side: Side<About>, context: TaskContext<About>): boolean;
@@ -130,7 +130,7 @@ export function canGoOn(run: RunState): boolean {
   return nextStepOfRun(run, run.result?.outcome.status ?? 'interrupted')?.action === 'resume';
 }
 
-/** How a side run that gave nothing ended, to follow "The check", say. */
+/** How a side run without a result ended. It completes a sentence such as "The check …". */
 export function howItEnded({ result }: RunState): string {
   const outcome = result?.outcome;
   switch (outcome?.status) {
@@ -157,7 +157,7 @@ export function tagged(name: string, text: string, attributes: Record<string, st
   return `<${name}${pairs.join('')}>\n${inert(text)}\n</${name}>`;
 }
 
-/** A zero-width space after the bracket, which the matching of quotes ignores. */
+/** Breaks anything that looks like a tag with a zero-width space. Quote matching ignores that character. */
 function inert(text: string): string {
   return text.toWellFormed().replace(/<(?=\/?[a-z])/gi, '<\u200b');
 }

@@ -26,12 +26,12 @@ const overloadedPrompts = new Set<string>();
 
 let looks = 0;
 
-/** Its world moves on only within this process. */
+/** The demo's script. The figure that grows from night to night starts again in each process. */
 export function demoScript(request: SimulatedRequest): Step {
   return demoSideRun(request) ?? demoResearch(request, () => looks++);
 }
 
-/** Two nights send the same requests, so a file counts them, with a byte for each. */
+/** `demoScript` for several processes. Two nights send the same requests, so the size of a file counts the nights. */
 export function lastingDemoScript(counter: string): (request: SimulatedRequest) => Step {
   const earlierLooks = (): number => {
     mkdirSync(dirname(counter), { recursive: true });

@@ -31,8 +31,8 @@ export class History {
   }
 
   /**
-   * One more than the newest response that the conversation builds on. Extending an answered request shows that
-   * even when the response came back edited, or not at all; stamps show it after a compaction or a restart.
+   * The turn of a request: one more than that of the newest response that it builds on. That response is found by the
+   * request that it answered, or after a compaction or a restart by the stamps in its blocks.
    */
   turnOf({ entries, end }: Conversation): number {
     let newest = -1;

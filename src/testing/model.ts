@@ -226,7 +226,7 @@ export function refuse(request: SimulatedRequest, rejection: Rejection): Failure
   return { error: rejection.status, body: errorBody(rejection, request.requestId) };
 }
 
-/** The first outcome stands: nothing is served to a client that has gone. */
+/** Only the first outcome is kept, so a request whose client has gone never counts as served. */
 export function recordOutcome(request: SimulatedRequest, outcome: SimulatedRequest['outcome']): void {
   if (request.outcome === 'pending') request.outcome = outcome;
 }

@@ -1,4 +1,7 @@
-/** Tells what a model says about its own work, such as "Let me search for that", from what it says about the subject. */
+/**
+ * Separates what a model says about its own work, such as "Let me search for that", from what it says about the
+ * subject.
+ */
 import { countWords, sentencesOf } from '../../core/words.js';
 
 /** In words. The longest narration in recordings of real traffic has 60, of which 30 are about the subject. */
@@ -43,7 +46,7 @@ export function mayBeNarration(text: string): boolean {
   return countWords(text) <= MOST.inDoubt && !hasStructure(text);
 }
 
-/** Where the sentences begin with which a text leads up to a tool. Its length, if it has none. */
+/** The position of the closing sentences that only announce a tool call, or the text's length if there are none. */
 export function closingNarrationAt(text: string): number {
   let start = text.length;
   for (const sentence of sentencesOf(text).slice(-2).toReversed()) {

@@ -17,9 +17,12 @@ export interface Answer {
 
 /** A passage is taken for a possible draft when this share of its terms, or of its quotes, comes again. */
 const DRAFT_SHARE = 0.5;
-/** In words. A shorter sentence can come twice by chance. */
+/** The fewest words of a sentence whose repetition suggests a draft. A shorter one can come twice by chance. */
 const TELLING_SENTENCE = 8;
-/** A rewrite replaces the earlier text if it has this share of the longest earlier passage, and is whole at this share of all. */
+/**
+ * A rewritten answer replaces the earlier text if it has `ofLongest` of the words of the longest earlier passage.
+ * Below `ofAll` of all earlier words, it gets a warning.
+ */
 const REWRITE = { ofLongest: 0.5, ofAll: 0.75 };
 
 export function answerIn({ earlier, answer, restartedAt }: Transcript): Answer {
@@ -37,7 +40,7 @@ export function answerIn({ earlier, answer, restartedAt }: Transcript): Answer {
   return rewrite;
 }
 
-/** The last passage, after those before it that are neither narration nor written again. */
+/** The last passage, and before it the earlier ones that are neither narration nor repeated later. */
 function joined(passages: Passage[]): Answer {
   const kept = passages.slice(-1);
   if (passages.length === 1) return { passages: kept, isInDoubt: false, notes: [] };
@@ -88,7 +91,7 @@ class LaterText {
     return sentencesOf(text).every((sentence) => this.#bare.includes(` ${bare(sentence.text)} `));
   }
 
-  /** The passage may be a draft of it. */
+  /** Whether the passage may be a draft of this later text. */
   mayRewrite(passage: Passage): boolean {
     const text = plainText(passage);
     return (

@@ -15,11 +15,11 @@ export interface Figure {
    */
   kind: 'quantity' | 'words' | 'incidental';
   isNegative: boolean;
-  /** Its scale could as well be a unit: "12m" may be metres. */
+  /** The letter after it could be a scale or a unit: "12m" may be 12 million or 12 metres. */
   hasDoubtfulScale: boolean;
   /** A word such as "about" or "over" stands before it. */
   isRough: boolean;
-  /** The numbers that it is if its spaces do not group digits, as in a table's row "12 300". */
+  /** The separate numbers that it stands for if its spaces do not group digits, as in a table's row "12 300". */
   parts: number[];
 }
 
@@ -137,7 +137,10 @@ function fromDigits(place: Place): Figure[] {
   ];
 }
 
-/** The digits as JavaScript writes them, for each way to read their separators. None, if they are not one number. */
+/**
+ * The number in JavaScript's notation, once for each way to read its separators. Empty if the digits are not one
+ * number.
+ */
 function decimalsOf(digits: string): string[] {
   const plain = digits.replace(/[ ']/g, '');
   if (/'(?!\d{3}(?!\d))/.test(digits) || /^\d\d?,(?:19|20)\d\d$/.test(plain)) return [];

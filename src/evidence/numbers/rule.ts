@@ -1,4 +1,4 @@
-/** The number rule: a statement is borne out by a page only if each of its numbers stands there. */
+/** The number rule: a page supports a statement only if each of the statement's numbers is on the page. */
 import { type Figure, numbersIn } from './read.js';
 
 /** How far rounding may move a figure, as a share of it: "$1 billion" is not 1.4 billion. */
@@ -25,7 +25,10 @@ export function numberFinder(page: string): (figure: Figure) => boolean {
   };
 }
 
-/** "5" may be 4.97. Only after a word such as "about" do the zeros of "2,000" stand for any digits. */
+/**
+ * How far a number on the page may be from a figure. "5" may be 4.97. "2,000" may be 2,140 only after a word such as
+ * "about".
+ */
 function leewayOf({ text, values: [value = 0], step, isRough }: Figure): number {
   const isYear = /^(?:1\d|20)\d\d$/.test(text);
   if (!isRough || isYear) return Math.min(step / 2, value * ROUNDING.plain);

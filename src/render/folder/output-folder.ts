@@ -16,7 +16,7 @@ import { UserFolder } from './user-folder.js';
 import type { Append } from './whole-file.js';
 import { WrittenFiles } from './written-files.js';
 
-/** Its digest serves whatever else has to describe the batch, so that no job is read again. */
+/** A report that has been written. Its digest is kept for the CLI and the webhook, so that they read no job again. */
 export interface WrittenReport extends DigestedReport {
   /** The path of the page. */
   page: string;
@@ -47,7 +47,7 @@ async function writeReport(report: Report, folder: UserFolder): Promise<WrittenR
     );
     for (const file of files) await file.finish(read);
     if (list.isFound) await folder.write(FILES.listPage, await readFile(join(folder.path, FILES.page)));
-    // Single runs are named after their ids, so many can share a folder.
+    // Files of other single runs stay, because they are named after their ids and can share a folder.
     if (report.kind === 'batch') await folder.retireEarlierBatches();
     return { ...read, page: join(folder.path, FILES.page), moved: folder.notes };
   } finally {
@@ -99,7 +99,10 @@ export async function writeFiles(
   return names;
 }
 
-/** An earlier answer stays only where the row shows it, and then says so. */
+/**
+ * Writes a job's Markdown files. An earlier answer is kept only if the row still shows it, and then has its date on
+ * top.
+ */
 async function writeAnswer(folder: UserFolder, name: string, job: ReportJob): Promise<void> {
   const [result, shown] = [job.details?.result, completedResultOf(job)];
   const [whole, partial] = answerFiles(name);

@@ -3,7 +3,7 @@ import { draftPath } from './whole-file.js';
 
 const PART_BYTES = 65_536;
 
-/** Text that waits on disk until what goes before it is known. */
+/** A temporary file for text that cannot be written yet, because the text before it is not known. */
 export class Spool {
   readonly #path: string;
   #file: FileHandle | undefined;
@@ -17,7 +17,7 @@ export class Spool {
     await this.#file.appendFile(text);
   }
 
-  /** Each part holds only until the next is read. A stream's new buffers would pile up until the next collection. */
+  /** Reuses one buffer to keep memory low, so each part is valid only until the next is read. */
   async *read(): AsyncGenerator<Buffer> {
     const buffer = Buffer.alloc(PART_BYTES);
     for (let at = 0; this.#file;) {

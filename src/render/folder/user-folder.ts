@@ -91,20 +91,22 @@ export class UserFolder {
     });
   }
 
-  /** Frees a name that would mislead, and keeps what had it, whoever wrote that. */
+  /** Moves an outdated file to `earlier/`, whoever wrote it. */
   async retire(name: string): Promise<void> {
     const owner = await this.#ownerOf(name);
     if (owner) await this.#moveAside(name, owner);
     this.list.forget(name);
   }
 
-  /** Frees a name. Our own file is deleted, and any other is kept. */
+  /** Deletes a file that Longhaul wrote. A file that anyone else wrote or edited is moved to `earlier/`. */
   async remove(name: string): Promise<void> {
     if ((await this.#ownerOf(name)) === 'ours') await rm(join(this.path, name));
     await this.retire(name);
   }
 
-  /** What earlier batches wrote, and this one has not replaced, must not pass for its results. */
+  /**
+   * Moves away the files of earlier batches that this one has not replaced, so that nobody takes them for its results.
+   */
   async retireEarlierBatches(): Promise<void> {
     for (const { name, batch } of this.list.all) {
       if (batch === undefined) continue;
@@ -117,7 +119,10 @@ export class UserFolder {
     }
   }
 
-  /** Undefined where there is no file. A file that holds the `coming` bytes already is no loss. */
+  /**
+   * Who wrote the file, or undefined if there is none. One that already holds the `coming` bytes counts as ours, since
+   * replacing it loses nothing.
+   */
   async #ownerOf(name: string, coming?: string): Promise<'ours' | 'theirs' | undefined> {
     const stats = await this.#stat(name);
     if (!stats || stats.isDirectory()) return undefined;
@@ -141,7 +146,7 @@ export class UserFolder {
       this.#keptSheets.push({ kind: 'sheet_kept', batch, path });
   }
 
-  /** With the lock held, every draft is one that a killed writer left. */
+  /** Creates the folder and deletes old drafts. We hold the lock, so any draft was left by a writer that was killed. */
   async #prepare(folder: string): Promise<void> {
     if (this.#prepared.has(folder)) return;
     this.#prepared.add(folder);
@@ -158,7 +163,7 @@ export class UserFolder {
   }
 }
 
-/** A writer renews its lock while it lives, so the wait ends with its work or ten seconds after its death. */
+/** Waits for the lock: until the other writer has finished, or until ten seconds after it has died. */
 function onceUnlocked<T>(lock: () => Promise<T>): Promise<T> {
   return pRetry(lock, {
     retries: Infinity,

@@ -75,7 +75,7 @@ export class WrittenFiles {
     this.#remember(file);
   }
 
-  /** The file has been replaced by its newest entry. */
+  /** Call it once the file has been replaced. Its older entries are no longer needed. */
   settle(name: string): void {
     this.#byName.set(name, this.#byName.get(name)?.slice(-1) ?? []);
   }

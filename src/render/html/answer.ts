@@ -20,7 +20,7 @@ export function answerHtml(markdown: string, result: RunResult, anchor: string):
   const labelOf = labeller(result.sources);
   const list = sourceList(result.sources);
   const body = list && markdown.endsWith(list) ? markdown.slice(0, -list.length) : markdown;
-  // Where nothing is cited, a mark on every figure would tell none from another.
+  // Uncited figures are marked only if the answer cites something. Otherwise every figure would be marked.
   const figures = figuresIn(claims.length > 0 ? uncitedOf(result) : []);
   const prose = renderMarkdown(withPlaceholders(body, claims, labelOf), (before, index = -1) => {
     const claim = claims[index];
@@ -35,14 +35,17 @@ export function answerHtml(markdown: string, result: RunResult, anchor: string):
   return prose + render('sources', { sources, hasClaims: claims.length > 0, hasUncited: figures.size > 0 });
 }
 
-/** Marks stand in the order of the claims, each after its claim's text. */
+/**
+ * Replaces each claim's reference by a placeholder. References come in the order of the claims, each after its claim's
+ * text.
+ */
 function withPlaceholders(markdown: string, claims: Claim[], labelOf: Labeller): string {
   let replaced = '';
   let copied = 0;
   let read = 0;
   for (const [index, claim] of claims.entries()) {
     const mark = markOf(claim, labelOf);
-    // Starting behind the claim passes over text that only looks like a mark, such as `list[1]`.
+    // The search starts after the claim, to skip text that only looks like a reference, such as `list[1]`.
     const start = markdown.indexOf(claim.text, read);
     const behind = start < 0 ? -1 : markdown.indexOf(mark, Math.max(copied, start + claim.text.length));
     const at = behind < 0 ? markdown.indexOf(mark, copied) : behind;

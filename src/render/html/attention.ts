@@ -7,7 +7,7 @@ import type { Dispute } from '../trouble.js';
 import { inWords } from '../words.js';
 import { count, labelBesideKey, TONES, VERDICT_TONES, withoutMarkup } from './format.js';
 
-/** Past these, the table's filters are the better way to find a job. */
+/** The section lists at most this many. The table's filters find the rest. */
 const MOST_ENTRIES = 200;
 const MOST_JOBS_IN_ENTRY = 100;
 

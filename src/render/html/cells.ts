@@ -33,20 +33,20 @@ function valueText(value: CellValue, { name, description }: Heading): string {
   return isYear || String(value).includes('e') ? String(value) : NUMBER.format(value);
 }
 
-/** Empty where nobody knows the value, because its label says why. */
+/** The text of a cell. It is empty if the value is unknown, because the cell's label then says why. */
 export function shownText(cell: Cell, column: Heading): string {
   if (cell.value !== null) return valueText(cell.value, column);
   return isUnknown(cell) && !cell.corrected ? '' : cellText(cell);
 }
 
-/** What makes a cell doubtful, if anything does. An empty one that was looked for is not. */
+/** The label of a doubtful cell. "Not found" is not doubtful, since the research did look. */
 export function doubtOf(cell: Cell): Label | undefined {
   const text = cellCaveat(cell) ?? (isUnknown(cell) ? cellText(cell) : undefined);
   if (text === undefined) return undefined;
   return { text, tone: cell.verdict && !cell.doubt ? VERDICT_TONES[cell.verdict] : 'warn' };
 }
 
-/** How the cell came by its value, if not by the row's research. */
+/** The label of a cell whose value comes from a correction or a repair. */
 export function originOf({ corrected, earlier }: Cell): Label | undefined {
   if (corrected) return { text: 'corrected', tone: 'live' };
   return earlier && { text: 'repaired', tone: 'live' };
@@ -93,7 +93,7 @@ function historyOf(column: Heading, cell: Cell, earlierRows: Cells[]): string[] 
   else if (earlier) lines.push(`${day(asOf)}: repaired. It was ${said(earlier)}`);
   else lines.push(`As of ${day(asOf)}`);
   const known = earlierRows.flatMap((row) => row.get(column.name) ?? []).filter((then) => !isUnknown(then));
-  // Of several answers in a row with one value, the oldest says since when.
+  // Of consecutive answers with the same value, only the oldest is listed. It shows since when the value has held.
   for (const then of known.filter(({ value }, index) => value !== known[index + 1]?.value))
     lines.push(`On ${day(then.asOf)} it was ${then.value === cell.value ? 'the same' : said(then)}`);
   return lines;

@@ -8,7 +8,7 @@ import type { Report } from '../report.js';
 import type { HrefOf } from './attention.js';
 import { withoutMarkup } from './format.js';
 
-/** Past this, the table's filter and `changes.md` are the better way. */
+/** A list names at most this many jobs. The table's filter and `changes.md` have them all. */
 const MOST_NAMES = 200;
 
 export function changesView(

@@ -1,3 +1,4 @@
+/** The report's charts of cost, continuations and tokens, as data for `chart.eta`. */
 import type { SegmentDetails } from '../../core/job/result.js';
 import { dollars } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
@@ -75,7 +76,7 @@ function jobChart(jobs: JobSummary[], measure: JobMeasure, hrefOf: HrefOf): Char
 }
 
 function histogram(descending: number[], { format, smallestStep }: JobMeasure): Plot {
-  // The last bin takes the highest jobs, so that one runaway does not squeeze the rest into the first.
+  // The last bin takes all the highest jobs, so that one outlier does not push the rest into the first bin.
   const usualTop = descending[Math.ceil(descending.length / 50)] ?? 0;
   const step = roundStep(Math.max(usualTop / MOST_BINS, smallestStep));
   const binOf = (value: number): number => Math.floor(value / step + 1e-9);

@@ -1,3 +1,4 @@
+/** Renders a model's Markdown as safe HTML. */
 import { randomUUID } from 'node:crypto';
 import MarkdownIt, { type Token } from 'markdown-it';
 import cjkFriendly from 'markdown-it-cjk-friendly';
@@ -6,7 +7,7 @@ import { parseBlocks } from '../markdown/blocks.js';
 import { printable } from '../printable.js';
 import { directionOf, isolateRightToLeft } from './direction.js';
 
-/** No text from a model can hold this, so only we can ask for our own HTML in its place. */
+/** A random number in each placeholder, so that no text from a model can imitate one. */
 const SECRET = randomUUID().replace(/\D/g, '');
 const PLACEHOLDER = new RegExp(String.raw`\[\*\]\(${SECRET}-(\d+)\)`, 'g');
 
@@ -56,7 +57,7 @@ export function renderMarkdown(source: string, fill: Filler = (html) => html): s
   try {
     html = formatted(text) ?? html;
   } catch {
-    // One answer that trips the parser must not cost the other jobs their report.
+    // If the parser fails, the answer is shown as plain text. One answer must not stop the whole report.
   }
   let filled = '';
   let copied = 0;

@@ -22,7 +22,7 @@ import { Table } from './table.js';
 import { ASSETS, render } from './templates.js';
 import { totalsView } from './totals.js';
 
-/** Where the template leaves room for the rows, and for their panels. Text from outside is escaped, so it cannot hold this. */
+/** Marks where the rows and their panels go in the page. Text from outside is escaped, so it cannot contain this. */
 const GAP = '<!-- gap -->';
 
 type Visit = (job: ReportJob) => Promise<void>;

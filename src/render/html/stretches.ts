@@ -1,4 +1,4 @@
-/** Marks, in an answer's HTML, the stretch that a reference stands for, and the figures that none does. */
+/** Underlines the words that each reference stands for, and marks the figures that cite nothing. */
 import type { Claim } from '../../core/job/claims.js';
 import { statedNumbers } from '../../evidence/numbers/rule.js';
 import { VERDICT_TONES } from './format.js';
@@ -13,7 +13,7 @@ export function figuresIn(sentences: string[]): Set<string> {
   return new Set(figures.flatMap(({ text }) => text.match(DIGITS) ?? []).map(withoutPercent));
 }
 
-/** `html` ends where the claim's reference stands, and begins behind the reference before. */
+/** `html` is the text between the previous reference and this claim's. */
 export function markStretch(html: string, claim: Claim | undefined, figures: Set<string>): string {
   if (!claim) return markFigures(html, figures);
   const { start, end } = stretchOf(claim.text, html);
@@ -25,7 +25,10 @@ export function markStretch(html: string, claim: Claim | undefined, figures: Set
   );
 }
 
-/** Follows the claim's words backwards from the end. It stops at any other word, so it never marks too much. */
+/**
+ * Finds the claim by matching its words backwards from the end. It stops at any other word, so it never marks too
+ * much.
+ */
 function stretchOf(claim: string, html: string): { start: number; end: number } {
   const visible = html.replace(MARKUP, (markup) => '\0'.repeat(markup.length));
   const words = claim.replace(/\]\([^)]*\)/g, '').match(WORD) ?? [];
@@ -36,7 +39,7 @@ function stretchOf(claim: string, html: string): { start: number; end: number } 
     if (at < 0 || at + word.length > start) break;
     const isAdjacent = visible.slice(at + word.length, start).search(WORD) < 0;
     if (!isAdjacent && end !== undefined) break;
-    // A reference that cannot stand inside a link or code stands behind it.
+    // A reference is never put inside a link or code, so other words can come between the claim and its reference.
     end ??= isAdjacent ? html.length : at + word.length;
     start = at;
   }
@@ -52,7 +55,7 @@ function markFigures(html: string, figures: Set<string>): string {
   return inEachText(html, (text) => text.replace(DIGITS, mark));
 }
 
-/** Between tags, so that a mark never crosses one. Blocks of code are left alone. */
+/** Changes only the text between tags, so that a mark never crosses a tag. Blocks of code are left alone. */
 function inEachText(html: string, change: (text: string) => string): string {
   return html.replace(/<pre><code>[^<]*|<[^>]*>|([^<]+)/g, (all, text?: string) =>
     text === undefined || (text.startsWith('\n') && text.trim() === '') ? all : change(text),

@@ -35,7 +35,7 @@ interface TableCell {
   marks?: string[];
   /** What to sort by, where the text will not do. An empty string is sorted last. */
   order?: number | '';
-  /** What follows the row's address in that of this cell. */
+  /** What to add to the row's link to get a link to this cell. */
   place?: string;
 }
 
@@ -127,7 +127,7 @@ const ANSWER_COLUMNS: TableColumn[] = [
   { title: 'Supported', kind: 'claims', cell: claimsCell },
 ];
 
-/** The choices of the filters that let this job through. */
+/** The choices in the table's filters that match this job. */
 function choicesFor(job: ReportJob): { filter: Filter; text: string }[] {
   const cells = [...cellsOf(job).values()];
   const choices = {
@@ -147,7 +147,7 @@ function choicesFor(job: ReportJob): { filter: Filter; text: string }[] {
 
 function valueColumn(column: Column, { jobs, audits }: Report): TableColumn {
   const tally = { filled: 0, checked: 0, corrected: 0, supported: 0 };
-  // Rounded down, so that only all is 100%.
+  // Rounded down, so that 100% means every cell.
   const percent = (part: number, whole: number): string => `${Math.floor((100 * part) / whole)}%`;
   const audit = audits?.get(column.name);
   return {
@@ -192,7 +192,7 @@ function valueCell(cell: Cell, column: Column, { comparison }: ReportJob): Table
   };
 }
 
-/** Only a whole answer's text is shown here, where nothing could mark it as unfinished. */
+/** The start of a completed answer. Unfinished text is not shown here, because a table cell cannot mark it as such. */
 function previewOf(job: ReportJob): string {
   const result = completedResultOf(job);
   if (!result) return excerpt(whyUnfinished(job) ?? '', 200);

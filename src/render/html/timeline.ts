@@ -71,7 +71,7 @@ function attemptStep({ outcome, startedAt, durationMs, error, costUsd }: Attempt
   return [{ ...ATTEMPTS[outcome], notes, start, end: start + (durationMs ?? 0), costUsd, times: 1 }];
 }
 
-/** An hour of the same 529 is one row. */
+/** Joins consecutive steps that are alike, so that an hour of the same error is one row. */
 function joinRepeats(steps: Step[]): Step[] {
   const joined: Step[] = [];
   for (const step of steps) {

@@ -13,7 +13,7 @@ interface Line {
   text: string;
 }
 
-/** A stretch that can take a mark: a line of prose, a table cell, or a block of code, which takes it afterwards. */
+/** A part of the text that can get a mark: a line of prose, a table cell, or a block of code, whose mark follows it. */
 interface Slot {
   start: number;
   end: number;

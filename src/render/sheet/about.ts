@@ -1,4 +1,4 @@
-/** The workbook's last sheet, for a reader who has been sent nothing else. */
+/** The workbook's last sheet, which explains the others to a reader who has only this file. */
 import { dollars, excerpt } from '../../core/text.js';
 import { describeAudit } from '../audit.js';
 import type { Report } from '../report.js';

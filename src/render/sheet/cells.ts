@@ -8,7 +8,7 @@ import { asDate, grouped, type Look, type SheetCell, type SheetValue } from './v
 
 export const EVIDENCE_TITLES = ['job', 'column', 'quote', 'link', 'verdict'];
 
-/** The note's box holds about this much. The sheet of evidence has all of it. */
+/** A cell's note shows this much. The sheet Evidence has all of it. */
 const IN_NOTE = { quotes: 2, characters: 260 };
 
 export function sheetCellOf(cell: Cell | undefined, column: Column): SheetCell {

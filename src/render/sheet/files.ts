@@ -44,7 +44,10 @@ export class SheetFiles implements JobFile {
     await this.#evidence.add(evidence);
   }
 
-  /** Leads each researched cell to its quotes, or all of a row's cells to the row's if there are too many for that. */
+  /**
+   * Links each researched cell to its quotes on the sheet Evidence. If that would be too many links, a row's cells
+   * share one.
+   */
   #withJumps(row: SheetCell[], evidence: SheetCell[][]): SheetCell[] {
     const { ownTitles, cellNames } = this.layout;
     const placeOf = (offset: number): string => `${this.#evidence.name}!A${this.#evidence.nextRow + offset}`;

@@ -14,7 +14,7 @@ import { STAMP_TITLE, stampText } from './stamp.js';
 import { asDate, asWritten, grouped, inDollars, type SheetCell, type SheetValue } from './values.js';
 
 const MOST_PROMPTS = 4;
-/** A column with such a cell holds codes, not amounts. */
+/** A column with such a cell holds codes, such as postcodes, so all its cells stay text. */
 const CODE = /^(0\d+|\d{16,})$/;
 
 /** The columns that the jobs of a batch have between them, each in the place where it first appears. */
@@ -123,7 +123,7 @@ function oldestDayIn(cells: Cell[]): SheetValue {
   return oldest ? asDate(isoDay(oldest)) : null;
 }
 
-/** A value travels without its report, so what puts it in doubt stands in its row. */
+/** The text of the column "notes". A sheet is often passed on without its report, so doubts must stand in the row. */
 function doubtsIn(cells: Map<string, Cell>, result: CompletedResult | undefined): string | undefined {
   const caveats = [...cells].flatMap(([column, cell]) => {
     const caveat = cellCaveat(cell);

@@ -10,7 +10,7 @@ import { printable } from '../printable.js';
 /** A batch file ignores a column whose title begins with #. */
 export const STAMP_TITLE = '#stamp';
 
-/** Fewer than a sheet cuts a text to. */
+/** Only this much of a text is compared, because a sheet cuts longer ones. */
 const COMPARED_CHARACTERS = 30_000;
 
 export interface Stamp {
@@ -35,7 +35,7 @@ export function readStamp(text = ''): Stamp | undefined {
   return { row, had: (column, value) => cells.includes(cellMark(row, column, value)) };
 }
 
-/** A value as far as a sheet keeps it. */
+/** A value as text, without the differences that saving it in a sheet can make. */
 export function spelling(value: CellValue): string {
   const text = typeof value === 'number' ? String(Number(value.toPrecision(15))) : String(value ?? '');
   const kept = printable(text.toWellFormed()).replace(/[\ufffe\uffff]/g, '');

@@ -7,7 +7,7 @@ export interface Formatted {
   text: string;
 }
 
-/** `answer` is text that a format may shorten further, because it has a file of its own. */
+/** An `answer` may be cut shorter than other text, because `file` has all of it. */
 export type SheetValue = string | number | boolean | null | Formatted | { answer: string; file: string };
 
 export type Look = 'heading' | 'doubt' | 'corrected' | 'empty' | 'input' | 'link';
@@ -21,7 +21,10 @@ export interface SheetCell {
   /** Shown when the pointer rests on the cell. */
   note?: string;
   link?: string;
-  /** Once a sheet has no notes left, a click on so many `cells`, from this one on, leads to `place` in the workbook. */
+  /**
+   * A link to `place` in the workbook, for this and the next cells, `cells` in all. It is used once the sheet has no
+   * room for more notes.
+   */
   jump?: { place: string; cells: number };
 }
 
@@ -63,7 +66,7 @@ export function asWritten(text: string): SheetValue {
   const { before = '', whole, decimals = '', after = '' } = AMOUNT.exec(text)?.groups ?? {};
   if (whole === undefined) return asDate(text);
   const isGrouped = whole.includes(',');
-  // Alone, 1,200 can also be a little more than one.
+  // Without a currency, 1,200 could also mean 1.2, so it stays text.
   if ((isGrouped && !before) || text.replace(/\D/g, '').length > MOST_DIGITS) return text;
   const amount = Number(`${text.replace(/[^\d.-]/g, '')}${after === '%' ? 'e-2' : ''}`);
   const quoted = (sign: string): string => (sign === '' || sign === '%' ? sign : `"${sign}"`);

@@ -8,7 +8,10 @@ import type { Append } from '../folder/whole-file.js';
 import { indexParts, Styles } from './workbook-parts.js';
 import { type Part, type SheetPlan, Worksheet } from './worksheet.js';
 
-/** fflate's own deflater leaves tens of megabytes of buffers behind it. Flushed parts join into one stream. */
+/**
+ * Compresses with zlib, because fflate's deflater leaves tens of megabytes of buffers. The flushed parts form one
+ * stream.
+ */
 class DeflatedFile extends ZipPassThrough {
   override compression = 8;
 

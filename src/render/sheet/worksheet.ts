@@ -39,7 +39,7 @@ export type Part = [path: string, content: (string | Spool)[]];
 
 /** LibreOffice takes seconds to open this many, and far longer for more. */
 const MOST_NOTES = 5000;
-/** The rest are kept for cells that are in doubt or corrected. */
+/** The limit for ordinary cells. The remaining notes are for cells that are in doubt or corrected. */
 export const MOST_PLAIN_NOTES = 3000;
 /** Excel calls a workbook damaged that has more rows or links, or a longer link or tip. */
 export const MOST = { rows: 1_048_576, links: 65_000, linkCharacters: 2000, tipCharacters: 250 };
@@ -199,7 +199,7 @@ export class Worksheet implements SheetOutline {
       : `<dataValidations count="${lists.length}">${lists.join('')}</dataValidations>`;
   }
 
-  /** Its tip is the beginning of the note. */
+  /** A link to a cell's quotes. Its tooltip is the beginning of the cell's note. */
   #jumpXml(row: number, column: number, { jump, note = '' }: SheetCell): string {
     if (!jump || this.#count.links >= MOST.links) return '';
     this.#count.links += 1;
@@ -243,7 +243,7 @@ function linesOf(value: SheetValue, width: number): number {
   return paragraphs.reduce((sum, each) => sum + Math.max(1, Math.ceil(placesFor(each) / width)), 0);
 }
 
-/** A character of Chinese, Japanese or Korean takes two. */
+/** The width of a text. A character of Chinese, Japanese or Korean counts twice. */
 function placesFor(text: string): number {
   return text.replace(/[\u2e80-\ud7af\uff00-\uff60]/g, '__').length;
 }

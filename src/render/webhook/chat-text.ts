@@ -52,7 +52,7 @@ function listOf(heading: string, lines: string[], most: number): string[] {
   return [heading, ...shown, ...(lines.length > most ? [`• and ${lines.length - most} more`] : [])];
 }
 
-/** Chat services make links of bare addresses and mentions of names. A zero-width space inside stops both. */
+/** Chat services turn bare addresses into links, and @names into mentions. A zero-width space inside stops both. */
 function inert(text: string): string {
   return printable(text).replace(/[@#](?=\S)|[.:](?=[\p{L}/])|\](?=\()/gu, '$&\u200b');
 }

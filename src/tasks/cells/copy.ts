@@ -8,7 +8,7 @@ import type { Filling } from './filling.js';
 
 const LONGEST_CONTEXT = 800;
 
-/** A value that stands near one of these may be what the claim denies. */
+/** Words of denial. A claim with one of them may deny the value that it mentions. */
 const DENIAL =
   /n't\b|\b(?:no|not|non|never|neither|nor|without|former|formerly|ex|nicht|kein\p{L}*|pas|sin|sans)\b|[不没未非]|ない|ません/u;
 
@@ -46,7 +46,7 @@ export function isPlainCopy(type: ColumnType, value: CellValue, claim: string): 
   );
 }
 
-/** As whole words, apart from case and spacing. */
+/** Whether the text has the phrase as whole words, ignoring case and spacing. */
 function hasPhrase(text: string, phrase: string): boolean {
   const [whole, part] = [plain(text), plain(phrase)];
   const isInWord = (character = ''): boolean => /[\p{L}\p{N}]/u.test(character) && !UNSPACED.test(character);
@@ -55,7 +55,7 @@ function hasPhrase(text: string, phrase: string): boolean {
   return false;
 }
 
-/** "$12" stands in "$12 million", and is no copy of it. */
+/** Whether the claim has each number of the value. The text "$12" is in "$12 million", but the number is not. */
 function hasNumbersOf(claim: string, value: string): boolean {
   const signed = (text: string): number[] =>
     numbersIn(text).map(({ values: [first = NaN], isNegative }) => (isNegative ? -first : first));
@@ -63,7 +63,7 @@ function hasNumbersOf(claim: string, value: string): boolean {
   return signed(value).every((number) => stated.includes(number));
 }
 
-/** The ways to write a day that can be read in only one way. */
+/** The unambiguous ways to write a day, in several languages. */
 function spellingsOf(iso: string): string[] {
   const locales = ['en-GB', 'en-US', 'de', 'fr', 'es', 'it', 'pt', 'nl', 'ja'];
   const date = new Date(iso);

@@ -37,7 +37,7 @@ export function planFilling(context: TaskContext<Asked>): Draft<Asked>[] {
     .map((column, index) => ({ position: positions[index] ?? next++, column }))
     .filter(({ position }) => {
       const { sides, said } = repliesFor(context, position);
-      // An added column that the model leaves out is one that the answer does not give.
+      // If the model leaves out an added column, the answer does not give it, so it is not asked for again.
       const isSilence = wasAdded(run, position) && sides.some((side) => outputOf(side.run));
       return !said && !isSilence && mayAskAgain(sides);
     });
@@ -119,7 +119,7 @@ function fill({ type }: Column, said: SaidCell, research: Lookups & { claims: nu
   return { value, claims, ...(claims.length === 0 && { doubt: 'no_evidence' }) };
 }
 
-/** What the model said, as a value of the type. Undefined if it is none. */
+/** The model's value as a value of the column's type, or undefined if it does not fit. */
 function valueAs(type: ColumnType, said: unknown): CellValue | undefined {
   if (said === null || (typeof said === 'string' && isBlank(said))) return null;
   if (typeof said !== 'string' && typeof said !== 'number' && typeof said !== 'boolean') return undefined;

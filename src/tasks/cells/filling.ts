@@ -1,4 +1,7 @@
-/** What a run's log keeps of its cells. A column is known there by its position among all that the run was asked. */
+/**
+ * How a run's log stores its cells. A column is identified by its position among all columns that the run was ever
+ * asked for.
+ */
 import type { Cell, CellDoubt, CellValue, Column } from '../../core/job/columns.js';
 import type { RunState } from '../../core/log/run-state.js';
 import type { Judgement } from '../../evidence/verdicts.js';
@@ -7,7 +10,7 @@ import type { Judgement } from '../../evidence/verdicts.js';
 export interface Gap {
   /** What the model gave in place of a value of the column's type. */
   said?: string;
-  /** How the request for the cell ended, if it gave none. It follows "the request for them". */
+  /** How the request for the cell ended, if it gave no value. It completes the sentence "the request for them …". */
   ending?: string;
 }
 
@@ -40,9 +43,9 @@ export interface Supplement {
   positions: number[];
   /** One for each position. */
   cells: StoredCell[];
-  /** Its research and its cells have had their try. */
+  /** Its research and the reading of its cells have ended, and will not be tried again. */
   isFinal: boolean;
-  /** A check has nothing more to say of it. */
+  /** No further check is needed. */
   isChecked: boolean;
 }
 
@@ -67,7 +70,10 @@ export function supplementFor(run: RunState, task: SupplementTask, position: num
   return storedSupplements(run, task).findLast(({ positions }) => positions.includes(position));
 }
 
-/** The research was never told of this column, so its silence says nothing. */
+/**
+ * Whether a later batch added this column. The research did not look for it, so a missing value does not mean "not
+ * found".
+ */
 export function wasAdded({ job }: RunState, position: number): boolean {
   return position >= (job.columns?.length ?? 0);
 }

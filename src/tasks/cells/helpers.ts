@@ -26,7 +26,7 @@ export function wasRefused(sides: Side<unknown>[]): boolean {
   return sides.at(-1)?.run.result?.outcome.status === 'refused';
 }
 
-/** For a task of one request: it gets one try in an execution, and none after a refusal. */
+/** Whether a task of one request may send a new one. It gets one try in each execution, and none after a refusal. */
 export function mayAskAgain(sides: Side<unknown>[]): boolean {
   const last = sides.at(-1);
   return !last || !(last.wasTried || canGoOn(last.run) || wasRefused(sides));

@@ -22,7 +22,7 @@ export interface RowCell extends StoredCell {
   column: Column;
   /** In the run's `Filling`. Undefined if the run was never asked for the column. */
   position: number | undefined;
-  /** It has been laid over the cell, unless research has found the same. */
+  /** The correction in force. `cell` has its value, unless research has since found the same. */
   correction?: Correction;
 }
 
@@ -32,7 +32,7 @@ export function cellsOf(run: RunState, view: RowView = {}): Record<string, Cell>
   return row.length > 0 ? Object.fromEntries(row.map(({ column, cell }) => [column.name, cell])) : undefined;
 }
 
-/** The same in the order of the columns, with all that is known of each cell. */
+/** The cells in the order of the columns, with all that is known of each. */
 export function rowOf(run: RunState, view: RowView = {}): RowCell[] {
   const filling = storedFilling(run);
   const columns = view.columns ?? withDistinctNames(filling.columns);
@@ -89,7 +89,7 @@ export function cellsFrom(run: RunState, filling: Filling, checked: CheckFinding
   });
 }
 
-/** The answer's silence on an added column is never "not found": the research for that column has the last word. */
+/** For an added column that the answer gives no evidence for, the cell comes from the research for that column. */
 function extended(run: RunState, position: number, fromAnswer: StoredCell): StoredCell {
   const { cell } = fromAnswer;
   if (!wasAdded(run, position) || cell.evidence.length > 0) return fromAnswer;
@@ -108,7 +108,7 @@ function repaired(run: RunState, position: number, before: StoredCell): StoredCe
   return { ...researched, cell: { ...researched.cell, earlier: { value, verdict } } };
 }
 
-/** What was wrong with the researched value is not said of the person's. */
+/** Applies a correction. The problems of the researched value are dropped, since they do not apply to the person's. */
 function corrected(researched: RowCell, correction: Correction | undefined): RowCell {
   const { column, position } = researched;
   const cell = laidOver(researched.cell, correction);
@@ -134,7 +134,7 @@ function worstOf(judgements: (Judgement | undefined)[]): Judgement {
   return all.sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict))[0] ?? unchecked;
 }
 
-/** A column that was redefined has had its name twice. */
+/** Numbers repeated names. A column whose definition was changed is stored twice under one name. */
 function withDistinctNames(columns: Column[]): Column[] {
   const taken = new Set<string>();
   return columns.map((column) => {

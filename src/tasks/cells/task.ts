@@ -1,4 +1,4 @@
-/** Fills the wanted columns from a run's answer, be they the job's own or added by a batch that reuses it. */
+/** Fills the wanted columns from a run's answer: the job's own columns, and those added by a batch that reuses it. */
 import { type Column, positionsIn } from '../../core/job/columns.js';
 import { hasAnswer } from '../../core/job/research-rules.js';
 import type { RunTerms } from '../../core/log/executions.js';
@@ -18,7 +18,8 @@ export const cells: SideTask<Asked, Filling> = {
 
   additions(run, view) {
     const row = hasAnswer(run) ? cellsOf(run, view) : undefined;
-    // A cell that an earlier one stands in for is still worth a warning.
+    // The notes leave out `last`, so that an unfilled cell is warned of even if an earlier value is shown in its
+    // place.
     return row ? { cells: row, notes: cellNotes(run, { ...view, last: undefined }) } : {};
   },
 

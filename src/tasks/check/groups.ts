@@ -1,4 +1,6 @@
-/** Which claims are judged together. Claims that share a source are, so that a page is sent once. */
+/**
+ * Groups the claims for the checker's requests. Claims that share a source go together, so that a page is sent once.
+ */
 import { groupBy } from '../../core/mapping.js';
 
 export interface Group {
@@ -7,7 +9,7 @@ export interface Group {
   urls: string[];
 }
 
-/** Past these, a model's attention thins out, which is worse than sending a page twice. */
+/** The limits of one request. With more, the model makes more mistakes, which is worse than sending a page twice. */
 const MOST = { claims: 40, sources: 12 };
 
 /** `sourcesByClaim` has the readable sources of each claim that needs a verdict. */

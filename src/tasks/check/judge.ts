@@ -1,4 +1,4 @@
-/** Code has the last word: what the checker says counts only as far as the stored sources bear it out. */
+/** Verifies the checker's verdicts. One counts only if the stored sources have its quote and its numbers. */
 import type { Evidence } from '../../core/job/claims.js';
 import { excerpt } from '../../core/text.js';
 import { type QuoteFinder, quoteFinder } from '../../evidence/find-quote.js';
@@ -61,7 +61,7 @@ export function judge({ claim, said, cited = [], pages, unread, isWhole }: Case)
   return { verdict: 'unsupported', ...(cited.length > 0 && changed.length > 0 && { note }) };
 }
 
-/** A fetch succeeds with whatever stands in front of a page. */
+/** Whether a page is only a login, cookie or script notice. A fetch counts such a page as a success. */
 function isWall({ text }: Page): boolean {
   return text.length < LONGEST_WALL && WALL_WORDS.test(text);
 }

@@ -15,7 +15,7 @@ export interface Page extends Source {
   mayBeCut: boolean;
 }
 
-/** A source without text, and why, to follow "The source". */
+/** A source whose text is missing. `problem` completes the sentence "The source …". */
 export interface Unread {
   problem: string;
   /** A fetch could still get it. */
@@ -77,7 +77,7 @@ export function looksLikePdf(url: string, evidence: Evidence[], stored: StoredSo
   );
 }
 
-/** A run that fetches one page, where the job's own web tools may go. It judges nothing, so the cheap model will do. */
+/** The job of a side run that fetches one page, under the domain rules of the parent's web tools. */
 export function readJob(url: string, parent: FrozenJob, expectsPdf: boolean): PinnedJob {
   const lists = (parent.params.tools ?? []).filter(hasDomains);
   const { allowed_domains: domains, blocked_domains: blockDomains } =

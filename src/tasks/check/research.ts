@@ -1,4 +1,7 @@
-/** Which logs hold the pages behind an answer. A writer has seen only quotes, which are no sources to check against. */
+/**
+ * Finds the runs whose logs hold the pages behind an answer. A report's writer saw only quotes, so its own log has
+ * none.
+ */
 import type { RunState } from '../../core/log/run-state.js';
 
 /** Notes that quote none of `urls` are passed over, so that a question about a batch does not read all of it. */

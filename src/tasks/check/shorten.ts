@@ -45,7 +45,7 @@ export function shorten(page: string, claims: ClaimInContext[], room: number): s
     .join('');
 }
 
-/** They end at white space where there is some, and never inside a character. */
+/** Cuts a page into parts, at white space where possible and never inside a character. */
 function partsOf(page: string): { start: number; text: string }[] {
   const pattern = new RegExp(
     `[^]{${PART_CHARACTERS / 2},${PART_CHARACTERS - 1}}\\s|[^]{1,${PART_CHARACTERS}}`,

@@ -40,7 +40,7 @@ interface Read {
 interface Judging extends Group {
   /** The pages that were shortened to fit. */
   shortened: string[];
-  /** In a list, which stand for `claims`: a list that grows gives its claims other positions. */
+  /** For a list: the hashes of the claims. They replace `claims`, because positions change when a list grows. */
   hashes?: string[];
 }
 
@@ -102,7 +102,7 @@ export async function planCheck(
   const { run, sides } = context;
   const { claims, sources, stored } = await materialOf(context, filling);
   const model = context.terms.check?.model;
-  // A read that is still to be resumed, or has had its try, needs no other beside it.
+  // A page needs no new read if one can still be resumed, or was tried in this execution.
   const isCovered = (url: string): boolean =>
     readsOf(sides, url).some((side) => side.wasTried || canGoOn(side.run));
   const unread = [...sources].filter(
@@ -247,7 +247,7 @@ function stateOf(
     };
   const output = outputOf(side.run) as CheckOutput | undefined;
   if (!output) {
-    // A request that the API refused as it stands, for its model say, is planned anew.
+    // A request that cannot be resumed, for example because the API does not serve its model, is planned again.
     const isHopeless = !canGoOn(side.run) && side.run.result?.outcome.status !== 'refused';
     const isFinal = side.run.result?.outcome.status === 'refused';
     return {
@@ -281,7 +281,7 @@ function stateOf(
   };
 }
 
-/** Short pages leave their share to the long ones. */
+/** How many characters each page may have in a request. What short pages do not use goes to the long ones. */
 function roomForEach(pages: Page[]): number {
   let left = ROOM.request;
   for (const [index, length] of pages

@@ -1,4 +1,4 @@
-/** Old beside new, as far as code can tell. */
+/** Finds the differences between a row's earlier and new values, without a model. */
 import type { Difference, Statement } from '../../core/job/changes.js';
 import type { Evidence } from '../../core/job/claims.js';
 import { type Cell, cellCaveat, cellText, isSameText, isUnknown } from '../../core/job/columns.js';
@@ -10,10 +10,10 @@ import type { Answer, CompareOutput } from './prompts.js';
 const MOST_CLAIMS = 4;
 const LONGEST = { statement: 1000, quote: 400, title: 100 };
 
-/** The lists but `changes` are of the names of columns. */
+/** `unknown`, `added` and `redefined` hold the names of columns. */
 export interface CellComparison {
   differences: Difference[];
-  /** The same, in a form that neither a column's name nor its place has a part in. */
+  /** The differences in a form that does not depend on the names or the order of the columns. */
   changes: string[];
   /** The value is not known tonight, or never was before. */
   unknown: string[];
@@ -38,7 +38,7 @@ export function compareCells(known: Knowledge, row: RowCell[]): CellComparison {
       continue;
     }
     const isCorrected = correction !== undefined && (cell.corrected !== undefined || !correction.confirmedAt);
-    // The table goes on showing the person's value, so only a third value is news, and only once.
+    // A corrected cell keeps the person's value. It counts as changed only when research first finds a third value.
     if (isCorrected && (cell.found === undefined || cell.found === last.value)) continue;
     const [then, now] = isCorrected
       ? [
@@ -47,7 +47,7 @@ export function compareCells(known: Knowledge, row: RowCell[]): CellComparison {
         ]
       : [last, cell];
     if (isUnknown(then) || isUnknown(now)) found.unknown.push(name);
-    // A value where no earlier night could look may be news, and no later comparison would show it.
+    // A first value after nights that could not look is reported too, because no later comparison would show it.
     if (isUnknown(now) || then.value === now.value) continue;
     found.differences.push({ column: name, before: ofCell(then), after: ofCell(now) });
     found.changes.push(JSON.stringify([description || name, then.value, now.value]));

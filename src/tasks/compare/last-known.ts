@@ -1,6 +1,6 @@
 /**
- * What a row was last known to be, however many nights back. Each comparison stores what its own night does not
- * know, so the next needs only its baseline, and older nights can be pruned.
+ * The last known values of a row, however many nights back. Each comparison stores the values that its own night
+ * lacks. So the next needs only its baseline, and older nights can be pruned.
  */
 import { isUnreadable } from '../../core/errors.js';
 import { type Cell, type Column, isUnknown, positionsIn } from '../../core/job/columns.js';
@@ -30,7 +30,7 @@ export interface Knowledge {
   answer?: Answer;
 }
 
-/** Definitions that nobody has asked for since are forgotten beyond this many. */
+/** At most this many column definitions are carried forward. The oldest are dropped. */
 const MOST_COLUMNS = 300;
 /** How far to follow nights that stored no knowledge: those of 0.2.0, and those that compared nothing. */
 const MOST_NIGHTS = 100;
@@ -67,7 +67,7 @@ export async function knowledgeAsOf(baseline: RunState, columns: Column[], load:
   return knowledge;
 }
 
-/** What a night has to hand on, because it does not know it itself. */
+/** The earlier values that tonight's comparison must store, because tonight's run does not know them. */
 export function toCarry(tonight: Knowledge, earlier: Knowledge): Knowledge {
   const known = tonight.cells.filter(({ isKnown }) => isKnown).map(({ column }) => column);
   const replaced = cellsFor(known, earlier);

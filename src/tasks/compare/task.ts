@@ -40,7 +40,7 @@ interface OpenQuestion {
   later: Answer;
   differences: Difference[];
   about: string[];
-  /** What stands if the model finds no change, where that would not be the whole truth. */
+  /** The result to use if the model finds no change, in cases where "unchanged" would claim too much. */
   otherwise?: Comparison;
 }
 
@@ -192,7 +192,7 @@ function judged(question: OpenQuestion, sides: Side<About>[]): Settled {
   const last = sides.at(-1)?.run;
   const said = last && (outputOf(last) as CompareOutput | undefined);
   if (!said) {
-    // The next night compares with this one, so what code can see has to be said now.
+    // The summary lists the differing cells, because the next night compares with this one and would not show them.
     const differing = differences.map(
       ({ column = '', before, after }) =>
         ` ${column} was ${excerpt(before.text, 80)}, and is ${excerpt(after.text, 80)}.`,

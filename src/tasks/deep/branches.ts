@@ -59,7 +59,7 @@ function branchJob(job: FrozenJob, text: string): FrozenJob {
   return {
     ...plain,
     params: { ...plain.params, system: systemForPart(job) },
-    // Notes need not read well, so a draft among them is not worth a request.
+    // A branch writes only notes, so it is not asked again if they may contain a draft.
     answerParts: 'join',
     policy: { onMaxTokens: 'continue', output: 'none', wrapUp: true },
   };

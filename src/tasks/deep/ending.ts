@@ -1,4 +1,4 @@
-/** What a report and a list both say of their branches, and how a missing one ends the run. */
+/** Helpers shared by deep reports and lists: notes on their branches, and how the run ends if a branch is missing. */
 import type { CitedText } from '../../core/job/claims.js';
 import type { BranchAbout } from '../../core/job/deep.js';
 import type { DeepNote } from '../../core/job/notes.js';
@@ -10,7 +10,7 @@ import { findingsOf, howItEnded, type Side } from '../task.js';
 import { droppedQuestions, plan } from './questions.js';
 import { endingOf, hasFullContext, hasUsedItsShare } from './side-runs.js';
 
-/** How a run ends for want of these side runs. Undefined if they were all refused, which is final. */
+/** How a run ends when these side runs gave no result. Undefined if they were all refused, since a refusal is final. */
 export function endingWithout(sides: { name: string; run: RunState }[]): Ending | undefined {
   const missing = sides.map(({ name, run }) => ({ name, ending: endingOf(run) }));
   for (const { name, ending } of missing) {

@@ -1,4 +1,7 @@
-/** Findings on their way from one run to another. Quotes travel as search results, so that the next run cites the pages. */
+/**
+ * Passes findings from one run to another. Quotes are sent as search results, so that the next run cites the original
+ * pages.
+ */
 import type { BetaSearchResultBlockParam } from '@anthropic-ai/sdk/resources/beta';
 import type { Evidence } from '../../core/job/claims.js';
 import type { FrozenJob, PinnedJob } from '../../core/job/job.js';
@@ -52,7 +55,7 @@ export function originalEvidence(cited: Evidence, notes: Findings[]): Evidence[]
   return found.length > 0 ? found : [cited];
 }
 
-/** In order, as many to a part as fit. Notes that are larger than a part are split, so nothing is left out. */
+/** Packs notes into parts, in order. Notes that are larger than a part are split, so nothing is left out. */
 export function inParts(notes: Findings[], room = PART_BYTES): Findings[][] {
   const parts: Findings[][] = [];
   let used = Infinity;

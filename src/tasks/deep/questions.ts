@@ -26,10 +26,13 @@ import { notesOf } from './notes.js';
 import { GAPS_SYSTEM, gapsPrompt, PLAN_SYSTEM, planPrompt, QUESTIONS_SCHEMA } from './prompts.js';
 import { attachmentsOf, endingOf, isUsable, hasUsedItsShare, mayRetry } from './side-runs.js';
 
-/** What a branch with a few searches costs, to scale the plan by, and the least that is worth starting one with. */
+/**
+ * `usual` is the cost of a branch with a few searches, which decides the size of the plan. No branch starts with less
+ * than `least`.
+ */
 const BRANCH_MICROS = { usual: 400_000, least: 100_000 };
 
-/** What a side run that asks for questions may give. */
+/** The limits on the questions of a plan, or of a look for gaps. */
 interface Asking {
   most: number;
   /** The branches that it was told of. Its questions keep only the URLs that the task or these have seen. */

@@ -1,4 +1,4 @@
-/** What the steps of a deep run ask about each other's side runs. */
+/** Helpers shared by the steps of a deep run: what state a side run is in, and whether it can be used or retried. */
 import type { BetaContentBlockParam } from '@anthropic-ai/sdk/resources/beta';
 import type { BranchAbout } from '../../core/job/deep.js';
 import type { FrozenJob } from '../../core/job/job.js';
@@ -10,14 +10,14 @@ import { isAttachment } from '../../evidence/lookups.js';
 import { writeUpOf } from '../../evidence/shown-text.js';
 import type { Side } from '../task.js';
 
-/** Whether a branch has come as far as it will, with something that the report can use. */
+/** Whether a branch has ended with something that the report can use. */
 export function isUsable(branch: Side<BranchAbout>): boolean {
   const status = branch.run.result?.outcome.status;
   if (hasFullContext(branch)) return citedTextsOf(branch.run, status).some(({ claims }) => claims.length > 0);
   return status === 'completed' || hasUsedItsShare(branch);
 }
 
-/** No further try would get more from it, so the report goes on without the rest. */
+/** Whether a branch has filled its context window. Another try would not help, so the report uses what it has. */
 export function hasFullContext({ run }: Side<BranchAbout>): boolean {
   const outcome = run.result?.outcome;
   if (outcome?.status === 'failed')
@@ -30,13 +30,13 @@ export function hasUsedItsShare({ run }: Side<BranchAbout>): boolean {
   return run.result?.outcome.status === 'aborted' && writeUpOf(run) !== undefined;
 }
 
-/** As `resume` would decide for a run that has money. */
+/** Whether `resume` would continue this side run, given enough money. */
 export function mayRetry(run: RunState): boolean {
   const obstacle = run.execution && obstacleTo(run, run.execution, true);
   return !obstacle || obstacle.kind === 'limit';
 }
 
-/** How a deep run ends for want of this side run. One that never started had no money to start with. */
+/** How a deep run ends when this side run gave no result. If it never started, the money had run out. */
 export function endingOf(run: RunState | undefined): Ending {
   const outcome = run?.result?.outcome;
   if (!outcome) return run?.execution ? { status: 'cancelled' } : { status: 'aborted', reason: 'max_cost' };

@@ -19,7 +19,7 @@ const NOTHING_FOUND = 'The research found nothing.';
 const NOTHING_CITED = '_The research found no source to cite, so nothing in this report rests on one._';
 
 interface Writing {
-  /** The branches that it was given. If others have counted since, the report is written again. */
+  /** The branches that the writer was given. If more have finished since, the report is written again. */
   basis: string[];
 }
 
@@ -33,7 +33,7 @@ export const write: SideTask<Writing, DeepReport> = {
   name: 'write',
   replans: true,
   isOpen: (side, { sides }) => side.id === sides.at(-1)?.id && mayRetry(side.run),
-  /** Its money was set aside first, so it has that even if a branch has passed the job's limit. */
+  /** The writer's money is reserved at the start, so it has that even if a branch has passed the job's limit. */
   budgetMicros: ({ run, terms, sides }) => {
     const writer = sides.at(-1)?.run;
     return Math.max(

@@ -68,7 +68,10 @@ export const merge: SideTask<Merging, null> = {
   },
 };
 
-/** A list has no writer. These two get the money that is set aside for one, even if a branch has passed the job's limit. */
+/**
+ * A list has no writer, so these two tasks get the money reserved for one, even if a branch has passed the job's
+ * limit.
+ */
 function budgetMicros({ run, terms }: TaskContext<unknown>): number {
   const own = run.sideRuns.all.filter(({ task }) => task === 'candidates' || task === 'merge');
   return Math.max(

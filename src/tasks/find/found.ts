@@ -22,7 +22,7 @@ export interface Merging {
   keys: string[];
 }
 
-/** One branch's word on one candidate. Its `claims` are positions in that branch's result. */
+/** What one branch says of one candidate. Its `claims` are positions in that branch's result. */
 export type Sighting = SaidCandidate & Omit<BranchRead, 'claims'>;
 
 /** One thing, under all the names that it was seen by. */
@@ -96,7 +96,7 @@ export function unseenIn(found: Found): number {
   const twice = counts.filter((count) => count === 2).length;
   const branches = branchesOf(found.entities.flatMap(({ sightings }) => sightings));
   const chao = (once * (once - 1)) / (2 * (twice + 1));
-  // Searches that hardly overlap have divided the ground between them, and say nothing of what lies outside it.
+  // If the searches hardly overlap, they covered separate areas, and no estimate can be made from them.
   if (once < 2 || once > 0.9 * counts.length) return 0;
   const estimate = (Math.min(chao, once) * (branches - 1)) / branches;
   // Chance and unmerged duplicates can make it too high, so it is lowered by its standard error.

@@ -158,7 +158,7 @@ function endingFor(
   sides: Record<'branches' | 'unread', Side<BranchAbout>[]> & Record<'merges' | 'looks', Side<unknown>[]>,
 ): Ending {
   const { branches, unread, merges, looks } = sides;
-  // Duplicates that the model failed to judge are only warned of.
+  // A look for duplicates that failed gives only a warning. One that was stopped leaves the list unfinished.
   const unmerged = merges.filter(({ run }) => ['aborted', 'cancelled'].includes(endingOf(run).status));
   const missing = unread.filter((branch) => !hasFullContext(branch) || unread.length === branches.length);
   const undone = endingWithout([
@@ -171,7 +171,7 @@ function endingFor(
   if (undone && !(stop === 'limit' && undone.status === 'aborted')) return undone;
   if (branches.length > 0 && unread.length === branches.length) return { status: 'refused' };
   if (stop) return { status: 'completed' };
-  // A look that has not been made, or whose questions have not been researched, lacked the money.
+  // If a look for more was not made, or its questions were not researched, the money had run out.
   const look = endingOf(looks.at(-1)?.run);
   if (look.status === 'refused') return { status: 'completed' };
   return look.status === 'completed' ? { status: 'aborted', reason: 'max_cost' } : look;

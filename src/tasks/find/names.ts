@@ -7,10 +7,13 @@ const LEGAL_FORMS = new Set(
   ).split(' '),
 );
 const LEGAL_FORMS_WITHOUT_SPACES = /株式会社|合同会社|(?:股份)?有限(?:责任)?公司|주식회사|\(株\)|\(주\)/g;
-/** Letters that have no accent to take off. */
+/** Letters that Unicode does not split into a plain letter and an accent. */
 const PLAIN: Record<string, string> = { ø: 'o', æ: 'ae', œ: 'oe', ß: 'ss', ł: 'l', đ: 'd', ı: 'i' };
 
-/** Both count names. A clue that more than `sharing` names have, such as "energy" or a directory's host, says nothing. */
+/**
+ * `request` is the most names in one request. A clue that more than `sharing` names have, such as "energy", is
+ * ignored.
+ */
 const MOST = { request: 80, sharing: 20 };
 
 export interface Named {

@@ -1,6 +1,6 @@
 /**
- * "Research these columns of this row": one run, then its cells, then its check if the job has one. The last two are
- * the rules of the cells task and of the check, applied to the new run's answer.
+ * The steps shared by `extend` and `repair`: one run that researches some columns of a row, then its cells, then its
+ * check if the job has one. The last two reuse the cells task and the check on the new run's answer.
  */
 import type { Column } from '../../core/job/columns.js';
 import { leftOf } from '../../core/job/totals.js';
@@ -74,7 +74,7 @@ export function supplementingTask({ name, wantedBy, needs }: SupplementRules): S
     isDone,
     cellsLeft,
 
-    // What was begun for a cell that is no longer asked for can wait.
+    // A side run for a cell that is no longer wanted is not resumed.
     isOpen({ about, run }, context) {
       if (!canGoOn(run)) return false;
       return about.step === 'research'
@@ -138,7 +138,7 @@ async function nextSteps(context: TaskContext<About>, research: Side<Research>):
   const requests = planFilling(forCells);
   if (requests.length > 0 || !context.terms.check) return asStep('cells', requests);
   const filling = await fillingOf(forCells);
-  // The check is for the cells' sake, since nobody reads this answer.
+  // Nobody reads this answer, so it is checked only if a cell rests on one of its claims.
   if (!filling.cells.some(({ claims }) => claims.length > 0)) return [];
   return asStep('check', await planCheck(contextOfStep<CheckAbout>(context, research, 'check'), filling));
 }

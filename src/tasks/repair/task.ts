@@ -38,13 +38,13 @@ export const repair = supplementingTask({
   },
 });
 
-/** A check covers what earlier repairs have found. It does so as a repair of no further column. */
+/** Makes a check cover the values of earlier repairs, by adding a repair of no column, which then only checks. */
 export function withRepairsToCheck(run: RunState, terms: RunTerms): RunTerms {
   const hasUnchecked = storedSupplements(run, 'repair').some(({ isChecked }) => !isChecked);
   return terms.check && !terms.repair && hasUnchecked ? { ...terms, repair: { columns: [] } } : terms;
 }
 
-/** The request that reads the cell from the answer has been answered. Until it is, research would be bought blindly. */
+/** Whether the cell has been read from the answer. Until then, it is not known whether more research is needed. */
 function wasRead({ position }: RowCell, run: RunState): boolean {
   const filled = position === undefined ? undefined : storedFilling(run).cells[position];
   return filled !== undefined && filled.cause !== 'unfinished' && filled.cause !== 'refused';
