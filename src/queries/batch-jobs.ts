@@ -38,7 +38,7 @@ export interface JobQuery {
   /** Whether to read all of a finished run, and not just its summary. */
   whole?: boolean | ((entry: ManifestJob, summary: Summary) => boolean);
   /** Where a job has an outline, that will do in place of the whole run. It holds for the batch's own terms alone. */
-  outlined?: boolean;
+  outlined?: boolean | ((outline: Outline) => boolean);
   /** The current execution has no children, because it is about to begin or to end. */
   isIdle?: boolean;
 }
@@ -68,7 +68,8 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
     const needsMore = typeof whole === 'function' ? whole(entry, summary) : whole;
     if (!needsMore) return view;
     const outline = await outlines?.find(entry, last.at);
-    return outline && { ...view, outline };
+    const serves = outline && (typeof outlined !== 'function' || outlined(outline));
+    return serves ? { ...view, outline } : undefined;
   };
 
   const readJob = async (entry: ManifestJob): Promise<JobView> => {

@@ -1,4 +1,5 @@
 /** One job's part of a digest. It is plain data, since a batch stores it in the job's outline. */
+import { z } from 'zod';
 import type { Difference } from '../core/job/changes.js';
 import { labelOf } from '../core/text.js';
 import { sumUsd, type Usage } from '../core/usage.js';
@@ -37,6 +38,22 @@ export interface JobDigest {
   check: { model?: string; costUsd: number };
   /** Undefined for a job that was reused, or has not started. */
   bought?: { usage: Usage; cacheSavedUsd: number; failedLookups: number; isCostEstimated: boolean };
+}
+
+const someObject = z.object({});
+const storedDigest = z.object({
+  line: z.object({ label: z.string(), why: z.string(), disputes: z.array(someObject), calls: z.array(z.string()) }),
+  differences: z.array(someObject).optional(),
+  verdicts: someObject,
+  uncited: z.number(),
+  cells: z.object({ revised: z.number(), disputed: z.number() }),
+  check: z.object({ costUsd: z.number() }),
+  bought: z.object({ usage: someObject, cacheSavedUsd: z.number(), failedLookups: z.number() }).optional(),
+});
+
+/** Whether what an outline holds has the parts that a digest adds up. */
+export function isJobDigest(stored: unknown): boolean {
+  return storedDigest.safeParse(stored).success;
 }
 
 export function digestOfJob(job: ReportJob, report: Pick<Report, 'id' | 'kind'>): JobDigest {

@@ -10,7 +10,7 @@ import { titleOf } from '../jobs/freeze.js';
 import { promptOf } from '../jobs/prompt.js';
 import { withDisputes } from './changes.js';
 import { Digest, digested, type DigestedReport } from './digest.js';
-import { digestOfJob, type JobDigest } from './job-digest.js';
+import { digestOfJob, isJobDigest, type JobDigest } from './job-digest.js';
 import { commandOf } from './next-step.js';
 import type { Report } from './report.js';
 import type { ReportJob } from './report-job.js';
@@ -113,7 +113,7 @@ export async function digestedReport(
   const totals = await visitJobs(
     reader,
     log,
-    { ...query, first: totalsIn(first), outlined: true },
+    { ...query, first: totalsIn(first), outlined: (outline) => isJobDigest(outline.digest) },
     (job, { outline }) => {
       digest.add(job, outline?.digest as JobDigest | undefined);
     },
@@ -167,7 +167,7 @@ async function reportFrom(
 async function visitJobs(
   reader: Reader,
   log: BatchLog,
-  { end, withCells, first, outlined }: ReportQuery & { first: Totals; outlined?: boolean },
+  { end, withCells, first, outlined }: ReportQuery & Pick<BatchQuery, 'outlined'> & { first: Totals },
   visit: (job: ReportJob, view: JobView) => Promise<void> | void,
 ): Promise<Totals> {
   const { plan } = log.state;

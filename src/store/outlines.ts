@@ -11,6 +11,7 @@ import type { Change } from '../core/job/changes.js';
 import type { Cell } from '../core/job/columns.js';
 import type { NextStep } from '../core/job/next-step.js';
 import { type ManifestJob, PAGE_SIZE } from '../core/log/batch.js';
+import { isMapping } from '../core/mapping.js';
 import type { Storage } from './storage.js';
 import type { BatchLog } from './store.js';
 
@@ -47,7 +48,8 @@ export class Outlines {
     const page = this.#pages.get(key) ?? this.#read(key);
     this.#pages.set(key, page);
     const stored = (await page)[entry.index];
-    return stored?.basis === this.#basisOf(entry, endedAt) ? stored.outline : undefined;
+    const isCurrent = stored?.basis === this.#basisOf(entry, endedAt);
+    return isCurrent && isOutline(stored.outline) ? stored.outline : undefined;
   }
 
   clear(): Promise<void> {
@@ -69,9 +71,10 @@ export class Outlines {
   }
 
   async #read(key: string): Promise<Page> {
-    const content = await this.storage.read(key);
     try {
-      return content ? (JSON.parse(gunzipSync(content).toString()) as Page) : {};
+      const content = await this.storage.read(key);
+      const page: unknown = content && JSON.parse(gunzipSync(content).toString());
+      return isMapping(page) ? (page as Page) : {};
     } catch {
       return {};
     }
@@ -85,4 +88,12 @@ export class Outlines {
   #keyOf({ index }: ManifestJob): string {
     return `${this.#folder}/${Math.floor(index / PAGE_SIZE)}.json.gz`;
   }
+}
+
+/** Builds between two releases share a version, and may not share a shape. */
+function isOutline(value: unknown): value is Outline {
+  if (!isMapping(value)) return false;
+  const { cells = {}, change = {}, repair = {}, digest } = value;
+  const isCell = (cell: unknown): boolean => isMapping(cell) && Array.isArray(cell.evidence);
+  return [change, repair, digest].every(isMapping) && isMapping(cells) && Object.values(cells).every(isCell);
 }

@@ -1,3 +1,4 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, it, vi } from 'vitest';
 import { beginExecution } from '../../src/lifecycle/begin.js';
 import { endBatch } from '../../src/lifecycle/end.js';
@@ -112,10 +113,26 @@ describe('a batch that has ended', () => {
     ]);
   });
 
-  it('does without outlines that cannot be read', async () => {
+  it('does without outlines that are damaged or of another shape', async () => {
     const { store, show } = await table();
-    store.storage.objects.get('batches/night/outlines/0.json.gz')[40] ^= 1;
-    expect(await show()).toMatchObject({ opened: FIRMS, heads: ['Ann', 'Bea', 'Cy'] });
+    const key = 'batches/night/outlines/0.json.gz';
+    const whole = store.storage.objects.get(key);
+    const withField = (name, other) => {
+      const page = JSON.parse(gunzipSync(whole), (field, value) => (field === name ? other : value));
+      return gzipSync(JSON.stringify(page));
+    };
+    const spoilt = {
+      flipped: whole.map((byte, at) => (at === 40 ? byte ^ 1 : byte)),
+      cut: whole.subarray(0, 40),
+      empty: Buffer.alloc(0),
+      null: gzipSync('null'),
+    };
+    for (const name of ['basis', 'outline', 'cells', 'ceo', 'change', 'digest', 'line', 'disputes', 'check'])
+      for (const other of [null, 'text']) spoilt[`${name}: ${other}`] = withField(name, other);
+    for (const [how, content] of Object.entries(spoilt)) {
+      store.storage.objects.set(key, content);
+      expect(await show(), how).toMatchObject({ opened: FIRMS, heads: ['Ann', 'Bea', 'Cy'] });
+    }
   });
 
   it('keeps cells only for a reader that asks for them', async () => {
