@@ -129,7 +129,10 @@ describe('a job whose cells failed', () => {
     const report = await handle.gather();
     const offered = (await attentionLines(report.digest, report)).join('\n').match(/longhaul resume .*/g);
     expect(offered).toEqual([expect.stringMatching(`^longhaul resume ${handle.id} --budget`)]);
-    expect((await paste(offered[0])).json().jobs[0].cells.size.value).toBe('Large');
+    const unfilled = await paste(`longhaul wait ${handle.id}`);
+    expect([unfilled.code, unfilled.json()]).toMatchObject([3, { counts: { completed: 1 }, unfilledCells: 1 }]);
+    const filled = await paste(offered[0]);
+    expect([filled.code, filled.json().jobs[0].cells.size.value]).toEqual([0, 'Large']);
   });
 
   it('is offered none if the API would refuse the request again', async () => {

@@ -23,5 +23,6 @@ const BY_STATUS: Record<Status, number> = {
 
 export function exitCodeOf(result: { status: Status } | BatchResult): number {
   if ('status' in result) return BY_STATUS[result.status];
-  return result.counts.completed === result.jobs.length ? EXIT.ok : EXIT.unfinished;
+  const isWhole = result.counts.completed === result.jobs.length && !result.unfilledCells;
+  return isWhole ? EXIT.ok : EXIT.unfinished;
 }

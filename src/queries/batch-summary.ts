@@ -53,6 +53,7 @@ export interface BatchSummary {
   unknownModels: number;
   /** Of the completed jobs, whichever batch paid for them. */
   completedMicros: number;
+  unfilledCells: number;
 }
 
 export async function summarise(
@@ -83,6 +84,7 @@ export function emptySummary({ withCells = false }: BatchQuery = {}): BatchSumma
     resumable: [],
     unknownModels: 0,
     completedMicros: 0,
+    unfilledCells: 0,
   };
 }
 
@@ -96,6 +98,7 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
     ...(cells && { cells }),
     ...(terms.since !== undefined && { change: changeOf(view).kind }),
   });
+  summary.unfilledCells += unfilledCellsOf(view);
   summary.lost = addCharge({ costUsd: 0, lost: summary.lost }, charge).lost;
 
   const limitMicros = toMicros(jobTerms.limits.maxCostUsd);
@@ -133,6 +136,13 @@ export function cellsOfJob({ entry, row, run, last, outline }: JobView): Record<
   const view = viewOfEntry(entry);
   if (run && row.status === 'completed') return cellsOf(run, { ...view, last });
   return last ? cellsOf(last, view) : correctedCellsOf(view);
+}
+
+/** A cell counts although one of the row's last answer stands in for it. */
+function unfilledCellsOf(view: JobView): number {
+  if (view.row.status !== 'completed' || !view.entry.job.columns) return 0;
+  const cells = Object.values(cellsOfJob({ ...view, last: undefined }) ?? {});
+  return cells.filter(({ doubt }) => doubt === 'not_filled').length;
 }
 
 export interface BatchView {
@@ -179,6 +189,7 @@ export async function viewOf(
       budgetUsd: plan.budgetUsd,
       lost,
       ...(estimate && { estimatedTotalUsd: estimate.estimatedTotalUsd }),
+      unfilledCells: summary.unfilledCells || undefined,
       counts,
       jobs,
       notes,

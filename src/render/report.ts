@@ -28,6 +28,7 @@ export interface Report {
   readonly demo: boolean;
   /** With `first`: what all jobs would cost. */
   readonly estimatedTotalUsd?: number;
+  readonly unfilledCells?: number;
   /** For a batch with `since`. */
   readonly compared?: { since: string | null; left: LeftJob[] };
   /** The columns of a batch's sheet. */

@@ -189,6 +189,7 @@ function batchJson(report: Report, { verdicts, isCostEstimated }: Digest): objec
     isCostEstimated,
     budgetUsd,
     lost,
+    unfilledCells: report.unfilledCells,
     counts,
     verdicts,
     ...report.compared,

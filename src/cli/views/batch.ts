@@ -66,8 +66,9 @@ export async function followBatch(handle: BatchHandle, flags: Flags): Promise<nu
     if (flags.out !== undefined) printResult(await handle.result(), flags);
     throw error;
   });
-  const { id, costUsd, budgetUsd, lost, estimatedTotalUsd, counts, jobs, notes, digest, page } = report;
-  const result = withWarnings({ id, costUsd, budgetUsd, lost, estimatedTotalUsd, counts, jobs, notes });
+  const { id, costUsd, budgetUsd, lost, estimatedTotalUsd, unfilledCells, counts, jobs, notes } = report;
+  const { digest, page } = report;
+  const result = withWarnings({ id, costUsd, budgetUsd, lost, estimatedTotalUsd, unfilledCells, counts, jobs, notes });
   printResult(result, flags);
   warnOnce(result.warnings);
   say(...changeLines(report, digest));
@@ -89,12 +90,13 @@ function printResult(result: BatchResult, { json, isOfList }: Flags): void {
 }
 
 export function batchLine(
-  { id, counts, costUsd, lost, estimatedTotalUsd }: BatchResult,
+  { id, counts, costUsd, lost, estimatedTotalUsd, unfilledCells }: BatchResult,
   digest?: Digest,
 ): string {
   return logfmt({
     id,
     ...counts,
+    ...(unfilledCells !== undefined && { unfilledCells }),
     costUsd,
     ...(estimatedTotalUsd !== undefined && { estimatedTotalUsd }),
     ...(digest?.isCostEstimated && { isCostEstimated: true }),

@@ -34,6 +34,8 @@ export interface BatchResult {
   lost: Omit<Lost, 'usage'>;
   /** With `first`: what all jobs would cost, at the average of those that ran. */
   estimatedTotalUsd?: number;
+  /** How many cells of completed jobs have not been filled, for lack of money or after an error. Undefined if none. */
+  unfilledCells?: number;
   counts: Partial<Record<JobStatus, number>>;
   jobs: BatchJobResult[];
   notes: Note[];

@@ -23,6 +23,7 @@ export function webhookMessage(report: Report, digest: Digest): WebhookMessage {
       budgetUsd: report.budgetUsd,
       lost: report.lost,
       counts: report.counts,
+      unfilledCells: report.unfilledCells,
       verdicts: digest.verdicts,
       uncited: digest.uncited,
       notes: report.notes,
