@@ -112,7 +112,9 @@ it("comes back after the loss of Temporal's database, runs the last night late, 
   const id = `watch-${due.toISOString().slice(0, 16)}:00Z`;
   const night = await (await eventually(() => client.getBatch(id))).result();
   expect(night).toMatchObject({ counts: { completed: 1 }, budgetUsd: 7 });
-  const [first, last] = [2, 1].map((days) => `${new Date(due - days * DAY).toISOString().slice(0, 16)}:00.000Z`);
+  const [first, last] = [2, 1].map(
+    (days) => `${new Date(due - days * DAY).toISOString().slice(0, 16)}:00.000Z`,
+  );
   expect(night).toMatchObject({
     notes: [{ kind: 'nights_missed', count: 2, first, last }],
     warnings: [`2 nights did not run. They were due from ${first} to ${last}.`],

@@ -130,7 +130,10 @@ describe('a job whose cells failed', () => {
     const offered = (await attentionLines(report.digest, report)).join('\n').match(/longhaul resume .*/g);
     expect(offered).toEqual([expect.stringMatching(`^longhaul resume ${handle.id} --budget`)]);
     const unfilled = await paste(`longhaul wait ${handle.id}`);
-    expect([unfilled.code, unfilled.json()]).toMatchObject([3, { counts: { completed: 1 }, unfilledCells: 1 }]);
+    expect([unfilled.code, unfilled.json()]).toMatchObject([
+      3,
+      { counts: { completed: 1 }, unfilledCells: 1 },
+    ]);
     const filled = await paste(offered[0]);
     expect([filled.code, filled.json().jobs[0].cells.size.value]).toEqual([0, 'Large']);
   });

@@ -42,7 +42,12 @@ export interface JobDigest {
 
 const someObject = z.object({});
 const storedDigest = z.object({
-  line: z.object({ label: z.string(), why: z.string(), disputes: z.array(someObject), calls: z.array(z.string()) }),
+  line: z.object({
+    label: z.string(),
+    why: z.string(),
+    disputes: z.array(someObject),
+    calls: z.array(z.string()),
+  }),
   differences: z.array(someObject).optional(),
   verdicts: someObject,
   uncited: z.number(),

@@ -68,7 +68,17 @@ export async function followBatch(handle: BatchHandle, flags: Flags): Promise<nu
   });
   const { id, costUsd, budgetUsd, lost, estimatedTotalUsd, unfilledCells, counts, jobs, notes } = report;
   const { digest, page } = report;
-  const result = withWarnings({ id, costUsd, budgetUsd, lost, estimatedTotalUsd, unfilledCells, counts, jobs, notes });
+  const result = withWarnings({
+    id,
+    costUsd,
+    budgetUsd,
+    lost,
+    estimatedTotalUsd,
+    unfilledCells,
+    counts,
+    jobs,
+    notes,
+  });
   printResult(result, flags);
   warnOnce(result.warnings);
   say(...changeLines(report, digest));
