@@ -43,9 +43,9 @@ function topRows(text: string, delimiter: string): TopRow[] {
   for (let at = 0, line = 1; at < text.length && rows.length <= ROWS_ABOVE_HEADER;) {
     const rest = text.slice(at, at + MAX_HEADER_CHARACTERS);
     const whole = firstRecord(rest, delimiter);
-    const isSound =
-      whole !== undefined && !whole.some((cell) => hasRunOn(cell) && !rest.includes(quoted(cell)));
-    const record = isSound ? whole : (firstRecord(rest.split('\n', 1).join(), delimiter) ?? []);
+    const isWellQuoted =
+      whole !== undefined && !whole.some((cell) => mayHaveOpenQuote(cell) && !rest.includes(quoted(cell)));
+    const record = isWellQuoted ? whole : (firstRecord(rest.split('\n', 1).join(), delimiter) ?? []);
     const lastLine = line + record.join('').split('\n').length - 1;
     rows.push({ line, lastLine, cells: record.map((cell) => cell.trim()) });
     for (; line <= lastLine; line++) at = text.indexOf('\n', at) + 1 || text.length;
@@ -58,7 +58,7 @@ function firstRecord(text: string, delimiter: string): string[] | undefined {
 }
 
 /** Lenient quoting keeps the opening quote of a cell that ran on into other rows. */
-function hasRunOn(cell: string): boolean {
+function mayHaveOpenQuote(cell: string): boolean {
   return cell.startsWith('"') && cell.includes('\n');
 }
 
@@ -70,7 +70,7 @@ function rowsOf(body: string, table: { path: string; delimiter: string; header: 
   let checkedUpTo = 0;
   const collect = (record: string[], { lines }: { lines: number }): null => {
     // Such a cell is sound only if it was written the way that it would be quoted.
-    for (const cell of record.filter(hasRunOn)) {
+    for (const cell of record.filter(mayHaveOpenQuote)) {
       checkedUpTo = body.indexOf(quoted(cell), checkedUpTo);
       if (checkedUpTo < 0) throw errorAt(path, line, OPEN_QUOTE);
     }

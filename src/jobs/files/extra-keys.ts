@@ -2,7 +2,7 @@
 import { isMapping, type Mapping } from '../../core/mapping.js';
 import { fitsKey, JOB_KEYS } from '../schema.js';
 import { looseName, placeholdersIn } from '../template.js';
-import { adviceOnNearKey, nearSettingProblem, unusedWarning } from './columns.js';
+import { adviceOnNearKey, nearSettingProblem, unusedWarning } from './settings.js';
 import type { Entry, ReadRequest } from './listing.js';
 import { errorAt } from './text-file.js';
 

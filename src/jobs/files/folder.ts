@@ -12,7 +12,7 @@ import type { Entry, Listing, ReadRequest } from './listing.js';
 /** Stored answers are found by their prompt, so these words must never change. */
 const QUESTION = 'Answer from the attached file, {{file}}.';
 /** What systems and editors leave in a folder. */
-const LITTER = /^(\.|~\$|thumbs\.db$|desktop\.ini$)/i;
+const SYSTEM_FILES = /^(\.|~\$|thumbs\.db$|desktop\.ini$)/i;
 const MAX_LISTED = 10;
 
 export async function listFolder(
@@ -65,5 +65,7 @@ async function namesIn(path: string): Promise<string[]> {
     throw new LonghaulError(`Cannot read ${path}: ${messageOf(cause)}.`, { cause });
   });
   if (names.length > MAX_BATCH_JOBS) throw tooManyJobs(path);
-  return names.filter((name) => !LITTER.test(name)).sort(new Intl.Collator('en', { numeric: true }).compare);
+  return names
+    .filter((name) => !SYSTEM_FILES.test(name))
+    .sort(new Intl.Collator('en', { numeric: true }).compare);
 }

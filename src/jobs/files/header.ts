@@ -27,10 +27,10 @@ export function findHeader(top: TopRow[], score: HeaderScore): Header | undefine
 
 function isTitleAbove(title: Header, header: Header, top: TopRow[]): boolean {
   const above = top.filter(({ line }) => line >= title.line && line < header.line);
-  if (above.some((row) => reach(row) >= reach(header) && width(row) > 1)) return false;
+  if (above.some((row) => span(row) >= span(header) && width(row) > 1)) return false;
   if (width(header) <= width(title)) return false;
   const below = top.filter((row) => row.line > header.lastLine && width(row) > 0);
-  const wider = below.filter((row) => reach(row) > reach(title) || width(row) > width(title));
+  const wider = below.filter((row) => span(row) > span(title) || width(row) > width(title));
   const standsApart = above.some((row) => width(row) === 0);
   // A spreadsheet pads a title to the width of the table.
   const isPaddedTitle = width(title) === 1 && title.cells.length > 1 && above.every((row) => width(row) <= 1);
@@ -40,14 +40,14 @@ function isTitleAbove(title: Header, header: Header, top: TopRow[]): boolean {
 }
 
 /** How many columns a row spans, with the empty ones before its last cell. */
-function reach({ cells }: Row): number {
+function span({ cells }: Row): number {
   return cells.findLastIndex((cell) => cell !== '') + 1;
 }
 
 /** Two rows are one header if a title stands over several others, or if a title is repeated under itself. */
 function joinedHeader(upper: TopRow, lower: TopRow | undefined): Header | undefined {
   if (!lower || new Set(upper.cells.filter(Boolean)).size < 2) return undefined;
-  const columns = stacksOf(upper.cells, lower.cells);
+  const columns = twoRowTitles(upper.cells, lower.cells);
   const single = columns.filter(({ isGrouped }) => !isGrouped);
   const hasGroups = single.length < columns.length;
   const isRestClear = single.every(({ above, below }) => !above || !below || above === below);
@@ -64,7 +64,7 @@ function joinedHeader(upper: TopRow, lower: TopRow | undefined): Header | undefi
   return { ...upper, cells, lastLine: lower.lastLine, hasTwoRows: true };
 }
 
-interface Stack {
+interface TwoRowTitle {
   above: string;
   below: string;
   /** Its upper title also stands over a neighbour. */
@@ -72,16 +72,16 @@ interface Stack {
 }
 
 /** A merged title is repeated in a sheet, and followed by empty cells in a CSV file. */
-function stacksOf(upper: string[], lower: string[]): Stack[] {
-  const stacks: Stack[] = [];
+function twoRowTitles(upper: string[], lower: string[]): TwoRowTitle[] {
+  const titles: TwoRowTitle[] = [];
   for (let index = 0; index < Math.max(upper.length, lower.length); index++) {
     const [above = '', below = ''] = [upper[index], lower[index]];
-    const left = stacks.at(-1);
+    const left = titles.at(-1);
     const sharesTitle = left !== undefined && left.above !== '' && (above === '' || above === left.above);
     if (sharesTitle && below !== '' && left.below !== '' && left.below !== left.above) {
       left.isGrouped = true;
-      stacks.push({ above: left.above, below, isGrouped: true });
-    } else stacks.push({ above, below, isGrouped: false });
+      titles.push({ above: left.above, below, isGrouped: true });
+    } else titles.push({ above, below, isGrouped: false });
   }
-  return stacks;
+  return titles;
 }

@@ -21,7 +21,7 @@ const TOTAL_LABEL =
   /^(?:(?:grand |sub-?)?totals?|sum|average|mean|summe|gesamt|totale?|totaal|合计|总计|合計)\s*:?$/iu;
 const NO_UNIT = /^[([]?[-–—][)\]]?$/;
 const SENTENCE_WORDS = 5;
-const MAX_AFTERWORDS = 30;
+const MAX_ROWS_AT_END = 30;
 const MAX_LISTED = 5;
 
 /** The rows that are jobs. `warn` hears of all the others. */
@@ -63,22 +63,22 @@ function holdsUnits(row: Row, next: Row, header: Row): boolean {
 /** The totals and notes that follow the last row of the list, from the bottom up. */
 function* endOfTable({ header, rows }: Table): Generator<[Row, Reason]> {
   const promptAt = header.cells.findIndex((title) => looseName(title) === 'prompt');
-  const firstAfterword = Math.max(1, rows.length - MAX_AFTERWORDS);
-  for (let index = rows.length - 1; index >= firstAfterword; index--) {
+  const firstCandidate = Math.max(1, rows.length - MAX_ROWS_AT_END);
+  for (let index = rows.length - 1; index >= firstCandidate; index--) {
     const row = rows[index];
     // A prompt may begin with "Note:", and is a sentence in any case.
     if (!row || (row.cells[promptAt] && (promptAt > 0 || width(header) === 1))) return;
     const gap = rows.findLastIndex(({ followsGap }, at) => followsGap && at > 0 && at <= index);
-    const block = gap < firstAfterword ? [] : rows.slice(gap, index + 1);
+    const block = gap < firstCandidate ? [] : rows.slice(gap, index + 1);
     const standsApart = block.length > 0 && block.every((each) => isLabelled(each) || width(each) === 1);
-    const reason = afterword(row, rows.slice(0, standsApart ? gap : index), standsApart, promptAt >= 0);
+    const reason = reasonAtEnd(row, rows.slice(0, standsApart ? gap : index), standsApart, promptAt >= 0);
     if (!reason) return;
     yield [row, reason];
   }
 }
 
 /** "Total" is also a company, so a word alone decides only below an empty row. */
-function afterword(row: Row, above: Row[], standsApart: boolean, isPrompt: boolean): Reason | undefined {
+function reasonAtEnd(row: Row, above: Row[], standsApart: boolean, isPrompt: boolean): Reason | undefined {
   const text = row.cells.find(Boolean) ?? '';
   if (TOTAL_LABEL.test(text)) return standsApart || addsUp(row, above) ? 'total' : undefined;
   const isLone = width(row) === 1 && above.every((each) => width(each) > 1 || isLabelled(each));

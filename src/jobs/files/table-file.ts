@@ -12,7 +12,7 @@ import { MAX_TEXT_MEGABYTES, readText } from './text-file.js';
 export interface TableSearch {
   score: HeaderScore;
   /** No title is known, so any row can be the header. */
-  isBlind?: boolean;
+  hasNoKnownTitle?: boolean;
   /** What the header must have, for the message if there is none. */
   wanted: string;
   warn: (message: string) => void;
@@ -44,7 +44,10 @@ export function assertNoOtherSpreadsheet(path: string): void {
 }
 
 /** The first sheet that has rows under the best header. A cover sheet may mention one of the columns. */
-async function tableOfWorkbook(path: string, { score, isBlind, wanted, warn }: TableSearch): Promise<Table> {
+async function tableOfWorkbook(
+  path: string,
+  { score, hasNoKnownTitle, wanted, warn }: TableSearch,
+): Promise<Table> {
   const { readSheets } = await import('./workbook.js');
   const sheets = await readSheets(path);
   const tables = sheets.flatMap(({ name, rows }) => {
@@ -59,7 +62,7 @@ async function tableOfWorkbook(path: string, { score, isBlind, wanted, warn }: T
   }
   const wider = filled.find(({ header }) => width(header) > 1);
   if (
-    isBlind &&
+    hasNoKnownTitle &&
     wider &&
     width(table.header) === 1 &&
     score(table.header.cells) === score(wider.header.cells)

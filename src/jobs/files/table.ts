@@ -9,7 +9,7 @@ import {
   type Setting,
   settingNamed,
   unusedWarning,
-} from './columns.js';
+} from './settings.js';
 import type { Row, Table } from './grid.js';
 import { listedRows } from './left-out.js';
 import type { Listing, ReadRequest } from './listing.js';
@@ -39,7 +39,7 @@ export function searchFor({ template, attachments, hasColumns, key, warn }: Read
       const named = new Set(titles.filter((title) => isWanted(looseName(title), title)).map(looseName));
       return named.size + Number(takesAnyRow && titles.some(Boolean));
     },
-    isBlind: takesAnyRow && key === undefined,
+    hasNoKnownTitle: takesAnyRow && key === undefined,
     wanted:
       template === undefined || variables[0] === undefined
         ? 'a "prompt" column. Add one, make prompts with --template "… {{column}} …", or say what to find out with --column'
@@ -56,7 +56,7 @@ export function listTable(whole: Table, request: ReadRequest): Listing {
   const asksAboutCells = hasColumns && !hasPrompts;
   const columns = asksAboutCells ? subjectColumns(table) : templateColumns(table, request);
   assertHasVariables(table, request);
-  describe(table, columns, asksAboutCells, request);
+  explainReading(table, columns, asksAboutCells, request);
 
   const hasVariables = template !== undefined || columns.some(({ name, setting }) => name && !setting);
   return {
@@ -135,7 +135,7 @@ function assertHasVariables({ header }: Table, { path, template = '', attachment
 }
 
 /** Says whatever a person could not tell from the sheet about how it is read. */
-function describe(
+function explainReading(
   { header, rows }: Table,
   columns: Column[],
   asksAboutCells: boolean,

@@ -12,7 +12,7 @@ import {
 import { LonghaulError, messageOf } from '../../core/errors.js';
 import { MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
 import { errorAt } from './text-file.js';
-import { explainSyntaxError, findTrap, keepTextAsWritten } from './yaml-traps.js';
+import { explainSyntaxError, findMistake, keepTextAsWritten } from './yaml-mistakes.js';
 
 /** The parser needs about a hundred times a file's size in memory. */
 export const MAX_YAML_MEGABYTES = 20;
@@ -28,7 +28,7 @@ export interface ParsedYaml {
 export function parseYaml(text: string, path: string): ParsedYaml {
   const lines = new LineCounter();
   const lineAt = (offset = 0): number => lines.linePos(offset).line;
-  // The library's check for repeated keys is quadratic, so `findTrap` does it.
+  // The library's check for repeated keys is quadratic, so `findMistake` does it.
   const composer = new Composer({ merge: true, uniqueKeys: false, logLevel: 'error' });
   const documents = [...composer.compose(boundedTokens(text, path, lines))];
 
@@ -44,8 +44,8 @@ export function parseYaml(text: string, path: string): ParsedYaml {
       'a second YAML document begins here. Remove the "---", and write several jobs as one list';
     throw errorAt(path, lineAt(second.range[0]), problem);
   }
-  const trap = findTrap(document, text);
-  if (trap) throw errorAt(path, lineAt(trap.offset), trap.problem);
+  const mistake = findMistake(document, text);
+  if (mistake) throw errorAt(path, lineAt(mistake.offset), mistake.problem);
   keepTextAsWritten(document);
   inlineAliases(document, text, path);
 

@@ -1,3 +1,6 @@
+/**
+ * Columns of a batch file that are job settings, such as `model` or `max cost`, and columns that only look like one.
+ */
 import { excerpt } from '../../core/text.js';
 import { JOB_KEYS, LIMIT_KEYS } from '../schema.js';
 import { looseName } from '../template.js';
@@ -78,7 +81,7 @@ export function settingNamed(column: string): Setting | undefined {
 /** What to do about a column that seems meant as a setting, which must not be passed over like a note. */
 export function adviceOnNearSetting(column: string): string | undefined {
   const name = looseName(column);
-  const near = SETTINGS.find(({ key }) => key.length > 4 && oneSlipApart(looseName(key), name));
+  const near = SETTINGS.find(({ key }) => key.length > 4 && isOneTypoApart(looseName(key), name));
   if (near) return `Did you mean "${near.key}"?`;
   if (NESTED_SETTINGS.some((key) => looseName(key) === name))
     return 'It does not fit in a cell; set it with --file.';
@@ -94,7 +97,7 @@ export function adviceOnNearKey(key: string): string | undefined {
   if (setting) return `Did you mean "${setting.isLimit ? 'limits.' : ''}${setting.key}"?`;
   // One slip from a short key is often a word of its own, such as "domain".
   const near = [...JOB_KEYS, 'vars'].find((known) =>
-    known.length > 8 ? oneSlipApart(looseName(known), name) : looseName(known) === name,
+    known.length > 8 ? isOneTypoApart(looseName(known), name) : looseName(known) === name,
   );
   return near ? `Did you mean "${near}"?` : adviceOnNearSetting(key);
 }
@@ -112,7 +115,7 @@ export function quotedList(titles: string[]): string {
 }
 
 /** A letter added, dropped, changed or moved. */
-function oneSlipApart(a: string, b: string): boolean {
+function isOneTypoApart(a: string, b: string): boolean {
   if (Math.abs(a.length - b.length) > 1) return false;
   const shortened = (word: string): string[] =>
     Array.from({ length: word.length + 1 }, (_, index) => word.slice(0, index) + word.slice(index + 1));

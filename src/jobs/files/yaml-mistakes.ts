@@ -1,3 +1,4 @@
+/** Common mistakes in YAML, explained in plain words. Some are valid YAML that does not mean what its author meant. */
 import {
   type Document,
   isMap,
@@ -15,7 +16,7 @@ import { excerpt } from '../../core/text.js';
 
 type Ancestors = readonly (Document | Node | Pair)[];
 
-interface Trap {
+interface Mistake {
   offset: number;
   problem: string;
 }
@@ -38,12 +39,12 @@ export function explainSyntaxError(error: YAMLError, line: string): string {
 }
 
 /** The first place where valid YAML would not mean what its author meant. */
-export function findTrap(document: Document, text: string): Trap | undefined {
-  let trap: Trap | undefined;
+export function findMistake(document: Document, text: string): Mistake | undefined {
+  let mistake: Mistake | undefined;
   const anchors = new Map<string, Node>();
   const stopAt = (node: unknown, problem: string | undefined): symbol | undefined => {
     if (problem === undefined) return undefined;
-    trap = { offset: (isNode(node) ? node.range?.[0] : undefined) ?? 0, problem };
+    mistake = { offset: (isNode(node) ? node.range?.[0] : undefined) ?? 0, problem };
     return visit.BREAK;
   };
   visit(document, {
@@ -60,7 +61,7 @@ export function findTrap(document: Document, text: string): Trap | undefined {
       return stopAt(bad?.key, bad?.problem);
     },
   });
-  return trap;
+  return mistake;
 }
 
 /** An id of 007 or a version of 1.10 is text, whatever number YAML sees in it. */
