@@ -252,7 +252,7 @@ export function batchTermsOf(flags: BatchFlags & LimitFlags & { economy?: boolea
   };
 }
 
-/** A command that stays writes the folder itself, on its own machine. */
+/** A command that follows the work writes the folder itself, on its own machine. After `--detach`, the worker does. */
 export function outOf({
   out,
   detach,

@@ -13,7 +13,7 @@ const COMMAND_GROUPS: Groups = {
   'Set up and serve:': ['doctor', 'mcp', 'worker', 'up', 'down', 'help'],
 };
 
-/** The options that several commands share. A command's other options are what it is for, so they come first. */
+/** The options that several commands share. A command's own options are the most important, so they come first. */
 const OPTION_GROUPS: Groups = {
   'What to research:': [
     'column',

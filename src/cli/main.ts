@@ -12,13 +12,13 @@ process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 process.stdout.on('error', onOutputError);
 // Progress that cannot be written must not stop a run.
 process.stderr.on('error', () => undefined);
-// Node.js makes a file that passes its size limit an error, but the library that locks folders would end the process.
+// A write past the file size limit should be an error. Without a listener, `proper-lockfile` would end the process.
 process.on('SIGXFSZ', () => undefined);
 
 try {
   await program.parseAsync();
 } catch (error) {
-  // The arguments may be the very thing that could not be parsed.
+  // Read from the raw arguments, because parsing them may be what failed.
   const json = process.argv.includes('--json');
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;

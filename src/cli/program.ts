@@ -18,7 +18,8 @@ export const program = new Command('longhaul')
     outputError: (text, write) =>
       write(text.replace(/too many arguments for 'run'.*/, '$& Put the prompt in quotes.')),
   })
-  // The flag is the variable for one command, so it changes no job, and reaches any worker that the command starts.
+  // `--preview` sets LONGHAUL_PREVIEW for this command. So it changes no job, and reaches the workers that the command
+  // starts.
   .hook('preAction', (_, command) => {
     if (command.opts().preview === true && command.getOptionValueSource('preview') === 'cli')
       process.env.LONGHAUL_PREVIEW = 'true';

@@ -42,7 +42,7 @@ export async function checkOutFolder(
   await checkOutputFolder(out, { inputs: inputs.concat(file ?? []), results, isLocal });
 }
 
-/** The job as the flags change it. A value of the wrong shape is left as it is, for the job's check to name. */
+/** Applies the flags to a job. A value of the wrong type is kept, so that the check of the job reports it. */
 export function withFlags<J extends Job>(job: J, flags: JobFlags): J {
   const { model, preview, attach, domains, blockDomains, column, check, repair, deep, reviewPlan, tag } =
     flags;

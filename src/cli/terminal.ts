@@ -5,7 +5,7 @@ import { visibleJson } from '../core/text.js';
 import { printable, quotedLine } from '../render/printable.js';
 import { EXIT } from './exit-codes.js';
 
-/** Whatever is drawn at the foot of the terminal, which lines have to be written above. */
+/** The live progress at the bottom of the terminal. It is cleared before a line is written, and drawn again after. */
 let footer: { clear(): void; draw(): void } | undefined;
 
 let hasLostOutput = false;
@@ -34,7 +34,7 @@ export function printError(error: { reason: string; message: string }, { json }:
 function writeOut(text: string): void {
   output.hasPrinted = true;
   try {
-    // Node.js takes a short write to a redirected file for a whole one, so a disk could fill unnoticed.
+    // `process.stdout.write` ignores a partial write to a file, so a full disk would go unnoticed.
     if (fstatSync(process.stdout.fd).isFile()) writeFileSync(process.stdout.fd, text);
     else process.stdout.write(text);
   } catch (error) {

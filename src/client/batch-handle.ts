@@ -1,3 +1,4 @@
+/** The library's handle of a batch. */
 import { setTimeout as delay } from 'node:timers/promises';
 import { type BatchProgress, type PoolProgress, PROGRESS_QUERY } from '../core/pool/protocol.js';
 import type { BatchResult } from '../core/job/batch-result.js';
@@ -32,7 +33,7 @@ import { waitingReason } from './progress.js';
 
 const PROGRESS_EVERY_MS = 500;
 const PROGRESS_MS_PER_RUN = 5;
-/** Once a batch has ended, giving up loses nothing. */
+/** How often to retry reading the result while the store is down. The batch has ended, so giving up loses nothing. */
 const RESULT_RETRIES = 30;
 
 export interface BatchDetails extends Overview {

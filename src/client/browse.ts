@@ -1,4 +1,4 @@
-/** The part of a client that only reads. `ls` takes half the time by loading this and not all that starts a run. */
+/** The part of a client that only reads. `ls` loads only this, which halves its start-up time. */
 import type { Settings } from '../config.js';
 import type { Overview } from '../core/job/result.js';
 import { Context } from '../lifecycle/context.js';

@@ -1,3 +1,4 @@
+/** `connect`, the entry point of the library. */
 import { toJSONSchema, type ZodType } from 'zod';
 import { LonghaulError, messageOf } from '../core/errors.js';
 import type { BatchJob, Job, JsonSchema } from '../core/job/job.js';
@@ -25,7 +26,7 @@ import { type Browser, browserOf } from './browse.js';
 import { listHandle } from './list-handle.js';
 import { runHandle, type RunHandle } from './run-handle.js';
 
-/** Longer than a worker takes to write the list of jobs of a large batch. */
+/** How long to wait for a batch that is just beginning. A worker writes even a large list of jobs in less time. */
 const BEGINNING_MS = 5000;
 
 /** A job whose `outputSchema` may also be a zod schema, which then types the result's `output`. */

@@ -8,7 +8,7 @@ import type { RunLog } from '../store/store.js';
 import { batchHandle, type BatchHandle } from './batch-handle.js';
 import { runHandle, type RunHandle } from './run-handle.js';
 
-/** Only a handle that has started or resumed the search has a `place`, and starts the table there. */
+/** `place` is where the table is started. Only a handle that has started or resumed the search has one. */
 export function listHandle(context: Context, log: RunLog, place?: { taskQueue?: string }): RunHandle {
   const search = runHandle(context, log);
 

@@ -56,7 +56,7 @@ export async function locate(id: string): Promise<Located> {
   };
 }
 
-/** The same, where the name of a schedule stands for its latest night. */
+/** `locate`, where the name of a schedule stands for its latest night. */
 export async function locateOrNight(name: string): Promise<Located> {
   if (await lookUp(name)) return locate(name);
   const store = await openStore(storeFor(false));
@@ -68,7 +68,7 @@ export async function locateOrNight(name: string): Promise<Located> {
   return locate(night ?? name);
 }
 
-/** The same for a command that works on cells, where a list stands for its table. */
+/** `locateOrNight` for a command that works on cells, where a list stands for its table. */
 export async function locateTable(name: string): Promise<Located> {
   const found = await locateOrNight(name);
   return found.table === undefined ? found : locate(found.table);

@@ -36,7 +36,7 @@ export const WAIT_REASONS: Record<WaitReason, string> = {
   outage: 'waiting for the API to recover',
 };
 
-/** Why some of these runs are waiting, in words. Only those that have been idle longest are asked. */
+/** Why some of these runs are waiting, in words. To save calls to Temporal, it asks only about those idle longest. */
 export async function waitingReason(context: Context, running: RunState[]): Promise<string | undefined> {
   const isIdle = ({ execution, result, lastRecordAt, conversation: { attemptsAtNext } }: RunState): boolean =>
     execution?.economy === false &&
@@ -87,9 +87,9 @@ async function heartbeatOf(context: Context, id: string): Promise<LiveCall | und
   return payload && client.options.loadedDataConverter.payloadConverter.fromPayload<LiveCall>(payload);
 }
 
-/** Turns snapshots that overlap into events that do not. */
+/** Turns repeated snapshots of a run into events, so that nothing is reported twice. */
 class ProgressEvents {
-  /** How much of each thing has been told. */
+  /** By key: how many characters of a block have been reported, or 1 for an event that has been. */
   readonly #reported = new Map<string, number>();
   #segments: number;
 

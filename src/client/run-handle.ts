@@ -1,3 +1,4 @@
+/** The library's handle of a run. */
 import { join } from 'node:path';
 import type { ZodType } from 'zod';
 import type { RunDetails, RunResult } from '../core/job/result.js';
@@ -69,7 +70,7 @@ export function runHandle<Output>(
   const { state: run } = log;
   const result = async (): Promise<RunResult<Output>> => {
     await awaitEnd(context, log);
-    // Someone has resumed it in this very instant.
+    // Another process has just resumed the run, so wait again.
     if (!run.result) return result();
     const stored = wordedResult(resultOf(run, run.result.outcome));
     return schema ? parsedBy(schema, stored) : (stored as RunResult<Output>);

@@ -37,7 +37,8 @@ export class SideRunWatch {
       if (status === 'completed') this.#logs.delete(id);
       else this.#logs.set(id, log);
       const isBranch = task === 'branches';
-      // A plan is worth seeing whole, before its branches start.
+      // Branches are reported before they start, so that the whole plan is shown. Other side runs count only in this
+      // execution.
       const isNews =
         this.#reported.get(id) !== status &&
         (isBranch || side.execution?.token === this.run.execution?.token);

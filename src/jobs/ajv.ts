@@ -1,4 +1,4 @@
-/** Ajv takes a twentieth of a second to load, and most commands have no schema to check. */
+/** Loads Ajv on first use. That takes 50 ms, and most commands have no schema to check. */
 import { createRequire } from 'node:module';
 import type { Ajv, Options } from 'ajv';
 

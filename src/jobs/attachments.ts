@@ -1,3 +1,4 @@
+/** The files that a job attaches: reading and checking them, and their content blocks in a request. */
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { readFile, stat } from 'node:fs/promises';
@@ -59,7 +60,7 @@ export async function attachmentBlock(
   const document = { type: 'document', title: name, citations: { enabled: cite } } as const;
   if (type === 'application/pdf')
     return { ...document, source: { type: 'base64', media_type: type, data: content.toString('base64') } };
-  // Text goes before images, because a note that begins "GIFTS" has the signature of one.
+  // Text is tested before images, because a text that begins with "GIFTS" has the signature of a GIF.
   if (isUtf8(content) && !content.includes(0))
     return { ...document, source: { type: 'text', media_type: 'text/plain', data: textOf(name, content) } };
   if (!isImageType(type)) throw new Error('it is not UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image');

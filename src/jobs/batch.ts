@@ -1,3 +1,4 @@
+/** Checks the jobs of a batch, and gives each its key. */
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob, Job } from '../core/job/job.js';
@@ -24,7 +25,7 @@ export interface KeyedJob extends Pick<BatchJob, 'vars' | 'row' | 'rowOrder'> {
   job: Job;
 }
 
-/** Checks every job of a batch and gives each its key. `where` names a job's place in messages. */
+/** `where` names a job's place in messages, such as its line in a file. */
 export function checkBatch(
   jobs: unknown[],
   where: (index: number) => string = (index) => `Job ${index + 1}`,
@@ -62,7 +63,7 @@ function checkBatchJob(input: unknown, index: number, where: string): KeyedJob {
   const sheet = sheetSchema.safeParse(row === undefined ? {} : { row, rowOrder });
   if (!sheet.success) throw new LonghaulError(`${where}: row must map the titles of columns to text.`);
   const values = vars === undefined ? undefined : checkVars(vars, job.prompt ?? '', where);
-  // A variable may hold a cell's link too, which is no part of a file's name.
+  // The row's cells come first, because a variable may also hold the cell's link, which is no part of a file name.
   const names = [sheet.data.row ?? {}, values ?? {}, { id: key }];
   const attachments = job.attachments?.flatMap((path) => fillPath(path, names, where) ?? []);
   return {
@@ -74,7 +75,7 @@ function checkBatchJob(input: unknown, index: number, where: string): KeyedJob {
   };
 }
 
-/** All at once, so that a sheet with gaps is fixed in one go. */
+/** Lists all blank variables in one error, so that the user can fix the sheet in one go. */
 function assertNoBlanks(jobs: KeyedJob[], where: (index: number) => string): void {
   const blanks = jobs.flatMap(({ job, vars }, index) => {
     if (!vars) return [];

@@ -2,7 +2,7 @@ import { domainToASCII } from 'node:url';
 
 export const DOMAIN_HINT = 'must be one domain, such as example.com';
 
-/** As the API takes it: no scheme or port, and wildcards only in the path. */
+/** Whether the API accepts this domain: it has no scheme or port, and wildcards only in the path. */
 export function isDomain(text: string): boolean {
   return /^[^\s/:*,;@]+(\/\S*)?$/.test(text);
 }

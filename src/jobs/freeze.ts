@@ -1,3 +1,4 @@
+/** Makes a frozen job: one with every default, file and date filled in. */
 import type {
   BetaContentBlockParam,
   BetaMessageParam,
@@ -15,7 +16,7 @@ import { hasDefaultTools, serverToolsOf, toolNotes } from './server-tools.js';
 
 const MCP_CONNECTOR_BETA = 'mcp-client-2026-11-21';
 
-/** With the API's own prompt, a model that has tools may call one in place of writing the summary. */
+/** We give our own instructions. With the API's, a model that has tools may call one and write no summary. */
 const COMPACTION_INSTRUCTIONS =
   'Summarise the conversation so far, so that the work can go on from the summary alone. Keep the task and all ' +
   'its requirements, every finding with its figures, dates, exact quotes and source URLs, what was tried and ' +
@@ -113,7 +114,7 @@ async function openingMessages(
     files.push(await attachmentBlock(name, content, cite));
   }
   const messages: BetaMessageParam[] = job.messages ?? [{ role: 'user', content: job.prompt ?? '' }];
-  // Always blocks, so that a cache mark can be added later without changing a message's shape.
+  // Content is always a list of blocks, so that a cache mark can be added later without changing its shape.
   const first = messages.findIndex(({ role }) => role === 'user');
   return messages.map((message, index) =>
     message.role === 'system'

@@ -1,3 +1,4 @@
+/** Ids, and the fingerprint by which the same command is recognised. */
 import { createHash, randomBytes } from 'node:crypto';
 import { LonghaulError } from '../core/errors.js';
 import type { PinnedJob } from '../core/job/job.js';
@@ -17,7 +18,7 @@ export function newId(title: string): string {
   return `${slugOf(title) || 'run'}-${randomBytes(4).toString('hex')}`;
 }
 
-/** Letters that have no accent to take off. */
+/** Letters that Unicode does not split into a plain letter and an accent. */
 const PLAIN: Record<string, string> = {
   ø: 'o',
   æ: 'ae',

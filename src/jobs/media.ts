@@ -1,6 +1,6 @@
 const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'] as const;
 
-/** What the bytes hold, whatever their name or label says. The API refuses an image under the wrong type. */
+/** The media type of the bytes, whatever their name or label says. The API refuses an image with the wrong type. */
 export async function mediaTypeOf(content: Uint8Array): Promise<string | undefined> {
   const { fileTypeFromBuffer } = await import('file-type');
   const type = (await fileTypeFromBuffer(content))?.mime;

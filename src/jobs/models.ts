@@ -63,7 +63,7 @@ const TRAITS: [RegExp, Partial<ModelTraits>][] = [
   [/^claude-(opus-4-[78]|(opus|sonnet)-5|haiku-5-5)$/, { refusedThinking: ['enabled'] }],
 ];
 
-/** What a model is known to need and refuse. One that is not listed gets the benefit of the doubt. */
+/** What a model is known to need and to refuse. Every setting is allowed for a model that is not listed. */
 export function traitsOf(model: string): ModelTraits {
   const known = TRAITS.find(([pattern]) => pattern.test(plainModelId(model)));
   return { ...LENIENT, ...(known ? known[1] : { maxOutputTokens: Infinity }) };

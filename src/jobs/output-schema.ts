@@ -1,3 +1,4 @@
+/** Checks a job's `outputSchema`, and the model's output against it. */
 import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema';
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import { LRUCache } from 'lru-cache';
@@ -19,7 +20,7 @@ const validators = new LRUCache<string, ValidateFunction>({
   },
 });
 
-/** Why this is no usable JSON Schema, if it is not. */
+/** Why the schema cannot be used, or undefined if it can. */
 export function schemaProblem(schema: JsonSchema): string | undefined {
   if (schema.type !== 'object') return 'must have "type: object" at its top';
   try {
@@ -32,7 +33,7 @@ export function schemaProblem(schema: JsonSchema): string | undefined {
   }
 }
 
-/** How the model's text fails the schema, if it does. */
+/** Why the model's text does not fit the schema, or undefined if it does. */
 export function outputProblem(schema: JsonSchema, text: string): string | undefined {
   let value: unknown;
   try {
@@ -48,7 +49,7 @@ export function outputProblem(schema: JsonSchema, text: string): string | undefi
     .join('; ');
 }
 
-/** The value of a text. The API may change the case of an enum's value, so it gets the schema's spelling back. */
+/** Parses the output. The API may change the letter case of an enum value, so the schema's spelling is restored. */
 export function parseOutput(schema: JsonSchema, text: string): unknown {
   const value = parseJsonAnswer(text);
   const validate = validators.memo(JSON.stringify(schema));

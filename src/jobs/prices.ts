@@ -1,4 +1,4 @@
-/** The prices that a worker goes by: the list's, a provider's factor, and the user's own. */
+/** The prices that a worker uses: list prices, a provider's factor, and the user's own prices. */
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { LonghaulError, messageOf } from '../core/errors.js';

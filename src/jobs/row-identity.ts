@@ -21,7 +21,7 @@ export function ownKeyOf({ key, hasOwnKey }: ManifestEntry): string | undefined 
   return hasOwnKey ? key : undefined;
 }
 
-/** What a row is about. It outlasts a reworded template and a change of settings. */
+/** Identifies a row by its subject. It stays the same when the template is reworded or settings change. */
 export interface RowName {
   key?: string;
   subject: string;

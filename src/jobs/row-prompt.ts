@@ -10,7 +10,10 @@ const LONGEST_TITLE = 150;
 
 const cellsSchema = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).nullish());
 
-/** The cells are the job's `vars`, or else its `row`, or else its `id`. They go in as variables, and so stay text. */
+/**
+ * The cells are the job's `vars`, or else its `row`, or else its `id`. They are passed as variables, so a `{{…}}` in a
+ * cell is not filled in.
+ */
 export function withRowAsPrompt(job: Mapping): Mapping {
   if (job.columns === undefined || job.prompt !== undefined || job.messages !== undefined) return job;
   const parsed = cellsSchema.safeParse(job.vars ?? job.row ?? { id: job.id });

@@ -1,3 +1,4 @@
+/** The keys of a job, and the messages for values that do not fit them. */
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
 import type { Job } from '../core/job/job.js';
@@ -122,7 +123,7 @@ export function checkJob(input: unknown, where = 'The job'): Job {
   }
   const refused = [...refusedSettings(job)];
   if (refused.length > 0) throw new LonghaulError(`${where}: ${refused.join('; ')}.`);
-  // How an editor ends lines must not make a different job.
+  // Line endings are unified, so that saving a file in another editor does not make a different job.
   return job.prompt === undefined ? job : { ...job, prompt: job.prompt.replace(/\r\n?/g, '\n').trim() };
 }
 

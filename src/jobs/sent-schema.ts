@@ -1,6 +1,6 @@
 /**
- * An output schema is rewritten by the SDK before it is sent: objects are closed, and what the API cannot enforce
- * moves into descriptions. This finds what that would change the meaning of, and what the API would refuse.
+ * The SDK rewrites an output schema before it is sent: objects allow no further keys, and rules that the API cannot
+ * enforce move into descriptions. This file finds schemas whose meaning would change, or that the API would refuse.
  */
 import type { JsonSchema } from '../core/job/job.js';
 

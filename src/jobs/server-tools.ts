@@ -61,7 +61,7 @@ export function* refusedTools(job: Settings): Generator<string> {
     yield `request.tool_choice.disable_parallel_tool_use does not work with filtering; remove it, or ${advice}`;
 }
 
-/** A tool object goes as written, so it gets none of what Longhaul adds to a named tool. */
+/** A tool that the job gives as an object is sent unchanged. These notes say which of Longhaul's defaults it lacks. */
 export function toolNotes(job: Settings): SettingsNote[] {
   const notes: SettingsNote[] = [];
   const written = (job.serverTools ?? []).filter((tool) => typeof tool !== 'string') as ToolObject[];

@@ -1,4 +1,4 @@
-/** Finds how much of a batch job's opening its neighbours have too. */
+/** Finds how much of the start of a job's request it shares with its neighbours in the batch, for the prompt cache. */
 import type { PinnedJob, SharedOpening } from '../core/job/job.js';
 import type { ManifestEntry } from '../core/log/batch.js';
 import { isBlank } from '../core/text.js';
@@ -14,7 +14,7 @@ export function sharedOpeningOf(
   date: string,
 ): SharedOpening | undefined {
   const { job } = entry;
-  // A job that writes its own blocks sets its own marks.
+  // A job that gives its own content blocks sets its own cache marks.
   if (job.prompt === undefined || Array.isArray(job.system)) return undefined;
   const others = neighbours.filter(
     (other) => other.job.system === job.system && other.job.model === job.model,

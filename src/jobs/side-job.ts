@@ -3,7 +3,7 @@ import type { FrozenJob, PinnedJob, RequestParams } from '../core/job/job.js';
 import { wellFormed } from '../core/text.js';
 import { freezeJob } from './freeze.js';
 
-/** Who pays, where the work is done, and in which tier. */
+/** Parameters that every side run inherits: who pays, where the work is done, and in which tier. */
 const FOR_ANY_MODEL = [
   'metadata',
   'inference_geo',
@@ -11,10 +11,10 @@ const FOR_ANY_MODEL = [
   'user_profile_id',
   'service_tier',
 ] as const;
-/** Another model may refuse these. */
+/** Parameters that are inherited only on the parent's model, because another model may refuse them. */
 const FOR_SAME_MODEL = ['betas', 'thinking', 'speed', 'fallbacks'] as const;
 
-/** A job that names no model gets the cheap one, and its parent's if the API does not serve that. */
+/** A job that names no model gets the cheap one. It falls back to its parent's if the API does not serve that. */
 export async function freezeSideJob(
   job: PinnedJob,
   parent: FrozenJob,
@@ -37,7 +37,7 @@ function forSameModel(job: PinnedJob, params: RequestParams): Pick<PinnedJob, 'r
   const request = pick(params, [...FOR_ANY_MODEL, ...FOR_SAME_MODEL]);
   const effort = params.output_config?.effort;
   if (effort) request.output_config = { effort };
-  // Thinking counts against `max_tokens`, so the parent's thinking comes with the parent's room for it.
+  // Thinking counts against `max_tokens`, so a run that inherits thinking also needs the parent's `max_tokens`.
   const thinks = effort ?? params.thinking;
   return { request, maxTokens: thinks ? Math.max(job.maxTokens ?? 0, params.max_tokens) : job.maxTokens };
 }

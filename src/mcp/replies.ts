@@ -11,9 +11,12 @@ import { excerpt, labelOf, plural, visibleJson } from '../core/text.js';
 import { claimsIn, supportOf } from '../render/support.js';
 import { reasonOf, statusOf, type Work } from './work.js';
 
-/** A reply holds its data twice, as structure and as text, and has 60,000 characters with its heading. */
+/**
+ * A reply may have 60,000 characters. This counts both copies of its data, as structure and as text, and leaves room
+ * for the other fields.
+ */
 const PAGE_CHARACTERS = 48_000;
-/** Escaped twice, even control characters leave a piece of this length within a page. */
+/** A piece of this length fits a page even if it is all control characters, which are escaped twice. */
 const PIECE_CHARACTERS = 3000;
 const URL_CHARACTERS = 2000;
 const MOST_WARNINGS = 5;
@@ -247,7 +250,7 @@ function evidenceFor(
   }));
 }
 
-/** No character is split. */
+/** Cuts text into pieces, never inside a character. */
 function partsOf(text: string): string[] {
   return text.match(new RegExp(`.{1,${PIECE_CHARACTERS / 2}}`, 'gsu')) ?? [];
 }

@@ -21,7 +21,7 @@ const id = z.string().describe('As research, fill_table or find_list returned it
 
 /** Resolves when the client has gone. The work goes on. */
 export async function serve(options: ServerOptions): Promise<void> {
-  // Starts take turns, so one that waited for running work would hold up every other.
+  // Starts run one at a time, so a start that waited for running work would block all others.
   const settings = { ...options.settings, neverWaits: true };
   const longhaul = await connect(settings);
   const worker = options.runOptions.taskQueue === undefined ? backgroundWorker(options.setup) : undefined;

@@ -15,7 +15,7 @@ const { maxCostUsd: USUAL_JOB_USD } = defaultLimits(false);
 const HOW_IT_GOES =
   'It returns an id at once, and the work goes on even if this server stops. Call status, then result. The same call again within 12 hours returns the same id, and buys nothing twice.';
 
-/** They add to the store and change nothing in it. */
+/** These tools add to the store, and change nothing that is in it. */
 const annotations = {
   readOnlyHint: false,
   destructiveHint: false,
@@ -174,7 +174,7 @@ export function addStartTools(
   );
 }
 
-/** Half of what is free, so that an agent can ask several questions at once. A last dollar is not worth splitting. */
+/** A job's default limit is half of the free budget, so that several can run at once, but at least one dollar. */
 function usualJobUsd(freeUsd: number): number {
   return Math.min(USUAL_JOB_USD, Math.max(1, freeUsd / 2));
 }

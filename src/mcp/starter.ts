@@ -7,9 +7,9 @@ import { sumUsd } from '../core/usage.js';
 import type { ServerOptions } from './options.js';
 import { spentOn, hasEnded, readWork, statusOf, type Work } from './work.js';
 
-/** Less buys nothing useful, and one request can cost more. */
+/** Work is not started with less money than this, because a single request can cost more. */
 const LEAST_USD = 0.05;
-/** As long as the library takes a command for the same one. */
+/** For this long, the library treats a repeated command as the same one. */
 const SAME_REQUEST_MS = 12 * 3_600_000;
 
 export interface Request {
@@ -29,7 +29,10 @@ export interface Started {
   budgetLeftUsd: number;
 }
 
-/** Work holds its whole limit until it ends, and then gives back what it has not spent. */
+/**
+ * One piece of work's share of the budget. It reserves its whole limit until it ends, and then frees what it has not
+ * spent.
+ */
 interface Account {
   id: string;
   limitUsd: number;
@@ -88,7 +91,7 @@ export class Starter {
     const askedAt = Date.now();
     const { id } = await request.start(this.client, limitUsd);
 
-    // The library knows more requests for the same than their keys show.
+    // Requests with different keys can be the same work for the library, so the id may have an account already.
     const known = this.#accounts.get(id);
     const account = known ?? {
       id,
@@ -107,11 +110,14 @@ export class Starter {
     account.startedAt = Date.parse(work.details.startedAt);
     if (!known && account.startedAt < askedAt) account.earlierUsd = spentOn(work);
     update(account, work);
-    // The library leaves cancelled work to `resume`, and an agent has only this call to ask for that.
+    // The library does not restart cancelled work. An agent has no `resume`, so repeating the call does that.
     return !known && statusOf(work) === 'cancelled' ? this.#repeat(account, request) : account;
   }
 
-  /** Work that has stopped goes on from where it was, if it broke off or the caller allows it more. */
+  /**
+   * Resumes work that was interrupted, failed or was cancelled, or that stopped at a limit which the caller has
+   * raised.
+   */
   async #repeat(account: Account, { maxCostUsd = account.limitUsd }: Request): Promise<Account> {
     const work = await this.#read(account.id);
     const status = statusOf(work);
@@ -134,7 +140,7 @@ export class Starter {
     return account;
   }
 
-  /** Work that cannot be read keeps what it holds. */
+  /** Frees the money of work that has ended. Work that cannot be read keeps its reservation. */
   async #settle(): Promise<void> {
     for (const account of this.#accounts.values()) {
       const work = account.hasEnded ? undefined : await this.#read(account.id).catch(() => undefined);

@@ -12,7 +12,7 @@ export type Work =
   | { kind: 'run'; handle: RunHandle; details: RunDetails }
   | { kind: 'batch'; handle: BatchHandle; details: BatchDetails };
 
-/** Work under another tag is missing, just as work that never was. */
+/** Work with another tag gets the same error as work that does not exist, so a caller cannot learn of it. */
 export async function readWork(longhaul: Longhaul, id: string, tag: string | undefined): Promise<Work> {
   const work = await readAny(longhaul, id).catch(unlessMissing);
   const tags = work?.kind === 'batch' ? work.details.tags : [work?.details.tag];

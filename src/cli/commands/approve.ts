@@ -1,3 +1,4 @@
+/** `approve` and `deny`. */
 import { locate } from '../../client/locate.js';
 import type { RunHandle } from '../../client/run-handle.js';
 import { LonghaulError } from '../../core/errors.js';

@@ -9,7 +9,7 @@ export async function ask(
 ): Promise<number> {
   const found = await locateOrNight(name);
   const { id } = found;
-  // It needs the tools of the run that is asked, but not its folder.
+  // A follow-up keeps the tools of the run that it asks about, but must not write into that run's folder.
   const execution = found.execution && { ...found.execution, clientOut: undefined };
   return asItWasStarted({ ...found, execution }, flags, async ({ longhaul, options }) => {
     const { limits, economy, out, clientOut, webhook, taskQueue } = options;

@@ -6,7 +6,7 @@ import { withSession } from '../session.js';
 import { print } from '../terminal.js';
 
 export async function report(name: string, flags: { out?: string }): Promise<number> {
-  // Only one job is held at a time, but V8 would let the garbage of the others grow to four times that.
+  // Keeps memory low. Only one job is held at a time, but by default V8 lets garbage grow to four times the live heap.
   setFlagsFromString('--heap-growing-percent=30');
   const { id, kind, demo } = await locateOrNight(name);
   await withSession({ demo, standing: true }, async (longhaul) => {

@@ -118,7 +118,7 @@ export function asItWasStarted<T>(
   );
 }
 
-/** Each gets a worker of its own, since each may have had other tools. */
+/** `resume --all`. Each run or batch gets its own worker, because they may need different tools. */
 async function resumeAll(flags: ResumeFlags): Promise<number> {
   const interrupted = await withSession({ standing: true }, async (longhaul) =>
     withoutEdited(longhaul, toResume(await longhaul.list())),
@@ -140,7 +140,7 @@ async function resumeAll(flags: ResumeFlags): Promise<number> {
   return ended.every((result) => exitCodeOf(result) === EXIT.ok) ? EXIT.ok : EXIT.unfinished;
 }
 
-/** A batch's job is carried on by its batch, under the budget, or not at all. */
+/** The runs and batches to resume. A job of a batch is resumed only through its batch, so that the budget applies. */
 function toResume(all: Overview[]): Overview[] {
   const byId = new Map(all.map((overview) => [overview.id, overview]));
   const owners = all
@@ -157,7 +157,7 @@ function toResume(all: Overview[]): Overview[] {
   return [...new Set(owners)];
 }
 
-/** Carrying such a batch on would buy its jobs a second time. */
+/** Leaves out batches whose file was edited and run again. Resuming one would buy its jobs a second time. */
 async function withoutEdited(longhaul: Longhaul, overviews: Overview[]): Promise<Overview[]> {
   const kept: Overview[] = [];
   for (const overview of overviews) {

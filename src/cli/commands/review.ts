@@ -1,4 +1,4 @@
-/** `correct` and `audit`: what a person has to say about a table. Neither buys anything. */
+/** `correct` and `audit`, which read a person's edits or judgements of a table. Neither buys anything. */
 import type { BatchHandle } from '../../client/batch-handle.js';
 import { locateTable } from '../../client/locate.js';
 import { LonghaulError } from '../../core/errors.js';

@@ -25,7 +25,7 @@ export async function run(
     prompt = await readStandardInput();
   }
   const written = await readJob(flags.file);
-  // Limits of the wrong shape are left as they are, for the job's check to name.
+  // Limits of the wrong type are kept, so that the check of the job reports them.
   const limits = isMapping(written.limits ?? {}) ? { ...written.limits, ...limitsOf(flags) } : written.limits;
   const job = withFlags({ ...written, ...given({ prompt }), limits }, flags);
   if (flags.file !== undefined) await checkJobOf(flags.file, job);

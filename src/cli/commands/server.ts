@@ -7,7 +7,7 @@ export async function up(): Promise<number> {
   print(`Temporal is up at ${address} (process ${pid}). Its UI is at ${uiUrl}`);
   if (!isUsed) warn('The TEMPORAL_ variables name another server, which the other commands use instead.');
   else {
-    // Listing the schedules puts back any that a lost database held.
+    // Listing the schedules also restores them, in case Temporal's database was lost.
     const { withSession } = await import('../session.js');
     await withSession({ standing: true }, ({ schedules }) => schedules.list());
   }

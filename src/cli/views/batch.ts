@@ -61,7 +61,7 @@ export async function followBatch(handle: BatchHandle, flags: Flags): Promise<nu
     },
   );
 
-  // A folder that cannot be written does not cost the result.
+  // The result is printed even if the folder could not be written.
   const report = await gathering.catch(async (error: unknown) => {
     if (flags.out !== undefined) printResult(await handle.result(), flags);
     throw error;

@@ -11,7 +11,8 @@ export async function detach(
   const list = 'table' in handle ? handle.table : undefined;
   const hasEnded = async (): Promise<boolean> =>
     list ? list.hasListEnded() : (await handle.wait({ timeout: '0s' })) === 'ended';
-  // A stored result starts no worker that could write the folder, or start a list's table.
+  // If the result was already stored, no worker starts. This command must then write the folder and start a list's
+  // table.
   const page =
     out !== undefined && taskQueue === undefined && (await hasEnded()) && (await handle.report(out));
   const table = await list?.start();

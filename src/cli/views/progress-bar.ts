@@ -2,7 +2,7 @@ import type { BatchProgress } from '../../core/pool/protocol.js';
 import { dollars, duration } from '../../core/text.js';
 
 const BAR_WIDTH = 24;
-/** Fewer jobs than this say little of the pace. */
+/** The time left is estimated only after this many jobs have ended. */
 const FEWEST_TIMED = 3;
 
 /** A batch's progress on one line. The time left goes by the jobs that were seen running, and have ended. */

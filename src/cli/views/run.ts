@@ -28,7 +28,7 @@ export async function followRun(
   nowFollowing(handle.id);
   say(`Run ${handle.id}`);
   const ending = handle.table?.searched() ?? handle.result();
-  // A folder that cannot be written does not cost the answer.
+  // The answer is printed even if the folder cannot be written.
   const [ended, [written]] = await Promise.all([
     watchRun(handle, ending),
     Promise.allSettled(flags.out === undefined ? [] : [handle.deliver(flags.out, ending)]),
@@ -53,7 +53,7 @@ export async function watchRun(handle: RunHandle, ending = handle.result()): Pro
   await withLiveLines(
     () => view.lines(),
     async () => {
-      // Whatever breaks progress breaks the result too, and is reported there.
+      // An error in the progress is ignored here, because `ending` fails with the same error.
       await Promise.all([ending, view.watch(handle.progress()).catch(() => undefined)]);
     },
   );
@@ -107,7 +107,7 @@ export async function describeEnding(handle: RunHandle, result: RunResult): Prom
   if (handle.url !== null) say(handle.url);
 }
 
-/** A job that ran by its own id has changed its batch's cost and results. */
+/** After a job of a batch has run by its own id: warns if the batch is over its budget, and updates its folder. */
 async function updateBatch(longhaul: Longhaul, id: string): Promise<void> {
   if (!(await lookUp(id))) return;
   const handle = await longhaul.getBatch(id);

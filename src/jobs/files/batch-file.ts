@@ -1,3 +1,4 @@
+/** Reads a batch file of any format, and applies its defaults and the command's options to each job. */
 import { stat } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { LonghaulError } from '../../core/errors.js';
@@ -38,7 +39,7 @@ export interface BatchFileOptions {
   columns?: Job['columns'];
   /** Files that every job attaches after its own. `{{name}}` in a path is filled from the job's row. */
   attach?: string[];
-  /** Told of rows and files that are left out, of columns that nothing uses, and of columns read as settings. */
+  /** Receives warnings: rows and files that are left out, columns that nothing uses, and columns read as settings. */
   warn?: (message: string) => void;
   /** Told which cells the model is asked about, where there is no prompt. @default `warn` */
   inform?: (message: string) => void;
@@ -120,7 +121,7 @@ function withDefaults(own: Mapping, defaults: Mapping): Mapping {
   return overlay(overlay({ vars }, defaults), rest);
 }
 
-/** A value of the wrong shape is left as it is, for the job's check to name. */
+/** Adds the command's attachments and columns. A value of the wrong type is kept, so that `checkJob` reports it. */
 function withAdditions(job: Mapping, { attach, columns }: BatchFileOptions): Mapping {
   const { attachments = [], columns: own = {} } = job;
   return {

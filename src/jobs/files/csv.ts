@@ -6,7 +6,7 @@ import { findHeader, type HeaderScore, ROWS_ABOVE_HEADER, type TopRow } from './
 import { errorAt } from './text-file.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
-/** No text holds this, so a table of one column keeps its commas. */
+/** The delimiter for a table of one column. No text holds this character, so cells keep their commas. */
 const NO_DELIMITER = '\0';
 const MAX_HEADER_CHARACTERS = 100_000;
 const OPEN_QUOTE = 'a cell begins with a quote that is never closed. Inside a quoted cell, write " as ""';
@@ -57,7 +57,7 @@ function firstRecord(text: string, delimiter: string): string[] | undefined {
   return parse(text, { ...dialect(delimiter), to: 1, skip_records_with_error: true })[0];
 }
 
-/** Lenient quoting keeps the opening quote of a cell that ran on into other rows. */
+/** With lenient quoting, a cell whose quote is never closed keeps that quote and takes in the following lines. */
 function mayHaveOpenQuote(cell: string): boolean {
   return cell.startsWith('"') && cell.includes('\n');
 }
@@ -69,7 +69,7 @@ function rowsOf(body: string, table: { path: string; delimiter: string; header: 
   let followsGap = false;
   let checkedUpTo = 0;
   const collect = (record: string[], { lines }: { lines: number }): null => {
-    // Such a cell is sound only if it was written the way that it would be quoted.
+    // Such a cell is valid only if the file has it with correct quoting.
     for (const cell of record.filter(mayHaveOpenQuote)) {
       checkedUpTo = body.indexOf(quoted(cell), checkedUpTo);
       if (checkedUpTo < 0) throw errorAt(path, line, OPEN_QUOTE);

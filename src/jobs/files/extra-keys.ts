@@ -68,14 +68,14 @@ function split(item: Mapping, template: string): { job: Mapping; extras: [string
   return { job, extras };
 }
 
-/** A mapping is meant as the setting, so a mistake in it is named. */
+/** Whether a key is a job key. A mapping always counts as the setting, so that a mistake in it is reported. */
 function isOwnKey(title: string, value: unknown): boolean {
   return (
     OWN_KEYS.has(title) && (!ORDINARY_WORDS.includes(title) || isMapping(value) || fitsKey(title, value))
   );
 }
 
-/** Nested settings, such as a schema, are no cells of the user's sheet. */
+/** The line's values as cells of the results sheet. Nested settings, such as a schema, are left out. */
 function cellsOf(item: Mapping): [string, string][] {
   return Object.entries(item)
     .flatMap(([title, value]): [string, unknown][] => {

@@ -16,20 +16,20 @@ export async function readFirstColumn(path: string): Promise<string[]> {
   if (extname(path).toLowerCase() === '.txt' && !text.includes('\t')) return firstColumnOf(lines);
   const table = splitTable(text, path, (titles) => Number(titles.some(Boolean)));
   if (!table) return [];
-  // With no header, a comma in the first line of a single column passes for a delimiter.
+  // In a file of one column, a comma in the first line is mistaken for a delimiter. Such a file is read by lines.
   const rows = [table.header, ...table.rows];
   const isOneColumn = rows.filter(({ cells }) => cells.length === 1).length > rows.length / 2;
   const above = lines.slice(0, table.header.line - 1);
   return [...firstColumnOf(isOneColumn && table.header.cells.length > 1 ? lines : above), ...namesIn(rows)];
 }
 
-/** A list's own column counts too, wherever someone has moved it. */
+/** The first column, and also a column titled "name", in case someone has moved it in a list that `find` wrote. */
 function namesIn(rows: Row[]): string[] {
   const moved = rows[0]?.cells.findIndex((title) => title.toLowerCase() === 'name') ?? -1;
   return [...firstColumnOf(rows), ...(moved > 0 ? rows.flatMap(({ cells }) => cells[moved] || []) : [])];
 }
 
-/** The first that holds anything, because a sheet can have a margin. */
+/** The first column that holds anything. A sheet can begin with empty columns. */
 function firstColumnOf(rows: Pick<Row, 'cells'>[]): string[] {
   const starts = rows.map(({ cells }) => cells.findIndex(Boolean)).filter((start) => start >= 0);
   const first = starts.reduce((least, start) => Math.min(least, start), Infinity);

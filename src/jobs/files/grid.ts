@@ -7,7 +7,7 @@ export interface Row {
   /** By position. Only a workbook has them. */
   details?: (CellDetails | undefined)[];
   isHidden?: boolean;
-  /** All that it holds is one cell that is merged across columns. */
+  /** The row holds only one cell, which is merged across columns. */
   isBanner?: boolean;
   /** An empty row stands above it. */
   followsGap?: boolean;

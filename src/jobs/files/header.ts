@@ -3,7 +3,7 @@ import { type Header, type Row, width } from './grid.js';
 
 export const ROWS_ABOVE_HEADER = 50;
 
-/** How many of the wanted columns these titles name. A row with none is no header. */
+/** How many of the wanted columns these titles name. A row that names none cannot be the header. */
 export type HeaderScore = (titles: string[]) => number;
 
 /** A row that may run over several lines. */

@@ -1,4 +1,4 @@
-/** The rows of a table that are not what it lists: hidden rows, headings, totals and footnotes. */
+/** Finds the rows of a table that must not become jobs: hidden rows, headings, units, totals and footnotes. */
 import { excerpt, plural } from '../../core/text.js';
 import { looseName } from '../template.js';
 import { type Row, type Table, width } from './grid.js';
@@ -24,7 +24,7 @@ const SENTENCE_WORDS = 5;
 const MAX_ROWS_AT_END = 30;
 const MAX_LISTED = 5;
 
-/** The rows that are jobs. `warn` hears of all the others. */
+/** The rows that become jobs. All others are named in a warning. */
 export function listedRows(table: Table, path: string, warn: (message: string) => void): Row[] {
   const reasons = new Map<Row, Reason>();
   for (const row of table.rows) {
@@ -49,7 +49,7 @@ export function listedRows(table: Table, path: string, warn: (message: string) =
   return table.rows.filter((row) => !reasons.has(row));
 }
 
-/** A row that names nothing, and has words such as "EUR m" where the next row has numbers. */
+/** Whether a row has no name, and has units such as "EUR m" in the columns where the next row has numbers. */
 function holdsUnits(row: Row, next: Row, header: Row): boolean {
   const nameAt = header.cells.findIndex(Boolean);
   const isAboveNumber = (cell: string, column: number): boolean =>
@@ -66,7 +66,7 @@ function* endOfTable({ header, rows }: Table): Generator<[Row, Reason]> {
   const firstCandidate = Math.max(1, rows.length - MAX_ROWS_AT_END);
   for (let index = rows.length - 1; index >= firstCandidate; index--) {
     const row = rows[index];
-    // A prompt may begin with "Note:", and is a sentence in any case.
+    // A row with a prompt is always a job, although a prompt can look like a note.
     if (!row || (row.cells[promptAt] && (promptAt > 0 || width(header) === 1))) return;
     const gap = rows.findLastIndex(({ followsGap }, at) => followsGap && at > 0 && at <= index);
     const block = gap < firstCandidate ? [] : rows.slice(gap, index + 1);
@@ -77,7 +77,10 @@ function* endOfTable({ header, rows }: Table): Generator<[Row, Reason]> {
   }
 }
 
-/** "Total" is also a company, so a word alone decides only below an empty row. */
+/**
+ * Why a row at the end is left out, if it is. "Total" is also a company, so that word alone decides only below an
+ * empty row.
+ */
 function reasonAtEnd(row: Row, above: Row[], standsApart: boolean, isPrompt: boolean): Reason | undefined {
   const text = row.cells.find(Boolean) ?? '';
   if (TOTAL_LABEL.test(text)) return standsApart || addsUp(row, above) ? 'total' : undefined;
@@ -95,7 +98,7 @@ function isLabelled({ cells }: Row): boolean {
   return NOTE_LABEL.test(text) || TOTAL_LABEL.test(text);
 }
 
-/** Whether a cell is the sum of its column, or a formula that may be. */
+/** Whether the row has a cell that is the sum of its column, or a formula with no saved value. */
 function addsUp(total: Row, above: Row[]): boolean {
   const numberAt = ({ cells, details }: Row, column: number): number =>
     details?.[column]?.number ?? Number(cells[column]?.replace(/[^\d.-]/g, ''));

@@ -1,3 +1,4 @@
+/** Batch files with one job a line: JSON Lines, and plain text. */
 import { messageOf } from '../../core/errors.js';
 import { MAX_BATCH_JOBS, tooManyJobs } from '../batch.js';
 import { looseName } from '../template.js';

@@ -5,7 +5,7 @@ import { excerpt } from '../../core/text.js';
 import { JOB_KEYS, LIMIT_KEYS } from '../schema.js';
 import { looseName } from '../template.js';
 
-/** A cell's text as a job's value. What cannot be read stays text, and `checkJob` says what is wanted. */
+/** Turns a cell's text into the value of a setting. Text that it cannot read is kept, so that `checkJob` reports it. */
 type CellReader = (cell: string) => unknown;
 
 export interface Setting {
@@ -35,7 +35,7 @@ const asDollars: CellReader = (cell) =>
       .replace(/^(US\$|USD|\$)|(USD|\$)$/i, '')
       .trim(),
   );
-// Nobody means 32 tokens by 32,000 or 32.000.
+// In a count of tokens, 32,000 and 32.000 both mean thirty-two thousand.
 const asTokens: CellReader = (cell) =>
   asNumber(/^\d{1,3}(,\d\d)*([.,'’\s]\d{3})+$/.test(cell) ? cell.replace(/\D/g, '') : cell);
 
@@ -78,7 +78,7 @@ export function settingNamed(column: string): Setting | undefined {
   return SETTINGS.find(({ key }) => looseName(key) === name);
 }
 
-/** What to do about a column that seems meant as a setting, which must not be passed over like a note. */
+/** Advice for a column that looks like a misspelt setting. Ignoring such a column could silently drop a limit. */
 export function adviceOnNearSetting(column: string): string | undefined {
   const name = looseName(column);
   const near = SETTINGS.find(({ key }) => key.length > 4 && isOneTypoApart(looseName(key), name));
@@ -90,12 +90,12 @@ export function adviceOnNearSetting(column: string): string | undefined {
   return undefined;
 }
 
-/** The same for a key of JSON Lines, where a setting must be spelt exactly. */
+/** `adviceOnNearSetting` for a key in JSON Lines, where a setting must be spelt exactly. */
 export function adviceOnNearKey(key: string): string | undefined {
   const name = looseName(key);
   const setting = settingNamed(key);
   if (setting) return `Did you mean "${setting.isLimit ? 'limits.' : ''}${setting.key}"?`;
-  // One slip from a short key is often a word of its own, such as "domain".
+  // Short keys must match exactly, because one typo away is often an ordinary word, such as "domain".
   const near = [...JOB_KEYS, 'vars'].find((known) =>
     known.length > 8 ? isOneTypoApart(looseName(known), name) : looseName(known) === name,
   );
@@ -114,7 +114,7 @@ export function quotedList(titles: string[]): string {
   return excerpt(titles.map((title) => `"${title}"`).join(', '), 500);
 }
 
-/** A letter added, dropped, changed or moved. */
+/** Whether one letter was added, dropped, changed or moved. */
 function isOneTypoApart(a: string, b: string): boolean {
   if (Math.abs(a.length - b.length) > 1) return false;
   const shortened = (word: string): string[] =>

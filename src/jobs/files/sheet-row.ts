@@ -9,7 +9,7 @@ import { errorAt } from './text-file.js';
 export function rowOf({ cells }: Pick<Entry, 'cells'>): Pick<BatchJob, 'row' | 'rowOrder'> {
   if (!cells) return {};
   const byTitle = new Map<string, string>();
-  // Counting on from the last number keeps thousands of equal titles linear.
+  // Numbering continues from the last copy, so that thousands of equal titles take linear time.
   const copies = new Map<string, number>();
   for (const [written, cell] of cells) {
     let title = written;

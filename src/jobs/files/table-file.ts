@@ -11,7 +11,7 @@ import { MAX_TEXT_MEGABYTES, readText } from './text-file.js';
 
 export interface TableSearch {
   score: HeaderScore;
-  /** No title is known, so any row can be the header. */
+  /** No column title is known in advance, so any row can be the header. */
   hasNoKnownTitle?: boolean;
   /** What the header must have, for the message if there is none. */
   wanted: string;

@@ -25,7 +25,10 @@ interface Column {
   isUsed: boolean;
 }
 
-/** A header names the prompt, or the variables of the template. With columns and neither, any row can be one. */
+/**
+ * How to recognise the header: it names the prompt or the template's variables. With `--column` and neither, any row
+ * can be the header.
+ */
 export function searchFor({ template, attachments, hasColumns, key, warn }: ReadRequest): TableSearch {
   const variables = [template ?? '', ...attachments].flatMap(variablesIn);
   const names = new Set(['prompt', ...variables].map(looseName));
@@ -134,7 +137,7 @@ function assertHasVariables({ header }: Table, { path, template = '', attachment
   throw errorAt(path, header.line, problem);
 }
 
-/** Says whatever a person could not tell from the sheet about how it is read. */
+/** Tells the user what they could not see from the sheet: which columns are settings, and which are not used. */
 function explainReading(
   { header, rows }: Table,
   columns: Column[],
@@ -168,7 +171,10 @@ function isSubject({ isUsed, setting }: Column): boolean {
   return isUsed && (setting === undefined || setting.key === 'id');
 }
 
-/** Programs that write workbooks leave formulas for the spreadsheet to work out. */
+/**
+ * Refuses a formula without a saved value. Programs that write workbooks leave formulas for a spreadsheet to
+ * calculate.
+ */
 function assertCalculated({ line, cells, details }: Row, columns: Column[], path: string): void {
   const unsaved = columns.find(
     ({ isUsed }, index) => details?.[index]?.formula === 'unsaved' && (isUsed || !cells.some(Boolean)),

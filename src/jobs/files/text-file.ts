@@ -1,3 +1,4 @@
+/** Reads files and standard input as UTF-8 text, and names a place in a file for messages. */
 import { readFile, stat } from 'node:fs/promises';
 import { codeOf, LonghaulError, messageOf } from '../../core/errors.js';
 import { isBlank } from '../../core/text.js';
@@ -55,7 +56,10 @@ export function errorAt(path: string, line: number, problem: string): LonghaulEr
   return new LonghaulError(`${placeOf(path, line)}: ${problem}.`);
 }
 
-/** Text copied from a chat comes in a Markdown code fence. Its lines stay, empty, so that numbers hold. */
+/**
+ * Removes the Markdown code fence around text that was copied from a chat. Its lines stay, empty, to keep line numbers
+ * right.
+ */
 function withoutFence(text: string): string {
   const trimmed = text.trimEnd();
   const isFenced = /^\s*```\w*\n/.test(trimmed) && trimmed.endsWith('\n```');

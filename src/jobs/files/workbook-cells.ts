@@ -56,7 +56,7 @@ function linkOf({ hyperlink, formula = '' }: Cell, sheet: Sheet): string | undef
   return typeof target === 'string' ? target : undefined;
 }
 
-/** A merged cell stands in each row and column that it covers. A row with nothing of its own stays empty. */
+/** Copies a merged cell into each row and column that it covers. A row with no other cell stays empty. */
 function fillMergedCells(rows: Map<number, Row>, sheet: Sheet): void {
   const widths = new Map([...rows].map(([index, row]) => [index, width(row)]));
   for (const { startRow, startCol, endRow, endCol } of sheet.merges ?? []) {
@@ -86,7 +86,9 @@ function shownText(value: CellValue, format: string | undefined, is1904: boolean
   return Number.isNaN(moment.getTime()) ? text : momentText(moment, format, false);
 }
 
-/** A format counts where it adds meaning: leading zeros, a percent sign, a currency or a unit. */
+/**
+ * The number as its format shows it, if the format adds meaning: leading zeros, a percent sign, a currency or a unit.
+ */
 function formattedNumber(value: number, format: string | undefined): string {
   const shown = format === undefined ? '' : formatted(format, value);
   return /\d/.test(shown) && !BARE_NUMBER.test(shown) ? shown : numberText(value);

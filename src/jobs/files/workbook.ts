@@ -15,9 +15,9 @@ export interface SheetRows {
 
 const MAX_MEGABYTES = 50;
 const MAX_UNPACKED_MEGABYTES = 150;
-/** The reader fills in every cell above and to the left of a sheet's last one. */
+/** The library keeps every cell above and to the left of a sheet's last one in memory, even the empty ones. */
 const MAX_CELLS = 20_000_000;
-/** A formula with no saved result looks like an empty cell until it is read whole, so we read past the last value. */
+/** Rows to read past the last value. The search for that value cannot see formulas that have no saved result. */
 const SPARE_ROWS = 1000;
 
 /** The container of the old `.xls` format, in which Excel also wraps a workbook that has a password. */
@@ -47,7 +47,10 @@ export async function readSheets(path: string): Promise<SheetRows[]> {
   }
 }
 
-/** A small archive can unpack to any size. The reader stops at the size that a part declares, if it declares one. */
+/**
+ * A small archive can unpack to any size. The library stops at the size that a part declares, so those sizes are added
+ * up.
+ */
 function assertUnpacksSafely(bytes: Buffer, path: string): void {
   let total = 0;
   unzipSync(bytes, {

@@ -1,3 +1,4 @@
+/** Parses YAML and JSON within limits, and keeps line numbers for messages. */
 import {
   Composer,
   type CST,
@@ -24,7 +25,7 @@ export interface ParsedYaml {
   lineOf: (keys: (string | number)[]) => number;
 }
 
-/** Reads JSON too, which gains line numbers and a check for repeated keys. */
+/** JSON is parsed as YAML too, which gives it line numbers and a check for repeated keys. */
 export function parseYaml(text: string, path: string): ParsedYaml {
   const lines = new LineCounter();
   const lineAt = (offset = 0): number => lines.linePos(offset).line;
@@ -77,7 +78,9 @@ function hasContent({ contents }: Document.Parsed): boolean {
   return contents !== null && contents.range[1] > contents.range[0];
 }
 
-/** The library searches the document for each alias, which is quadratic when every job uses one. */
+/**
+ * Replaces aliases by their values. The library would search the document for each alias, which takes quadratic time.
+ */
 function inlineAliases(document: Document, text: string, path: string): void {
   const anchors = new Map<string, Node>();
   let valuesLeft = Math.min(100_000 + 20 * text.length, 20_000_000);
