@@ -24,7 +24,7 @@ export function redact(text: string, secrets: SecretValues): string {
     .reduce((cleared, secret) => cleared.replaceAll(secret, '[redacted]'), text);
 }
 
-/** A server's words, made fit to store and show. Secrets go first, because a cut could leave half of one. */
+/** The start of a server's message, without secrets. They are removed first, because a cut could leave half of one. */
 export function safeExcerpt(text: string, length: number, secrets: SecretValues): string {
   return excerpt(redact(text, secrets), length);
 }

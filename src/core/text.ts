@@ -17,7 +17,7 @@ export function parseJsonAnswer(text: string): unknown {
   return JSON.parse(/^\s*```(?:json)?([^]*)```\s*$/i.exec(text)?.[1] ?? text);
 }
 
-/** What sets a job apart from the others: its own variables, or else the start of its question. */
+/** A short label for a job of a batch: the values of its variables, or else its title. */
 export function labelOf({ vars = {}, title }: { vars?: Record<string, string>; title: string }): string {
   const values = Object.values(vars).filter((value) => !isBlank(value));
   return excerpt(values.map((value) => excerpt(value, 80)).join(' · '), 120) || title;

@@ -33,7 +33,7 @@ export function sentenceBreaks(text: string): number[] {
   return Array.from(text.matchAll(SENTENCE_END), (match) => match.index + match[0].length);
 }
 
-/** Those that are not blank. */
+/** The sentences of a text, without blank ones. */
 export function sentencesOf(text: string): Sentence[] {
   return [0, ...sentenceBreaks(text)]
     .map((start, index, starts) => ({ text: text.slice(start, starts[index + 1]), start }))

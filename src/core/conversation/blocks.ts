@@ -1,4 +1,6 @@
-/** Questions about content blocks. They go by type suffix, so that tools the API adds later are understood. */
+/**
+ * Tests on content blocks. They match the end of a block's type, so that they also fit tools that the API adds later.
+ */
 import type {
   BetaContentBlock,
   BetaMCPToolUseBlock,
@@ -67,7 +69,7 @@ export function queriesOf(content: BetaContentBlock[]): string[] {
 export interface LiveBlock {
   index: number;
   type: 'text' | 'query';
-  /** Possibly only the end of it; `length` is that of the whole. */
+  /** A heartbeat carries only the end of the text. `length` is that of the whole text. */
   text: string;
   length: number;
 }

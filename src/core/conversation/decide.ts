@@ -19,7 +19,7 @@ export function decide(loop: LoopState, policy: Policy): Decision {
   if (policy.endsAfterFetch && last.hasFetched && last.stopReason !== 'refusal')
     return { ending: { status: 'completed' } };
 
-  /** Gives up when patience has run out, unless the user has since asked for one more try. */
+  /** Ends the run as truncated if it is `hopeless`, unless the user has resumed it since. Otherwise asks again. */
   const unless = (hopeless: boolean, reason: TruncationReason, ask: RequestPurpose): Decision =>
     hopeless && !pardoned ? truncated(reason) : send(ask);
 

@@ -23,10 +23,10 @@ export interface Turn {
   invalidOutput?: true;
   /** Why the answer that it ends cannot be called complete as it stands. */
   shortfall?: 'parts' | 'expectation';
-  /** A short call came back blank, and gets one more try. */
+  /** A write-up or a format call came back blank, and gets one more try. */
   asksAgain?: true;
   hasFetched?: true;
-  /** What is held back from the limits for a job that wants a write-up: that call, and one more request before it. */
+  /** For a job with `wrapUp`: the likely cost of one more request and of the write-up. The limits keep room for it. */
   reserve?: Spend;
 }
 
@@ -37,13 +37,13 @@ export interface LoopState {
   micros: number;
   /** Lost attempts, at their estimate. */
   lost: Spend;
-  /** The last segment that was no wrap-up. */
+  /** The last segment, not counting wrap-ups. */
   last?: Turn;
   /** How many segments in a row have had the last one's setback. */
   streak: number;
-  /** The run's one nudge is spent. */
+  /** The model has been asked again after a blank answer. That happens only once in a run. */
   nudged: boolean;
-  /** The run's one request to finish the answer is spent. */
+  /** The model has been asked to finish its answer. That happens only once in a run. */
   askedToFinish?: true;
   /** The user has resumed a run that had given up on the last segment. */
   pardoned: boolean;

@@ -16,8 +16,8 @@ export function isLost(attempt: Attempt): boolean {
 }
 
 /**
- * A broken stream reports almost none of its cost, so it is put at the run's most expensive segment. Until the run
- * has one, it is put at what other runs' segments cost.
+ * A broken stream reports almost none of its cost, so it is estimated at the run's most expensive segment. Until the
+ * run has a segment, the estimate comes from the segments of other runs.
  */
 export function lostSpend(conversation: Requests, inFlight?: Attempt): Spend {
   const attempts = lostAttempts(conversation, inFlight);

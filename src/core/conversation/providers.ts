@@ -13,9 +13,9 @@ export type Feature =
 export interface Provider {
   title: string;
   lacks: Feature[];
-  /** Its id for one of Anthropic's. @default the same */
+  /** Turns Anthropic's id for a model into the provider's own. @default the id is the same */
   modelId?: (plain: string) => string;
-  /** Only the first versions of the web tools are sure to be there. */
+  /** The provider may have only the first versions of the web tools. */
   basicWebTools?: true;
   /** It takes cache marks on blocks, and none at the top of a request. */
   blockCacheMarksOnly?: true;
@@ -56,7 +56,7 @@ export const PROVIDERS = {
     modelId: (plain) => dated(plain).replace(/-(\d{8})$/, '@$1'),
     basicWebTools: true,
   },
-  // Nothing tells a deployment that Anthropic hosts from one on Azure, which has only the first web tools.
+  // A deployment that Azure hosts has only the first web tools, and we cannot tell it from one that Anthropic hosts.
   foundry: { title: 'Microsoft Foundry', lacks: ON_NO_CLOUD, basicWebTools: true },
 } satisfies Record<string, Provider>;
 
@@ -75,7 +75,7 @@ export function providerIn(read: (name: string) => string | undefined): Provider
   return name === 'bedrock' && isRuntime ? 'bedrockRuntime' : name;
 }
 
-/** Anthropic's own id for a model, from any cloud's. Traits and prices go by it. */
+/** Turns any cloud's id for a model into Anthropic's, by which prices and abilities are looked up. */
 export function plainModelId(id: string): string {
   return id
     .replace(/^(?:.*[./])?anthropic\.(claude-.*?)(?:-v\d+(?::\d+)?)?$/, '$1')

@@ -75,7 +75,7 @@ export class Transcript {
     return this.#earlier;
   }
 
-  /** What was written after it. */
+  /** What was written after the last tool call or result. */
   get answer(): Passage {
     return [...this.#current, ...this.#provisional];
   }

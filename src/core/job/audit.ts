@@ -1,4 +1,4 @@
-/** How right a table is, as far as a person or a list of known values can tell. */
+/** The result of an audit: how many cells are right, as judged by a person or by a table of known values. */
 import type { CellValue } from './columns.js';
 
 export interface ColumnAudit {

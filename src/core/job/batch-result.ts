@@ -15,7 +15,7 @@ export interface BatchJobResult {
   reused?: true;
   /** Why its run cannot be read. Such a job is `failed`, with the reason `damaged`. */
   problem?: string;
-  /** Deleting its run would end the `problem`, and let the job be bought again. */
+  /** Pruning the job's run would remove the `problem`, and let the job be bought again. */
   canPrune?: true;
   /** With `maxAge`, for a job that has not completed: the earlier run that its row shows, and when that ended. */
   lastAnswer?: { id: string; asOf: string };

@@ -3,9 +3,9 @@
 export type ReasonToBuy =
   /** The series has no answer for the row. */
   | 'new'
-  /** It has one only to another question, or from other settings. */
+  /** The row has an answer, but to another question or from other settings. */
   | 'edited'
-  /** The row's last run came to nothing, and it starts anew. */
+  /** The row's last run ended without an answer, so a new run starts. */
   | 'unfinished'
   /** Its run has begun, and goes on from where it stopped. */
   | 'begun'
@@ -16,7 +16,7 @@ export type ReasonToBuy =
   | 'to_compare'
   | 'again';
 
-/** How many of a column's cells come about in each way. */
+/** For one column: how many cells are kept, and how many are bought in each way. */
 export interface ColumnBuying {
   name: string;
   kept: number;

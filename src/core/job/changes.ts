@@ -7,7 +7,7 @@ export interface Baseline {
   fingerprint: string;
   /** The batch that bought the run. */
   batch: string;
-  /** The batch in which it was the job's answer. That is another if the run was reused. */
+  /** The batch that showed the run as the job's answer. It differs from `batch` if the run was reused. */
   since: string;
 }
 
@@ -32,13 +32,13 @@ export interface Statement {
 }
 
 export interface Difference {
-  /** Without it, the two are passages of the answers. */
+  /** Absent if `before` and `after` are passages of the answers, and not cells. */
   column?: string;
   before: Statement;
   after: Statement;
 }
 
-/** It holds all that it shows of the baseline, so it can be read after that is pruned. */
+/** It copies what it shows from the baseline, so it can still be read after the baseline is pruned. */
 export interface Comparison {
   kind: ChangeKind;
   summary: string;

@@ -8,7 +8,10 @@ import { sumUsd, toUsd } from '../usage.js';
 
 export const NO_CHARGE: Charge = { costUsd: 0, lost: { attempts: 0, costUsd: 0, estimatedCostUsd: 0 } };
 
-/** By the token of each execution, side runs included. `inFlight` is the attempt that a live worker is still making. */
+/**
+ * What each execution of a run has cost, by its token, side runs included. `inFlight` is the attempt that a live worker
+ * is still making.
+ */
 export function chargesByExecution({ conversation, sideRuns }: RunState, inFlight?: Attempt): Charges {
   const { segments, unstored } = conversation;
   const parts: [token: string | undefined, Charge][] = [];
@@ -30,7 +33,7 @@ export function paidByOthers(run: RunState, inFlight?: Attempt): Charges | undef
   return addUp(charges.map(([token, charge]) => [payers.get(token), charge]));
 }
 
-/** What is left of a run's totals for the batch that began it. */
+/** The part of a run's cost that the batch which began it pays: all that the other batches did not. */
 export function remainderOf(totals: Charge, paidBy: Charges): Charge {
   return Object.values(paidBy).reduce(
     (rest, paid) => addCharge(rest, paid, -1),

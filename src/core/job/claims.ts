@@ -1,4 +1,4 @@
-/** What an answer cites, and what a check makes of it. */
+/** The sources and claims of an answer, and the verdicts of its check. */
 
 export interface Source {
   url: string;

@@ -38,7 +38,7 @@ export type CellDoubt =
 export interface Cell {
   /** Null for "not found", unless there is a `doubt`. */
   value: CellValue;
-  /** That of the claims that it rests on. */
+  /** The evidence of the claims that the value rests on. */
   evidence: Evidence[];
   /** The worst verdict of those claims, and of whether the value follows from them. Null until they are checked. */
   verdict: Verdict | null;
@@ -114,7 +114,7 @@ export function positionsIn(stored: Column[], wanted: Column[]): (number | undef
   });
 }
 
-/** Apart from case and spacing. */
+/** Whether two texts are equal, apart from case and spacing. */
 export function isSameText(a: string, b: string): boolean {
   return plain(a) === plain(b);
 }
@@ -127,12 +127,12 @@ export function describeType(type: ColumnType): string {
   return Array.isArray(type) ? `one of ${JSON.stringify(type)}` : type;
 }
 
-/** Nobody knows whether there is a value. */
+/** The cell is empty, but that does not mean "not found": there may be a value. */
 export function isUnknown({ value, doubt }: Cell): boolean {
   return value === null && doubt !== undefined;
 }
 
-/** The check found the source against the value, or silent on it. */
+/** The check found that the source contradicts the value, or does not support it. */
 export function isDisputedCell({ verdict }: Cell): boolean {
   return verdict === 'contradicted' || verdict === 'unsupported';
 }

@@ -11,7 +11,7 @@ import type { RunState } from '../log/run-state.js';
 import { dollars } from '../text.js';
 import { toMicros } from '../usage.js';
 
-/** What a branch's parent keeps of it. */
+/** What a deep run's log stores about each of its branches. */
 export interface BranchAbout {
   question: string;
   /** The first plan is round 0, and each look for gaps is one more. */
@@ -22,7 +22,7 @@ export interface BranchAbout {
 export const LEAST_DEEP_USD = 0.25;
 const WRITER = { share: 0.2, mostMicros: 1_500_000 };
 
-/** Set aside before any branch gets its share, so that the money always ends in a report. */
+/** The money for writing the report. It is set aside before the branches get theirs, so there is always a report. */
 export function writerMicros({ maxCostUsd }: Limits): number {
   return Math.min(WRITER.mostMicros, Math.round(toMicros(maxCostUsd) * WRITER.share));
 }
@@ -54,7 +54,7 @@ export function deepReportOf({ sideRuns }: RunState): DeepReport | undefined {
   return last?.findings as DeepReport | undefined;
 }
 
-/** `live` is the status of those that have begun and not ended. */
+/** `live` is the status to give a branch that has begun and not ended. */
 export function branchesOf({ sideRuns }: RunState, live: LiveStatus): (Branch & BranchAbout)[] {
   return sideRuns.of({ task: 'branches' }).map(({ id, about, spend }) => ({
     id,

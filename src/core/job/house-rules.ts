@@ -1,4 +1,4 @@
-/** What Longhaul adds to the system prompt and the messages of a job, and how to have them back without it. */
+/** The text that Longhaul adds to a job's system prompt and messages, and how to take it out again. */
 import type { BetaMessageParam } from '@anthropic-ai/sdk/resources/beta';
 import { isBlank } from '../text.js';
 import { type Column, describeType } from './columns.js';
@@ -72,7 +72,7 @@ export function briefOf(job: FrozenJob): string {
   return [own, job.columns && columnsRule(job.columns)].filter(Boolean).join('\n\n');
 }
 
-/** A job's system prompt for research that is only a part of its own, and is told only these columns, if any. */
+/** The system prompt for a side run that researches a part of the job. It names only these `columns`, if any. */
 export function systemForPart(
   job: FrozenJob,
   date = dateToldTo(job),

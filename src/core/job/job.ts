@@ -74,11 +74,11 @@ export interface BatchJob extends Job {
   /** The job's key in results and file names. @default its position, from 1 */
   id?: string;
   vars?: Record<string, string>;
-  /** The job's cells in the user's own sheet, by title. The model does not see them, and they identify nothing. */
+  /** The job's cells in the user's own sheet, by title. The model does not see them, and editing them buys nothing. */
   row?: Record<string, string>;
   /** The order of the titles, where `row` cannot keep it: an object lists a key such as `2025` first. */
   rowOrder?: string[];
-  /** `readBatchFile` made `id` from the job's position, so it says nothing of which job this is. */
+  /** `readBatchFile` made `id` from the job's position, so the id does not identify the job in a later batch. */
   idIsPosition?: boolean;
 }
 
@@ -121,10 +121,10 @@ export interface Policy {
   endsAfterFetch?: true;
 }
 
-/** How much of its first message, which follows the system prompt, a run has in common with others. */
+/** How much of a run's first message is the same in other runs. The prompt cache can hold that part once for all. */
 export interface SharedOpening {
   blocks: number;
-  /** Of the text block after those. */
+  /** How many characters of the next text block are shared too. */
   characters?: number;
 }
 
@@ -139,7 +139,10 @@ export interface FrozenJob {
   fallbackModel?: string;
   /** It fetches what looks like a PDF, so it sends no request unless its money covers the longest one. */
   expectsPdf?: true;
-  /** Of its write-up and its format call, and of all other requests. Absent if the model takes no effort. */
+  /**
+   * `short` is the effort of the write-up and the format call, and `usual` that of all other requests. Absent if the
+   * model takes no effort.
+   */
   efforts?: { short: Effort; usual?: Effort };
   shared?: SharedOpening;
   tools: string[] | null;
@@ -148,13 +151,13 @@ export interface FrozenJob {
   cache: '5m' | '1h' | 'none';
   resumption: boolean;
   compaction: { triggerTokens: number; instructions?: string } | null;
-  /** Without it, references are numbered as their sources first appear in the responses. */
+  /** If absent, references are numbered in the order in which their sources first appear in the responses. */
   references?: 'reading_order';
-  /** What becomes of text before the last tool call. Without it, the answer is only what follows that call. */
+  /** What to do with text that came before the last tool call. If absent, the answer is only what follows that call. */
   answerParts?: 'join' | 'join_or_ask';
   expect?: Expectations;
   preview: boolean;
-  /** What the job's settings lose that its author may not expect. */
+  /** Warnings about settings that do less than the job's author may expect. */
   notes?: Note[];
   research: Research;
   tag?: string;

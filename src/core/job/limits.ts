@@ -29,7 +29,7 @@ export function defaultLimits(economy: boolean): Limits {
   };
 }
 
-/** An amount of the two things that a run spends. */
+/** What a run spends: money, in millionths of a dollar, and tokens. */
 export interface Spend {
   micros: number;
   tokens: number;

@@ -11,13 +11,13 @@ export interface ListSettings {
 
 export interface Candidate {
   name: string;
-  /** One that the research saw. */
+  /** Only a URL that the research saw. */
   url: string | null;
   evidence: Evidence[];
 }
 
 export interface Item extends Candidate {
-  /** The worst of its claims'. Null until they are checked. */
+  /** The worst verdict of its claims. Null until they are checked. */
   verdict: Verdict | null;
   /** For a contradicted item: the passage of its source that contradicts it. */
   passage?: string;

@@ -24,7 +24,7 @@ export type NextStep =
       id: string;
       limits?: Partial<Limits>;
       budgetUsd?: number;
-      /** Its task queue has no worker. */
+      /** Offer `--here`, because the task queue has no worker. */
       here?: boolean;
     }
   | { action: 'approve'; id: string }
@@ -42,7 +42,7 @@ export function nextStepOfRun(
   const obstacle = obstacleTo(run, { ...terms, wrapUp: undefined }, true);
   if (obstacle?.kind === 'completed' || obstacle?.kind === 'refused') return undefined;
   if (obstacle?.kind === 'needs_approval') return { action: 'approve', id };
-  // Another try would change nothing, and the warnings say what the task failed of.
+  // Another try at the task would fail in the same way, and the warnings say why.
   if (status === 'completed' && run.sideRuns.all.at(-1)?.spend?.isDeadEnd) return undefined;
   const reason = obstacle?.kind === 'dead_end' ? obstacle.reason : refusedRequestOf(result.outcome);
   if (reason) return { action: 'change_job', reason };
@@ -53,7 +53,7 @@ export function nextStepOfRun(
   return { action: 'resume', id, limits, budgetUsd: maxCostUsd / searchShare(terms) };
 }
 
-/** A job of a batch that `resume` could take further, under `raised` limits if it is at its own. */
+/** A job of a batch that `resume` could continue. If it has reached its `limits`, `raised` holds the ones it needs. */
 export interface ResumableJob extends Spender {
   limits: Limits;
   raised?: Partial<Limits>;
@@ -77,7 +77,7 @@ export function nextStepOfBatch(
     limitMicros: limits.maxCostUsd === undefined ? limitMicros : toMicros(limits.maxCostUsd),
   }));
   const budget = new Budget(plan.budgetUsd === null ? null : toMicros(plan.budgetUsd), ledger);
-  // A remainder that is smaller than what a stopped job has spent would only stop it again.
+  // A job that was stopped halfway needs its whole limit. With only the rest of the budget it would stop again.
   const fits = (job: Spender): boolean =>
     budget.grant(job, job.spentMicros === 0 || job.isOnlyTasks === true) !== undefined;
   const stuck = jobs.find((job) => !fits(job));
@@ -144,7 +144,7 @@ function doubled(run: RunState, limits: Limits): Record<LimitReason, Partial<Lim
   };
 }
 
-/** Each limit that some job needs raised, at a value that lowers no other job's. */
+/** Each limit that some job needs raised. A batch's limit applies to all its jobs, so it is the highest of any job. */
 function highestLimits(jobs: ResumableJob[]): Partial<Limits> {
   const names = new Set(jobs.flatMap(({ raised = {} }) => Object.keys(raised) as (keyof Limits)[]));
   const highest = (name: keyof Limits): number =>

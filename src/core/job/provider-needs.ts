@@ -8,10 +8,10 @@ import { type Feature, type Provider, runsFromCode } from '../conversation/provi
 export interface Demands {
   request: Partial<Pick<RequestParams, 'tools' | 'mcp_servers' | 'fallbacks'>>;
   hasDefaultTools: boolean;
-  /** Attachments, or tools of the worker's. */
+  /** The job has attachments, or may use the worker's own tools. */
   hasOwnSources: boolean;
   economy: boolean;
-  /** What is to be done once it has its answer. */
+  /** The tasks that follow the job's answer. */
   tasks: WantedTask[];
 }
 

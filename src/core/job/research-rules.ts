@@ -1,4 +1,4 @@
-/** How far a job's research has come. Only here does that depend on its kind. */
+/** How far a job's research has come, with one set of rules for each kind of research. */
 import { decide } from '../conversation/decide.js';
 import { limitAhead } from '../conversation/loop-state.js';
 import type { RunTerms } from '../log/executions.js';
@@ -15,9 +15,9 @@ interface ResearchRules {
   answeredAt(run: RunState): string | undefined;
   /** The limit that forbids more research, if one does. */
   limitAhead(run: RunState, terms: RunTerms): LimitReason | undefined;
-  /** It has found something since its start or its last write-up. */
+  /** Whether the run has found something since its start, or since its last write-up. */
   hasNewFindings(run: RunState): boolean;
-  /** The task whose findings are its answer, and which says how far it got at every ending. */
+  /** The task that makes the answer. It is concluded at every ending, so that a stopped run shows what it has. */
   lastTask?: TaskName;
 }
 

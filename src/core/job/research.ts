@@ -13,18 +13,18 @@ export interface DeepSettings {
 
 /** What some research found: its own words, and the passages of the sources that they rest on. */
 export interface Findings {
-  /** The run that they were made from. */
+  /** The run that did the research. */
   runId: string;
   subject: string;
   text: string;
-  /** A quote from a search is a stub, so each comes with the `statement` that cites it. */
+  /** A quote from a search result is very short, so each comes with the `statement` that cites it. */
   evidence: (Evidence & { statement?: string })[];
 }
 
-/** A question about research that is done. Nothing is planned or searched: a part is read in one request. */
+/** A question about finished research. Nothing is planned or searched, and each part is read in one request. */
 export interface Reading {
   parts: Findings[][];
-  /** What there are no notes on, and why. */
+  /** The subjects that have no findings, and why. */
   notCovered: string[];
 }
 

@@ -38,7 +38,9 @@ export interface Lost {
   /** What the broken streams had reported, which is a lower bound. */
   usage: Usage;
   costUsd: number;
-  /** What limits and budgets count instead: each at the run's most expensive segment, or its report if more. */
+  /**
+   * What limits and budgets count: each attempt at the run's most expensive segment, or at what it reported if more.
+   */
   estimatedCostUsd: number;
 }
 
@@ -233,7 +235,7 @@ export interface RunDetails extends Overview {
   url: string | null;
 }
 
-/** Without the totals that an outcome also has. */
+/** The ending alone, without the totals of an outcome. */
 export function endingIn(outcome: Ending): Ending {
   const { status, reason, error } = outcome as Ending & { reason?: string; error?: string };
   return { status, reason, error } as Ending;

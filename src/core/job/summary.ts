@@ -1,4 +1,4 @@
-/** The one account of what a job has come to. It is stored at every ending, and made from the log for any other run. */
+/** A job's summary. It is stored at every ending. For a run that has not ended, it is made from the log. */
 import { decide } from '../conversation/decide.js';
 import type { Attempt } from '../log/conversation-records.js';
 import type { ResultRecord, Summary } from '../log/records.js';
@@ -39,7 +39,9 @@ export function resultRecord(run: RunState, stoppedAs: Ending, notes: Note[] = [
   return { type: 'result', ...summaryWith(run, outcome, notes), outcome };
 }
 
-/** It sent nothing, because of the cap or because its time ran out in an outage, so a batch shows it as `not_started`. */
+/**
+ * Whether the run ended without sending anything, because of the cap or an outage. A batch shows it as `not_started`.
+ */
 export function hasOnlyWaited({ overview, spending }: Summary): boolean {
   return (overview.reason === 'wall_budget' || overview.reason === 'spend_cap') && spending.requests === 0;
 }

@@ -10,14 +10,14 @@ import type { LimitReason } from './result.js';
 import type { RunState } from '../log/run-state.js';
 import { toMicros } from '../usage.js';
 
-/** An ending that only a changed job gets past. */
+/** An ending that would come again on `resume`. The user has to change the job. */
 export type DeadEnd = 'context_window' | 'max_tokens' | 'unknown_stop_reason';
 
 export type Obstacle =
   | { kind: 'completed' | 'refused' | 'needs_approval' | 'nothing_to_write_up' | 'no_work' | 'budget' }
   | { kind: 'dead_end'; reason: DeadEnd }
   | { kind: 'limit'; reason: LimitReason }
-  /** It could go on, but someone has to ask for that. */
+  /** The run could go on, but only if a user asks for that with `resume`. */
   | { kind: 'needs_resume' };
 
 /** Why a run gets no new execution on these terms, if there is a reason. `resumed` is true if a user asks for one. */
@@ -51,7 +51,7 @@ export function obstacleToBatch(
   return work.some((job) => budget.grant(job, true) !== undefined) ? undefined : { kind: 'budget' };
 }
 
-/** An interrupted execution hands on its wall clock, unless that ran out while nothing was running. */
+/** A new execution continues the wall clock of an interrupted one, unless that ran out while nothing was running. */
 export function inheritedClock(run: RunState, limits: Limits): Pick<RunExecution, 'clockStartedAt'> {
   const { execution, result, sideRuns, conversation } = run;
   if (!execution || result) return {};

@@ -40,9 +40,11 @@ export interface AttemptRecord extends Sent {
   segment: number;
   /** The folder of the log that says whether it went into a Message Batch. Formats 1 and 2 sent each request alone. */
   pack?: string;
-  /** What a segment usually cost on its worker. It is kept while the run has none of its own to go by. */
+  /**
+   * What a segment usually cost on the worker. It is stored until the run has a segment, to estimate a lost attempt.
+   */
   estimate?: Spend;
-  /** What it holds of the monthly cap, if there is one. */
+  /** The id of the money that it holds under the monthly cap, if there is a cap. */
   hold?: string;
 }
 
@@ -83,11 +85,13 @@ export interface FailureRecord {
   concession?: DroppedFeature;
   /** The digests of the images and documents that were refused. */
   media?: string[];
-  /** The error did not say which, so a later guess at the same segment replaces this one. */
+  /**
+   * The error did not say which media it refused, so this is a guess. A later guess at the same segment replaces it.
+   */
   isGuess?: true;
   /** It was left out for its size. */
   tooLarge?: { url?: string; bytes: number };
-  /** As in the attempt, from what the worker had seen by its end. */
+  /** Replaces the attempt's `estimate`, since the worker has seen more segments by now. */
   estimate?: Spend;
 }
 

@@ -19,7 +19,7 @@ import type { Stamped } from './executions.js';
 export class Conversation {
   tools: ToolsRecord | undefined;
   readonly segments: Segment[] = [];
-  /** The segments that later requests carry: not discarded, and no format or wrap-up call. */
+  /** The segments that later requests send back: all but discarded ones, format calls and wrap-ups. */
   readonly carried: Segment[] = [];
   /** The attempts that have given no segment, by id, oldest first. */
   readonly unstored = new Map<string, Attempt>();
@@ -55,7 +55,7 @@ export class Conversation {
     return calls.filter(({ output }) => !output).map(({ block: { name, input } }) => ({ name, input }));
   }
 
-  /** What its requests have had to do without. */
+  /** Notes on what was left out of the requests, because the API refused it or the provider lacks it. */
   get concessions(): RequestNote[] {
     const leftOut = this.segments[0]?.sent.leftOut;
     const notes: RequestNote[] = leftOut ? [{ kind: 'tools_left_out', ...leftOut }] : [];
@@ -148,7 +148,7 @@ export class Conversation {
     else if (isCut(message) && !progressed) turn.setback = 'empty_cut';
     else if (wasCutInCall(message)) turn.setback = 'cut_call';
 
-    // Calls made before a fallback to another model are not that model's to wait for.
+    // After a fallback to another model, the calls that the first model made get no result.
     const fallback = message.content.findLastIndex((block) => block.type === 'fallback');
     const made = message.content.slice(fallback + 1).filter(isClientCall);
     this.#waitingCalls = sent.byToken && fallback < 0 ? [...this.#waitingCalls, ...made] : made;

@@ -10,7 +10,7 @@ import type { TaskName, WantedTask } from './side-runs.js';
 /** A record as it is stored: with its format version and the time it was written. */
 export type Stamped<R> = R & { v: number; at: string };
 
-/** What a command's own worker was given, so that `resume` can do as it did. */
+/** The options of a command's own worker, so that `resume` can start a worker like it. */
 export interface WorkerSetup {
   /** The path of a module that default-exports an array of tools. */
   toolsModule?: string;
@@ -25,16 +25,18 @@ export interface WorkerSetup {
 /** Where an execution runs. */
 export interface Placement {
   taskQueue: string;
-  /** The one process that serves a private queue, and its log if it is in the background. Standing workers have none. */
+  /**
+   * For a command's own worker: its process, and its log file if it is in the background. Absent for standing workers.
+   */
   owner?: { host: string; pid: number; startedAt: string; log?: string };
   setup?: WorkerSetup;
   /** The list of workflows in the Temporal UI, if its address is known. */
   workflowsUrl?: string;
-  /** That server may be sent text of prompts and answers. */
+  /** Whether the Temporal server may be sent text of prompts and answers. */
   preview?: boolean;
 }
 
-/** A user's decision to start or carry on. Only the newest execution may spend. */
+/** One start of a run or a batch, the first or a later one. Only the newest execution may spend. */
 export interface Execution extends Placement {
   type: 'execution';
   token: string;
@@ -45,7 +47,7 @@ export interface Execution extends Placement {
 export interface RunTerms {
   limits: Limits;
   economy: boolean;
-  /** What is to be done once it has its answer, in order. `withTasks` makes this of the other terms. */
+  /** The tasks that follow the answer, in order. `withTasks` derives them from the other terms. */
   tasks: WantedTask[];
   /** It only writes up what a stopped run has found, whatever the limits say. */
   wrapUp?: true;
@@ -65,7 +67,7 @@ export interface RunTerms {
   hasTable?: boolean;
   /** The batch that pays for its side runs, if the run is a reused one. */
   paidBy?: string;
-  /** Gets a summary at its ending. */
+  /** The URL that is called when the execution ends. */
   webhook?: string;
   /** Where the worker writes its results. */
   out?: string;
@@ -119,7 +121,7 @@ export function placementOf({ taskQueue, owner, setup, workflowsUrl, preview }: 
   return { taskQueue, owner, setup, workflowsUrl, preview };
 }
 
-/** Whether Temporal is sent text of this run. Both its job and its place have a say. */
+/** Whether Temporal is sent text of this run. Both the job and the execution must allow it. */
 export function showsPreviews({
   job,
   execution,

@@ -14,9 +14,11 @@ export const FORMAT_VERSION = 3;
 export interface CommandRecord {
   type: 'command';
   id: string;
-  /** Null for a client's own worker. Format 1 did not record it. */
+  /** The standing queue, or null for a client's own worker. Format 1 did not record it. */
   taskQueue?: string | null;
-  /** In a file's log: the batch was made from this other path, and carried on for the file, which had the same jobs. */
+  /**
+   * In a file's log: the batch was made from this other path. The file had the same jobs, and so carried the batch on.
+   */
   madeFrom?: string;
 }
 

@@ -14,7 +14,10 @@ export interface PackFault {
   requestId?: string;
 }
 
-/** Until `until`, in epoch milliseconds, the pack is left to its worker. After that anyone may settle it. */
+/**
+ * Until `until`, in epoch milliseconds, only the pack's own worker writes to it. After that, any worker may find out
+ * whether it was sent.
+ */
 export type PackRecord =
   /** Nothing has been sent. */
   | { type: 'gathering'; until: number }
@@ -32,7 +35,7 @@ export class PackState {
   }
 }
 
-/** Its requests go into the next pack. */
+/** The record of a pack that was never sent. Its requests go into the next pack. */
 export const GIVEN_UP = {
   type: 'unsent',
   fault: {

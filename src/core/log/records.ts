@@ -25,7 +25,7 @@ export interface Summary {
   live?: LiveStatus;
   /** When its research ended in an answer or a refusal. */
   answeredAt?: string;
-  /** What is left to do is what the next execution wants, and this lacks. */
+  /** The tasks that need no more work. */
   tasksDone: WantedTask[];
   spending: Spending;
   /** The part of its cost that batches which reuse it have paid, by batch. */

@@ -22,7 +22,7 @@ export interface DrawnCell {
   key: string;
   column: string;
   value: CellValue;
-  /** The table gave a reason to doubt it. */
+  /** The table marked the cell with a doubt or a bad verdict. */
   wasMarked: boolean;
 }
 

@@ -15,11 +15,11 @@ export class RunState {
   result: Stamped<StoredEnding> | undefined;
   /** The newest result of an earlier execution. */
   earlierResult: StoredEnding | undefined;
-  /** It stays empty where side runs do the research. */
+  /** Empty if side runs do the research. */
   readonly conversation = new Conversation();
   readonly sideRuns = new SideRuns();
   readonly planReviews: PlanReviewRecord[] = [];
-  /** The decision on its plan or on its branches' calls, since it last stopped. */
+  /** The user's decision on the plan or on the branches' tool calls, if one was made since the run last stopped. */
   review: PlanReviewRecord | undefined;
   /** For a follow-up: the run whose conversation it continues, as that was when it was asked. */
   continues: RunState | undefined;
@@ -40,7 +40,7 @@ export class RunState {
     return attempts.some(({ failure }) => failure?.concession === 'model') ? fallbackModel : params.model;
   }
 
-  /** The runs of its conversation, from the first to itself. */
+  /** The runs that share this conversation: the first run, then each follow-up, up to this one. */
   get lineage(): RunState[] {
     return [...(this.continues?.lineage ?? []), this];
   }
@@ -54,7 +54,7 @@ export class RunState {
     return (this.result ?? this.earlierResult)?.outcome.status === 'completed';
   }
 
-  /** The user's answer to what the run has stopped to ask. */
+  /** The user's decision, if the run has stopped for approval and has got one. */
   get decision(): { approved: boolean } | undefined {
     return this.review ?? this.conversation.carried.at(-1)?.approval;
   }

@@ -22,7 +22,7 @@ export interface Timetable {
   timeZone: string;
 }
 
-/** What the user has decided. */
+/** The settings of a schedule that are not in its template. */
 export interface ScheduleSettings {
   /** The folder of the template that nights are made from. */
   version: string;
@@ -38,7 +38,7 @@ export interface ScheduleRecord extends ScheduleSettings, Timetable {
   namespaceId: string;
 }
 
-/** The user has asked for a night now. A second record names the night that answered. */
+/** The user has asked for a night now. When that night begins, a second record names it. */
 export interface TriggerRecord {
   type: 'trigger';
   night?: string;

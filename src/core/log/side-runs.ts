@@ -12,11 +12,11 @@ export type TaskName = string;
 /** A task that a run is to do once it has its answer. */
 export interface WantedTask {
   task: TaskName;
-  /** Tells it from the same task on other terms. */
+  /** Tells apart two uses of one task, such as comparisons with two baselines. */
   key?: string;
   /** What the user gave to ask for it, such as `--check`, for messages. */
   option?: string;
-  /** So many results of this task were stored before it became due again, and do not count. */
+  /** The task has become due again, so this many of its stored results no longer count. */
   staleResults?: number;
 }
 
@@ -24,7 +24,7 @@ export interface PlannedSideRun {
   id: string;
   /** What it does, in a few words. */
   label: string;
-  /** Whatever its task has to remember of it. */
+  /** What the task needs to know about the side run later. Each task has its own shape. */
   about: unknown;
 }
 
@@ -51,7 +51,7 @@ export interface SideSpend extends Pick<Totals, 'id' | 'usage' | 'costUsd' | 'lo
   spending?: Spending;
   /** By the token of each execution that has worked on it. */
   charges?: Charges;
-  /** What its requests had to do without. */
+  /** Notes on what was left out of its requests. */
   concessions?: RequestNote[];
 }
 
@@ -60,10 +60,10 @@ export interface SideSpendRecord {
   runs: SideSpend[];
 }
 
-/** What came of a task. A later record of the same task replaces it. */
+/** The result of a task. A later record of the same task replaces it. */
 export interface TaskRecord extends WantedTask {
   type: 'task';
-  /** Nothing is missing that another try could get. */
+  /** The task is done: another try could add nothing. */
   isWhole: boolean;
   findings: unknown;
 }
@@ -72,7 +72,7 @@ export type SideRecord = SideRunsRecord | SideSpendRecord | TaskRecord;
 
 export interface SideRun extends PlannedSideRun, WantedTask {
   paidBy?: string;
-  /** As of the parent's last look. */
+  /** What the parent last read from the side run's log. */
   spend?: SideSpend;
 }
 
@@ -102,14 +102,14 @@ export class SideRuns {
     return this.#tasks.filter((record) => record.task === task);
   }
 
-  /** The tasks of which another try could get no more. */
+  /** The tasks that are done. */
   get done(): WantedTask[] {
     return this.#tasks
       .filter((record) => record.isWhole && this.resultOf(record) === record)
       .map(({ task, key }) => ({ task, key }));
   }
 
-  /** Those of `wanted` that another try could get more of. */
+  /** Those of the `wanted` tasks that are not done. */
   missing(wanted: WantedTask[]): WantedTask[] {
     return wanted.filter((task) => {
       const current = this.resultsOf(task.task).slice(task.staleResults);

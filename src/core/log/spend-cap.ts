@@ -4,7 +4,7 @@
  */
 import type { Stamped } from './executions.js';
 
-/** Null stands for all work in a cap, and for work without a tag in a charge. */
+/** In a cap, null means all work. In a charge, it means work without a tag. */
 type Tag = string | null;
 
 export interface CapRecord {
@@ -24,7 +24,10 @@ export class CapSettings {
     this.#changedAt = at;
   }
 
-  /** It stays true when the last cap is removed, so that another can be set with requests in flight. */
+  /**
+   * Whether this month's requests are counted. Counting goes on after the last cap is removed, since another may be
+   * set.
+   */
   get countsThisMonth(): boolean {
     return this.micros.size > 0 || this.#changedAt.startsWith(thisMonth());
   }
@@ -36,7 +39,7 @@ export interface CapCharge {
 }
 
 export interface Hold extends CapCharge {
-  /** The attempt that it is for names it. */
+  /** The attempt that uses the hold stores this id. */
   id: string;
   run: string;
   /** Its request is not sent on less, even when it is the only one. */
@@ -50,7 +53,7 @@ export type LedgerRecord =
   | ({ type: 'charge'; hold?: string } & CapCharge)
   /** What the month bought before its first cap. A later such record replaces it. */
   | { type: 'uncapped'; charges: CapCharge[] }
-  /** All that the records up to some number add up to. */
+  /** A snapshot: the sum of all records up to some number. */
   | { type: 'ledger'; spent: [Tag, number][]; uncapped: CapCharge[]; holds: Hold[] };
 
 /** Where the month stands against one cap. */
@@ -86,7 +89,7 @@ export class Ledger {
     }
   }
 
-  /** Against each of these caps. */
+  /** Where the month stands against each of these caps. */
   standings(caps: Iterable<[Tag, number]>): Standing[] {
     const holds = [...this.holds.values()];
     const held = holds.filter(({ isAbandoned }) => !isAbandoned);

@@ -27,8 +27,8 @@ export class Budget {
   }
 
   /**
-   * All that the job's own limit lets it spend, if that fits. With nothing else running, it may have whatever is
-   * left instead, if that covers an average job so far.
+   * What the job may spend, or undefined if it cannot start now. It gets all that its own limit allows, if that fits.
+   * If no other job is running, it may get the rest of the budget instead, if that covers an average job.
    */
   grant(job: Spender, isAlone: boolean): number | undefined {
     const { spentMicros, jobsRun } = this.ledger;

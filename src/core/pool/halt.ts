@@ -44,7 +44,10 @@ export function watchForHalt(state: HaltState, outcome: RunOutcome, rules: HaltR
   return { kind: 'halted', failures: rules.inARow, ...trouble };
 }
 
-/** Scattered over a batch, such jobs are tried again one after the other, and must not halt it for ever. */
+/**
+ * Whether the job's failure may be its own. A resumed batch tries such jobs one after the other, so their failing again
+ * must not halt it.
+ */
 export function isOwnTrouble(outcome: RunOutcome | undefined): boolean {
   return outcome?.status === 'failed' && ['not_found', 'lost_attempts', 'internal'].includes(outcome.reason);
 }

@@ -7,7 +7,7 @@ import type { DeliverySteps, Ref, WorkflowTimings } from '../protocol.js';
 
 /** A pool's money, and what has become of its jobs in this execution. */
 export interface PoolLedger extends HaltState {
-  /** The turn of the next job to consider. */
+  /** The place of the next job to consider, in the order of starting. */
   next: number;
   done: number;
   spentMicros: number;
@@ -73,11 +73,11 @@ export interface PlannedJob {
   spentMicros: number;
   /** It is a side run, or a job that has its answer. That costs little, so any remainder of the budget is worth having. */
   isOnlyTasks?: boolean;
-  /** It has failed for a reason that may be its own. To fail again says nothing about the other jobs. */
+  /** The job has failed before, perhaps for a reason of its own. Failing again does not count towards a halt. */
   hasOwnTrouble?: boolean;
   /** It gets at most this fraction of what the budget has left when it starts. */
   share?: number;
-  /** It plans its work by its limit, so a smaller one would silently give a thinner answer. */
+  /** The job plans its work by its limit, so it gets no smaller share: that would silently give a thinner answer. */
   needsWholeLimit?: boolean;
   /** It does not start with less than this to spend. */
   leastMicros?: number;
@@ -114,7 +114,7 @@ export interface PoolProgress extends Omit<BatchProgress, 'notes' | 'warnings'> 
   notes?: PoolNote[];
 }
 
-/** The next side runs of a task. With none, the task has no more to try, and says what came of it. */
+/** The next side runs of a task. If there are none, the task has ended, and the other fields say how. */
 export interface Round {
   jobs: PlannedJob[];
   budgetMicros: number;
@@ -122,6 +122,6 @@ export interface Round {
   ending?: Ending;
   /** There are questions that no branch has yet. */
   hasMore?: boolean;
-  /** A deep run's, for the Temporal UI. */
+  /** The branches of a deep run, for the Temporal UI. */
   branches?: Branch[];
 }

@@ -3,7 +3,7 @@
  * has a share. One that uses it up gets a second turn at the end, with what is left.
  */
 
-/** They come from an activity, so that changing them never breaks replay. */
+/** The rules come from an activity, so that changing them never breaks replay. */
 export interface ShareRules {
   /** What one request can cost. Until a job has finished, this much is held for each that runs. */
   requestMicros: number;
@@ -36,7 +36,9 @@ interface Tally {
 export interface ShareLedger<Job> {
   /** How many jobs have not been offered their first turn. */
   waiting: number;
-  /** What the finished jobs cost. Those that had only tasks left are no guide to research, and are counted apart. */
+  /**
+   * What the finished jobs cost. Jobs that had only tasks left cost far less than research, so they are counted apart.
+   */
   finished: Record<'research' | 'tasks', Tally>;
   /** The jobs that have used up their share, oldest first. */
   stopped: Job[];
@@ -49,7 +51,7 @@ export interface Grant {
   heldMicros: number;
 }
 
-/** The pool at the moment of an offer. */
+/** The pool's money and load when it considers a job. */
 export interface PoolState {
   /** What has not been spent, and the part of that which running jobs hold. */
   leftMicros: number;
@@ -58,7 +60,10 @@ export interface PoolState {
   concurrency: number;
 }
 
-/** `before` is what earlier executions of the batch spent. It counts as one finished job, so that it soon fades. */
+/**
+ * `before` is what earlier executions of the batch spent. Its average counts as one finished job, so that new jobs soon
+ * outweigh it.
+ */
 export function newShareLedger<Job>(
   waiting: number,
   before: { spentMicros: number; jobsRun: number },
@@ -116,8 +121,9 @@ export class Shares<Job extends Sharer> {
   }
 
   /**
-   * A stopped job that goes before any new one. When most jobs use up their share, new ones would only spread the
-   * money thinner. And when a new one `isStuck` for money, a stopped one may leave some of what is kept for it.
+   * A stopped job that should get its second turn before any new job starts. That is so in two cases. If most jobs use
+   * up their share, more new jobs would only spread the money thinner. And if a new job `isStuck` for lack of money,
+   * the stopped job may not need all that is kept for it.
    */
   takeOverdue(running: number, isStuck: boolean): Job | undefined {
     const { stopped, finished } = this.ledger;
