@@ -20,13 +20,13 @@ import { storedSummaryIn, summariseRun } from './summary.js';
 export interface JobView {
   entry: ManifestJob;
   row: BatchJobResult;
-  /** The run's own, whoever paid. Undefined if it has not started or cannot be read. */
+  /** The summary of the job's run, whichever batch paid for it. Undefined if it has not started or cannot be read. */
   summary?: Summary;
   /** The part of the summary's cost that this batch pays. */
   charge?: Charge;
-  /** Its log. Unless `whole` was asked for, a completed or refused run is known from its summary alone. */
+  /** The fold of the run's log. For a completed or refused run, it is read only if the query asks for `whole`. */
   run?: RunState;
-  /** With `outlined`, it stands in for the log. */
+  /** With `outlined`, this is given in place of `run`. */
   outline?: Outline;
   /** The earlier answer that the row shows, if it has no new one or that lacks its cells. Only with `whole`. */
   last?: RunState;
@@ -37,7 +37,10 @@ export interface JobQuery {
   entries?: AsyncIterable<ManifestJob> | Iterable<ManifestJob>;
   /** Whether to read all of a finished run, and not just its summary. */
   whole?: boolean | ((entry: ManifestJob, summary: Summary) => boolean);
-  /** Where a job has an outline, that will do in place of the whole run. It holds for the batch's own terms alone. */
+  /**
+   * Use a job's outline, if it has one, in place of its whole run. Outlines are valid only for the batch's stored
+   * terms.
+   */
   outlined?: boolean | ((outline: Outline) => boolean);
   /** The current execution has no children, because it is about to begin or to end. */
   isIdle?: boolean;
@@ -50,14 +53,14 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
   let batchStatus: Promise<LiveStatus> | undefined;
   let corrections: Promise<CorrectionLog> | undefined;
 
-  /** A job that was resumed by its own id is live or not by itself. */
+  /** A job is live if its batch is, unless it was resumed by its own id. */
   const liveStatus = async (run: Log): Promise<LiveStatus> => {
     const token = run.state.execution?.token ?? '';
     if (!hasExecution(batch, token)) return reader.liveStatus(run);
     return isIdle || !isOpen(batch, token) ? 'interrupted' : (batchStatus ??= reader.liveStatus(log));
   };
 
-  /** The job by its last record and its outline, if those say all that is asked for. */
+  /** Reads only the job's last record and its outline. Undefined if the query needs more than those. */
   const storedJob = async (entry: ManifestJob, run: RunLog): Promise<JobView | undefined> => {
     if (whole === true && !outlines) return undefined;
     const last = await run.peek();

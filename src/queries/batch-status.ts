@@ -6,7 +6,7 @@ import { sumUsd } from '../core/usage.js';
 import type { BatchLog } from '../store/store.js';
 import type { Reader } from './reader.js';
 
-/** What a job, or several with one status, add to their batch. */
+/** The status and the cost of one job, or of several jobs that have the same status. */
 export type StatusAndCost = Pick<BatchJobResult, 'status' | 'costUsd'>;
 
 /** `end` is how the batch is about to end, if it is. */
@@ -34,7 +34,9 @@ export async function overviewOfBatch(
   };
 }
 
-/** Jobs can be resumed or approved one by one after their batch has ended, so they have the last word. */
+/**
+ * Jobs can be resumed or approved one by one after their batch has ended, so their statuses decide that of the batch.
+ */
 function statusOf(stopped: Overview['status'], jobs: StatusAndCost[]): Overview['status'] {
   if (stopped === 'running' || lacksWorker(stopped)) return stopped;
   if (jobs.every(({ status }) => status === 'completed')) return 'completed';

@@ -7,10 +7,10 @@ import { cellsOf } from '../tasks/cells/result.js';
 import { earlierRun } from '../tasks/compare/last-known.js';
 import type { JobView } from './batch-jobs.js';
 
-/** Each costs the reading of a run. `history` gives all. */
+/** Each earlier answer means reading a whole run, so only a few are given here. `history` gives all. */
 const MOST_ANSWERS = 3;
 
-/** A row's cells as the research before the one that it shows had found them, newest first. */
+/** The row's cells in its earlier answers, newest first. */
 export async function earlierRowsOf(
   store: Store,
   { entry, run, last }: JobView,

@@ -29,7 +29,7 @@ export function hasTasksLeft(run: RunState, batch: BatchTerms, entry: ManifestJo
   return termsFor(run, termsOfJob(batch, entry)).tasks.length > 0;
 }
 
-/** A batch sees a run through its own columns, whichever the run was bought with or has been given since. */
+/** A batch shows a run with the batch's own columns and corrections, whichever columns the run was bought with. */
 export function viewOfEntry({ job, corrections }: Pick<ManifestJob, 'job' | 'corrections'>): RowView {
   return { columns: columnsOf(job.columns), corrections };
 }

@@ -77,7 +77,10 @@ async function batchListing(reader: Reader, log: BatchLog): Promise<Overview[]> 
   return [await overviewOfBatch(reader, log, parts), ...unfinished];
 }
 
-/** What the batch's result has settled, and the jobs that have to be read. A budget can leave thousands settled each night. */
+/**
+ * Splits a batch's jobs into those whose stored totals will do, and those that must be read again. A budget can leave
+ * thousands of jobs unstarted each night, and reading them all would be slow.
+ */
 async function splitJobs(
   store: Store,
   log: BatchLog,

@@ -38,7 +38,7 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus, view?: RowView)
   const inFlight = attemptInFlight(run, live ?? status);
   const totals = totalsOf(run, inFlight);
   const terms = run.execution && termsFor(run, run.execution);
-  // A side run is its parent's to carry on.
+  // Only its parent can resume a side run, so it has no next step of its own.
   const nextStep = run.header?.parent?.task ? undefined : nextStepOfRun(run, live ?? status, terms);
   const attempts = [
     ...run.conversation.segments.map(storedAttempt),

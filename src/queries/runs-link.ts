@@ -33,7 +33,10 @@ export async function linkToRuns(store: Store, batch: BatchState, ids: string[])
   return link;
 }
 
-/** A time after the start of every replaced execution, and before that of the newest. */
+/**
+ * A time that lies between the start of the run's newest execution and that of the one before. Undefined if it has only
+ * one.
+ */
 function newestSince({ executions }: RunState, batch: BatchState): string | undefined {
   const [previous, newest] = executions.slice(-2);
   if (!previous || !newest) return undefined;

@@ -5,7 +5,7 @@ import { citedTextsOf } from '../evidence/claims.js';
 import type { Store } from '../store/store.js';
 import { mapInOrder } from './reader.js';
 
-/** Those whose title, prompt and answer hold every word between them, whatever its case or accents. */
+/** The runs and batches that have each word in their title, prompt or answer, ignoring case and accents. */
 export async function withWords(store: Store, overviews: Overview[], search: string): Promise<Overview[]> {
   const words = plain(search).split(/\s+/);
   const found = await mapInOrder(overviews, async (overview) => {

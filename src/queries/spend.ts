@@ -71,7 +71,7 @@ export async function spendSince(
     .sort((a, b) => (by === 'day' ? 0 : b.costUsd - a.costUsd) || (a.key ?? '').localeCompare(b.key ?? ''));
 }
 
-/** The ids of at least those runs that bought anything since then. */
+/** The ids of all runs that bought anything since then, and perhaps of others. */
 async function runsSince(store: Store, since: number): Promise<Iterable<string>> {
   const names = since > 0 ? await store.days.since(new Date(since)) : undefined;
   const ids = names && (await runsIn(store, names).catch(ignoreUnreadable));

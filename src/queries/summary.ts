@@ -15,7 +15,7 @@ import { mapInOrder, type Reader } from './reader.js';
 
 export interface SummarisedRun {
   summary: Summary;
-  /** To look at, and never to write to: it has what its side runs have done up to now, which its log may lack. */
+  /** Only for reading. It includes what the side runs have spent up to now, which the run's own log may lack. */
   run: RunState;
 }
 
@@ -39,7 +39,7 @@ export async function summariseRun(reader: Reader, log: RunLog): Promise<Summari
   return { summary: summaryOf(run, live), run };
 }
 
-/** What a run's side runs have come to since its log last counted them. */
+/** The status and the cost of those side runs that have changed since the parent's log last counted them. */
 export async function newSideSpend(
   store: Store,
   run: RunState,

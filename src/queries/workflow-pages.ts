@@ -1,4 +1,7 @@
-/** What heads a run's page in the Temporal UI. The server keeps it, so it needs no worker. */
+/**
+ * The summary and the details at the top of a run's page in the Temporal UI. The server keeps them, so they need no
+ * worker.
+ */
 import type { ManifestJob } from '../core/log/batch.js';
 import { showsPreviews } from '../core/log/executions.js';
 import type { RunState } from '../core/log/run-state.js';
@@ -7,7 +10,7 @@ import { questionOf } from '../core/job/question.js';
 import { escapeMarkdown, excerpt, labelOf } from '../core/text.js';
 import { promptOf } from '../jobs/prompt.js';
 
-/** A batch's history holds each job's question, so that one is shorter. */
+/** The questions of all of a batch's jobs go into its history, so a job's is cut shorter. */
 const QUESTION_CHARACTERS = { run: 2000, job: 400, inPlan: 200 };
 
 /** As Markdown, in which the user's text stays text. */
@@ -49,7 +52,7 @@ export function shownQuestion(run: RunState, question: string): string {
   return showsPreviews(run) ? excerpt(question, QUESTION_CHARACTERS.inPlan) : '';
 }
 
-/** After a word, nothing in the question can begin a heading or a list. */
+/** The label in front keeps the question from being read as a heading or a list. */
 function detailsOf(question: string, length: number): string {
   return `**Question:** ${escapeMarkdown(excerpt(question, length))}`;
 }

@@ -15,12 +15,12 @@ export class Blobs {
     private readonly uses: Uses,
   ) {}
 
-  /** Keeps the content for as long as the folder `user` stays, and returns its name. */
+  /** Stores the content and returns its hash. `user` is the folder of the run or batch that needs it. */
   async put(content: Buffer, user: string): Promise<string> {
     const sha256 = nameOf(content);
     await this.uses.add(`blobs/${sha256}`, user);
     const stored = await this.storage.read(keyOf(sha256));
-    // Here are the right bytes, so a damaged copy is replaced, for the runs that had it too.
+    // We have the right bytes here, so a damaged copy is replaced. That mends the other runs that use it, too.
     if (stored && !stored.equals(content)) await this.storage.remove(`blobs/${sha256}`);
     if (!stored?.equals(content)) await this.storage.create(keyOf(sha256), content);
     return sha256;
@@ -36,7 +36,7 @@ export class Blobs {
     return content;
   }
 
-  /** Deletes the blobs that only users who are gone had. */
+  /** Deletes the blobs whose users have all been removed. */
   async release(isGone: (user: string) => boolean): Promise<void> {
     for (const folder of (await this.uses.drop(isGone)).filter((needed) => needed.startsWith('blobs/'))) {
       const content = await this.storage.read(`${folder}/content`);

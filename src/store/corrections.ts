@@ -49,7 +49,7 @@ export class Edits {
     return [...(this.#byKey.get(key) ?? []), ...alike].sort((a, b) => a.number - b.number);
   }
 
-  /** Those that have not been replaced or undone, now or by the ISO time `then`. */
+  /** The row's edits that have not been replaced or undone: now, or at the ISO time `then`. */
   inForce(row: CellEdit['row'], then?: string): StoredEdit[] {
     const edits = this.ofRow(row).filter(({ at }) => then === undefined || at <= then);
     const replaced = new Set(edits.map(({ replaces }) => replaces));
@@ -65,7 +65,7 @@ export class Edits {
 
 export type CorrectionLog = Journal<CorrectionRecord, Edits>;
 
-/** Every job of a batch asks for its corrections, and so reads only what is new. */
+/** Every job of a batch asks for its corrections, so the logs stay open, and each call reads only new records. */
 const openLogs = new WeakMap<Store, LRUCache<string, CorrectionLog>>();
 
 export function correctionsOf(store: Store, batch: BatchState): Promise<CorrectionLog> {

@@ -1,8 +1,9 @@
 /**
- * An index of what was written to on each day (UTC), so that a look at recent work reads no old work.
+ * An index of the runs and batches that were written to on each day (UTC), so that listing recent work reads no old
+ * work.
  *
- * It holds single runs and batches, which stand for their jobs and side runs. Its first day may lack some, and every
- * later day is whole. So it needs no migration, and its oldest days can be deleted at any time.
+ * It names single runs and batches, and not their jobs or side runs. Readers take the oldest day to be incomplete, and
+ * every later day to be complete. So the index needs no migration, and its oldest days can be deleted at any time.
  */
 import { LRUCache } from 'lru-cache';
 import { folderOfLog, type LogName, logNamesIn } from './paths.js';
@@ -16,7 +17,10 @@ export class Days {
 
   constructor(private readonly storage: Storage) {}
 
-  /** Call it before the record is written. `isNew` says that the log may have been here before, and been pruned. */
+  /**
+   * Call this before a record is written. A log that `isNew` is always noted, since a prune may have removed an earlier
+   * entry.
+   */
   async note({ kind, id }: LogName, at: string, isNew: boolean): Promise<void> {
     const key = `${ROOT}/${at.slice(0, 10)}/${folderOfLog(kind, id)}`;
     if (this.#noted.has(key) && !isNew) return;
@@ -44,7 +48,10 @@ export class Days {
     return [...names.values()];
   }
 
-  /** Deletes the days up to the last one that names one of these folders, since an id holds words of its prompt. */
+  /**
+   * Deletes the days up to the last one that names any of these folders. An id holds words of its prompt, so it must
+   * not outlast a prune.
+   */
   async forget(folders: ReadonlySet<string>): Promise<void> {
     const days = await this.all();
     const isNamed = ({ kind, id }: LogName): boolean => folders.has(folderOfLog(kind, id));

@@ -57,7 +57,7 @@ export function folderStorage(root: string): Storage {
   };
 }
 
-/** Most looks at a log find nothing new, so that case is the cheap one. */
+/** Most reads are for a record that does not exist yet, so that case avoids the cost of an exception. */
 async function ifPresent<T>(
   path: string,
   use: (path: string, bytes: number) => Promise<T>,

@@ -11,7 +11,7 @@ const PARALLEL_READS = 16;
 
 export interface Fold<R> {
   apply(record: Stamped<R>): void;
-  /** Only a state that can do without a damaged record has this. */
+  /** A state that can do without a damaged record has this method. For any other, damage is an error. */
   skip?(damage: DamageError): void;
 }
 
@@ -142,7 +142,10 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
     }
   }
 
-  /** A batch outlives its runs, so one use by the batch stands for all of theirs. */
+  /**
+   * Who keeps a job record's blobs from being pruned. For a batch's job that is the batch, which saves a write for each
+   * run.
+   */
   #userOfBlobs(record: StoredRecord): string | undefined {
     if (!('type' in record) || record.type !== 'job') return undefined;
     return record.batch === undefined ? this.folder : folderOfLog('batch', record.batch);

@@ -55,7 +55,9 @@ export class Manifest {
     private readonly toolsModule?: string,
   ) {}
 
-  /** Notes what the entries refer to first, so that `prune` never sees a reference without its use. */
+  /**
+   * Records the uses of other batches and blobs before the pages, so that `prune` never deletes what a page refers to.
+   */
   async write({ entries, readAttachment, since, left = [] }: ManifestDraft): Promise<void> {
     const { blobs, uses, records } = this.store;
     for (const sha256 of new Set(
@@ -120,7 +122,7 @@ export class Manifest {
     return this.#readList(this.#leftKey);
   }
 
-  /** Keeps `prune` from these runs, unless it has come first. */
+  /** Protects these runs from `prune`. Throws a `PrunedError` if it is too late for one of them. */
   async #hold(runs: RunReference[]): Promise<void> {
     const { uses, storage } = this.store;
     await uses.addAll(

@@ -7,12 +7,12 @@ export function scheduleOf(batchId: string): string | undefined {
   return NIGHT.exec(batchId)?.[1];
 }
 
-/** In epoch milliseconds. NaN for a batch that is no night. */
+/** When the night was due, in epoch milliseconds. NaN for any other batch. */
 export function dueTimeOf(batchId: string): number {
   return Date.parse(NIGHT.exec(batchId)?.[2] ?? '');
 }
 
-/** Their ids, newest first. */
+/** The ids of a schedule's nights, newest first. */
 export async function nightsOf(store: Store, schedule: string | undefined): Promise<string[]> {
   if (schedule === undefined) return [];
   return (await store.ids('batches'))

@@ -1,8 +1,8 @@
 /**
- * What a batch showed of each completed job when it ended, so that a later look need not read the job's whole log.
+ * What a batch showed of each completed job when it ended, so that `show` need not read the job's whole log.
  *
- * This is an index. An outline counts only while all that it was made from is as it was, and a job without one is read
- * from its log. So the pages need no format version, and one that cannot be read is no damage.
+ * This is only an index. An outline is used only if nothing that it was made from has changed. Otherwise the job is
+ * read from its log. So the pages need no format version, and a page that cannot be read is ignored.
  */
 import { createRequire } from 'node:module';
 import { gunzipSync, gzipSync } from 'node:zlib';
@@ -80,7 +80,10 @@ export class Outlines {
     }
   }
 
-  /** The execution fixes the batch's columns and terms, and the release how a job is shown. */
+  /**
+   * All that an outline depends on. The execution decides the batch's columns and terms, and the release how a job is
+   * shown.
+   */
   #basisOf({ corrections }: ManifestJob, endedAt: string): string {
     return JSON.stringify([version, this.log.state.execution?.token, endedAt, corrections]);
   }

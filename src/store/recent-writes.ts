@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { Storage } from './storage.js';
 
 const RECORD_OF_RUN = /^runs\/[^/]+\/\d+\.json$/;
-/** About what an entry takes beside its content. */
+/** Roughly the memory that a cache entry needs beside its content. */
 const ENTRY_BYTES = 1000;
 
 /**

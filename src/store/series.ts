@@ -68,7 +68,10 @@ export async function joinSeries(store: Store, { file, taskQueue }: Series, id: 
   await log.append(() => ({ type: 'command', id, taskQueue: taskQueue ?? null }));
 }
 
-/** The same jobs are the same command at any path. So a file that was moved or copied can carry on another's batch. */
+/**
+ * Adds a batch that was made from another path to this file's series. A moved or copied file has the same jobs, and so
+ * carries that batch on.
+ */
 export async function adoptBatch(store: Store, series: Series, { id, header }: BatchState): Promise<void> {
   const madeFrom = header?.file;
   if (series.file === undefined || madeFrom === undefined || madeFrom === series.file) return;
@@ -78,7 +81,10 @@ export async function adoptBatch(store: Store, series: Series, { id, header }: B
   await log.append(() => ({ type: 'command', id, taskQueue: series.taskQueue ?? null, madeFrom }));
 }
 
-/** A schedule that has had nights without this file, such as those of 0.2.0, brings them into the file's series. */
+/**
+ * Adds a schedule's earlier nights to the series of its file, if it has none of them. Schedules of 0.2.0 did not name a
+ * file.
+ */
 export async function bringNights(store: Store, series: Series): Promise<void> {
   if (series.file === undefined) return;
   for await (const member of membersOf(store, series))
@@ -98,7 +104,10 @@ async function* membersOf(
   yield* (await log.skipToEnd()).newestFirst();
 }
 
-/** Workers on another queue may have other tools, keys and users. What a client ran itself, any queue may build on. */
+/**
+ * Workers on another queue may have other tools, keys and users, so their batches are not in the series. A batch that a
+ * command ran with its own worker is in the series of every queue.
+ */
 function belongsTo(series: Series, batch: BatchState): boolean {
   const queue = queueOf(batch);
   const isNight = scheduleOf(batch.id) !== undefined;

@@ -1,4 +1,7 @@
-/** Where the caps and each month's ledger are kept. They lie apart from the runs, so pruning gives no money back. */
+/**
+ * Where the caps and each month's ledger are kept. They are apart from the runs, so pruning a run does not lower what
+ * was spent.
+ */
 import { LRUCache } from 'lru-cache';
 import {
   admission,
@@ -19,7 +22,9 @@ const MONTHS = 'caps/months';
 /** A ledger has two records for each request, so a reader begins at the newest of these snapshots. */
 const RECORDS_PER_SNAPSHOT = 100;
 const SNAPSHOT = /^\d+\.json$/;
-/** After this long, the newest snapshot may be nearer than the last record that this process has read. */
+/**
+ * After this long the ledger is opened again, since reading from the newest snapshot may be faster than catching up.
+ */
 const REOPEN_MS = 60_000;
 
 type LedgerLog = Journal<LedgerRecord, Ledger>;
@@ -37,17 +42,17 @@ export class SpendCaps {
     this.settings = new Journal(records, 'caps/settings', new CapSettings());
   }
 
-  /** This is all that a request costs the store while there is no cap. */
+  /** Whether any cap is set. Without one, a request needs no other read of the caps. */
   async exist(): Promise<boolean> {
     return (await this.settings.sync()).state.micros.size > 0;
   }
 
-  /** This month's, as it is now. */
+  /** This month's ledger, as it is now. */
   async ledger(): Promise<Ledger> {
     return (await (await this.#ledgers.forceFetch(thisMonth())).sync()).state;
   }
 
-  /** Against the caps that cover work with this tag. */
+  /** Where the month stands against each cap that covers work with this tag. */
   async standingsFor(tag: string | null): Promise<Standing[]> {
     return (await this.exist()) ? this.#standingsIn(await this.ledger(), tag) : [];
   }
@@ -68,7 +73,7 @@ export class SpendCaps {
     if (state.countsThisMonth) await this.append(() => ({ type: 'charge', hold, ...charge }));
   }
 
-  /** Replaces holds, unless they have been charged meanwhile. */
+  /** Stores these abandoned holds in place of the open ones, unless their workers have charged them meanwhile. */
   async abandon(holds: Hold[]): Promise<void> {
     await this.append((ledger) => {
       const open = holds.filter(({ id }) => ledger.holds.has(id));
@@ -85,7 +90,8 @@ export class SpendCaps {
       if (isDue) snapshot = { key: `${log.folder}/snapshots/${log.length}.json`, record: ledger.snapshot };
       return record;
     });
-    // A snapshot only saves reading, and a caller that tried again would be charged twice.
+    // A snapshot only saves reading, so a failed write is ignored. If it threw, the caller would try again and be
+    // charged twice.
     if (snapshot) await this.records.write(snapshot.key, snapshot.record).catch(() => undefined);
   }
 

@@ -122,7 +122,7 @@ export class Store {
     return namesIn(this.storage, kind);
   }
 
-  /** A follow-up has no copy of what it continues. */
+  /** A follow-up stores no copy of the conversation that it continues, so that is read from its parent's log. */
   async #loadConversation(run: RunState, { id, conversationOf = id, records }: Parent): Promise<void> {
     if (records === undefined) return;
     run.continues = (await this.run(conversationOf).upTo(records)).state;

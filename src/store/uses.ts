@@ -8,12 +8,12 @@ const MOST_SINGLE_USES = 4;
 /** The mark of a prune that was killed must not hide its batch for ever. */
 const PRUNE_MARK_MS = 3_600_000;
 
-/** The user that stands for a batch where it needs another only as a baseline. */
+/** The name under which a batch uses another one only as a baseline. `prune` treats such a use as weaker. */
 export function asComparer(folder: string): string {
   return folder + AS_BASELINE;
 }
 
-/** The folder of such a user. Undefined for any other. */
+/** The reverse of `asComparer`. Undefined for any other user. */
 export function comparerIn(user: string): string | undefined {
   return user.split('/').length === 3 && user.endsWith(AS_BASELINE)
     ? user.slice(0, -AS_BASELINE.length)
@@ -21,8 +21,9 @@ export function comparerIn(user: string): string | undefined {
 }
 
 /**
- * Who needs what: the reverse of the references in logs and manifests, by folder. A use is noted before the record
- * that makes it, so `prune` can tell what is needed without reading logs, which may be damaged or half written.
+ * An index of which runs, batches and schedules (the users) need which folders of the store. A use is written before
+ * the record that refers to the folder. So `prune` can tell what is needed without reading logs, which may be damaged
+ * or half written.
  */
 export class Uses {
   /** A list is named by its content, so it never changes. */
@@ -34,7 +35,10 @@ export class Uses {
     await this.storage.create(`${folderOf(folderOf('uses', needed), user)}/since`, Buffer.alloc(0));
   }
 
-  /** A table's rows can come from a hundred nights, and each write waits for the disk. So they share one list. */
+  /**
+   * A batch can reuse rows from a hundred nights, and each write waits for the disk. So many uses are written as one
+   * list.
+   */
   async addAll(needed: string[], user: string): Promise<void> {
     const distinct = [...new Set(needed)];
     if (distinct.length <= MOST_SINGLE_USES) {
@@ -71,8 +75,8 @@ export class Uses {
   }
 
   /**
-   * Marks a folder while `remove` looks at its users once more, and deletes it. Whoever adds a use looks at the marks
-   * afterwards, so at least one of the two sees the other.
+   * Marks a folder while `remove` checks its users once more and deletes it. A new user adds its use first and reads
+   * the marks afterwards, so at least one of the two sees the other.
    */
   async whilePruning<T>(folder: string, remove: () => Promise<T>): Promise<T> {
     const mark = folderOf('pruning', `${Date.now()} ${randomUUID().slice(0, 8)} ${folder}`);

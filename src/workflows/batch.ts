@@ -26,7 +26,7 @@ import { batchSettingsFrom, ledgerFrom, plannedJobsFrom } from './older-historie
 
 export async function batch(input: BatchInput): Promise<BatchOutcome> {
   const ref = refOf(input.execution);
-  // Only a batch that continues as new is believed about what it has spent.
+  // Whoever starts a workflow could pass any ledger, so it is used only after a continue-as-new.
   const carried = workflowInfo().continuedFromExecutionRunId ? input.ledger : undefined;
   const opened = batchSettingsFrom(
     await CancellationScope.nonCancellable(() =>

@@ -116,7 +116,7 @@ export class JobPool {
     const { concurrency } = this.settings;
     if (this.#shares && getsShare(job))
       return this.#shares.grant(job, { ...this.#budget.money, running, concurrency });
-    // Any remainder is worth having for a job that is under way.
+    // A job on its second turn takes whatever is left of the budget, as a job with only tasks does.
     const micros = this.#budget.grant(
       { ...job, isOnlyTasks: job.isSecondTurn ?? job.isOnlyTasks },
       running === 0,

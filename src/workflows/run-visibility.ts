@@ -17,7 +17,9 @@ const ATTENTION = defineSearchAttributeKey('LonghaulAttention' satisfies SearchA
 
 const QUESTION_CHARACTERS = 160;
 
-/** For a child's start, which is free, unlike a later update. */
+/**
+ * The attributes to start a child with. Setting them at the start adds no event to its history, unlike a later update.
+ */
 export function attributesAtStart(pool: PoolSettings, ownTag?: string): SearchAttributePair[] | undefined {
   if (!pool.searchable) return undefined;
   const tag = ownTag ?? workflowInfo().typedSearchAttributes.get(TAG);
@@ -56,7 +58,7 @@ export class RunVisibility {
     return outcome?.costUsd ?? this.#branches.reduce((sum, { costUsd }) => sum + costUsd, toUsd(loop.micros));
   }
 
-  /** What follows the status. */
+  /** The figures that follow the status: progress, cost and tokens. */
   get #figures(): string {
     const { loop, outcome } = this.#latest;
     const { limits } = this.settings;
@@ -93,7 +95,7 @@ export class RunVisibility {
     upsertMemo({ ending: this.#latest.status + this.#figures, ...(plan.length > 0 && { plan }) });
   }
 
-  /** Details are free, but each update of the index is an event and a database write. */
+  /** Each update of the search attributes is an event and a database write, so they are updated only now and then. */
   #index(): void {
     const { status, loop, outcome, attention } = this.#latest;
     const { pace, searchable, searchTag } = this.settings;

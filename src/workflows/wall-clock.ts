@@ -13,7 +13,10 @@ export class WallClock {
     this.deadline = carriedDeadline ?? (settings.clockStartedAt ?? Date.now()) + settings.limits.wallBudgetMs;
   }
 
-  /** Gives the run its whole budget again, from `ms` ahead. The timer learns of it when it fires. */
+  /**
+   * Starts the wall budget again in `ms` from now. The timer that is running is not reset: when it fires, it sleeps
+   * again.
+   */
   startIn(ms: number): void {
     this.deadline = Date.now() + ms + this.settings.limits.wallBudgetMs;
   }
