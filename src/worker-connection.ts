@@ -1,4 +1,7 @@
-/** A worker's connection to Temporal. Nobody else is awake to look after the embedded server and the schedules, so its workers do. */
+/**
+ * A worker's connection to Temporal. At night only workers are running, so they also restart the embedded server and
+ * restore the schedules.
+ */
 import { setTimeout as delay } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { NativeConnection, type Worker } from '@temporalio/worker';
@@ -55,7 +58,7 @@ export class WorkerConnection {
     await this.native.close();
   }
 
-  /** Resolves after the first turn. Trouble that lasts all night is told once. */
+  /** Runs the task now, and then again and again until `close`. A message that repeats is said only once. */
   async #repeat(
     everyMs: number,
     task: (onNotice: (message: string) => void) => Promise<void>,

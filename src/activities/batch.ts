@@ -45,7 +45,7 @@ export async function openBatch(
       logger.warn(warning, { id: input.id });
   const { plan } = log.state;
   const { budgetUsd, concurrency, out, webhook } = plan;
-  // Someone is there to fix this now. A scheduled night is worth more than its webhook.
+  // A bad webhook fails a command's batch at once, while someone can correct it. A scheduled night runs all the same.
   if (webhook !== null && schedule === undefined && !isContinued) webhookUrl(webhook, secrets);
   // The budget is a total over all executions, and a continued one carries its own count.
   const entries = isContinued ? [] : undefined;
@@ -71,7 +71,10 @@ export async function openBatch(
   };
 }
 
-/** Of the jobs whose turns lie between two numbers, those that have work left. A trial goes from the top. */
+/**
+ * The jobs that have work left, from place `from` up to `to` in the order of starting. With `--first`, that is the
+ * file's order.
+ */
 export async function planJobs(
   { store }: Dependencies,
   input: Ref & { from: number; to: number },

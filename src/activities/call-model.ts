@@ -81,7 +81,7 @@ export async function callModel(
       const limit = checkMayAsk(deps, run, input.ask);
       if (limit) return { outcome: 'limit', reason: limit, lost: run.conversation.loop.lost };
       if (!run.execution?.economy) {
-        // Loading the SDK can take a while, and a turn is for now.
+        // Loading the SDK can take a while, so it is done before the wait: a permit must be used at once.
         await deps.claude.client();
         if (!permit) tellFollowers = await waitForCacheEntry(deps, run);
         permit ??= await waitForTurn(deps, run, heartbeat);
@@ -149,7 +149,10 @@ function checkMayAsk(
   return undefined;
 }
 
-/** The last look before money is spent. A worker can stall on its claim, or on loading the SDK, until it is replaced. */
+/**
+ * The last check before money is spent. A worker can stall after writing its attempt, for so long that another replaces
+ * it.
+ */
 async function isOvertaken({ claude }: Dependencies, log: RunLog, input: CallInput): Promise<boolean> {
   await claude.client();
   const { state: run } = await log.sync();

@@ -15,7 +15,7 @@ export interface Timings extends WorkflowTimings {
   /** The longest that a stream may go without bytes, and with only pings. */
   streamIdleMs: number;
   pingsOnlyMs: number;
-  /** How often one worker may turn to the Message Batches API. */
+  /** How many calls a minute one worker may make to the Message Batches API. */
   ordersPerMinute: number;
   /** How long a pack of economy requests waits for another at first, and for how long it may gather them. */
   gatherMs: number;
@@ -79,7 +79,7 @@ export interface Resources {
   preview: boolean;
 }
 
-/** With what the worker's runs learn together. */
+/** The resources, and the state that all runs on a worker share. */
 export interface Dependencies extends Resources {
   pacer: Pacer;
   usualCosts: UsualCosts;

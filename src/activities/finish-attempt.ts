@@ -107,7 +107,7 @@ export function faultFailure(deps: Dependencies, run: RunState, fault: Fault): A
   if (!fault.retry)
     return ApplicationFailure.nonRetryable(withAdvice(fault, deps.claude.provider), fault.errorClass);
   const { firstRetryMs, longestRetryMs } = deps.timings;
-  // In an outage the worker's queue spaces requests out, and a run that is away for long would miss its end.
+  // In an outage the worker's queue already spaces requests out. A long backoff would only make the run resume late.
   const outage = deps.pacer.queueFor(run.job.params.model).outage;
   const longestMs = outage ? Math.max(firstRetryMs * OUTAGE_BACKOFF, outage.probeEveryMs) : Infinity;
   const backoffMs = Math.min(firstRetryMs * 2 ** (activityInfo().attempt - 1), longestMs, longestRetryMs);

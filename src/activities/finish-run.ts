@@ -71,7 +71,7 @@ export async function finishRun(deps: Dependencies, input: FinishInput): Promise
   };
 }
 
-/** A side run's trouble is told by the job that it serves. */
+/** A side run shows nothing of its own. Its parent reports its problems. */
 async function shownEnding({ isSearchable }: Dependencies, run: RunState): Promise<ShownEnding> {
   if (run.header?.parent?.task) return {};
   const details = wordedDetails(detailsOf(run, 'interrupted'));

@@ -16,7 +16,7 @@ import { planSideRuns } from './side-runs.js';
 import { withholding } from './withhold.js';
 import type { Ref } from '../core/protocol.js';
 
-/** The names here are in every history, so they are kept for good. */
+/** The names of the activities are stored in workflow histories, so they must never change. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is inferred from it.
 export function activitiesFor(resources: Resources) {
   const deps = {

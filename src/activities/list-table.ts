@@ -4,7 +4,7 @@ import { Context } from '../lifecycle/context.js';
 import { startTable } from '../lifecycle/list-table.js';
 import type { Dependencies } from './dependencies.js';
 
-/** On a standing queue, no command may be there when a search ends. */
+/** Starts a list's table on a standing worker, since there may be no command waiting when the search ends. */
 export async function startListTable({ store }: Dependencies, { id, execution: token }: Ref): Promise<void> {
   const list = await store.run(id).sync();
   const { execution } = list.state;

@@ -15,9 +15,12 @@ import { secretsOf } from './redaction.js';
 
 /** The API takes 100,000 requests and 256 MB. A worker holds a pack, and then its results, in memory. */
 const MOST = { requests: 2000, bytes: 64e6 };
-/** Runs hear of a Message Batch's end one by one, and the later the longer it took. A pack waits this share of that time. */
+/**
+ * Runs notice the end of a Message Batch at different times, and the longer it took, the further apart. So the next
+ * pack waits this share of that time for their requests.
+ */
 const SHARE_OF_LAST_WAIT = 0.05;
-/** A gateway gave up, and the API behind it may not have. */
+/** With these statuses a gateway gave up, but the API behind it may have created the Message Batch. */
 const GATEWAY_STATUSES = [502, 504];
 /** A new Message Batch may not be visible at once: for up to this many times `firstLookMs`. */
 export const UNSEEN_FOR = 20;
@@ -85,7 +88,10 @@ export class Packer {
     return this.#work.get(folder)?.done;
   }
 
-  /** Time in which this worker was not there has spread no runs out. */
+  /**
+   * Remembers how long a Message Batch took. Time before this worker started is left out, since its runs all look at
+   * once then.
+   */
   noteWait({ execution }: RunState, waitMs: number): void {
     this.#lastWaitMs.set(execution?.token ?? '', Math.min(waitMs, Date.now() - this.#startedAt));
   }

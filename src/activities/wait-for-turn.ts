@@ -10,7 +10,10 @@ import { countWait } from './metrics.js';
 
 /** The share of its wall budget that a job can lose by waiting here before its first request. */
 const BUDGET_SHARE = 0.1;
-/** A run stays away for this share of the time that it has waited, which keeps a long wait's history short. */
+/**
+ * The workflow sleeps for this share of the time that the run has waited so far. That keeps the history of a long wait
+ * short.
+ */
 const AWAY_SHARE = 0.1;
 /** The longest wait for another run's response to begin. */
 const CACHE_WAIT_MS = 20_000;
@@ -71,7 +74,8 @@ export async function waitForCap(
 export function stepWithoutTurn({ pacer, timings }: Dependencies, run: RunState): Step {
   const waitedMs = Math.max(0, Date.now() - run.lastRecordAt);
   const isUnsent = hasSentNothing(run);
-  // Its clock has not started, so nothing else would end its wait. A batch waits out an outage once, not once a job.
+  // The wall clock of a run that has sent nothing has not started, so only this ends its wait. A batch's jobs count the
+  // whole outage, so that the batch waits it out once, and not once for each job.
   const outageMs = pacer.queueFor(run.job.params.model).outage?.lastedMs ?? 0;
   const sufferedMs = run.header?.batch === undefined ? Math.min(outageMs, waitedMs) : outageMs;
   if (isUnsent && sufferedMs >= wallBudgetOf(run))

@@ -19,13 +19,13 @@ export interface ClaudeAccess {
   provider: Provider;
   /** What its tokens cost, as a multiple of the list prices. */
   priceFactor: number;
-  /** To keep out of errors. */
+  /** The secrets to remove from error messages. */
   credentials: (string | null | undefined)[];
   /** A user's own client may rewrite requests, and a cloud's signs or rewrites them, so both get them as objects. */
   takesEncodedBody: boolean;
 }
 
-/** A client's class may be renamed by a bundler, but not what it calls itself in requests. */
+/** A bundler may rename a client's class, so the provider is recognised by the client's user agent. */
 const USER_AGENTS: Record<string, ProviderName> = {
   AnthropicAws: 'aws',
   AnthropicBedrockMantle: 'bedrock',

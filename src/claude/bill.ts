@@ -21,7 +21,7 @@ interface Pass {
   model: string;
   usage: Usage;
   hourWrites: number;
-  /** It wrote the response, and is no summary or advice. */
+  /** The pass wrote the response itself. Others, such as compaction, are billed with it. */
   isOwn: boolean;
 }
 

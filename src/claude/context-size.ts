@@ -30,7 +30,10 @@ export function promptSizes(total: number, calls: number, before: number): numbe
   return Array.from({ length: calls }, (_, index) => first + growth * index);
 }
 
-/** The model is called again after each round of results, except those that were owed or that code asked for. */
+/**
+ * The model is called again after each round of tool results. Results at the very start, and those of calls from code,
+ * do not count.
+ */
 export function modelCallsIn(content: readonly BetaContentBlock[] = []): number {
   const direct = content.filter((block) => !isFromCode(block));
   const own = direct.slice(

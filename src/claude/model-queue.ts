@@ -159,7 +159,10 @@ export class ModelQueue {
   }
 }
 
-/** Probes take turns, so that one request which always fails cannot pass for an outage. */
+/**
+ * The order in which waiting requests are sent. In an outage, those with the fewest failures go first, so that one
+ * request which always fails cannot look like an outage.
+ */
 function compare(a: Place, b: Place, isProbe: boolean): number {
   return (
     (isProbe ? a.failures - b.failures : 0) ||

@@ -22,7 +22,7 @@ export async function probe(access: ClaudeAccess, name: string, ifUnknown: strin
   };
   const count = (): Promise<unknown> => client.beta.messages.countTokens({ model, messages }, OPTIONS);
 
-  // A gateway may refuse the list of models to a key that can use them, so counting has the last word.
+  // A gateway may refuse to describe a model to a key that can use it, so if that fails, we try counting tokens.
   const first = models && (await faultOf(describe, access));
   const fault =
     models && !first ? undefined : first && !first.answered ? first : await faultOf(count, access);

@@ -1,4 +1,6 @@
-/** What Longhaul itself says to the model. Each note is stored with its request, so these can be reworded freely. */
+/**
+ * What Longhaul itself says to the model. These texts are stored with their requests, so they can be reworded freely.
+ */
 import { wasCutInCall } from '../core/conversation/blocks.js';
 import type { RunState } from '../core/log/run-state.js';
 

@@ -1,4 +1,4 @@
-/** What to do after an attempt has failed, judged from the run's ledger. */
+/** What to do after an attempt has failed, judged from the run's log. */
 import { isThinking } from '../core/conversation/blocks.js';
 import { isLost } from '../core/conversation/lost-attempts.js';
 import type { Provider } from '../core/conversation/providers.js';
@@ -32,7 +32,10 @@ export function dropAfter(run: RunState, attempt: Attempt, fault: Fault): Droppe
   };
 }
 
-/** What a cloud or a gateway may lack, however sound the request. Each has its own status and words for that. */
+/**
+ * A setting that a cloud or a gateway may lack. Each reports that with its own status and wording, so several are
+ * matched.
+ */
 function unservedSetting(
   run: RunState,
   { ask }: Attempt,

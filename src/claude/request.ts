@@ -27,7 +27,7 @@ export interface PlannedRequest {
   wholeMessages: RequestParams['messages'];
   /** The container is in the middle of a call, so it cannot simply be left out. */
   awaitsCode: boolean;
-  /** The cache mark of Longhaul's own to give up first, if the API refuses one. */
+  /** Which of Longhaul's own cache marks to drop first, if the API refuses one. */
   ownMark?: 'cache_mark' | 'cache';
 }
 
@@ -186,7 +186,10 @@ function addOutputSchema(params: RequestParams, run: RunState, ask: RequestPurpo
   }
 }
 
-/** A conversation of its own: it has no citations to clash with the format, and costs a fraction of the research. */
+/**
+ * The request that formats an answer. It is a new conversation, since citations cannot go with an output format, and it
+ * costs far less.
+ */
 function formatParams({ job, conversation }: RunState): RequestParams {
   const { transcript } = conversation;
   const { model, max_tokens, messages, metadata, inference_geo, service_tier, workspace_id } = job.params;

@@ -23,7 +23,7 @@ export type Reply =
 
 export interface StreamOptions {
   signal: AbortSignal;
-  /** To keep out of a fault. */
+  /** The secrets to remove from error messages. */
   secrets: SecretValues;
   /** The request, if it is already encoded. */
   body: Buffer[] | undefined;

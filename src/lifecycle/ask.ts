@@ -51,7 +51,10 @@ export async function ask(context: Context, log: Log, input: string, options: As
   return startRun(context, { header, terms }, { ...options, taskQueue: queueToResumeOn(execution, options) });
 }
 
-/** A deep run has no conversation of its own, so its writer's goes on: that holds the report and all its evidence. */
+/**
+ * A deep run has no conversation of its own. The follow-up continues that of its writer, which holds the report and its
+ * evidence.
+ */
 async function aboutRun(store: Store, log: RunLog, question: string): Promise<JobRecord> {
   const { id, job, result } = log.state;
   if (result?.outcome.status === 'refused')
@@ -81,7 +84,7 @@ async function aboutRun(store: Store, log: RunLog, question: string): Promise<Jo
   };
 }
 
-/** What the research behind a run lacks, which an answer from it lacks too. */
+/** Notes on the gaps in a run's research. An answer that is based on the run has the same gaps. */
 function gapsBehind(run: RunState): Note[] {
   if (run.header?.parent) return run.job.notes ?? [];
   const missing =
@@ -124,7 +127,7 @@ async function aboutBatch(context: Context, log: BatchLog, question: string): Pr
   return reading(log.state.id, question, { parts: inParts(notes), notCovered }, settings, gaps);
 }
 
-/** A job's answer with its quotes, and all that its result says against taking it at its word. */
+/** A job's answer with its quotes, its cells and its warnings. */
 function answerAsNotes(subject: string, run: RunState, result: ResultData): Findings {
   const notes = notesOf(subject, run);
   const cells = Object.entries(('cells' in result && result.cells) || {}).map(

@@ -41,7 +41,7 @@ export interface BatchPlan extends ManifestDraft {
   title: string;
 }
 
-/** An economy job that waits holds nothing, and each wait can take an hour. */
+/** An economy job uses no slot while it waits, and each wait can take an hour. So many more run at once. */
 const defaultConcurrency = (economy: boolean): number => (economy ? 500 : 8);
 
 const DEFAULT_SETTINGS: BatchSettings = {

@@ -35,7 +35,7 @@ export function batchStart(
   return { kind: 'batch', log, header, terms, manifest };
 }
 
-/** Appends the execution if `mayBegin` holds when the log is at its newest, and says whether it did. */
+/** Appends the execution, unless `mayBegin` is false once the log is up to date. Says whether it did. */
 export async function beginExecution(
   store: Store,
   start: Start,
@@ -74,7 +74,7 @@ function termsOf<E extends Stamped<Execution> & { clockStartedAt?: number }>(
   return terms;
 }
 
-/** An id stands for one job for good. */
+/** An id belongs to one job for ever, so another job may not be started under it. */
 export function assertSameJob(
   { state: { id, header } }: Log,
   given: { fingerprint: string } | undefined,

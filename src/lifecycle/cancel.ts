@@ -52,7 +52,10 @@ export async function cancelStray(context: Context, id: string, force: boolean):
   return true;
 }
 
-/** Only a worker has the key to cancel a Message Batch. If none can start, the result warns of the open one. */
+/**
+ * Only a worker has the API key that cancelling a Message Batch needs. If none can start, the result warns that it is
+ * open.
+ */
 async function cancelMessageBatches(context: Context, log: Log): Promise<void> {
   if (log.kind === 'batch') {
     await mapInOrder(readJobs(context, log), async ({ row, summary }) => {

@@ -65,7 +65,10 @@ function startFrom(
   return sideRunStart(store, { id: origin.parent, execution }, id, origin.maxCostMicros);
 }
 
-/** Its parent has stored its job. Continuations are counted per run, and the other limits are the parent's. */
+/**
+ * The parent has stored the side run's job already. The side run gets the parent's limits, with its own share of money
+ * and tokens.
+ */
 async function sideRunStart(store: Store, ref: Ref, id: string, maxCostMicros: number): Promise<ChildStart> {
   const parent = await store.readRun(ref.id);
   assertOpen(parent, ref);

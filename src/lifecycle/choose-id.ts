@@ -93,7 +93,7 @@ async function latestOf(
   options: IdOptions,
 ): Promise<Log | undefined> {
   const { kind } = command;
-  // A night must run, whatever has become of the one before.
+  // With `--again` or `--since`, the command starts even if the record of the last one is damaged.
   const startsAnyway = options.again === true || (kind === 'batch' && command.request.since !== undefined);
   let isNewest = true;
   for await (const record of commands.newestFirst()) {
@@ -113,7 +113,7 @@ async function latestOf(
     } catch (error) {
       const { header } = log.state;
       const problem = problemWith(log, error);
-      // What would not be carried on need not be readable.
+      // The damage does not matter if the command would start anew anyway.
       if (startsAnyway || (header && !isYounger(header.at))) return undefined;
       throw new LonghaulError(problem, { cause: error });
     }

@@ -23,7 +23,7 @@ import type { BatchLog, Log, Store } from '../store/store.js';
 
 const LOOK_MS = 250;
 
-/** How long a worker waits for the following command: for its first sign of life, and for its files. */
+/** How long a worker waits for the command that follows the work: for it to begin writing, and for it to finish. */
 const PATIENCE = { answerMs: 15_000, writingMs: 15 * 60_000 };
 
 export async function writeResults(
@@ -54,7 +54,10 @@ export async function refreshFolder(
   return isRunning ? undefined : writeResults(reader, shown, folder);
 }
 
-/** The worker's files: the folder of the run or batch, and that of the batch whose job has run by its own id. */
+/**
+ * Writes the folder of a run or a batch on the worker. If a batch's job has run by its own id, it also refreshes the
+ * batch's folder.
+ */
 export async function deliverFiles(reader: Reader, log: Log, end: ExecutionEnd): Promise<DeliveryNote[]> {
   const { out, clientOut } = log.state.execution ?? {};
   const own = out ? await writeResults(reader, log, out, { end }) : undefined;
@@ -70,7 +73,7 @@ export async function batchWithFolder(store: Store, log: Log): Promise<BatchLog 
   return batch?.state.execution?.out ? batch : undefined;
 }
 
-/** The message is stored, so that the jobs are read once an ending, however often it is posted. */
+/** The message for the webhook. It is stored, so that a retry of the webhook does not read all the jobs again. */
 export async function messageForWebhook(
   reader: Reader,
   log: Log,

@@ -105,7 +105,10 @@ async function outlineJobs(reader: Reader, log: BatchLog): Promise<BatchSummary>
   return summary;
 }
 
-/** A job that cannot be shown must not keep its batch from ending. Whoever shows it meets the same error. */
+/**
+ * An error in showing one job must not keep its batch from ending. The job gets no outline, so `show` reports the
+ * error.
+ */
 function outlineIfAny(store: Store, view: JobView, log: BatchLog): Outline | undefined {
   try {
     return outlineOf(store, view, log.state);

@@ -132,7 +132,7 @@ export async function resumeFind(
     });
 }
 
-/** The process that starts the table may have another working folder. */
+/** Makes the folder absolute, since the process that starts the table may have another working folder. */
 function tableDeliveries(given: Deliveries, before?: Deliveries): Pick<TableRequest, keyof Deliveries> {
   const { out, webhook, clientOut } = deliveriesFrom(given, before);
   return { out, webhook, clientOut: clientOut && resolve(clientOut) };

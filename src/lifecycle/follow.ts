@@ -16,7 +16,10 @@ export const FIRST_CHECK_MS = 1000;
 const LEAST_CHECK_MS = 250;
 const LONGEST_CHECK_MS = 10_000;
 
-/** A workflow that a schedule or a parent started writes its own first records, and can be seen between two of them. */
+/**
+ * Waits until the log has an execution. A workflow that a schedule or a parent started writes its first records itself,
+ * a moment after it begins.
+ */
 export async function awaitBeginning(context: Context, log: Log, waitMs = Infinity): Promise<void> {
   const deadline = Date.now() + waitMs;
   while (!log.state.execution && Date.now() < deadline) {
@@ -43,7 +46,7 @@ async function follow(context: Context, log: Log): Promise<void> {
     if (state.result && !context.releases.has(state.id)) return;
 
     const { client } = await context.temporal();
-    // Another terminal's death shows nowhere in Temporal, so it is looked for often.
+    // Temporal does not notice when another command's process dies, so we check for that more often.
     const isForeign = execution.owner !== undefined && !context.owns(execution);
     const began = Date.now();
     await workflowEnd(context, client, state.id, isForeign ? FIRST_CHECK_MS : waitMs).catch(() => undefined);
@@ -62,7 +65,10 @@ async function follow(context: Context, log: Log): Promise<void> {
   context.releases.delete(state.id);
 }
 
-/** Mends what has happened to an open execution's process or workflow. */
+/**
+ * Checks an open execution once. Takes it over if its process has died, restarts its workflow if that is lost, and
+ * stores a result if the workflow closed without one.
+ */
 export async function lookAfter(context: Context, log: Log, execution: Execution): Promise<void> {
   await monitor(context, log, execution).catch((error: unknown) => {
     if (error instanceof LonghaulError || !isRpcError(error)) throw error;

@@ -12,8 +12,11 @@ import type { Context } from './context.js';
 import { awaitEnd } from './follow.js';
 
 /**
- * An order that nobody collects is billed all the same, so those that the new batch does not take over are ended.
- * Returns the jobs for which that must wait, because the new batch has orders in the same Message Batches.
+ * A request in a Message Batch (an order) is billed even if nobody collects it. So the orders that the new batch does
+ * not take over are cancelled and counted.
+ *
+ * Returns the jobs that must be cancelled later, because their Message Batch also holds orders that the new batch
+ * needs.
  */
 export async function settleUnended(
   context: Context,

@@ -111,7 +111,10 @@ async function tablesOf(store: Store, id: string): Promise<string[]> {
   return ids.sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
 }
 
-/** What came from the web goes in as variables, and so stays text. The description does not, or it would label every row. */
+/**
+ * The name and the URL came from the web, so they go in as variables, which are never read as a template. The list's
+ * description is no variable, since variables make a row's label.
+ */
 function jobFor({ name, url }: Listed, list: string, row: Job): BatchJob {
   return {
     ...row,

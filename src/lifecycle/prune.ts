@@ -56,8 +56,9 @@ export async function prune(
     toRemove.delete(folderOfOverview(head));
   };
   /**
-   * Each night of a table reuses runs of the nights before, so keeping whatever a kept batch needs would keep them all.
-   * A batch that only such a batch needs goes, and leaves its runs for a later prune.
+   * Each night of a table reuses runs of the nights before. Keeping every batch that a kept batch needs would keep them
+   * all. So if a batch is needed only by batches that are themselves old enough to go, its log is deleted, and its runs
+   * stay for a later prune.
    */
   const fateOf = async (family: Family): Promise<'goes' | 'leaves_runs' | 'stays'> => {
     const needs = await needsOf(store, family, stays);
@@ -75,7 +76,7 @@ export async function prune(
     const why = await whyKept(store, family, cutoff);
     if (why !== undefined) spare(family, why);
   }
-  // Whatever is kept may need another in its turn.
+  // A family that is kept may itself need another, so repeat until nothing changes.
   for (let before = Infinity; toRemove.size < before;) {
     before = toRemove.size;
     for (const family of toRemove.values()) await fateOf(family);
@@ -107,7 +108,10 @@ export async function prune(
   return pruned;
 }
 
-/** A batch's use of a blob stands for that of all its runs, so it lasts as long as any of them. */
+/**
+ * Deletes the blobs that nothing needs any more. A batch's use of a blob covers its runs, so it lasts while any of them
+ * is kept.
+ */
 async function release(store: Store, overviews: Overview[], gone: Set<string>): Promise<void> {
   const withKeptRuns = new Set<string>();
   const withRemovedRuns = new Set<string>();
@@ -185,7 +189,7 @@ function asUnreadable(error: unknown): DamageError | NewerFormatError {
 
 async function needsOf(store: Store, { head, members, owner }: Family, stays: Stays): Promise<Need[]> {
   const folders = members.map((member) => folderOfOverview(member));
-  // A run that its batch has left behind is needed by whatever needed that batch.
+  // If a run's batch was pruned before, whatever needed that batch needs the run.
   const batch = head.kind === 'batch' ? head.id : owner ? null : head.batch;
   if (batch === null) return sourceNeeds(store, folders, stays);
   const sources = await sourceNeeds(store, [...folders, folderOfLog('batch', batch)], stays);

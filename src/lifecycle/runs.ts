@@ -28,11 +28,11 @@ export interface RunOptions extends IdOptions, Deliveries {
   economy?: boolean;
   /** @internal The tools that a standing worker must have, which do not change the job's identity. */
   toolNames?: string[];
-  /** @internal Begins the id. */
+  /** The first words of the id. */
   label?: string;
 }
 
-/** Where a run's endings go. Both stay through `resume` and `approve`. */
+/** Where a run's results go when it ends. The settings stay through `resume` and `approve`. */
 export interface Deliveries {
   /** A folder on the worker, where it writes the report and the answer. */
   out?: string | null;

@@ -28,7 +28,7 @@ import { mapInOrder } from '../queries/reader.js';
 import type { RunLog, Store } from '../store/store.js';
 import { assertSameJob } from './begin.js';
 
-/** An economy run that waits holds nothing, and each wait can take an hour. */
+/** An economy run uses no slot while it waits, and each wait can take an hour. So many more run at once. */
 const AT_ONCE = { direct: 4, economy: 200 };
 /** A prompt has about this many characters a token, and a fetched page this many tokens. */
 const ROUGHLY = { charactersPerToken: 2.5, pageTokens: 25_000 };
@@ -164,7 +164,7 @@ export async function closeTasks(store: Store, log: RunLog): Promise<Note[]> {
     if (task !== undefined && !hasAnswer(run))
       await conclude(log, { task }, await contextOf(store, run, { task }, tried));
     const { tasks = [] } = run.execution ?? {};
-    // However a list ends, it keeps the verdicts that it has.
+    // A list that has not completed still shows its items, so its tasks are concluded too.
     const ofUnfinished = run.job.research.kind === 'list' ? tasks : [];
     for (const wanted of hasAnswer(run) ? run.sideRuns.missing(tasks) : ofUnfinished)
       await conclude(log, wanted, await contextOf(store, run, wanted, tried));

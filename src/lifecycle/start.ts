@@ -42,7 +42,7 @@ export interface StartOptions {
   resumed?: boolean;
   /** The job itself asks for previews. */
   preview?: boolean;
-  /** The new execution only winds the run down. */
+  /** The new execution only cancels the run's open Message Batch, and ends as cancelled. */
   cancel?: true;
   /** Said just before a new execution begins to spend. */
   notice?: string;
@@ -111,7 +111,7 @@ export async function startOrJoin(
 /** Starts the current execution's workflow again if Temporal has lost it, or never had it. */
 export async function relaunchIfGone(context: Context, log: Log): Promise<void> {
   const { id, execution } = log.state;
-  // A private queue is its owner's to watch.
+  // Only the process that owns a private queue restarts workflows on it.
   if (!execution || (execution.owner && !context.owns(execution))) return;
   const { client } = await context.temporal();
   const workflow = await describeWorkflow(client, id);
@@ -142,7 +142,10 @@ function isOutOfTime(log: Log): boolean {
   return clockStartedAt + limits.wallBudgetMs <= Date.now();
 }
 
-/** A changed note in a sheet, say, belongs in the results, although there is nothing to run. */
+/**
+ * Stores a manifest that was edited in a way that buys nothing, such as a comment in the sheet, so that the results
+ * show it.
+ */
 async function keepEditedManifest(context: Context, start: Start): Promise<void> {
   if (start.kind === 'run' || !start.manifest) return;
   const { log, terms } = start;
@@ -159,7 +162,10 @@ async function keepEditedManifest(context: Context, start: Start): Promise<void>
   });
 }
 
-/** A job that was resumed by its own id, in a process that then died, leaves a workflow that would keep the batch from starting it. */
+/**
+ * Closes the workflows of jobs that were resumed by their own ids in a process that has died. They would keep the batch
+ * from starting those jobs.
+ */
 async function freeIdsOfJobs(context: Context, log: BatchLog): Promise<void> {
   for await (const { summary, run } of readJobs(context, log, { isIdle: true })) {
     if (run && lacksWorker(summary?.live) && !hasExecution(log.state, run.execution?.token))

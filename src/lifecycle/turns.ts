@@ -1,4 +1,7 @@
-/** A command that finds its run or batch at work joins it. If that work does less than it asks, it takes its turn after. */
+/**
+ * A command whose run or batch is already running joins it. If it asks for more than that work does, it waits and then
+ * does the rest.
+ */
 import { LonghaulError } from '../core/errors.js';
 import { hasAnswer } from '../core/job/research-rules.js';
 import { termsOfJob } from '../queries/job-terms.js';
@@ -42,7 +45,10 @@ async function waitFor(context: Context, log: Log): Promise<void> {
   await awaitEnd(context, log);
 }
 
-/** Whether the command wants jobs or tasks that the running execution lacks. Other limits do not count: it keeps its own. */
+/**
+ * Whether the command wants jobs or tasks that the running execution lacks. Different limits alone are no reason to
+ * wait.
+ */
 async function asksForMore(store: Store, start: Start): Promise<boolean> {
   if (start.kind === 'run') {
     const { execution } = start.log.state;

@@ -39,7 +39,7 @@ async function look(context: Context, log: Log): Promise<WaitOutcome | undefined
     return execution?.out && (await isFinishing(context, log)) ? undefined : lookAtTable(context, log);
   if (execution && !execution.owner) await lookAfter(context, log, execution);
   else if ((await context.liveStatus(log)) === 'interrupted')
-    // A worker ends just after its work does.
+    // The worker may have exited because the work has just ended, so read the log once more.
     return (await log.sync()).state.result ? look(context, log) : 'interrupted';
   return undefined;
 }
@@ -51,7 +51,7 @@ async function lookAtTable(context: Context, log: RunLog): Promise<WaitOutcome |
   const { id, isDue } = await tableOf(context.store, log);
   if (!isDue) return id === undefined ? 'ended' : look(context, context.store.batch(id));
   const willStart = execution?.owner ? isAlive(execution.owner) : await isFinishing(context, log);
-  // Whoever was to start it may have done so just now, and gone.
+  // The process that starts the table may have done so just now, and then exited.
   return willStart || !(await tableOf(context.store, log)).isDue ? undefined : 'interrupted';
 }
 

@@ -27,7 +27,7 @@ export function superseded({ id }: Ref): ApplicationFailure {
   );
 }
 
-/** For work that a workflow names and nobody has asked the store for. */
+/** The failure for a workflow that asks for work which is not in the store. */
 export function notInStore(why: string): ApplicationFailure {
   return ApplicationFailure.nonRetryable(why, 'not_in_store');
 }

@@ -9,7 +9,7 @@ const NO_LOGIN = /\/(nologin|false|true|sync)$/;
 /** What macOS and Windows keep beside people's folders. */
 const NOT_A_PERSON = /^(\..*|Shared|Guest|Deleted Users|Public|Default.*|All Users|desktop\.ini)$/i;
 
-/** Yes, if it cannot tell. */
+/** Returns true if the accounts cannot be read. */
 export function hasOtherUsers(): boolean {
   try {
     const { uid, homedir } = userInfo();

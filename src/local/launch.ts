@@ -45,7 +45,7 @@ interface Launch {
 /** Starts a detached server and records it. The caller holds the lock. A failure leaves no process. */
 export async function launch(options: Launch): Promise<ServerState> {
   const preferred = [options.lastPorts, USUAL_PORTS];
-  // Or the ports of a server that this process started a moment ago would count as taken.
+  // Without this, the ports of a server that this process started a moment ago would count as taken.
   clearLockedPorts();
   // A port can be taken between our look and the server's bind, for example by another home's server.
   // The loser exits without a dependable message, so every early exit gets more tries, on unusual ports.

@@ -21,7 +21,10 @@ export interface ServerState {
   ports: Ports;
   /** False from the spawn until the server is known to be ours and is set up, and again once it is stopping. */
   ready: boolean;
-  /** Tells a start that is under way, has failed or was interrupted from a stop on purpose. */
+  /**
+   * Set while a start is under way, and stays if it fails or is interrupted. A server that was stopped on purpose lacks
+   * it.
+   */
   starting?: true;
 }
 

@@ -99,7 +99,10 @@ async function isTooOldToResume(reader: Reader, log: BatchLog, request: SeriesRe
   return (await isOvertaken(reader.store, log, request)) && (await reader.liveStatus(log)) !== 'running';
 }
 
-/** A table that is kept by a max age has moved on since, and a new batch keeps this one's answers anyway. */
+/**
+ * With a max age: whether the series has a newer batch than this old one. A new batch reuses the old one's answers
+ * anyway.
+ */
 async function isOvertaken(
   store: Store,
   { state }: BatchLog,
@@ -122,7 +125,10 @@ async function wouldBeOwnBaseline(reader: Reader, log: BatchLog, request: Series
   return earlier.done === true;
 }
 
-/** It began today, and none of its answers is too old. A spent budget is never renewed on the same day. */
+/**
+ * Whether the batch began within 12 hours and has no answer that is too old. One that has spent its budget counts too,
+ * so that repeating a command never gives it a new budget on the same day.
+ */
 async function isCurrent(
   reader: Reader,
   log: BatchLog,

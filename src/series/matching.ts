@@ -5,7 +5,7 @@ import { ownKeyOf, questionIdOf } from '../jobs/row-identity.js';
 
 export interface Match<Entry extends ManifestEntry> {
   entry: Entry;
-  /** It asked for the same research. Otherwise it has only the same key or the same question. */
+  /** The entry asked for the same research. Otherwise it has only the same key or the same question. */
   isAlike: boolean;
 }
 

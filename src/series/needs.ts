@@ -21,8 +21,9 @@ export async function sourceNeeds(store: Store, folders: string[], stays: Stays)
 }
 
 /**
- * A comparison holds all that it shows, so only the newest batch of a chain needs its baselines: to finish its
- * comparisons, and to hand on those of the jobs that did not finish.
+ * The batches and schedules that still need this batch as a baseline. A finished comparison copies what it shows. So
+ * only the newest batch of a chain needs its baselines: to finish its comparisons, and to pass on those of unfinished
+ * jobs.
  */
 export async function baselineNeeds(store: Store, id: string, stays: Stays): Promise<Need[]> {
   const needs: Need[] = [];

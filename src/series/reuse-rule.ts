@@ -96,7 +96,10 @@ export function fieldsOf(choice: Choice, facts: RowFacts, rules: Rules): Partial
   };
 }
 
-/** An answer does not get younger by being reused, but the edits that follow a `--reuse` keep what it asked for. */
+/**
+ * Age counts from the research. But without a max age, an answer that `--reuse` asked for counts from then, so that
+ * later edits keep it.
+ */
 function isYoung({ at, source }: ReusableRun, { maxAgeMs }: Rules): boolean {
   return maxAgeMs === undefined ? isYounger(source?.entry.askedForAt ?? at) : isYounger(at, maxAgeMs);
 }
@@ -106,7 +109,7 @@ function isDueForRetry({ at, couldNotLookSince }: ReusableRun, { maxAgeMs }: Rul
   return !isYounger(at, retryAfterMs(at, couldNotLookSince));
 }
 
-/** Whoever has just said `--again` wants nothing older. */
+/** Whether `--again` was given for the row lately, and after this run. The user then wants nothing older. */
 function wasGivenUp({ at }: ReusableRun, { askedAgainAt }: Earlier): boolean {
   return askedAgainAt !== undefined && at < askedAgainAt && isYounger(askedAgainAt);
 }
@@ -120,7 +123,7 @@ function comparisonOf(choice: Choice, compared: RowComparison, rules: Rules): Ro
   const { baseline, change } = compared;
   if (!isKeptAsItIs(choice, compared, rules))
     return { baseline, change: change === 'kept' ? undefined : change };
-  // A change must be told on some night, although the money ran out on the night that found it.
+  // If the money ran out before a row was compared, it is compared now, so that its change is still reported.
   const open = choice.kind === 'young' ? choice.candidate.openBaseline : undefined;
   return open ? { baseline: open } : { change: 'kept' };
 }

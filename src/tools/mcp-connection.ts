@@ -22,7 +22,7 @@ interface CallOptions {
   signal: AbortSignal | undefined;
 }
 
-/** A server, over as many sessions as it takes. */
+/** A connection to one MCP server. It opens a new session whenever the last one is lost. */
 export interface McpConnection {
   tools: Tool[];
   call(params: CallToolRequestParams, options: CallOptions): Promise<CallToolResult>;

@@ -45,7 +45,7 @@ export interface DryRun {
   budgetUsd: number | null;
   /** How many jobs the concurrency and the budget let run at once. */
   atOnce: number;
-  /** Each job can pass its limit by one request. A budget takes that into account as soon as the job ends. */
+  /** Each job can pass its limit by one request. Under a budget, only the jobs that run at once can do so unnoticed. */
   requestsPastLimit: number;
   overshootUsd: number;
 }

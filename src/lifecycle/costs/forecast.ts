@@ -61,7 +61,7 @@ export async function forecastFor(reader: Reader, batch: BatchToBuy, rates: Rate
   };
 }
 
-/** One for each cap that the research which is left would not fit under. */
+/** A warning for each monthly cap that has too little left for the batch's remaining research. */
 export async function capWarnings(
   reader: Reader,
   { costOf }: Forecast,

@@ -91,7 +91,7 @@ async function admitNight(
   return { version: schedule?.version, missed: missedNights(unmet.filter((time) => time !== dueTimeOf(id))) };
 }
 
-/** A trigger is good for one night. */
+/** Uses up the last `schedule trigger`, which allows one night. Says whether this night got it. */
 async function claimTrigger(log: ScheduleLog, night: string): Promise<boolean> {
   await log.append(({ trigger }) =>
     trigger && trigger.night === undefined ? { type: 'trigger', night } : undefined,

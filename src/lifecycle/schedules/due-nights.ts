@@ -1,4 +1,4 @@
-/** Holds a schedule's nights against the times at which it was due: which have begun, and which were missed. */
+/** Compares a schedule's nights with the times at which it was due, to find the nights that were missed. */
 import { ignoreUnreadable } from '../../core/errors.js';
 import type { Stamped } from '../../core/log/executions.js';
 import type { BatchHeader } from '../../core/log/batch.js';
@@ -23,7 +23,9 @@ export async function lastNightOf(store: Store, schedule: string): Promise<Begun
   return undefined;
 }
 
-/** The times at which the schedule has been due since its last night began. That night told of the earlier ones. */
+/**
+ * The times at which the schedule has been due since its last night began. That night has reported any earlier ones.
+ */
 export function unmetTimes(
   schedule: ScheduleRecord,
   last: BegunNight | undefined,

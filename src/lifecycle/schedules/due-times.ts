@@ -9,7 +9,7 @@ const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 const DAY = 24 * 60 * MINUTE;
 
-// Temporal's own lists would load its client.
+// Temporal exports these lists too, but importing them would load its client.
 const MONTHS = 'JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER'.split(
   ' ',
 ) as Month[];
@@ -78,7 +78,7 @@ function* timesBetween({ calendars, timeZone }: Timetable, from: number, to: num
   }
 }
 
-/** Such a schedule goes by the time that passes, so a clock change needs no exception. */
+/** A schedule that is due in every hour is not affected by a clock change, and needs no exception. */
 function isHourly({ hour }: Calendar): boolean {
   return valuesOf(hour, 24).length === 24;
 }

@@ -66,7 +66,10 @@ export async function keepSchedules(host: ScheduleHost, taskQueue: string): Prom
   for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
 }
 
-/** A pause in the Temporal UI counts. An unpause, which spends, counts only where not everyone can do it. */
+/**
+ * Brings Temporal's copy back in line with the store. A pause in the Temporal UI is kept. So is an unpause, except on
+ * the embedded server, where any account on the machine could make it and so spend money.
+ */
 async function mend(
   host: ScheduleHost,
   name: string,

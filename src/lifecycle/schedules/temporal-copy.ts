@@ -74,7 +74,7 @@ export async function putSchedule(
   await (
     mode === 'create' ? client.schedule.create({ ...definition, spec, scheduleId: name }) : update(spec)
   ).catch(explain(name));
-  // Temporal has read the expression, and so says what it means.
+  // Temporal has parsed the cron expression, so we take the calendars from it instead of parsing it ourselves.
   const timetable = { calendars: (await handle.describe()).spec.calendars ?? [], timeZone };
   const exceptions = clockChangeExceptions(timetable, Date.now() - YEAR, Date.now() + HORIZON);
   if (exceptions.skip.length > 0) await update({ ...spec, ...exceptions });
@@ -109,7 +109,7 @@ export async function templateOf(
   return isVersionOf(copy.scheduleId, version) ? readTemplate(store, version) : undefined;
 }
 
-/** Whoever wrote the copy could name any path. */
+/** Anyone who can reach Temporal could put any path into the copy, so it must lie in the schedule's own folder. */
 function isVersionOf(name: string, version: string): boolean {
   return version === `${folderOf('schedules', name)}/${basename(version)}`;
 }

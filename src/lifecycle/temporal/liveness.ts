@@ -1,4 +1,4 @@
-/** Whether anything is there to carry an execution on. */
+/** Whether an execution still has a process or a worker that works on it. */
 import type { Client } from '@temporalio/client';
 import { isRpcError } from '../../core/errors.js';
 import type { Placement } from '../../core/log/executions.js';
@@ -73,7 +73,7 @@ export async function warnIfUnserved(context: QueueWatcher, { taskQueue, owner }
   );
 }
 
-/** The server lists a poller for minutes after its death. On its own machine we can know better. */
+/** Temporal lists a worker for minutes after it has died. If it ran on this machine, its process id tells us sooner. */
 function hasExitedHere(identity: string): boolean {
   const [, pid, host] = /^(\d+)@(.+)$/.exec(identity) ?? [];
   if (pid === undefined) return false;
@@ -81,7 +81,10 @@ function hasExitedHere(identity: string): boolean {
   return here.host === host && here.startedAt === '';
 }
 
-/** Where a client that closes, while its process lives on, marks an execution as having no worker. */
+/**
+ * The key that marks an execution as having no worker. A client writes it when it closes, since its process may live
+ * on.
+ */
 export function releaseKey(log: Log, token: string): string {
   const { id } = log.state;
   const top = log.kind === 'run' ? topLevelOf(id, log.state.header) : { kind: log.kind, id };
