@@ -202,8 +202,6 @@ describe('find', () => {
 
     const handle = await longhaul.getRun(result.id);
     expect((await handle.details()).nextCommand).toBe(`longhaul resume ${result.id} --budget 4`);
-    await handle.resume();
-    expect(notices).toContainEqual(expect.stringContaining('Its budget is spent. Raise --budget'));
     const more = await sentBy(() => handle.resume({ budgetUsd: 4 }).then(() => handle.result()));
     expect(more.searches).toEqual(['C', 'D']);
     expect(namesOf(more.result.items)).toEqual(ALL);
@@ -211,6 +209,13 @@ describe('find', () => {
     const larger = await (await longhaul.getBatch(more.result.table)).result();
     expect(larger.counts).toEqual({ completed: 4 });
     expect(more.result.costUsd + table.costUsd + larger.budgetUsd).toBeCloseTo(4);
+  });
+
+  it('names --budget when it is resumed with its money spent', async () => {
+    instead.A = instead.B = (request) => search(kindOf(request), costing(0.5));
+    const { result } = await find({ budgetUsd: 1 });
+    await (await longhaul.getRun(result.id)).resume();
+    expect(notices.at(-1)).toContain('Its budget is spent. Raise --budget');
   });
 
   it('checks what the money found, and keeps each verdict with its claim as the list grows', async () => {
