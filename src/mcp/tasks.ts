@@ -1,7 +1,8 @@
 /** MCP's Tasks, for the clients that declare them. A task's id is its work's, so any later server can answer for it. */
 import { ProtocolErrorCode } from '@modelcontextprotocol/server';
 import type { DetailedTask, Task, TaskStore } from '@modelcontextprotocol/server/ext/tasks';
-import { pageOf, reply, stateOf } from './replies.js';
+import { pageOf } from './pages.js';
+import { reply, stateOf } from './replies.js';
 import { unlessMissing, type Work } from './work.js';
 
 const POLL_EVERY_MS = 5000;

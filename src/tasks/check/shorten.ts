@@ -1,7 +1,10 @@
 /** Cuts a long page down to the parts that bear on some claims. */
 import type { ClaimInContext } from '../../evidence/claims.js';
 import { quoteFinder } from '../../evidence/find-quote.js';
+import type { Page } from './pages.js';
 
+/** What one request may hold of one page and of all, in characters. The total stays under long-context prices. */
+const ROOM = { page: 60_000, request: 240_000 };
 const PART_CHARACTERS = 1000;
 const GAP = '\n[…]\n';
 
@@ -56,4 +59,18 @@ function partsOf(page: string): { start: number; text: string }[] {
 
 function termsOf(text: string): Set<string> {
   return new Set(Array.from(text.toLowerCase().matchAll(TERM), ([term, pair]) => pair ?? term));
+}
+
+/** How many characters each page may have in a request. What short pages do not use goes to the long ones. */
+export function roomForEach(pages: Page[]): number {
+  let left = ROOM.request;
+  for (const [index, length] of pages
+    .map(({ text }) => text.length)
+    .sort((a, b) => a - b)
+    .entries()) {
+    const share = Math.floor(left / (pages.length - index));
+    if (length > share) return Math.min(share, ROOM.page);
+    left -= length;
+  }
+  return ROOM.page;
 }

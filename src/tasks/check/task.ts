@@ -1,9 +1,8 @@
 /** The check: read the pages that were seen only in search, then judge each claim against its sources. */
-import { createHash } from 'node:crypto';
 import { positionsIn } from '../../core/job/columns.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { costOf } from '../../core/log/side-runs.js';
-import { canonicalJson, plural } from '../../core/text.js';
+import { plural } from '../../core/text.js';
 import { type ClaimInContext, claimsOf } from '../../evidence/claims.js';
 import { valueClaimsOf } from '../cells/copy.js';
 import { type Filling, storedFilling, wasAdded } from '../cells/filling.js';
@@ -14,37 +13,19 @@ import {
   type Conclusion,
   type Draft,
   findingsOf,
-  howItEnded,
   jsonJob,
-  outputOf,
   type Side,
   type SideTask,
   type TaskContext,
 } from '../task.js';
 import { type StoredSource, storedSourcesOf } from '../../evidence/stored-sources.js';
 import type { Judgement } from '../../evidence/verdicts.js';
-import { type Group, groupsOf } from './groups.js';
-import { judge, unchecked } from './judge.js';
-import { looksLikePdf, type Page, pageAt, readJob, type Unread } from './pages.js';
-import { CHECK_SCHEMA, CHECK_SYSTEM, type CheckOutput, checkPrompt } from './prompts.js';
+import { type CheckAbout, hashOf, type Sources, stateOf, urlsOf } from './claim-state.js';
+import { groupsOf } from './groups.js';
+import { looksLikePdf, type Page, pageAt, readJob } from './pages.js';
+import { CHECK_SCHEMA, CHECK_SYSTEM, checkPrompt } from './prompts.js';
 import { researchBehind } from './research.js';
-import { shorten } from './shorten.js';
-
-/** What one request may hold of one page and of all, in characters. The total stays under long-context prices. */
-const ROOM = { page: 60_000, request: 240_000 };
-
-interface Read {
-  url: string;
-}
-
-interface Judging extends Group {
-  /** The pages that were shortened to fit. */
-  shortened: string[];
-  /** For a list: the hashes of the claims. They replace `claims`, because positions change when a list grows. */
-  hashes?: string[];
-}
-
-export type CheckAbout = Read | Judging;
+import { roomForEach, shorten } from './shorten.js';
 
 export interface CheckFindings {
   model: string;
@@ -56,14 +37,6 @@ export interface CheckFindings {
   ofList?: string;
   /** The pages that the check fetched. Their text is in its side runs. */
   pages: { url: string; retrievedAt: string | null }[];
-}
-
-interface ClaimState {
-  judgement: Judgement;
-  /** A new side run could give it a verdict. */
-  needsJudging?: boolean;
-  /** Nothing that is left to try could change it. */
-  isFinal: boolean;
 }
 
 export const check: SideTask<CheckAbout, CheckFindings> = {
@@ -181,8 +154,6 @@ export async function concludeCheck(
   };
 }
 
-type Sources = Map<string, Page | Unread>;
-
 interface Material {
   /** The answer's by position, and after them "column: value" for the cells, each at a number that never changes. */
   claims: Map<number, ClaimInContext>;
@@ -215,100 +186,12 @@ async function materialOf(
   return { claims, ofAnswer: own.length, sources, stored: [...stored.values()] };
 }
 
-function stateOf(
-  index: number,
-  claim: ClaimInContext,
-  sources: Sources,
-  sides: Side<CheckAbout>[],
-): ClaimState {
-  const cited = urlsOf(claim).flatMap((url) => sources.get(url) ?? []);
-  const pages = cited.filter((source) => 'text' in source);
-  const unread = cited.filter((source) => 'problem' in source);
-  if (claim.evidence.some(({ url }) => url === null))
-    unread.push({ problem: 'is unknown', isWorthFetching: false });
-  const mayReadMore = unread.some(({ isWorthFetching }) => isWorthFetching);
-  if (pages.length === 0)
-    return {
-      judgement: unchecked(`The source ${unread[0]?.problem ?? 'is unknown'}.`),
-      isFinal: !mayReadMore,
-    };
-
-  const hash = hashOf(claim);
-  const numberIn = ({ claims, hashes }: Judging): number =>
-    (hashes?.indexOf(hash) ?? claims.indexOf(index)) + 1;
-  const side = sides.findLast(
-    (each): each is Side<Judging> => 'claims' in each.about && numberIn(each.about) > 0,
-  );
-  if (!side)
-    return {
-      judgement: unchecked('The check was stopped before it came to this claim.'),
-      needsJudging: true,
-      isFinal: false,
-    };
-  const output = outputOf(side.run) as CheckOutput | undefined;
-  if (!output) {
-    // A request that cannot be resumed, for example because the API does not serve its model, is planned again.
-    const isHopeless = !canGoOn(side.run) && side.run.result?.outcome.status !== 'refused';
-    const isFinal = side.run.result?.outcome.status === 'refused';
-    return {
-      judgement: unchecked(`The check ${howItEnded(side.run)}.`),
-      needsJudging: isHopeless && !side.wasTried,
-      isFinal,
-    };
-  }
-  const { urls, shortened } = side.about;
-  const said = output.verdicts.filter(({ claim: number }) => number === numberIn(side.about));
-  if (said.length === 0)
-    return {
-      judgement: unchecked('The checker gave no verdict.'),
-      needsJudging: !side.wasTried,
-      isFinal: false,
-    };
-
-  const judgement = judge({
-    claim: claim.text,
-    said,
-    cited: claim.evidence,
-    pages,
-    unread,
-    isWhole: ({ url }) => urls.includes(url) && !shortened.includes(url),
-  });
-  const hasNewPage = judgement.verdict === 'unchecked' && pages.some(({ url }) => !urls.includes(url));
-  return {
-    judgement,
-    needsJudging: hasNewPage,
-    isFinal: judgement.verdict !== 'unchecked' || !(hasNewPage || mayReadMore),
-  };
-}
-
-/** How many characters each page may have in a request. What short pages do not use goes to the long ones. */
-function roomForEach(pages: Page[]): number {
-  let left = ROOM.request;
-  for (const [index, length] of pages
-    .map(({ text }) => text.length)
-    .sort((a, b) => a - b)
-    .entries()) {
-    const share = Math.floor(left / (pages.length - index));
-    if (length > share) return Math.min(share, ROOM.page);
-    left -= length;
-  }
-  return ROOM.page;
-}
-
 function readsOf(sides: Side<CheckAbout>[], url: string): Side<CheckAbout>[] {
   return sides.filter(({ about }) => 'url' in about && about.url === url);
 }
 
-function hashOf(claims: ClaimInContext | ClaimInContext[]): string {
-  return createHash('sha256').update(canonicalJson(claims)).digest('hex').slice(0, 16);
-}
-
 function hashOfList(run: RunState): string | undefined {
   return run.job.research.kind === 'list' ? hashOf(claimsOf(run, 'completed')) : undefined;
-}
-
-function urlsOf({ evidence }: ClaimInContext): string[] {
-  return [...new Set(evidence.flatMap(({ url }) => url ?? []))];
 }
 
 function modelOf({ terms, sides }: TaskContext<CheckAbout>): string {

@@ -11,7 +11,8 @@ import { type Asked, fillingOf, planFilling } from '../cells/fill.js';
 import { storedSupplements, type Supplement, type SupplementTask } from '../cells/filling.js';
 import { wantedColumns } from '../cells/helpers.js';
 import { cellsFrom, notFilled, type RowCell, rowOf } from '../cells/result.js';
-import { type CheckAbout, concludeCheck, planCheck } from '../check/task.js';
+import type { CheckAbout } from '../check/claim-state.js';
+import { concludeCheck, planCheck } from '../check/task.js';
 import { canGoOn, type Draft, howItEnded, type Side, type SideTask, type TaskContext } from '../task.js';
 import { researchJob } from './job.js';
 
