@@ -160,6 +160,7 @@ it('shows the last answer and its date in every file, for a row that the budget 
   );
   expect(textIn(out, 'Crane.md')).toMatch(new RegExp(`^> .*${day}[^]* is 10`));
   expect(textIn(out, 'report.html')).toContain(`its earlier answer, of ${day}`);
+  expect(textIn(out, 'changes.md')).toMatch(/Acme.*\n- Not reached, .*: 2 rows\.\n/);
 
   age(store, 24);
   const next = await night({ budgetUsd: 0.5 });

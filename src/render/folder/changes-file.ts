@@ -1,6 +1,6 @@
 /** `changes.md`: what changed since the earlier batch, grouped by kind of change. */
 import type { ChangeKind, Difference, Statement } from '../../core/job/changes.js';
-import { labelOf } from '../../core/text.js';
+import { labelOf, plural } from '../../core/text.js';
 import { CHANGE_WORDS, changeCounts, changesLine, keyAndLabel, sinceLine } from '../changes.js';
 import { passageUrl } from '../links.js';
 import { inline, link } from '../markdown/answer.js';
@@ -14,6 +14,8 @@ import type { UserFolder } from './user-folder.js';
 
 export class ChangesFile implements JobFile {
   readonly #parts: Map<ChangeKind, Spool>;
+  /** Under a max age and a budget, most rows may be these, so they are only counted. */
+  #notReached = 0;
 
   constructor(
     private readonly report: Report,
@@ -26,6 +28,10 @@ export class ChangesFile implements JobFile {
 
   async add(job: ReportJob, answerFile: string): Promise<void> {
     if (!job.comparison) return;
+    if (job.lastAnswer && job.status === 'not_started') {
+      this.#notReached += 1;
+      return;
+    }
     const { kind, summary, differences, since } = job.comparison;
     const name = inline(keyAndLabel({ key: job.key, label: labelOf(job) }));
     const linked = job.status === 'completed' ? link(name, encodeURIComponent(answerFile)) : name;
@@ -53,6 +59,8 @@ export class ChangesFile implements JobFile {
         if (counts[kind] === 0) continue;
         await append(`## ${capitalised(CHANGE_WORDS[kind])}\n\n`);
         for await (const text of part.read()) await append(text);
+        if (kind === 'unknown' && this.#notReached > 0)
+          await append(`- Not reached, and shown with the last answer: ${plural(this.#notReached, 'row')}.\n`);
         if (kind !== 'changed') await append('\n');
       }
       if (left.length > 0)
