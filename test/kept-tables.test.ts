@@ -30,7 +30,7 @@ it.for([
 ])('keeps young %s answers, and buys and compares old ones', async ([name, settings, options, via]) => {
   const file = `${uniqueId(name)}.csv`;
   async function night(names, daysLater) {
-    age(store, daysLater * DAY);
+    if (daysLater > 0) age(store, daysLater * DAY);
     const longhaul = await open();
     api.requests.splice(0);
     const terms = { file, maxAge: '30d', since: 'last', budgetUsd: 100, ...options };
