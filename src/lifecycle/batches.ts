@@ -116,6 +116,7 @@ export async function planWithNotices(
   const planned = await planSeries(context, log, request);
   for (const each of planned.terms.unreadable ?? [])
     context.noteOnce(describeNote({ kind: 'earlier_batch_unreadable', ...each }));
+  for (const note of planned.terms.notes ?? []) context.noteOnce(`warning: ${describeNote(note)}`);
   const comparing = comparisonNotice(log.state, planned.since);
   if (comparing !== undefined) context.noteOnce(comparing, context.config.onInfo);
   return planned;

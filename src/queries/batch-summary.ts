@@ -207,6 +207,7 @@ function seriesNotesOf({ id, plan: { series, missed, file, changedFiles } }: Bat
     kind: 'earlier_batch_unreadable',
     ...each,
   }));
+  notes.push(...(series?.notes ?? []));
   const schedule = scheduleOf(id);
   if (missed) notes.push({ kind: 'nights_missed', ...missed });
   if (schedule !== undefined && file !== undefined && changedFiles)

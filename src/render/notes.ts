@@ -195,6 +195,10 @@ function sentenceOf(note: Note): string {
       return describeHalt(note);
     case 'earlier_batch_unreadable':
       return `Nothing of ${note.batch ?? 'an earlier batch'} could be reused or compared with. ${note.problem}`;
+    case 'corrected_column_changed':
+      return `The column "${excerpt(note.column, 100)}" has a new description or type, so this table leaves out its ${plural(note.count, 'correction')}. Change it back, or correct the new values.`;
+    case 'corrected_rows_changed':
+      return `This table leaves out ${plural(note.count, 'correction')} of rows that have been edited or removed. Corrections made under a --key outlast edits of their rows.`;
     case 'nights_missed':
       return note.count === 1
         ? `The night that was due at ${note.last} did not run.`

@@ -11,6 +11,7 @@ import { cellsToBuy } from './cells-to-buy.js';
 import { type BatchComparison, findBaselines, keepsBaselines } from './comparison.js';
 import { correctedSeriesOf } from './corrections.js';
 import { type Earlier, Finder } from './finder.js';
+import { notesOfEditedRows, notesOfRedefined } from './lost-corrections.js';
 import { DEFAULT_MAX_AGE_MS, type SeriesRequest } from './request.js';
 import { type Choice, choose, fieldsOf, type OwnJob, type Rules } from './reuse-rule.js';
 import { withSharedMarked } from './shared-descriptions.js';
@@ -78,6 +79,11 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
   // A row that has no run yet needs no look into the store.
   const inScope = toRun.slice(0, request.first).map((job) => ({ ...job, run: entries[job.index]?.run }));
   const columns = await cellsToBuy(reader.store, inScope);
+  const buying = buyingOf(choices.slice(0, request.first), columns, maxAgeMs);
+  const notes = notesOfRedefined(columns);
+  const hasNewRows = (buying.toBuy.new ?? buying.toBuy.edited) !== undefined;
+  if (corrections && earlier.before && hasNewRows)
+    notes.push(...(await notesOfEditedRows(reader.store, corrections.state, entries, earlier.before.id)));
   const { unreadable } = finder;
   return {
     entries,
@@ -88,8 +94,9 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
       maxAgeMs,
       oldestKept: entries.flatMap(({ asOf, askedForAt }) => askedForAt ?? asOf ?? []).sort()[0],
       unreadable: unreadable.length > 0 ? unreadable : undefined,
+      notes: notes.length > 0 ? notes : undefined,
     },
-    buying: buyingOf(choices.slice(0, request.first), columns, maxAgeMs),
+    buying,
     unended: [...finder.unended.values()],
   };
 }

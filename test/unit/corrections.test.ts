@@ -115,6 +115,26 @@ it('says which corrections a changed description leaves out', async () => {
   );
 });
 
+it('warns of the corrections that a changed column or an edited row without a key leaves out', async () => {
+  const { night, context, folder } = table();
+  const row = (vars) => ({ id: undefined, vars });
+  const { log } = await night({ ceo: 'Its head' }, row({ name: 'a' }));
+  await writeResults(context, log, folder);
+  const sheet = join(folder, 'results.csv');
+  writeFileSync(sheet, readFileSync(sheet, 'utf8').replace(',not filled,', ',Ann,'));
+  expect((await correct(context, log, sheet)).corrections).toHaveLength(1);
+
+  const notesAfter = async (columns, vars) => (await night(columns, row(vars))).notes;
+  expect(await notesAfter({ boss: 'Its head' }, { name: 'a' })).toEqual([]);
+  expect(await notesAfter({ ceo: 'Its chief' }, { name: 'a' })).toEqual([
+    { kind: 'corrected_column_changed', column: 'ceo', count: 1 },
+  ]);
+  expect(await notesAfter({ ceo: 'Its head' }, { name: 'a', owner: 'Bo' })).toEqual([
+    { kind: 'corrected_rows_changed', count: 1 },
+  ]);
+  expect(await notesAfter({ ceo: 'Its head' }, { name: 'a', owner: 'Cy' })).toEqual([]);
+});
+
 it('takes corrections along to a file that reuses their batch, once', async () => {
   const { night, handBack, values, wait } = table();
   const columns = { ceo: 'Its head' };

@@ -149,6 +149,8 @@ export type BatchNote =
   | { kind: 'batch_failed'; error: string }
   /** `batch` is null if the record that named it is damaged. */
   | { kind: 'earlier_batch_unreadable'; batch: string | null; problem: string }
+  | { kind: 'corrected_column_changed'; column: string; count: number }
+  | { kind: 'corrected_rows_changed'; count: number }
   | { kind: 'nights_missed'; count: number; first: string; last: string }
   | { kind: 'schedule_files_changed'; schedule: string; file: string; changed: string[] }
   | { kind: 'first_jobs_only'; jobs: number; costUsd: number; left: number; estimatedTotalUsd: number };

@@ -7,6 +7,7 @@ import { LonghaulError } from '../errors.js';
 import type { Execution, Stamped } from './executions.js';
 import type { CheckSettings, PinnedJob } from '../job/job.js';
 import type { Limits } from '../job/limits.js';
+import type { BatchNote } from '../job/notes.js';
 import type { Overview } from '../job/result.js';
 import type { MissedNights } from './schedule.js';
 
@@ -164,6 +165,8 @@ export interface SeriesTerms {
   /** The time of the oldest answer that it reuses. */
   oldestKept?: string;
   unreadable?: UnreadableBatch[];
+  /** Of the corrections that no longer apply. */
+  notes?: BatchNote[];
 }
 
 export interface UnreadableBatch {

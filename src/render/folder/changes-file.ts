@@ -60,7 +60,9 @@ export class ChangesFile implements JobFile {
         await append(`## ${capitalised(CHANGE_WORDS[kind])}\n\n`);
         for await (const text of part.read()) await append(text);
         if (kind === 'unknown' && this.#notReached > 0)
-          await append(`- Not reached, and shown with the last answer: ${plural(this.#notReached, 'row')}.\n`);
+          await append(
+            `- Not reached, and shown with the last answer: ${plural(this.#notReached, 'row')}.\n`,
+          );
         if (kind !== 'changed') await append('\n');
       }
       if (left.length > 0)
