@@ -17,7 +17,10 @@ export function storedNotice(
   resumed = false,
 ): string {
   const again = resumed ? '' : ` For a new ${kind}, add --again.`;
-  return `This is the stored result of ${id}; nothing was sent. ${describeObstacle(obstacle, id)}${again}`;
+  const why = ` ${describeObstacle(obstacle, id)}`;
+  // A command to copy must end the line.
+  const advice = obstacle.kind === 'needs_resume' ? again + why : why + again;
+  return `This is the stored result of ${id}; nothing was sent.${advice}`;
 }
 
 export function joinNotice(

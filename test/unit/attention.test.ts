@@ -4,6 +4,7 @@ import { needsAttention } from '../../src/render/attention.js';
 import { withDisputes } from '../../src/render/changes.js';
 import { jobCharts } from '../../src/render/html/charts.js';
 import { totalsView } from '../../src/render/html/totals.js';
+import { storedNotice } from '../../src/render/notices.js';
 import { webhookRequest } from '../../src/render/webhook/receivers.js';
 import { webhookMessage } from '../../src/render/webhook/message.js';
 import {
@@ -212,4 +213,8 @@ describe("a batch's figures", () => {
     const charts = jobCharts(await summariesOf(jobs), () => undefined);
     expect(charts.map(({ bars }) => bars.map(({ label }) => label))).toEqual([[], ['j3']]);
   });
+});
+
+it('ends the line with the command that resumes a stored result', () => {
+  expect(storedNotice('run', 'a', { kind: 'needs_resume' })).toMatch(/--again\. .*: longhaul resume a$/);
 });
