@@ -59,7 +59,7 @@ export function createWorker(options: WorkerOptions = {}): Promise<LonghaulWorke
 
 async function workerFor(
   options: WorkerOptions,
-  { isPrivate }: { isPrivate: boolean },
+  { isPrivate, meanwhile }: { isPrivate: boolean; meanwhile?: () => Promise<unknown> },
 ): Promise<LonghaulWorker> {
   const { taskQueue = DEFAULT_TASK_QUEUE, concurrency = 100, temporal = {} } = options;
   const config = readConfig(options);
@@ -97,7 +97,7 @@ async function workerFor(
     });
 
     // The workflow thread starts up on another core meanwhile.
-    const [worker] = await Promise.all([creating, longhaul.warmUp()]);
+    const [worker] = await Promise.all([creating, longhaul.warmUp(), meanwhile?.()]);
     void connection.keepServerUp(worker);
 
     let running: Promise<void> | undefined;
@@ -129,10 +129,10 @@ function heartbeatTimeoutOf({ timings }: WorkerOptions): number {
  * no other process's key or tools serve its runs, and stops with the client.
  */
 export function localWorker(options: Omit<WorkerOptions, keyof Settings | 'taskQueue'> = {}): LocalWorker {
-  return async (settings) => {
+  return async (settings, meanwhile) => {
     installQuietRuntime((line) => console.error(line));
     const taskQueue = `longhaul-${randomBytes(6).toString('hex')}`;
-    const worker = await workerFor({ ...options, ...settings, taskQueue }, { isPrivate: true });
+    const worker = await workerFor({ ...options, ...settings, taskQueue }, { isPrivate: true, meanwhile });
     return {
       placement: { taskQueue, owner: identifyProcess() },
       hasTools: Boolean(options.tools?.length) || options.mcpConfig !== undefined,

@@ -89,7 +89,8 @@ export async function createActivities(options: ActivityOptions = {}): Promise<L
     });
     return {
       activities: tracing?.traced(activities) ?? activities,
-      warmUp: claude.client,
+      // Node loads its `fetch` when any part of it is first used.
+      warmUp: () => claude.client().then(() => new Headers()),
       close: async () => {
         await Promise.allSettled([
           ...closers.map((close) => close()),

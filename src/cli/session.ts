@@ -34,9 +34,9 @@ export async function withSession<T>(
   use: (longhaul: Longhaul) => Promise<T>,
 ): Promise<T> {
   const { standing, detach, logEndings, ...setup } = options;
-  const foreground: ReturnType<typeof backgroundWorker> = async (settings) => {
+  const foreground: ReturnType<typeof backgroundWorker> = async (settings, meanwhile) => {
     const { workerFrom } = await import('../workers/from-setup.js');
-    return workerFrom(setup, logEndings ? sayEnding : undefined)(settings);
+    return workerFrom(setup, logEndings ? sayEnding : undefined)(settings, meanwhile);
   };
   const worker = detach ? backgroundWorker(setup) : foreground;
   const longhaul = await connect({

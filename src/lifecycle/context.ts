@@ -23,8 +23,11 @@ interface StartedWorker {
   handOver?(id: string): Promise<void>;
 }
 
-/** Made by `localWorker` in `longhaul/worker`, or by `backgroundWorker`. */
-export type LocalWorker = (settings: Settings) => Promise<StartedWorker>;
+/**
+ * Made by `localWorker` in `longhaul/worker`, or by `backgroundWorker`. `meanwhile` is the client's own work, for the
+ * time in which the worker only waits for its workflow thread.
+ */
+export type LocalWorker = (settings: Settings, meanwhile?: () => Promise<unknown>) => Promise<StartedWorker>;
 
 export interface ConnectOptions extends Settings {
   /** Carries out every run that names no task queue. */
@@ -168,7 +171,9 @@ export class Context implements Reader, Observer {
     const start = async (): Promise<StartedWorker> => {
       const { home, store, env, preview, quiet, onNotice } = this.config;
       if (!this.options.worker) throw new Error('The client has no worker.');
-      const worker = await this.options.worker({ home, store, env, preview, quiet, onNotice });
+      // `place` asks for the connection again, and reports a failure.
+      const connect = (): Promise<unknown> => this.temporal().catch(() => undefined);
+      const worker = await this.options.worker({ home, store, env, preview, quiet, onNotice }, connect);
       this.#ownQueue = worker.placement.taskQueue;
       const onStop = (cause?: unknown): void => {
         if (worker.handOver) {

@@ -17,7 +17,7 @@ export function workerFrom(
   setup: WorkerSetup,
   onEnding?: (line: string, status: unknown) => void,
 ): LocalWorker {
-  return async (settings) => {
+  return async (settings, meanwhile) => {
     installQuietRuntime(onEnding, { shutdownSignals: [] });
     const { toolsModule, mcpConfig, allowEnv, demo } = setup;
     const worker = await localWorker({
@@ -27,7 +27,7 @@ export function workerFrom(
       anthropic: demo ? await demoClient(readConfig(settings).demoStore) : undefined,
       storedWorkOnly: await isEmbedded(readConfig(settings)),
       concurrency: CONCURRENCY,
-    })(settings);
+    })(settings, meanwhile);
     return { ...worker, placement: { ...worker.placement, setup } };
   };
 }

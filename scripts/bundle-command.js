@@ -1,0 +1,26 @@
+// Joins the modules of the command and of its background worker into a few files. Node takes about as long to find and
+// link a module as to run it, and a run needs nearly 400 of ours and 100 of zod's. Other packages stay outside.
+import { chmod, rm } from 'node:fs/promises';
+import { isAbsolute, relative } from 'node:path';
+import { build } from 'rolldown';
+
+const PARTS = 'command-parts';
+
+/** A module finds templates and other files from where `tsc` put it. Every file of the bundle is one folder deep. */
+const keepModuleUrls = {
+  name: 'keep-module-urls',
+  transform(code, path) {
+    const place = JSON.stringify(`../${relative('src', path).replaceAll('\\', '/')}`);
+    return code.replaceAll('import.meta.url', `new URL(${place}, import.meta.url).href`);
+  },
+};
+
+await rm(`dist/${PARTS}`, { recursive: true, force: true });
+await build({
+  input: { 'cli/main': 'src/cli/main.ts', 'workers/background': 'src/workers/background.ts' },
+  platform: 'node',
+  external: (name) => !/^(\.|src\/|zod$)/.test(name) && !isAbsolute(name),
+  plugins: [keepModuleUrls],
+  output: { dir: 'dist', chunkFileNames: `${PARTS}/[name].js`, comments: false },
+});
+await chmod('dist/cli/main.js', 0o755);
