@@ -68,10 +68,13 @@ export class Lab {
     return { ...output, ms: performance.now() - began };
   }
 
-  /** How many activities a workflow scheduled. */
+  /** How many activities a workflow ran, local ones included. */
   async activitiesOf(workflowId) {
     const { events } = await this.temporal.workflow.getHandle(workflowId).fetchHistory();
-    return events.filter((event) => event.activityTaskScheduledEventAttributes).length;
+    const isActivity = (event) =>
+      event.activityTaskScheduledEventAttributes ??
+      event.markerRecordedEventAttributes?.markerName === 'core_local_activity';
+    return events.filter(isActivity).length;
   }
 
   async stopContenders() {

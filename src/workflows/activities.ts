@@ -1,5 +1,5 @@
 /** How the workflows call activities. Temporal's retry policy is the only one there is. */
-import { ActivityCancellationType, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import { ActivityCancellationType, proxyActivities, proxyLocalActivities, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
 import type { WorkflowTimings, Ref } from '../core/protocol.js';
 
@@ -33,6 +33,18 @@ export function storing(summary: string): Activities {
     heartbeatTimeout: '15 seconds',
     retry: { maximumInterval: '15 seconds' },
   });
+}
+
+/**
+ * The same, tried first as a local activity, which saves the server a round trip. A step that fails there is
+ * repeated as an ordinary one, so that the Temporal UI shows what it is waiting for.
+ */
+export function storingLocally<Output>(
+  summary: string,
+  step: (activities: Activities) => Promise<Output>,
+): Promise<Output> {
+  const options = { summary, startToCloseTimeout: '1 hour', retry: { maximumAttempts: 1 } } as const;
+  return step(proxyLocalActivities<Activities>(options)).catch(() => step(storing(summary)));
 }
 
 export function refOf(execution: string | undefined): Ref {

@@ -26,7 +26,7 @@ export async function executeRun(
     return await executeChild<(input: ResearchInput) => Promise<RunOutcome>>('research', {
       ...options,
       workflowId: id,
-      args: [{ execution, origin }],
+      args: [{ execution, origin, opensLocally: true }],
       memo: { [EXECUTION_MEMO]: execution },
     });
   } catch (error) {

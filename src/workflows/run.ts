@@ -8,9 +8,10 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { addTurn, type LoopState, type RequestPurpose } from '../core/conversation/loop-state.js';
-import type { Origin, Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
+import type { Activities } from '../activities/index.js';
+import type { OpenedRun, Origin, Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
 import type { AbortReason, Branch, Ending } from '../core/job/result.js';
-import { bookkeeping, refOf, storing, work } from './activities.js';
+import { bookkeeping, refOf, storing, storingLocally, work } from './activities.js';
 import { deliver } from './deliver.js';
 import { deliverOlderRun, type RunSettings, runSettingsFrom } from './older-histories.js';
 import { RunVisibility } from './run-visibility.js';
@@ -50,10 +51,11 @@ export class Run {
     this.#visibility.show(settings.stored?.status ?? 'running', this.loop, settings.stored);
   }
 
-  static async open({ execution, origin, deadline }: ResearchInput): Promise<Run> {
+  static async open({ execution, origin, deadline, opensLocally }: ResearchInput): Promise<Run> {
     const ref = refOf(execution);
     if (origin) assertStartedBy(origin);
-    const opened = await storing('Read the log').openRun({ ...ref, origin });
+    const open = ({ openRun }: Activities): Promise<OpenedRun> => openRun({ ...ref, origin });
+    const opened = await (opensLocally ? storingLocally('Read the log', open) : open(storing('Read the log')));
     return new Run(ref, runSettingsFrom(opened), deadline);
   }
 
