@@ -26,6 +26,8 @@ const MINUTE = 60_000;
 const WITHDRAWAL = { timeoutMs: 10_000, tries: 3 };
 /** A Message Batch is gone only after this many 404s in a row, and some time. */
 const MISSES = 3;
+/** Each look is a timer and an activity, so thousands of waiting runs would keep Temporal busy with nothing else. */
+const LOOKS_A_SECOND = 40;
 
 const NEVER_ARRIVED = {
   ...GIVEN_UP,
@@ -59,8 +61,11 @@ export class MessageBatchRunner {
   #recent: number[] = [];
   /** In a fleet, some results are stored by other workers, so they are kept only for a while. */
   readonly #watched = new LRUCache<string, Watched>({ max: 10_000, ttl: 20 * MINUTE, ttlAutopurge: true });
+  /** The runs that this worker has told to wait for a result, until their next look is overdue. */
+  readonly #waiting: LRUCache<string, true>;
 
   constructor(private readonly deps: Dependencies) {
+    this.#waiting = new LRUCache({ ttl: 2 * deps.timings.longestLookMs, ttlAutopurge: true });
     this.packer = new Packer(deps, () => this.#takeTurn());
   }
 
@@ -70,11 +75,11 @@ export class MessageBatchRunner {
     attempt: Omit<AttemptRecord, 'attempt'>,
     request: RequestParams,
   ): Promise<Step | undefined> {
-    const { firstLookMs } = this.deps.timings;
     const outcome = await this.packer.add(log.state, request, (ids) =>
       log.append(() => (log.length === seen ? { ...attempt, ...ids } : undefined)),
     );
-    if (outcome !== 'no_turn') return outcome ? { outcome: 'waiting', lookInMs: firstLookMs } : undefined;
+    if (outcome !== 'no_turn')
+      return outcome ? { outcome: 'waiting', lookInMs: this.#nextLookMs(log, 0) } : undefined;
     const nextTurnMs = (this.#recent[0] ?? 0) + MINUTE - Date.now();
     return { outcome: 'waiting', lookInMs: this.#withinLooks(nextTurnMs) };
   }
@@ -93,7 +98,8 @@ export class MessageBatchRunner {
     });
     const { messageBatchId, at } = order;
     const waitedMs = Date.now() - Date.parse(at);
-    if (!reply) return { outcome: 'waiting', messageBatchId, lookInMs: this.#withinLooks(waitedMs) };
+    if (!reply) return { outcome: 'waiting', messageBatchId, lookInMs: this.#nextLookMs(call.log, waitedMs) };
+    this.#waiting.delete(run.id);
     if (messageBatchId !== undefined) deps.pacer.messageBatchEnded(reply);
     this.packer.noteWait(run, waitedMs);
     return finishAttempt(deps, call, reply).finally(() => this.#forgetIfStored(call, order));
@@ -104,6 +110,7 @@ export class MessageBatchRunner {
     const log = await this.deps.logs.open(input);
     const { state: run } = log;
     const order = run.conversation.openMessageBatch;
+    this.#waiting.delete(run.id);
     if (order && run.execution?.token === input.execution) {
       const call = { log, heartbeat, attempt: order.attempt };
       const timeoutMs = Math.min(WITHDRAWAL.timeoutMs, this.deps.timings.streamIdleMs);
@@ -247,6 +254,12 @@ export class MessageBatchRunner {
     if (this.#recent.length >= this.deps.timings.ordersPerMinute) return false;
     this.#recent.push(now);
     return true;
+  }
+
+  /** A run waits as long again as it has waited, and longer when many others are waiting too. */
+  #nextLookMs({ state: run }: RunLog, waitedMs: number): number {
+    this.#waiting.set(run.id, true);
+    return this.#withinLooks(Math.max(waitedMs, (this.#waiting.size * 1000) / LOOKS_A_SECOND));
   }
 
   #withinLooks(ms: number): number {

@@ -1,5 +1,10 @@
 /** How the workflows call activities. Temporal's retry policy is the only one there is. */
-import { ActivityCancellationType, proxyActivities, proxyLocalActivities, workflowInfo } from '@temporalio/workflow';
+import {
+  ActivityCancellationType,
+  proxyActivities,
+  proxyLocalActivities,
+  workflowInfo,
+} from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
 import type { WorkflowTimings, Ref } from '../core/protocol.js';
 

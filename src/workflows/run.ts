@@ -9,7 +9,15 @@ import {
 } from '@temporalio/workflow';
 import { addTurn, type LoopState, type RequestPurpose } from '../core/conversation/loop-state.js';
 import type { Activities } from '../activities/index.js';
-import type { OpenedRun, Origin, Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
+import type {
+  OpenedRun,
+  Origin,
+  Ref,
+  ResearchInput,
+  RunOutcome,
+  Step,
+  ToolOutcome,
+} from '../core/protocol.js';
 import type { AbortReason, Branch, Ending } from '../core/job/result.js';
 import { bookkeeping, refOf, storing, storingLocally, work } from './activities.js';
 import { deliver } from './deliver.js';
@@ -55,7 +63,9 @@ export class Run {
     const ref = refOf(execution);
     if (origin) assertStartedBy(origin);
     const open = ({ openRun }: Activities): Promise<OpenedRun> => openRun({ ...ref, origin });
-    const opened = await (opensLocally ? storingLocally('Read the log', open) : open(storing('Read the log')));
+    const opened = await (opensLocally
+      ? storingLocally('Read the log', open)
+      : open(storing('Read the log')));
     return new Run(ref, runSettingsFrom(opened), deadline);
   }
 
