@@ -2,7 +2,7 @@
 import { readConfig, type Settings } from '../config.js';
 import { ensureServer, stopServer } from '../local/server.js';
 
-export interface EmbeddedServer {
+interface EmbeddedServer {
   address: string;
   uiUrl: string;
   pid: number;

@@ -15,7 +15,7 @@ import { resultOf } from '../queries/run-result.js';
 import { summariseRun } from '../queries/summary.js';
 import { describeNote, withWarnings } from '../render/notes.js';
 import { writeFiles } from '../render/folder/output-folder.js';
-import { readFile } from '../render/read-report.js';
+import { readProducedFile } from '../render/read-report.js';
 import { wordedDetails, wordedResult } from '../render/result.js';
 import { UserFolder } from '../render/folder/user-folder.js';
 import type { RunLog } from '../store/store.js';
@@ -99,7 +99,9 @@ export function runHandle<Output>(
     saveFiles: (path) =>
       UserFolder.use(path, async (folder) => {
         const { files } = (await log.sync()).state.conversation;
-        const names = await writeFiles(folder, '', files, (index) => readFile(context.store, run.id, index));
+        const names = await writeFiles(folder, '', files, (index) =>
+          readProducedFile(context.store, run.id, index),
+        );
         for (const note of folder.notes) context.config.onNotice(describeNote(note));
         return names.map((name) => join(path, name));
       }),

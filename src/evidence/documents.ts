@@ -21,7 +21,7 @@ export interface Document extends Source {
 }
 
 /** What the model had been given when it wrote a citation. */
-export interface View {
+interface View {
   documentCount: number;
   /**
    * False after a failed, repeated or compacted fetch, or one made by code. The API does not document how it counts

@@ -2,7 +2,7 @@
 import { normalize, type Normalized, UNSPACED } from './normalize.js';
 import { brokenWordsIn, withoutLayout } from './layout.js';
 
-export interface QuoteMatch {
+interface QuoteMatch {
   start: number;
   end: number;
   /** The source's own text from `start` to `end`, with whatever the quote's ellipses left out. */

@@ -10,11 +10,6 @@ export interface Judgement extends Pick<Claim, 'note' | 'passage'> {
 /** The worst first. */
 export const VERDICTS: Verdict[] = ['contradicted', 'unsupported', 'unchecked', 'supported'];
 
-/** The check found the source against the claim, or silent on it. */
-export function isDisputed({ verdict }: Claim): boolean {
-  return verdict === 'contradicted' || verdict === 'unsupported';
-}
-
 /** One note for each disputed claim, and one for each reason why claims went unchecked. */
 export function* verdictNotes(claims: Claim[]): Generator<EvidenceNote> {
   const unchecked = new Map<string, number>();

@@ -18,7 +18,7 @@ const sheetSchema = z.object({
   rowOrder: z.array(scalar).optional(),
 });
 
-export interface KeyedJob extends Pick<BatchJob, 'vars' | 'row' | 'rowOrder'> {
+interface KeyedJob extends Pick<BatchJob, 'vars' | 'row' | 'rowOrder'> {
   key: string;
   /** The user gave the key. Otherwise it is the job's position, which an inserted row changes. */
   hasOwnKey: boolean;

@@ -22,7 +22,7 @@ const COMPACTION_INSTRUCTIONS =
   'its requirements, every finding with its figures, dates, exact quotes and source URLs, what was tried and ' +
   'failed, and what is left to do. Call no tool: reply with text only, inside <summary></summary> tags.';
 
-export interface FreezeOptions {
+interface FreezeOptions {
   /** The day the run starts, as YYYY-MM-DD. */
   date: string;
   economy: boolean;

@@ -19,7 +19,7 @@ const OLDER_TOOLS: Record<ServerToolName, BetaToolUnion> = {
   code_execution: { type: 'code_execution_20250825', name: 'code_execution' },
 };
 
-export interface ModelTraits {
+interface ModelTraits {
   serverTools: Record<ServerToolName, BetaToolUnion>;
   contextTokens: number;
   maxOutputTokens: number;

@@ -23,7 +23,7 @@ export interface Request {
   start(longhaul: Longhaul, limitUsd: number): Promise<{ id: string }>;
 }
 
-export interface Started {
+interface Started {
   work: Work;
   maxCostUsd: number;
   budgetLeftUsd: number;

@@ -1,7 +1,7 @@
 /** A deep run's plan and branches, for `show` and the report. */
 import type { Branch, PendingCall, RunDetails } from '../core/job/result.js';
 
-export interface Round {
+interface Round {
   title: string;
   branches: Branch[];
 }

@@ -76,7 +76,7 @@ function runReport(store: Store, run: RunState, liveStatus: LiveStatus, notes: N
       await visit({ ...row, title, details, repairCommand });
       return report;
     },
-    readFile: (runId, index) => readFile(store, runId, index),
+    readFile: (runId, index) => readProducedFile(store, runId, index),
   };
   return report;
 }
@@ -158,7 +158,7 @@ async function reportFrom(
     async readJobs(visit) {
       return { ...report, ...(await visitJobs(reader, log, { ...query, first }, (job) => visit(job))) };
     },
-    readFile: (runId, index) => readFile(reader.store, runId, index),
+    readFile: (runId, index) => readProducedFile(reader.store, runId, index),
   };
   return report;
 }
@@ -222,7 +222,7 @@ function jobOf(store: Store, view: JobView, { date, since }: BatchState['plan'])
   };
 }
 
-export async function readFile(store: Store, runId: string, index: number): Promise<Buffer> {
+export async function readProducedFile(store: Store, runId: string, index: number): Promise<Buffer> {
   const file = (await store.run(runId).sync()).state.conversation.files[index];
   const content = file && (await store.storage.read(store.fileKey(runId, file.fileId)));
   if (content) return content;

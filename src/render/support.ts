@@ -1,6 +1,5 @@
 /** A result's claims and how they stood up to the check, for every format that shows them. */
-import type { Claim, Verdict } from '../core/job/claims.js';
-import { isDisputedCell } from '../core/job/columns.js';
+import { type Claim, isDisputed, type Verdict } from '../core/job/claims.js';
 import type { RunResult } from '../core/job/result.js';
 import { plural } from '../core/text.js';
 
@@ -47,7 +46,7 @@ export function cellCountsOf(result: RunResult | null | undefined): CellCounts {
   const cells = result?.status === 'completed' ? Object.values(result.cells ?? {}) : [];
   return {
     revised: cells.filter(({ earlier, corrected }) => earlier ?? corrected).length,
-    disputed: cells.filter((cell) => isDisputedCell(cell) || cell.doubt === 'conflict').length,
+    disputed: cells.filter((cell) => isDisputed(cell) || cell.doubt === 'conflict').length,
   };
 }
 

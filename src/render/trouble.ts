@@ -1,9 +1,9 @@
 /** What is wrong with one job, in words for a reader. */
-import type { Claim, Evidence, Verdict } from '../core/job/claims.js';
+import { type Claim, type Evidence, isDisputed, type Verdict } from '../core/job/claims.js';
 import { cellText } from '../core/job/columns.js';
 import type { AbortReason, RunResult, TruncationReason } from '../core/job/result.js';
 import { excerpt, visibleJson } from '../core/text.js';
-import { isDisputed, VERDICTS } from '../evidence/verdicts.js';
+import { VERDICTS } from '../evidence/verdicts.js';
 import { planIn } from './branches.js';
 import { describeNote, isHarmless } from './notes.js';
 import type { ReportJob } from './report-job.js';

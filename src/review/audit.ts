@@ -7,7 +7,7 @@ import { describeNote } from '../render/notes.js';
 import { auditsOf } from '../store/audits.js';
 import type { BatchLog } from '../store/store.js';
 import { readBatchTable } from './batch-table.js';
-import { type Judgement, judgeKnownValues, readJudgements } from './judgements.js';
+import { type JudgedCell, judgeKnownValues, readJudgements } from './judgements.js';
 import { ReturnedSheet } from './returned-sheet.js';
 
 export async function audit(context: Context, batch: BatchLog, path: string): Promise<AuditResult> {
@@ -30,12 +30,12 @@ export async function audit(context: Context, batch: BatchLog, path: string): Pr
 }
 
 /** `wholeSamples` names the columns whose judged cells are exactly those of a random sample. */
-function resultOf(judgements: Judgement[], wholeSamples: Set<string>): AuditResult {
-  const having = (outcome: Judgement['outcome']): Judgement[] =>
+function resultOf(judgements: JudgedCell[], wholeSamples: Set<string>): AuditResult {
+  const having = (outcome: JudgedCell['outcome']): JudgedCell[] =>
     judgements.filter((each) => each.outcome === outcome);
   const [right, wrong, notFound] = [having('right'), having('wrong'), having('not_found')];
   const columns = [...new Set(judgements.map(({ column }) => column))].map((column): ColumnAudit => {
-    const count = (some: Judgement[]): number => some.filter((each) => each.column === column).length;
+    const count = (some: JudgedCell[]): number => some.filter((each) => each.column === column).length;
     const counts = { column, judged: count(right) + count(wrong), right: count(right) };
     if (!wholeSamples.has(column)) return { ...counts, lowerBound: null, notFound: count(notFound) };
     const needed = (share: number): number => cellsNeeded(share, counts.right, counts.judged);
@@ -46,7 +46,7 @@ function resultOf(judgements: Judgement[], wholeSamples: Set<string>): AuditResu
       moreNeeded: { for90: needed(0.9), for95: needed(0.95) },
     };
   });
-  const marked = (some: Judgement[]): number => some.filter(({ wasMarked }) => wasMarked).length;
+  const marked = (some: JudgedCell[]): number => some.filter(({ wasMarked }) => wasMarked).length;
   return {
     columns,
     wrong: wrong.map(({ key, column, value, expected }) => ({ key, column, value, expected })),

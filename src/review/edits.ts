@@ -11,7 +11,7 @@ import type { MatchedRow, ReturnedSheet } from './returned-sheet.js';
 import { type DayOrder, daysIn } from './typed-dates.js';
 import { readingsOf, shows, type Typed } from './typed-values.js';
 
-export interface FoundEdit {
+interface FoundEdit {
   key: string;
   /** What the table showed. */
   before: CellValue;

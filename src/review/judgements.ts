@@ -3,11 +3,11 @@ import { type CellValue, cellCaveat, type Column, isSameText } from '../core/job
 import type { DrawnCell } from '../core/log/review.js';
 import { numbersIn } from '../evidence/numbers/read.js';
 import type { Row } from '../jobs/files/grid.js';
-import { columnNamed } from './batch-table.js';
+import { columnNamed, type TableRow } from './batch-table.js';
 import type { ReturnedSheet } from './returned-sheet.js';
 import { readingsOf, shows, type Typed } from './typed-values.js';
 
-export interface Judgement extends DrawnCell {
+export interface JudgedCell extends DrawnCell {
   outcome: 'right' | 'wrong' | 'not_found' | 'undecided' | 'unjudged';
   expected: CellValue;
   /** What the sheet has for it. */
@@ -16,7 +16,6 @@ export interface Judgement extends DrawnCell {
 
 interface SampleLine {
   line: Row;
-  key: string;
   column: Column;
   /** The cell as the research left it, for a line that is in no sample. */
   researched: DrawnCell;
@@ -30,24 +29,20 @@ const UNKNOWN = /^([-–—?]+|n\/a|unknown|tbd)$/i;
 export function readJudgements(
   sheet: ReturnedSheet,
   samples: DrawnCell[][],
-): { judgements: Judgement[]; wholeSamples: Set<string> } {
+): { judgements: JudgedCell[]; wholeSamples: Set<string> } {
   const [nameAt, valueAt, rightAt, expectedAt] = ['column', 'value', 'right', 'correct value'].map((title) =>
     sheet.positionOf(title),
   );
-  const lines = sheet.matched.flatMap(({ line, rows: [{ key, researched }], rows: [row] }): SampleLine[] => {
+  const lines = sheet.matched.flatMap(({ line, rows: [row] }): SampleLine[] => {
     const column = columnNamed(row, sheet.typedAt(line, nameAt).text);
     if (!column) return [];
-    const cell = researched?.[column.name];
-    const wasMarked = cell !== undefined && cellCaveat(cell) !== undefined;
-    return [
-      { line, key, column, researched: { key, column: column.name, value: cell?.value ?? null, wasMarked } },
-    ];
+    return [{ line, column, researched: researchedCell(row, column) }];
   });
   const sample = sampleOf(lines, samples, ({ line, column }, { value }) =>
     valueAt === undefined ? true : shows(sheet.typedAt(line, valueAt), column, value),
   );
 
-  const judgements = new Map<string, Judgement>();
+  const judgements = new Map<string, JudgedCell>();
   for (const { line, column, researched } of lines) {
     const id = idOf(researched);
     const cell = sample.get(id) ?? researched;
@@ -84,7 +79,13 @@ function sampleOf(
   return best?.byId ?? new Map<string, DrawnCell>();
 }
 
-function judgeLine(cell: DrawnCell, column: Column, right: Typed, correctValue: Typed): Judgement {
+function researchedCell({ key, researched }: TableRow, { name }: Column): DrawnCell {
+  const cell = researched?.[name];
+  const wasMarked = cell !== undefined && cellCaveat(cell) !== undefined;
+  return { key, column: name, value: cell?.value ?? null, wasMarked };
+}
+
+function judgeLine(cell: DrawnCell, column: Column, right: Typed, correctValue: Typed): JudgedCell {
   const judgement = { ...cell, expected: expectedIn(correctValue, column), given: right.text };
   const [isRight] = readingsOf(right, YES_OR_NO);
   if (typeof isRight === 'boolean') return { ...judgement, outcome: isRight ? 'right' : 'wrong' };
@@ -94,33 +95,29 @@ function judgeLine(cell: DrawnCell, column: Column, right: Typed, correctValue: 
 }
 
 /** Known values judge the research, so a cell that a person has corrected since still counts as wrong. */
-export function judgeKnownValues(sheet: ReturnedSheet): Judgement[] {
+export function judgeKnownValues(sheet: ReturnedSheet): JudgedCell[] {
   const positions = sheet.columnPositions();
-  const judgements = new Map<string, Judgement>();
+  const judgements = new Map<string, JudgedCell>();
   for (const {
     line,
-    rows: [{ key, columns, researched }],
+    rows: [row],
   } of sheet.matched) {
-    for (const column of columns) {
+    for (const column of row.columns) {
       const known = sheet.typedAt(line, positions.get(column.name));
       const isChoice = Array.isArray(column.type) && column.type.some((each) => isSameText(each, known.text));
       if (readingsOf(known, column).includes(null) || (UNKNOWN.test(known.text) && !isChoice)) continue;
-      const cell = researched?.[column.name];
-      const { value = null } = cell ?? {};
-      const judgement: Judgement = {
-        key,
-        column: column.name,
-        value,
-        wasMarked: cell !== undefined && cellCaveat(cell) !== undefined,
-        outcome: value === null ? 'not_found' : compared(value, known, column),
+      const cell = researchedCell(row, column);
+      const judgement: JudgedCell = {
+        ...cell,
+        outcome: cell.value === null ? 'not_found' : compared(cell.value, known, column),
         expected: expectedIn(known, column),
         given: known.text,
       };
       const twin = judgements.get(idOf(judgement));
-      const isDisputed = twin !== undefined && twin.outcome !== judgement.outcome;
+      const isInConflict = twin !== undefined && twin.outcome !== judgement.outcome;
       judgements.set(
         idOf(judgement),
-        isDisputed ? { ...twin, outcome: 'undecided', given: `${twin.given}; ${known.text}` } : judgement,
+        isInConflict ? { ...twin, outcome: 'undecided', given: `${twin.given}; ${known.text}` } : judgement,
       );
     }
   }

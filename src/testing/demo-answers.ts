@@ -26,7 +26,7 @@ export interface AskedColumn {
 }
 
 /** A finding, or the name of what was not found. */
-export type Outcome = Finding | string;
+type Outcome = Finding | string;
 
 /** What an answer gives if nothing in particular was asked for. */
 const USUAL_FACTS: FactName[] = ['capacity', 'shipped', 'staff', 'funding', 'stage'];

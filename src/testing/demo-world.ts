@@ -6,7 +6,7 @@
 export const NOTICE = '**This is made-up demo content: no model was called and no source was read.**';
 
 export type FactName = keyof typeof FACTS;
-export type FactValue = string | number;
+type FactValue = string | number;
 export type Company = { name: string; country: string; site: string } & Record<FactName, FactValue>;
 
 interface Fact {

@@ -31,7 +31,7 @@ export type Success = Composed &
     onEnd?: () => void;
   };
 
-export interface Failure {
+interface Failure {
   error: ErrorStep['error'];
   body: object;
   headers?: Record<string, string>;

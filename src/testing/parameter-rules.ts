@@ -7,7 +7,7 @@ const RESUMPTION_BETA = 'resumption-2026-10-08';
 export const COMPACTION_BETA = 'compact-2026-01-12';
 const MAX_MESSAGES = 100_000;
 
-export interface Tool {
+interface Tool {
   type?: string;
   name?: string;
   input_schema?: object;

@@ -45,3 +45,8 @@ export interface PlacedClaim extends Claim {
   /** Where the claim ends in the text. */
   end: number;
 }
+
+/** Whether the check found that the source contradicts a claim or a cell, or does not state it. */
+export function isDisputed({ verdict }: Pick<Claim, 'verdict'>): boolean {
+  return verdict === 'contradicted' || verdict === 'unsupported';
+}

@@ -132,11 +132,6 @@ export function isUnknown({ value, doubt }: Cell): boolean {
   return value === null && doubt !== undefined;
 }
 
-/** The check found that the source contradicts the value, or does not support it. */
-export function isDisputedCell({ verdict }: Cell): boolean {
-  return verdict === 'contradicted' || verdict === 'unsupported';
-}
-
 /** The value as a reader sees it, or why there is none. */
 export function cellText({ value, doubt, corrected }: Pick<Cell, 'value' | 'doubt' | 'corrected'>): string {
   if (value === null && corrected) return EMPTIED;

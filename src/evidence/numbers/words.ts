@@ -41,7 +41,7 @@ const ENGLISH_WORD = `(?:${[...ORDINALS.keys(), ...CARDINALS.keys(), ...MULTIPLI
 /** A run of number words. It may hold several numbers, as "two and three" does. */
 export const ENGLISH_RUN = `\\b(?:half a )?${ENGLISH_WORD}(?:(?: and |[ -])${ENGLISH_WORD}){0,20}`;
 
-export interface SpelledNumber {
+interface SpelledNumber {
   text: string;
   value: number;
   isOrdinal: boolean;

@@ -28,7 +28,7 @@ const FORMATS: { extensions: string[]; read: Reader }[] = [
 /** Every job gets its own copy of the defaults, so a small file can make a huge batch. */
 const MAX_EXPANDED_MEGABYTES = 400;
 
-export interface BatchFileOptions {
+interface BatchFileOptions {
   /** Settings under the file's own defaults. */
   defaults?: Job;
   /** The prompt of every job, filled from its columns or `vars`. A job's own prompt is `{{prompt}}`. */

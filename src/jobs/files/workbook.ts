@@ -7,7 +7,7 @@ import type { Row } from './grid.js';
 import { readBytes } from './text-file.js';
 import { rowsOfSheet } from './workbook-cells.js';
 
-export interface SheetRows {
+interface SheetRows {
   name: string;
   /** The rows that hold anything. */
   rows: Row[];

@@ -19,7 +19,7 @@ import { explainSyntaxError, findMistake, keepTextAsWritten } from './yaml-mista
 export const MAX_YAML_MEGABYTES = 20;
 export const MAX_DEPTH = 100;
 
-export interface ParsedYaml {
+interface ParsedYaml {
   value: unknown;
   /** The line of the value that these keys and indexes lead to. */
   lineOf: (keys: (string | number)[]) => number;

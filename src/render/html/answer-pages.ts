@@ -9,7 +9,7 @@ const FOLDER = 'report-pages';
 const MAIN_PAGE = { jobs: 1000, characters: 12_000_000 };
 const FURTHER_PAGE = { jobs: 50, characters: 500_000 };
 
-export interface Panel {
+interface Panel {
   name: string;
   body: string;
 }

@@ -13,7 +13,7 @@ const MOST_BARS = 16;
 const HIGHEST_BARS = 5;
 const MOST_BINS = 20;
 
-export interface Chart {
+interface Chart {
   title: string;
   note: string;
   plot: Plot | null;

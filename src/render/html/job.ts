@@ -21,7 +21,7 @@ import { listView } from './list.js';
 import { render } from './templates.js';
 import { timelineOf } from './timeline.js';
 
-export interface JobOptions {
+interface JobOptions {
   /** Its page has the question as its title already. */
   hidesQuestion?: boolean;
   /** Those of its batch. */

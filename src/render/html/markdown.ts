@@ -48,7 +48,7 @@ export function placeholder(index: number): string {
 }
 
 /** Finishes the HTML that leads up to a placeholder, or that follows the last one. */
-export type Filler = (before: string, index: number | undefined) => string;
+type Filler = (before: string, index: number | undefined) => string;
 
 /** HTML that is safe to put in the page, whatever the model or a web page wrote. */
 export function renderMarkdown(source: string, fill: Filler = (html) => html): string {

@@ -4,7 +4,7 @@ import { moneyColumn } from '../money.js';
 import { inWords } from '../words.js';
 import { share, type Tone } from './format.js';
 
-export interface TimelineRow {
+interface TimelineRow {
   label: string;
   notes: string[];
   tone: Tone;

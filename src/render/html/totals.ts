@@ -21,7 +21,7 @@ interface StatusShare {
   width: string;
 }
 
-export interface TotalsView {
+interface TotalsView {
   cost: { label: string; value: string; notes: string[]; filled: string | null; tone: Tone };
   continuations: string;
   statuses: StatusShare[];

@@ -2,7 +2,7 @@
 import type { Token } from 'markdown-it';
 import { parseBlocks } from './blocks.js';
 
-export interface Mark {
+interface Mark {
   /** Where it belongs in the text. */
   at: number;
   text: string;

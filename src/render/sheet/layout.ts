@@ -1,8 +1,8 @@
 /** The rows of `results.csv`, and of the first sheet of `results.xlsx`. */
+import { isDisputed } from '../../core/job/claims.js';
 import { type Cell, cellCaveat, type Column, columnsOf } from '../../core/job/columns.js';
 import type { CompletedResult } from '../../core/job/result.js';
 import type { ManifestEntry } from '../../core/log/batch.js';
-import { isDisputed } from '../../evidence/verdicts.js';
 import { CHANGE_WORDS } from '../changes.js';
 import { describeNote, isHarmless } from '../notes.js';
 import { cellsShownFor, completedResultOf, ownCellsOf, type ReportJob } from '../report-job.js';

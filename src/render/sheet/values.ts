@@ -1,7 +1,7 @@
 /** What a cell of a sheet can hold, and the types that numbers and dates get in a workbook. */
 
 /** A number with its format in a workbook, and its text in a CSV file. */
-export interface Formatted {
+interface Formatted {
   amount: number;
   format: string;
   text: string;

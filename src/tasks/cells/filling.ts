@@ -7,7 +7,7 @@ import type { RunState } from '../../core/log/run-state.js';
 import type { Judgement } from '../../evidence/verdicts.js';
 
 /** What a reader is told of a cell that has no value. */
-export interface Gap {
+interface Gap {
   /** What the model gave in place of a value of the column's type. */
   said?: string;
   /** How the request for the cell ended, if it gave no value. It completes the sentence "the request for them …". */

@@ -1,5 +1,6 @@
 /** A row's cells as every reader gets them: from its answer, from research for added columns, from repairs and from corrections. */
-import { type Cell, type Column, isDisputedCell, positionsIn } from '../../core/job/columns.js';
+import { isDisputed } from '../../core/job/claims.js';
+import { type Cell, type Column, positionsIn } from '../../core/job/columns.js';
 import { type Correction, correctionsFor, laidOver } from '../../core/job/corrections.js';
 import { answeredAt } from '../../core/job/research-rules.js';
 import type { RunState } from '../../core/log/run-state.js';
@@ -103,7 +104,7 @@ function extended(run: RunState, position: number, fromAnswer: StoredCell): Stor
 /** A new value replaces the old one only if it has evidence that the check does not dispute. */
 function repaired(run: RunState, position: number, before: StoredCell): StoredCell {
   const researched = researchedCell(run, 'repair', position);
-  if (!researched || researched.cell.evidence.length === 0 || isDisputedCell(researched.cell)) return before;
+  if (!researched || researched.cell.evidence.length === 0 || isDisputed(researched.cell)) return before;
   const { value, verdict } = before.cell;
   return { ...researched, cell: { ...researched.cell, earlier: { value, verdict } } };
 }

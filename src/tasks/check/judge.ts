@@ -7,7 +7,7 @@ import { accountForNumbers } from './numbers.js';
 import type { Page, Unread } from './pages.js';
 import type { CheckOutput } from './prompts.js';
 
-export interface Case {
+interface Case {
   /** The claim's text. */
   claim: string;
   /** What the checker said of the claim. */

@@ -16,7 +16,7 @@ import type { Answer } from './prompts.js';
 
 type Load = TaskContext<unknown>['load'];
 
-export interface KnownCell {
+interface KnownCell {
   column: Column;
   cell: Cell;
   /** It is a value or a "not found" that rests on a lookup. */

@@ -35,7 +35,7 @@ interface LaterStep {
 
 type About = Research | LaterStep;
 
-export interface SupplementRules extends Pick<SideTask<About, Supplement[]>, 'wantedBy'> {
+interface SupplementRules extends Pick<SideTask<About, Supplement[]>, 'wantedBy'> {
   name: SupplementTask;
   /** Whether a cell calls for research, unless it has had that. */
   needs: (cell: RowCell, run: RunState, terms: RunTerms) => boolean;

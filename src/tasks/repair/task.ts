@@ -1,5 +1,6 @@
 /** The two reasons to research some cells of a row that has its answer. */
-import { isDisputedCell, isSameText } from '../../core/job/columns.js';
+import { isDisputed } from '../../core/job/claims.js';
+import { isSameText } from '../../core/job/columns.js';
 import type { RunTerms } from '../../core/log/executions.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { storedFilling, storedSupplements, supplementFor, wasAdded } from '../cells/filling.js';
@@ -34,7 +35,7 @@ export const repair = supplementingTask({
       !supplementFor(run, 'extend', position)?.isFinal
     )
       return false;
-    return cell.value === null || cell.doubt !== undefined || isDisputedCell(cell);
+    return cell.value === null || cell.doubt !== undefined || isDisputed(cell);
   },
 });
 
