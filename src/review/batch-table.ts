@@ -35,6 +35,8 @@ export interface BatchTable {
   /** The title of each researched column in a results sheet, by its name. */
   titles: Map<string, string>;
   ownTitles: string[];
+  /** The titles by which a results sheet without stamps is recognised. */
+  statusTitles: string[];
   /** The user's column that holds the keys, if they gave keys. */
   keyTitle: string | undefined;
   /** The user's columns that the questions were made from. */
@@ -70,7 +72,7 @@ export async function readBatchTable(reader: Reader, log: BatchLog): Promise<Bat
       researched: cellsOfJob({ ...view, entry: { ...entry, corrections: undefined } }),
     });
   }
-  const { columns, ownTitles } = layout;
+  const { columns, ownTitles, statusTitles } = layout;
   if (columns.size === 0) throw new LonghaulError(`${id} has no cells, because it was run without columns.`);
   const holdsKeys = (title: string): boolean =>
     rows.every(
@@ -81,6 +83,7 @@ export async function readBatchTable(reader: Reader, log: BatchLog): Promise<Bat
     rows,
     titles: new Map([...columns].map(([title, { name }]) => [name, title])),
     ownTitles,
+    statusTitles,
     keyTitle: ownTitles.find(holdsKeys),
     subjectTitles: ownTitles.filter((title) => subjects.has(looseName(title))),
   };

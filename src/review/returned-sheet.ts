@@ -67,7 +67,7 @@ export class ReturnedSheet {
   /** Longhaul wrote it, so a cell that is empty has been emptied. */
   get isResults(): boolean {
     const has = (title: string): boolean => this.sheet.header.cells.includes(title);
-    return has(STAMP_TITLE) || (has('status') && has('cost'));
+    return has(STAMP_TITLE) || this.table.statusTitles.every(has);
   }
 
   positionOf(title: string): number | undefined {

@@ -42,6 +42,19 @@ function table() {
   return { night, handBack, values, notices, context, folder, wait };
 }
 
+it('does not take a sheet for its own, and a blank for an edit, because of columns called status and cost', async () => {
+  const { night, context, folder } = table();
+  const { log } = await night({ status: 'Is it open?', cost: 'What does it cost?' });
+  const path = join(folder, 'mine.csv');
+  const edits = async (text) => {
+    writeFileSync(path, text);
+    return (await correct(context, log, path)).corrections.map(({ column, value }) => [column, value]);
+  };
+  expect(await edits('id,status,cost\na,open,\n')).toEqual([['status', 'open']]);
+  expect(await edits('id,status,cost\na,,12 euros\n')).toEqual([['cost', '12 euros']]);
+  expect(await edits('id,status,cost,status (2),cost (2)\na,open,,completed,1\n')).toEqual([['cost', null]]);
+});
+
 it('keeps a correction from a column that had the same description', async () => {
   const { night, handBack, values } = table();
   await night({ ceo: 'Their name', cfo: 'Their name' });

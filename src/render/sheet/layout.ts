@@ -56,6 +56,12 @@ export class SheetLayout {
     return new Map([...this.#columns.values()].map((column, at) => [titles[at] ?? column.name, column]));
   }
 
+  /** The titles of Longhaul's own columns `status` and `cost`, which are numbered if the batch has such columns too. */
+  get statusTitles(): string[] {
+    const at = this.#own.size + this.#columns.size + this.#fields.size + Number(this.#hasAnswers);
+    return this.header.slice(at, at + 2);
+  }
+
   /** A title that the user's sheet has already gets a number. */
   get header(): string[] {
     const hasCells = this.#columns.size > 0;
@@ -68,9 +74,9 @@ export class SheetLayout {
       ...(hasCells ? ['as of', STAMP_TITLE] : []),
     ];
     const taken = new Set<string>();
-    return [...this.#own, ...this.#columns.keys(), ...this.#fields, ...ours].map((wish) => {
-      let title = wish;
-      for (let copy = 2; taken.has(title.toLowerCase()); copy++) title = `${wish} (${copy})`;
+    return [...this.#own, ...this.#columns.keys(), ...this.#fields, ...ours].map((name) => {
+      let title = name;
+      for (let copy = 2; taken.has(title.toLowerCase()); copy++) title = `${name} (${copy})`;
       taken.add(title.toLowerCase());
       return title;
     });

@@ -34,6 +34,9 @@ export function valueClaimsOf(
 }
 
 export function isPlainCopy(type: ColumnType, value: CellValue, claim: string): boolean {
+  // A value such as "Not listed" may itself hold a word of denial.
+  const rest = typeof value === 'string' ? plain(claim).replace(plain(value), ' ') : plain(claim);
+  if (DENIAL.test(rest)) return false;
   if (typeof value === 'number') return statesNumber(claim, value);
   if (typeof value !== 'string') return false;
   if (type === 'date') return spellingsOf(value).some((day) => hasPhrase(claim, day));
@@ -41,7 +44,6 @@ export function isPlainCopy(type: ColumnType, value: CellValue, claim: string): 
   return (
     hasPhrase(claim, value) &&
     hasNumbersOf(claim, value) &&
-    !DENIAL.test(plain(claim).replace(plain(value), ' ')) &&
     !rivals.some((choice) => hasPhrase(claim, choice))
   );
 }
