@@ -1,5 +1,4 @@
 import js from '@eslint/js';
-import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 import noImportCircles from './scripts/no-import-circles.js';
 
@@ -39,6 +38,10 @@ const layers = {
 
 const noTemporal = { regex: '^@temporalio/', message: 'This layer knows nothing of Temporal.' };
 const noNativeWorker = { regex: '^@temporalio/worker', message: 'A client never loads the native worker.' };
+const onlyThroughClient = {
+  regex: '/(core/(log|pool|conversation)|render/(folder|sheet|html|webhook))/|/render/read-report',
+  message: 'Users of the library take only results and their wording from core and render. Use the client.',
+};
 const packageRules = {
   core: [
     { regex: '^(?!\\.|@anthropic-ai/sdk)', message: 'The core is pure.' },
@@ -61,7 +64,8 @@ const packageRules = {
   queries: [noTemporal],
   lifecycle: [noNativeWorker],
   client: [noNativeWorker],
-  cli: [noTemporal],
+  mcp: [noTemporal, onlyThroughClient],
+  cli: [noTemporal, onlyThroughClient],
 };
 
 function layerRules([layer, allowed]) {

@@ -1,5 +1,4 @@
-import type { BatchResult } from '../core/job/batch-result.js';
-import type { Status } from '../core/job/result.js';
+import type { BatchResult, Status } from '../index.js';
 
 export const EXIT = {
   ok: 0,

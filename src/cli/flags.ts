@@ -3,9 +3,7 @@ import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DURATION_HINT, isDuration } from '../client/input.js';
 import type { ColumnSettings, ColumnType } from '../core/job/columns.js';
-import type { WorkerSetup } from '../core/log/executions.js';
-import type { LimitOptions } from '../core/job/limits.js';
-import type { BatchSettingOptions } from '../index.js';
+import type { BatchSettingOptions, LimitOptions, WorkerSetup } from '../index.js';
 
 export interface LimitFlags {
   maxContinuations?: number;

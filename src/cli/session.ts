@@ -1,8 +1,8 @@
 /** A command's client, with a worker of its own that starts if the command turns out to need one. */
 import { backgroundWorker } from '../client/background.js';
-import { connect, type Longhaul } from '../client/connect.js';
+import { connect } from '../client/connect.js';
 import { storeFor } from '../client/locate.js';
-import type { WorkerSetup } from '../core/log/executions.js';
+import type { Longhaul, WorkerSetup } from '../index.js';
 
 import { EXIT } from './exit-codes.js';
 import { type FollowFlags, setupOf, type ToolFlags } from './flags.js';

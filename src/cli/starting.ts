@@ -8,9 +8,8 @@ import {
   toolNamesIn,
 } from '../client/input.js';
 import { LonghaulError } from '../core/errors.js';
-import type { BatchJob, Job } from '../core/job/job.js';
 import { isMapping } from '../core/mapping.js';
-import type { RunOptions } from '../index.js';
+import type { BatchJob, Job, RunOptions } from '../index.js';
 import { given, type JobFlags, type ReadFlags, type StartFlags } from './flags.js';
 import { say, warn } from './terminal.js';
 

@@ -2,8 +2,7 @@
 import { lstat, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { codeOf, LonghaulError } from '../core/errors.js';
-import type { WorkerSetup } from '../core/log/executions.js';
-import type { ConnectOptions, RunOptions } from '../index.js';
+import type { ConnectOptions, RunOptions, WorkerSetup } from '../index.js';
 
 export interface ServerOptions {
   version: string;

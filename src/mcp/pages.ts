@@ -1,12 +1,9 @@
 /** A result in pages, each small enough for an agent's context. */
 import { z } from 'zod';
-import type { BatchHandle } from '../client/batch-handle.js';
 import { LonghaulError } from '../core/errors.js';
-import type { Evidence, Verdict } from '../core/job/claims.js';
-import type { Cell } from '../core/job/columns.js';
-import { type Candidate, describeSearch, type FoundList } from '../core/job/list.js';
-import type { RunDetails, RunResult } from '../core/job/result.js';
+import { type Candidate, describeSearch } from '../core/job/list.js';
 import { excerpt, labelOf, plural } from '../core/text.js';
+import type { BatchHandle, Evidence, Verdict, Cell, FoundList, RunDetails, RunResult } from '../index.js';
 import { claimsIn, supportOf } from '../render/support.js';
 import { reply, stateOf, stateSchema } from './replies.js';
 import type { Work } from './work.js';

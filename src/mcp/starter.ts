@@ -1,9 +1,9 @@
 /** Starts work within the server's one budget, and each request only once. */
 import pLimit from 'p-limit';
-import type { Longhaul } from '../client/connect.js';
 import { LonghaulError } from '../core/errors.js';
 import { dollars } from '../core/text.js';
 import { sumUsd } from '../core/usage.js';
+import type { Longhaul } from '../index.js';
 import type { ServerOptions } from './options.js';
 import { spentOn, hasEnded, readWork, statusOf, type Work } from './work.js';
 

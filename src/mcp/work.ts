@@ -1,10 +1,8 @@
 /** A run or a batch as an agent sees it: by its id, and only within the server's tag. */
-import type { BatchDetails, BatchHandle } from '../client/batch-handle.js';
-import type { Longhaul } from '../client/connect.js';
-import type { RunHandle } from '../client/run-handle.js';
 import { NotFoundError } from '../core/errors.js';
 import { hasNote } from '../core/job/notes.js';
-import { lacksWorker, type Overview, type RunDetails } from '../core/job/result.js';
+import { lacksWorker } from '../core/job/result.js';
+import type { BatchDetails, BatchHandle, Longhaul, RunHandle, Overview, RunDetails } from '../index.js';
 import { countedUsd } from '../render/money.js';
 
 /** With its details as they were when it was read. */

@@ -1,8 +1,7 @@
 /** `approve` and `deny`. */
 import { locate } from '../../client/locate.js';
-import type { RunHandle } from '../../client/run-handle.js';
 import { LonghaulError } from '../../core/errors.js';
-import type { ResumeOptions } from '../../index.js';
+import type { ResumeOptions, RunHandle } from '../../index.js';
 import { followRun } from '../views/run.js';
 import { asItWasStarted, type ResumeFlags } from './resume.js';
 

@@ -1,6 +1,6 @@
 import { browse } from '../../client/browse.js';
 import { hasDemos, storeFor } from '../../client/locate.js';
-import type { Overview } from '../../core/job/result.js';
+import type { Overview } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import { print, printJson, say, warn } from '../terminal.js';
 import { overviewTable } from '../views/overviews.js';

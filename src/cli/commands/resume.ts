@@ -1,10 +1,17 @@
 /** `resume`, `check` and `repair`: the commands that carry stored work on. */
-import type { Longhaul } from '../../client/connect.js';
 import { locate, type Located, locateOrNight, locateTable } from '../../client/locate.js';
-import type { BatchResult } from '../../core/job/batch-result.js';
 import { LonghaulError, messageOf } from '../../core/errors.js';
-import { lacksWorker, type Overview, type RunResult } from '../../core/job/result.js';
-import type { BatchHandle, BatchResumeOptions, ResumeOptions, RunHandle } from '../../index.js';
+import { lacksWorker } from '../../core/job/result.js';
+import type {
+  BatchHandle,
+  BatchResult,
+  BatchResumeOptions,
+  Longhaul,
+  Overview,
+  ResumeOptions,
+  RunHandle,
+  RunResult,
+} from '../../index.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import {
   type BatchFlags,

@@ -1,7 +1,7 @@
 /** `correct` and `audit`, which read a person's edits or judgements of a table. Neither buys anything. */
-import type { BatchHandle } from '../../client/batch-handle.js';
 import { locateTable } from '../../client/locate.js';
 import { LonghaulError } from '../../core/errors.js';
+import type { BatchHandle } from '../../index.js';
 import { shellWord } from '../../render/printable.js';
 import { EXIT } from '../exit-codes.js';
 import { withSession } from '../session.js';

@@ -1,8 +1,7 @@
 import { resolve } from 'node:path';
 import { LonghaulError } from '../../core/errors.js';
-import type { Job } from '../../core/job/job.js';
 import { dollars } from '../../core/text.js';
-import type { Schedule, ScheduleOptions, Schedules } from '../../index.js';
+import type { Job, Schedule, ScheduleOptions, Schedules } from '../../index.js';
 import { describeNote } from '../../render/notes.js';
 import { EXIT } from '../exit-codes.js';
 import { type BatchFlags, batchTermsOf, given, type LimitFlags, type ReadFlags } from '../flags.js';

@@ -1,8 +1,7 @@
 /** Follows a batch on standard error, and prints its result. */
-import type { BatchHandle } from '../../client/batch-handle.js';
-import type { BatchResult } from '../../core/job/batch-result.js';
 import { hasNote } from '../../core/job/notes.js';
 import { excerpt, logfmt } from '../../core/text.js';
+import type { BatchHandle, BatchResult } from '../../index.js';
 import { type Attention, attentionLink, needsAttention, needsBatchCommand } from '../../render/attention.js';
 import { CHANGE_WORDS, changesLine, sinceLine } from '../../render/changes.js';
 import { type Digest, nameOf } from '../../render/digest.js';

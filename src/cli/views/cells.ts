@@ -1,5 +1,5 @@
 import { cellCaveat, cellText } from '../../core/job/columns.js';
-import type { RunResult } from '../../core/job/result.js';
+import type { RunResult } from '../../index.js';
 import { labeller } from '../../render/markdown/answer.js';
 import { table } from './table.js';
 

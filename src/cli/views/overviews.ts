@@ -1,5 +1,5 @@
-import type { Overview } from '../../core/job/result.js';
 import { dollars, duration, excerpt } from '../../core/text.js';
+import type { Overview } from '../../index.js';
 import { table } from './table.js';
 
 export function statusOf({

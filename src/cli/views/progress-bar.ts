@@ -1,5 +1,5 @@
-import type { BatchProgress } from '../../core/pool/protocol.js';
 import { dollars, duration } from '../../core/text.js';
+import type { BatchProgress } from '../../index.js';
 
 const BAR_WIDTH = 24;
 /** The time left is estimated only after this many jobs have ended. */

@@ -1,5 +1,6 @@
-import { type Progress, WAIT_REASONS } from '../../client/progress.js';
+import { WAIT_REASONS } from '../../client/progress.js';
 import { dollars, duration, excerpt, isBlank } from '../../core/text.js';
+import type { Progress } from '../../index.js';
 import { inWords } from '../../render/words.js';
 import { say } from '../terminal.js';
 import { isTerminal } from './live.js';

@@ -1,11 +1,9 @@
 /** Follows a run on standard error, and prints its result. */
-import type { Longhaul } from '../../client/connect.js';
 import { locate, lookUp } from '../../client/locate.js';
-import type { RunHandle } from '../../client/run-handle.js';
 import { describeSearch } from '../../core/job/list.js';
-import type { RunResult } from '../../core/job/result.js';
 import { endingFields } from '../../core/job/summary.js';
 import { dollars, duration, excerpt, isBlank, logfmt, plural, visibleJson } from '../../core/text.js';
+import type { Longhaul, RunHandle, RunResult } from '../../index.js';
 import { planIn } from '../../render/branches.js';
 import { countedUsd } from '../../render/money.js';
 import { supportOf } from '../../render/support.js';

@@ -1,8 +1,7 @@
 /** What `show` prints for a run. */
-import type { Source } from '../../core/job/claims.js';
-import type { RunDetails, RunResult } from '../../core/job/result.js';
 import { dollars, duration, excerpt, isBlank, plural, visibleJson } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
+import type { Source, RunDetails, RunResult } from '../../index.js';
 import { planIn, roundsOf } from '../../render/branches.js';
 import { answerIsOutput, labeller } from '../../render/markdown/answer.js';
 import { estimated, isUnpriced, lostLine, moneyColumn } from '../../render/money.js';
