@@ -50,18 +50,18 @@ export async function withSession<T>(
   try {
     return await use(longhaul);
   } finally {
-    // After a signal, whatever the command has come to is replaced by the way out.
+    // After a signal, `interrupted` ends the process, whatever the command's result was.
     await (interrupted ?? longhaul.close());
     sessions.delete(longhaul);
   }
 }
 
-/** Above a terminal's bar stands only what needs attention. A log keeps every line. */
+/** A terminal has a progress bar, so it shows only the runs that did not complete. A log gets every line. */
 function sayEnding(line: string, status: unknown): void {
   if (!isTerminal || status !== 'completed') say(line);
 }
 
-/** From here on money may have been spent, so an error is no longer bad usage. */
+/** Call it once work has started. Money may be spent from then on, so an error exits with 1 and no longer with 2. */
 export function nowFollowing(id: string): void {
   following.add(id);
   process.exitCode = EXIT.failed;

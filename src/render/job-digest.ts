@@ -29,7 +29,7 @@ export interface JobLine extends Trouble {
 
 export interface JobDigest {
   line: JobLine;
-  /** Old beside new, if it changed. */
+  /** Its old and new values, if it changed. */
   differences?: Difference[];
   verdicts: VerdictCounts;
   uncited: number;
@@ -84,7 +84,7 @@ export function digestOfJob(job: ReportJob, report: Pick<Report, 'id' | 'kind'>)
       failedLookups: details.failedLookups.length,
       isCostEstimated: isUnpriced(details.result),
     };
-  // An excerpt keeps the whole of its text alive, unless it is copied.
+  // In V8 a slice of a string keeps the whole string in memory. A copy does not.
   return structuredClone(digest);
 }
 

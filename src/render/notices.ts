@@ -1,4 +1,4 @@
-/** What a start says it did. */
+/** What a command says as it starts: whether it resumes, joins, reuses or buys. */
 import type { Buying, ColumnBuying, FormerFile, ReasonToBuy } from '../core/job/buying.js';
 import type { BatchState, BatchTerms } from '../core/log/batch.js';
 import type { Overview } from '../core/job/result.js';
@@ -123,7 +123,7 @@ export function formerFileNotice({ file, batch, corrections, isGone }: FormerFil
   return `These rows were last run from ${where}. A file at another path begins a new series, without their ${what}. To take those along, ${option} once.`;
 }
 
-/** What a batch is compared with, if that is news. */
+/** Names the batch that this one is compared with, unless an earlier execution has said so. */
 export function comparisonNotice(
   { id, execution }: BatchState,
   since: BatchTerms['since'],
@@ -135,7 +135,7 @@ export function comparisonNotice(
     : `Comparing with ${since}.`;
 }
 
-/** What a batch that is likely to cost this much hears of a cap before it starts, if anything. */
+/** A warning for a batch whose likely cost may not fit under a monthly cap. */
 export function capNotice(
   cap: SpendCap,
   { lowUsd, highUsd }: { lowUsd: number; highUsd: number },

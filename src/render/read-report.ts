@@ -81,7 +81,9 @@ function runReport(store: Store, run: RunState, liveStatus: LiveStatus, notes: N
   return report;
 }
 
-/** The files need a few figures before the first job, which come from last records. Only `readJobs` reads whole runs. */
+/**
+ * Reads only each job's last record, for the totals that the files need first. `readJobs` reads the whole runs later.
+ */
 async function batchReport(reader: Reader, log: BatchLog, query: ReportQuery): Promise<Report> {
   const layout = new SheetLayout(log.state.plan.since !== undefined);
   async function* entries(): AsyncGenerator<ManifestJob> {
@@ -103,7 +105,8 @@ export async function digestedReport(
 ): Promise<DigestedReport> {
   if (log.kind === 'run') return digested(await reportOf(reader, log, query));
   const { end } = query;
-  // Under a budget, the command that repairs a job depends on what all jobs have cost. Nothing else needs that so early.
+  // The command that repairs a job under a budget depends on the cost of all jobs. Only then are the totals read
+  // first.
   const first =
     log.state.plan.budgetUsd !== null && (await hasColumns(reader.store, log))
       ? await readBatch(reader, log, { end, whole: false })
@@ -121,7 +124,10 @@ export async function digestedReport(
   return { ...report, ...totals, digest };
 }
 
-/** For a job that has been read whole. Undefined unless its own log and its corrections alone decide what it shows. */
+/**
+ * The outline of a job that has been read whole. There is none if what the job shows depends on more than its own log
+ * and corrections.
+ */
 export function outlineOf(store: Store, view: JobView, { id, plan }: BatchState): Outline | undefined {
   const { entry, row, run } = view;
   if (row.status !== 'completed' || !run?.result || hasTasksLeft(run, plan, entry)) return undefined;
@@ -177,7 +183,7 @@ async function visitJobs(
     addJob(summary, view, plan);
     const job = jobOf(reader.store, view, plan);
     job.goesOnWithBatch = goesOnWithBatch(job, summary.resumable[resumableBefore]);
-    // Carried on by itself, it would be outside the budget.
+    // Offer the batch's command, because resuming the job alone would be outside the budget.
     if (job.details && lacksWorker(job.status)) job.details.nextCommand = first.nextCommand;
     if (end ?? log.state.result) job.repairCommand = commandOf(repairInBatch(view, plan, first));
     await visit(job, view);

@@ -40,8 +40,8 @@ export interface Report {
   /** One short entry a job, with no text. */
   readonly jobs: BatchJobResult[];
   /**
-   * Visits every job in full and in order, reading a few at a time. That can find damage which last records do not
-   * show, so it gives a new report, whose totals are those of the jobs as they were visited.
+   * Visits every job in full and in order, reading a few at a time. Reading a whole run can find damage that its last
+   * record does not show, so it returns a new report with the totals of the jobs as they were read.
    */
   readJobs(visit: (job: ReportJob) => Promise<void> | void): Promise<Report>;
   /** What code execution produced in one run. */

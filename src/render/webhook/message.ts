@@ -1,3 +1,4 @@
+/** What a webhook says: lines for people, and facts for programs. */
 import { type Attention, needsAttention, needsBatchCommand } from '../attention.js';
 import { changeCounts } from '../changes.js';
 import { chatLines } from './chat-text.js';
@@ -65,7 +66,7 @@ function changesIn(report: Report, { jobs, differences }: Digest): object | unde
   );
 }
 
-/** Programs act on single jobs, but those that never started are all alike. */
+/** One entry for each job, because programs act on single jobs. Jobs that never started share one entry. */
 function oneEach(group: Attention, { nextCommand }: Report): JobSummary[] {
   const [first] = group;
   if (!needsBatchCommand(group)) return group;
