@@ -1,8 +1,7 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
-import { FETCHABLE_HINT, isFetchable, redact, type Secrets } from '../core/secrets.js';
+import { FETCHABLE_HINT, isFetchable, redact, resolveSecret, type Secrets } from '../core/secrets.js';
 import { excerpt } from '../core/text.js';
-import { resolveSecret } from '../jobs/secrets.js';
 import { fetchWithProxy } from '../proxy.js';
 import type { WebhookRequest } from '../render/webhook/receivers.js';
 

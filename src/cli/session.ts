@@ -1,8 +1,8 @@
 /** A command's client, with a worker of its own that starts if the command turns out to need one. */
 import { backgroundWorker } from '../client/background.js';
 import { connect } from '../client/connect.js';
-import { storeFor } from '../client/locate.js';
-import type { Longhaul, WorkerSetup } from '../index.js';
+import { type Located, storeFor } from '../client/locate.js';
+import type { BatchHandle, Longhaul, RunHandle, WorkerSetup } from '../index.js';
 
 import { EXIT } from './exit-codes.js';
 import { type FollowFlags, setupOf, type ToolFlags } from './flags.js';
@@ -54,6 +54,13 @@ export async function withSession<T>(
     await (interrupted ?? longhaul.close());
     sessions.delete(longhaul);
   }
+}
+
+export function handleOf(
+  longhaul: Longhaul,
+  { id, kind }: Pick<Located, 'id' | 'kind'>,
+): Promise<RunHandle | BatchHandle> {
+  return kind === 'run' ? longhaul.getRun(id) : longhaul.getBatch(id);
 }
 
 /** A terminal has a progress bar, so it shows only the runs that did not complete. A log gets every line. */

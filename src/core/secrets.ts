@@ -1,3 +1,4 @@
+import { LonghaulError } from './errors.js';
 import { excerpt } from './text.js';
 
 /** A credential field holds `${NAME}`, never the secret itself. */
@@ -45,4 +46,16 @@ export function isFetchable(url: string): boolean {
   if (!URL.canParse(url)) return false;
   const { protocol, username, password } = new URL(url);
   return /^https?:$/.test(protocol) && !username && !password;
+}
+
+export function resolveSecret(text: string, secrets: Secrets): string {
+  const name = SECRET_REFERENCE.exec(text)?.[1];
+  if (name === undefined) return text;
+  const value = Object.hasOwn(secrets, name) ? secrets[name] : undefined;
+  if (!value) {
+    throw new LonghaulError(
+      `The worker may not read the secret ${name}, or it is not set. Set it there and pass --allow-env ${name}.`,
+    );
+  }
+  return value;
 }

@@ -2,8 +2,8 @@
 import { locate } from '../../client/locate.js';
 import { LonghaulError } from '../../core/errors.js';
 import type { ResumeOptions, RunHandle } from '../../index.js';
+import { asItWasStarted, type ResumeFlags } from '../resuming.js';
 import { followRun } from '../views/run.js';
-import { asItWasStarted, type ResumeFlags } from './resume.js';
 
 export function approve(id: string, flags: ResumeFlags & { by?: string }): Promise<number> {
   return decide(id, flags, (handle, options) => handle.approve({ ...options, by: flags.by }));

@@ -1,6 +1,6 @@
 import { locateOrNight } from '../../client/locate.js';
+import { asItWasStarted, type ResumeFlags } from '../resuming.js';
 import { followRun } from '../views/run.js';
-import { asItWasStarted, type ResumeFlags } from './resume.js';
 
 export async function ask(
   name: string,

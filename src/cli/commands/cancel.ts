@@ -1,6 +1,6 @@
 import { locate, lookUp } from '../../client/locate.js';
 import { EXIT } from '../exit-codes.js';
-import { withSession } from '../session.js';
+import { handleOf, withSession } from '../session.js';
 import { printJson, say, warn } from '../terminal.js';
 import { batchLine } from '../views/batch.js';
 
@@ -15,7 +15,7 @@ export async function cancel(id: string, flags: { force?: boolean; json?: boolea
   }
   const { kind, demo } = await locate(id);
   return withSession({ demo }, async (longhaul) => {
-    const result = await (kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id)).cancel();
+    const result = await (await handleOf(longhaul, { id, kind })).cancel();
     for (const warning of result.warnings) warn(`warning: ${warning}`);
     if ('jobs' in result) say(batchLine(result));
     else if (result.status === 'cancelled')

@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { usualReportFolder } from '../../client/folder.js';
 import { locateOrNight } from '../../client/locate.js';
 import { EXIT } from '../exit-codes.js';
-import { withSession } from '../session.js';
+import { handleOf, withSession } from '../session.js';
 import { print } from '../terminal.js';
 
 export async function report(name: string, flags: { out?: string }): Promise<number> {
@@ -10,7 +10,7 @@ export async function report(name: string, flags: { out?: string }): Promise<num
   setFlagsFromString('--heap-growing-percent=30');
   const { id, kind, demo } = await locateOrNight(name);
   await withSession({ demo, standing: true }, async (longhaul) => {
-    const handle = kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id);
+    const handle = await handleOf(longhaul, { id, kind });
     print(await handle.report(flags.out ?? usualReportFolder(id)));
   });
   return EXIT.ok;

@@ -2,18 +2,18 @@ import { type Located, locateOrNight } from '../../client/locate.js';
 import type { WaitOutcome } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
-import { withSession } from '../session.js';
+import { assertFlagsFit } from '../resuming.js';
+import { handleOf, withSession } from '../session.js';
 import { printError } from '../terminal.js';
 import { followBatch } from '../views/batch.js';
 import { followRun } from '../views/run.js';
-import { assertFlagsFit } from './resume.js';
 
 export async function wait(name: string, flags: FollowFlags & { timeout?: string }): Promise<number> {
   const found = await locateOrNight(name);
   const { id, kind, demo } = found;
   assertFlagsFit(found, flags);
   return withSession({ demo, standing: true }, async (longhaul) => {
-    const handle = kind === 'run' ? await longhaul.getRun(id) : await longhaul.getBatch(id);
+    const handle = await handleOf(longhaul, { id, kind });
     const outcome = await handle.wait(flags);
     if (outcome === 'ended')
       return 'approve' in handle

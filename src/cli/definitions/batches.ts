@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { filled, whole, withBatchFile, withPreview, withStart } from '../flags.js';
+import { filled, whole } from '../flag-values.js';
+import { withBatchFile, withPreview, withStart } from '../flags.js';
 import { lazy } from './lazy.js';
 
 /** Many jobs, now or every night. */

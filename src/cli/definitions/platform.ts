@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { duration, filled, paths, positive, whole, withPreview, withTools } from '../flags.js';
+import { duration, filled, paths, positive, whole } from '../flag-values.js';
+import { withPreview, withTools } from '../flags.js';
 import { lazy } from './lazy.js';
 
 /** Workers and servers. */

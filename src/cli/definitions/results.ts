@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { duration, filled, path, whole } from '../flags.js';
+import { duration, filled, path, whole } from '../flag-values.js';
 import { lazy } from './lazy.js';
 
 const STATUSES =

@@ -1,11 +1,6 @@
 import type { Command } from 'commander';
+import { duration, filled, path, paths, positive, whole } from '../flag-values.js';
 import {
-  duration,
-  filled,
-  path,
-  paths,
-  positive,
-  whole,
   withFollowing,
   withJob,
   withLimits,
