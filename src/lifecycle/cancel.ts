@@ -1,5 +1,6 @@
 /** Stopping a run or a batch, whether or not a worker is alive. */
 import { setTimeout as delay } from 'node:timers/promises';
+import { ignoreUnreadable } from '../core/errors.js';
 import { lacksWorker } from '../core/job/result.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { mapInOrder } from '../queries/reader.js';
@@ -64,8 +65,8 @@ async function cancelMessageBatches(context: Context, log: Log): Promise<void> {
     return;
   }
   await mapInOrder(log.state.sideRuns.all, async ({ id }) => {
-    const side = await context.store.run(id).sync();
-    if (side.state.conversation.openMessageBatch && !side.state.result) await cancel(context, side);
+    const side = await context.store.run(id).sync().catch(ignoreUnreadable);
+    if (side?.state.conversation.openMessageBatch && !side.state.result) await cancel(context, side);
   });
   const windDown = log.state.conversation.openMessageBatch && context.hasWorker && sameTermsAs(log);
   if (!windDown) return;

@@ -1,4 +1,5 @@
 /** How an execution ends, whether its workflow asks for that or is gone. */
+import { ignoreUnreadable } from '../core/errors.js';
 import { distinctNotes, type Note } from '../core/job/notes.js';
 import { type Ending, lacksWorker } from '../core/job/result.js';
 import { hasAnswer } from '../core/job/research-rules.js';
@@ -120,8 +121,11 @@ function outlineIfAny(store: Store, view: JobView, log: BatchLog): Outline | und
 /** Ends an execution whose workflow is gone, or will never run again. Its children have ended with it. */
 export async function endExecution(context: Context, log: Log, execution: string, stop: Stop): Promise<void> {
   const { store } = context;
-  const endChild = async (id: string): Promise<void> =>
-    endExecution(context, await store.run(id).sync(), execution, stop);
+  const endChild = async (id: string): Promise<void> => {
+    // A damaged child must not keep its parent from ending. The parent's result reports the damage.
+    const child = await store.run(id).sync().catch(ignoreUnreadable);
+    if (child) await endExecution(context, child, execution, stop);
+  };
   if (log.kind === 'batch') {
     for await (const { row, summary } of readJobs(context, log, { isIdle: true }))
       if (lacksWorker(summary?.live)) await endChild(row.id);

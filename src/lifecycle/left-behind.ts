@@ -79,8 +79,9 @@ async function endOrders(context: Context, log: BatchLog, takenOver: Set<string>
 
 /** Names the Message Batches that the job and its side runs wait on. */
 async function openOrdersOf(store: Store, run: RunState): Promise<string[]> {
-  const sides = await mapInOrder(run.sideRuns.all, ({ id }) => store.readRun(id));
-  return [run, ...sides].flatMap(
-    ({ conversation: { openMessageBatch: order } }) => order?.pack ?? order?.messageBatchId ?? [],
-  );
+  const sides = await mapInOrder(run.sideRuns.all, ({ id }) => store.readRunIfIntact(id));
+  return [run, ...sides].flatMap((each) => {
+    const order = each?.conversation.openMessageBatch;
+    return order?.pack ?? order?.messageBatchId ?? [];
+  });
 }

@@ -1,5 +1,5 @@
 /** Whether a command carries on the run or the batch that it last began, or begins a new one. */
-import { isUnreadable, LonghaulError } from '../core/errors.js';
+import { ignoreUnreadable, isUnreadable, LonghaulError } from '../core/errors.js';
 import type { Limits } from '../core/job/limits.js';
 import { hasNote } from '../core/job/notes.js';
 import type { LimitReason } from '../core/job/result.js';
@@ -77,7 +77,7 @@ export async function isStaleNight(
   if (since === undefined || isYoung(log.state.execution) || (await reader.liveStatus(log)) === 'running')
     return false;
   const lastRecords = await mapInOrder(store.jobsOf(log), async ({ run }) =>
-    isYoung(await store.run(run.id).peek()),
+    isYoung(await store.run(run.id).peek().catch(ignoreUnreadable)),
   );
   return !lastRecords.includes(true);
 }

@@ -3,6 +3,7 @@
  * was spent.
  */
 import { LRUCache } from 'lru-cache';
+import { ignoreUnreadable } from '../core/errors.js';
 import {
   admission,
   type CapRecord,
@@ -110,7 +111,12 @@ export class SpendCaps {
     const log: LedgerLog = new Journal(this.records, `${MONTHS}/${month}`, new Ledger());
     const names = await this.records.storage.list(`${log.folder}/snapshots`);
     const newest = Math.max(0, ...names.filter((name) => SNAPSHOT.test(name)).map((name) => parseInt(name)));
-    if (newest > 0) log.state.apply(await this.records.read(`${log.folder}/snapshots/${newest}.json`));
+    if (newest === 0) return log;
+    // Without its snapshot, the ledger is read from its first record.
+    const key = `${log.folder}/snapshots/${newest}.json`;
+    const snapshot = await this.records.read<LedgerRecord>(key).catch(ignoreUnreadable);
+    if (!snapshot) return log;
+    log.state.apply(snapshot);
     log.length = newest;
     return log;
   }
