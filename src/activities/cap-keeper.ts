@@ -1,7 +1,7 @@
 /** Holds a worker's requests to the store's monthly caps. Every model call passes here, whatever it is for. */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { costOfAttempt } from '../core/conversation/lost-attempts.js';
+import { costOfAttempt, isLost } from '../core/conversation/lost-attempts.js';
 import type { Spend } from '../core/job/limits.js';
 import type { CapNote } from '../core/job/notes.js';
 import type { Ending } from '../core/job/result.js';
@@ -13,7 +13,7 @@ import type { Prices } from '../core/prices.js';
 import { toUsd } from '../core/usage.js';
 import { worstCaseOfRead } from '../jobs/page-reads.js';
 import type { Reader } from '../queries/reader.js';
-import { abandoned, abandonedHolds, attemptOf } from '../queries/spend-caps.js';
+import { abandoned, abandonedHolds, attemptOf, reestimated } from '../queries/spend-caps.js';
 import type { SpendCaps } from '../store/spend-caps.js';
 
 const LOOK_EVERY_MS = 250;
@@ -39,9 +39,10 @@ export class CapKeeper {
   async hold(run: RunState, hold: Hold): Promise<ReturnType<typeof admission> | 'no_cap'> {
     if (!(await this.#caps.exist())) return 'no_cap';
     // A run makes one request at a time, so any hold that it still has is that of a worker that died.
-    const holds = [...(await this.#caps.ledger()).holds.values()];
-    const earlier = holds.filter((each) => each.run === run.id && !each.isAbandoned);
-    if (earlier.length > 0) await this.#caps.abandon(earlier.map((each) => abandoned(each, run)));
+    const ledger = await this.#caps.ledger();
+    const earlier = [...ledger.holds.values()].filter((each) => each.run === run.id && !each.isAbandoned);
+    if (earlier.length > 0)
+      await this.#caps.abandon([...earlier.map((each) => abandoned(each, run)), ...reestimated(ledger, run)]);
 
     const verdict = await this.#caps.hold(hold);
     return verdict === 'wait' && (await this.#freeAbandoned()) ? this.#caps.hold(hold) : verdict;
@@ -59,8 +60,18 @@ export class CapKeeper {
   }
 
   /** For an attempt that has ended. */
-  charge({ job, conversation }: RunState, attempt: Attempt): Promise<void> {
-    return this.#caps.charge(attempt.hold, {
+  async charge(run: RunState, attempt: Attempt): Promise<void> {
+    const { job, conversation } = run;
+    if (attempt.hold !== undefined) {
+      const ledger = await this.#caps.ledger();
+      const hold = ledger.holds.get(attempt.hold);
+      // What it is counted at will change with the run's first segment, so its hold stays.
+      if (hold && conversation.segments.length === 0 && isLost(attempt))
+        return this.#caps.abandon([abandoned(hold, run)]);
+      const earlier = reestimated(ledger, run);
+      if (earlier.length > 0) await this.#caps.abandon(earlier);
+    }
+    await this.#caps.charge(attempt.hold, {
       tag: job.tag ?? null,
       micros: costOfAttempt(conversation, attempt),
     });

@@ -45,7 +45,8 @@ export async function abandonedHolds(reader: Reader, ledger: Ledger): Promise<Ho
   const found = await mapInOrder(open, async (hold): Promise<Hold[]> => {
     const log = await reader.store.run(hold.run).sync().catch(ignoreUnreadable);
     if (!log) return [{ ...hold, isAbandoned: true }];
-    return isInUse(hold, log.state, await reader.liveStatus(log)) ? [] : [abandoned(hold, log.state)];
+    const isGone = !isInUse(hold, log.state, await reader.liveStatus(log));
+    return isGone ? [abandoned(hold, log.state), ...reestimated(ledger, log.state)] : [];
   });
   return found.flat();
 }
@@ -53,6 +54,16 @@ export async function abandonedHolds(reader: Reader, ledger: Ledger): Promise<Ho
 export function abandoned(hold: Hold, run: RunState): Hold {
   const attempt = attemptOf(hold, run);
   return { ...hold, micros: attempt ? costOfAttempt(run.conversation, attempt) : 0, isAbandoned: true };
+}
+
+/** A run's abandoned holds whose estimate has changed. Until its first segment, there may have been nothing to go by. */
+export function reestimated(ledger: Ledger, run: RunState): Hold[] {
+  return [...ledger.holds.values()]
+    .filter((hold) => hold.run === run.id && hold.isAbandoned)
+    .flatMap((hold) => {
+      const now = abandoned(hold, run);
+      return now.micros > hold.micros ? now : [];
+    });
 }
 
 /** The money is held just before the attempt is written, so there may be none. */

@@ -6,8 +6,10 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { afterAll, afterEach, expect, it, vi } from 'vitest';
 import { CapKeeper } from '../../src/activities/cap-keeper.js';
+import { readSpendCaps } from '../../src/queries/spend-caps.js';
 import { folderStorage } from '../../src/store/folder.js';
 import { Store } from '../../src/store/store.js';
+import { recordsOf } from '../fixtures/logs.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'longhaul-cap-'));
 afterAll(() => rmSync(scratch, { recursive: true }));
@@ -64,6 +66,24 @@ it('a worker that was thought dead is charged once, whether it wakes before or a
   for (const attempt of ['before', 'after']) await caps.charge(attempt, { tag: null, micros: 20 });
   await abandon('before');
   expect(await caps.standingsFor(null)).toMatchObject([{ spentMicros: 40, heldMicros: 0 }]);
+});
+
+it.each([
+  ['whose stream broke', ['failure', 'segment']],
+  ['whose worker died', ['segment']],
+  ['whose successor died too, just after it stored the response', []],
+])('a first attempt %s is counted once its run has a segment to go by', async (_, charged) => {
+  const store = new Store((await capped([[null, 1000]])).storage);
+  const reader = { store, liveStatus: async () => 'interrupted' };
+  const [keeper, log] = [new CapKeeper(reader), store.run('run')];
+  for (const record of recordsOf([{ outcome: 'lost' }, { stop: 'end_turn', micros: 100 }])) {
+    const { type, attempt: id } = record;
+    if (type === 'attempt') await keeper.hold(log.state, { id, run: 'run', tag: null, micros: 500 });
+    if (type !== 'failure' || charged.includes(type))
+      await log.append(() => (type === 'attempt' ? { ...record, hold: id } : record));
+    if (charged.includes(type)) await keeper.charge(log.state, log.state.conversation.attempts.at(-1));
+  }
+  expect(await readSpendCaps(reader)).toMatchObject([{ spentUsd: 200e-6, reservedUsd: 0 }]);
 });
 
 it('a new month begins at nothing, and old ledgers can be deleted', async () => {
