@@ -1,20 +1,26 @@
 /** Whole nights under many faults at once. docs/chaos.md has the method. */
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { SHAPES } from './chaos/nights/jobs.js';
+import { judgeLook } from './chaos/nights/judge-look.js';
 import { endingsOf, judge } from './chaos/nights/judge.js';
 import { NIGHTS } from './chaos/nights/kinds.js';
 import { Night } from './chaos/nights/night.js';
-import { faultTable, figuresOf, keepEvidence, nightTable } from './chaos/nights/report.js';
+import { faultTable, figuresOf, keepEvidence, killTable, nightTable } from './chaos/nights/report.js';
 import { CALM, openSite } from './chaos/nights/site.js';
 import { Strikes } from './chaos/nights/strikes.js';
+import { TABLE_NIGHTS } from './chaos/nights/table-kinds.js';
+import { TableNight } from './chaos/nights/table-night.js';
 import { hasSeaweed } from './support/seaweed.js';
 
-const { CHAOS_FAULTS = '0', CHAOS_SEED: SEED = '1', CHAOS_NIGHTS, CHAOS_STORES } = process.env;
-const FAULTS = Number(CHAOS_FAULTS);
-const KINDS = CHAOS_NIGHTS?.split(',') ?? Object.keys(NIGHTS);
+const { CHAOS_FAULTS = '0', CHAOS_KILLS = '0', CHAOS_SEED: SEED = '1', CHAOS_NIGHTS, CHAOS_STORES } = process.env;
+const [FAULTS, KILLS] = [Number(CHAOS_FAULTS), Number(CHAOS_KILLS)];
+const ALL_NIGHTS = { ...TABLE_NIGHTS, ...NIGHTS };
+const KINDS = CHAOS_NIGHTS?.split(',') ?? Object.keys(ALL_NIGHTS);
+const CHEAP_KINDS = Object.keys(NIGHTS);
 const STORES = CHAOS_STORES?.split(',') ?? (hasSeaweed ? ['folder', 's3'] : ['folder']);
 /** After a kill a night may wait out a timeout of 15 s, so a long run keeps many going on each store. */
 const AT_ONCE = Math.max(4, Math.min(8, Math.floor(FAULTS / 100)));
@@ -33,9 +39,9 @@ async function calmEndings(site) {
 
 async function runAndJudge(night, calm, strikes) {
   const tooLong = sleep(LONGEST_NIGHT_MS, undefined, { ref: false }).then(() => expect.fail('It hangs.'));
-  const violations = await Promise.race([NIGHTS[night.kind](night), tooLong]).then(
+  const violations = await Promise.race([ALL_NIGHTS[night.kind](night), tooLong]).then(
     () => judge(night.facts, calm),
-    (error) => [['ending', error.stack]],
+    (error) => [['ending', error.stack], ...night.facts.looks.flatMap(judgeLook)],
   );
   if (violations.length > 0) {
     const folder = join(EVIDENCE, night.name);
@@ -47,27 +53,30 @@ async function runAndJudge(night, calm, strikes) {
 
 test(
   `nights keep every promise under faults, with seed ${SEED}`,
-  { timeout: 2 * LONGEST_NIGHT_MS + FAULTS * 1000 },
+  { timeout: 2 * LONGEST_NIGHT_MS + FAULTS * 1000 + KILLS * 20_000 },
   async () => {
     const began = Date.now();
-    const strikes = new Strikes(SEED);
+    const strikes = new Strikes(SEED, KILLS);
     const sites = await Promise.all(STORES.map((store) => openSite(store, strikes)));
     const calm = await calmEndings(sites[0]);
 
     const judged = [];
-    async function runNights(site, index) {
-      // The stores share out the kinds of night at first, so that a short run has each once.
-      const first = Math.floor((index * KINDS.length) / sites.length);
+    const untried = new Set(KINDS);
+    async function runNights(site) {
+      const kinds = KINDS.filter((kind) => kind !== 'series' || site.kind === 'folder');
       let started = 0;
       let running = 0;
-      // Once there are enough faults, one night at a time waits for the kinds that have not struck yet.
-      const isWanted = () =>
-        started < KINDS.length / sites.length ||
-        strikes.struck.length < FAULTS ||
-        (!CHAOS_NIGHTS && running === 0 && strikes.missing.length > 0 && started < 4 * KINDS.length);
+      function nextKind() {
+        const first = kinds.find((kind) => untried.delete(kind));
+        if (first) return first;
+        if (strikes.struck.length < FAULTS || strikes.wantsKills) return kinds[started % kinds.length];
+        // Once there are enough faults, one cheap night at a time waits for the kinds that have not struck yet.
+        const isOwed = !CHAOS_NIGHTS && running === 0 && strikes.missing.length > 0;
+        return isOwed && started < 4 * KINDS.length && CHEAP_KINDS[started % CHEAP_KINDS.length];
+      }
       const takeTurns = async () => {
-        while (isWanted()) {
-          const night = new Night(site, `${site.kind}n${started}`, KINDS[(first + started) % KINDS.length]);
+        for (let kind = nextKind(); kind; kind = nextKind()) {
+          const night = new (kind in NIGHTS ? Night : TableNight)(site, `${site.kind}n${started}`, kind);
           [started, running] = [started + 1, running + 1];
           judged.push(await runAndJudge(night, calm, strikes));
           running -= 1;
@@ -75,14 +84,23 @@ test(
       };
       await Promise.all(Array.from({ length: AT_ONCE }, takeTurns));
     }
-    const tell = () => console.log(`${strikes.struck.length} faults, ${judged.length} nights judged`);
-    const progress = setInterval(tell, 60_000);
+
+    function tally() {
+      const title = `Seed ${SEED}, ${Math.round((Date.now() - began) / 1000)} s`;
+      const tables = [faultTable(strikes.struck, STORES), killTable(strikes.kills), nightTable(judged)];
+      return [title, ...tables].join('\n\n');
+    }
+    function saveTally() {
+      mkdirSync(EVIDENCE, { recursive: true });
+      writeFileSync(join(EVIDENCE, 'tally.txt'), `${tally()}\n`);
+    }
+    const isLong = FAULTS + KILLS > 0;
+    if (isLong) console.log(`The tally so far is in ${EVIDENCE}`);
+    const progress = isLong ? setInterval(saveTally, 15_000) : undefined;
     await Promise.all(sites.map(runNights)).finally(() => clearInterval(progress));
 
-    const seconds = Math.round((Date.now() - began) / 1000);
-    console.log(
-      [`Seed ${SEED}, ${seconds} s`, faultTable(strikes.struck, STORES), nightTable(judged)].join('\n\n'),
-    );
+    if (isLong) saveTally();
+    console.log(tally());
     expect(judged.flatMap(({ violations }) => violations)).toEqual([]);
     expect(sites.flatMap(({ fleet }) => fleet.crashes)).toEqual([]);
     if (!CHAOS_NIGHTS) expect(strikes.missing).toEqual([]);

@@ -21,7 +21,30 @@ function soundNight() {
       [`${KEY}.md`]: 'Yes.\n',
     },
   };
-  return { batches: [batch], halves: [], requests: [served('a', 10), served('b', 110)], batch, attempts };
+  const requests = [served('a', 10), served('b', 110)];
+  const look = soundLook();
+  const facts = { batches: [batch], runs: batch.runs, results: [batch.result], requests, looks: [look] };
+  return { ...facts, halves: [], unexpected: [], batch, attempts, look };
+}
+
+/** A row with one corrected cell and one researched one, in a folder where one of the user's two files was in the way. */
+function soundLook() {
+  const cells = () => ({ staff: { value: 9, was: 1 }, offices: { value: 2, day: 0 } });
+  return {
+    when: 'in the end',
+    at: 300,
+    said: { status: { ls: 'completed', show: 'completed' }, cost: { show: '0.1', spend: '0.1' } },
+    jobs: [{ key: KEY, status: 'completed' }],
+    cells: { show: cells(), 'results.csv': { staff: { value: 9 }, offices: { value: 2 } } },
+    expected: { statuses: ['completed'], unfinished: [], cells: cells() },
+    usersFiles: [
+      { name: 'notes.txt', hash: 'notes', isInTheWay: false },
+      { name: 'results.csv', hash: 'edited', isInTheWay: true },
+    ],
+    hashes: { 'notes.txt': 'notes', 'results.csv': 'new', 'earlier/results.csv': 'edited' },
+    cap: { capUsd: 0.15, spentUsd: 0.2, reservedUsd: 0 },
+    countedUsd: 0.2,
+  };
 }
 
 function brokenBy(spoil) {
@@ -65,6 +88,31 @@ describe('the judge of a night', () => {
     ['half an answer', ({ batch }) => (batch.files[`${KEY}.md`] = 'Ye'), 'files'],
     ['a missing report', ({ batch }) => delete batch.files['report.html'], 'files'],
     ['a file that was half written for a while', ({ halves }) => halves.push('report.html'), 'files'],
+    [
+      'a request that two Message Batches served',
+      (night) => {
+        for (const request of night.requests) request.via = 'batch';
+        night.batch.result.costUsd = 0.05;
+      },
+      'bought again',
+    ],
+    ['research that the model has as not due', ({ unexpected }) => unexpected.push('young'), 'bought again'],
+    ['a row that was left undone', ({ look }) => (look.jobs[0].status = 'interrupted'), 'ending'],
+    ['a row that is still due', ({ look }) => look.expected.unfinished.push(KEY), 'ending'],
+    ['a cell of another night', ({ look }) => (look.cells.show.offices.day = -1), 'ending'],
+    ['a correction that is gone', ({ look }) => (look.cells.show.staff = { value: 1, day: 0 }), 'corrections'],
+    ['a sheet that lacks a correction', ({ look }) => (look.cells['results.csv'].staff.value = 1), 'corrections'],
+    ['an edited sheet that was replaced', ({ look }) => delete look.hashes['earlier/results.csv'], "user's files"],
+    [
+      'a file that was moved although it was not in the way',
+      ({ look }) => Object.assign(look.hashes, { 'notes.txt': undefined, 'earlier/notes.txt': 'notes' }),
+      "user's files",
+    ],
+    ['two statuses of one job', ({ look }) => (look.said.status.ls = 'interrupted'), 'readers'],
+    ['two totals', ({ look }) => (look.said.cost.spend = '0.2'), 'readers'],
+    ['a cap that has missed a lost attempt', ({ look }) => (look.cap.spentUsd = 0.1), 'ledger'],
+    ['money that stays reserved', ({ look }) => (look.cap.reservedUsd = 1), 'ledger'],
+    ['a bill that passes the cap by two requests', ({ look }) => (look.cap.capUsd = 0.05), 'budget'],
   ])('rejects %s', (_, spoil, promise) => expect(brokenBy(spoil)).toEqual([promise]));
 
   it('knows half a file', () => {

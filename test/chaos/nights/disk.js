@@ -1,19 +1,13 @@
-// Loaded into a worker, whose file calls it fails when the test has set a trap. It tells of each fault as it strikes.
+// Fails or kills a process in its file calls, when the test has set a trap. It tells of each fault as it strikes.
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { dirname } from 'node:path';
-import { Traps } from './traps.js';
+import { tell, traps } from './line.js';
 
 const OUTAGE_MS = 500;
 const { LONGHAUL_STORE: store, CHAOS_OUT: out } = process.env;
 const { linkSync, statSync } = fs;
-const { open } = fs.promises;
-
-const traps = new Traps();
-process.on('message', ({ kind, skip }) => traps.set(kind, skip));
-
-/** Synchronous, so that it is out before a kill. */
-export const tell = (news) => fs.writeSync(3, `${JSON.stringify(news)}\n`);
+const { open, rename } = fs.promises;
 
 let awayUntil = 0;
 
@@ -42,19 +36,27 @@ fs.statSync = (path, options) => {
   return statSync(path, options);
 };
 
+/** Once for each folder, since a worker's delivery has only so many tries. */
+function springInOutput(path, ...kinds) {
+  const marker = `${dirname(path)}.struck`;
+  const kind = String(path).startsWith(out) && !fs.existsSync(marker) && traps.spring(...kinds);
+  if (kind) fs.writeFileSync(marker, '');
+  return kind;
+}
+
 fs.promises.open = async (path, ...rest) => {
   const file = await open(path, ...rest);
-  if (!String(path).startsWith(out)) return file;
-  // Once for each folder, since a delivery has only so many tries.
-  const marker = `${dirname(path)}.struck`;
   const append = file.appendFile.bind(file);
   file.appendFile = async (data) => {
-    const kind = !fs.existsSync(marker) && traps.spring('kill while writing output', 'output refused');
+    const kind = springInOutput(path, 'kill while writing output', 'output refused');
     if (!kind) return append(data);
-    fs.writeFileSync(marker, '');
     await append(data.slice(0, data.length / 2));
     strike(kind, path);
   };
   return file;
+};
+fs.promises.rename = async (from, to) => {
+  await rename(from, to);
+  if (springInOutput(from, 'kill while writing output')) strike('kill while writing output', to);
 };
 syncBuiltinESMExports();

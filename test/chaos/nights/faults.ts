@@ -37,11 +37,11 @@ const midStream = (of, chance, when, act) => ({
 });
 
 /** Waits for one of the worker's next few calls to the store, to the Message Batches API or to `--out`. */
-const trap = (of, chance, when = () => true) => ({
+const trap = (of, chance, when = () => true, within = 6) => ({
   of,
   chance,
   when,
-  strike: ({ site, worker, kind, number }) => site.setTrap(worker, kind, number % 6),
+  strike: ({ site, worker, kind, number }) => site.setTrap(worker, kind, number % within),
 });
 
 export const IN_THE_REPLY = {
@@ -93,10 +93,10 @@ export const IN_THE_REPLY = {
     16,
     (aim) => mayLose(aim) && mayStop(aim) && !aim.worker.isFrozen,
     async ({ worker, count }) => {
-      worker.isFrozen = worker.child.kill('SIGSTOP');
+      worker.isFrozen = worker.signal('SIGSTOP');
       if (worker.isFrozen) count();
       await sleep(FREEZE_MS);
-      worker.child.kill('SIGCONT');
+      worker.signal('SIGCONT');
       worker.isFrozen = false;
     },
   ),
@@ -130,6 +130,9 @@ export const AFTER_THE_REPLY = {
   'kill before a commit': trap('process', 4, mayStop),
   'kill after a commit': trap('process', 4, mayStop),
   'kill while writing output': trap('process', 3, mayStop),
+  'kill before a receipt': trap('process', 4, (aim) => isEconomy(aim) && mayStop(aim), 1),
 };
 
 export const FAULTS = { ...IN_THE_REPLY, ...AFTER_THE_REPLY };
+
+export const isKill = (kind) => kind.startsWith('kill');

@@ -9,7 +9,7 @@ const TAG = /job-(\w+)-(\d+)-([a-z]+)/;
 
 /** Every response is this large, so a lost one costs just what the ledger estimates. */
 export const OUTPUT_TOKENS = 10_000;
-const USAGE = { inputTokens: 0, outputTokens: OUTPUT_TOKENS, webSearchRequests: 0 };
+export const USAGE = { inputTokens: 0, outputTokens: OUTPUT_TOKENS, webSearchRequests: 0 };
 
 const pause = ({ turn }) => ({
   content: [blocks.text(`Step ${turn}.`), blocks.search(`query ${turn}`)],

@@ -1,27 +1,33 @@
 /** Holds what Longhaul says of a night against the simulator's record of its requests, and against a calm night. */
 import { isDeepStrictEqual } from 'node:util';
 import { pricesWith } from '../../../src/jobs/prices.js';
+import { judgeLook } from './judge-look.js';
 import { OUTPUT_TOKENS, SHAPES, tagIn } from './jobs.js';
 import { timings } from './timings.js';
 
 const PRICES = pricesWith({});
 const ROUNDING_USD = 1e-6;
+/** More than all that broken streams had reported, and less than any response. */
+const REPORTED_USD = 1e-3;
 
 /** Returns the violations, each as `[promise, what happened]`. `calm` is what `endingsOf` gave for a calm batch. */
 export function judge(night, calm) {
-  const runs = new Map(night.batches.flatMap(({ runs }) => runs).map((run) => [run.id, run]));
-  const turns = turnsOf(night.requests, [...runs.values()]);
+  const turns = turnsOf(night.requests, night.runs);
   const found = {
     ending: night.batches.flatMap((batch) => wrongEndings(batch, calm)),
-    'bought again': turns.flatMap(boughtAgain),
-    ledger: [...turns.flatMap(unaccounted), ...wrongTotals(night, turns)],
-    budget: night.batches.flatMap((batch) => overspending(batch, night.requests)),
+    'bought again': [...turns.flatMap(boughtAgain), ...night.unexpected],
+    ledger: [...turns.flatMap(unaccounted), ...wrongTotals(night, turns), ...night.looks.flatMap(wrongCap)],
+    budget: [
+      ...night.batches.flatMap((batch) => overspending(batch, night.requests)),
+      ...night.looks.flatMap((look) => pastCap(look, night)),
+    ],
     files: [
       ...night.halves.map((name) => `${name} was half written`),
       ...night.batches.flatMap((batch) => wrongFiles(batch, calm)),
     ],
   };
-  return Object.entries(found).flatMap(([promise, all]) => all.map((what) => [promise, what]));
+  const violations = Object.entries(found).flatMap(([promise, all]) => all.map((what) => [promise, what]));
+  return [...violations, ...night.looks.flatMap(judgeLook)];
 }
 
 /** What each job of a batch has left in the output folder, without all that faults may rightly change. */
@@ -39,7 +45,7 @@ export function endingsOf({ keys, files }) {
   });
 }
 
-/** The two ways in which faults alone may end a run, by docs/costs.md and docs/pacing.md. */
+/** The two ways in which faults alone may end a run, by docs/costs.md and docs/durability.md. */
 export function isDocumentedStop({ status, reason, ended, attempts }) {
   const last = attempts.filter(({ turn }) => turn === Math.max(...attempts.map((each) => each.turn)));
   if (status !== 'failed') return false;
@@ -53,7 +59,7 @@ export function isDocumentedStop({ status, reason, ended, attempts }) {
   return reason === 'unreachable' && last.filter(({ error }) => error === 'connection').length >= 4;
 }
 
-export function isHalfWritten(name, text, jobs) {
+export function isHalfWritten(name, text, jobs = text.trimEnd().split('\n').length) {
   if (name === 'results.jsonl') return linesOf(text).filter(Boolean).length !== jobs;
   // A ZIP archive ends with the record that locates its directory.
   if (name.endsWith('.xlsx')) return !text.slice(-22).includes('PK\x05\x06');
@@ -109,6 +115,9 @@ function boughtAgain({ name, requests, attempts }) {
   const [stored, ...again] = attempts.filter(({ outcome }) => outcome === 'stored');
   if (!stored) return [];
   if (again.length > 0) return `${name} is stored in ${again.length + 1} runs`;
+  // The results of a Message Batch wait to be collected, so none is ever lost.
+  if (requests.filter((request) => isServed(request) && request.via === 'batch').length > 1)
+    return `${name} was served by two Message Batches`;
   const late = requests.filter(({ sentAt }) => sentAt > stored.ended);
   const rivals = attempts.filter(
     ({ outcome, began, ended = Infinity, error }) =>
@@ -136,8 +145,7 @@ const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 const billFor = (requests) => sum(requests.filter(isServed).map(priceOf));
 
 /** Stored responses are charged exactly, and the estimate for lost ones covers the rest of the bill. */
-function wrongTotals({ batches }, turns) {
-  const results = batches.map(({ result }) => result);
+function wrongTotals({ results }, turns) {
   const stored = sum(results.map(({ costUsd, lost }) => costUsd - lost.costUsd));
   const counted = stored + sum(results.map(({ lost }) => lost.estimatedCostUsd));
   const isStored = ({ attempts }) => attempts.some(({ outcome }) => outcome === 'stored');
@@ -171,6 +179,23 @@ function overspending({ keys, budgetUsd, concurrency }, requests) {
   return limits.flatMap(([name, own, most]) =>
     billFor(own) > most + ROUNDING_USD ? `${name} was billed $${billFor(own)}, over $${most}` : [],
   );
+}
+
+/** With no process left nothing is reserved, and the month has counted just what its runs have. */
+function wrongCap({ when, cap, countedUsd }) {
+  if (!cap) return [];
+  const isRight = cap.reservedUsd === 0 && Math.abs(cap.spentUsd - countedUsd) < REPORTED_USD;
+  return isRight ? [] : `${when}, the runs count $${countedUsd}, and the cap ${JSON.stringify(cap)}`;
+}
+
+/** All responses are of one size, so a cap is passed by one, and by those that were lost with nothing to estimate them by. */
+function pastCap({ when, at, cap }, { requests, runs }) {
+  const unknown = runs
+    .flatMap(({ attempts }) => attempts)
+    .filter(({ outcome, began, lacksEstimate }) => outcome === 'lost' && lacksEstimate && began <= at);
+  const bill = billFor(requests.filter(({ sentAt }) => sentAt <= at));
+  const most = (cap?.capUsd ?? Infinity) + (1 + unknown.length) * Math.max(0, ...requests.map(priceOf));
+  return bill > most + ROUNDING_USD ? `${when}, the bill is $${bill}, over $${most}` : [];
 }
 
 function wrongFiles(batch, calm) {

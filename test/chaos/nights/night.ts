@@ -16,7 +16,7 @@ export class Night {
   #jobsMade = 0;
 
   constructor(site, name, kind) {
-    Object.assign(this, { site, name, kind, out: join(site.out, name), began: Date.now() });
+    Object.assign(this, { site, name, kind, store: site.store, out: join(site.out, name), began: Date.now() });
   }
 
   jobs(shapes) {
@@ -62,15 +62,17 @@ export class Night {
 
   /** Plain data, for the judge and for whoever studies a violation. */
   get facts() {
-    const requests = this.site.api.requests
-      .filter(({ prompt }) => tagIn(prompt).night === this.name)
-      .map(({ body, headers, ...request }) => ({
-        ...request,
-        model: body.model,
-        sentAt: Number(headers['x-sent-at'] ?? request.at),
-        worker: this.site.fleet.senderOf({ headers }).name,
-      }));
-    return { batches: this.batches, halves: [...this.halves], requests };
+    const { batches, site } = this;
+    const requests = site.api.requests.filter(({ prompt }) => tagIn(prompt).night === this.name);
+    return {
+      batches,
+      runs: [...new Map(batches.flatMap(({ runs }) => runs).map((run) => [run.id, run])).values()],
+      results: batches.map(({ result }) => result),
+      requests: requests.map((request) => plainRequest(site, request)),
+      halves: [...this.halves],
+      looks: [],
+      unexpected: [],
+    };
   }
 
   /** The ledgers of these runs, and of their side runs. */
@@ -86,7 +88,12 @@ export class Night {
 
 const idOf = ({ id }) => id;
 
-function ledgerOf({ id, job, result, conversation: { segments, unstored } }) {
+export function plainRequest({ fleet }, { body, headers, ...request }) {
+  const sentAt = Number(headers['x-sent-at'] ?? request.at);
+  return { ...request, model: body.model, sentAt, worker: fleet.senderOf({ headers }).name };
+}
+
+export function ledgerOf({ id, header, job, result, conversation: { segments, unstored } }) {
   const stored = segments.map(({ number, sent, at, message }) => ({
     turn: number - 1,
     outcome: 'stored',
@@ -94,21 +101,23 @@ function ledgerOf({ id, job, result, conversation: { segments, unstored } }) {
     ended: Date.parse(at),
     messageId: message.id,
   }));
-  const others = [...unstored.values()].map(({ segment, at, failure }) => ({
+  const others = [...unstored.values()].map(({ segment, at, failure, estimate }) => ({
     turn: segment - 1,
     outcome: failure?.outcome ?? 'lost',
     began: Date.parse(at),
     ended: failure && Date.parse(failure.at),
     requestId: failure?.requestId,
     error: failure?.errorClass,
+    lacksEstimate: segment === 1 && !(failure?.estimate ?? estimate),
   }));
   const { status, reason } = result?.outcome ?? {};
   const ended = result && Date.parse(result.at);
-  return { id, prompt: firstUserText(job.params), status, reason, ended, attempts: [...stored, ...others] };
+  const [prompt, task] = [firstUserText(job.params), header.parent?.task];
+  return { id, prompt, task, status, reason, ended, attempts: [...stored, ...others] };
 }
 
 /** Drafts are hidden files. A file that is renamed meanwhile is left for the next look. */
-function filesIn(folder) {
+export function filesIn(folder) {
   const names = existsSync(folder) ? readdirSync(folder).filter((name) => !name.startsWith('.')) : [];
   return Object.fromEntries(
     names.flatMap((name) => {

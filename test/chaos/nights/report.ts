@@ -1,5 +1,5 @@
 /** The figures of a run of the suite, and what it keeps of a night that broke a promise. */
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { historyToJSON } from '@temporalio/common/proto-utils';
@@ -7,12 +7,14 @@ import { table } from '../../../src/cli/views/table.js';
 import { FAULTS } from './faults.js';
 
 export function figuresOf(night, violations) {
-  const { batches, requests } = night.facts;
-  const runs = [...new Map(batches.flatMap(({ runs }) => runs).map((run) => [run.id, run])).values()];
+  const { runs, requests, looks } = night.facts;
   const count = (items, outcome) => items.filter((item) => item.outcome === outcome).length;
   const attempts = runs.flatMap((run) => run.attempts);
   return {
     nights: 1,
+    seconds: Math.round((Date.now() - night.began) / 1000),
+    kills: night.kills ?? 0,
+    looks: looks.length,
     runs: runs.length,
     requests: requests.length,
     served: count(requests, 'served'),
@@ -35,7 +37,14 @@ export function faultTable(struck, stores) {
   return table([['of', 'fault', ...stores, 'all'], ...rows, ['all', '', ...counts(struck)]]);
 }
 
+export function killTable(kills) {
+  const victims = [...new Set(kills.map(({ victim }) => victim))].sort();
+  const rows = victims.map((name) => [name, kills.filter(({ victim }) => victim === name).length]);
+  return table([['killed', 'times'], ...rows, ['all', kills.length]]);
+}
+
 export function nightTable(judged) {
+  if (judged.length === 0) return '';
   const columns = Object.keys(judged[0].figures);
   const row = (name, some) => [
     name,
@@ -53,12 +62,14 @@ export function nightTable(judged) {
 
 /** Writes the night's requests, faults, logs and histories into a folder, since its site ends with the test. */
 export async function keepEvidence(folder, night, violations, struck) {
-  const { store, fleet, server, kind } = night.site;
+  const { store } = night;
+  const { fleet, server, kind } = night.site;
   mkdirSync(folder, { recursive: true });
   const write = (name, text) => writeFileSync(join(folder, encodeURIComponent(name)), text);
   const faults = struck.filter(({ store, at }) => store === kind && at >= night.began);
   write('night.json', JSON.stringify({ kind: night.kind, violations, ...night.facts, faults }, null, 1));
-  write('workers.log', [...fleet.workers.values()].map(({ name, log }) => `--- ${name}\n${log}`).join('\n'));
+  write('processes.log', fleet.logOf(night));
+  if (existsSync(night.out)) cpSync(night.out, join(folder, 'out'), { recursive: true });
 
   const { address } = await server.running();
   const connection = Connection.lazy({ address });

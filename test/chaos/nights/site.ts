@@ -8,6 +8,7 @@ import { startSimulator } from '../../../src/testing/index.js';
 import { startSeaweed } from '../../support/seaweed.js';
 import { tempFolder } from '../../support/world.js';
 import { ownServer } from '../own-server.js';
+import { isKill } from './faults.js';
 import { Fleet } from './fleet.js';
 import { replyTo, tagIn } from './jobs.js';
 import { startRelay } from './relay.js';
@@ -25,8 +26,11 @@ const EFFECTS = {
   'store outage': { status: 500 },
   'kill before a commit': { cut: 'before' },
   'kill after a commit': { cut: 'after' },
+  'kill before a receipt': { cut: 'after' },
 };
 const MESSAGE_BATCH_TRAPS = Object.keys(EFFECTS).filter((kind) => kind.startsWith('Message Batch'));
+const ORDER_TRAPS = ['kill before a receipt', ...MESSAGE_BATCH_TRAPS];
+const REQUEST_TRAPS = ['kill the command', 'kill Temporal'];
 const WRITE_TRAPS = Object.keys(EFFECTS).filter((kind) => /write|commit|outage/.test(kind));
 
 /** `kind` is `folder` or `s3`. */
@@ -34,15 +38,20 @@ export async function openSite(kind, strikes) {
   const home = tempFolder();
   const site = {
     kind,
+    home,
+    strikes,
     out: join(home, 'out'),
     /** Faults of Temporal take turns with each other, and with the commands that start a night. */
     temporalTurn: pLimit(1),
+    temporalBackAt: 0,
     disturbTemporal: (act) =>
-      site.temporalTurn(act).catch((error) => site.fleet.crashes.push({ name: 'Temporal', error })),
+      site
+        .temporalTurn(() => act().finally(() => (site.temporalBackAt = Date.now())))
+        .catch((error) => site.fleet.crashes.push({ name: 'Temporal', error })),
     setTrap(worker, fault, skip) {
-      if (MESSAGE_BATCH_TRAPS.includes(fault) || (kind === 's3' && fault in EFFECTS))
+      if ([...ORDER_TRAPS, ...REQUEST_TRAPS].includes(fault) || (kind === 's3' && fault in EFFECTS))
         worker.traps.set(fault, skip);
-      else worker.child.send({ kind: fault, skip }, () => undefined);
+      else worker.send({ kind: fault, skip });
     },
   };
 
@@ -52,7 +61,7 @@ export async function openSite(kind, strikes) {
     const fault = worker.traps.spring(...faults);
     const onStrike = () => {
       if (fault === 'store outage') storeIsAwayUntil = Date.now() + OUTAGE_MS;
-      if (!fault.startsWith('kill') || worker.kill()) strikes.add(site, fault, `${worker.name} ${call.url}`);
+      if (!isKill(fault) || worker.kill()) strikes.add(site, fault, worker, call.url);
     };
     return fault && { ...EFFECTS[fault], onStrike };
   }
@@ -61,12 +70,15 @@ export async function openSite(kind, strikes) {
     keepBodies: false,
     script(request) {
       const fault = tagIn(request.prompt).night === CALM ? undefined : strikes.draw(site, request);
-      return fault?.error ? fault : { ...replyTo(request), ...fault };
+      const reply = site.fleet.senderOf(request).night?.replyTo(request) ?? replyTo(request);
+      return fault?.error ? fault : { ...reply, ...fault };
     },
   });
-  site.apiRelay = await startRelay(site.api.url, (call) =>
-    spring(call, call.url.includes('/batches') ? MESSAGE_BATCH_TRAPS : []),
-  );
+  site.apiRelay = await startRelay(site.api.url, (call) => {
+    if (!call.url.includes('/batches')) return undefined;
+    const isOrder = call.method === 'POST' && !call.url.includes('/cancel');
+    return spring(call, isOrder ? ORDER_TRAPS : MESSAGE_BATCH_TRAPS);
+  });
   onTestFinished(() => (site.apiRelay.close(), site.api.close()));
 
   const store = { LONGHAUL_STORE: join(home, 'store') };
@@ -89,8 +101,8 @@ export async function openSite(kind, strikes) {
   };
   site.store = await openStore(store.LONGHAUL_STORE);
   site.longhaul = await connect({ env });
-  site.fleet = new Fleet(env, (fault, where) => strikes.add(site, fault, where));
-  site.fleet.start();
+  site.fleet = new Fleet(env, (...strike) => strikes.add(site, ...strike));
+  await site.fleet.start();
   onTestFinished(async () => {
     site.isClosed = true;
     await site.temporalTurn(() => Promise.all([site.fleet.close(), site.longhaul.close()]));
