@@ -6,7 +6,7 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { afterAll, afterEach, expect, it, vi } from 'vitest';
 import { CapKeeper } from '../../src/activities/cap-keeper.js';
-import { readSpendCaps } from '../../src/queries/spend-caps.js';
+import { attemptOf, readSpendCaps } from '../../src/queries/spend-caps.js';
 import { folderStorage } from '../../src/store/folder.js';
 import { Store } from '../../src/store/store.js';
 import { recordsOf } from '../fixtures/logs.js';
@@ -81,7 +81,7 @@ it.each([
     if (type === 'attempt') await keeper.hold(log.state, { id, run: 'run', tag: null, micros: 500 });
     if (type !== 'failure' || charged.includes(type))
       await log.append(() => (type === 'attempt' ? { ...record, hold: id } : record));
-    if (charged.includes(type)) await keeper.charge(log.state, log.state.conversation.attempts.at(-1));
+    if (charged.includes(type)) await keeper.charge(log.state, attemptOf({ id }, log.state));
   }
   expect(await readSpendCaps(reader)).toMatchObject([{ spentUsd: 200e-6, reservedUsd: 0 }]);
 });
