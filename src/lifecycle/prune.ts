@@ -43,7 +43,7 @@ export async function prune(
     throw new LonghaulError('Say what to prune: ids, or an age with --older-than.');
   const { store } = reader;
   const cutoff = cutoffOf(olderThan);
-  const overviews = await list(reader, { all: true });
+  const overviews = await list(reader, { all: true, withUnstarted: true });
 
   const pruned: Overview[] = [];
   const toRemove = new Map<string, Family>();

@@ -1,13 +1,14 @@
 /** What is in a store. Ended runs are listed from their last record alone. */
 
 import type { Overview } from '../core/job/result.js';
+import { hasOnlyWaited } from '../core/job/summary.js';
 import type { ManifestJob } from '../core/log/batch.js';
 import { sumUsd } from '../core/usage.js';
 import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
 import { readJobs } from './batch-jobs.js';
 import { overviewOfBatch, type StatusAndCost } from './batch-status.js';
 import { mapInOrder, problemWith, type Reader } from './reader.js';
-import { summariseRun } from './summary.js';
+import { storedSummaryIn, summariseRun } from './summary.js';
 
 export interface ListFilter {
   status?: Overview['status'];
@@ -16,18 +17,20 @@ export interface ListFilter {
   search?: string;
   /** Side runs too. */
   all?: boolean;
+  /** @internal Also the runs of jobs that their batch shows as `not_started`. */
+  withUnstarted?: boolean;
 }
 
 /** Newest first. A log that cannot be read is one entry with a problem. */
 export async function list(
   reader: Reader,
-  { status, tag, search, all }: ListFilter = {},
+  { status, tag, search, all, withUnstarted }: ListFilter = {},
 ): Promise<Overview[]> {
   const { store } = reader;
   const names = await store.allLogNames();
   const listed = await mapInOrder(
     names,
-    async (name) => (await readListing(reader, store.log(name)))[0] ?? [],
+    async (name) => (await readListing(reader, store.log(name), withUnstarted))[0] ?? [],
   );
   const isWanted = (overview: Overview): boolean =>
     (status === undefined || overview.status === status) &&
@@ -44,17 +47,20 @@ export function newestFirst(a: Overview, b: Overview): number {
 }
 
 /** A log's overview, if it has begun. After that of a batch come its jobs that began and did not complete. */
-export async function readListing(reader: Reader, log: Log): Promise<Overview[]> {
+export async function readListing(reader: Reader, log: Log, withUnstarted = false): Promise<Overview[]> {
   try {
-    return await (log.kind === 'run' ? runListing(reader, log) : batchListing(reader, log));
+    return await (log.kind === 'run' ? runListing(reader, log, withUnstarted) : batchListing(reader, log));
   } catch (error) {
     return [await damagedOverview(log, problemWith(log, error))];
   }
 }
 
-async function runListing(reader: Reader, log: RunLog): Promise<Overview[]> {
+async function runListing(reader: Reader, log: RunLog, withUnstarted: boolean): Promise<Overview[]> {
   const last = await log.peek();
   if (!last) return [];
+  const summary = storedSummaryIn(last);
+  const isJob = summary && summary.overview.batch !== null && summary.overview.task === undefined;
+  if (isJob && hasOnlyWaited(summary) && !withUnstarted) return [];
   // Results of every format have this part of the summary.
   if (last.type === 'result') return [last.overview];
   return [(await summariseRun(reader, await log.sync())).summary.overview];
