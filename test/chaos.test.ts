@@ -16,7 +16,13 @@ import { TABLE_NIGHTS } from './chaos/nights/table-kinds.js';
 import { TableNight } from './chaos/nights/table-night.js';
 import { hasSeaweed } from './support/seaweed.js';
 
-const { CHAOS_FAULTS = '0', CHAOS_KILLS = '0', CHAOS_SEED: SEED = '1', CHAOS_NIGHTS, CHAOS_STORES } = process.env;
+const {
+  CHAOS_FAULTS = '0',
+  CHAOS_KILLS = '0',
+  CHAOS_SEED: SEED = '1',
+  CHAOS_NIGHTS,
+  CHAOS_STORES,
+} = process.env;
 const [FAULTS, KILLS] = [Number(CHAOS_FAULTS), Number(CHAOS_KILLS)];
 const ALL_NIGHTS = { ...TABLE_NIGHTS, ...NIGHTS };
 const KINDS = CHAOS_NIGHTS?.split(',') ?? Object.keys(ALL_NIGHTS);

@@ -100,9 +100,21 @@ describe('the judge of a night', () => {
     ['a row that was left undone', ({ look }) => (look.jobs[0].status = 'interrupted'), 'ending'],
     ['a row that is still due', ({ look }) => look.expected.unfinished.push(KEY), 'ending'],
     ['a cell of another night', ({ look }) => (look.cells.show.offices.day = -1), 'ending'],
-    ['a correction that is gone', ({ look }) => (look.cells.show.staff = { value: 1, day: 0 }), 'corrections'],
-    ['a sheet that lacks a correction', ({ look }) => (look.cells['results.csv'].staff.value = 1), 'corrections'],
-    ['an edited sheet that was replaced', ({ look }) => delete look.hashes['earlier/results.csv'], "user's files"],
+    [
+      'a correction that is gone',
+      ({ look }) => (look.cells.show.staff = { value: 1, day: 0 }),
+      'corrections',
+    ],
+    [
+      'a sheet that lacks a correction',
+      ({ look }) => (look.cells['results.csv'].staff.value = 1),
+      'corrections',
+    ],
+    [
+      'an edited sheet that was replaced',
+      ({ look }) => delete look.hashes['earlier/results.csv'],
+      "user's files",
+    ],
     [
       'a file that was moved although it was not in the way',
       ({ look }) => Object.assign(look.hashes, { 'notes.txt': undefined, 'earlier/notes.txt': 'notes' }),

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { identifyProcess, isAlive } from '../../../src/local/process.js';
-import { BIN } from '../../support/cli.js';
+import { commandWithShortWaits } from './command.js';
 import { isKill } from './faults.js';
 import { Traps } from './traps.js';
 
@@ -60,14 +60,21 @@ export class Fleet {
 
   /** Runs the CLI to its end or its death. `night.meet` hears of it, and of any worker that it starts in the background. */
   command(night, args) {
-    return this.#launch([BIN, ...args], { role: args[0], night, env: night.env, cwd: night.out });
+    return this.#launch([commandWithShortWaits(), ...args], {
+      role: args[0],
+      night,
+      env: night.env,
+      cwd: night.out,
+    });
   }
 
   logOf(night) {
     return this.#launches
       .filter((launch) => launch.night === night || !(launch.night ?? night.env))
       .map(({ args, worker, began, code, signal, log, stdout }) =>
-        [`--- ${began} ${worker?.name} ${args.slice(1).join(' ')}: ${signal ?? code}`, log, stdout].join('\n'),
+        [`--- ${began} ${worker?.name} ${args.slice(1).join(' ')}: ${signal ?? code}`, log, stdout].join(
+          '\n',
+        ),
       )
       .join('\n');
   }

@@ -4,7 +4,10 @@ import { isDeepStrictEqual } from 'node:util';
 export function judgeLook(look) {
   const cells = wrongCells(look);
   const found = {
-    ending: [...wrongStatuses(look), ...cells.filter(({ isCorrected }) => !isCorrected).map(({ what }) => what)],
+    ending: [
+      ...wrongStatuses(look),
+      ...cells.filter(({ isCorrected }) => !isCorrected).map(({ what }) => what),
+    ],
     corrections: cells.filter(({ isCorrected }) => isCorrected).map(({ what }) => what),
     "user's files": lostFiles(look),
     readers: disagreements(look),

@@ -16,7 +16,14 @@ export class Night {
   #jobsMade = 0;
 
   constructor(site, name, kind) {
-    Object.assign(this, { site, name, kind, store: site.store, out: join(site.out, name), began: Date.now() });
+    Object.assign(this, {
+      site,
+      name,
+      kind,
+      store: site.store,
+      out: join(site.out, name),
+      began: Date.now(),
+    });
   }
 
   jobs(shapes) {

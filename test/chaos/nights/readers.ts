@@ -58,7 +58,9 @@ export class Look {
     const totalOf = (rows) => sum(rows.map(({ costUsd }) => costUsd));
     this.#note('spend', { id: 'everything', costUsd: totalOf(await longhaul.spend()) });
     this.#note('show', { id: 'everything', costUsd: totalOf(this.results) });
-    this.countedUsd = sum(this.results.map(({ costUsd, lost }) => costUsd - lost.costUsd + lost.estimatedCostUsd));
+    this.countedUsd = sum(
+      this.results.map(({ costUsd, lost }) => costUsd - lost.costUsd + lost.estimatedCostUsd),
+    );
     [this.cap] = await longhaul.spendCaps();
   }
 

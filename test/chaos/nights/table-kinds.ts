@@ -45,7 +45,11 @@ function editSheet(night, table, name, value) {
   const find = () => Object.entries(hashesUnder(table.out)).find(([, each]) => each === hash)?.[0];
   return async () => {
     night.model.correct(key, fact, typed);
-    const printed = await night.terminal.give(() => ['correct', id, join(table.out, isInTheWay ? find() : name)]);
+    const printed = await night.terminal.give(() => [
+      'correct',
+      id,
+      join(table.out, isInTheWay ? find() : name),
+    ]);
     expect(printed.error).toBeUndefined();
     table.printed = undefined;
   };
@@ -61,7 +65,13 @@ async function detached(night, table, args) {
       return void Object.assign(table, { id: printed.table ?? id, printed });
     }
     await night.lookAfterKill();
-    await night.give(table, night.oneOf([['resume', id, '--detach'], [...args, '--detach']]));
+    await night.give(
+      table,
+      night.oneOf([
+        ['resume', id, '--detach'],
+        [...args, '--detach'],
+      ]),
+    );
   }
 }
 
@@ -119,7 +129,9 @@ export const TABLE_NIGHTS = {
     const cancel = async () => {
       await held.reached;
       const [batch] = await night.store.ids('batches');
-      const job = (await night.store.ids('runs')).filter((id) => new RegExp(`^${batch}\\.\\d+[^.]*$`).test(id)).at(-1);
+      const job = (await night.store.ids('runs'))
+        .filter((id) => new RegExp(`^${batch}\\.\\d+[^.]*$`).test(id))
+        .at(-1);
       expect((await night.terminal.give(['cancel', job])).error).toBeUndefined();
     };
     const batch = () => night.give(table, batchOf(night, table, '--economy'));

@@ -201,7 +201,9 @@ export class TableNight {
       .sort((a, b) => a.ended - b.ended);
     for (const { messageId, task } of stored) {
       this.#replayed.add(messageId);
-      const { key, shape, columns } = this.#requests.find(({ request }) => request.messageId === messageId).bought;
+      const { key, shape, columns } = this.#requests.find(
+        ({ request }) => request.messageId === messageId,
+      ).bought;
       try {
         if (shape === 'research') this.model.research(key, columns, this.web.get(key), task === 'repair');
         if (shape === 'cells') this.model.fill(key, columns);

@@ -16,7 +16,8 @@ export const isOfList = (request) => listReply(request, []) !== undefined;
 
 function listReply(request, names) {
   const shape = shapeOf(request);
-  if (shape === 'questions') return json({ questions: request.prompt.includes('<searched>') ? [] : SEARCHES });
+  if (shape === 'questions')
+    return json({ questions: request.prompt.includes('<searched>') ? [] : SEARCHES });
   if (shape === 'same') return json({ same: [] });
   if (shape === 'candidates') return json({ candidates: claimsIn(request).map(candidateIn) });
 

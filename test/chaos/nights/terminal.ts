@@ -1,11 +1,11 @@
 /** Gives a night's commands, sets their kills, and gives each again until it gets through, as a user would. */
 import { rmSync } from 'node:fs';
 
-/** A kill waits for one of a process's first commits. That it is among about a fifth of them spreads kills over the work. */
-const COMMITS = { correct: 2, spend: 3, cancel: 10, other: 36 };
+/** A kill waits for one of a process's first commits. Each process then does a little of the work, so kills meet all of it. */
+const COMMITS = { correct: 2, spend: 3, cancel: 10, other: 26 };
 const [REQUESTS, WRITES] = [6, 16];
 /** Nearly all of a kill's cost is the next process's start, so a step is killed often before it may end. */
-const KILLS_IN_A_STEP = 10;
+const KILLS_IN_A_STEP = 14;
 const MOST_ERRORS = 10;
 /** A client's calls go on failing for a while after Temporal is back. */
 const RECONNECT_MS = 5000;
@@ -90,6 +90,10 @@ export class Terminal {
   #isExcused({ reason, message }, { began }) {
     const { temporalTurn, temporalBackAt } = this.night.site;
     const lackedTemporal = temporalTurn.activeCount > 0 || temporalBackAt + RECONNECT_MS > began;
-    return reason === 'store' || /output refused|Cannot (read|write to) the store/.test(message) || (lackedTemporal && /Temporal/.test(message));
+    return (
+      reason === 'store' ||
+      /output refused|Cannot (read|write to) the store/.test(message) ||
+      (lackedTemporal && /Temporal/.test(message))
+    );
   }
 }

@@ -2,10 +2,11 @@
 import { connect } from '../../../dist/index.js';
 import { createWorker, localWorker } from '../../../dist/worker.js';
 import { tell } from './line.js';
+import { timings } from './timings.js';
 
 if (process.argv[2]) {
   const { jobs, options } = JSON.parse(process.argv[2]);
-  const longhaul = await connect({ worker: localWorker() });
+  const longhaul = await connect({ worker: localWorker({ timings }) });
   const batch = await longhaul.batch(jobs, options);
   tell({ isReady: true });
   await batch.result();
@@ -13,7 +14,7 @@ if (process.argv[2]) {
   await longhaul.close();
   process.exit(0);
 } else {
-  const worker = await createWorker();
+  const worker = await createWorker({ timings });
   tell({ isReady: true });
   await worker.run();
 }
