@@ -16,7 +16,7 @@ import type { Reader } from '../queries/reader.js';
 import { withWarnings } from '../render/notes.js';
 import { buyingNotice } from '../render/notices.js';
 import type { BatchLog, Store } from '../store/store.js';
-import { type Dependencies, workflowTimingsOf } from './dependencies.js';
+import type { Dependencies } from './dependencies.js';
 import { webhookUrl } from './post-webhook.js';
 
 export const POOL_RULES: PoolRules = {
@@ -65,7 +65,6 @@ export async function openBatch(
 
     hasOut: out !== null,
     hasWebhook: webhook !== null,
-    pace: workflowTimingsOf(timings),
     rules: POOL_RULES,
     fullAt: { events: timings.batchEventsPerExecution, bytes: MAX_HISTORY_BYTES },
   };
@@ -82,11 +81,8 @@ export async function planJobs(
   const log = await batchLog(store, input);
   const { plan } = log.state;
   const { from, to } = input;
-  if (plan.first !== undefined)
-    return (
-      await summarise(readerOf(store), log, plan, { entries: store.jobsOf(log, from, to), isIdle: true })
-    ).work;
-  const entries = await store.jobsInTurn(log, from, to);
+  const isTrial = plan.first !== undefined;
+  const entries = await (isTrial ? store.allJobsOf(log, from, to) : store.jobsInTurn(log, from, to));
   const { work } = await summarise(readerOf(store), log, plan, { entries, isIdle: true });
   return work.map((job) => ({ ...job, turn: from + entries.findIndex(({ index }) => index === job.index) }));
 }

@@ -9,7 +9,7 @@ import { finishRun, readRunResult } from './finish-run.js';
 import { activity, type Heartbeat } from './heartbeat.js';
 import { startListTable } from './list-table.js';
 import { MessageBatchRunner } from './message-batch-runner.js';
-import { deliverRun, withOlderEnd } from './older-inputs.js';
+import { deliverRun, withOlderEnd } from './older-histories.js';
 import { openRun } from './open-run.js';
 import { runTool } from './run-tool.js';
 import { planSideRuns } from './side-runs.js';

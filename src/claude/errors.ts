@@ -1,8 +1,12 @@
 /** Sorts whatever can go wrong with a request into a class, and says whether another try can help. */
 import { codeOf, messageOf, rootOf } from '../core/errors.js';
 import { safeExcerpt, type SecretValues } from '../core/secrets.js';
-import { type Provider, PROVIDERS } from '../core/conversation/providers.js';
-import { namesUnknownModel, UNKNOWN_MODEL_ADVICE } from '../core/conversation/unknown-model.js';
+import {
+  namesUnknownModel,
+  type Provider,
+  PROVIDERS,
+  UNKNOWN_MODEL_ADVICE,
+} from '../core/conversation/providers.js';
 
 export interface Fault {
   /** A short code. It becomes the run's `reason` if the fault ends it. */

@@ -1,7 +1,7 @@
 /** Asks the API about the key and a model, by calls that cost nothing. A gateway or a cloud may have neither call. */
 import type Anthropic from '@anthropic-ai/sdk';
+import { namesUnknownModel } from '../core/conversation/providers.js';
 import type { Finding } from '../core/finding.js';
-import { namesUnknownModel } from '../core/conversation/unknown-model.js';
 import type { ClaudeAccess } from './access.js';
 import { classify, type Fault, settingNamesOf } from './errors.js';
 import { requestFor } from './provider-request.js';
@@ -24,8 +24,8 @@ export async function probe(access: ClaudeAccess, name: string, ifUnknown: strin
 
   // A gateway may refuse to describe a model to a key that can use it, so if that fails, we try counting tokens.
   const first = models && (await faultOf(describe, access));
-  const fault =
-    models && !first ? undefined : first && !first.answered ? first : await faultOf(count, access);
+  const needsCount = !models || first?.answered === true;
+  const fault = needsCount ? await faultOf(count, access) : first;
   const key = (status: Finding['status'], message: string): Finding => ({ check: 'key', status, message });
   const settings = settingNamesOf(access.provider);
   const accepted = key('ok', `${title} accepts it.`);

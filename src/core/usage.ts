@@ -7,6 +7,9 @@ export interface Usage {
   webFetchRequests: number;
 }
 
+/** A rough rule, for estimates of a prompt that has not been sent. */
+export const CHARACTERS_PER_TOKEN = 2.5;
+
 export const NO_USAGE: Usage = {
   inputTokens: 0,
   outputTokens: 0,

@@ -1,6 +1,6 @@
 import { LonghaulError } from '../core/errors.js';
 import type { Job } from '../core/job/job.js';
-import { economyProblem } from '../core/conversation/message-batch-rules.js';
+import { economyProblem } from '../core/job/provider-needs.js';
 import { SECRET_REFERENCE } from '../core/secrets.js';
 import { DEFAULT_MODEL, traitsOf } from './models.js';
 import { refusedTools } from './server-tools.js';

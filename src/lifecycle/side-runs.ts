@@ -15,7 +15,7 @@ import type { SideRun, WantedTask } from '../core/log/side-runs.js';
 import { SHARE_RULES } from '../core/pool/shares.js';
 import { MULTIPLIERS, type Prices, ratesFor } from '../core/prices.js';
 import { wellFormed } from '../core/text.js';
-import { toUsd } from '../core/usage.js';
+import { CHARACTERS_PER_TOKEN, toUsd } from '../core/usage.js';
 import { newSideSpend } from '../queries/summary.js';
 import { detailsOfBranch, shownQuestion } from '../queries/workflow-pages.js';
 import { taskNamed } from '../tasks/index.js';
@@ -30,8 +30,8 @@ import { assertSameJob } from './begin.js';
 
 /** An economy run uses no slot while it waits, and each wait can take an hour. So many more run at once. */
 const AT_ONCE = { direct: 4, economy: 200 };
-/** A prompt has about this many characters a token, and a fetched page this many tokens. */
-const ROUGHLY = { charactersPerToken: 2.5, pageTokens: 25_000 };
+/** A fetched page has about this many tokens. */
+const PAGE_TOKENS = 25_000;
 
 /** A read of a PDF has money for one request, so each retry is another turn. */
 const MOST_TURNS = 3;
@@ -95,8 +95,8 @@ export async function nextRound(
       share,
     };
   });
-  const { ending, hasMore } =
-    jobs.length === 0 ? await conclude(log, wanted, context) : ({} as Partial<Round>);
+  const conclusion = jobs.length === 0 ? await conclude(log, wanted, context) : undefined;
+  const { ending, hasMore } = conclusion ?? {};
   return { jobs, concurrency, budgetMicros, ending, hasMore, branches: shownBranches(run, jobs) };
 }
 
@@ -135,8 +135,7 @@ function atOnceWithin(budgetMicros: number, sides: Side<unknown>[], prices: Pric
 function costlyRequestOf({ params }: FrozenJob, prices: Prices): number {
   const tools = (params.tools ?? []).map((tool) => ('name' in tool ? tool.name : tool.type));
   if (tools.some((name) => name !== 'web_fetch')) return SHARE_RULES.requestMicros;
-  const prompt =
-    JSON.stringify(params).length / ROUGHLY.charactersPerToken + tools.length * ROUGHLY.pageTokens;
+  const prompt = JSON.stringify(params).length / CHARACTERS_PER_TOKEN + tools.length * PAGE_TOKENS;
   const { input, output } = ratesFor(params.model, prompt, prices);
   return (prompt * input + params.max_tokens * output) * MULTIPLIERS.batch;
 }

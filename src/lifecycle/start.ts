@@ -100,9 +100,8 @@ export async function startOrJoin(
     for (const warning of await capWarningsAtStart(context, log, await ratesOf(context.config)))
       onNotice(warning);
   if (options.notice !== undefined) onInfo(options.notice);
-  const hasEarlierRuns =
-    start.kind === 'batch' && (previous ?? start.manifest?.entries.some(({ reused }) => reused));
-  if (hasEarlierRuns && log.kind === 'batch') await freeIdsOfJobs(context, log);
+  if (start.kind === 'batch' && (previous ?? start.manifest?.entries.some(({ reused }) => reused)))
+    await freeIdsOfJobs(context, start.log);
   await launch(client, log, { ...placement, token }, options.cancel);
   await warnIfUnserved(context, placement);
   return 'begun';
@@ -181,7 +180,7 @@ async function launch(
 ): Promise<void> {
   const { state } = log;
   const { token, taskQueue } = execution;
-  for (await log.sync(); isOpen(state, token); await log.sync()) {
+  while (isOpen((await log.sync()).state, token)) {
     try {
       await client.workflow.start(log.kind === 'run' ? 'research' : 'batch', {
         workflowId: state.id,

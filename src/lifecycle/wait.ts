@@ -35,13 +35,17 @@ export async function wait(context: Context, log: Log, { timeout }: WaitOptions 
 async function look(context: Context, log: Log): Promise<WaitOutcome | undefined> {
   const { execution, result } = (await log.sync()).state;
   if (result && log.kind === 'batch') return 'ended';
-  if (result && log.kind === 'run')
-    return execution?.out && (await isFinishing(context, log)) ? undefined : lookAtTable(context, log);
-  if (execution && !execution.owner) await lookAfter(context, log, execution);
-  else if ((await context.liveStatus(log)) === 'interrupted')
-    // The worker may have exited because the work has just ended, so read the log once more.
-    return (await log.sync()).state.result ? look(context, log) : 'interrupted';
-  return undefined;
+  if (result && log.kind === 'run') {
+    if (execution?.out && (await isFinishing(context, log))) return undefined;
+    return lookAtTable(context, log);
+  }
+  if (execution && !execution.owner) {
+    await lookAfter(context, log, execution);
+    return undefined;
+  }
+  if ((await context.liveStatus(log)) !== 'interrupted') return undefined;
+  // The worker may have exited because the work has just ended, so read the log once more.
+  return (await log.sync()).state.result ? look(context, log) : 'interrupted';
 }
 
 /** A list has ended when its table has. */

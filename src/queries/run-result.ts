@@ -60,14 +60,8 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
     };
   }
 
-  const partial = {
-    partial: shown,
-    claims,
-    uncited,
-    ...((writeUpOf(run) ?? (run.execution?.wrapUp && report?.writer)) !== undefined && {
-      writeUp: true as const,
-    }),
-  };
+  const hasWriteUp = (writeUpOf(run) ?? (run.execution?.wrapUp && report?.writer)) !== undefined;
+  const partial = { partial: shown, claims, uncited, ...(hasWriteUp && { writeUp: true as const }) };
   if (outcome.status !== 'needs_approval') return { ...outcome, ...partial, ...findings };
   return { ...outcome, pending: report?.pending ?? run.conversation.pendingCalls, ...partial, ...findings };
 }

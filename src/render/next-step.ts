@@ -1,8 +1,8 @@
 /** Puts the next step for a run or batch, or the reason why there is none, into a command or a sentence. */
+import { UNKNOWN_MODEL_ADVICE } from '../core/conversation/providers.js';
 import type { Limits } from '../core/job/limits.js';
 import type { NextStep, RefusedRequest } from '../core/job/next-step.js';
 import type { LimitReason } from '../core/job/result.js';
-import { UNKNOWN_MODEL_ADVICE } from '../core/conversation/unknown-model.js';
 import type { DeadEnd, Obstacle } from '../core/job/work-left.js';
 
 const LIMIT_FLAGS: Record<LimitReason, string> = {

@@ -11,10 +11,12 @@ export class Audits {
   readonly latest = new Map<string, ColumnAudit>();
 
   apply(record: AuditRecord): void {
-    if (record.type === 'sample') this.samples.unshift(record.cells);
-    else
-      for (const each of record.columns)
-        if (each.judged + each.notFound > 0) this.latest.set(each.column, each);
+    if (record.type === 'sample') {
+      this.samples.unshift(record.cells);
+      return;
+    }
+    for (const each of record.columns)
+      if (each.judged + each.notFound > 0) this.latest.set(each.column, each);
   }
 }
 

@@ -37,8 +37,12 @@ export class SealedText {
   }
 
   async #loadKey(): Promise<Buffer> {
-    for (this.#key ??= await this.storage.read(KEY); !this.#key; this.#key = await this.storage.read(KEY))
+    this.#key ??= await this.storage.read(KEY);
+    while (!this.#key) {
+      // If several workers create a key at once, they all read the one that was written first.
       await this.storage.create(KEY, randomBytes(32));
+      this.#key = await this.storage.read(KEY);
+    }
     return this.#key;
   }
 }

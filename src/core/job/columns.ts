@@ -143,5 +143,6 @@ export function cellText({ value, doubt, corrected }: Pick<Cell, 'value' | 'doub
 export function cellCaveat({ value, verdict, doubt }: Cell): string | undefined {
   if (doubt === 'conflict') return doubt;
   if (value === null) return undefined;
-  return doubt ? DOUBT_WORDS[doubt] : verdict && verdict !== 'supported' ? verdict : undefined;
+  if (doubt) return DOUBT_WORDS[doubt];
+  return verdict && verdict !== 'supported' ? verdict : undefined;
 }

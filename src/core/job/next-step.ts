@@ -1,4 +1,5 @@
 /** What would help a run or a batch that has not completed. The CLI and the report choose the words. */
+import { namesUnknownModel } from '../conversation/providers.js';
 import type { PoolLedger } from '../pool/protocol.js';
 import type { JobStatus } from './batch-result.js';
 import type { BatchState } from '../log/batch.js';
@@ -10,7 +11,6 @@ import { NO_SPEND } from '../conversation/loop-state.js';
 import { limitInTheWay } from './research-rules.js';
 import { type LimitReason, lacksWorker, type Outcome, type Overview } from './result.js';
 import type { RunState } from '../log/run-state.js';
-import { namesUnknownModel } from '../conversation/unknown-model.js';
 import { toMicros, toUsd } from '../usage.js';
 import { leftOf, spentBy } from './totals.js';
 import { type DeadEnd, obstacleTo } from './work-left.js';

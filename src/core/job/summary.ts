@@ -27,11 +27,8 @@ export function summaryOf(run: RunState, live: LiveStatus): Summary {
  */
 export function resultRecord(run: RunState, stoppedAs: Ending, notes: Note[] = []): ResultRecord {
   const decided = decide(run.conversation.loop, run.job.policy).ending;
-  const ending: Ending = hasAnswer(run)
-    ? { status: 'completed' }
-    : decided?.status === 'refused'
-      ? decided
-      : stoppedAs;
+  let ending = decided?.status === 'refused' ? decided : stoppedAs;
+  if (hasAnswer(run)) ending = { status: 'completed' };
   const totals = totalsOf(run);
   // A run that is cancelled while it waits for approval has not been working since its last result.
   const elapsedMs = totals.elapsedMs + (run.result ? 0 : Math.max(0, Date.now() - run.lastRecordAt));

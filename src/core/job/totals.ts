@@ -13,7 +13,8 @@ import type { Overview, Totals } from './result.js';
 export function attemptInFlight(run: RunState, status: Overview['status']): Attempt | undefined {
   const last = run.conversation.attemptsAtNext.at(-1);
   const isCurrent = status === 'running' && last?.execution === run.execution?.token && !last?.failure;
-  return isCurrent ? last : run.result ? undefined : run.conversation.openMessageBatch;
+  if (isCurrent) return last;
+  return run.result ? undefined : run.conversation.openMessageBatch;
 }
 
 export function totalsOf(run: RunState, inFlight?: Attempt): Totals {

@@ -3,7 +3,7 @@ import type { Note, PoolNote } from '../job/notes.js';
 import type { Branch, Ending } from '../job/result.js';
 import type { HaltRules, HaltState } from './halt.js';
 import type { ShareLedger, ShareRules } from './shares.js';
-import type { DeliverySteps, Ref, WorkflowTimings } from '../protocol.js';
+import type { DeliverySteps, Ref } from '../protocol.js';
 
 /** A pool's money, and what has become of its jobs in this execution. */
 export interface PoolLedger extends HaltState {
@@ -54,7 +54,6 @@ export interface OpenedBatch extends PoolSettings, DeliverySteps {
   pageSize: number;
   /** The workflow continues as new when it has considered this many jobs, or its history has this many events or bytes. */
   fullAt: { jobs?: number; events?: number; bytes?: number };
-  pace: WorkflowTimings;
 }
 
 /** A job that has work left. */

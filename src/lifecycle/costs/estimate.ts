@@ -6,7 +6,7 @@ import { totalsOf } from '../../core/job/totals.js';
 import type { RunTerms } from '../../core/log/executions.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { MULTIPLIERS, type Prices, ratesFor, WEB_SEARCH_MICROS } from '../../core/prices.js';
-import { addUsage, NO_USAGE, toMicros, toUsd, type Usage } from '../../core/usage.js';
+import { addUsage, CHARACTERS_PER_TOKEN, NO_USAGE, toMicros, toUsd, type Usage } from '../../core/usage.js';
 import { DEFAULT_MODEL } from '../../jobs/models.js';
 import { serverToolsOf } from '../../jobs/server-tools.js';
 
@@ -61,7 +61,6 @@ const HEAVY = {
 };
 type Size = typeof LIGHT;
 
-const CHARACTERS_PER_TOKEN = 2.5;
 /** Ten searches made a context of 80,000 tokens in a recorded response. */
 const LOOKUP_TOKENS = 8000;
 const WEB_TOOL_TOKENS = 2500;
@@ -82,10 +81,11 @@ export function estimateCost(jobs: JobToBuy[], earlier: RunState[], pricing: Pri
     low += costOf(light, toBuy, pricing);
     high += costOf(heavy, toBuy, pricing);
     const known = measured.get(researchOf(toBuy.job).kind);
-    if (likely === undefined || !known) likely = undefined;
-    else {
+    if (likely !== undefined && known) {
       const tasks = { ...averageOf([light, heavy]).tasks, ...known.tasks };
       likely += costOf({ research: known.research, tasks }, toBuy, pricing);
+    } else {
+      likely = undefined;
     }
   }
   const inUsd = (micros: number): number => toUsd(Math.round(micros));
