@@ -81,7 +81,7 @@ export class CapKeeper {
     if (!attemptOf(hold, run)) await this.#caps.charge(hold.id, { tag: hold.tag, micros: 0 });
   }
 
-  /** What a run that ends has to tell of the caps. */
+  /** The note for a run that is ending, if a cap has stopped it or is nearly reached. */
   async noteFor({ job }: RunState, ending: Ending): Promise<CapNote | undefined> {
     const standings = await this.#caps.standingsFor(job.tag ?? null);
     const leftOf = ({ capMicros, spentMicros }: Standing): number => capMicros - spentMicros;
@@ -93,7 +93,7 @@ export class CapKeeper {
     return near && noteOn('spend_cap_near', near);
   }
 
-  /** Says whether there were any. */
+  /** Marks the holds of dead workers as abandoned, and says whether there were any. */
   async #freeAbandoned(): Promise<boolean> {
     const began = Date.now();
     if (began < this.#nextSearchAt) return false;

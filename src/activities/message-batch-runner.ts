@@ -22,7 +22,7 @@ import { Packer, UNSEEN_FOR } from './packer.js';
 import { secretsOf } from './redaction.js';
 
 const MINUTE = 60_000;
-/** A run that is being stopped is waited for, so it has less patience. */
+/** A user may be waiting for a run that is being stopped, so its calls time out sooner. */
 const WITHDRAWAL = { timeoutMs: 10_000, tries: 3 };
 /** A Message Batch is gone only after this many 404s in a row, and some time. */
 const MISSES = 3;
@@ -45,7 +45,7 @@ interface Watched {
   misses: number;
   isCancelled?: true;
   gone?: Fault;
-  /** Those that have not been stored yet. */
+  /** The results that have been downloaded, and not yet stored in their runs' logs. */
   results?: Results;
 }
 
@@ -156,7 +156,7 @@ export class MessageBatchRunner {
     if (watched.gone) return { fault: watched.gone, lost: true };
     if (!watched.results) return undefined;
     const line = watched.results.get(order.attempt);
-    // Its claim was written, although the store said that it had failed.
+    // The attempt is in the log but was never sent: the store reported an error for a write that had succeeded.
     return line ? replyIn(line, secretsOf(this.deps)) : GIVEN_UP;
   }
 
@@ -178,7 +178,10 @@ export class MessageBatchRunner {
     }
   }
 
-  /** What has become of a pack. If its worker will not say, this finds out, for all of its runs. */
+  /**
+   * Whether a pack was sent. If its worker is gone or late, this finds out and writes the answer, for all runs in the
+   * pack.
+   */
   async #settlePack(call: Call, order: Attempt, folder: string, look: Look): Promise<PackRecord> {
     const log = this.packer.logOf(folder);
     const { execution } = call.log.state;
@@ -227,7 +230,10 @@ export class MessageBatchRunner {
     }
   }
 
-  /** One run at a time asks the API for all, and the others go on waiting. */
+  /**
+   * One run at a time asks the API, for all that wait on the same Message Batch. A call that `isUrgent` skips the pause
+   * between calls.
+   */
   async #inTurn(watched: Watched, isUrgent: boolean, ask: () => Promise<void>): Promise<void> {
     const isEarly = isUrgent ? watched.nextLookAt === Infinity : Date.now() < watched.nextLookAt;
     if (isEarly || !this.#takeTurn()) return;

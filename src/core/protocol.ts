@@ -51,7 +51,7 @@ export interface WorkflowTimings {
   longestLookMs: number;
   /** How long to wait for a cancelled Message Batch to end. */
   withdrawalMs: number;
-  /** A timer that is seen this late ran out while no worker was there. */
+  /** If the wall timer fires this late, no worker was running meanwhile, so the run gets its wall budget again. */
   outageMs: number;
   /** The least time between two updates of a running workflow's search attributes. */
   indexEveryMs: number;
@@ -73,7 +73,7 @@ export interface OpenedRun {
   limits: Limits;
   economy: boolean;
   clockStartedAt?: number;
-  /** A Message Batch is open. */
+  /** The run has a request waiting in a Message Batch. */
   ordered: boolean;
   /** The server has our search attributes. */
   searchable: boolean;
@@ -112,7 +112,7 @@ export interface ShownEnding {
   plan?: { question: string }[];
 }
 
-/** The run's turn at the API has not come. */
+/** The worker is holding the request back, for a rate limit, an outage or the monthly cap. */
 export interface Queued {
   waitMs: number;
   /** It has sent nothing yet, so its wall clock starts after the wait. */
@@ -137,7 +137,7 @@ export interface LiveCall {
   blocks?: LiveBlock[];
   /** Why its request has not been sent yet. */
   waiting?: WaitReason;
-  /** Trouble that is not written to the store. */
+  /** An error to show in live progress, such as a store that cannot be written. */
   problem?: string;
 }
 

@@ -56,7 +56,7 @@ export interface CheckedBatch {
   command: Command & { kind: 'batch' };
 }
 
-/** A prune that takes a batch's sources just as it starts is over in a moment. */
+/** If a prune deletes runs that a starting batch wants to reuse, the batch is planned again. */
 const AFTER_PRUNE = { retries: 3, minTimeout: 200 };
 
 export async function startBatch(
@@ -186,7 +186,7 @@ export async function checkBatchCommand(
   return { plan, command: { kind: 'batch', fingerprint, title: `${label} ${title}`, settings, request } };
 }
 
-/** An id that Longhaul makes is random, but one that a user gives can be the beginning of a run's. */
+/** The ids of a batch's runs begin with its own. If the user chose that id, one of them may be taken already. */
 async function assertRunIdsAreFree(store: Store, entries: ManifestEntry[], { id }: IdOptions): Promise<void> {
   if (id === undefined) return;
   const ids = new Set((await store.allLogNames()).map((name) => name.id));

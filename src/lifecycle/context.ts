@@ -19,7 +19,7 @@ interface StartedWorker {
   hasTools?: boolean;
   stopped: Promise<void>;
   stop(): Promise<void>;
-  /** Only of a worker that outlives the client. It then stays until this run or batch has ended. */
+  /** Only a background worker has this. After the call, the worker stays until this run or batch has ended. */
   handOver?(id: string): Promise<void>;
 }
 
@@ -40,7 +40,7 @@ export interface ConnectOptions extends Settings {
 export class Context implements Reader, Observer {
   /** Fires, with the reason, when the client is closed or its own worker stops. */
   readonly closed: AbortSignal;
-  /** The store keys that will mark this client's unfinished executions as having no worker, by id. */
+  /** By id, the keys that `close` writes to mark this client's unfinished executions as having no worker. */
   readonly releases = new Map<string, string>();
   readonly #noted = new Set<string>();
   readonly #closing = new AbortController();
@@ -99,7 +99,7 @@ export class Context implements Reader, Observer {
     return taskQueue ?? (this.hasWorker ? undefined : DEFAULT_TASK_QUEUE);
   }
 
-  /** For what stays true while it is checked again and again. */
+  /** Says a message only once, however often a loop comes across its cause. */
   noteOnce(message: string, say = this.config.onNotice): void {
     if (!this.#noted.has(message)) say(message);
     this.#noted.add(message);
@@ -144,7 +144,9 @@ export class Context implements Reader, Observer {
     return isDown ? undefined : (await this.temporal()).client;
   }
 
-  /** For looking only: the store is worth reading even when Temporal does not answer. */
+  /**
+   * For commands that only read. If Temporal does not answer, it gives `interrupted` and a warning instead of an error.
+   */
   async liveStatus(log: Log): Promise<LiveStatus> {
     // A listing must not wait out a timeout for every run.
     if (!log.state.execution?.owner && Date.now() - this.#unansweredAt < RPC_TIMEOUT_MS) return 'interrupted';

@@ -33,7 +33,7 @@ const AT_ONCE = { direct: 4, economy: 200 };
 /** A fetched page has about this many tokens. */
 const PAGE_TOKENS = 25_000;
 
-/** A read of a PDF has money for one request, so each retry is another turn. */
+/** A side run that reads a PDF gets money for one request, so each retry starts it again. */
 const MOST_TURNS = 3;
 
 /** What planning needs of a worker. */

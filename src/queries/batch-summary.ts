@@ -201,7 +201,7 @@ export async function viewOf(
   };
 }
 
-/** What a batch found when it took its place in its series. */
+/** The notes from the planning of a batch: unreadable earlier batches, missed nights and edited files. */
 function seriesNotesOf({ id, plan: { series, missed, file, changedFiles } }: BatchState): BatchNote[] {
   const notes = (series?.unreadable ?? []).map((each): BatchNote => ({
     kind: 'earlier_batch_unreadable',
@@ -217,7 +217,7 @@ function seriesNotesOf({ id, plan: { series, missed, file, changedFiles } }: Bat
 
 function hasWork({ entry, row, run, summary }: JobView, terms: RunTerms, resumed: boolean): boolean {
   if (!run) return row.status === 'not_started';
-  // What another batch began on a reused job, and left, is not this one's to finish.
+  // Another batch may have left a task open on a reused job. This batch finishes only the tasks that it wants itself.
   const isLeftOpen = entry.reused && run.hasCompleted && summary?.live !== undefined;
   return isLeftOpen ? run.sideRuns.missing(terms.tasks).length > 0 : !obstacleTo(run, terms, resumed);
 }

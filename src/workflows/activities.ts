@@ -8,7 +8,10 @@ import {
 import type { Activities } from '../activities/index.js';
 import type { WorkflowTimings, Ref } from '../core/protocol.js';
 
-/** Model and tool calls. They retry until the wall timer cancels them, unless they say that it cannot help. */
+/**
+ * Model and tool calls. They are retried until the wall timer cancels them, unless their error says that a retry cannot
+ * help.
+ */
 export function work(pace: WorkflowTimings, summary: string): Activities {
   return proxyActivities<Activities>({
     summary,
@@ -20,7 +23,10 @@ export function work(pace: WorkflowTimings, summary: string): Activities {
   });
 }
 
-/** Steps that call out after the wall timer has stopped, and so need an end of their own: about two minutes of retries. */
+/**
+ * Steps that call other services after the wall timer has stopped. They need a limit of their own: about two minutes of
+ * retries.
+ */
 export function bookkeeping(summary: string): Activities {
   return proxyActivities<Activities>({
     summary,

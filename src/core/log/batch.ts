@@ -11,10 +11,12 @@ import type { BatchNote } from '../job/notes.js';
 import type { Overview } from '../job/result.js';
 import type { MissedNights } from './schedule.js';
 
-/** Jobs a manifest page, which keeps memory and payloads flat. Stores and histories depend on this value. */
+/**
+ * The jobs in one page of a manifest. Pages keep memory and payloads small. Stores and histories depend on this value.
+ */
 export const PAGE_SIZE = 100;
 
-/** A run, and how to tell that its id has not been taken by another job. */
+/** Names a run. The fingerprint shows whether the id has since been given to another job. */
 export interface RunReference {
   id: string;
   fingerprint: string;
@@ -36,7 +38,7 @@ export interface ManifestEntry {
   identity?: string;
   /** Equal for jobs that ask for the same research, in any batch and at any position. */
   research?: string;
-  /** Not in a schedule's template, and not in format 1. */
+  /** The job's run. A schedule's template has none, and nor has format 1. */
   run?: RunReference;
   /** `run` is an earlier batch's. */
   reused?: true;
@@ -44,18 +46,23 @@ export interface ManifestEntry {
   asOf?: string;
   /** When `--reuse` asked for that run, whatever its age. */
   askedForAt?: string;
-  /** The row's newest answer apart from `run`. Every batch carries it forward, so that the next need not search. */
+  /**
+   * The row's newest answer apart from `run`. Each batch copies it from the one before, so no batch has to search far.
+   */
   previous?: PreviousAnswer;
   /** The row shows `previous` for as long as it has no answer of its own. */
   showsPrevious?: true;
   /** The reused run was stopped before its end, its cells or its comparison. It starts with the rows that have no answer. */
   isHalfDone?: true;
-  /** Its run in the batch before failed. Such rows start first, so failing again must not halt every night. */
+  /**
+   * The row's run in the batch before failed. Such rows start first, so failing again must not halt the batch each
+   * night.
+   */
   hasFailed?: true;
   /** The row's research has been unable to look ever since the one that ended at this time. */
   couldNotLookSince?: string;
   baseline?: Baseline;
-  /** What is known of its change without a comparison. */
+  /** The row's change, if that is known without a comparison. */
   change?: 'kept' | 'unknown';
 }
 
@@ -67,7 +74,7 @@ export interface ManifestPage {
 export interface ManifestJob extends ManifestEntry {
   index: number;
   run: RunReference;
-  /** Those of its row. They belong to the series, so no manifest holds them: `withCorrections` adds them. */
+  /** The corrections of the row. They belong to the series, so no manifest holds them: `withCorrections` adds them. */
   corrections?: Correction[];
 }
 
@@ -112,9 +119,9 @@ export interface BatchHeader {
   file?: string;
   /** It was started to buy everything anew. */
   again?: true;
-  /** The ids of its runs hold no keys, because it began without previews. */
+  /** The ids of its runs hold positions and no keys, because Temporal may not see the batch's text. */
   numbersRuns?: boolean;
-  /** For a schedule's night: those since the night before that did not run. */
+  /** For a schedule's night: the nights that were due since the last one, and did not run. */
   missed?: MissedNights;
   /** For a schedule's night: the files that have been edited since the schedule read them. */
   changedFiles?: string[];
@@ -158,9 +165,9 @@ export interface BatchTerms extends BatchSettings {
   series?: SeriesTerms;
 }
 
-/** How a batch stands to the earlier ones of its series. */
+/** How a batch uses the earlier batches of its series. */
 export interface SeriesTerms {
-  /** Only if the user gave it. */
+  /** Set only if the user gave `--max-age`. */
   maxAgeMs?: number;
   /** The time of the oldest answer that it reuses. */
   oldestKept?: string;
@@ -196,7 +203,7 @@ export interface ScheduleTemplate
   sources?: SourceFile[];
   /** The options that its file was read with, for `schedule update`. Format 1 did not keep them. */
   readWith?: object;
-  /** The user's choice. Without one, the worker makes it each night. */
+  /** Set only if the user chose. Otherwise the worker decides each night. */
   preview?: boolean;
 }
 
@@ -207,7 +214,10 @@ export interface BatchResultRecord {
   type: 'result';
   outcome: BatchOutcome;
   overview: Overview;
-  /** The jobs that began and did not complete, which alone can still change by themselves. Formats 1 and 2 lack it. */
+  /**
+   * The jobs that began and did not complete. `ls` reads only these again, since they can be resumed by their own ids.
+   * Formats 1 and 2 lack the list.
+   */
   unfinished?: { index: number; costUsd: number }[];
 }
 
