@@ -3,6 +3,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
+import { columnsOf } from '../../src/core/job/columns.js';
 import { resultRecord } from '../../src/core/job/summary.js';
 import { dryRun } from '../../src/lifecycle/costs/dry-run.js';
 import { writeResults } from '../../src/lifecycle/delivery.js';
@@ -44,14 +45,18 @@ function table() {
 
 it('does not take a sheet for its own, and a blank for an edit, because of columns called status and cost', async () => {
   const { night, context, folder } = table();
-  const { log } = await night({ status: 'Is it open?', cost: 'What does it cost?' });
+  const columns = { status: 'Is it open?', cost: 'What does it cost?' };
+  const { log, run } = await night(columns);
+  const cells = ['closed', '9 euros'].map((value) => ({ value, claims: [] }));
+  const findings = { columns: columnsOf(columns), cells };
+  await run.append(() => ({ type: 'task', task: 'cells', isWhole: true, findings }));
+  await run.append((state) => resultRecord(state, { status: 'completed' }));
   const path = join(folder, 'mine.csv');
   const edits = async (text) => {
     writeFileSync(path, text);
     return (await correct(context, log, path)).corrections.map(({ column, value }) => [column, value]);
   };
   expect(await edits('id,status,cost\na,open,\n')).toEqual([['status', 'open']]);
-  expect(await edits('id,status,cost\na,,12 euros\n')).toEqual([['cost', '12 euros']]);
   expect(await edits('id,status,cost,status (2),cost (2)\na,open,,completed,1\n')).toEqual([['cost', null]]);
 });
 

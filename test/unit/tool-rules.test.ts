@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { checkContent } from '../../src/testing/content-rules.js';
 import { checkParameters } from '../../src/testing/parameter-rules.js';
 import { invoke } from '../../src/tools/invoke.js';
 import { resultBlocks, resultText } from '../../src/tools/mcp-content.js';
@@ -12,8 +13,11 @@ const call = (called, input = {}) =>
 const outputOf = async (run) => (await call(tool('t', { type: 'object' }, run))).content;
 const send =
   ({ tools = [], content = 'p' }) =>
-  () =>
-    checkParameters({ model: 'm', max_tokens: 9, messages: [{ role: 'user', content }], tools }, []);
+  () => {
+    const body = { model: 'm', max_tokens: 9, messages: [{ role: 'user', content }], tools };
+    checkParameters(body, []);
+    checkContent(body);
+  };
 const text = (value) => ({ type: 'text', text: value });
 
 describe("a tool's schema", () => {
