@@ -16,7 +16,7 @@ const layers = {
   tasks: ['core', 'evidence'],
   render: ['core', 'jobs', 'store', 'evidence', 'queries'],
   queries: ['core', 'jobs', 'store', 'evidence', 'tasks'],
-  series: ['core', 'jobs', 'store', 'tasks', 'queries'],
+  series: ['core', 'jobs', 'store', 'evidence', 'tasks', 'queries'],
   lifecycle: ['core', 'config', 'jobs', 'store', 'local', 'evidence', 'tasks', 'render', 'queries', 'series'],
   activities: [
     ...['core', 'config', 'jobs', 'store', 'claude', 'tools', 'evidence', 'tasks'],

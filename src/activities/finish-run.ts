@@ -11,7 +11,7 @@ import type { Ending, RunDetails, RunResult } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { AttentionReason } from '../core/search-attributes.js';
 import { endRun } from '../lifecycle/end.js';
-import { unreadPdfNotes } from '../lifecycle/side-runs.js';
+import { unreadPdfNotes } from '../lifecycle/side-run-shares.js';
 import { foreignWorkflow, superseded, wrongStore } from '../lifecycle/worker-checks.js';
 import { detailsOf } from '../queries/run-details.js';
 import { resultOf } from '../queries/run-result.js';

@@ -2,39 +2,28 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Note } from '../core/job/notes.js';
 import { hasAnswer, researchRulesOf } from '../core/job/research-rules.js';
-import { leftOf, spentBy } from '../core/job/totals.js';
 import type { PlannedJob, Round } from '../core/pool/protocol.js';
 import { type BranchAbout, branchesOf } from '../core/job/deep.js';
 import { messageOf, StoreError } from '../core/errors.js';
 import { isOpen, type JobRecord } from '../core/log/executions.js';
 import { dateToldTo } from '../core/job/house-rules.js';
-import type { FrozenJob, PinnedJob } from '../core/job/job.js';
+import type { PinnedJob } from '../core/job/job.js';
 import type { Branch } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { SideRun, WantedTask } from '../core/log/side-runs.js';
-import { SHARE_RULES } from '../core/pool/shares.js';
-import { MULTIPLIERS, type Prices, ratesFor } from '../core/prices.js';
+import type { Prices } from '../core/prices.js';
 import { wellFormed } from '../core/text.js';
-import { CHARACTERS_PER_TOKEN, toUsd } from '../core/usage.js';
 import { newSideSpend } from '../queries/summary.js';
-import { detailsOfBranch, shownQuestion } from '../queries/workflow-pages.js';
+import { shownQuestion } from '../queries/workflow-pages.js';
 import { taskNamed } from '../tasks/index.js';
 import { canGoOn, type Conclusion, type Draft, type Side, type TaskContext } from '../tasks/task.js';
 import { dateOf } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
-import { leastMicrosFor, worstCaseOfRead } from '../jobs/page-reads.js';
 import { freezeSideJob } from '../jobs/side-job.js';
 import { mapInOrder } from '../queries/reader.js';
 import type { RunLog, Store } from '../store/store.js';
 import { assertSameJob } from './begin.js';
-
-/** An economy run uses no slot while it waits, and each wait can take an hour. So many more run at once. */
-const AT_ONCE = { direct: 4, economy: 200 };
-/** A fetched page has about this many tokens. */
-const PAGE_TOKENS = 25_000;
-
-/** A side run that reads a PDF gets money for one request, so each retry starts it again. */
-const MOST_TURNS = 3;
+import { getsAnotherTurn, shareOut } from './side-run-shares.js';
 
 /** What planning needs of a worker. */
 interface Planner {
@@ -65,79 +54,10 @@ export async function nextRound(
     context = await contextOf(store, run, wanted, tried);
   }
 
-  const left = leftOf(run, context.terms.limits);
-  const budgetMicros = task.budgetMicros?.(context) ?? (left.tokens > 0 ? left.micros : 0);
-  const open = openIn(context);
-  const { economy } = context.terms;
-  const concurrency = economy ? atOnceWithin(budgetMicros, open, prices) : AT_ONCE.direct;
-  // No side run may take what the others need.
-  const most = task.sharesEvenly
-    ? budgetMicros
-    : Math.floor(budgetMicros / Math.min(open.length, Math.max(concurrency, 2 * AT_ONCE.direct)));
-  const jobs = open.map(({ id, run: side, wasTried }, index): PlannedJob => {
-    const spentMicros = spentBy(side).micros;
-    const share = task.sharesEvenly && 1 / (open.length - index);
-    const leastMicros = leastMicrosFor(side, economy, prices) || undefined;
-    // The pool holds a side run's whole limit while it runs, so the reads in flight never pass the budget together.
-    const worstCase = side.conversation.openMessageBatch ? undefined : worstCaseOfRead(side, economy, prices);
-    return {
-      index,
-      id,
-      label: run.execution?.preview ? side.job.title : wanted.task,
-      details: detailsOfBranch(run, id),
-      spentMicros,
-      limitMicros: spentMicros + (worstCase?.micros ?? Math.max(1, most)),
-      leastMicros,
-      // A read gets a remainder only if that covers an average one, which it does not after a few PDFs.
-      isOnlyTasks: worstCase === undefined,
-      isSecondTurn: wasTried || undefined,
-      wasInterrupted: side.conversation.openMessageBatch && true,
-      share,
-    };
-  });
+  const { jobs, concurrency, budgetMicros } = shareOut(task, context, openIn(context), prices);
   const conclusion = jobs.length === 0 ? await conclude(log, wanted, context) : undefined;
   const { ending, hasMore } = conclusion ?? {};
   return { jobs, concurrency, budgetMicros, ending, hasMore, branches: shownBranches(run, jobs) };
-}
-
-/** Its request broke off, or its model gave way to a dearer one. The pool says whether there is money for another. */
-function getsAnotherTurn({ id, run }: Side<unknown>, tried: string[]): boolean {
-  if (!run.job.expectsPdf || run.result?.overview.reason !== 'max_cost') return false;
-  return tried.filter((each) => each === id).length < MOST_TURNS;
-}
-
-/** Says so if a run that is ending has left sources unread because it could not pay for the longest PDF. */
-export async function unreadPdfNotes({ store, prices }: Planner, run: RunState): Promise<Note[]> {
-  const { execution, sideRuns } = run;
-  if (!execution) return [];
-  const unfinished = sideRuns
-    .missing(execution.tasks)
-    .flatMap((wanted) => sideRuns.of(wanted))
-    .filter(({ spend }) => spend === undefined || spend.status === 'aborted');
-  const left = leftOf(run, execution.limits);
-  const needs = await mapInOrder(unfinished, async ({ id }) => {
-    const side = await store.readRun(id);
-    // With nothing left, a web page is unread for the usual reason.
-    const isForPdf = side.job.expectsPdf ?? (left.micros > 0 && left.tokens > 0);
-    return isForPdf ? (worstCaseOfRead(side, execution.economy, prices)?.micros ?? 0) : 0;
-  });
-  const unmet = needs.filter((micros) => micros > left.micros);
-  const neededUsd = toUsd(unmet.reduce((sum, micros) => sum + micros, 0));
-  return unmet.length > 0 ? [{ kind: 'pdfs_unread', count: unmet.length, neededUsd }] : [];
-}
-
-/** Each side run can pass its share by one request, so no more run at once than the money has requests for. */
-function atOnceWithin(budgetMicros: number, sides: Side<unknown>[], prices: Prices): number {
-  const dearest = Math.max(1, ...sides.map(({ run }) => costlyRequestOf(run.job, prices)));
-  return Math.max(AT_ONCE.direct, Math.min(AT_ONCE.economy, Math.floor(budgetMicros / dearest)));
-}
-
-function costlyRequestOf({ params }: FrozenJob, prices: Prices): number {
-  const tools = (params.tools ?? []).map((tool) => ('name' in tool ? tool.name : tool.type));
-  if (tools.some((name) => name !== 'web_fetch')) return SHARE_RULES.requestMicros;
-  const prompt = JSON.stringify(params).length / CHARACTERS_PER_TOKEN + tools.length * PAGE_TOKENS;
-  const { input, output } = ratesFor(params.model, prompt, prices);
-  return (prompt * input + params.max_tokens * output) * MULTIPLIERS.batch;
 }
 
 function shownBranches(run: RunState, starting: PlannedJob[]): (Branch & BranchAbout)[] {

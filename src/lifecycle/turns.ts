@@ -32,7 +32,7 @@ export async function startInTurn(
 }
 
 /** For a command that can only work on what has ended. */
-export async function waitIfRunning(context: Context, log: Log): Promise<void> {
+async function waitIfRunning(context: Context, log: Log): Promise<void> {
   if ((await liveStatus(context, await log.sync())) === 'running') await waitFor(context, log);
 }
 

@@ -5,7 +5,7 @@ import { lookupsOf } from '../evidence/lookups.js';
 import { rowOf } from '../tasks/cells/result.js';
 import { DEFAULT_MAX_AGE_MS } from './request.js';
 
-/** All its cells say so, or all its lookups failed. A repair that finds a value ends that. */
+/** Whether all its cells are `could_not_look`, or all its lookups failed. False once a repair has found a value. */
 export async function couldNotLook(run: RunState, load: (id: string) => Promise<RunState>): Promise<boolean> {
   const cells = rowOf(run).map(({ cell }) => cell);
   if (cells.some(({ evidence }) => evidence.length > 0)) return false;
@@ -17,8 +17,8 @@ export async function couldNotLook(run: RunState, load: (id: string) => Promise<
 }
 
 /**
- * How long such research stands, if it ended `at` and the first of its kind in a row `since`. The wait doubles, so
- * that a page which is gone for good is not paid for every night.
+ * How long such research is kept before the row is tried again. It ended `at`, and the row has been unable to look
+ * `since`. The wait doubles each time, so that a page which is gone for good is not paid for every night.
  */
 export function retryAfterMs(at: string, since: string): number {
   return DEFAULT_MAX_AGE_MS + Date.parse(at) - Date.parse(since);

@@ -1,4 +1,4 @@
-/** The corrections that an edit of the file has put out of use. Each is told of when that happens, and not every night. */
+/** Notes on corrections that no longer apply after an edit of the file. Each is reported once, and not every night. */
 import type { ColumnBuying } from '../core/job/buying.js';
 import type { BatchNote } from '../core/job/notes.js';
 import type { ManifestEntry } from '../core/log/batch.js';

@@ -1,7 +1,9 @@
 // Damage to one file must not block work that can do without it.
 import { expect, it } from 'vitest';
+import { LIST_PRICES } from '../../src/core/prices.js';
 import { cancel } from '../../src/lifecycle/cancel.js';
 import { settleUnended } from '../../src/lifecycle/left-behind.js';
+import { unreadPdfNotes } from '../../src/lifecycle/side-run-shares.js';
 import { Store } from '../../src/store/store.js';
 import { memoryStorage, recordsOf } from '../fixtures/logs.js';
 import { series } from '../fixtures/series.js';
@@ -22,14 +24,17 @@ it('a new night begins although a job of the interrupted night before is damaged
   expect((await before.log.sync()).state.result.overview.status).toBe('cancelled');
 });
 
-it('an interrupted run can be cancelled although one of its side runs is damaged', async () => {
+it('a run can end although one of its side runs is damaged', async () => {
   const { context, store, damage } = series();
   const planned = { type: 'side_runs', task: 'check', runs: [{ id: 'run.check-1-0000', label: 'Check' }] };
   const [log, side] = [store.run('run'), store.run('run.check-1-0000')];
-  for (const record of [...recordsOf([{ stop: 'end_turn' }]), planned]) await log.append(() => record);
+  const [job, execution, ...answer] = recordsOf([{ stop: 'end_turn' }]);
+  for (const record of [job, { ...execution, tasks: [{ task: 'check' }] }, ...answer, planned])
+    await log.append(() => record);
   for (const record of recordsOf([])) await side.append(() => record);
   damage(/^runs\/run\.check/);
 
+  expect(await unreadPdfNotes({ store, prices: LIST_PRICES }, log.state)).toEqual([]);
   await cancel(withoutServer(context), log);
   expect(log.state.result).toMatchObject({
     outcome: { status: 'completed' },
