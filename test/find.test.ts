@@ -4,6 +4,7 @@ import { beforeEach, describe, expect, it } from 'vitest';
 import { readBatchFile } from '../src/jobs/files/batch-file.js';
 import { tagsIn } from '../src/testing/demo-tables.js';
 import { blocks } from '../src/testing/index.js';
+import { trapFor } from './chaos/traps.js';
 import { claimsIn, json, shapeOf, urlToRead } from './support/checks.js';
 import { terminal } from './support/cli.js';
 import { library } from './support/library.js';
@@ -319,6 +320,15 @@ describe('longhaul find', () => {
     const [list, table] = resumed.json();
     expect(list).toMatchObject({ status: 'completed', table: table.id });
     expect(table.counts).toEqual({ completed: 2, failed: 1 });
+  });
+
+  it('keeps its columns if it is killed just as the search begins', async () => {
+    const user = await terminal({}, { script });
+    const trap = trapFor(user);
+    trap.set({ point: 'complete', needles: ['"type":"execution"'], signal: 'SIGKILL' });
+    expect(await user.cli(FIND_WITH_TABLE, trap.env)).toMatchObject({ code: null });
+    const [list, table] = (await user.cli(['resume', '--all', '--json'])).json();
+    expect([list.status, table?.counts]).toEqual(['completed', { completed: 3 }]);
   });
 
   it('survives a kill, fills the table in the same folder, and a later search gives the newcomers', async () => {

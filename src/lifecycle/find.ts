@@ -100,15 +100,13 @@ export async function startFind(
   // The columns are left out, so that adding one does not buy the search again.
   const written = { prompt: header.fingerprint, find: { limit, exclude } };
   header.fingerprint = fingerprintOf([written], undefined);
-  const log = await startRun(context, command, options);
   const { toolsModule, toolNames } = options;
-  await requestTable(context.store, log, {
-    row,
-    budgetUsd,
-    toolsModule,
-    toolNames,
-    ...tableDeliveries(options),
-  });
+  const request = { row, budgetUsd, toolsModule, toolNames, ...tableDeliveries(options) };
+  // A search that is resumed after a kill must find its columns, so they are stored before it begins.
+  let requested: Promise<void> | undefined;
+  const requestOnce = (list: RunLog): Promise<void> => (requested ??= requestTable(context.store, list, request));
+  const log = await startRun(context, command, options, requestOnce);
+  await requestOnce(log);
   return log;
 }
 

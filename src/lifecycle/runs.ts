@@ -81,6 +81,7 @@ export async function startRun(
   context: Context,
   { header, terms, preview }: RunCommand,
   options: RunOptions,
+  beforeBeginning?: (log: RunLog) => Promise<void>,
 ): Promise<RunLog> {
   const { store, config } = context;
   for (const note of header.job.notes ?? []) config.onNotice(describeNote(note));
@@ -91,7 +92,7 @@ export async function startRun(
     await store.uses.add(store.run(header.parent.id).folder, log.folder);
   await startInTurn(context, () => ({
     start: { kind: 'run', log, header, terms: termsFor(log.state, terms) },
-    options: { taskQueue: options.taskQueue, preview },
+    options: { taskQueue: options.taskQueue, preview, beforeBeginning: async () => beforeBeginning?.(log) },
   }));
   return log;
 }

@@ -46,6 +46,8 @@ export interface StartOptions {
   cancel?: true;
   /** Said just before a new execution begins to spend. */
   notice?: string;
+  /** Stores what a new execution must not be found without, should this process die. */
+  beforeBeginning?: () => Promise<void>;
 }
 
 export async function startOrJoin(
@@ -86,6 +88,7 @@ export async function startOrJoin(
   const { client } = await context.temporal();
   await assertIdIsFree(client, log);
   const isHandedOver = placement.owner && (await context.handOver(state.id));
+  await options.beforeBeginning?.();
   const token = randomUUID();
   const isUnchanged = (): boolean => state.execution === previous && state.result === result;
   if (!(await beginExecution(context.store, start, { ...placement, token }, isUnchanged))) {
