@@ -104,7 +104,8 @@ export async function startFind(
   const request = { row, budgetUsd, toolsModule, toolNames, ...tableDeliveries(options) };
   // A search that is resumed after a kill must find its columns, so they are stored before it begins.
   let requested: Promise<void> | undefined;
-  const requestOnce = (list: RunLog): Promise<void> => (requested ??= requestTable(context.store, list, request));
+  const requestOnce = (list: RunLog): Promise<void> =>
+    (requested ??= requestTable(context.store, list, request));
   const log = await startRun(context, command, options, requestOnce);
   await requestOnce(log);
   return log;

@@ -37,6 +37,9 @@ export class Look {
 
   async #readStore(longhaul, tables) {
     const listed = await longhaul.list();
+    this.interrupted = listed.flatMap(({ id, batch, status }) =>
+      batch === null && status === 'interrupted' ? id : [],
+    );
     for (const { id, kind, batch, status, costUsd } of listed) {
       this.#note('ls', { id, status, costUsd });
       if (kind === 'batch') {

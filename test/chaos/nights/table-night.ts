@@ -124,7 +124,8 @@ export class TableNight {
 
   /** Gives a command that prints a table's result, and notes that. */
   async give(table, args) {
-    const printed = await this.terminal.give(args);
+    const mayResume = !args.includes('--detach') && !(this.#looks.at(-1)?.interrupted.length > 0);
+    const printed = await this.terminal.give(args, { mayResume });
     expect(printed.error, args.join(' ')).toBeUndefined();
     return Object.assign(table, { id: printed.table ?? printed.id, printed }).printed;
   }
@@ -151,7 +152,7 @@ export class TableNight {
 
   async lookAfterKill() {
     const isAlone = this.terminal.given <= 1 && !this.terminal.workers.some(({ isReady }) => isReady);
-    if (isAlone && !this.isBusy) await this.#look(`after kill ${this.kills}, in ${this.when}`);
+    return isAlone && !this.isBusy ? this.#look(`after kill ${this.kills}, in ${this.when}`) : undefined;
   }
 
   nextRound() {

@@ -58,15 +58,21 @@ export class Terminal {
     }
   }
 
-  /** Returns the JSON that the command printed. `args` may be a function, which is asked before each try. */
-  async give(args, { until = () => false } = {}) {
+  /**
+   * Returns the JSON that the command printed. `args` may be a function, which is asked before each try. After a kill,
+   * `until` may give up, and if `mayResume`, the user may go on with `resume` for what the command has left interrupted.
+   */
+  async give(command, { until = () => false, mayResume = false } = {}) {
+    let args = command;
     this.given += 1;
     try {
       for (let errors = 0; errors < MOST_ERRORS;) {
         const ended = await this.#giveOnce(typeof args === 'function' ? args() : args);
         if (ended.signal === 'SIGKILL') {
-          await this.night.lookAfterKill();
+          const [id] = (await this.night.lookAfterKill())?.interrupted ?? [];
           if (until()) return undefined;
+          // A list's id stands for its table too.
+          if (id && mayResume && this.night.below(4) === 0) args = ['resume', id.replace(/\.table-.*/, '')];
           continue;
         }
         const printed = printedBy(ended);
