@@ -11,7 +11,7 @@ const NIGHT = 'batch examples/companies.csv --file examples/companies.yaml --key
 
 const PICTURES = [
   { file: 'checked-table.png', command: NIGHT, size: [1440, 760], click: 'td.doubt a' },
-  { file: 'report.png', command: `${NIGHT} --again --since last`, size: [1200, 1240] },
+  { file: 'report.png', command: `${NIGHT} --again --since last`, size: [1320, 1280] },
   { file: 'checked-answer.png', command: 'run --check', size: [900, 900] },
 ];
 
