@@ -13,5 +13,8 @@ const { code } = await bundleWorkflowCode({
   workflowInterceptorModules: [callStack],
   logger: new DefaultLogger('WARN'),
 });
-await writeFile('dist/workflow-bundle.js', code);
+// The bundle records no stacks (call-stack.js), so a worker would decode its source map for nothing. Temporal requires one.
+const emptyMap = btoa(JSON.stringify({ version: 3, sources: [], names: [], mappings: '' }));
+const mapStart = code.lastIndexOf('base64,') + 'base64,'.length;
+await writeFile('dist/workflow-bundle.js', code.slice(0, mapStart) + emptyMap);
 await cp('src', 'dist', { recursive: true, filter: (path) => !path.endsWith('.ts') });

@@ -8,7 +8,7 @@ import { interleave, median } from '../sampling.js';
 import { promptFor } from '../simulator/prompts.js';
 
 export async function foreground(lab) {
-  const { steps, repeats } = lab.quick ? { steps: 10, repeats: 1 } : { steps: 80, repeats: 5 };
+  const { steps, repeats } = lab.quick ? { steps: 10, repeats: 1 } : { steps: 80, repeats: 9 };
   const bundle = join(lab.home, 'bare-bundle.js');
   const workflowsPath = pathOf('workers/bare-workflows.js');
   await writeFile(
@@ -22,23 +22,21 @@ export async function foreground(lab) {
     if ((await lab.traffic(prompt)).turns !== steps + 1) throw new Error('The run was not whole.');
     return ms;
   };
+  const bare = [pathOf('workers/bare-once.js'), lab.address, bundle];
   const rows = {
     '`longhaul run`': trialOf((prompt) => [CLI, 'run', prompt, '--max-continuations', String(steps)]),
-    'A bare worker with a prebuilt bundle, and the same requests': trialOf((prompt) => [
-      pathOf('workers/bare-once.js'),
-      lab.address,
-      bundle,
-      prompt,
-    ]),
+    'A bare worker with a prebuilt bundle, and the same requests': trialOf((prompt) => [...bare, prompt]),
+    'The same, syncing two records a request': trialOf((prompt) => [...bare, prompt, join(lab.home, 'bare')]),
   };
   const samples = await interleave(Object.values(rows), { warmUps: 1, repeats });
+  const ratios = samples.map((each) => median(each) / median(samples[1]));
   const title = `A foreground run of ${steps} pauses`;
   return {
     title,
     body: table(
-      ['Contender', 'Time'],
-      Object.keys(rows).map((name, index) => [name, spread(samples[index], duration)]),
+      ['Contender', 'Time', 'Against the bare worker'],
+      Object.keys(rows).map((name, index) => [name, spread(samples[index], duration), times(ratios[index])]),
     ),
-    targets: [atMost(`${title}, against a bare worker`, median(samples[0]) / median(samples[1]), 1.2, times)],
+    targets: [atMost(`${title}, against a bare worker`, ratios[0], 1.2, times)],
   };
 }
