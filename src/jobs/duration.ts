@@ -6,7 +6,7 @@ const PART = /(?:\d+(?:[,_]\d{3})*(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?\s*(\p{L}+)(?:[
 const LONGEST_TEXT = 100;
 const LONGEST_MS = 10 * 365 * 86_400_000;
 
-export const DURATION_HINT = 'must be a duration with its unit, such as 90s, 20m or 1h';
+export const DURATION_HINT = 'must be a duration with its unit, such as 90s, 20m or 1h, and at most 10 years';
 
 /** Milliseconds, or undefined if any part of the text is not understood. */
 export function parseDuration(written: string): number | undefined {
