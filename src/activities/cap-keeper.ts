@@ -71,7 +71,8 @@ export class CapKeeper {
       const earlier = reestimated(ledger, run);
       if (earlier.length > 0) await this.#caps.abandon(earlier);
     }
-    await this.#caps.charge(attempt.hold, {
+    // An attempt that began while there was no cap holds nothing.
+    await this.#caps.charge(attempt.hold ?? attempt.attempt, {
       tag: job.tag ?? null,
       micros: costOfAttempt(conversation, attempt),
     });

@@ -69,9 +69,11 @@ export class SpendCaps {
   }
 
   /** Counts what an attempt has cost, in place of what it held. */
-  async charge(hold: string | undefined, charge: CapCharge): Promise<void> {
+  async charge(hold: string, charge: CapCharge): Promise<void> {
     const { state } = await this.settings.sync();
-    if (state.countsThisMonth) await this.append(() => ({ type: 'charge', hold, ...charge }));
+    if (!state.countsThisMonth) return;
+    // A write can succeed although the store reports an error, and the caller then tries again.
+    await this.append(({ charged }) => (charged.has(hold) ? undefined : { type: 'charge', hold, ...charge }));
   }
 
   /** Stores these abandoned holds in place of the open ones, unless their workers have charged them meanwhile. */

@@ -46,7 +46,7 @@ it("the month's spending is read from the whole ledger if its snapshot is damage
   const storage = memoryStorage();
   const { spendCaps } = new Store(storage);
   await spendCaps.settings.append(() => ({ type: 'cap', tag: null, micros: 1000 }));
-  for (let count = 0; count < 110; count += 1) await spendCaps.charge(undefined, { tag: null, micros: 1 });
+  for (let count = 0; count < 110; count += 1) await spendCaps.charge(`a${count}`, { tag: null, micros: 1 });
   const snapshots = [...storage.objects.keys()].filter((key) => key.includes('/snapshots/'));
   expect(snapshots).toHaveLength(1);
   storage.objects.set(snapshots[0], Buffer.from('{'));

@@ -86,6 +86,19 @@ it.each([
   expect(await readSpendCaps(reader)).toMatchObject([{ spentUsd: 200e-6, reservedUsd: 0 }]);
 });
 
+it.each([true, false])('a charge whose write was not confirmed counts once (held: %s)', async (isHeld) => {
+  const { worker, storage } = await capped([[null, 100]]);
+  if (isHeld) await hold(worker(), 40, { attempt: 'a' });
+  const create = vi.fn(storage.create).mockImplementationOnce(async (...write) => {
+    await storage.create(...write);
+    throw new Error('No reply');
+  });
+  const caps = new Store({ ...storage, create }).spendCaps;
+  await expect(caps.charge('a', { tag: null, micros: 20 })).rejects.toThrow('No reply');
+  await caps.charge('a', { tag: null, micros: 20 });
+  expect(await worker().standingsFor(null)).toMatchObject([{ spentMicros: 20, heldMicros: 0 }]);
+});
+
 it('a new month begins at nothing, and old ledgers can be deleted', async () => {
   vi.useFakeTimers({ toFake: ['Date'] });
   const { worker, storage } = await capped([[null, 100]]);

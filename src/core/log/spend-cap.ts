@@ -50,7 +50,7 @@ export interface Hold extends CapCharge {
 
 export type LedgerRecord =
   | { type: 'holds'; holds: Hold[] }
-  | ({ type: 'charge'; hold?: string } & CapCharge)
+  | ({ type: 'charge'; hold: string } & CapCharge)
   /** What the month bought before its first cap. A later such record replaces it. */
   | { type: 'uncapped'; charges: CapCharge[] }
   /** A snapshot: the sum of all records up to some number. */
@@ -66,6 +66,8 @@ export interface Standing {
 
 export class Ledger {
   readonly holds = new Map<string, Hold>();
+  /** The holds that have been charged since the snapshot that this ledger began with. */
+  readonly charged = new Set<string>();
   #spent = new Map<Tag, number>();
   #uncapped: CapCharge[] = [];
 
@@ -76,7 +78,8 @@ export class Ledger {
 
   apply(record: LedgerRecord): void {
     if (record.type === 'charge') {
-      if (record.hold !== undefined) this.holds.delete(record.hold);
+      this.holds.delete(record.hold);
+      this.charged.add(record.hold);
       this.#spent.set(record.tag, (this.#spent.get(record.tag) ?? 0) + record.micros);
     } else if (record.type === 'uncapped') {
       this.#uncapped = record.charges;
