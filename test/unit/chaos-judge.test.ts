@@ -123,6 +123,7 @@ describe('the judge of a night', () => {
     ['two statuses of one job', ({ look }) => (look.said.status.ls = 'interrupted'), 'readers'],
     ['two totals', ({ look }) => (look.said.cost.spend = '0.2'), 'readers'],
     ['a cap that has missed a lost attempt', ({ look }) => (look.cap.spentUsd = 0.1), 'ledger'],
+    ['a cap that has counted a response twice', ({ look }) => (look.cap.spentUsd = 0.3), 'ledger'],
     ['money that stays reserved', ({ look }) => (look.cap.reservedUsd = 1), 'ledger'],
     ['a bill that passes the cap by two requests', ({ look }) => (look.cap.capUsd = 0.05), 'budget'],
   ])('rejects %s', (_, spoil, promise) => expect(brokenBy(spoil)).toEqual([promise]));

@@ -7,8 +7,6 @@ import { timings } from './timings.js';
 
 const PRICES = pricesWith({});
 const ROUNDING_USD = 1e-6;
-/** More than all that broken streams had reported, and less than any response. */
-const REPORTED_USD = 1e-3;
 
 /** Returns the violations, each as `[promise, what happened]`. `calm` is what `endingsOf` gave for a calm batch. */
 export function judge(night, calm) {
@@ -16,7 +14,11 @@ export function judge(night, calm) {
   const found = {
     ending: night.batches.flatMap((batch) => wrongEndings(batch, calm)),
     'bought again': [...turns.flatMap(boughtAgain), ...night.unexpected],
-    ledger: [...turns.flatMap(unaccounted), ...wrongTotals(night, turns), ...night.looks.flatMap(wrongCap)],
+    ledger: [
+      ...turns.flatMap(unaccounted),
+      ...wrongTotals(night, turns),
+      ...night.looks.flatMap((look) => wrongCap(look, night)),
+    ],
     budget: [
       ...night.batches.flatMap((batch) => overspending(batch, night.requests)),
       ...night.looks.flatMap((look) => pastCap(look, night)),
@@ -181,22 +183,36 @@ function overspending({ keys, budgetUsd, concurrency }, requests) {
   );
 }
 
-/** With no process left nothing is reserved, and the month has counted just what its runs have. */
-function wrongCap({ when, cap, countedUsd }) {
+/** With no process left, nothing is reserved. The month covers the bill, and counts no more than its runs do. */
+function wrongCap({ when, at, cap, countedUsd }, { requests, runs }) {
   if (!cap) return [];
-  const isRight = cap.reservedUsd === 0 && Math.abs(cap.spentUsd - countedUsd) < REPORTED_USD;
-  return isRight ? [] : `${when}, the runs count $${countedUsd}, and the cap ${JSON.stringify(cap)}`;
+  const unanswered = runs.filter(
+    ({ attempts }) => !attempts.some((one) => one.outcome === 'stored' && one.ended <= at),
+  );
+  const least = billUntil(at, requests) - unestimated(at, unanswered) * dearestOf(requests);
+  const isRight =
+    cap.reservedUsd === 0 && cap.spentUsd > least - ROUNDING_USD && cap.spentUsd < countedUsd + ROUNDING_USD;
+  return isRight
+    ? []
+    : `${when}, $${least} is billed, the runs count $${countedUsd}, and the cap ${JSON.stringify(cap)}`;
 }
 
 /** All responses are of one size, so a cap is passed by one, and by those that were lost with nothing to estimate them by. */
 function pastCap({ when, at, cap }, { requests, runs }) {
-  const unknown = runs
-    .flatMap(({ attempts }) => attempts)
-    .filter(({ outcome, began, lacksEstimate }) => outcome === 'lost' && lacksEstimate && began <= at);
-  const bill = billFor(requests.filter(({ sentAt }) => sentAt <= at));
-  const most = (cap?.capUsd ?? Infinity) + (1 + unknown.length) * Math.max(0, ...requests.map(priceOf));
+  if (!cap) return [];
+  const [bill, most] = [
+    billUntil(at, requests),
+    cap.capUsd + (1 + unestimated(at, runs)) * dearestOf(requests),
+  ];
   return bill > most + ROUNDING_USD ? `${when}, the bill is $${bill}, over $${most}` : [];
 }
+
+const billUntil = (at, requests) => billFor(requests.filter(({ sentAt }) => sentAt <= at));
+const dearestOf = (requests) => Math.max(0, ...requests.map(priceOf));
+const unestimated = (at, runs) =>
+  runs
+    .flatMap(({ attempts }) => attempts)
+    .filter(({ outcome, began, lacksEstimate }) => outcome === 'lost' && lacksEstimate && began <= at).length;
 
 function wrongFiles(batch, calm) {
   const missing = ['report.html', 'results.jsonl'].filter((name) => !(name in batch.files));
