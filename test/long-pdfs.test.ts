@@ -106,20 +106,13 @@ describe('a PDF of 300 pages', () => {
     expect(verdictsOf(await handle.result())).toEqual(Array(6).fill('supported'));
   });
 
-  it.each([
-    { how: 'directly', limit: 1.1, options: {} },
-    { how: 'with economy', limit: 0.55, options: { economy: true } },
-  ])(
-    'behind each of six addresses that do not show it, read $how, keeps to the limit too',
-    async ({ limit, options }) => {
-      cited = ['a', 'b', 'c', 'd', 'e', 'f'];
-      const handle = await longhaul.start(jobOf(limit), options);
-      const result = await handle.result();
-      expect(result.costUsd).toBeLessThanOrEqual(limit);
-      expect(verdictsOf(result)).toEqual([...Array(3).fill('supported'), ...Array(3).fill('unchecked')]);
-      expect(noteOf(result).count).toBe(3);
-    },
-  );
+  it('behind each of six addresses that do not show it keeps to the limit too', async () => {
+    cited = ['a', 'b', 'c', 'd', 'e', 'f'];
+    const result = await longhaul.run(jobOf(1.1));
+    expect(result.costUsd).toBeLessThanOrEqual(1.1);
+    expect(verdictsOf(result)).toEqual([...Array(3).fill('supported'), ...Array(3).fill('unchecked')]);
+    expect(noteOf(result).count).toBe(3);
+  });
 
   it('whose stream breaks counts at its worst, and is read again only if that is left', async () => {
     const breaks = () => {

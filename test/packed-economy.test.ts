@@ -51,10 +51,11 @@ const citing = (count) =>
   };
 
 describe('the requests of an economy batch', () => {
-  it('wait four times in a row with a column and a check, and each result is downloaded once', async () => {
+  it('wait four times in a row with a column and a check, even under a low limit, and each result is downloaded once', async () => {
     script = citing(10);
     const seen = traffic();
-    const handle = await longhaul.batch(jobsOf(2, { columns: { state: 'Open?' }, check: true }), economy);
+    const rows = jobsOf(2, { columns: { state: 'Open?' }, check: true, limits: { maxCostUsd: 0.5 } });
+    const handle = await longhaul.batch(rows, economy);
     const { jobs, lost } = await handle.result();
     expect(jobs.map(({ cells }) => cells.state.verdict)).toEqual(['supported', 'supported']);
     expect([seen.requests().length, lost.attempts]).toEqual([2 * 22, 0]);

@@ -9,19 +9,16 @@ import { traitsOf } from './models.js';
 
 /** The model call that asks for the page, before the one that reads it. */
 const OPENING_TOKENS = 5000;
-/**
- * A PDF of 300 pages. In an economy run, this much is reserved for what looks like a web page. With a whole context
- * window for each, twenty reads would not fit in the default limit at once, and each more wait can take an hour.
- */
-const LONG_PDF_TOKENS = 750_000;
 
-/** What is reserved for a read. Undefined for any other run. */
+/**
+ * What is reserved for a read. Undefined for any other run, and for what looks like a web page in an economy run: under
+ * a budget those would be read one at a time, and each wait can take an hour.
+ */
 export function worstCaseOfRead(read: RunState, economy: boolean, prices: Prices): Spend | undefined {
   const { job, model } = read;
-  if (!job.policy.endsAfterFetch) return undefined;
+  if (!job.policy.endsAfterFetch || (economy && !job.expectsPdf)) return undefined;
   const { max_tokens: output, inference_geo: geo } = job.params;
-  const longest = economy && !job.expectsPdf ? LONG_PDF_TOKENS : Infinity;
-  const input = OPENING_TOKENS + Math.min(longest, traitsOf(model).contextTokens);
+  const input = OPENING_TOKENS + traitsOf(model).contextTokens;
   const rates = ratesFor(model, input, prices);
   const factor = (economy ? MULTIPLIERS.batch : 1) * (geo === 'us' ? MULTIPLIERS.usOnly : 1);
   return {
