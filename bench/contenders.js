@@ -141,6 +141,8 @@ export const startLonghaul = (lab, settings) =>
   new Longhaul(lab, 'Longhaul', 'workers/longhaul.js', settings).ready();
 export const startBare = (lab, settings) =>
   new Bare(lab, 'Bare Temporal', 'workers/bare.js', settings).ready();
+export const startDurableBare = (lab, settings) =>
+  new Bare(lab, 'The same, made durable', 'workers/bare.js', { ...settings, isDurable: true }).ready();
 export const startSdkLoop = (lab) => new SdkLoop(lab, 'Plain SDK loop', 'workers/sdk-loop.js').ready();
 export const startPeer = (lab) => startPeerAs(lab, 'AI SDK on Temporal', { externalStorage: false });
 export const startPeerWithStorage = (lab) =>

@@ -1,6 +1,6 @@
 // Many runs on one worker, each with a transcript behind it and a stream open.
 import { setTimeout as delay } from 'node:timers/promises';
-import { startBare, startLonghaul, startSdkLoop } from '../contenders.js';
+import { startBare, startDurableBare, startLonghaul, startSdkLoop } from '../contenders.js';
 import { atMost, count, duration, size, table, times } from '../markdown.js';
 import { metered, watch } from '../sampling.js';
 import { jobsOf, promptFor } from '../simulator/prompts.js';
@@ -14,13 +14,14 @@ export async function crowd(lab) {
   const { runs } = sizes;
   const ours = await gather(lab, await startLonghaul(lab, { concurrency: runs }), sizes);
   const bare = await gather(lab, await startBare(lab, { concurrency: runs }), sizes);
+  const durable = await gather(lab, await startDurableBare(lab, { concurrency: runs }), sizes);
   const plain = await gather(lab, await startSdkLoop(lab), sizes);
   const title = `${count(runs)} runs streaming at once, ${KILOBYTES} KB of transcript each`;
   return {
     title,
     body: table(
       ['Contender', 'Completed', 'Requests repeated', 'Peak RSS', 'Time', 'Worker CPU'],
-      [ours, bare, plain].map(({ name, completed, repeated, peakRss, ms, cpuMs }) => [
+      [ours, bare, durable, plain].map(({ name, completed, repeated, peakRss, ms, cpuMs }) => [
         name,
         ...[completed, repeated].map(count),
         size(peakRss),

@@ -26,7 +26,7 @@ export async function foreground(lab) {
   const rows = {
     '`longhaul run`': trialOf((prompt) => [CLI, 'run', prompt, '--max-continuations', String(steps)]),
     'A bare worker with a prebuilt bundle, and the same requests': trialOf((prompt) => [...bare, prompt]),
-    'The same, syncing two records a request': trialOf((prompt) => [...bare, prompt, join(lab.home, 'bare')]),
+    'The same, made durable': trialOf((prompt) => [...bare, prompt, join(lab.home, 'bare')]),
   };
   const samples = await interleave(Object.values(rows), { warmUps: 1, repeats });
   const ratios = samples.map((each) => median(each) / median(samples[1]));
