@@ -23,6 +23,7 @@ const {
   CHAOS_NIGHTS,
   CHAOS_STORES,
 } = process.env;
+const MINUTES = Number(process.env.CHAOS_MINUTES ?? Infinity);
 const [FAULTS, KILLS] = [Number(CHAOS_FAULTS), Number(CHAOS_KILLS)];
 const ALL_NIGHTS = { ...TABLE_NIGHTS, ...NIGHTS };
 const KINDS = CHAOS_NIGHTS?.split(',') ?? Object.keys(ALL_NIGHTS);
@@ -32,6 +33,9 @@ const STORES = CHAOS_STORES?.split(',') ?? (hasSeaweed ? ['folder', 's3'] : ['fo
 const AT_ONCE = Math.max(4, Math.min(8, Math.floor(FAULTS / 100)));
 /** Nights share the machine, so each is slower when there are more. */
 const LONGEST_NIGHT_MS = AT_ONCE * 150_000;
+/** A command costs more to start on S3, so a run that counts its kills makes most of them on the folder. */
+const AT_ONCE_FOR_KILLS = { folder: 5, s3: 2 };
+const MS_FOR_A_KILL = 15_000;
 const EVIDENCE = join(tmpdir(), `longhaul-chaos-${SEED}-${process.pid}`);
 
 async function calmEndings(site) {
@@ -43,9 +47,14 @@ async function calmEndings(site) {
   return endings;
 }
 
+async function failIfHanging(night) {
+  const leftMs = () => night.began + LONGEST_NIGHT_MS + (night.kills ?? 0) * MS_FOR_A_KILL - Date.now();
+  while (leftMs() > 0) await sleep(leftMs(), undefined, { ref: false });
+  throw new Error('It hangs.');
+}
+
 async function runAndJudge(night, calm, strikes) {
-  const tooLong = sleep(LONGEST_NIGHT_MS, undefined, { ref: false }).then(() => expect.fail('It hangs.'));
-  const violations = await Promise.race([ALL_NIGHTS[night.kind](night), tooLong]).then(
+  const violations = await Promise.race([ALL_NIGHTS[night.kind](night), failIfHanging(night)]).then(
     () => judge(night.facts, calm),
     (error) => [['ending', error.stack], ...night.facts.looks.flatMap(judgeLook)],
   );
@@ -59,10 +68,10 @@ async function runAndJudge(night, calm, strikes) {
 
 test(
   `nights keep every promise under faults, with seed ${SEED}`,
-  { timeout: 2 * LONGEST_NIGHT_MS + FAULTS * 1000 + KILLS * 20_000 },
+  { timeout: 2 * LONGEST_NIGHT_MS + FAULTS * 1000 + KILLS * MS_FOR_A_KILL },
   async () => {
     const began = Date.now();
-    const strikes = new Strikes(SEED, KILLS);
+    const strikes = new Strikes(SEED, KILLS, began + MINUTES * 60_000);
     const sites = await Promise.all(STORES.map((store) => openSite(store, strikes)));
     const calm = await calmEndings(sites[0]);
 
@@ -88,7 +97,9 @@ test(
           running -= 1;
         }
       };
-      await Promise.all(Array.from({ length: AT_ONCE }, takeTurns));
+      await Promise.all(
+        Array.from({ length: KILLS > 0 ? AT_ONCE_FOR_KILLS[site.kind] : AT_ONCE }, takeTurns),
+      );
     }
 
     function tally() {

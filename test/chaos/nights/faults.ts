@@ -7,13 +7,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 /** Longer than the workers' heartbeat timeout. */
 const FREEZE_MS = 3000;
 const OUTAGE_MS = 500;
+/** A task that Temporal has lost is retried after ten seconds, and until then little happens. */
+const RECOVERY_MS = 12_000;
 
 const isDirect = ({ request }) => request.via === 'stream';
 const isEconomy = ({ request }) => request.via === 'batch';
 /** The fifth lost attempt in a row rightly ends a run, and other faults may add to these. */
 const mayLose = (aim) => isDirect(aim) && aim.losses < 2;
 const mayStop = (aim) => aim.worker.isReady && (!aim.worker.isStanding || aim.site.fleet.isWhole);
-const mayStopTemporal = (aim) => mayLose(aim) && aim.site.temporalTurn.activeCount === 0;
+const mayStopTemporal = (aim) =>
+  (mayLose(aim) || isEconomy(aim)) &&
+  aim.site.temporalTurn.activeCount === 0 &&
+  Date.now() - aim.site.temporalBackAt > RECOVERY_MS;
 const mayStopApi = (aim) => mayLose(aim) && !aim.site.isApiOut;
 
 /** The simulator's own record says whether it struck. */

@@ -5,7 +5,7 @@ import { AFTER_THE_REPLY, FAULTS, IN_THE_REPLY, isKill } from './faults.js';
 /** The chance of a kind that has not struck yet, so that even a short run sees them all. */
 const FIRST_CHANCE = 60;
 /** While kills are wanted, a standing worker is this many times as likely to meet one. */
-const KILL_FACTOR = 4;
+const KILL_FACTOR = 8;
 /** A command has its kills set when it starts, and meets the other faults in only one of this many requests. */
 const COMMANDS_DRAW_EVERY = 3;
 
@@ -14,8 +14,9 @@ export class Strikes {
   #pasts = new Map();
   #lastDrawnAt = new Map();
 
-  constructor(seed, killsWanted) {
-    Object.assign(this, { seed, killsWanted });
+  /** After the time `until`, no more kills are wanted. */
+  constructor(seed, killsWanted, until) {
+    Object.assign(this, { seed, killsWanted, until });
   }
 
   get kills() {
@@ -23,7 +24,7 @@ export class Strikes {
   }
 
   get wantsKills() {
-    return this.kills.length < this.killsWanted;
+    return this.kills.length < this.killsWanted && Date.now() < this.until;
   }
 
   /** Bytes that only the seed and `place` decide. */

@@ -2,8 +2,8 @@
 import { rmSync } from 'node:fs';
 
 /** A kill waits for one of a process's first commits. Each process then does a little of the work, so kills meet all of it. */
-const COMMITS = { correct: 2, spend: 3, cancel: 10, other: 26 };
-const [REQUESTS, WRITES] = [6, 16];
+const COMMITS = { correct: 2, spend: 3, cancel: 10, other: 32 };
+const [REQUESTS, WRITES] = [4, 16];
 /** Nearly all of a kill's cost is the next process's start, so a step is killed often before it may end. */
 const KILLS_IN_A_STEP = 14;
 const MOST_ERRORS = 10;
@@ -47,7 +47,7 @@ export class Terminal {
     if (night.below(2) === 0) set('kill the command', REQUESTS);
     if (night.below(2) === 0) set('kill before a receipt', 2);
     if (night.below(3) > 0) set('kill while writing output', WRITES);
-    if (night.below(5) === 0 && strikes.wantsKills) set('kill Temporal', REQUESTS / 2);
+    if (night.below(2) === 0 && strikes.wantsKills) set('kill Temporal', 2);
   }
 
   /** Resolves when every process has ended, those in the background too. */
