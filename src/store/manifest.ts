@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
 import { StoreError } from '../core/errors.js';
 import {
@@ -44,6 +45,18 @@ export function manifestNameOf(entries: ManifestEntry[], since?: string | null):
   for (const entry of entries) hash.update(JSON.stringify(entry));
   return hash.digest('hex').slice(0, 16);
 }
+
+/**
+ * The jobs of one turn can lie on a hundred pages, which the next turn needs again. So a store's pages are kept for a
+ * short while. A manifest is named by its content, so they cannot go out of date.
+ */
+const recentPages = new WeakMap<Parts, LRUCache<string, ManifestPage>>();
+const RECENT_PAGES = {
+  maxSize: 32e6,
+  sizeCalculation: (page: ManifestPage): number => JSON.stringify(page).length,
+  ttl: 60_000,
+  ttlAutopurge: true,
+};
 
 /** The jobs of a batch or a schedule, in pages. */
 export class Manifest {
@@ -101,8 +114,13 @@ export class Manifest {
     const positions = Array.from({ length: to - from }, (_, offset) => order[from + offset] ?? from + offset);
     const found: [ManifestEntry, number][] = [];
     for (const start of new Set(positions.map((index) => index - (index % PAGE_SIZE)))) {
-      for await (const [entry, index] of this.entries(start, start + PAGE_SIZE))
-        if (positions.includes(index)) found[positions.indexOf(index)] = [entry, index];
+      const key = this.#pageKey(start);
+      const page = order.length > 0 ? this.#recentPage(key) : this.store.records.read<ManifestPage>(key);
+      const { entries } = await page;
+      for (const [turn, index] of positions.entries()) {
+        const entry = entries[index - start];
+        if (entry) found[turn] = [withResearchId(entry, this.toolsModule), index];
+      }
     }
     return found;
   }
@@ -135,6 +153,14 @@ export class Manifest {
     const gone = runs[(await pMap(runs, isGone, { concurrency: 16 })).indexOf(true)];
     if (gone)
       throw new PrunedError(`${gone.batch} was pruned while its answers were being reused. Try again.`);
+  }
+
+  async #recentPage(key: string): Promise<ManifestPage> {
+    const pages = recentPages.get(this.store) ?? new LRUCache(RECENT_PAGES);
+    recentPages.set(this.store, pages);
+    const page = pages.get(key) ?? (await this.store.records.read<ManifestPage>(key));
+    pages.set(key, page);
+    return page;
   }
 
   async #readList<T>(key: string): Promise<T[]> {

@@ -7,7 +7,9 @@ import { readBatch } from '../../src/queries/batch-summary.js';
 import { digested } from '../../src/render/digest.js';
 import { digestedReport, reportOf } from '../../src/render/read-report.js';
 import { correctionsOf } from '../../src/store/corrections.js';
+import { Manifest } from '../../src/store/manifest.js';
 import { RecentWrites } from '../../src/store/recent-writes.js';
+import { Store } from '../../src/store/store.js';
 import { findDamage } from '../../src/workers/find-damage.js';
 import { desk } from '../fixtures/desk.js';
 import { memoryStorage } from '../fixtures/logs.js';
@@ -210,4 +212,24 @@ describe("a worker's recent writes", () => {
     for (const key of [...keys, 'blobs/a/content']) if (await read('first', key)) kept.push(key);
     expect(kept).toEqual(keys.slice(-79));
   });
+});
+
+it('reads each page of a manifest once, however scattered the order in which its jobs start', async () => {
+  const [store, rows] = [new Store(memoryStorage()), 10_000];
+  const turnOf = (index) => (index * 101) % rows;
+  const entries = Array.from({ length: rows }, (_, index) => ({
+    key: String(index),
+    research: String(index),
+    job: { prompt: 'Why?' },
+    asOf: new Date(turnOf(index) * 1000).toISOString(),
+  }));
+  const manifest = () => new Manifest(store, 'batches/night', 'm');
+  await manifest().write({ entries });
+  const read = vi.spyOn(store.storage, 'read');
+
+  const started = [];
+  for (let from = 0; from < rows; from += 100) started.push(...(await manifest().inTurn(from, from + 100)));
+  expect(started.every(([{ key }, index], turn) => key === String(index) && turnOf(index) === turn)).toBe(true);
+  expect(started).toHaveLength(rows);
+  expect(read.mock.calls.filter(([key]) => /\d\.json$/.test(key)).length).toBe(100);
 });
