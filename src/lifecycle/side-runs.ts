@@ -79,12 +79,11 @@ export async function closeTasks(store: Store, log: RunLog): Promise<Note[]> {
   try {
     await countSideRuns(store, log);
     const tried = run.sideRuns.all.map(({ id }) => id);
-    const { lastTask: task } = researchRulesOf(run);
+    const { lastTask: task, usesPartialAnswer } = researchRulesOf(run);
     if (task !== undefined && !hasAnswer(run))
       await conclude(log, { task }, await contextOf(store, run, { task }, tried));
     const { tasks = [] } = run.execution ?? {};
-    // A list that has not completed still shows its items, so its tasks are concluded too.
-    const ofUnfinished = run.job.research.kind === 'list' ? tasks : [];
+    const ofUnfinished = usesPartialAnswer ? tasks : [];
     for (const wanted of hasAnswer(run) ? run.sideRuns.missing(tasks) : ofUnfinished)
       await conclude(log, wanted, await contextOf(store, run, wanted, tried));
     return [];
@@ -156,9 +155,12 @@ async function addSideRuns(
   );
 }
 
+/** Throws if a side run is damaged, but only once the others have been counted. */
 async function countSideRuns(store: Store, log: RunLog): Promise<void> {
-  const runs = await newSideSpend(store, log.state);
+  const damage: Error[] = [];
+  const runs = await newSideSpend(store, log.state, 'interrupted', (error) => damage.push(error));
   if (runs.length > 0) await log.append((run) => (run.result ? undefined : { type: 'side_spend', runs }));
+  if (damage[0]) throw damage[0];
 }
 
 async function conclude(

@@ -1,5 +1,6 @@
 /** A job's summary as it stands now: the stored one, or else one made from its log and those of its side runs. */
 import { isDeepStrictEqual } from 'node:util';
+import { DamageError } from '../core/errors.js';
 import { chargesByExecution } from '../core/job/charges.js';
 import type { LiveStatus } from '../core/job/result.js';
 import { spendingOf } from '../core/job/spending.js';
@@ -39,19 +40,26 @@ export async function summariseRun(reader: Reader, log: RunLog): Promise<Summari
   return { summary: summaryOf(run, live), run };
 }
 
-/** The status and the cost of those side runs that have changed since the parent's log last counted them. */
+/**
+ * The status and the cost of those side runs that have changed since the parent's log last counted them. With
+ * `passOver`, one that is damaged goes there instead of being an error.
+ */
 export async function newSideSpend(
   store: Store,
   run: RunState,
-  live: LiveStatus = 'interrupted',
+  live: LiveStatus,
+  passOver?: (damage: DamageError) => void,
 ): Promise<SideSpend[]> {
   const uncounted = run.sideRuns.all.filter(({ spend }) => {
     if (spend && !spend.spending) return true;
     return !run.result && spend?.status !== 'completed' && spend?.status !== 'refused';
   });
   const changes = await mapInOrder(uncounted, async ({ id, spend: before }): Promise<SideSpend[]> => {
-    const side = await store.readRun(id);
-    if (!side.execution) return [];
+    const side = await store.readRun(id).catch((error: unknown): undefined => {
+      if (!passOver || !(error instanceof DamageError)) throw error;
+      passOver(error);
+    });
+    if (!side?.execution) return [];
     const inFlight = live === 'running' && !side.result ? attemptInFlight(side, live) : undefined;
     const { usage, costUsd, lost } = totalsOf(side, inFlight);
     const status = side.result?.outcome.status ?? 'interrupted';

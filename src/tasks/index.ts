@@ -1,6 +1,6 @@
 /** The map of tasks. Adding one takes its folder and a line here. */
 import type { FrozenJob, PinnedJob } from '../core/job/job.js';
-import { hasAnswer } from '../core/job/research-rules.js';
+import { hasAnswer, researchRulesOf } from '../core/job/research-rules.js';
 import type { RunTerms } from '../core/log/executions.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { TaskName, WantedTask } from '../core/log/side-runs.js';
@@ -56,7 +56,7 @@ export function withTasks(job: PinnedJob | FrozenJob, terms: Omit<RunTerms, 'tas
 export function termsFor(run: RunState, given: RunTerms): RunTerms {
   if (!run.header) return given;
   // A list that was checked when its money ran out is checked again once it has grown.
-  if (!hasAnswer(run)) return run.job.research.kind === 'list' ? withDue(run, given, given.tasks) : given;
+  if (!hasAnswer(run)) return researchRulesOf(run).usesPartialAnswer ? withDue(run, given, given.tasks) : given;
   const terms = withRepairsToCheck(run, given);
   const { tasks } = withTasks(run.job, terms);
   const first = tasks.findIndex((wanted) => {

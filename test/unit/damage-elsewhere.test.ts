@@ -53,3 +53,22 @@ it("the month's spending is read from the whole ledger if its snapshot is damage
 
   expect(await new Store(storage).spendCaps.standingsFor(null)).toMatchObject([{ spentMicros: 110 }]);
 });
+
+it("a run's result counts what the siblings of a damaged side run have spent", async () => {
+  const { context, store, damage } = series();
+  const runs = [1, 2, 3].map((number) => ({ id: `run.check-${number}-0000`, label: 'Check' }));
+  const log = store.run('run');
+  const [job, execution, ...answer] = recordsOf([{ stop: 'end_turn', micros: 1e6 }]);
+  const planned = { type: 'side_runs', task: 'check', runs };
+  for (const record of [job, { ...execution, tasks: [{ task: 'check' }] }, ...answer, planned])
+    await log.append(() => record);
+  for (const side of runs.map(({ id }) => store.run(id)))
+    for (const record of recordsOf([{ stop: 'end_turn', micros: 2e6 }])) await side.append(() => record);
+  damage(/^runs\/run\.check-2/);
+
+  await cancel(withoutServer(context), log);
+  expect(log.state.result).toMatchObject({
+    outcome: { costUsd: 5 },
+    notes: [{ kind: 'side_runs_unreadable', error: expect.stringContaining('run.check-2') }],
+  });
+});

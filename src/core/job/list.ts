@@ -67,7 +67,7 @@ const STOPS: Record<ListStop, string> = {
   budget: 'The search stopped because its money or time ran out.',
 };
 
-/** How many were found, why the search stopped, and how many it has missed. */
+/** How many were found, why the search stopped, and how many it has missed. A list's stored answer says this too. */
 export function describeSearch(list: Pick<FoundList, 'stopped' | 'unseen'> & { items: unknown[] }): string {
   const { items, stopped, unseen } = list;
   const more =

@@ -19,6 +19,8 @@ interface ResearchRules {
   hasNewFindings(run: RunState): boolean;
   /** The task that makes the answer. It is concluded at every ending, so that a stopped run shows what it has. */
   lastTask?: TaskName;
+  /** Its tasks also run on an answer that is not whole. So their input can grow after they have run. */
+  usesPartialAnswer?: true;
 }
 
 const IN_CONVERSATION: ResearchRules = {
@@ -51,6 +53,7 @@ const RULES: Record<ResearchKind, ResearchRules> = {
     // Every ending lists all that has been found, so nothing is left to write up.
     hasNewFindings: () => false,
     lastTask: 'list',
+    usesPartialAnswer: true,
   },
 };
 

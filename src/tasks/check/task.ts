@@ -1,5 +1,6 @@
 /** The check: read the pages that were seen only in search, then judge each claim against its sources. */
 import { positionsIn } from '../../core/job/columns.js';
+import { researchRulesOf } from '../../core/job/research-rules.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { costOf } from '../../core/log/side-runs.js';
 import { plural } from '../../core/text.js';
@@ -113,7 +114,7 @@ export async function planCheck(
       about: {
         ...group,
         shortened: pages.filter(({ text }) => text.length > room).map(({ url }) => url),
-        ...(run.job.research.kind === 'list' && { hashes: judged.map(hashOf) }),
+        ...(researchRulesOf(run).usesPartialAnswer && { hashes: judged.map(hashOf) }),
       },
       job: jsonJob({
         model,
@@ -191,7 +192,7 @@ function readsOf(sides: Side<CheckAbout>[], url: string): Side<CheckAbout>[] {
 }
 
 function hashOfList(run: RunState): string | undefined {
-  return run.job.research.kind === 'list' ? hashOf(claimsOf(run, 'completed')) : undefined;
+  return researchRulesOf(run).usesPartialAnswer ? hashOf(claimsOf(run, 'completed')) : undefined;
 }
 
 function modelOf({ terms, sides }: TaskContext<CheckAbout>): string {
