@@ -17,8 +17,15 @@ export function parseJsonAnswer(text: string): unknown {
   return JSON.parse(/^\s*```(?:json)?([^]*)```\s*$/i.exec(text)?.[1] ?? text);
 }
 
-/** A short label for a job of a batch: the values of its variables, or else its title. */
-export function labelOf({ vars = {}, title }: { vars?: Record<string, string>; title: string }): string {
+interface Labelled {
+  namingCell?: string;
+  vars?: Record<string, string>;
+  title: string;
+}
+
+/** A short label for a job of a batch: the cell that names it, or the values of its variables, or else its title. */
+export function labelOf({ namingCell, vars = {}, title }: Labelled): string {
+  if (namingCell !== undefined) return excerpt(namingCell, 120);
   const values = Object.values(vars).filter((value) => !isBlank(value));
   return excerpt(values.map((value) => excerpt(value, 80)).join(' · '), 120) || title;
 }

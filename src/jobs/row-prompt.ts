@@ -1,8 +1,9 @@
 /** A job with columns and no prompt is asked about the cells of its own row. */
 import { z } from 'zod';
+import type { ManifestEntry } from '../core/log/batch.js';
 import type { Mapping } from '../core/mapping.js';
 import { excerpt, isBlank } from '../core/text.js';
-import { looseName } from './template.js';
+import { looseName, valueOf } from './template.js';
 
 /** Stored answers are found by their prompt, so these words must never change. Nor may they name the columns. */
 const QUESTION = 'Research the subject of this row of a table.';
@@ -38,4 +39,15 @@ export function withRowAsPrompt(job: Mapping): Mapping {
     vars: Object.fromEntries(lines.map(({ name, text }) => [name, text])),
     row: job.row ?? { ...ownId, ...Object.fromEntries(cells) },
   };
+}
+
+/**
+ * For a job that is asked about its row: its key, or else its first cell. Its variables would not do as a name, because
+ * they are all of its cells, with any owner or note.
+ */
+export function namingCellOf({ job, key, hasOwnKey, vars = {}, row }: ManifestEntry): string | undefined {
+  if (!job.prompt?.startsWith(QUESTION)) return undefined;
+  if (hasOwnKey) return key;
+  const first = row?.find(([title]) => !title.startsWith('#') && valueOf(title, vars) !== undefined);
+  return first?.[1] ?? Object.values(vars)[0];
 }

@@ -19,6 +19,7 @@ import { writeUpOf } from '../evidence/shown-text.js';
 import { dateOf, freezeJob, titleOf } from '../jobs/freeze.js';
 import { fingerprintOf } from '../jobs/identity.js';
 import { assertFitsEconomy } from '../jobs/refused-settings.js';
+import { namingCellOf } from '../jobs/row-prompt.js';
 import { checkJob } from '../jobs/schema.js';
 import { termsOfJob, viewOfEntry } from '../queries/job-terms.js';
 import { readJobs } from '../queries/batch-jobs.js';
@@ -101,21 +102,18 @@ async function aboutBatch(context: Context, log: BatchLog, question: string): Pr
   const withGaps: string[] = [];
   const settings: Pick<Job, 'model' | 'preview' | 'tag'> = { tag: log.state.plan.tag };
   for await (const { entry, row, run, summary } of readJobs(context, log, { whole: true })) {
-    const subject = [
-      row.key,
-      ...Object.values(entry.vars ?? {})
-        .filter((value) => value !== row.key)
-        .map((value) => excerpt(value, 80)),
-    ].join(' · ');
+    const subject = withKey(row.key, Object.values(entry.vars ?? {}));
+    const namingCell = namingCellOf(entry);
+    const name = namingCell === undefined ? subject : withKey(row.key, [namingCell]);
     if (entry.job.preview === false) settings.preview = false;
     // The summary is `completed` even if a later task on the answer, such as a check, has not ended.
     if (!run || summary?.outcome.status !== 'completed') {
       notCovered.push(
-        `${entry.vars ? subject : `${subject} · ${titleOf(entry.job)}`} (${row.status.replace('_', ' ')})`,
+        `${entry.vars ? name : `${name} · ${titleOf(entry.job)}`} (${row.status.replace('_', ' ')})`,
       );
       continue;
     }
-    if (failedLookups(run).length > 0) withGaps.push(subject);
+    if (failedLookups(run).length > 0) withGaps.push(name);
     settings.model ??= run.job.params.model;
     const result = resultOf(run, summary.outcome, additionsOf(run, viewOfEntry(entry)));
     notes.push(answerAsNotes(`${subject}: ${run.job.title}`, run, result));
@@ -125,6 +123,10 @@ async function aboutBatch(context: Context, log: BatchLog, question: string): Pr
   if (notCovered.length > 0) gaps.push({ kind: 'jobs_without_answer', jobs: notCovered });
   if (withGaps.length > 0) gaps.push({ kind: 'jobs_with_failed_lookups', jobs: withGaps });
   return reading(log.state.id, question, { parts: inParts(notes), notCovered }, settings, gaps);
+}
+
+function withKey(key: string, values: string[]): string {
+  return [key, ...values.filter((value) => value !== key).map((value) => excerpt(value, 80))].join(' · ');
 }
 
 /** A job's answer with its quotes, its cells and its warnings. */

@@ -3,16 +3,20 @@ import { viewOfEntry } from './job-terms.js';
 import { comparisonOf } from '../tasks/compare/task.js';
 import type { JobView } from './batch-jobs.js';
 
+/** The change of a job that has no comparison, with the reason why. */
+export interface Uncompared extends Pick<Change, 'kind' | 'since'> {
+  reason: 'unfinished' | 'young' | 'baseline_unreadable' | 'no_baseline' | 'never_compared';
+}
+
 /** For a job of a batch that compares. A job with a baseline must have been read whole, or have its outline. */
-export function changeOf({ entry, row, run, outline }: JobView): Change {
+export function changeOf({ entry, row, run, outline }: JobView): Change | Uncompared {
   if (outline?.change) return outline.change;
   const { baseline, change } = entry;
-  const nothing = { since: baseline?.since ?? null, differences: [] };
-  if (row.status !== 'completed') return { ...nothing, kind: 'unknown', summary: 'The job did not finish.' };
-  if (change === 'kept') return { ...nothing, kind: 'kept', summary: 'Its answer was young enough to keep.' };
-  if (change === 'unknown')
-    return { ...nothing, kind: 'unknown', summary: 'Its earlier answer could not be read.' };
-  if (!baseline) return { ...nothing, kind: 'new', summary: 'It has no earlier answer.' };
+  const since = baseline?.since ?? null;
+  if (row.status !== 'completed') return { since, kind: 'unknown', reason: 'unfinished' };
+  if (change === 'kept') return { since, kind: 'kept', reason: 'young' };
+  if (change === 'unknown') return { since, kind: 'unknown', reason: 'baseline_unreadable' };
+  if (!baseline) return { since, kind: 'new', reason: 'no_baseline' };
   const comparison = run && comparisonOf(run, { ...viewOfEntry(entry), baseline });
-  return { ...nothing, kind: 'unknown', summary: 'The comparison was never made.', ...comparison };
+  return comparison ? { since, ...comparison } : { since, kind: 'unknown', reason: 'never_compared' };
 }

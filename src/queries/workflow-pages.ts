@@ -9,6 +9,7 @@ import { branchesOf } from '../core/job/deep.js';
 import { questionOf } from '../core/job/question.js';
 import { escapeMarkdown, excerpt, labelOf } from '../core/text.js';
 import { promptOf } from '../jobs/prompt.js';
+import { namingCellOf } from '../jobs/row-prompt.js';
 
 /** The questions of all of a batch's jobs go into its history, so a job's is cut shorter. */
 const QUESTION_CHARACTERS = { run: 2000, job: 400, inPlan: 200 };
@@ -34,7 +35,7 @@ export function pageOfJob(
   const name = excerpt(`Job ${entry.key}`, 60);
   if (entry.job.preview === false) return { label: escapeMarkdown(name) };
   const question = promptOf(entry, date);
-  const label = labelOf({ vars: entry.vars, title: question });
+  const label = labelOf({ namingCell: namingCellOf(entry), vars: entry.vars, title: question });
   return {
     label: escapeMarkdown(label === entry.key ? name : excerpt(`${name}: ${label}`, 120)),
     details: detailsOf(question, QUESTION_CHARACTERS.job),

@@ -4,6 +4,7 @@ import type { Change, ChangeKind, Difference, LeftJob } from '../core/job/change
 import type { Claim } from '../core/job/claims.js';
 import { cellText } from '../core/job/columns.js';
 import type { CompletedResult } from '../core/job/result.js';
+import type { Uncompared } from '../queries/changes.js';
 import { disputesOf } from './trouble.js';
 
 /** The part of a report that tells of changes. */
@@ -20,6 +21,20 @@ export const CHANGE_WORDS: Record<ChangeKind, string> = {
   unchanged: 'unchanged',
   kept: 'kept',
 };
+
+const WHY_UNCOMPARED: Record<Uncompared['reason'], string> = {
+  unfinished: 'The job did not finish.',
+  young: 'Its answer was young enough to keep.',
+  baseline_unreadable: 'Its earlier answer could not be read.',
+  no_baseline: 'It has no earlier answer.',
+  never_compared: 'The comparison was never made.',
+};
+
+export function wordedChange(change: Change | Uncompared): Change {
+  if (!('reason' in change)) return change;
+  const { kind, since, reason } = change;
+  return { kind, since, summary: WHY_UNCOMPARED[reason], differences: [] };
+}
 
 /** Marks the new values that the check disputes. The comparison could not do so, because it runs before the check. */
 export function withDisputes(change: Change, { cells = {}, claims }: CompletedResult): Change {
@@ -70,5 +85,6 @@ export function sinceLine({ compared }: Pick<ComparedJobs, 'compared'>): string 
 
 /** A job's key, and its label where that says more. */
 export function keyAndLabel({ key, label }: { key: string; label: string }): string {
-  return label.startsWith(key) && !/^\d+$/.test(key) ? label : `${key} · ${label}`;
+  const holdsKey = /^\d+$/.test(key) ? label === key : label.startsWith(key);
+  return holdsKey ? label : `${key} · ${label}`;
 }

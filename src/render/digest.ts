@@ -97,5 +97,5 @@ export async function digested(
 
 /** A job's key. A key that is only a position tells a reader nothing, so the job's label is added to it. */
 export function nameOf({ key, label }: JobSummary): string {
-  return /^\d+$/.test(key) && label ? `${key} · ${excerpt(label, 40)}` : excerpt(key, 40);
+  return /^\d+$/.test(key) && label && label !== key ? `${key} · ${excerpt(label, 40)}` : excerpt(key, 40);
 }

@@ -8,7 +8,8 @@ import { lacksWorker, type LiveStatus } from '../core/job/result.js';
 import type { RunState } from '../core/log/run-state.js';
 import { titleOf } from '../jobs/freeze.js';
 import { promptOf } from '../jobs/prompt.js';
-import { withDisputes } from './changes.js';
+import { namingCellOf } from '../jobs/row-prompt.js';
+import { withDisputes, wordedChange } from './changes.js';
 import { Digest, digested, type DigestedReport } from './digest.js';
 import { digestOfJob, isJobDigest, type JobDigest } from './job-digest.js';
 import { commandOf } from './next-step.js';
@@ -135,7 +136,7 @@ export function outlineOf(store: Store, view: JobView, { id, plan }: BatchState)
   if (view.last || job.details?.nextCommand) return undefined;
   return {
     cells: cellsOfJob(view),
-    change: plan.since === undefined ? undefined : changeOf(view),
+    change: plan.since === undefined ? undefined : wordedChange(changeOf(view)),
     repair: repairOfJob(view, plan),
     digest: digestOfJob(job, { id, kind: 'batch' }),
   };
@@ -212,12 +213,13 @@ function jobOf(store: Store, view: JobView, { date, since }: BatchState['plan'])
   const details = run
     ? wordedDetails(detailsOf(run, view.summary?.live ?? 'interrupted', { ...viewOfEntry(entry), last }))
     : null;
-  const change = since === undefined ? undefined : changeOf(view);
+  const change = since === undefined ? undefined : wordedChange(changeOf(view));
   const comparison =
     change && details?.result?.status === 'completed' ? withDisputes(change, details.result) : change;
   return {
     ...row,
     vars: entry.vars,
+    namingCell: namingCellOf(entry),
     row: entry.row,
     details,
     title: details?.title ?? titleOf({ prompt: promptOf(entry, date) }),

@@ -11,6 +11,8 @@ export interface ReportJob extends BatchJobResult {
   title: string;
   /** The values that fill its prompt. */
   vars?: Record<string, string>;
+  /** The cell that names a row without a template. */
+  namingCell?: string;
   /** Identifies the row in its series, if it has columns. */
   rowName?: RowName;
   /** Its cells in the user's own sheet. */

@@ -4,6 +4,7 @@ import { type Cell, type CellValue, type Column, columnsOf, isSameText } from '.
 import { correctionsFor, laidOver } from '../core/job/corrections.js';
 import { labelOf } from '../core/text.js';
 import { type RowName, rowNameOf } from '../jobs/row-identity.js';
+import { namingCellOf } from '../jobs/row-prompt.js';
 import { looseName } from '../jobs/template.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { cellsOfJob } from '../queries/batch-summary.js';
@@ -64,7 +65,7 @@ export async function readBatchTable(reader: Reader, log: BatchLog): Promise<Bat
     for (const variable of Object.keys(vars ?? {})) subjects.add(looseName(variable));
     rows.push({
       key,
-      label: labelOf({ vars, title }),
+      label: labelOf({ namingCell: namingCellOf(entry), vars, title }),
       name,
       mark: rowMarkOf(name),
       own: new Map(ownCellsOf({ ...entry, title })),
