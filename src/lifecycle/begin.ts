@@ -3,6 +3,9 @@ import { type BatchHeader, type BatchSettings, type BatchTerms, withRuns } from 
 import { LonghaulError } from '../core/errors.js';
 import type { Execution, JobRecord, Placement, RunTerms, Stamped } from '../core/log/executions.js';
 import { inheritedClock } from '../core/job/work-left.js';
+import type { RunState } from '../core/log/run-state.js';
+import { readJobs } from '../queries/batch-jobs.js';
+import type { Reader } from '../queries/reader.js';
 import type { SeriesPlan } from '../series/plan.js';
 import { Manifest, type ManifestDraft, manifestNameOf } from '../store/manifest.js';
 import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
@@ -56,6 +59,23 @@ export async function beginExecution(
   assertSameJob(log, header);
   if (manifest) await new Manifest(store, log.folder, terms.manifest).write(manifest);
   return log.append(() => (mayBegin() ? { ...record, ...terms } : undefined));
+}
+
+/**
+ * Call this before a batch's job begins by its own id. `ls` trusts the totals that a batch stored when it ended, apart
+ * from the jobs that its log names.
+ */
+export async function reopenInBatch(reader: Reader, { id, header }: RunState): Promise<void> {
+  const log = header?.batch === undefined ? undefined : await reader.store.batch(header.batch).sync();
+  if (!log?.state.result) return;
+  const entries = (await reader.store.allJobsOf(log)).filter(({ run }) => run.id === id);
+  for await (const { entry, row } of readJobs(reader, log, { entries })) {
+    const { index } = entry;
+    await log.append(({ result, reopened }) => {
+      const isNamed = [...(result?.unfinished ?? []), ...reopened].some((job) => job.index === index);
+      return result && !isNamed ? { type: 'job_reopened', index, status: row.status, costUsd: row.costUsd } : undefined;
+    });
+  }
 }
 
 /** The terms of the newest execution, for one that takes it over. */

@@ -82,28 +82,34 @@ async function confirmCorrections(store: Store, run: RunState): Promise<void> {
 /** Ends an execution of a batch, unless it has ended or been replaced. Says whether it did. */
 export async function endBatch(reader: Reader, log: BatchLog, end: ExecutionEnd): Promise<boolean> {
   if (!isOpen(log.state, end.execution)) return false;
-  const { result, overview } = await viewOf(reader, log, await outlineJobs(reader, log), end);
+  const { summary, atWork } = await outlineJobs(reader, log);
+  const { result, overview } = await viewOf(reader, log, summary, end);
   const { jobs, ...outcome } = result;
   const unfinished = jobs.flatMap(({ status, costUsd }, index) =>
-    status === 'completed' || status === 'not_started' ? [] : { index, costUsd },
+    (status === 'completed' || status === 'not_started') && !atWork.has(index) ? [] : { index, costUsd },
   );
   return log.append((batch) =>
     isOpen(batch, end.execution) ? { type: 'result', outcome, overview, unfinished } : undefined,
   );
 }
 
-/** Reads every job whole, for the batch's result, and stores what later readers need of it. */
-async function outlineJobs(reader: Reader, log: BatchLog): Promise<BatchSummary> {
+/**
+ * Reads every job whole, for the batch's result, and stores what later readers need of it. `atWork` are the positions
+ * of the jobs whose runs have not ended, such as one that is being checked by its own id.
+ */
+async function outlineJobs(reader: Reader, log: BatchLog): Promise<{ summary: BatchSummary; atWork: Set<number> }> {
   const summary = emptySummary();
+  const atWork = new Set<number>();
   const outlines = new Outlines(reader.store.storage, log);
   await outlines.clear();
   for await (const view of readJobs(reader, log, { whole: true, isIdle: true })) {
     addJob(summary, view, log.state.plan);
+    if (view.summary?.live) atWork.add(view.entry.index);
     const outline = outlineIfAny(reader.store, view, log);
     if (outline && view.run?.result) await outlines.add(view.entry, view.run.result.at, outline);
   }
   await outlines.flush();
-  return summary;
+  return { summary, atWork };
 }
 
 /**

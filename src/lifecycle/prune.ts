@@ -167,6 +167,8 @@ async function whyKept(
     const last = await store.log({ kind, id }).peek().catch(asUnreadable);
     if (!last || last instanceof DamageError) continue;
     if (last instanceof NewerFormatError) return last.message.replace(/\.$/, '');
+    // The batch has ended, and that job's own log tells the rest.
+    if (last.type === 'job_reopened') continue;
     if (last.type !== 'result' && (await isDamaged(store.log({ kind, id })))) continue;
     const who = id === head.id ? 'it' : id;
     if (last.type !== 'result')

@@ -4,6 +4,7 @@
  */
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
+import { ignoreUnreadable } from '../core/errors.js';
 import { lacksWorker } from '../core/job/result.js';
 import { manifestJob } from '../core/log/batch.js';
 import { hasExecution, isOpen, type Placement, placementOf } from '../core/log/executions.js';
@@ -14,7 +15,7 @@ import { readJobs } from '../queries/batch-jobs.js';
 import { summarise } from '../queries/batch-summary.js';
 import { droppedBudgetWarning, joinNotice, resumeNotice, storedNotice } from '../render/notices.js';
 import type { BatchLog, Log } from '../store/store.js';
-import { beginExecution, sameTermsAs, type Start } from './begin.js';
+import { beginExecution, reopenInBatch, sameTermsAs, type Start } from './begin.js';
 import type { Context } from './context.js';
 import { capWarningsAtStart, ratesOf } from './costs/forecast.js';
 import { endBatch } from './end.js';
@@ -89,6 +90,7 @@ export async function startOrJoin(
   await assertIdIsFree(client, log);
   const isHandedOver = placement.owner && (await context.handOver(state.id));
   await options.beforeBeginning?.();
+  if (log.kind === 'run') await reopenInBatch(context, log.state).catch(ignoreUnreadable);
   const token = randomUUID();
   const isUnchanged = (): boolean => state.execution === previous && state.result === result;
   if (!(await beginExecution(context.store, start, { ...placement, token }, isUnchanged))) {

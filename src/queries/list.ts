@@ -67,9 +67,10 @@ async function runListing(reader: Reader, log: RunLog, withUnstarted: boolean): 
 }
 
 async function batchListing(reader: Reader, log: BatchLog): Promise<Overview[]> {
-  const { execution, result } = (await log.sync()).state;
+  const { execution, result, reopened } = (await log.sync()).state;
   if (!execution) return [];
-  if (result?.overview.status === 'completed') return [result.overview];
+  const isSettled = reopened.length === 0 && !result?.unfinished?.length;
+  if (result?.overview.status === 'completed' && isSettled) return [result.overview];
   const { settled, entries } = await splitJobs(reader.store, log);
   const parts = [...settled];
   const unfinished: Overview[] = [];
@@ -93,11 +94,13 @@ async function splitJobs(
 ): Promise<{ settled: StatusAndCost[]; entries?: ManifestJob[] }> {
   const { outcome, unfinished } = log.state.result ?? {};
   if (!outcome || !unfinished) return { settled: [] };
-  const costs = new Map(unfinished.map(({ index, costUsd }) => [index, costUsd]));
+  const { reopened } = log.state;
+  const costs = new Map([...unfinished, ...reopened].map(({ index, costUsd }) => [index, costUsd]));
   const entries: ManifestJob[] = [];
   if (costs.size > 0)
     for await (const entry of store.jobsOf(log)) if (costs.has(entry.index)) entries.push(entry);
-  const status = outcome.counts.not_started ? 'not_started' : 'completed';
+  const started = reopened.filter(({ status }) => status === 'not_started').length;
+  const status = (outcome.counts.not_started ?? 0) > started ? 'not_started' : 'completed';
   return { settled: [{ status, costUsd: sumUsd([outcome.costUsd, -sumUsd([...costs.values()])]) }], entries };
 }
 

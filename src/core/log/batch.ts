@@ -1,5 +1,5 @@
 /** The records of a batch's log. Its jobs' results are in their own logs. */
-import type { BatchData } from '../job/batch-result.js';
+import type { BatchData, BatchJobResult } from '../job/batch-result.js';
 import type { Baseline, PreviousAnswer } from '../job/changes.js';
 import type { RepairSettings } from '../job/columns.js';
 import type { Correction } from '../job/corrections.js';
@@ -215,18 +215,26 @@ export interface BatchResultRecord {
   outcome: BatchOutcome;
   overview: Overview;
   /**
-   * The jobs that began and did not complete. `ls` reads only these again, since they can be resumed by their own ids.
+   * The jobs that began and did not complete, or were still at work. `ls` reads these again, since they can change.
    * Formats 1 and 2 lack the list.
    */
   unfinished?: { index: number; costUsd: number }[];
 }
 
-export type BatchRecord = BatchHeader | BatchExecution | BatchResultRecord;
+/** Any other job has been resumed by its own id since the batch ended. The batch's result counts it as this says. */
+export interface ReopenedJob extends Pick<BatchJobResult, 'status' | 'costUsd'> {
+  type: 'job_reopened';
+  index: number;
+}
+
+export type BatchRecord = BatchHeader | BatchExecution | BatchResultRecord | ReopenedJob;
 
 export class BatchState {
   header: Stamped<BatchHeader> | undefined;
   readonly executions: Stamped<BatchExecution>[] = [];
   result: Stamped<BatchResultRecord> | undefined;
+  /** Since `result`. */
+  reopened: ReopenedJob[] = [];
 
   constructor(readonly id: string) {}
 
@@ -242,6 +250,11 @@ export class BatchState {
   }
 
   apply(record: Stamped<BatchRecord>): void {
+    if (record.type === 'job_reopened') {
+      this.reopened.push(record);
+      return;
+    }
+    this.reopened = [];
     if (record.type === 'batch') this.header = record;
     if (record.type === 'execution') this.executions.push(record);
     this.result = record.type === 'result' ? record : undefined;
