@@ -6,7 +6,7 @@ import { readXlsx } from 'hucre/xlsx';
 import { expect, it } from 'vitest';
 import { demoScript } from '../src/testing/demo.js';
 import { workbookOf } from './fixtures/workbooks.js';
-import { terminal } from './support/cli.js';
+import { eventually, terminal } from './support/cli.js';
 import { library } from './support/library.js';
 import { csvIn } from './support/tables.js';
 import { age, tempFolder, uniqueId } from './support/world.js';
@@ -132,4 +132,63 @@ it("keeps a demo's table and its correction, also through the option that a move
     [first.id, 'Lund'],
     [first.id, first.jobs[0].cells.city.value],
   ]);
+});
+
+it('lists a batch with the cost of a check that one job got by its own id', async () => {
+  const longhaul = await open();
+  const batch = await longhaul.batch(jobsOf(FIRMS));
+  const before = await batch.result();
+  const job = await longhaul.getRun(before.jobs[0].id);
+  await job.check();
+  await job.result();
+  const { costUsd } = await batch.result();
+  expect(costUsd).toBeGreaterThan(before.costUsd);
+  expect((await longhaul.list()).find(({ id }) => id === batch.id)).toMatchObject({
+    status: 'completed',
+    costUsd,
+  });
+});
+
+it('schedules no moved file that would leave a correction behind, and offers a command that brings it', async () => {
+  const { api, cli, file, cwd, worker } = await terminal(
+    {},
+    { script: (request) => ({ ...demoScript(request), delayMs: 0 }) },
+  );
+  const [name, queue] = [uniqueId('nightly'), uniqueId('queue')];
+  const [list, moved, movedAgain] = [
+    file('list.csv', `company\n${FIRMS.join('\n')}\n`),
+    join(cwd, 'b.csv'),
+    join(cwd, 'c.csv'),
+  ];
+  const flags = ['--key', 'company', '--column', 'city: Its city', '--max-age', '30d', '--json'];
+  const { id } = (await cli(['batch', list, ...flags])).json();
+  await cli(['correct', id, file('edited.csv', `company,city\n${FIRMS[1]},Lund\n`)]);
+
+  renameSync(list, moved);
+  const add = ['schedule', 'add', name, moved, ...flags, '--cron', '0 2 29 2 *', '--task-queue', queue];
+  const refused = await cli(add);
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('1 correction') });
+  const offered = /--reuse \S+ --first 1/.exec(refused.stderr)[0].split(' ');
+  const sent = api.requests.length;
+  await cli(['batch', moved, ...flags, ...offered]);
+  expect(api.requests).toHaveLength(sent);
+  expect((await cli(add)).code).toBe(0);
+
+  await worker(['--task-queue', queue]);
+  const nights = [];
+  async function night() {
+    await cli(['schedule', 'trigger', name]);
+    const last = async () =>
+      (await cli(['schedule', 'ls', '--json'])).json().find((each) => each.name === name).lastBatch;
+    let next;
+    await eventually(async () => (next = await last()) && !nights.includes(next));
+    nights.push(next);
+    return (await cli(['wait', next, '--json'])).json();
+  }
+  const kept = { costUsd: 0, jobs: [{}, { cells: { city: { value: 'Lund' } } }] };
+  expect(await night()).toMatchObject(kept);
+  renameSync(moved, movedAgain);
+  expect((await cli(['schedule', 'update', name, movedAgain])).code).toBe(0);
+  expect(await night()).toMatchObject(kept);
+  await cli(['schedule', 'rm', name]);
 });

@@ -73,7 +73,9 @@ export async function reopenInBatch(reader: Reader, { id, header }: RunState): P
     const { index } = entry;
     await log.append(({ result, reopened }) => {
       const isNamed = [...(result?.unfinished ?? []), ...reopened].some((job) => job.index === index);
-      return result && !isNamed ? { type: 'job_reopened', index, status: row.status, costUsd: row.costUsd } : undefined;
+      return result && !isNamed
+        ? { type: 'job_reopened', index, status: row.status, costUsd: row.costUsd }
+        : undefined;
     });
   }
 }

@@ -97,7 +97,10 @@ export async function endBatch(reader: Reader, log: BatchLog, end: ExecutionEnd)
  * Reads every job whole, for the batch's result, and stores what later readers need of it. `atWork` are the positions
  * of the jobs whose runs have not ended, such as one that is being checked by its own id.
  */
-async function outlineJobs(reader: Reader, log: BatchLog): Promise<{ summary: BatchSummary; atWork: Set<number> }> {
+async function outlineJobs(
+  reader: Reader,
+  log: BatchLog,
+): Promise<{ summary: BatchSummary; atWork: Set<number> }> {
   const summary = emptySummary();
   const atWork = new Set<number>();
   const outlines = new Outlines(reader.store.storage, log);

@@ -197,8 +197,10 @@ function sentenceOf(note: Note): string {
       return `Nothing of ${note.batch ?? 'an earlier batch'} could be reused or compared with. ${note.problem}`;
     case 'corrected_column_changed':
       return `The column "${excerpt(note.column, 100)}" has a new description or type, so this table leaves out its ${plural(note.count, 'correction')}. Change it back, or correct the new values.`;
+    case 'corrected_column_gone':
+      return `The column "${excerpt(note.column, 100)}" is gone, so this table leaves out its ${plural(note.count, 'correction')}. A renamed column is recognised only by an unchanged description that no other has had. Bring it back, or correct the new values.`;
     case 'corrected_rows_changed':
-      return `This table leaves out ${plural(note.count, 'correction')} of rows that have been edited or removed. Corrections made under a --key outlast edits of their rows.`;
+      return `This table leaves out ${plural(note.count, 'correction')} of rows that have been edited or removed. Corrections made under a --key outlast edits of the other cells.`;
     case 'nights_missed':
       return note.count === 1
         ? `The night that was due at ${note.last} did not run.`

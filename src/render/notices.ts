@@ -116,11 +116,20 @@ function setAsideSentence({ name, correctionsSetAside: count }: ColumnBuying): s
   return `Leaving out ${plural(count, 'correction')} of "${excerpt(name, 100)}" until that column has its earlier description and type again.`;
 }
 
-export function formerFileNotice({ file, batch, corrections, isGone }: FormerFile, again = false): string {
+export function formerFileNotice(former: FormerFile, again = false): string {
+  const option = again ? `give --reuse ${former.batch} in place of --again` : `add --reuse ${former.batch}`;
+  return `${leftBehindSentences(former)} To take those along, ${option} once.`;
+}
+
+/** A schedule has no `--reuse`, but its nights carry on the series that a command on its file has begun. */
+export function formerFileOfScheduleNotice(former: FormerFile): string {
+  return `${leftBehindSentences(former)} To take those along, first run \`longhaul batch\` on this file once, with the same columns and --reuse ${former.batch} --first 1.`;
+}
+
+function leftBehindSentences({ file, corrections, isGone }: FormerFile): string {
   const where = isGone ? `${file}, which is gone` : file;
   const what = corrections > 0 ? `answers and ${plural(corrections, 'correction')}` : 'answers';
-  const option = again ? `give --reuse ${batch} in place of --again` : `add --reuse ${batch}`;
-  return `These rows were last run from ${where}. A file at another path begins a new series, without their ${what}. To take those along, ${option} once.`;
+  return `These rows were last run from ${where}. A file at another path begins a new series, without their ${what}.`;
 }
 
 /** Names the batch that this one is compared with, unless an earlier execution has said so. */

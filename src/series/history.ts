@@ -1,7 +1,7 @@
 /** One row through its series. */
 import { isUnreadable, LonghaulError } from '../core/errors.js';
 import { type Cell, type Column, columnsOf, positionsIn } from '../core/job/columns.js';
-import { correctionsFor, laidOver } from '../core/job/corrections.js';
+import { type Correction, correctionsFor, laidOver } from '../core/job/corrections.js';
 import { answeredAt } from '../core/job/research-rules.js';
 import type { ManifestJob, RunReference } from '../core/log/batch.js';
 import type { RunState } from '../core/log/run-state.js';
@@ -88,8 +88,11 @@ function withCorrections(research: Research[], edits: Edits, entry: ManifestJob)
   const all = edits.ofRow(name);
   const pruned = { id: entry.run.id, cells: {}, columns: columnsOf(entry.job.columns) };
   const corrections = [...new Map(all.map(({ at, batch }) => [at, batch]))].map(([at, batch]): Research => {
-    const { id, cells, columns } = research.find(({ asOf }) => asOf <= at) ?? pruned;
-    const edited = all.filter((edit) => edit.at === at).map(({ column }) => column);
+    const made = all.filter((edit) => edit.at === at);
+    const before = research.find(({ asOf }) => asOf <= at) ?? pruned;
+    const { id } = before;
+    const { cells, columns } = withColumnsOf(made, before);
+    const edited = made.map(({ column }) => column);
     const corrected = namesAmong(columns, edited);
     return { batch, id, asOf: at, cells, columns, corrected };
   });
@@ -103,6 +106,24 @@ function withCorrections(research: Research[], edits: Edits, entry: ManifestJob)
     const withoutResearch = cells.length === 0 && correctedCellsOf({ columns, corrections: inForce });
     return { ...then, columns, cells: withoutResearch || Object.fromEntries(cells) };
   });
+}
+
+type Row = Pick<Research, 'cells' | 'columns'>;
+
+/** Puts back the columns of these corrections that have been reworded or removed since, with the values that they had. */
+function withColumnsOf(made: Correction[], { cells, columns }: Row): Row {
+  const applied = correctionsFor(columns, made);
+  const gone = made.filter((correction) => !applied.includes(correction));
+  const others = columns.filter(({ name }) => !gone.some(({ column }) => column.name === name));
+  const hasResearch = Object.keys(cells).length > 0;
+  const earlier = gone.map(({ column, was, asOf }): [string, Cell] => [
+    column.name,
+    { value: was, evidence: [], verdict: null, asOf },
+  ]);
+  return {
+    columns: [...others, ...gone.map(({ column }) => column)],
+    cells: hasResearch ? { ...cells, ...Object.fromEntries(earlier) } : cells,
+  };
 }
 
 /** A column that has been renamed is one column through the whole history, under the name that it has now. */

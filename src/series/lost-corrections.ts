@@ -1,33 +1,59 @@
-/** Notes on corrections that no longer apply after an edit of the file. Each is reported once, and not every night. */
-import type { ColumnBuying } from '../core/job/buying.js';
+/** Notes on corrections that an edit of the file puts out of use. Each is reported once, and not every night. */
+import { columnsOf, isSameText } from '../core/job/columns.js';
+import { correctionsFor } from '../core/job/corrections.js';
 import type { BatchNote } from '../core/job/notes.js';
 import type { ManifestEntry } from '../core/log/batch.js';
+import { groupBy } from '../core/mapping.js';
 import { rowNameOf } from '../jobs/row-identity.js';
 import type { Edits, StoredEdit } from '../store/corrections.js';
 import type { Store } from '../store/store.js';
 
-/** A column that keeps no cell is one that has just been redefined. */
-export function notesOfRedefined(columns: ColumnBuying[]): BatchNote[] {
-  return columns.flatMap(({ name, kept, correctionsSetAside: count }) =>
-    count !== undefined && kept === 0
-      ? { kind: 'corrected_column_changed' as const, column: name, count }
-      : [],
-  );
-}
+type Fate = 'in_use' | 'corrected_column_changed' | 'corrected_column_gone';
 
-/** A row without a key is known by its content, so an edit makes it another row. `before` is the batch before. */
-export async function notesOfEditedRows(
+/** `before` is the batch before. It has reported what it left out for the same reason. */
+export async function notesOfLostCorrections(
   store: Store,
   edits: Edits,
   entries: ManifestEntry[],
-  before: string,
+  before: string | undefined,
 ): Promise<BatchNote[]> {
-  if (edits.all.every(({ row }) => row.key !== undefined)) return [];
-  const keylessOf = (entry: ManifestEntry): StoredEdit[] =>
-    edits.inForce(rowNameOf(entry)).filter(({ row, confirmedAt }) => row.key === undefined && !confirmedAt);
-  const lost = new Set<StoredEdit>();
-  for await (const entry of store.jobsOf(await store.batch(before).sync()))
-    for (const edit of keylessOf(entry)) lost.add(edit);
-  for (const edit of entries.flatMap(keylessOf)) lost.delete(edit);
-  return lost.size > 0 ? [{ kind: 'corrected_rows_changed', count: lost.size }] : [];
+  const open = edits.allInForce().filter(({ confirmedAt }) => !confirmedAt);
+  if (open.length === 0) return [];
+  const fates = fatesIn(entries, edits);
+  const unused = open.filter((edit) => fates.get(edit) !== 'in_use');
+  if (unused.length === 0 || before === undefined) return notesOf(unused, fates);
+  const log = await store.batch(before).sync();
+  const earlier = fatesIn(await store.allJobsOf(log), edits);
+  const isNews = (edit: StoredEdit): boolean =>
+    fates.get(edit) !== earlier.get(edit) || edit.at > log.state.plan.at;
+  return notesOf(unused.filter(isNews), fates);
+}
+
+/** What these rows make of each correction. One whose row is not among them has no entry. */
+function fatesIn(entries: ManifestEntry[], edits: Edits): Map<StoredEdit, Fate> {
+  const fates = new Map<StoredEdit, Fate>();
+  for (const entry of entries) {
+    const corrections = edits.inForce(rowNameOf(entry));
+    if (corrections.length === 0) continue;
+    const columns = columnsOf(entry.job.columns);
+    const applied = correctionsFor(columns, corrections);
+    for (const edit of corrections) {
+      if (applied.includes(edit)) fates.set(edit, 'in_use');
+      else if (columns.some(({ name }) => isSameText(name, edit.column.name)))
+        fates.set(edit, 'corrected_column_changed');
+      else fates.set(edit, 'corrected_column_gone');
+    }
+  }
+  return fates;
+}
+
+function notesOf(lost: StoredEdit[], fates: Map<StoredEdit, Fate>): BatchNote[] {
+  const notes: BatchNote[] = [];
+  for (const [kind, alike] of groupBy(lost, (edit) => fates.get(edit))) {
+    if (kind === undefined) notes.push({ kind: 'corrected_rows_changed', count: alike.length });
+    else if (kind !== 'in_use')
+      for (const [column, { length }] of groupBy(alike, (edit) => edit.column.name))
+        notes.push({ kind, column, count: length });
+  }
+  return notes;
 }

@@ -11,7 +11,7 @@ import { cellsToBuy } from './cells-to-buy.js';
 import { type BatchComparison, findBaselines, keepsBaselines } from './comparison.js';
 import { correctedSeriesOf } from './corrections.js';
 import { type Earlier, Finder } from './finder.js';
-import { notesOfEditedRows, notesOfRedefined } from './lost-corrections.js';
+import { notesOfLostCorrections } from './lost-corrections.js';
 import { DEFAULT_MAX_AGE_MS, type SeriesRequest } from './request.js';
 import { type Choice, choose, fieldsOf, type OwnJob, type Rules } from './reuse-rule.js';
 import { withSharedMarked } from './shared-descriptions.js';
@@ -55,11 +55,8 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
     comparedWith: comparison.since,
     isFree: (run) => !taken.has(run.id) && run.batch !== id,
   };
-  const hasColumns = request.entries.some(({ job }) => job.columns);
-  const corrections = hasColumns
-    ? await correctionsOfSeries(reader.store, correctedSeriesOf(own, request))
-    : undefined;
-  const shared = corrections?.state.shared ?? [];
+  const corrections = await correctionsOfSeries(reader.store, correctedSeriesOf(own, request));
+  const { shared } = corrections.state;
   const choices: Choice[] = [];
   const entries = request.entries.map((entry, index) => {
     const facts = {
@@ -80,10 +77,7 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
   const inScope = toRun.slice(0, request.first).map((job) => ({ ...job, run: entries[job.index]?.run }));
   const columns = await cellsToBuy(reader.store, inScope);
   const buying = buyingOf(choices.slice(0, request.first), columns, maxAgeMs);
-  const notes = notesOfRedefined(columns);
-  const hasNewRows = (buying.toBuy.new ?? buying.toBuy.edited) !== undefined;
-  if (corrections && earlier.before && hasNewRows)
-    notes.push(...(await notesOfEditedRows(reader.store, corrections.state, entries, earlier.before.id)));
+  const notes = await notesOfLostCorrections(reader.store, corrections.state, entries, earlier.before?.id);
   const { unreadable } = finder;
   return {
     entries,

@@ -1,6 +1,6 @@
 /** What a command or a schedule's night asks of its series. */
 import { LonghaulError } from '../core/errors.js';
-import type { ManifestEntry } from '../core/log/batch.js';
+import type { ManifestEntry, ScheduleTemplate } from '../core/log/batch.js';
 import { load, notFound } from '../queries/reader.js';
 import type { Series } from '../store/series.js';
 import type { BatchLog, Store } from '../store/store.js';
@@ -21,6 +21,17 @@ export interface SeriesRequest {
   first?: number;
   /** Whoever starts the batch can end the workflows of a dead process, and so take its runs over. */
   takesOver?: boolean;
+}
+
+/** Without a max age, each night buys everything, however often the schedule runs. */
+export function requestOfNight(
+  { file, fingerprint, tag, since, maxAgeMs }: ScheduleTemplate,
+  entries: ManifestEntry[],
+  taskQueue: string,
+  schedule?: string,
+): SeriesRequest {
+  const series = { file, schedule, fingerprint, tag, taskQueue };
+  return { entries, series, since, maxAgeMs, again: maxAgeMs === undefined };
 }
 
 export function isYounger(at: string, ageMs = DEFAULT_MAX_AGE_MS): boolean {

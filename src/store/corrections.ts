@@ -51,9 +51,11 @@ export class Edits {
 
   /** The row's edits that have not been replaced or undone: now, or at the ISO time `then`. */
   inForce(row: CellEdit['row'], then?: string): StoredEdit[] {
-    const edits = this.ofRow(row).filter(({ at }) => then === undefined || at <= then);
-    const replaced = new Set(edits.map(({ replaces }) => replaces));
-    return edits.filter(({ number, value, was }) => value !== was && !replaced.has(number));
+    return inForceAmong(this.ofRow(row).filter(({ at }) => then === undefined || at <= then));
+  }
+
+  allInForce(): StoredEdit[] {
+    return inForceAmong(this.all);
   }
 
   #edit(number: number): StoredEdit {
@@ -61,6 +63,11 @@ export class Edits {
     if (!edit) throw new Error(`there is no edit ${number}`);
     return edit;
   }
+}
+
+function inForceAmong(edits: StoredEdit[]): StoredEdit[] {
+  const replaced = new Set(edits.map(({ replaces }) => replaces));
+  return edits.filter(({ number, value, was }) => value !== was && !replaced.has(number));
 }
 
 export type CorrectionLog = Journal<CorrectionRecord, Edits>;

@@ -56,7 +56,8 @@ export function withTasks(job: PinnedJob | FrozenJob, terms: Omit<RunTerms, 'tas
 export function termsFor(run: RunState, given: RunTerms): RunTerms {
   if (!run.header) return given;
   // A list that was checked when its money ran out is checked again once it has grown.
-  if (!hasAnswer(run)) return researchRulesOf(run).usesPartialAnswer ? withDue(run, given, given.tasks) : given;
+  if (!hasAnswer(run))
+    return researchRulesOf(run).usesPartialAnswer ? withDue(run, given, given.tasks) : given;
   const terms = withRepairsToCheck(run, given);
   const { tasks } = withTasks(run.job, terms);
   const first = tasks.findIndex((wanted) => {

@@ -257,3 +257,64 @@ it('counts no corrected cell as one to buy', async () => {
 it('refuses to repair a batch in which no job has columns', async () => {
   await expect(table().night(undefined, { repair: true })).rejects.toThrow('Only cells can be repaired');
 });
+
+it("shows in a row's history a correction whose column has been reworded or removed since", async () => {
+  const { night, handBack, context, wait } = table();
+  await night({ ceo: 'Its head', city: 'Its city' });
+  wait(1);
+  await handBack({ ceo: 'Ann', city: '' });
+  for (const columns of [{ ceo: 'Its chief', city: 'Its city' }, { city: 'Its city' }]) {
+    const [correction, research] = await historyOf(
+      context.store,
+      (await night(columns)).log,
+      'a',
+      () => undefined,
+    );
+    expect(correction).toMatchObject({
+      corrected: ['ceo'],
+      cells: { ceo: { value: 'Ann', corrected: { was: null } }, city: { value: null } },
+    });
+    expect(Object.values(research.cells).map(({ value }) => value)).not.toContain('Ann');
+  }
+});
+
+const NAME = 'Their name';
+const GONE = { kind: 'corrected_column_gone', column: 'ceo', count: 1 };
+
+it.each([
+  ['its column is renamed, and shares its description', { boss: NAME, cfo: NAME }, {}, GONE],
+  ['its column is renamed and reworded', { boss: 'Its head', cfo: NAME }, {}, GONE],
+  ['its column is removed', { cfo: NAME }, {}, GONE],
+  ['all columns are removed', undefined, {}, GONE],
+  [
+    'its column is reworded',
+    { ceo: 'Its head', cfo: NAME },
+    {},
+    { ...GONE, kind: 'corrected_column_changed' },
+  ],
+  [
+    'its row gets another key',
+    { ceo: NAME, cfo: NAME },
+    { id: 'b' },
+    { kind: 'corrected_rows_changed', count: 1 },
+  ],
+])('says once that a correction is out of use when %s', async (_, columns, job, note) => {
+  const { night, handBack, wait } = table();
+  await night({ ceo: NAME, cfo: NAME });
+  await handBack({ ceo: 'Ann', cfo: '' });
+  wait(24);
+  expect((await night({ ceo: NAME, cfo: NAME })).notes).toEqual([]);
+  expect((await night(columns, job)).notes).toEqual([note]);
+  wait(24);
+  expect((await night(columns, job)).notes).toEqual([]);
+});
+
+it('says that a correction is out of use which was made in the sheet of an older batch', async () => {
+  const { night, context, folder, wait } = table();
+  const { log } = await night({ ceo: 'Its head' });
+  await night({ city: 'Its city' });
+  writeFileSync(join(folder, 'old.csv'), 'id,ceo\na,Ann\n');
+  await correct(context, log, join(folder, 'old.csv'));
+  wait(24);
+  expect((await night({ city: 'Its city' })).notes).toEqual([GONE]);
+});

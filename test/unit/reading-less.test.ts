@@ -229,7 +229,9 @@ it('reads each page of a manifest once, however scattered the order in which its
 
   const started = [];
   for (let from = 0; from < rows; from += 100) started.push(...(await manifest().inTurn(from, from + 100)));
-  expect(started.every(([{ key }, index], turn) => key === String(index) && turnOf(index) === turn)).toBe(true);
+  expect(started.every(([{ key }, index], turn) => key === String(index) && turnOf(index) === turn)).toBe(
+    true,
+  );
   expect(started).toHaveLength(rows);
   expect(read.mock.calls.filter(([key]) => /\d\.json$/.test(key)).length).toBe(100);
 });

@@ -21,7 +21,11 @@ function nights() {
     const [, execution, attempt, segment] = recordsOf([{ stop: 'end_turn', micros: 1e6 }], { token });
     await log.append(() => execution);
     return async () => {
-      await log.append(({ conversation }) => ({ ...attempt, attempt: token, segment: conversation.segments.length + 1 }));
+      await log.append(({ conversation }) => ({
+        ...attempt,
+        attempt: token,
+        segment: conversation.segments.length + 1,
+      }));
       await log.append(() => ({ ...segment, attempt: token }));
       await log.append((state) => resultRecord(state, { status: 'completed' }));
     };

@@ -17,9 +17,21 @@ const vars = { company: 'Acme', owner: 'Bo', notes: 'Pays late' };
 it.each([
   ['its key', { id: 'Acme', vars: { owner: 'Bo', company: 'Acme' } }, 'Acme'],
   ['its first cell', { vars }, 'Acme'],
-  ['its first cell that the model sees', { vars, row: { '#mine': 'Secret', model: 'claude-x', ...vars } }, 'Acme'],
-  ['its first cell, if a later title is a number', { row: { 2025: '7', ...vars }, rowOrder: ['company', '2025'] }, 'Acme'],
-  ["its template's variables", { prompt: '{{city}}, {{land}}', vars: { city: 'Oslo', land: 'Norway' } }, 'Oslo · Norway'],
+  [
+    'its first cell that the model sees',
+    { vars, row: { '#mine': 'Secret', model: 'claude-x', ...vars } },
+    'Acme',
+  ],
+  [
+    'its first cell, if a later title is a number',
+    { row: { 2025: '7', ...vars }, rowOrder: ['company', '2025'] },
+    'Acme',
+  ],
+  [
+    "its template's variables",
+    { prompt: '{{city}}, {{land}}', vars: { city: 'Oslo', land: 'Norway' } },
+    'Oslo · Norway',
+  ],
 ])('names a row by %s', async (_, job, label) => {
   const { entries } = await planBatch([{ columns, ...job }], {});
   expect(labelOfEntry(entries[0], '2026-03-01')).toBe(label);
@@ -43,10 +55,14 @@ it.each([
   expect(changes).toContain(`- [${name}](`);
   expect(changes).toMatch(/- (1 · )?Gone\n/);
   expect(changes).not.toContain('Pays late');
-  expect(readFileSync(join(folder, 'report.html'), 'utf8').match(/<th scope="row">.*?<\/th>/)[0]).not.toContain('Pays late');
+  expect(
+    readFileSync(join(folder, 'report.html'), 'utf8').match(/<th scope="row">.*?<\/th>/)[0],
+  ).not.toContain('Pays late');
   const label = id ?? 'Acme';
   expect((await digestedReport(context, log)).digest.jobs[0].label).toBe(label);
   expect((await readBatchTable(context, log)).rows[0].label).toBe(label);
   const [entry] = await store.allJobsOf(log);
-  expect(pageOfJob(entry, { date: '2026-03-02', preview: true }).label).toBe(id ? `Job ${id}` : 'Job 1: Acme');
+  expect(pageOfJob(entry, { date: '2026-03-02', preview: true }).label).toBe(
+    id ? `Job ${id}` : 'Job 1: Acme',
+  );
 });

@@ -150,6 +150,7 @@ export type BatchNote =
   /** `batch` is null if the record that named it is damaged. */
   | { kind: 'earlier_batch_unreadable'; batch: string | null; problem: string }
   | { kind: 'corrected_column_changed'; column: string; count: number }
+  | { kind: 'corrected_column_gone'; column: string; count: number }
   | { kind: 'corrected_rows_changed'; count: number }
   | { kind: 'nights_missed'; count: number; first: string; last: string }
   | { kind: 'schedule_files_changed'; schedule: string; file: string; changed: string[] }

@@ -8,6 +8,7 @@ import { dateOf } from '../../jobs/freeze.js';
 import type { Reader } from '../../queries/reader.js';
 import { bringCorrections } from '../../series/corrections.js';
 import { planSeries } from '../../series/plan.js';
+import { requestOfNight } from '../../series/request.js';
 import { Manifest, readTemplate } from '../../store/manifest.js';
 import { dueTimeOf, folderOfNight, scheduleOf } from '../../store/nights.js';
 import { scheduleLog, type ScheduleLog } from '../../store/schedules.js';
@@ -34,22 +35,14 @@ export async function beginNight(
   const template = await readTemplate(store, schedule);
   if (!template) throw wrongStore(`the schedule of ${id}`, store);
   const { fingerprint, title, jobs, tag, timeZone, out, workflowsUrl, preview = worker.preview } = template;
-  const { file, since, maxAgeMs } = template;
 
   // Each night gets a manifest of its own, so that it outlives any change to its schedule.
   const draft = await new Manifest(store, schedule, template.manifest).draft(jobs);
-  const { entries } = draft;
-  const series = { file, schedule: scheduleOf(id), fingerprint, tag, taskQueue };
+  const request = requestOfNight(template, draft.entries, taskQueue, scheduleOf(id));
+  const { series } = request;
   await bringNights(store, series);
-  await bringCorrections(store, log, { entries, series });
-  // Without a max age, each night buys everything, however often the schedule runs.
-  const planned = await planSeries(reader, log, {
-    entries,
-    series,
-    since,
-    maxAgeMs,
-    again: maxAgeMs === undefined,
-  });
+  await bringCorrections(store, log, request);
+  const planned = await planSeries(reader, log, request);
   const changed = await changedFiles(template.sources);
   const header: BatchHeader = {
     type: 'batch',
@@ -58,7 +51,7 @@ export async function beginNight(
     date: dateOf(new Date(), timeZone),
     jobs,
     tag,
-    file,
+    file: template.file,
     numbersRuns: !preview,
     missed,
     changedFiles: changed.length > 0 ? changed : undefined,

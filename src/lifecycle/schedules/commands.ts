@@ -8,13 +8,14 @@ import type { BatchJob } from '../../core/job/job.js';
 import { DEFAULT_TASK_QUEUE } from '../../core/protocol.js';
 import { durationMs } from '../../jobs/duration.js';
 import { checkId } from '../../jobs/identity.js';
-import { LAST, namedBatch } from '../../series/request.js';
+import { LAST, namedBatch, requestOfNight } from '../../series/request.js';
 import { Manifest, manifestNameOf } from '../../store/manifest.js';
 import { dueTimeOf } from '../../store/nights.js';
 import { folderOf } from '../../store/paths.js';
 import { scheduleLog } from '../../store/schedules.js';
 import { type BatchSettingOptions, checkAgainst, planBatch, settingsFrom } from '../batch-plan.js';
 import type { Context } from '../context.js';
+import { checkScheduleNotMoved } from '../moved-file.js';
 import { lastNightOf, missedNights, unmetTimes } from './due-nights.js';
 import { isQueueServed, warnIfUnserved } from '../temporal/liveness.js';
 import { changedFiles, stampFiles } from './source-files.js';
@@ -203,6 +204,9 @@ async function writeVersion(
     readWith: plan ? options.readWith : old?.template.readWith,
     preview: config.preview ?? old?.template.preview,
   };
+  const taskQueue = options.taskQueue ?? old?.record.taskQueue ?? DEFAULT_TASK_QUEUE;
+  if (template.file !== old?.template.file)
+    await checkScheduleNotMoved(context, name, requestOfNight(template, entries, taskQueue), template.out);
   if (fixedBaseline) await store.uses.add(fixedBaseline.folder, version);
   if (draft) await new Manifest(store, version, template.manifest).write(draft);
   await store.records.write(`${version}/template.json`, template);
@@ -210,7 +214,7 @@ async function writeVersion(
   const keepsItsTimes = old?.template.cron === cron && old.template.timeZone === timeZone;
   return {
     version,
-    taskQueue: options.taskQueue ?? old?.record.taskQueue ?? DEFAULT_TASK_QUEUE,
+    taskQueue,
     paused: old?.record.paused ?? false,
     activeSince: keepsItsTimes ? old.record.activeSince : new Date().toISOString(),
   };

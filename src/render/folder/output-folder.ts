@@ -64,7 +64,18 @@ function jobSaver(
   const keys = report.jobs.map(({ key }) => key);
   const names = answerNames(keys, report.compared !== undefined).values();
   return async (job) => {
-    const { title, details, row, comparison, lastResult, rowName, namingCell, readEarlier, repairCommand, ...line } = job;
+    const {
+      title,
+      details,
+      row,
+      comparison,
+      lastResult,
+      rowName,
+      namingCell,
+      readEarlier,
+      repairCommand,
+      ...line
+    } = job;
     const name = names.next().value ?? job.id;
     await writeAnswer(folder, name, job);
     const files = details?.result?.files ?? [];
