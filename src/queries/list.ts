@@ -59,11 +59,16 @@ async function runListing(reader: Reader, log: RunLog, withUnstarted: boolean): 
   const last = await log.peek();
   if (!last) return [];
   const summary = storedSummaryIn(last);
-  const isJob = summary && summary.overview.batch !== null && summary.overview.task === undefined;
-  if (isJob && hasOnlyWaited(summary) && !withUnstarted) return [];
+  if (summary && isJob(summary.overview) && hasOnlyWaited(summary) && !withUnstarted) return [];
   // Results of every format have this part of the summary.
   if (last.type === 'result') return [last.overview];
-  return [(await summariseRun(reader, await log.sync())).summary.overview];
+  const { overview } = (await summariseRun(reader, await log.sync())).summary;
+  // Its worker died between its first two records.
+  return isJob(overview) && !log.state.execution && !withUnstarted ? [] : [overview];
+}
+
+function isJob({ batch, task }: Overview): boolean {
+  return batch !== null && task === undefined;
 }
 
 async function batchListing(reader: Reader, log: BatchLog): Promise<Overview[]> {

@@ -45,14 +45,18 @@ describe('a batch', () => {
     expect(await (await night('alone')).statuses()).toEqual(['completed', 'running', 'not_started']);
   });
 
-  it.each(['spend_cap', 'wall_budget'])(
+  it.each(['spend_cap', 'wall_budget', 'a kill'])(
     'and the list agree that a job which %s stopped unasked has not started',
     async (reason) => {
       const { reader, log, statuses } = await night();
       const { id, ...header } = (await reader.store.manifestOf(log).draft(3)).entries[2].run;
       const run = reader.store.run(id);
-      for (const record of recordsOf([], { header })) await run.append(() => record);
-      await run.append((state) => resultRecord(state, { status: 'aborted', reason }));
+      const [first, execution] = recordsOf([], { header });
+      await run.append(() => first);
+      if (reason !== 'a kill') {
+        await run.append(() => execution);
+        await run.append((state) => resultRecord(state, { status: 'aborted', reason }));
+      }
       const isListed = async (filter) => (await list(reader, filter)).some((each) => each.id === id);
       expect([(await statuses())[2], await isListed({ all: true })]).toEqual(['not_started', false]);
       expect(await isListed({ withUnstarted: true })).toBe(true);
