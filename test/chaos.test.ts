@@ -79,12 +79,15 @@ test(
     const untried = new Set(KINDS);
     async function runNights(site) {
       const kinds = KINDS.filter((kind) => kind !== 'series' || site.kind === 'folder');
+      // A night of commands has ten times the kills of the others.
+      const forKills = CHAOS_NIGHTS ? kinds : kinds.filter((kind) => kind in TABLE_NIGHTS);
       let started = 0;
       let running = 0;
       function nextKind() {
         const first = kinds.find((kind) => untried.delete(kind));
         if (first) return first;
-        if (strikes.struck.length < FAULTS || strikes.wantsKills) return kinds[started % kinds.length];
+        if (strikes.struck.length < FAULTS) return kinds[started % kinds.length];
+        if (strikes.wantsKills) return forKills[started % forKills.length];
         // Once there are enough faults, one cheap night at a time waits for the kinds that have not struck yet.
         const isOwed = !CHAOS_NIGHTS && running === 0 && strikes.missing.length > 0;
         return isOwed && started < 4 * KINDS.length && CHEAP_KINDS[started % CHEAP_KINDS.length];
