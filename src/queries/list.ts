@@ -59,15 +59,15 @@ async function runListing(reader: Reader, log: RunLog, withUnstarted: boolean): 
   const last = await log.peek();
   if (!last) return [];
   const summary = storedSummaryIn(last);
-  if (summary && isJob(summary.overview) && hasOnlyWaited(summary) && !withUnstarted) return [];
+  if (summary && isOfBatch(summary.overview) && hasOnlyWaited(summary) && !withUnstarted) return [];
   // Results of every format have this part of the summary.
   if (last.type === 'result') return [last.overview];
   const { overview } = (await summariseRun(reader, await log.sync())).summary;
   // Its worker died between its first two records.
-  return isJob(overview) && !log.state.execution && !withUnstarted ? [] : [overview];
+  return isOfBatch(overview) && !log.state.execution && !withUnstarted ? [] : [overview];
 }
 
-function isJob({ batch, task }: Overview): boolean {
+function isOfBatch({ batch, task }: Overview): boolean {
   return batch !== null && task === undefined;
 }
 
