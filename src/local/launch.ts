@@ -26,6 +26,10 @@ const DYNAMIC_CONFIG = {
   'history.timerProcessorUpdateAckInterval': '2s',
   // A task that gives up on a busy batch's lock backs off, and no later task is deleted until it is done.
   'history.cacheNonUserContextLockTimeout': '5s',
+  // SQLite serves one call at a time. The default 512 of each queue up for it, time out and start again.
+  'history.transferProcessorSchedulerWorkerCount': 24,
+  'history.timerProcessorSchedulerWorkerCount': 16,
+  'history.visibilityProcessorSchedulerWorkerCount': 8,
 };
 
 /** A commit lost to a power cut is no loss, since the store is the record. */
