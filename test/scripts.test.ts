@@ -4,6 +4,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { backgroundWorker, connect } from '../src/index.js';
 import { identifyProcess } from '../src/local/process.js';
 import { blocks } from '../src/testing/index.js';
+import { trapFor } from './chaos/traps.js';
 import { eventually, terminal } from './support/cli.js';
 import { answer, API_KEY, createWorld, gate, pause, textUnder, uniqueId } from './support/world.js';
 
@@ -54,6 +55,23 @@ describe('--detach with no task queue', () => {
     expect([existsSync(join(cwd, 'again/report.html')), workers().length]).toEqual([true, 1]);
     expect(textUnder(home)).not.toContain(API_KEY);
   });
+
+  it.each([[[]], [['--detach']]])(
+    'gets its folder from resume %j if the worker dies just after the result',
+    async (flags) => {
+      const user = await terminal();
+      const { cli, cwd } = user;
+      const { prompt, requests } = user.play([answer()]);
+      const trap = trapFor(user);
+      trap.set({ point: 'complete', needles: ['"type":"result"'], signal: 'SIGKILL' });
+      const id = (await cli(['run', prompt, '--detach', '--out', 'out'], trap.env)).stdout.trim();
+      expect((await cli(['wait', id, '--json'])).json().error?.reason).toBe('interrupted');
+
+      await cli(['resume', id, ...flags]);
+      expect(await cli(['wait', id])).toMatchObject({ code: 0 });
+      expect([existsSync(join(cwd, 'out/report.html')), requests().length]).toEqual([true, 1]);
+    },
+  );
 
   it('is resumed by the command that wait offers when its worker has died, and exits as the batch would', async () => {
     const { cli, play, home, file } = await terminal();

@@ -54,10 +54,12 @@ export function asItWasStarted<T>(
       "A demo, --here, --tools, --mcp and --allow-env use this command's own worker. Leave out --task-queue.",
     );
 
+  // A background worker writes a run's folder after its result. If it dies in between, no other worker will.
+  const backgroundOut = kind === 'run' && execution?.owner ? execution.out : undefined;
+  const earlierOut = execution?.clientOut ?? backgroundOut ?? undefined;
   // A job's folder is its batch's, which holds all of the batch.
   const out =
-    flags.out ??
-    (found.batch === undefined && !(flags.detach && isStanding) ? execution?.clientOut : undefined);
+    flags.out ?? (found.batch === undefined && !(flags.detach && isStanding) ? earlierOut : undefined);
   const setup = { ...execution?.setup, ...setupOf(flags), demo: demo || undefined };
   const options = {
     ...batchTermsOf(flags),

@@ -36,8 +36,9 @@ async function look(context: Context, log: Log): Promise<WaitOutcome | undefined
   const { execution, result } = (await log.sync()).state;
   if (result && log.kind === 'batch') return 'ended';
   if (result && log.kind === 'run') {
-    if (execution?.out && (await isFinishing(context, log))) return undefined;
-    return lookAtTable(context, log);
+    const finishing = execution?.out ? await finishingOf(context, log) : 'done';
+    if (finishing === 'done') return lookAtTable(context, log);
+    return finishing === 'interrupted' ? finishing : undefined;
   }
   if (execution && !execution.owner) {
     await lookAfter(context, log, execution);
@@ -54,21 +55,30 @@ async function lookAtTable(context: Context, log: RunLog): Promise<WaitOutcome |
   if (execution && context.owns(execution)) await startTable(context, log);
   const { id, isDue } = await tableOf(context.store, log);
   if (!isDue) return id === undefined ? 'ended' : look(context, context.store.batch(id));
-  const willStart = execution?.owner ? isAlive(execution.owner) : await isFinishing(context, log);
+  const willStart = execution?.owner
+    ? isAlive(execution.owner)
+    : (await finishingOf(context, log)) === 'running';
   // The process that starts the table may have done so just now, and then exited.
   return willStart || !(await tableOf(context.store, log)).isDue ? undefined : 'interrupted';
 }
 
 /** After it has stored a run's result, a worker writes `out` and starts a list's table. Whoever waits needs both. */
-async function isFinishing(context: Context, { state: { id, execution } }: RunLog): Promise<boolean> {
-  if (!execution || (execution.owner && isAlive(execution.owner) === false)) return false;
+async function finishingOf(
+  context: Context,
+  { state: { id, execution } }: RunLog,
+): Promise<'running' | 'interrupted' | 'done'> {
+  if (!execution) return 'done';
+  // A worker exits just after its workflow ends, so its death is looked for first.
+  const hasDied = execution.owner !== undefined && isAlive(execution.owner) === false;
   try {
     const client = await context.clientIfUp();
     const workflow = client && (await describeWorkflow(client, id));
-    return workflow?.isRunning === true && (await context.isServed(execution.taskQueue));
+    if (!workflow?.isRunning) return 'done';
+    if (hasDied) return 'interrupted';
+    return (await context.isServed(execution.taskQueue)) ? 'running' : 'done';
   } catch (error) {
     // The result is worth having even when Temporal does not answer.
-    if (error instanceof LonghaulError || isRpcError(error)) return false;
+    if (error instanceof LonghaulError || isRpcError(error)) return 'done';
     throw error;
   }
 }
