@@ -12,6 +12,7 @@ const FIRMS = ['Alder', 'Birch', 'Cedar', 'Elm'];
 const NIGHTLY = ['--since', 'last', '--max-age', `${MAX_AGE_DAYS}d`];
 /** No research finds it, so a correction to it ends the same whenever it arrives. */
 const UNHEARD_OF = 99;
+const LONGEST_HOLD_MS = 60_000;
 
 const columnFlags = ({ columns }) =>
   columns.flatMap(({ name, description }) => ['--column', `${name} (number): ${description}`]);
@@ -128,6 +129,8 @@ export const TABLE_NIGHTS = {
     night.hold = ({ key }) => (key === 'Alder' ? undefined : held.midStream());
     const cancel = async () => {
       await held.reached;
+      // A Message Batch whose receipt was lost is recognised only when it has ended, and `cancel` waits for that.
+      setTimeout(held.open, LONGEST_HOLD_MS).unref();
       const [batch] = await night.store.ids('batches');
       const job = (await night.store.ids('runs'))
         .filter((id) => new RegExp(`^${batch}\\.\\d+[^.]*$`).test(id))
