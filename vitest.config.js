@@ -5,7 +5,7 @@ const UNIT = 'test/unit/**/*.test.ts';
 /** What `npm test` runs: the pure rules, and the main job on a real Temporal server. */
 const QUICK = [
   UNIT,
-  'test/{stop-reasons,limits,batches,tables,checks,deep,demo,golden,golden-in-flight,simulator}.test.ts',
+  'test/{stop-reasons,limits,batches,tables,checks,deep,demo,golden,golden-in-flight,golden-table,simulator}.test.ts',
 ];
 
 /** What each `--mode` runs. Without one, it is every test. */

@@ -1,31 +1,19 @@
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Worker } from '@temporalio/worker';
+
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { connect } from '../src/index.js';
 import { createWorker } from '../src/worker.js';
-import { GOLDEN_TOOLS } from './support/golden.js';
+import { GOLDEN_TOOLS, goldenFolders, historiesIn, replayErrors } from './support/golden.js';
 import { QUICK, temporal } from './support/library.js';
 import { answer, createWorld, uniqueId } from './support/world.js';
 
-const releases = readdirSync('test/golden').filter((release) =>
-  existsSync(join('test/golden', release, 'in-flight')),
-);
-
-describe.each(releases)('what release %s left in flight', (release) => {
-  const folder = join('test/golden', release, 'in-flight');
+describe.each(goldenFolders('in-flight'))('the work that was left in %s', (folder) => {
   const read = (...path) => JSON.parse(readFileSync(join(folder, ...path), 'utf8'));
 
   it('replays', async () => {
-    const histories = readdirSync(join(folder, 'histories')).map((name) => ({
-      workflowId: decodeURIComponent(name.replace(/\.json$/, '')),
-      history: read('histories', name),
-    }));
-    const errors = [];
-    const workflowBundle = { codePath: 'dist/workflow-bundle.js' };
-    for await (const { error } of Worker.runReplayHistories({ workflowBundle }, histories))
-      errors.push(error?.message);
-    expect(errors).toEqual(histories.map(() => undefined));
+    const histories = historiesIn(folder);
+    expect(await replayErrors(histories)).toEqual(histories.map(() => undefined));
   });
 
   it('is found by the same commands, sends the same next requests, and can be reused', async () => {

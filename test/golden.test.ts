@@ -1,14 +1,12 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Worker } from '@temporalio/worker';
+
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { connect } from '../src/index.js';
 import { createWorker } from '../src/worker.js';
-import { GOLDEN_TOOLS } from './support/golden.js';
+import { GOLDEN_TOOLS, historiesIn, replayErrors } from './support/golden.js';
 import { QUICK, temporal } from './support/library.js';
 import { answer, createWorld, uniqueId } from './support/world.js';
-
-const workflowBundle = { codePath: 'dist/workflow-bundle.js' };
 
 describe.each(readdirSync('test/golden'))('what release %s stored', (release) => {
   const folder = join('test/golden', release);
@@ -30,23 +28,13 @@ describe.each(readdirSync('test/golden'))('what release %s stored', (release) =>
   }
 
   it('replays, and a history that the workflow would not have made does not', async () => {
-    const histories = readdirSync(join(folder, 'histories')).map((name) => ({
-      workflowId: decodeURIComponent(name.split('~')[0]),
-      history: read('histories', name),
-    }));
     const altered = JSON.parse(
       JSON.stringify(read('histories', 'refused~1.json'))
         .replaceAll('callModel', 'runTool')
         .replaceAll(/"(originalExecutionRunId)":"./g, '"$1":"x'),
     );
-    const failed = [];
-    for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, [
-      ...histories,
-      { workflowId: 'altered', history: altered },
-    ])) {
-      if (error) failed.push(workflowId === 'altered' ? workflowId : `${workflowId}: ${error.message}`);
-    }
-    expect(failed).toEqual(['altered']);
+    const errors = await replayErrors([...historiesIn(folder), { workflowId: 'altered', history: altered }]);
+    expect(errors.filter(Boolean)).toEqual([expect.stringMatching(/^altered: /)]);
   });
 
   it('opens with the same results, and as a report', async () => {

@@ -1,25 +1,30 @@
 // Part of `npm run golden`: records work that this version has left unfinished (CONTRIBUTING.md).
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { historyToJSON } from '@temporalio/common/proto-utils';
+
 import { expect, it } from 'vitest';
 import { connect } from '../../src/index.js';
 import { blocks } from '../../src/testing/index.js';
 import { createWorker } from '../../src/worker.js';
 import { eventually } from '../support/cli.js';
-import { GOLDEN_TOOLS } from '../support/golden.js';
-import { historiesOf, QUICK, temporal } from '../support/library.js';
+import { anonymous, GOLDEN_TOOLS, NEW_GOLDEN, saveHistories } from '../support/golden.js';
+import { QUICK, temporal } from '../support/library.js';
 import { answer, call, costing, createWorld, gate, pause, tempFolder } from '../support/world.js';
 
-const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
-const folder = join('test/golden', version, 'in-flight');
+const folder = join(NEW_GOLDEN, 'in-flight');
 
-it(`records what ${version} has in flight`, async () => {
+it(`records unfinished work in ${folder}`, async () => {
   expect(existsSync(folder), `${folder} exists. A released one is never made again.`).toBe(false);
   const { env, api, play, store } = await createWorld();
   const settings = { env: { ...env, LONGHAUL_UI_URL: 'http://localhost:8233' } };
   const taskQueue = 'in-flight';
-  const worker = await createWorker({ ...settings, taskQueue, tools: GOLDEN_TOOLS, timings: QUICK });
+  const worker = await createWorker({
+    ...settings,
+    taskQueue,
+    tools: GOLDEN_TOOLS,
+    timings: QUICK,
+    temporal: { identity: 'golden' },
+  });
   void worker.run();
   const longhaul = await connect(settings);
 
@@ -61,16 +66,14 @@ it(`records what ${version} has in flight`, async () => {
   await longhaul.schedules.trigger('open-night');
   await eventually(() => open.forEach(({ requests, count }) => expect(requests()).toHaveLength(count)));
 
-  mkdirSync(join(folder, 'histories'), { recursive: true });
-  const save = (name, value) => {
-    const scrub = (key, item) => (['identity', 'stackTrace'].includes(key) ? undefined : item);
-    writeFileSync(join(folder, name), JSON.stringify(value, scrub).replaceAll(notes, 'notes.txt'));
-  };
-  const saveHistory = async (id) =>
-    save(`histories/${encodeURIComponent(id)}.json`, JSON.parse(historyToJSON((await historiesOf(id))[0])));
+  const save = (name, value) =>
+    writeFileSync(join(folder, name), anonymous(value).replaceAll(notes, 'notes.txt'));
   cpSync(store, join(folder, 'store'), { recursive: true });
   const unfinished = await longhaul.list({ status: 'running' });
-  for (const { id } of unfinished) await saveHistory(id);
+  await saveHistories(
+    folder,
+    unfinished.map(({ id }) => id),
+  );
   save('commands.json', { taskQueue, runs, jobs });
   save(
     'requests.json',
@@ -86,7 +89,7 @@ it(`records what ${version} has in flight`, async () => {
   }));
   const wide = await longhaul.batch(crowd, { id: 'wide', taskQueue, budgetUsd: 2, concurrency: 5 });
   expect((await wide.result()).counts.not_started).toBeGreaterThan(0);
-  await saveHistory('wide');
+  await saveHistories(folder, ['wide']);
   await worker.stop();
   await Promise.all([longhaul.close(), api.close()]);
 });

@@ -1,19 +1,17 @@
 // `npm run golden`: records what this version stores, for every later version to open (CONTRIBUTING.md).
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { historyToJSON } from '@temporalio/common/proto-utils';
+
 import { expect, it } from 'vitest';
 import { connect } from '../../src/index.js';
 import { blocks } from '../../src/testing/index.js';
 import { createWorker } from '../../src/worker.js';
 import { eventually } from '../support/cli.js';
 import { runWithSideRuns, sideRunScript } from '../support/golden-side-runs.js';
-import { GOLDEN_TOOLS } from '../support/golden.js';
-import { historiesOf, QUICK, temporal } from '../support/library.js';
+import { GOLDEN_TOOLS, NEW_GOLDEN as folder, saveHistories } from '../support/golden.js';
+import { QUICK, temporal } from '../support/library.js';
 import { answer, call, costing, createWorld, pause } from '../support/world.js';
 
-const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
-const folder = join('test/golden', version);
 const cited = {
   content: [
     blocks.thinking('hm'),
@@ -55,13 +53,7 @@ const RUNS = {
   failed: [[pause(), { error: 401 }]],
 };
 
-/** Without the names and paths of the machine that made it. */
-function anonymous(history) {
-  const scrub = (key, value) => (['identity', 'stackTrace'].includes(key) ? undefined : value);
-  return JSON.stringify(JSON.parse(historyToJSON(history)), scrub);
-}
-
-it(`records the histories and the store of ${version}`, async () => {
+it(`records the histories and the store in ${folder}`, async () => {
   expect(
     existsSync(join(folder, 'store')),
     `${folder} exists. A released one is never made again: raise the version.`,
@@ -113,22 +105,13 @@ it(`records the histories and the store of ${version}`, async () => {
   await runWithSideRuns(longhaul);
   await worker.stop();
 
-  mkdirSync(join(folder, 'histories'), { recursive: true });
   const results = {};
   for (const { id, kind } of await longhaul.list()) {
     results[id] = await (await (kind === 'run' ? longhaul.getRun(id) : longhaul.getBatch(id))).result();
   }
   // Side runs have histories too, and are not listed.
   const sideRuns = readdirSync(join(store, 'runs')).filter((id) => /\.[a-z]+-\d+-\w{4}$/.test(id));
-  for (const id of new Set([...Object.keys(results), ...sideRuns])) {
-    // A colon cannot be in a file name on Windows.
-    for (const [index, history] of (await historiesOf(id)).entries()) {
-      writeFileSync(
-        join(folder, 'histories', `${encodeURIComponent(id)}~${index + 1}.json`),
-        anonymous(history),
-      );
-    }
-  }
+  await saveHistories(folder, new Set([...Object.keys(results), ...sideRuns]));
   writeFileSync(join(folder, 'results.json'), JSON.stringify(results, null, 1));
   writeFileSync(
     join(folder, 'schedule.json'),
