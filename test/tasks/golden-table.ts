@@ -17,7 +17,7 @@ it(`records a kept table in ${folder}`, async () => {
   expect(existsSync(folder), `${folder} exists. A released one is never made again.`).toBe(false);
   const web = newWeb();
   const play = tableScript(web);
-  let held;
+  let held = null;
   const script = async (request) => (await held?.midStream(), play(request));
   const { env, api, store } = await createWorld({ script });
   const settings = { env: { ...env, LONGHAUL_UI_URL: 'http://localhost:8233' } };
