@@ -136,7 +136,8 @@ it("keeps a demo's table and its correction, also through the option that a move
 
 it('lists a batch with the cost of a check that one job got by its own id', async () => {
   const longhaul = await open();
-  const batch = await longhaul.batch(jobsOf(FIRMS));
+  // An answer that is reused from another test belongs to that test's batch.
+  const batch = await longhaul.batch(jobsOf(FIRMS), { again: true });
   const before = await batch.result();
   const job = await longhaul.getRun(before.jobs[0].id);
   await job.check();

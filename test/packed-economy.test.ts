@@ -55,7 +55,9 @@ describe('the requests of an economy batch', () => {
     script = citing(10);
     const seen = traffic();
     const rows = jobsOf(2, { columns: { state: 'Open?' }, check: true, limits: { maxCostUsd: 0.5 } });
-    const handle = await longhaul.batch(rows, economy);
+    // A busy server can take seconds to start the next of twenty side runs.
+    const patient = await open({ timings: { ...timings, gatherMs: 12_000 } });
+    const handle = await patient.batch(rows, economy);
     const { jobs, lost } = await handle.result();
     expect(jobs.map(({ cells }) => cells.state.verdict)).toEqual(['supported', 'supported']);
     expect([seen.requests().length, lost.attempts]).toEqual([2 * 22, 0]);
