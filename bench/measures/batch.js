@@ -1,53 +1,42 @@
 // How many segments a second a batch gets through, when the model takes no time.
-import { startBare, startLonghaul } from '../contenders.js';
+import { startBare, startDurableBare, startLonghaul } from '../contenders.js';
 import { atLeast, duration, figure, spread, table, times } from '../markdown.js';
 import { interleave, median, metered } from '../sampling.js';
 import { jobsOf, promptFor } from '../simulator/prompts.js';
 
 const SEGMENTS = 5;
-/** Longhaul keeps more polls open than a default worker, which a bare one could do too. */
-const LONGHAUL_POLLS = 20;
 
 export async function batch(lab) {
   const { jobs, concurrency, repeats } = lab.quick
     ? { jobs: 20, concurrency: 10, repeats: 1 }
     : { jobs: 100, concurrency: 50, repeats: 5 };
-  const [longhaul, bare, tuned] = await Promise.all([
+  const [longhaul, bare, durable] = await Promise.all([
     startLonghaul(lab),
     startBare(lab),
-    startBare(lab, { polls: LONGHAUL_POLLS }),
+    startDurableBare(lab),
   ]);
   const promptsOf = (length) => jobsOf(promptFor('pauses', { steps: SEGMENTS - 1 }), length);
   const ours = (length) => longhaul.batch(promptsOf(length), concurrency);
 
-  // These are also the warm-up.
-  const activities = await lab.activitiesOf((await ours(concurrency)).jobs[0].id);
-  const floor = (worker, children) => worker.execute('parent', { children, concurrency, activities });
-  const asking = (children) =>
-    bare.execute('parent', { children, concurrency, prompts: promptsOf(children) });
-  await floor(bare, concurrency);
-  await floor(tuned, concurrency);
-  await asking(concurrency);
+  const asking = (worker, children) =>
+    worker.execute('parent', { children, concurrency, prompts: promptsOf(children) });
+
+  // The warm-up.
+  await ours(concurrency);
+  for (const worker of [bare, durable]) await asking(worker, concurrency);
 
   const trials = [
     () => metered(longhaul, () => ours(jobs)),
-    () => metered(bare, () => floor(bare, jobs)),
-    () => metered(tuned, () => floor(tuned, jobs)),
-    () => metered(bare, () => asking(jobs)),
+    ...[bare, durable].map((worker) => () => metered(worker, () => asking(worker, jobs))),
   ];
   const samples = await interleave(trials, { warmUps: 0, repeats });
   const rates = samples.map((runs) => runs.map(({ ms }) => (jobs * SEGMENTS * 1000) / ms));
-  const ratios = rates.map((values) => median(values) / median(rates[3]));
+  const ratios = rates.map((values) => median(values) / median(rates[1]));
   return {
     title: `A batch of ${jobs} jobs of ${SEGMENTS} segments, ${concurrency} at a time`,
     body: table(
-      ['Contender', 'Segments a second', 'Against the last', 'Worker CPU a job'],
-      [
-        longhaul.name,
-        `Bare children of ${activities} empty activities`,
-        `The same, with ${LONGHAUL_POLLS} open polls`,
-        'Bare children that make the requests',
-      ].map((name, index) => [
+      ['Contender', 'Segments a second', 'Against bare children', 'Worker CPU a job'],
+      [longhaul.name, 'Bare children that make the requests', durable.name].map((name, index) => [
         name,
         spread(rates[index], figure),
         times(ratios[index]),

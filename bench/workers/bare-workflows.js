@@ -18,14 +18,14 @@ export async function pauses({ prompt }) {
   await nothing();
 }
 
-/** Each child makes the requests of one of `prompts`. Without them, it is a row of empty activities. */
-export async function parent({ children, concurrency, activities, prompts }) {
+/** Each child makes the requests of one of `prompts`. */
+export async function parent({ children, concurrency, prompts }) {
   let started = 0;
   const lane = async () => {
     while (started < children) {
-      const prompt = prompts?.[started];
+      const prompt = prompts[started];
       started += 1;
-      await executeChild(prompt ? pauses : sequence, { args: [{ activities, prompt }] });
+      await executeChild(pauses, { args: [{ prompt }] });
     }
   };
   await Promise.all(Array.from({ length: concurrency }, lane));

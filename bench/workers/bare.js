@@ -5,7 +5,7 @@ import { readSettings, serve } from '../service.js';
 import { activities, durableActivities } from './bare-activities.js';
 import { meter } from './meter.js';
 
-const { address, taskQueue, concurrency, polls, isDurable, store } = readSettings();
+const { address, taskQueue, concurrency, isDurable, store } = readSettings();
 const worker = await Worker.create({
   connection: await NativeConnection.connect({ address }),
   taskQueue,
@@ -13,8 +13,6 @@ const worker = await Worker.create({
   activities: isDurable ? await durableActivities(store) : activities,
   defaultHeartbeatThrottleInterval: '1 second',
   maxConcurrentActivityTaskExecutions: concurrency,
-  maxConcurrentActivityTaskPolls: polls,
-  maxConcurrentWorkflowTaskPolls: polls,
 });
 serve({ meter });
 await worker.run();
