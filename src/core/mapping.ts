@@ -5,9 +5,11 @@ export function isMapping(value: unknown): value is Mapping {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+export type Group<Item> = [Item, ...Item[]];
+
 /** As `Map.groupBy`, which Node.js 20 lacks. */
-export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Group<Item>> {
+  const groups = new Map<Key, Group<Item>>();
   for (const item of items) {
     const key = keyOf(item);
     const group = groups.get(key);
@@ -22,5 +24,5 @@ export function distinct<Item>(
   items: Iterable<Item>,
   keyOf: (item: Item) => unknown = JSON.stringify,
 ): Item[] {
-  return [...groupBy(items, keyOf).values()].flatMap((group) => group.slice(0, 1));
+  return [...groupBy(items, keyOf).values()].map(([first]) => first);
 }

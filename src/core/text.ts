@@ -1,3 +1,5 @@
+import { isMapping } from './mapping.js';
+
 /** The first `length` characters on one line, never ending in half a surrogate pair. */
 export function excerpt(text: string, length: number): string {
   const line = text
@@ -58,6 +60,21 @@ export function logfmt(fields: Record<string, unknown>): string {
   return Object.entries(fields).map(pair).join(' ');
 }
 
+/** Gives each name that is taken a number, as in `name (2)`. Names are the same if their keys are. */
+export function numbered(names: string[], keyOf = (name: string): string => name): string[] {
+  const taken = new Set<string>();
+  // Numbering continues from the last copy, so that thousands of equal names take linear time.
+  const copies = new Map<string, number>();
+  return names.map((written) => {
+    let name = written;
+    let copy = copies.get(written) ?? 1;
+    while (taken.has(keyOf(name))) name = `${written} (${++copy})`;
+    copies.set(written, copy);
+    taken.add(keyOf(name));
+    return name;
+  });
+}
+
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : nouns}`;
 }
@@ -85,6 +102,6 @@ export function canonicalJson(value: object): string {
 }
 
 function sortKeys(_: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  if (!isMapping(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }

@@ -33,7 +33,7 @@ export function claimsOf(
   );
 }
 
-export function citedTextsOf(run: RunState, status: Status | undefined): CitedText[] {
+export function citedTextsOf(run: RunState, status = run.result?.outcome.status): CitedText[] {
   const report = deepReportOf(run);
   // A copy, because a result adds its verdicts to the claims.
   if (report) return status === 'refused' ? [] : structuredClone(report.passages);

@@ -4,7 +4,7 @@ import { LonghaulError } from '../core/errors.js';
 import { type Candidate, describeSearch } from '../core/job/list.js';
 import { excerpt, labelOf, plural } from '../core/text.js';
 import type { BatchHandle, Evidence, Verdict, Cell, FoundList, RunDetails, RunResult } from '../index.js';
-import { claimsIn, supportOf } from '../render/support.js';
+import { cellsIn, claimsIn, supportOf } from '../render/support.js';
 import { reply, stateOf, stateSchema } from './replies.js';
 import type { Work } from './work.js';
 
@@ -162,7 +162,7 @@ async function piecesOfBatch(handle: BatchHandle): Promise<Piece[]> {
 }
 
 function piecesOfRow(row: Row, result: RunResult | null | undefined): Piece[] {
-  const cells = Object.entries((result?.status === 'completed' && result.cells) || {});
+  const cells = cellsIn(result);
   const withCells = (some: [string, Cell][]): Piece => {
     const shown = Object.fromEntries(some.map(([column, cell]) => [column, shownCell(cell)]));
     return { rows: [some.length > 0 ? { ...row, cells: shown } : row] };

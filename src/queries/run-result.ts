@@ -1,5 +1,4 @@
 /** Puts a stored outcome together with the text in the run's log. */
-import { textAfterTools } from '../core/conversation/blocks.js';
 import type { CitedText, Claim } from '../core/job/claims.js';
 import { branchesOf, deepReportOf } from '../core/job/deep.js';
 import type { Outcome, RunResult } from '../core/job/result.js';
@@ -47,7 +46,7 @@ export function resultOf(run: RunState, outcome: Outcome, additions = additionsO
   if (outcome.status === 'completed') {
     const { earlier, answer } = run.conversation.transcript;
     const { outputSchema } = run.job;
-    const json = report?.json ?? textAfterTools(run.conversation.segments.at(-1)?.message.content ?? []);
+    const json = report?.json ?? run.conversation.lastText;
     return {
       ...outcome,
       answer: report || run.job.answerParts ? shown : plainText(answer),

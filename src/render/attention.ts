@@ -1,13 +1,14 @@
 /** Which jobs a person should look at, and in what order. */
 import type { JobStatus } from '../core/job/batch-result.js';
 import { lacksWorker } from '../core/job/result.js';
+import { type Group, groupBy } from '../core/mapping.js';
 import { dollars } from '../core/text.js';
 import type { RunsLink } from '../queries/runs-link.js';
 import type { Digest, JobSummary } from './digest.js';
 import { webUrl } from './links.js';
 
 /** Jobs with the same problem, such as eight refusals. They differ only in their names and commands. */
-export type Attention = [JobSummary, ...JobSummary[]];
+export type Attention = Group<JobSummary>;
 
 const URGENCY: Record<JobStatus, number> = {
   failed: 0,
@@ -29,15 +30,13 @@ const FEWEST_TO_COMPARE = 5;
 /** Each job once, the most urgent first. A job that stands out by its cost or length says so in its `why`. */
 export function needsAttention(jobs: JobSummary[]): Attention[] {
   const outlierNotes = outliersAmong(jobs);
-  const groups = new Map<string, Attention>();
-  for (const job of jobs) {
+  const troubled = jobs.flatMap((job) => {
     const why = [job.why, ...outlierNotes(job)].filter(Boolean).join(' ');
-    if (!why) continue;
-    const trouble = JSON.stringify([job.status, why, job.calls, job.disputes.length > 0 && job.position]);
-    const group = groups.get(trouble);
-    if (group) group.push({ ...job, why });
-    else groups.set(trouble, [{ ...job, why }]);
-  }
+    return why ? { ...job, why } : [];
+  });
+  const groups = groupBy(troubled, ({ status, why, calls, disputes, position }) =>
+    JSON.stringify([status, why, calls, disputes.length > 0 && position]),
+  );
   return [...groups.values()].sort(([a], [b]) => urgencyOf(a) - urgencyOf(b));
 }
 

@@ -231,7 +231,7 @@ function jobOf(store: Store, view: JobView, { date, since }: BatchState['plan'])
 }
 
 export async function readProducedFile(store: Store, runId: string, index: number): Promise<Buffer> {
-  const file = (await store.run(runId).sync()).state.conversation.files[index];
+  const file = (await store.readRun(runId)).conversation.files[index];
   const content = file && (await store.storage.read(store.fileKey(runId, file.fileId)));
   if (content) return content;
   throw new Error(`${file?.name ?? 'A file'} is missing from the store`);

@@ -1,34 +1,23 @@
 import type { ColumnAudit } from '../core/job/audit.js';
-import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
+import type { BatchData } from '../core/job/batch-result.js';
 import type { LeftJob } from '../core/job/changes.js';
-import type { Note } from '../core/job/notes.js';
 import type { RunsLink } from '../queries/runs-link.js';
 import type { ReportJob } from './report-job.js';
 import type { SheetLayout } from './sheet/layout.js';
 
 /** A run or a batch as a whole. It holds no job's text, and does not change. */
-export interface Report {
-  readonly id: string;
+export interface Report extends Readonly<BatchData> {
   readonly kind: 'run' | 'batch';
   readonly title: string;
   readonly status: string;
   readonly startedAt: string;
   readonly generatedAt: string;
-  readonly budgetUsd: number | null;
-  /** What it bought itself, so without reused jobs. */
-  readonly costUsd: number;
-  readonly counts: BatchResult['counts'];
-  readonly lost: BatchResult['lost'];
-  readonly notes: Note[];
   /** Carries the batch on, such as for jobs that have not started. */
   readonly nextCommand: string | null;
   readonly url: string | null;
   /** For a batch: the Temporal UI's list of these runs, if its address is known. */
   linkToRuns?(ids: string[]): Promise<RunsLink | null>;
   readonly demo: boolean;
-  /** With `first`: what all jobs would cost. */
-  readonly estimatedTotalUsd?: number;
-  readonly unfilledCells?: number;
   /** For a batch with `since`. */
   readonly compared?: { since: string | null; left: LeftJob[] };
   /** The columns of a batch's sheet. */
@@ -37,8 +26,6 @@ export interface Report {
   readonly audits?: Map<string, ColumnAudit>;
   /** Where its page has been written. */
   readonly page?: string;
-  /** One short entry a job, with no text. */
-  readonly jobs: BatchJobResult[];
   /**
    * Visits every job in full and in order, reading a few at a time. Reading a whole run can find damage that its last
    * record does not show, so it returns a new report with the totals of the jobs as they were read.
@@ -55,5 +42,5 @@ export interface JobFile {
   /** `report` has the totals of the jobs that were added. */
   finish(report: Report): Promise<void>;
   /** Removes its drafts, whether or not it has finished. */
-  close(): Promise<void>;
+  close?(): Promise<void>;
 }

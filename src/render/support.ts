@@ -1,6 +1,7 @@
 /** A result's claims and how they stood up to the check, for every format that shows them. */
 import { type Claim, isDisputed, type Verdict } from '../core/job/claims.js';
-import type { RunResult } from '../core/job/result.js';
+import type { Cell } from '../core/job/columns.js';
+import type { PendingCall, RunResult } from '../core/job/result.js';
 import { plural } from '../core/text.js';
 
 export type VerdictCounts = Partial<Record<Verdict, number>>;
@@ -14,6 +15,14 @@ export interface CellCounts {
 
 export function claimsIn(result: RunResult | null | undefined): Claim[] {
   return result && 'claims' in result ? result.claims : [];
+}
+
+export function cellsIn(result: RunResult | null | undefined): [column: string, Cell][] {
+  return result?.status === 'completed' ? Object.entries(result.cells ?? {}) : [];
+}
+
+export function pendingIn(result: RunResult | null | undefined): PendingCall[] {
+  return result?.status === 'needs_approval' ? result.pending : [];
 }
 
 export function uncitedOf(result: RunResult | null | undefined): string[] {
@@ -43,7 +52,7 @@ export function supportLine(counts: VerdictCounts, uncited: number, cells: CellC
 }
 
 export function cellCountsOf(result: RunResult | null | undefined): CellCounts {
-  const cells = result?.status === 'completed' ? Object.values(result.cells ?? {}) : [];
+  const cells = cellsIn(result).map(([, cell]) => cell);
   return {
     revised: cells.filter(({ earlier, corrected }) => earlier ?? corrected).length,
     disputed: cells.filter((cell) => isDisputed(cell) || cell.doubt === 'conflict').length,

@@ -7,7 +7,7 @@ import { VERDICTS } from '../evidence/verdicts.js';
 import { planIn } from './branches.js';
 import { describeNote, isHarmless } from './notes.js';
 import type { ReportJob } from './report-job.js';
-import { claimsIn, isRevised, supportOf } from './support.js';
+import { cellsIn, claimsIn, isRevised, pendingIn, supportOf } from './support.js';
 import { isoDay } from './words.js';
 
 /** Every field can quote a model, a page or a server, so all of it is untrusted text. */
@@ -62,7 +62,7 @@ export function troubleOf(job: ReportJob): Trouble {
         : 'The check disputes a cell.'),
     ...notes.map(describeNote),
   ];
-  const pending = result?.status === 'needs_approval' ? result.pending : [];
+  const pending = pendingIn(result);
   return {
     why: sentences.flatMap((text) => (text ? sentence(text, 500) : [])).join(' '),
     disputes: disputesOf(disputed).slice(0, MOST_DISPUTES),
@@ -76,7 +76,7 @@ export function troubleOf(job: ReportJob): Trouble {
 export function disputedIn(result: RunResult | null | undefined): Claim[] {
   const claims = isRevised(result) ? [] : claimsIn(result).filter(isDisputed);
   const quotes = new Set(claims.flatMap(({ evidence }) => evidence.map(({ quote }) => quote)));
-  const cells = Object.entries((result?.status === 'completed' && result.cells) || {})
+  const cells = cellsIn(result)
     .map(([column, cell]) => ({ ...cell, text: `${column}: ${cellText(cell)}` }))
     .filter((cell) => isDisputed(cell) && !cell.evidence.some(({ quote }) => quotes.has(quote)));
   return [...claims, ...cells];
@@ -141,7 +141,7 @@ function howItEnded({ status, reason, details }: ReportJob): string | undefined 
         ? `Failed${because}: ${sentence(result.error, 300)}`
         : `Failed${because}.`;
     case 'needs_approval': {
-      const pending = result?.status === 'needs_approval' ? result.pending : [];
+      const pending = pendingIn(result);
       if (planIn(pending)) return 'Its plan waits for review.';
       const tools = pending.map(({ name }) => name);
       return `Waits for approval to call ${excerpt([...new Set(tools)].join(', '), 100) || 'a tool'}.`;

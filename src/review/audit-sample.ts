@@ -8,9 +8,8 @@ import { MAX_BATCH_JOBS } from '../jobs/batch.js';
 import type { Context } from '../lifecycle/context.js';
 import { describeNote } from '../render/notes.js';
 import { sheetValueOf, sourceCellOf } from '../render/sheet/cells.js';
-import { csvHeader, csvLine } from '../render/sheet/csv.js';
 import type { SheetCell } from '../render/sheet/values.js';
-import { Workbook } from '../render/sheet/workbook.js';
+import { writeSheet } from '../render/sheet/workbook.js';
 import type { SheetColumn } from '../render/sheet/worksheet.js';
 import { UserFolder } from '../render/folder/user-folder.js';
 import { auditsOf } from '../store/audits.js';
@@ -103,18 +102,10 @@ function drawFrom(cells: Drawn[], count: number): Drawn[] {
   return drawn;
 }
 
-async function writeSample(folder: UserFolder, name: string, drawn: Drawn[]): Promise<void> {
+function writeSample(folder: UserFolder, name: string, drawn: Drawn[]): Promise<void> {
   // A key that is only a position tells the reader nothing.
   const hasOwnKeys = drawn.every(({ row }) => row.name.key !== undefined);
   const columns = COLUMNS.filter(({ title }) => title !== 'row' || !hasOwnKeys);
   const rows = drawn.map((each) => columns.map((column) => column.cellOf(each)));
-  if (extname(name).toLowerCase() === '.csv')
-    return folder.write(name, csvHeader(columns.map(({ title }) => title)) + rows.map(csvLine).join(''));
-  const workbook = new Workbook(folder.path);
-  try {
-    await workbook.addSheet({ name: 'Sample', columns }).add(rows);
-    await folder.stream(name, (append) => workbook.write(append));
-  } finally {
-    await workbook.remove();
-  }
+  return writeSheet(folder, name, { name: 'Sample', columns }, rows);
 }

@@ -1,6 +1,5 @@
 /** The interface of a task, and helpers for writing one. The pool starts, pays for and retries its side runs. */
 import type { BetaContentBlockParam } from '@anthropic-ai/sdk/resources/beta';
-import { textAfterTools } from '../core/conversation/blocks.js';
 import type { Note } from '../core/job/notes.js';
 import type { CompletedResult, RunResult } from '../core/job/result.js';
 import type { RunTerms } from '../core/log/executions.js';
@@ -108,11 +107,14 @@ export function jsonJob(job: {
   return { ...job, serverTools: [], tools: [], maxTokens: 16_000, effort: 'medium', cache: 'none' };
 }
 
+/** The schema of an answer that is one list, under this name. */
+export function listSchema(name: string, items: JsonSchema): JsonSchema {
+  return { type: 'object', properties: { [name]: { type: 'array', items } }, required: [name] };
+}
+
 /** The JSON of a side run that has completed. The loop has held it to its schema. */
-export function outputOf({ result, conversation: { segments } }: RunState): unknown {
-  return result?.outcome.status === 'completed'
-    ? parseJsonAnswer(textAfterTools(segments.at(-1)?.message.content ?? []))
-    : undefined;
+export function outputOf({ result, conversation }: RunState): unknown {
+  return result?.outcome.status === 'completed' ? parseJsonAnswer(conversation.lastText) : undefined;
 }
 
 /** Turns the claim numbers that a model gave, which count from 1, into positions. It drops any that it was not shown. */

@@ -5,7 +5,7 @@ import type { Source, RunDetails, RunResult } from '../../index.js';
 import { planIn, roundsOf } from '../../render/branches.js';
 import { answerIsOutput, labeller } from '../../render/markdown/answer.js';
 import { estimated, isUnpriced, lostLine, moneyColumn } from '../../render/money.js';
-import { claimsIn, supportOf, uncitedOf } from '../../render/support.js';
+import { claimsIn, pendingIn, supportOf, uncitedOf } from '../../render/support.js';
 import { inWords } from '../../render/words.js';
 import { cellTable } from './cells.js';
 import { statusOf } from './overviews.js';
@@ -31,7 +31,7 @@ export function runSections(details: RunDetails): Section[] {
     ['cache', `${Math.round(cache.hitRate * 100)}% hit rate, ${dollars(cache.savedUsd)} saved`],
     ['temporal', details.url],
   ];
-  const pending = result?.status === 'needs_approval' ? result.pending : [];
+  const pending = pendingIn(result);
   const plan = planIn(pending);
   const calls = segments.flatMap(({ number, queries, tools }) =>
     [...queries, ...tools.map(({ name, outcome }) => `tool: ${name} (${inWords(outcome)})`)].map((call) => [

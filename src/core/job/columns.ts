@@ -114,6 +114,17 @@ export function positionsIn(stored: Column[], wanted: Column[]): (number | undef
   });
 }
 
+/** For each of the columns, the one of `items` that is about it, if there is one. */
+export function forColumns<Item extends { column: Column }>(
+  columns: Column[],
+  items: Item[],
+): (Item | undefined)[] {
+  const stored = items.map(({ column }) => column);
+  return positionsIn(stored, columns).map((position) =>
+    position === undefined ? undefined : items[position],
+  );
+}
+
 /** Whether two texts are equal, apart from case and spacing. */
 export function isSameText(a: string, b: string): boolean {
   return plain(a) === plain(b);

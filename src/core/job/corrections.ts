@@ -1,5 +1,5 @@
 /** A value that a person set, laid over what the research found. */
-import { type Cell, type CellValue, type Column, isSameText, positionsIn } from './columns.js';
+import { type Cell, type CellValue, type Column, forColumns, isSameText } from './columns.js';
 
 export interface Correction {
   /** Its place among the edits of its series, from 0. */
@@ -24,10 +24,7 @@ export interface CorrectionsResult {
 /** The correction that each of a row's columns has, if any. */
 export function correctionsFor<C extends Correction>(columns: Column[], corrections: C[]): (C | undefined)[] {
   const newestFirst = corrections.toReversed();
-  const stored = newestFirst.map(({ column }) => column);
-  return positionsIn(stored, columns).map((position) =>
-    position === undefined ? undefined : newestFirst[position],
-  );
+  return forColumns(columns, newestFirst);
 }
 
 /** The columns that would have a correction, had they kept their description and type. */

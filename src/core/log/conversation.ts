@@ -1,5 +1,11 @@
 import type { BetaToolUseBlock } from '@anthropic-ai/sdk/resources/beta';
-import { isClientCall, isCut, resumptionToken, wasCutInCall } from '../conversation/blocks.js';
+import {
+  isClientCall,
+  isCut,
+  resumptionToken,
+  textAfterTools,
+  wasCutInCall,
+} from '../conversation/blocks.js';
 import { addTurn, EMPTY_LOOP, type LoopState, type Turn } from '../conversation/loop-state.js';
 import { lostSpend } from '../conversation/lost-attempts.js';
 import { Transcript } from '../conversation/transcript.js';
@@ -47,6 +53,11 @@ export class Conversation {
   /** Every attempt, whether or not it gave a segment. */
   get attempts(): Attempt[] {
     return [...this.segments.map(({ sent }) => sent), ...this.unstored.values()];
+  }
+
+  /** What the last response wrote after its tools. For a job with an output schema, that is its JSON. */
+  get lastText(): string {
+    return textAfterTools(this.segments.at(-1)?.message.content ?? []);
   }
 
   /** The client tool calls that are still to be answered. */

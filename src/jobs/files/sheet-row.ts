@@ -1,25 +1,15 @@
 /** What a job keeps of its row in the user's file, apart from its settings and variables. */
 import type { BatchJob } from '../../core/job/job.js';
 import { isMapping } from '../../core/mapping.js';
-import { excerpt, isBlank } from '../../core/text.js';
+import { excerpt, isBlank, numbered } from '../../core/text.js';
 import { looseName } from '../template.js';
 import type { Entry } from './listing.js';
 import { errorAt } from './text-file.js';
 
 export function rowOf({ cells }: Pick<Entry, 'cells'>): Pick<BatchJob, 'row' | 'rowOrder'> {
   if (!cells) return {};
-  const byTitle = new Map<string, string>();
-  // Numbering continues from the last copy, so that thousands of equal titles take linear time.
-  const copies = new Map<string, number>();
-  for (const [written, cell] of cells) {
-    let title = written;
-    let copy = copies.get(written) ?? 1;
-    while (byTitle.has(title)) title = `${written} (${++copy})`;
-    copies.set(written, copy);
-    byTitle.set(title, cell);
-  }
-  const row = Object.fromEntries(byTitle);
-  const rowOrder = [...byTitle.keys()];
+  const rowOrder = numbered(cells.map(([title]) => title));
+  const row = Object.fromEntries(cells.map(([title, cell], index) => [rowOrder[index] ?? title, cell]));
   return Object.keys(row).every((title, index) => title === rowOrder[index]) ? { row } : { row, rowOrder };
 }
 

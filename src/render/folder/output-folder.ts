@@ -51,7 +51,7 @@ async function writeReport(report: Report, folder: UserFolder): Promise<WrittenR
     if (report.kind === 'batch') await folder.retireEarlierBatches();
     return { ...read, page: join(folder.path, FILES.page), moved: folder.notes };
   } finally {
-    for (const file of files) await file.close();
+    for (const file of files) await file.close?.();
   }
 }
 

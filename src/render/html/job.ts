@@ -2,6 +2,7 @@
 import type { Change } from '../../core/job/changes.js';
 import type { Column } from '../../core/job/columns.js';
 import type { RunDetails, RunResult, SideRunDetails } from '../../core/job/result.js';
+import type { Group } from '../../core/mapping.js';
 import { dollars, duration, isBlank, plural, visibleJson } from '../../core/text.js';
 import { sumUsd, totalTokens } from '../../core/usage.js';
 import { planIn } from '../branches.js';
@@ -10,7 +11,7 @@ import { webUrl } from '../links.js';
 import { answerIsOutput } from '../markdown/answer.js';
 import { moneyColumn } from '../money.js';
 import { cellsShownFor, completedResultOf, type ReportJob } from '../report-job.js';
-import { supportOf, uncitedOf } from '../support.js';
+import { pendingIn, supportOf, uncitedOf } from '../support.js';
 import { commandsFor, lastAnswerLine, whyUnfinished } from '../trouble.js';
 import { capitalised, inWords } from '../words.js';
 import { answerHtml } from './answer.js';
@@ -61,7 +62,7 @@ export function jobHtml(job: ReportJob, position: number, options: JobOptions = 
       tone: TONES[status],
     },
     warnings: result?.warnings ?? [],
-    plan: result?.status === 'needs_approval' && planIn(result.pending),
+    plan: planIn(pendingIn(result)),
     change: status === 'completed' && job.comparison && changeView(job.comparison),
     cells: [...cellsOf(job)].map(([name, cell], index) => ({
       id: cellAnchorOf(anchor, index),
@@ -101,7 +102,7 @@ function parentOf({ parent, task, url }: RunDetails): object | undefined {
 
 /** Where a deep run's money went: a line for each branch, and one for each other task in its turn. */
 function stepsOf({ sideRuns, branches = [] }: RunDetails): object[] {
-  const steps: [SideRunDetails, ...SideRunDetails[]][] = [];
+  const steps: Group<SideRunDetails>[] = [];
   for (const side of sideRuns) {
     const last = steps.at(-1);
     if (last?.[0].task === side.task && side.task !== 'branches') last.push(side);

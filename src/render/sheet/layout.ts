@@ -3,6 +3,7 @@ import { isDisputed } from '../../core/job/claims.js';
 import { type Cell, cellCaveat, type Column, columnsOf } from '../../core/job/columns.js';
 import type { CompletedResult } from '../../core/job/result.js';
 import type { ManifestEntry } from '../../core/log/batch.js';
+import { numbered } from '../../core/text.js';
 import { CHANGE_WORDS } from '../changes.js';
 import { describeNote, isHarmless } from '../notes.js';
 import { cellsShownFor, completedResultOf, ownCellsOf, type ReportJob } from '../report-job.js';
@@ -73,13 +74,8 @@ export class SheetLayout {
       'notes',
       ...(hasCells ? ['as of', STAMP_TITLE] : []),
     ];
-    const taken = new Set<string>();
-    return [...this.#own, ...this.#columns.keys(), ...this.#fields, ...ours].map((name) => {
-      let title = name;
-      for (let copy = 2; taken.has(title.toLowerCase()); copy++) title = `${name} (${copy})`;
-      taken.add(title.toLowerCase());
-      return title;
-    });
+    const titles = [...this.#own, ...this.#columns.keys(), ...this.#fields, ...ours];
+    return numbered(titles, (title) => title.toLowerCase());
   }
 
   /** A job that did not finish has its own columns, its status and why, its corrections, and its last answer if it shows one. */

@@ -5,18 +5,14 @@ import type { ReportJob } from '../report-job.js';
 import { disputesOf } from '../trouble.js';
 import type { UserFolder } from '../folder/user-folder.js';
 import type { JobFile } from '../report.js';
-import { csvHeader, csvLine } from './csv.js';
 import type { SheetCell } from './values.js';
-import { Workbook } from './workbook.js';
+import { writeSheet } from './workbook.js';
 
 /** `list.csv` and `list.xlsx`, which are batch files. Only a run of `find` has them. */
 export class ListFiles implements JobFile {
-  readonly #workbook: Workbook;
   #items: Item[] | undefined;
 
-  constructor(private readonly folder: UserFolder) {
-    this.#workbook = new Workbook(folder.path);
-  }
+  constructor(private readonly folder: UserFolder) {}
 
   get isFound(): boolean {
     return this.#items !== undefined;
@@ -32,13 +28,8 @@ export class ListFiles implements JobFile {
     const isChecked = this.#items.some(({ verdict }) => verdict !== null);
     const titles = ['name', 'url', ...(isChecked ? ['verdict'] : []), 'quote', 'source'];
     const rows = this.#items.map((item) => rowOf(item, isChecked));
-    await this.folder.write(FILES.listCsv, csvHeader(titles) + rows.map(csvLine).join(''));
-    await this.#workbook.addSheet({ name: 'List', columns: titles.map((title) => ({ title })) }).add(rows);
-    await this.folder.stream(FILES.listWorkbook, (append) => this.#workbook.write(append));
-  }
-
-  close(): Promise<void> {
-    return this.#workbook.remove();
+    const plan = { name: 'List', columns: titles.map((title) => ({ title })) };
+    for (const name of [FILES.listCsv, FILES.listWorkbook]) await writeSheet(this.folder, name, plan, rows);
   }
 }
 

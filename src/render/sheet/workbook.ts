@@ -4,7 +4,11 @@
  */
 import { constants, deflateRawSync } from 'node:zlib';
 import { Zip, ZipPassThrough } from 'fflate';
+import { extname } from 'node:path';
+import type { UserFolder } from '../folder/user-folder.js';
 import type { Append } from '../folder/whole-file.js';
+import { csvHeader, csvLine } from './csv.js';
+import type { SheetCell } from './values.js';
 import { indexParts, Styles } from './workbook-parts.js';
 import { type Part, type SheetPlan, Worksheet } from './worksheet.js';
 
@@ -64,5 +68,23 @@ export class Workbook {
 
   async remove(): Promise<void> {
     for (const sheet of this.#sheets) await sheet.remove();
+  }
+}
+
+/** Writes a table that fits in memory: as CSV or as a workbook of one sheet, going by the name. */
+export async function writeSheet(
+  folder: UserFolder,
+  name: string,
+  plan: SheetPlan,
+  rows: SheetCell[][],
+): Promise<void> {
+  if (extname(name).toLowerCase() === '.csv')
+    return folder.write(name, csvHeader(plan.columns.map(({ title }) => title)) + rows.map(csvLine).join(''));
+  const workbook = new Workbook(folder.path);
+  try {
+    await workbook.addSheet(plan).add(rows);
+    await folder.stream(name, (append) => workbook.write(append));
+  } finally {
+    await workbook.remove();
   }
 }

@@ -2,6 +2,7 @@
 import { type CellDoubt, cellText, describeType } from '../../core/job/columns.js';
 import type { Note } from '../../core/job/notes.js';
 import type { RunState } from '../../core/log/run-state.js';
+import { groupBy } from '../../core/mapping.js';
 import type { RowView } from '../task.js';
 import { supplementFor } from './filling.js';
 import { researchedCell, type RowCell, rowOf } from './result.js';
@@ -22,10 +23,10 @@ export function cellNotes(run: RunState, view: RowView): Note[] {
     const found = cellText({ value: cell.found ?? null });
     notes.push({ kind: 'cell_conflict', column: column.name, value: cellText(cell), found });
   }
-  for (const [why, columns] of namesBy(inDoubt('not_filled'), ({ ending }) => ending ?? 'was never made'))
-    notes.push({ kind: 'cells_not_filled', columns, why });
+  for (const [why, cells] of groupBy(inDoubt('not_filled'), ({ ending }) => ending ?? 'was never made'))
+    notes.push({ kind: 'cells_not_filled', columns: namesOf(cells), why });
   for (const [doubt, kind] of NOTE_KINDS) {
-    const columns = inDoubt(doubt).map(({ column }) => column.name);
+    const columns = namesOf(inDoubt(doubt));
     if (columns.length > 0) notes.push({ kind, columns });
   }
   for (const { column, cell, ofValue } of row) {
@@ -33,8 +34,10 @@ export function cellNotes(run: RunState, view: RowView): Note[] {
     const { verdict, note: why = '' } = ofValue;
     notes.push({ kind: 'cell_not_confirmed', column: column.name, value: cellText(cell), verdict, why });
   }
-  for (const [why, columns] of namesBy(row, (cell) => failedRepairOf(run, cell)))
-    notes.push(why ? { kind: 'repair_unfinished', columns, why } : { kind: 'repair_found_nothing', columns });
+  for (const [why, cells] of groupBy(row, (cell) => failedRepairOf(run, cell))) {
+    if (why === '') notes.push({ kind: 'repair_found_nothing', columns: namesOf(cells) });
+    else if (why !== undefined) notes.push({ kind: 'repair_unfinished', columns: namesOf(cells), why });
+  }
   return notes;
 }
 
@@ -45,11 +48,6 @@ function failedRepairOf(run: RunState, { position, cell }: RowCell): string | un
   return researchedCell(run, 'repair', position)?.ending ?? '';
 }
 
-function namesBy(row: RowCell[], reasonOf: (cell: RowCell) => string | undefined): Map<string, string[]> {
-  const names = new Map<string, string[]>();
-  for (const cell of row) {
-    const reason = reasonOf(cell);
-    if (reason !== undefined) names.set(reason, [...(names.get(reason) ?? []), cell.column.name]);
-  }
-  return names;
+function namesOf(cells: RowCell[]): string[] {
+  return cells.map(({ column }) => column.name);
 }

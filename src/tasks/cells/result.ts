@@ -5,6 +5,7 @@ import { type Correction, correctionsFor, laidOver } from '../../core/job/correc
 import { answeredAt } from '../../core/job/research-rules.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { distinct } from '../../core/mapping.js';
+import { numbered } from '../../core/text.js';
 import { claimsOf } from '../../evidence/claims.js';
 import { type Judgement, VERDICTS } from '../../evidence/verdicts.js';
 import type { CheckFindings } from '../check/task.js';
@@ -137,11 +138,6 @@ function worstOf(judgements: (Judgement | undefined)[]): Judgement {
 
 /** Numbers repeated names. A column whose definition was changed is stored twice under one name. */
 function withDistinctNames(columns: Column[]): Column[] {
-  const taken = new Set<string>();
-  return columns.map((column) => {
-    let { name } = column;
-    for (let copy = 2; taken.has(name); copy++) name = `${column.name} (${copy})`;
-    taken.add(name);
-    return { ...column, name };
-  });
+  const names = numbered(columns.map(({ name }) => name));
+  return columns.map((column, index) => ({ ...column, name: names[index] ?? column.name }));
 }

@@ -1,10 +1,17 @@
 /** Finds the differences between a row's earlier and new values, without a model. */
 import type { Difference, Statement } from '../../core/job/changes.js';
 import type { Evidence } from '../../core/job/claims.js';
-import { type Cell, cellCaveat, cellText, isSameText, isUnknown } from '../../core/job/columns.js';
+import {
+  type Cell,
+  cellCaveat,
+  cellText,
+  forColumns,
+  isSameText,
+  isUnknown,
+} from '../../core/job/columns.js';
 import { excerpt } from '../../core/text.js';
 import type { RowCell } from '../cells/result.js';
-import { cellsFor, type Knowledge } from './last-known.js';
+import type { Knowledge } from './last-known.js';
 import type { Answer, CompareOutput } from './prompts.js';
 
 const MOST_CLAIMS = 4;
@@ -25,10 +32,8 @@ export interface CellComparison {
 
 export function compareCells(known: Knowledge, row: RowCell[]): CellComparison {
   const found: CellComparison = { differences: [], changes: [], unknown: [], added: [], redefined: [] };
-  const earlier = cellsFor(
-    row.map(({ column }) => column),
-    known,
-  );
+  const columns = row.map(({ column }) => column);
+  const earlier = forColumns(columns, known.cells);
   for (const [index, { column, cell, correction }] of row.entries()) {
     const { name, description } = column;
     const last = earlier[index]?.cell;

@@ -2,8 +2,8 @@
  * The last known values of a row, however many nights back. Each comparison stores the values that its own night
  * lacks. So the next needs only its baseline, and older nights can be pruned.
  */
-import { isUnreadable } from '../../core/errors.js';
-import { type Cell, type Column, isUnknown, positionsIn } from '../../core/job/columns.js';
+import { ignoreUnreadable } from '../../core/errors.js';
+import { type Cell, type Column, forColumns, isUnknown } from '../../core/job/columns.js';
 import { hasAnswer } from '../../core/job/research-rules.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { claimsOf } from '../../evidence/claims.js';
@@ -59,7 +59,11 @@ export async function knowledgeAsOf(baseline: RunState, columns: Column[], load:
       knowledge = merge(knowledge, await knowledgeIn(run, load));
       const carried = carriedBy(run);
       if (carried) return merge(knowledge, carried);
-      if (columns.length > 0 ? cellsFor(columns, knowledge).every((cell) => cell?.isKnown) : knowledge.answer)
+      if (
+        columns.length > 0
+          ? forColumns(columns, knowledge.cells).every((cell) => cell?.isKnown)
+          : knowledge.answer
+      )
         break;
     }
     run = await earlierRun(referenceBefore(run), load);
@@ -70,18 +74,11 @@ export async function knowledgeAsOf(baseline: RunState, columns: Column[], load:
 /** The earlier values that tonight's comparison must store, because tonight's run does not know them. */
 export function toCarry(tonight: Knowledge, earlier: Knowledge): Knowledge {
   const known = tonight.cells.filter(({ isKnown }) => isKnown).map(({ column }) => column);
-  const replaced = cellsFor(known, earlier);
+  const replaced = forColumns(known, earlier.cells);
   return {
     cells: earlier.cells.filter((cell) => cell.isKnown && !replaced.includes(cell)).slice(0, MOST_COLUMNS),
     answer: tonight.answer || tonight.cells.length > 0 ? undefined : earlier.answer,
   };
-}
-
-export function cellsFor(columns: Column[], { cells }: Knowledge): (KnownCell | undefined)[] {
-  const stored = cells.map(({ column }) => column);
-  return positionsIn(stored, columns).map((position) =>
-    position === undefined ? undefined : cells[position],
-  );
 }
 
 /** Undefined if it has been pruned or damaged, or its id is now another job's. */
@@ -90,10 +87,8 @@ export async function earlierRun(
   load: Load,
 ): Promise<RunState | undefined> {
   if (!reference) return undefined;
-  const run = await load(reference.id).catch((error: unknown) => {
-    if (!isUnreadable(error)) throw error;
-  });
-  return run && run.header?.fingerprint === reference.fingerprint ? run : undefined;
+  const run = await load(reference.id).catch(ignoreUnreadable);
+  return run?.header?.fingerprint === reference.fingerprint ? run : undefined;
 }
 
 export function answerIn(run: RunState): Answer {
@@ -113,10 +108,8 @@ function carriedBy({ sideRuns }: RunState): Knowledge | undefined {
 
 /** An older cell fills in for a newer one that is not known, and takes the newer one's name. */
 function merge(newer: Knowledge, older: Knowledge): Knowledge {
-  const matches = cellsFor(
-    newer.cells.map(({ column }) => column),
-    older,
-  );
+  const columns = newer.cells.map(({ column }) => column);
+  const matches = forColumns(columns, older.cells);
   const cells = newer.cells.map((own, index) => {
     const match = matches[index];
     return !own.isKnown && match?.isKnown ? { ...match, column: own.column } : own;

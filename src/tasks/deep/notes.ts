@@ -18,7 +18,7 @@ import { statementLine, writePrompt } from './prompts.js';
 const PART_BYTES = 400_000;
 
 export function notesOf(subject: string, run: RunState): Findings {
-  const passages = citedTextsOf(run, run.result?.outcome.status);
+  const passages = citedTextsOf(run);
   return {
     runId: run.id,
     subject,

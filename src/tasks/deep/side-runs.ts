@@ -12,9 +12,8 @@ import type { Side } from '../task.js';
 
 /** Whether a branch has ended with something that the report can use. */
 export function isUsable(branch: Side<BranchAbout>): boolean {
-  const status = branch.run.result?.outcome.status;
-  if (hasFullContext(branch)) return citedTextsOf(branch.run, status).some(({ claims }) => claims.length > 0);
-  return status === 'completed' || hasUsedItsShare(branch);
+  if (hasFullContext(branch)) return citedTextsOf(branch.run).some(({ claims }) => claims.length > 0);
+  return branch.run.result?.outcome.status === 'completed' || hasUsedItsShare(branch);
 }
 
 /** Whether a branch has filled its context window. Another try would not help, so the report uses what it has. */

@@ -1,5 +1,4 @@
 /** The last step: one report from all that the branches found, and how the run has ended. */
-import { textAfterTools } from '../../core/conversation/blocks.js';
 import type { CitedText } from '../../core/job/claims.js';
 import { type BranchAbout, type DeepReport, writerMicros } from '../../core/job/deep.js';
 import type { Findings } from '../../core/job/research.js';
@@ -65,9 +64,7 @@ export const write: SideTask<Writing, DeepReport> = {
     const findings: DeepReport = {
       passages: [...bodyOf(material, writer), ...listOf('Not covered', material.notCovered)],
       json:
-        writer?.job.outputSchema && ending.status === 'completed'
-          ? textAfterTools(writer.conversation.segments.at(-1)?.message.content ?? [])
-          : undefined,
+        writer?.job.outputSchema && ending.status === 'completed' ? writer.conversation.lastText : undefined,
       writer: writer?.conversation.carried.length ? writer.id : undefined,
       notCovered: material.notCovered,
       notes: [
@@ -126,14 +123,12 @@ function endingFor({ branches, notes }: Material, writer: RunState | undefined):
 
 /** The writer's text with the quotes as the branches found them or, until there is some, the branches' own. */
 function bodyOf({ notes, branches }: Material, writer: RunState | undefined): CitedText[] {
-  const written = writer
-    ? citedTextsOf(writer, writer.result?.outcome.status).filter(({ text }) => !isBlank(text))
-    : [];
+  const written = writer ? citedTextsOf(writer).filter(({ text }) => !isBlank(text)) : [];
   if (written.length === 0) {
     const found = branches
       .filter(({ run }) => run.execution)
       .flatMap(({ about, run }) => {
-        const passages = citedTextsOf(run, run.result?.outcome.status).filter(({ text }) => !isBlank(text));
+        const passages = citedTextsOf(run).filter(({ text }) => !isBlank(text));
         return passages.length > 0
           ? [{ text: `## ${escapeMarkdown(excerpt(about.question, 300))}`, claims: [] }, ...passages]
           : [];

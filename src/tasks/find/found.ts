@@ -59,8 +59,7 @@ export async function foundSoFar({
 export function foundIn(sightings: Sighting[], same: string[][], exclude: string[]): Found {
   const rootOf = rootsOf(same);
   const names = new Map<string, Sighting | Named>();
-  for (const [key, [first]] of groupBy(sightings, ({ name }) => keyOf(name)))
-    if (first) names.set(key, first);
+  for (const [key, [first]] of groupBy(sightings, ({ name }) => keyOf(name))) names.set(key, first);
   const byRoot = groupBy(sightings, ({ name }) => rootOf(keyOf(name)));
   const excluded = new Set<string>();
   for (const name of exclude) {
@@ -70,7 +69,7 @@ export function foundIn(sightings: Sighting[], same: string[][], exclude: string
   }
   const entities = [...byRoot].map(([root, seen]): Entity => {
     const proof = seen.filter(({ match, claims }) => match === 'yes' && claims.length > 0);
-    const { name = '' } = proof[0] ?? seen[0] ?? {};
+    const { name } = proof[0] ?? seen[0];
     return {
       name,
       sightings: seen,

@@ -1,4 +1,5 @@
 /** Which names are plainly the same, and which are alike enough to show to a model. */
+import { groupBy } from '../../core/mapping.js';
 
 const LEGAL_FORMS = new Set(
   (
@@ -50,15 +51,10 @@ function wordsOf(name: string): string[] {
  */
 export function lookalikesIn(names: Map<string, Named>): string[][] {
   if (names.size <= MOST.request) return [[...names.keys()]];
-  const byClue = new Map<string, string[]>();
-  for (const [key, named] of names) {
-    for (const clue of cluesOf(named)) {
-      const sharing = byClue.get(clue) ?? [];
-      sharing.push(key);
-      byClue.set(clue, sharing);
-    }
-  }
-  return [...byClue.values()].filter(({ length }) => length > 1 && length <= MOST.sharing);
+  const clues = [...names].flatMap(([key, named]) => [...cluesOf(named)].map((clue) => ({ key, clue })));
+  return [...groupBy(clues, ({ clue }) => clue).values()]
+    .filter(({ length }) => length > 1 && length <= MOST.sharing)
+    .map((sharing) => sharing.map(({ key }) => key));
 }
 
 /** Packs sets into as few requests as they fit, and leaves out those that an `earlier` request has held whole. */
