@@ -1,6 +1,7 @@
 /** A sheet that a person hands back: its columns are found by title, and its rows by what they are about. */
 import { LonghaulError } from '../core/errors.js';
 import { unguarded } from '../core/formula-guard.js';
+import { isJobStatus } from '../core/job/batch-result.js';
 import type { ReviewNote } from '../core/job/notes.js';
 import { groupBy } from '../core/mapping.js';
 import { excerpt } from '../core/text.js';
@@ -27,13 +28,17 @@ interface IdentifyingColumn {
 export class ReturnedSheet {
   /** The rows of the sheet that are rows of the batch, hidden or not. */
   readonly matched: MatchedRow[] = [];
+  /** Longhaul wrote it, so a cell that is empty has been emptied. */
+  readonly isResults: boolean;
   readonly #unmatched: Row[] = [];
 
   private constructor(
     readonly path: string,
     private readonly sheet: Table,
     private readonly table: BatchTable,
-  ) {}
+  ) {
+    this.isResults = sheet.header.cells.includes(STAMP_TITLE) || hasJobStatuses(sheet, table);
+  }
 
   static async read(path: string, table: BatchTable): Promise<ReturnedSheet> {
     const titles = [...table.ownTitles, ...table.titles.values(), ...table.titles.keys()];
@@ -62,12 +67,6 @@ export class ReturnedSheet {
   get isAudit(): boolean {
     const has = (title: string): boolean => this.positionOf(title) !== undefined;
     return has('key') && has('column') && (has('right') || has('correct value')) && !this.isResults;
-  }
-
-  /** Longhaul wrote it, so a cell that is empty has been emptied. */
-  get isResults(): boolean {
-    const has = (title: string): boolean => this.sheet.header.cells.includes(title);
-    return has(STAMP_TITLE) || this.table.statusTitles.every(has);
   }
 
   positionOf(title: string): number | undefined {
@@ -184,6 +183,13 @@ export class ReturnedSheet {
     });
     return [key, subject, byKey('key', 'id')].find((columns) => columns.length > 0) ?? [];
   }
+}
+
+/** A person's own sheet can have columns called `status` and `cost` too, so the statuses must be those of jobs. */
+function hasJobStatuses({ header, rows }: Table, { statusTitles }: BatchTable): boolean {
+  const [statusAt = -1, costAt = -1] = statusTitles.map((title) => header.cells.indexOf(title));
+  const statuses = rows.map(({ cells }) => cells[statusAt]).filter(Boolean);
+  return costAt >= 0 && statuses.length > 0 && statuses.every(isJobStatus);
 }
 
 /** Without its case, and without the zeros that a spreadsheet drops from 007. */

@@ -5,6 +5,24 @@ import type { LiveStatus, Lost, Status } from './result.js';
 
 export type JobStatus = Status | LiveStatus | 'not_started';
 
+const JOB_STATUSES: Record<JobStatus, true> = {
+  completed: true,
+  aborted: true,
+  truncated: true,
+  needs_approval: true,
+  cancelled: true,
+  refused: true,
+  failed: true,
+  running: true,
+  waiting: true,
+  interrupted: true,
+  not_started: true,
+};
+
+export function isJobStatus(text = ''): boolean {
+  return Object.hasOwn(JOB_STATUSES, text);
+}
+
 export interface BatchJobResult {
   key: string;
   id: string;
