@@ -181,6 +181,17 @@ it('keeps a correction until research agrees with it, through repairs, bad night
   ]);
 });
 
+it('takes a correction to another tag by the option that it offers, which buys nothing and ends the warning', async () => {
+  const { night, out } = table(['Acme']);
+  await (await night()).batch.correct(typing(out, { Acme: { staff: '7' } }));
+  const { warnings } = await (await night({}, { tag: 'legal' })).batch.result();
+  const bought = api.requests.length;
+  const [, reuse] = /leaves out 1 correction.* --reuse (\S+)/.exec(warnings[0]);
+  const { batch, Acme } = await night({ again: false, reuse }, { tag: 'legal' });
+  expect([Acme.cells.staff.value, (await batch.result()).warnings]).toEqual([7, []]);
+  expect(api.requests).toHaveLength(bought);
+});
+
 it.each(['=Fir', "'=Fir"])('knows the row %s in a CSV sample, whose formulas are guarded', async (name) => {
   const { batch } = await table([name]).night();
   const csv = join(tempFolder(), 'sample.csv');

@@ -3,6 +3,7 @@
  * decides which execution is current; the workflow is then made to match it.
  */
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import type { Client } from '@temporalio/client';
 import { ignoreUnreadable } from '../core/errors.js';
 import { lacksWorker } from '../core/job/result.js';
@@ -148,13 +149,15 @@ function isOutOfTime(log: Log): boolean {
 
 /**
  * Stores a manifest that was edited in a way that buys nothing, such as a comment in the sheet, so that the results
- * show it.
+ * show it. The same goes for the notes of its planning, one of which this command may have settled.
  */
 async function keepEditedManifest(context: Context, start: Start): Promise<void> {
   if (start.kind === 'run' || !start.manifest) return;
   const { log, terms } = start;
   const { plan, result } = log.state;
-  if (!result || plan.manifest === terms.manifest) return;
+  const planned = new Set(plan.series?.notes?.map(canonicalJson));
+  const hasSameNotes = isDeepStrictEqual(planned, new Set(terms.series?.notes?.map(canonicalJson)));
+  if (!result || (plan.manifest === terms.manifest && hasSameNotes)) return;
   const execution = { ...placementOf(plan), token: randomUUID() };
   if (!(await beginExecution(context.store, start, execution, () => log.state.result === result))) return;
   const status = result.overview.status === 'cancelled' ? 'cancelled' : undefined;
@@ -162,7 +165,7 @@ async function keepEditedManifest(context: Context, start: Start): Promise<void>
     id: log.state.id,
     execution: execution.token,
     status,
-    notes: result.outcome.notes,
+    notes: result.outcome.notes.filter((note) => !planned.has(canonicalJson(note))),
   });
 }
 

@@ -201,6 +201,8 @@ function sentenceOf(note: Note): string {
       return `The column "${excerpt(note.column, 100)}" is gone, so this table leaves out its ${plural(note.count, 'correction')}. A renamed column is recognised only by an unchanged description that no other has had. Bring it back, or correct the new values.`;
     case 'corrected_rows_changed':
       return `This table leaves out ${plural(note.count, 'correction')} of rows that have been edited or removed. Corrections made under a --key outlast edits of the other cells.`;
+    case 'corrected_under_other_tag':
+      return `This table leaves out ${plural(note.count, 'correction')} that its file has ${note.tag === null ? 'without a tag' : `under the tag ${note.tag}`}. To bring corrections along, run \`longhaul batch\` on the file once, with --reuse ${note.batch} and its present tag and columns. With --first 1, that researches at most one row.`;
     case 'nights_missed':
       return note.count === 1
         ? `The night that was due at ${note.last} did not run.`

@@ -11,7 +11,7 @@ import { cellsToBuy } from './cells-to-buy.js';
 import { type BatchComparison, findBaselines, keepsBaselines } from './comparison.js';
 import { correctedSeriesOf } from './corrections.js';
 import { type Earlier, Finder } from './finder.js';
-import { notesOfLostCorrections } from './lost-corrections.js';
+import { notesOfLostCorrections, notesOfOtherTag } from './lost-corrections.js';
 import { DEFAULT_MAX_AGE_MS, type SeriesRequest } from './request.js';
 import { type Choice, choose, fieldsOf, type OwnJob, type Rules } from './reuse-rule.js';
 import { withSharedMarked } from './shared-descriptions.js';
@@ -77,7 +77,11 @@ export async function planSeries(reader: Reader, own: BatchLog, given: SeriesReq
   const inScope = toRun.slice(0, request.first).map((job) => ({ ...job, run: entries[job.index]?.run }));
   const columns = await cellsToBuy(reader.store, inScope);
   const buying = buyingOf(choices.slice(0, request.first), columns, maxAgeMs);
-  const notes = await notesOfLostCorrections(reader.store, corrections.state, entries, earlier.before?.id);
+  const before = earlier.before?.id;
+  const notes = [
+    ...(await notesOfLostCorrections(reader.store, corrections.state, entries, before)),
+    ...(await notesOfOtherTag(reader.store, corrections.state, request, { own: id, before })),
+  ];
   const { unreadable } = finder;
   return {
     entries,

@@ -8,6 +8,7 @@ import { resultRecord } from '../../src/core/job/summary.js';
 import { dryRun } from '../../src/lifecycle/costs/dry-run.js';
 import { writeResults } from '../../src/lifecycle/delivery.js';
 import { readBatch } from '../../src/queries/batch-summary.js';
+import { describeNote } from '../../src/render/notes.js';
 import { buyingNotice } from '../../src/render/notices.js';
 import { stampText } from '../../src/render/sheet/stamp.js';
 import { correct } from '../../src/review/correct.js';
@@ -40,7 +41,7 @@ function table() {
     const { cells } = (await readBatch(context, batch.log, { whole: true, withCells: true })).result.jobs[0];
     return Object.fromEntries(Object.entries(cells).map(([name, { value }]) => [name, value]));
   }
-  return { night, handBack, values, notices, context, folder, wait };
+  return { night, handBack, values, notices, context, folder, wait, run };
 }
 
 it('does not take a sheet for its own, and a blank for an edit, because of columns called status and cost', async () => {
@@ -58,6 +59,23 @@ it('does not take a sheet for its own, and a blank for an edit, because of colum
   };
   expect(await edits('id,status,cost\na,open,\n')).toEqual([['status', 'open']]);
   expect(await edits('id,status,cost,status (2),cost (2)\na,open,,completed,1\n')).toEqual([['cost', null]]);
+});
+
+it.each([
+  ['a,,open,9', []],
+  ['a,,,', []],
+  ['a,,completed,9\nb,,open,9', []],
+  ['a,,completed,1\nadded,,,', [null]],
+])('takes a blank for an edit only where the statuses are its own: %j', async (rows, values) => {
+  const { night, context, folder } = table();
+  const columns = { ceo: 'Its head' };
+  const { log, run } = await night(columns);
+  const findings = { columns: columnsOf(columns), cells: [{ value: 'Ann', claims: [] }] };
+  await run.append(() => ({ type: 'task', task: 'cells', isWhole: true, findings }));
+  await run.append((state) => resultRecord(state, { status: 'completed' }));
+  writeFileSync(join(folder, 'mine.csv'), `id,ceo,status,cost\n${rows}\n`);
+  const { corrections } = await correct(context, log, join(folder, 'mine.csv'));
+  expect(corrections.map(({ value }) => value)).toEqual(values);
 });
 
 it('keeps a correction from a column that had the same description', async () => {
@@ -317,4 +335,50 @@ it('says that a correction is out of use which was made in the sheet of an older
   await correct(context, log, join(folder, 'old.csv'));
   wait(24);
   expect((await night({ city: 'Its city' })).notes).toEqual([GONE]);
+});
+
+it('keeps corrections on another task queue', async () => {
+  const { night, handBack, values } = table();
+  await night({ ceo: 'Its head' }, {}, { taskQueue: 'first' });
+  await handBack({ ceo: 'Ann' });
+  const { bought, notes } = await night({ ceo: 'Its head' }, {}, { taskQueue: 'second' });
+  expect([bought, notes, await values()]).toEqual([['a'], [], { ceo: 'Ann' }]);
+});
+
+it.each([
+  ['a key', 'a', undefined, 'legal'],
+  ['no key', undefined, 'legal', 'sales'],
+  ['no key', undefined, 'legal', undefined],
+])('says how to bring along the correction of a row with %s (%s) from tag %s to %s', async (_, key, from, to) => {
+  const { night, values, context, folder, wait } = table();
+  const under = (tag, options) => night({ ceo: 'Its head' }, { id: key, tag }, options);
+  const { id, log } = await under(from);
+  await writeResults(context, log, folder);
+  const sheet = join(folder, 'results.csv');
+  writeFileSync(sheet, readFileSync(sheet, 'utf8').replace(',not filled,', ',Ann,'));
+  await correct(context, log, sheet);
+
+  const { notes } = await under(to);
+  expect(notes).toEqual([{ kind: 'corrected_under_other_tag', batch: id, tag: from ?? null, count: 1 }]);
+  expect(await values()).toEqual({ ceo: null });
+  // Two teams that take turns with one file hear of it once.
+  wait(24);
+  expect([(await under(from)).notes, (await under(to)).notes]).toEqual([[], []]);
+
+  wait(24);
+  const [, reuse] = /--reuse (\S+)/.exec(describeNote(notes[0]));
+  expect([(await under(to, { reuse })).notes, await values()]).toEqual([[], { ceo: 'Ann' }]);
+});
+
+it('says that --reuse has no row for a correction, and keeps that for when the row is back', async () => {
+  const { night, handBack, values, wait, run } = table();
+  const [columns, file] = [{ ceo: 'Its head' }, '/moved/firms.csv'];
+  const { id } = await night(columns);
+  await handBack({ ceo: 'Ann' });
+  const notesWithoutRow = async () => (await run(['b'], { job: { columns }, file, reuse: id })).notes;
+  expect(await notesWithoutRow()).toEqual([{ kind: 'corrected_rows_changed', count: 1 }]);
+  wait(24);
+  expect(await notesWithoutRow()).toEqual([]);
+  await night(columns, {}, { file });
+  expect(await values()).toEqual({ ceo: 'Ann' });
 });

@@ -152,6 +152,8 @@ export type BatchNote =
   | { kind: 'corrected_column_changed'; column: string; count: number }
   | { kind: 'corrected_column_gone'; column: string; count: number }
   | { kind: 'corrected_rows_changed'; count: number }
+  /** `batch` is the file's last one, which ran under `tag`. */
+  | { kind: 'corrected_under_other_tag'; batch: string; tag: string | null; count: number }
   | { kind: 'nights_missed'; count: number; first: string; last: string }
   | { kind: 'schedule_files_changed'; schedule: string; file: string; changed: string[] }
   | { kind: 'first_jobs_only'; jobs: number; costUsd: number; left: number; estimatedTotalUsd: number };
