@@ -43,6 +43,19 @@ describe('an edited file', () => {
     expect((await cli(['show', first.id, '--json'])).json()).toMatchObject({ costUsd: 4, jobs: first.jobs });
   });
 
+  it('says without a budget what the jobs with work left can spend, and leaves out the reused ones', async () => {
+    const options = { file: newFile(), limits: { maxCostUsd: 2 } };
+    const jobs = many(4, paid);
+    const ceilingOf = async (some, more) => {
+      await runBatch(some, { ...options, ...more });
+      return /no --budget.* add up to (\S+)\.$/.exec(notices.at(-1))?.[1];
+    };
+    expect(await ceilingOf(jobs.slice(0, 3), { first: 1 })).toBe('$2.00');
+    expect(await ceilingOf(jobs.slice(0, 3))).toBe('$4.00');
+    expect(await ceilingOf(jobs)).toBe('$2.00');
+    expect(await ceilingOf([...jobs, jobOf(paid)], { budgetUsd: 5 })).toBeUndefined();
+  });
+
   it('is not bought a second time by `resume --all`, when it was edited after a kill', async () => {
     const { cli, start, play, file } = await terminal();
     const held = gate();

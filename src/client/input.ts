@@ -2,7 +2,6 @@
 import { access, constants } from 'node:fs/promises';
 import type { BatchJob, Job } from '../core/job/job.js';
 import type { readBatchFile as readBatch } from '../jobs/files/batch-file.js';
-import type { BatchSettingOptions } from '../lifecycle/batch-plan.js';
 import type { ComingResults } from '../render/folder/inputs.js';
 
 export type { ComingResults };
@@ -32,16 +31,6 @@ export async function checkJobOf(file: string, job: Job): Promise<void> {
 export async function toolNamesIn(module: string): Promise<string[]> {
   const tools = await (await import('../tools/load.js')).loadTools(module);
   return tools.map(({ name }) => name);
-}
-
-/** What the jobs' own cost limits add up to. */
-export async function limitsOfJobs(jobs: readonly BatchJob[], options: BatchSettingOptions): Promise<number> {
-  const [{ limitsIn }, { settingsFrom }] = await Promise.all([
-    import('../jobs/schema.js'),
-    import('../lifecycle/batch-plan.js'),
-  ]);
-  const settings = settingsFrom(options);
-  return jobs.reduce((sum, job) => sum + limitsIn(settings, job).maxCostUsd, 0);
 }
 
 /** Refuses an output folder in which the results would take the place of an input. It is created if it `isLocal`. */

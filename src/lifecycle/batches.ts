@@ -2,14 +2,23 @@
 import { resolve } from 'node:path';
 import pRetry from 'p-retry';
 import { lacksWorker } from '../core/job/result.js';
-import { type BatchHeader, type BatchTerms, type ManifestEntry, sharedTag } from '../core/log/batch.js';
+import {
+  type BatchHeader,
+  type BatchTerms,
+  type ManifestEntry,
+  type ManifestJob,
+  sharedTag,
+} from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob } from '../core/job/job.js';
+import { sumUsd, toUsd } from '../core/usage.js';
 import { durationMs } from '../jobs/duration.js';
 import { dateOf } from '../jobs/freeze.js';
+import { limitsIn } from '../jobs/schema.js';
+import { limitsLeftOf, summarise } from '../queries/batch-summary.js';
 import { load } from '../queries/reader.js';
 import { describeNote } from '../render/notes.js';
-import { buyingNotice, comparisonNotice } from '../render/notices.js';
+import { buyingNotice, comparisonNotice, noBudgetNotice } from '../render/notices.js';
 import { bringCorrections } from '../series/corrections.js';
 import { planSeries, type SeriesPlan } from '../series/plan.js';
 import { checkRequest, type SeriesRequest } from '../series/request.js';
@@ -104,7 +113,25 @@ async function prepareBatch(
     await joinSeries(store, request.series, log.state.id);
   }
   await adoptBatch(store, request.series, log.state);
-  return { start, options: { taskQueue: options.taskQueue, notice: buyingNotice(planned.buying) } };
+  let notice = buyingNotice(planned.buying);
+  if (settings.budgetUsd === null)
+    notice += ` ${noBudgetNotice(await ceilingOf(context, log, start.terms, planned))}`;
+  return { start, options: { taskQueue: options.taskQueue, notice } };
+}
+
+/** What the jobs with work left may still spend under their own limits. Only jobs that have a run are read. */
+async function ceilingOf(
+  context: Context,
+  log: BatchLog,
+  terms: BatchTerms,
+  plan: SeriesPlan,
+): Promise<number> {
+  const jobs = plan.toRun.slice(0, terms.first);
+  const isNew = ({ index }: ManifestJob): boolean => !log.state.execution && !plan.entries[index]?.run;
+  const entries = jobs.filter((job) => !isNew(job));
+  const { work } = await summarise(context, log, terms, { entries, isIdle: true });
+  const ofNew = jobs.filter(isNew).map(({ job }) => limitsIn(terms, job).maxCostUsd);
+  return sumUsd([...ofNew, ...limitsLeftOf(work).map(toUsd)]);
 }
 
 /** Plans a batch against its series, and says what could not be read and what it is compared with. */

@@ -130,6 +130,11 @@ export function addJob(summary: BatchSummary, view: JobView, terms: BatchTerms &
   if (resumable) summary.resumable.push({ ...spender, ...resumable });
 }
 
+/** What each of these jobs may still spend under its own limit, in micro-dollars. */
+export function limitsLeftOf(work: PlannedJob[]): number[] {
+  return work.map(({ limitMicros, spentMicros }) => Math.max(0, limitMicros - spentMicros));
+}
+
 /** The cells that a row shows: those of its answer or its last answer, with its corrections. */
 export function cellsOfJob({ entry, row, run, last, outline }: JobView): Record<string, Cell> | undefined {
   if (outline) return outline.cells;

@@ -92,6 +92,10 @@ export function buyingNotice({ maxAgeMs, done, reused, from, toBuy, columns }: B
     .join(' ');
 }
 
+export function noBudgetNotice(ceilingUsd: number): string {
+  return `There is no --budget. The limits of the jobs with work left add up to ${dollars(ceilingUsd)}.`;
+}
+
 /** What `repair` says before it spends. */
 export function repairNotice(columns: ColumnBuying[]): string {
   return cellSentences(columns).join(' ') || 'No cell is left to repair.';

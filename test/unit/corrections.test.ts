@@ -349,26 +349,29 @@ it.each([
   ['a key', 'a', undefined, 'legal'],
   ['no key', undefined, 'legal', 'sales'],
   ['no key', undefined, 'legal', undefined],
-])('says how to bring along the correction of a row with %s (%s) from tag %s to %s', async (_, key, from, to) => {
-  const { night, values, context, folder, wait } = table();
-  const under = (tag, options) => night({ ceo: 'Its head' }, { id: key, tag }, options);
-  const { id, log } = await under(from);
-  await writeResults(context, log, folder);
-  const sheet = join(folder, 'results.csv');
-  writeFileSync(sheet, readFileSync(sheet, 'utf8').replace(',not filled,', ',Ann,'));
-  await correct(context, log, sheet);
+])(
+  'says how to bring along the correction of a row with %s (%s) from tag %s to %s',
+  async (_, key, from, to) => {
+    const { night, values, context, folder, wait } = table();
+    const under = (tag, options) => night({ ceo: 'Its head' }, { id: key, tag }, options);
+    const { id, log } = await under(from);
+    await writeResults(context, log, folder);
+    const sheet = join(folder, 'results.csv');
+    writeFileSync(sheet, readFileSync(sheet, 'utf8').replace(',not filled,', ',Ann,'));
+    await correct(context, log, sheet);
 
-  const { notes } = await under(to);
-  expect(notes).toEqual([{ kind: 'corrected_under_other_tag', batch: id, tag: from ?? null, count: 1 }]);
-  expect(await values()).toEqual({ ceo: null });
-  // Two teams that take turns with one file hear of it once.
-  wait(24);
-  expect([(await under(from)).notes, (await under(to)).notes]).toEqual([[], []]);
+    const { notes } = await under(to);
+    expect(notes).toEqual([{ kind: 'corrected_under_other_tag', batch: id, tag: from ?? null, count: 1 }]);
+    expect(await values()).toEqual({ ceo: null });
+    // Two teams that take turns with one file hear of it once.
+    wait(24);
+    expect([(await under(from)).notes, (await under(to)).notes]).toEqual([[], []]);
 
-  wait(24);
-  const [, reuse] = /--reuse (\S+)/.exec(describeNote(notes[0]));
-  expect([(await under(to, { reuse })).notes, await values()]).toEqual([[], { ceo: 'Ann' }]);
-});
+    wait(24);
+    const [, reuse] = /--reuse (\S+)/.exec(describeNote(notes[0]));
+    expect([(await under(to, { reuse })).notes, await values()]).toEqual([[], { ceo: 'Ann' }]);
+  },
+);
 
 it('says that --reuse has no row for a correction, and keeps that for when the row is back', async () => {
   const { night, handBack, values, wait, run } = table();

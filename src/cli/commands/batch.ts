@@ -1,4 +1,3 @@
-import { limitsOfJobs } from '../../client/input.js';
 import { dollars, plural } from '../../core/text.js';
 import type { DryRun } from '../../index.js';
 import { buyingNotice } from '../../render/notices.js';
@@ -7,7 +6,7 @@ import { EXIT } from '../exit-codes.js';
 import { type BatchFlags, batchTermsOf, outOf, type ReadFlags, type StartFlags } from '../flags.js';
 import { sessionFor, withSession } from '../session.js';
 import { checkOutFolder, readBatchJobs, runOptionsOf } from '../starting.js';
-import { print, printJson, say } from '../terminal.js';
+import { print, printJson } from '../terminal.js';
 import { followBatch } from '../views/batch.js';
 import { table } from '../views/table.js';
 
@@ -45,10 +44,6 @@ export async function batch(file: string, flags: Flags): Promise<number> {
       compares: options.since !== undefined,
     });
     if (canAsk && !flags.yes && !flags.demo) await confirmBatch(await longhaul.dryRunBatch(jobs, options));
-    if (flags.budget === undefined) {
-      const limitsUsd = await limitsOfJobs(jobs.slice(0, first), options);
-      say(`There is no --budget. The jobs' own limits add up to ${dollars(limitsUsd)}.`);
-    }
     return followBatch(await longhaul.batch(jobs, options), flags);
   });
 }

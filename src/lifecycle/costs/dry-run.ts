@@ -9,7 +9,7 @@ import { toMicros, toUsd } from '../../core/usage.js';
 import { dateOf } from '../../jobs/freeze.js';
 import { newId } from '../../jobs/identity.js';
 import { promptOf } from '../../jobs/prompt.js';
-import { summarise } from '../../queries/batch-summary.js';
+import { limitsLeftOf, summarise } from '../../queries/batch-summary.js';
 import { load } from '../../queries/reader.js';
 import { type BatchOptions, checkBatchCommand, planWithNotices } from '../batches.js';
 import { assertSameJob } from '../begin.js';
@@ -70,7 +70,7 @@ export async function dryRun(
 
   const work = allWork.filter(({ isOnlyTasks }) => !isOnlyTasks);
   const { budgetUsd, concurrency } = settings;
-  const limits = allWork.map(({ limitMicros, spentMicros }) => Math.max(0, limitMicros - spentMicros));
+  const limits = limitsLeftOf(allWork);
   const smallest = limits.reduce((least, micros) => Math.min(least, micros), Infinity);
   const takeWholeLimits = budgetUsd !== null && allWork.every(({ needsWholeLimit }) => needsWholeLimit);
   const fitting = takeWholeLimits ? Math.max(1, Math.floor(toMicros(budgetUsd) / smallest)) : Infinity;
