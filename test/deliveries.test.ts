@@ -2,9 +2,10 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { blocks } from '../src/testing/index.js';
+import { trapFor } from './chaos/traps.js';
 import { webhook } from './support/batches.js';
 import { terminal } from './support/cli.js';
-import { answer, gate } from './support/world.js';
+import { answer, gate, uniqueId } from './support/world.js';
 
 it.for(['run', 'batch'])(
   'calls the webhook of a foreground %s only when its report is there',
@@ -34,6 +35,31 @@ it('tells the webhook, and prints the result, when the folder cannot be written'
   const { code, json } = await done;
   expect([code, json().counts]).toEqual([1, { completed: 1 }]);
   expect(posts).toMatchObject([{ report: null, warnings: [expect.stringContaining('disk/out')] }]);
+});
+
+it('gives its files, by `resume --all`, to work that was killed just after its result, and sends nothing', async () => {
+  const user = await terminal();
+  const { cli, play, file, cwd, api } = user;
+  const trap = trapFor(user);
+  const [run, batch] = [uniqueId('run'), uniqueId('batch')];
+  const jobs = file('jobs.json', [{ prompt: play([answer()]).prompt }, { prompt: 'Not reached' }]);
+  // `resume ID` would try the run again, and start the batch's second job.
+  for (const [id, ...command] of [
+    [run, 'run', play([{ error: 400, message: 'No.' }]).prompt],
+    [batch, 'batch', jobs, '--first', '1'],
+  ]) {
+    trap.set({ point: 'complete', needles: ['"type":"result"', `/${id}/0`], signal: 'SIGKILL' });
+    expect(await cli([...command, '--id', id, '--out', id], trap.env)).toMatchObject({ code: null });
+  }
+  const pages = () => [run, batch].map((id) => existsSync(join(cwd, id, 'report.html')));
+  expect(pages()).toEqual([false, false]);
+
+  const resumed = await cli(['resume', '--all', '--json']);
+  expect(resumed.stderr).toContain(`${run} had ended (failed) without its files. Report: `);
+  expect([resumed.json(), pages(), api.requests.length]).toEqual([[{ id: run }, { id: batch }], [true, true], 2]);
+  rmSync(join(cwd, run), { recursive: true });
+  expect((await cli(['resume', '--all'])).stderr).toBe('Nothing is interrupted.\n');
+  expect((await cli(['show', `${batch}.2`])).stderr).toContain(`is not_started, so it has no run yet`);
 });
 
 it("never lets a server's words begin a line of standard error", async () => {

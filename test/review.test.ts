@@ -6,6 +6,7 @@ import { stringify } from 'csv-stringify/sync';
 import { readXlsx } from 'hucre/xlsx';
 import { beforeEach, expect, it } from 'vitest';
 import { workbookOf } from './fixtures/workbooks.js';
+import { webhook } from './support/batches.js';
 import { eventually, terminal } from './support/cli.js';
 import { historiesOf, library, readable } from './support/library.js';
 import { purchases, researcher } from './support/rows.js';
@@ -190,6 +191,19 @@ it('takes a correction to another tag by the option that it offers, which buys n
   const { batch, Acme } = await night({ again: false, reuse }, { tag: 'legal' });
   expect([Acme.cells.staff.value, (await batch.result()).warnings]).toEqual([7, []]);
   expect(api.requests).toHaveLength(bought);
+});
+
+it.each(['out', 'clientOut'])('shows in %s a correction that came after the files and before the result', async (kind) => {
+  let answer;
+  const { posts, url } = await webhook(new Promise((resolve) => (answer = resolve)));
+  const [file, out] = [`${uniqueId('table')}.csv`, tempFolder()];
+  const batch = await longhaul.batch(jobsOf(['Acme'], file), { file, [kind]: out, webhook: url });
+  const ended = kind === 'out' ? batch.ended() : batch.deliver(out, batch.ended());
+  await eventually(() => expect(posts).toHaveLength(1));
+  await batch.correct(typing(out, { Acme: { staff: '7' } }));
+  answer(200);
+  await ended;
+  expect(staffIn(out)).toEqual(['7']);
 });
 
 it.each(['=Fir', "'=Fir"])('knows the row %s in a CSV sample, whose formulas are guarded', async (name) => {

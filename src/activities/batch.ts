@@ -1,4 +1,5 @@
 import { activityInfo, getClient, log as logger } from '@temporalio/activity';
+import { messageOf } from '../core/errors.js';
 import type { BatchResult } from '../core/job/batch-result.js';
 import type { ExecutionEnd, OpenedBatch, PlannedJob, PoolRules } from '../core/pool/protocol.js';
 import { PAGE_SIZE } from '../core/log/batch.js';
@@ -7,6 +8,7 @@ import { SHARE_RULES } from '../core/pool/shares.js';
 import type { Ref } from '../core/protocol.js';
 import { toMicros } from '../core/usage.js';
 import { capWarningsAtStart } from '../lifecycle/costs/forecast.js';
+import { isOutdated, writeResults } from '../lifecycle/delivery.js';
 import { endBatch } from '../lifecycle/end.js';
 import { liveStatus } from '../lifecycle/temporal/liveness.js';
 import { beginNight } from '../lifecycle/schedules/begin-night.js';
@@ -97,6 +99,11 @@ export async function finishBatch(
   if (!result) throw superseded(input);
   if (hasEndedNow)
     logger.info('Batch ended', { id: input.id, ...result.outcome.counts, costUsd: result.outcome.costUsd });
+  const { out } = log.state.plan;
+  if (out !== null && (await isOutdated(store, log, input.execution)))
+    await writeResults(readerOf(store), log, out).catch((error: unknown) => {
+      logger.warn(messageOf(error), { id: input.id });
+    });
   return withWarnings(result.outcome);
 }
 

@@ -14,6 +14,7 @@ import type { DigestedReport } from '../render/digest.js';
 import { FILES } from '../render/folder/file-names.js';
 import { pointLatestAt } from '../render/folder/latest.js';
 import { batchShownIn, writeOutputFolder, type WrittenReport } from '../render/folder/output-folder.js';
+import { UserFolder } from '../render/folder/user-folder.js';
 import { digestedReport, reportOf, type ReportQuery } from '../render/read-report.js';
 import type { WebhookMessage } from '../render/webhook/receivers.js';
 import { webhookMessage } from '../render/webhook/message.js';
@@ -32,9 +33,32 @@ export async function writeResults(
   folder: string,
   query?: ReportQuery,
 ): Promise<WrittenReport> {
-  const written = await writeOutputFolder(await reportOf(reader, log, query), folder);
+  const isFinal = log.state.result !== undefined || query?.end !== undefined;
+  const report = await reportOf(reader, log, query);
+  // A write that fails is reported, so it is not owed either.
+  const written = await writeOutputFolder(report, folder).finally(async () => {
+    if (isFinal) await forgetOwedFolder(reader.store, log);
+  });
   if (await isLatestNight(reader.store, log, folder)) written.moved.push(...(await pointLatestAt(folder)));
   return written;
+}
+
+/**
+ * Most folders are written after the result, and no other worker takes over from a command's own. So until its folder
+ * is written, such work is marked, and `resume --all` finds it after a kill.
+ */
+export async function oweFolder({ storage }: Store, log: Log): Promise<void> {
+  const { owner, clientOut, out } = log.state.execution ?? {};
+  if (owner && (clientOut ?? out)) await storage.create(`${owedIn(log)}/folder`, Buffer.alloc(0));
+}
+
+export async function isFolderOwed({ storage }: Store, log: Log): Promise<boolean> {
+  return (await storage.read(`${owedIn(log)}/folder`)) !== undefined;
+}
+
+export async function forgetOwedFolder(store: Store, log: Log): Promise<void> {
+  // `report` must work on a store that it can only read.
+  if (await isFolderOwed(store, log)) await store.storage.remove(owedIn(log)).catch(() => undefined);
 }
 
 /**
@@ -47,11 +71,22 @@ export async function refreshFolder(
   folder = log.state.plan.clientOut ?? log.state.plan.out,
 ): Promise<WrittenReport | undefined> {
   if (folder === null || !existsSync(folder)) return undefined;
-  const shown = reader.store.batch((await batchShownIn(folder)) ?? log.state.id);
+  // A later batch may be writing the folder just now, so this waits its turn to look.
+  const shownId = await UserFolder.use(folder, () => batchShownIn(folder));
+  const shown = reader.store.batch(shownId ?? log.state.id);
   if (!(await shown.exists())) return undefined;
-  // A batch that is running writes the folder when it ends.
-  const isRunning = (await reader.liveStatus(await load(shown))) === 'running';
-  return isRunning ? undefined : writeResults(reader, shown, folder);
+  if ((await reader.liveStatus(await load(shown))) === 'running') {
+    // It may have written the folder already. It stores its result before it looks for this key, and we do the
+    // reverse, so one of us sees the other.
+    await reader.store.storage.create(keyOf(shown, shown.state.plan.token, 'outdated'), Buffer.alloc(0));
+    if (!(await shown.sync()).state.result) return undefined;
+  }
+  return writeResults(reader, shown, folder);
+}
+
+/** For a folder that was written before the result: whether a correction, or another change, may have come between. */
+export async function isOutdated({ storage }: Store, log: Log, execution: string): Promise<boolean> {
+  return (await storage.read(keyOf(log, execution, 'outdated'))) !== undefined;
 }
 
 /**
@@ -123,6 +158,10 @@ export async function deliverHere(
   );
   await saveMessage(store, log, token, report);
   await ended;
+  if (await isOutdated(store, log, token)) {
+    const again = await writeResults(reader, await log.sync(), folder, { withCells });
+    return { ...again, moved: [...report.moved, ...again.moved] };
+  }
   // What became of the webhook is known only now.
   const notes = log.kind === 'batch' ? log.state.result?.outcome.notes : undefined;
   return notes ? { ...report, notes } : report;
@@ -175,8 +214,12 @@ async function saveMessage(
   await store.storage.create(keyOf(log, execution, 'message'), Buffer.from(JSON.stringify(message)));
 }
 
-function keyOf({ folder }: Log, execution: string, name: 'request' | 'writing' | 'message'): string {
+function keyOf({ folder }: Log, execution: string, name: 'request' | 'writing' | 'message' | 'outdated'): string {
   return `${folderOf(`${folder}/deliveries`, execution)}/${name}`;
+}
+
+function owedIn({ folder }: Log): string {
+  return `${folder}/deliveries/owed`;
 }
 
 /** A night that is resumed later, or into another folder, does not move `latest`. */

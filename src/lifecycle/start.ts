@@ -19,6 +19,7 @@ import type { BatchLog, Log } from '../store/store.js';
 import { beginExecution, reopenInBatch, sameTermsAs, type Start } from './begin.js';
 import type { Context } from './context.js';
 import { capWarningsAtStart, ratesOf } from './costs/forecast.js';
+import { oweFolder } from './delivery.js';
 import { endBatch } from './end.js';
 import {
   describeWorkflow,
@@ -99,6 +100,7 @@ export async function startOrJoin(
     return 'joined';
   }
   if (placement.owner && !isHandedOver) context.releases.set(state.id, releaseKey(log, token));
+  await oweFolder(context.store, log);
   if (previous) onInfo(resumeNotice(state, result?.overview.status));
   const droppedBudget = previous && !options.cancel && droppedBudgetWarning(state);
   if (droppedBudget) onNotice(droppedBudget);

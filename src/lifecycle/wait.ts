@@ -5,6 +5,7 @@ import { durationMs } from '../jobs/duration.js';
 import { isAlive } from '../local/process.js';
 import type { Log, RunLog } from '../store/store.js';
 import type { Context } from './context.js';
+import { isFolderOwed } from './delivery.js';
 import { lookAfter } from './follow.js';
 import { startTable, tableOf } from './list-table.js';
 import { noteOutage } from './store-outage.js';
@@ -63,13 +64,14 @@ async function lookAtTable(context: Context, log: RunLog): Promise<WaitOutcome |
 }
 
 /** After it has stored a run's result, a worker writes `out` and starts a list's table. Whoever waits needs both. */
-async function finishingOf(
-  context: Context,
-  { state: { id, execution } }: RunLog,
-): Promise<'running' | 'interrupted' | 'done'> {
+async function finishingOf(context: Context, log: RunLog): Promise<'running' | 'interrupted' | 'done'> {
+  const { id, execution, result } = log.state;
   if (!execution) return 'done';
   // A worker exits just after its workflow ends, so its death is looked for first.
   const hasDied = execution.owner !== undefined && isAlive(execution.owner) === false;
+  // After a reboot, Temporal is not there to ask.
+  if (hasDied && result?.outcome.status !== 'cancelled' && (await isFolderOwed(context.store, log)))
+    return 'interrupted';
   try {
     const client = await context.clientIfUp();
     const workflow = client && (await describeWorkflow(client, id));

@@ -16,12 +16,12 @@ export function jobMaker(play) {
 export const statuses = ({ jobs }) => jobs.map(({ status }) => status);
 export const requestCounts = (jobs) => jobs.map((job) => job.requests().length);
 
-/** A server that answers with these codes, and then with 200. */
+/** A server that answers with these codes, which may be promises, and then with 200. */
 export async function webhook(...codes) {
   const posts = [];
   const server = createServer(async (request, response) => {
     posts.push(await json(request));
-    response.writeHead(codes.shift() ?? 200).end();
+    response.writeHead((await codes.shift()) ?? 200).end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());

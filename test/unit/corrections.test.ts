@@ -5,9 +5,11 @@ import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { columnsOf } from '../../src/core/job/columns.js';
 import { resultRecord } from '../../src/core/job/summary.js';
+import { writeOwedFolder } from '../../src/lifecycle/after-result.js';
 import { dryRun } from '../../src/lifecycle/costs/dry-run.js';
 import { writeResults } from '../../src/lifecycle/delivery.js';
 import { readBatch } from '../../src/queries/batch-summary.js';
+import { batchShownIn } from '../../src/render/folder/output-folder.js';
 import { describeNote } from '../../src/render/notes.js';
 import { buyingNotice } from '../../src/render/notices.js';
 import { stampText } from '../../src/render/sheet/stamp.js';
@@ -236,6 +238,20 @@ it('brings up to date the folder of a report in which the sheet lies', async () 
   await writeResults(context, (await night({ ceo: 'Its head' })).log, folder);
   await handBack({ ceo: 'Ann' });
   expect(readFileSync(join(folder, 'results.csv'), 'utf8')).toContain(',Ann,');
+});
+
+it('writes a folder that a kill left unwritten, unless a later batch has taken it', async () => {
+  const { night, context, folder, wait } = table();
+  const logs = [];
+  for (const day of [1, 2, 3]) {
+    wait(24 * day);
+    logs.push((await night({ ceo: 'Its head' }, {}, { clientOut: folder })).log);
+  }
+  await writeResults(context, logs[1], folder);
+  expect(await writeOwedFolder(context, logs[0])).toBeUndefined();
+  expect(await batchShownIn(folder)).toBe(logs[1].state.id);
+  expect(await writeOwedFolder(context, logs[2])).toBe(join(folder, 'report.html'));
+  expect(await batchShownIn(folder)).toBe(logs[2].state.id);
 });
 
 it("shows a renamed column under one name in the row's history", async () => {

@@ -16,6 +16,7 @@ import { asItWasStarted, assertFlagsFit, type ResumeFlags } from '../resuming.js
 import { handleOf, nowFollowing, withSession } from '../session.js';
 import { print, printJson, say, warn } from '../terminal.js';
 import { batchLine, followBatch } from '../views/batch.js';
+import { finishIfStored } from '../views/detach.js';
 import { describeEnding, followRun, printAnswer } from '../views/run.js';
 
 export async function resume(id: string | undefined, flags: ResumeFlags): Promise<number> {
@@ -60,24 +61,45 @@ function carryOn(
 
 /** `resume --all`. Each run or batch gets its own worker, because they may need different tools. */
 async function resumeAll(flags: ResumeFlags): Promise<number> {
-  const interrupted = await withSession({ standing: true }, async (longhaul) =>
-    withoutEdited(longhaul, toResume(await longhaul.list())),
-  );
-  if (interrupted.length === 0) say('Nothing is interrupted.');
+  const { interrupted, written } = await withSession({ standing: true }, async (longhaul) => {
+    const all = await longhaul.list();
+    const left = await longhaul.leftUndone(all);
+    const written: ({ id: string }[] | 'error')[] = [];
+    // Oldest first, so that a folder which several share ends up with the newest.
+    for (const overview of left.filter(({ undone }) => undone === 'folder').reverse())
+      written.push(await writeFolder(longhaul, overview).catch(reportErrorOf(overview)));
+    const lists = left.filter(({ undone }) => undone === 'table');
+    return { interrupted: [...(await withoutEdited(longhaul, toResume(all))), ...lists], written };
+  });
+  if (interrupted.length + written.length === 0) say('Nothing is interrupted.');
 
   const results = await Promise.all(
-    interrupted.map((overview) =>
-      resumeQuietly(overview, flags).catch((error: unknown) => {
-        warn(`error: ${overview.id}: ${messageOf(error)}`);
-        return 'error' as const;
-      }),
-    ),
+    interrupted.map((overview) => resumeQuietly(overview, flags).catch(reportErrorOf(overview))),
   );
+  results.unshift(...written);
   const resumed = results.filter((result) => result !== 'error').flat();
   const ended = resumed.filter((result) => 'costUsd' in result);
   if (flags.json) printJson(resumed);
   if (results.includes('error')) return EXIT.failed;
   return ended.every((result) => exitCodeOf(result) === EXIT.ok) ? EXIT.ok : EXIT.unfinished;
+}
+
+function reportErrorOf({ id }: Overview): (error: unknown) => 'error' {
+  return (error) => {
+    warn(`error: ${id}: ${messageOf(error)}`);
+    return 'error';
+  };
+}
+
+/** For work that was killed just after its result. It is not resumed, since it may have stopped for a reason. */
+async function writeFolder(longhaul: Longhaul, overview: Overview): Promise<{ id: string }[]> {
+  const { id, status } = overview;
+  const page = await longhaul.writeOwedFolder(overview);
+  const opening = `${id} had ended (${status}) without its files`;
+  if (page === undefined)
+    warn(`${opening}, and a later batch has its folder. To write them elsewhere: longhaul report ${id}`);
+  else say(`${opening}. Report: ${page}`);
+  return [{ id }];
 }
 
 /** The runs and batches to resume. A job of a batch is resumed only through its batch, so that the budget applies. */
@@ -121,6 +143,7 @@ async function resumeQuietly(
     const handle = await handleOf(longhaul, { id, kind });
     await handle.resume(options);
     if (isStanding || flags.detach) {
+      if (!isStanding) await finishIfStored(handle, out);
       if (!flags.json) print(id);
       say(`To collect the result: longhaul wait ${id}`);
       return [{ id }];

@@ -8,19 +8,21 @@ export async function detach(
   { json, out, taskQueue }: FollowFlags & { out?: string },
 ): Promise<number> {
   const { id, url } = handle;
-  const list = 'table' in handle ? handle.table : undefined;
-  const hasEnded = async (): Promise<boolean> =>
-    list ? list.hasListEnded() : (await handle.wait({ timeout: '0s' })) === 'ended';
-  // If the result was already stored, no worker starts. This command must then write the folder and start a list's
-  // table.
-  const page =
-    out !== undefined && taskQueue === undefined && (await hasEnded()) && (await handle.report(out));
-  const table = await list?.start();
-  if (page && table && (await table.wait({ timeout: '0s' })) === 'ended') await table.report(out);
-  if (page) say(`Report: ${page}`);
+  await finishIfStored(handle, taskQueue === undefined ? out : undefined);
   if (json) printJson({ id });
   else print(id);
   say(`To collect the result: longhaul wait ${id}`);
   if (url !== null) say(url);
   return EXIT.ok;
+}
+
+/** If the result was already stored, no worker starts. The command must then write the folder and start a list's table. */
+export async function finishIfStored(handle: RunHandle | BatchHandle, out: string | undefined): Promise<void> {
+  const list = 'table' in handle ? handle.table : undefined;
+  const hasEnded = async (): Promise<boolean> =>
+    list ? list.hasListEnded() : (await handle.wait({ timeout: '0s' })) === 'ended';
+  const page = out !== undefined && (await hasEnded()) && (await handle.report(out));
+  const table = await list?.start();
+  if (page && table && (await table.wait({ timeout: '0s' })) === 'ended') await table.report(out);
+  if (page) say(`Report: ${page}`);
 }

@@ -1,0 +1,48 @@
+/** What a command or its background worker does after it has stored a result, and a kill can leave undone. */
+import { ignoreUnreadable } from '../core/errors.js';
+import type { Overview } from '../core/job/result.js';
+import { isAlive } from '../local/process.js';
+import { mapInOrder } from '../queries/reader.js';
+import { batchShownIn } from '../render/folder/output-folder.js';
+import { tableLogOf } from '../store/list-table.js';
+import type { Log } from '../store/store.js';
+import type { Context } from './context.js';
+import { forgetOwedFolder, isFolderOwed, writeResults } from './delivery.js';
+import { tableOf } from './list-table.js';
+import { tidyAfterCrash } from './temporal/workflows.js';
+
+export interface LeftUndone extends Overview {
+  /** A list's table comes after its folder, and resuming the list does both. */
+  undone: 'folder' | 'table';
+}
+
+/** Those of these runs and batches whose process on this machine died between their result and its last step. */
+export async function leftUndone({ store }: Context, overviews: Overview[]): Promise<LeftUndone[]> {
+  const look = async (overview: Overview): Promise<LeftUndone[]> => {
+    const log = store.log(overview);
+    // Most work has left nothing undone, which is known without reading its log.
+    const isOwed = await isFolderOwed(store, log);
+    if (!isOwed && !(log.kind === 'run' && (await tableLogOf(store, log)).state.isOpen)) return [];
+    const { execution, result } = (await log.sync()).state;
+    if (!result || !execution?.owner || isAlive(execution.owner) !== false) return [];
+    if (log.kind === 'run' && (await tableOf(store, log)).isDue) return [{ ...overview, undone: 'table' }];
+    return isOwed ? [{ ...overview, undone: 'folder' }] : [];
+  };
+  const wanted = overviews.filter(({ batch, status }) => batch === null && status !== 'cancelled');
+  const found = await mapInOrder(wanted, async (each) => (await look(each).catch(ignoreUnreadable)) ?? []);
+  return found.flat();
+}
+
+/** Writes the folder that ended work lacks, and returns its page. Undefined if a later batch has taken the folder. */
+export async function writeOwedFolder(context: Context, log: Log): Promise<string | undefined> {
+  const { store } = context;
+  await tidyAfterCrash(context, await log.sync());
+  const { clientOut, out, at = '' } = log.state.execution ?? {};
+  const folder = clientOut ?? out;
+  const shownId = folder ? await batchShownIn(folder) : undefined;
+  const shown = shownId === undefined ? undefined : await store.batch(shownId).sync().catch(ignoreUnreadable);
+  const isTaken = (shown?.state.execution?.at ?? '') > at;
+  if (folder && !isTaken) return (await writeResults(context, log, folder)).page;
+  await forgetOwedFolder(store, log);
+  return undefined;
+}
