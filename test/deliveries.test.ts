@@ -56,7 +56,11 @@ it('gives its files, by `resume --all`, to work that was killed just after its r
 
   const resumed = await cli(['resume', '--all', '--json']);
   expect(resumed.stderr).toContain(`${run} had ended (failed) without its files. Report: `);
-  expect([resumed.json(), pages(), api.requests.length]).toEqual([[{ id: run }, { id: batch }], [true, true], 2]);
+  expect([resumed.json(), pages(), api.requests.length]).toEqual([
+    [{ id: run }, { id: batch }],
+    [true, true],
+    2,
+  ]);
   rmSync(join(cwd, run), { recursive: true });
   expect((await cli(['resume', '--all'])).stderr).toBe('Nothing is interrupted.\n');
   expect((await cli(['show', `${batch}.2`])).stderr).toContain(`is not_started, so it has no run yet`);

@@ -1,7 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, it } from 'vitest';
 import { readBatchFile } from '../src/jobs/files/batch-file.js';
+import { openStore } from '../src/store/store.js';
 import { tagsIn } from '../src/testing/demo-tables.js';
 import { blocks } from '../src/testing/index.js';
 import { trapFor } from './chaos/traps.js';
@@ -288,7 +289,7 @@ describe('longhaul find', () => {
     ['the background', []],
     ['a standing worker', ['--task-queue', uniqueId('lists')]],
   ])('leaves the list and its table to %s', async (_, queue) => {
-    const { cli, worker, cwd } = await terminal({}, { script });
+    const { cli, worker, cwd, store } = await terminal({}, { script });
     if (queue.length > 0) await worker(queue);
     const held = gate();
     instead.same = (request) => ({ ...STEPS.same(request), midStream: held.midStream });
@@ -301,6 +302,11 @@ describe('longhaul find', () => {
     expect(waited.stderr).toContain('The sheet and the report are in');
     expect(waited.json()).toMatchObject({ table: expect.stringContaining(id), items: { length: 3 } });
     expect(readFileSync(join(cwd, 'makers/results.csv'), 'utf8')).toMatch(/Birch,https:\S+,7,/);
+    // `wait` names this log if the worker dies.
+    const table = await (await openStore(store)).batch(waited.json().table).sync();
+    expect(table.state.plan.owner?.log).toEqual(
+      queue.length > 0 ? undefined : expect.stringMatching(/\.log$/),
+    );
   });
 
   it('goes on to the table with `resume --all`, which says if that is unfinished', async () => {
@@ -320,6 +326,25 @@ describe('longhaul find', () => {
     const [list, table] = resumed.json();
     expect(list).toMatchObject({ status: 'completed', table: table.id });
     expect(table.counts).toEqual({ completed: 2, failed: 1 });
+  });
+
+  it('gets its table from `resume --all` after a kill just before it, and `wait` names the log of that worker', async () => {
+    const user = await terminal({}, { script });
+    const { cli, home, cwd } = user;
+    const [trap, id, held] = [trapFor(user), uniqueId('makers'), gate()];
+    const logs = () => readdirSync(join(home, 'logs')).map((name) => join(home, 'logs', name));
+    const logNamedFor = async (work) => /Its log is (\S+)\. /.exec((await cli(['wait', work])).stderr)?.[1];
+    trap.set({ point: 'complete', needles: ['"type":"result"', `/${id}/0`], signal: 'SIGKILL' });
+    await cli([...FIND_WITH_TABLE, '--id', id, '--out', 'makers', '--detach'], trap.env);
+    const [first] = logs();
+    expect(await logNamedFor(id)).toBe(first);
+
+    instead.row = () => ({ ...STEPS.row(), midStream: held.midStream });
+    expect((await cli(['resume', '--all', '--detach', '--json'])).json()).toEqual([{ id }]);
+    await held.reached;
+    const second = logs().find((log) => log !== first);
+    process.kill(Number(/as process (\d+)/.exec(readFileSync(second, 'utf8'))[1]), 'SIGKILL');
+    expect([await logNamedFor(id), existsSync(join(cwd, 'makers/list.csv'))]).toEqual([second, true]);
   });
 
   it('keeps its columns if it is killed just as the search begins', async () => {

@@ -193,18 +193,21 @@ it('takes a correction to another tag by the option that it offers, which buys n
   expect(api.requests).toHaveLength(bought);
 });
 
-it.each(['out', 'clientOut'])('shows in %s a correction that came after the files and before the result', async (kind) => {
-  let answer;
-  const { posts, url } = await webhook(new Promise((resolve) => (answer = resolve)));
-  const [file, out] = [`${uniqueId('table')}.csv`, tempFolder()];
-  const batch = await longhaul.batch(jobsOf(['Acme'], file), { file, [kind]: out, webhook: url });
-  const ended = kind === 'out' ? batch.ended() : batch.deliver(out, batch.ended());
-  await eventually(() => expect(posts).toHaveLength(1));
-  await batch.correct(typing(out, { Acme: { staff: '7' } }));
-  answer(200);
-  await ended;
-  expect(staffIn(out)).toEqual(['7']);
-});
+it.each(['out', 'clientOut'])(
+  'shows in %s a correction that came after the files and before the result',
+  async (kind) => {
+    let answer;
+    const { posts, url } = await webhook(new Promise((resolve) => (answer = resolve)));
+    const [file, out] = [`${uniqueId('table')}.csv`, tempFolder()];
+    const batch = await longhaul.batch(jobsOf(['Acme'], file), { file, [kind]: out, webhook: url });
+    const ended = kind === 'out' ? batch.ended() : batch.deliver(out, batch.ended());
+    await eventually(() => expect(posts).toHaveLength(1));
+    await batch.correct(typing(out, { Acme: { staff: '7' } }));
+    answer(200);
+    await ended;
+    expect(staffIn(out)).toEqual(['7']);
+  },
+);
 
 it.each(['=Fir', "'=Fir"])('knows the row %s in a CSV sample, whose formulas are guarded', async (name) => {
   const { batch } = await table([name]).night();

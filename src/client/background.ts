@@ -13,7 +13,12 @@ import type { LocalWorker } from '../lifecycle/context.js';
 const PROGRAM = fileURLToPath(new URL('../../dist/workers/background.js', import.meta.url));
 
 export type ToWorker =
-  | { type: 'start'; settings: Pick<Settings, 'home' | 'store' | 'preview' | 'quiet'>; setup: WorkerSetup }
+  | {
+      type: 'start';
+      settings: Pick<Settings, 'home' | 'store' | 'preview' | 'quiet'>;
+      setup: WorkerSetup;
+      logFile: string;
+    }
   /** An execution of this run or batch is about to begin on the worker's queue. */
   | { type: 'work'; id: string };
 
@@ -60,7 +65,7 @@ export function backgroundWorker(given: WorkerSetup = {}): LocalWorker {
     });
     const [reply] = await Promise.all([
       answer,
-      send({ type: 'start', settings: { home, store, preview, quiet }, setup }),
+      send({ type: 'start', settings: { home, store, preview, quiet }, setup, logFile: log }),
       file.close(),
     ]);
     const disconnect = (): void => {
@@ -72,9 +77,8 @@ export function backgroundWorker(given: WorkerSetup = {}): LocalWorker {
       await rm(log, { force: true });
       throw new LonghaulError(reply.message);
     }
-    const { owner } = reply.placement;
     return {
-      placement: { ...reply.placement, owner: owner && { ...owner, log } },
+      placement: reply.placement,
       stopped: exited,
       stop: () => {
         disconnect();

@@ -1,8 +1,9 @@
 /** Finds what an id names, among real runs and demos, before a client is opened on the store that has it. */
 import { readConfig } from '../config.js';
 import type { BatchSettings } from '../core/log/batch.js';
-import { LonghaulError } from '../core/errors.js';
-import type { Execution } from '../core/log/executions.js';
+import { LonghaulError, NotFoundError } from '../core/errors.js';
+import type { Execution, Stamped } from '../core/log/executions.js';
+import { batchWithJob } from '../queries/batch-jobs.js';
 import { load, notFound } from '../queries/reader.js';
 import { tableLogOf } from '../store/list-table.js';
 import { nightsOf } from '../store/nights.js';
@@ -18,7 +19,7 @@ export interface Located {
   isList: boolean;
   /** The batch that last filled that list's columns. */
   table?: string;
-  execution: (Execution & Partial<BatchSettings>) | undefined;
+  execution: Stamped<Execution & Partial<BatchSettings>> | undefined;
 }
 
 export async function hasDemos(): Promise<boolean> {
@@ -41,7 +42,7 @@ export async function lookUp(id: string): Promise<{ log: Log; demo: boolean } | 
 
 export async function locate(id: string): Promise<Located> {
   const found = await lookUp(id);
-  if (!found) throw notFound(await openStore(storeFor(false)), `run or batch ${id}`);
+  if (!found) throw await whyMissing(id);
   const { kind, state } = await load(found.log);
   const batch = state.header?.type === 'job' ? state.header.batch : undefined;
   const isList = state.header?.type === 'job' && state.header.job.research.kind === 'list';
@@ -54,6 +55,14 @@ export async function locate(id: string): Promise<Located> {
     table,
     execution: { ...state.execution, ...(request && { clientOut: request.clientOut }) },
   };
+}
+
+async function whyMissing(id: string): Promise<NotFoundError> {
+  const store = await openStore(storeFor(false));
+  const batch = await batchWithJob(store, id);
+  return batch === undefined
+    ? notFound(store, `run or batch ${id}`)
+    : new NotFoundError(`The job ${id} is not_started, so it has no run yet. See: longhaul show ${batch}`);
 }
 
 /** `locate`, where the name of a schedule stands for its latest night. */

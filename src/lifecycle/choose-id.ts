@@ -1,8 +1,8 @@
 /** The rule that the same command again means "carry on". */
 import { DamageError, LonghaulError } from '../core/errors.js';
 import type { RunTerms } from '../core/log/executions.js';
-import { JOB_ID } from '../core/log/ids.js';
 import { checkId, newId } from '../jobs/identity.js';
+import { batchWithJob } from '../queries/batch-jobs.js';
 import { load, problemWith } from '../queries/reader.js';
 import { olderWorkNotice } from '../render/notices.js';
 import { type BatchCommand, carriesOnBatch, carriesOnRun } from '../series/carry-on.js';
@@ -133,19 +133,8 @@ async function checkGivenId(store: Store, { kind }: Command, id: string, again =
       `${id} has ended, and an id names one ${kind} for good. To run it again, give a new id or none.`,
     );
   }
-  if (!log) await assertNoBatchNames(store, id);
+  const batch = log ? undefined : await batchWithJob(store, id);
+  if (batch !== undefined)
+    throw new LonghaulError(`The id ${id} belongs to a job of the batch ${batch}. Choose another.`);
   return id;
-}
-
-/** A batch's job has its id before it has a log. */
-async function assertNoBatchNames(store: Store, id: string): Promise<void> {
-  const [, batchId, position] = JOB_ID.exec(id) ?? [];
-  const batch = batchId === undefined ? undefined : await store.batch(batchId).sync();
-  if (!batch?.state.execution || Number(position) < 1 || Number(position) > batch.state.plan.jobs) return;
-  for await (const { run } of store.jobsOf(batch, Number(position) - 1, Number(position))) {
-    if (run.id === id)
-      throw new LonghaulError(
-        `The id ${id} belongs to a job of the batch ${batch.state.id}. Choose another.`,
-      );
-  }
 }

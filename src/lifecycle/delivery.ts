@@ -214,7 +214,11 @@ async function saveMessage(
   await store.storage.create(keyOf(log, execution, 'message'), Buffer.from(JSON.stringify(message)));
 }
 
-function keyOf({ folder }: Log, execution: string, name: 'request' | 'writing' | 'message' | 'outdated'): string {
+function keyOf(
+  { folder }: Log,
+  execution: string,
+  name: 'request' | 'writing' | 'message' | 'outdated',
+): string {
   return `${folderOf(`${folder}/deliveries`, execution)}/${name}`;
 }
 

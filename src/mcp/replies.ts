@@ -43,6 +43,7 @@ function nextStepFor(work: Work): string {
       return 'Call result.';
     case 'interrupted':
       return `It is not finished, and no worker is running it. To continue from where it was, ${again}.`;
+    case 'not_started':
     case 'failed':
     case 'cancelled':
       return `It did not finish. Call result for what it has. To continue from there, ${again}.`;

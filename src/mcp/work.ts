@@ -33,7 +33,7 @@ export function unlessMissing(error: unknown): undefined {
  * `completed` means that all is there. So an answer that is still being checked is `running`, and work that was
  * stopped before its cells or its check is `incomplete`.
  */
-export function statusOf({ details }: Work): Overview['status'] {
+export function statusOf({ details }: Work): Overview['status'] | RunDetails['status'] {
   const lacksTasks = details.status === 'completed' && details.nextCommand !== null;
   return details.tasks ?? (lacksTasks ? 'incomplete' : details.status);
 }

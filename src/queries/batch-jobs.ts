@@ -2,9 +2,10 @@
 import { DamageError } from '../core/errors.js';
 import type { BatchJobResult, JobStatus } from '../core/job/batch-result.js';
 import { NO_CHARGE, remainderOf } from '../core/job/charges.js';
-import { hasOnlyWaited } from '../core/job/summary.js';
+import { hasNotStarted } from '../core/job/summary.js';
 import type { ManifestJob } from '../core/log/batch.js';
 import { hasExecution, isOpen } from '../core/log/executions.js';
+import { JOB_ID } from '../core/log/ids.js';
 import type { LiveStatus } from '../core/job/result.js';
 import type { Summary } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
@@ -12,7 +13,7 @@ import type { Charge } from '../core/log/side-runs.js';
 import { rowNameOf } from '../jobs/row-identity.js';
 import { type CorrectionLog, correctionsOf } from '../store/corrections.js';
 import { type Outline, Outlines } from '../store/outlines.js';
-import type { BatchLog, Log, RunLog } from '../store/store.js';
+import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
 import { lacksCells } from '../tasks/cells/filling.js';
 import { problemWith, type Reader, streamInOrder } from './reader.js';
 import { storedSummaryIn, summariseRun } from './summary.js';
@@ -94,6 +95,16 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
   });
 }
 
+/** A batch's job has its id before it has a log. This gives the id of that batch. */
+export async function batchWithJob(store: Store, id: string): Promise<string | undefined> {
+  const [, batchId, digits] = JOB_ID.exec(id) ?? [];
+  const position = Number(digits);
+  const batch = batchId === undefined ? undefined : await store.batch(batchId).sync();
+  if (!batch?.state.execution || position < 1 || position > batch.state.plan.jobs) return undefined;
+  const [job] = await store.allJobsOf(batch, position - 1, position);
+  return job?.run.id === id ? batchId : undefined;
+}
+
 export function withCorrections(entry: ManifestJob, log: CorrectionLog | undefined): ManifestJob {
   const edits = log && log.length > 0 ? log.state.inForce(rowNameOf(entry)) : [];
   if (edits.length === 0) return entry;
@@ -115,7 +126,7 @@ async function withLastAnswer({ store }: Reader, view: JobView): Promise<JobView
 }
 
 async function loadedJob(reader: Reader, entry: ManifestJob, log: RunLog): Promise<JobView> {
-  const { id, header, execution } = log.state;
+  const { id, header } = log.state;
   if (header && header.fingerprint !== entry.run.fingerprint) {
     return withProblem(
       entry,
@@ -123,9 +134,9 @@ async function loadedJob(reader: Reader, entry: ManifestJob, log: RunLog): Promi
       true,
     );
   }
-  if (!execution) return notStarted(entry);
+  if (!header) return notStarted(entry);
   const { summary, run } = await summariseRun(reader, log);
-  return hasOnlyWaited(summary)
+  return hasNotStarted(summary, run)
     ? notStarted(entry)
     : { entry, row: rowOf(entry, summary.overview), summary, run };
 }

@@ -1,7 +1,7 @@
 /** What is in a store. Ended runs are listed from their last record alone. */
 
 import type { Overview } from '../core/job/result.js';
-import { hasOnlyWaited } from '../core/job/summary.js';
+import { hasNotStarted } from '../core/job/summary.js';
 import type { ManifestJob } from '../core/log/batch.js';
 import { sumUsd } from '../core/usage.js';
 import type { BatchLog, Log, RunLog, Store } from '../store/store.js';
@@ -59,16 +59,11 @@ async function runListing(reader: Reader, log: RunLog, withUnstarted: boolean): 
   const last = await log.peek();
   if (!last) return [];
   const summary = storedSummaryIn(last);
-  if (summary && isOfBatch(summary.overview) && hasOnlyWaited(summary) && !withUnstarted) return [];
+  if (summary && hasNotStarted(summary) && !withUnstarted) return [];
   // Results of every format have this part of the summary.
   if (last.type === 'result') return [last.overview];
-  const { overview } = (await summariseRun(reader, await log.sync())).summary;
-  // Its worker died between its first two records.
-  return isOfBatch(overview) && !log.state.execution && !withUnstarted ? [] : [overview];
-}
-
-function isOfBatch({ batch, task }: Overview): boolean {
-  return batch !== null && task === undefined;
+  const now = await summariseRun(reader, await log.sync());
+  return hasNotStarted(now.summary, now.run) && !withUnstarted ? [] : [now.summary.overview];
 }
 
 async function batchListing(reader: Reader, log: BatchLog): Promise<Overview[]> {

@@ -1,6 +1,6 @@
 import { queriesOf } from '../core/conversation/blocks.js';
 import { branchesOf } from '../core/job/deep.js';
-import { summaryOf } from '../core/job/summary.js';
+import { hasNotStarted, summaryOf } from '../core/job/summary.js';
 import { attemptInFlight, totalsOf } from '../core/job/totals.js';
 import type { Attempt, Segment } from '../core/log/conversation-records.js';
 import type { Placement } from '../core/log/executions.js';
@@ -33,7 +33,8 @@ export interface DetailsData extends Omit<RunDetails, 'result' | 'nextCommand' |
 
 /** `liveStatus` applies if the run has not ended. */
 export function detailsOf(run: RunState, liveStatus: LiveStatus, view?: RowView): DetailsData {
-  const { overview, outcome, live, spending } = summaryOf(run, liveStatus);
+  const summary = summaryOf(run, liveStatus);
+  const { overview, outcome, live, spending } = summary;
   const { status } = outcome;
   const inFlight = attemptInFlight(run, live ?? status);
   const totals = totalsOf(run, inFlight);
@@ -50,7 +51,7 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus, view?: RowView)
   const question = questionOf(asWritten(run.job));
   return {
     ...overview,
-    status,
+    status: hasNotStarted(summary, run) ? 'not_started' : status,
     model: run.model,
     totals,
     responses: spending.responses,

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import type { FromWorker, ToWorker } from '../client/background.js';
 import { messageOf } from '../core/errors.js';
-import { Context } from '../lifecycle/context.js';
+import { Context, type LocalWorker } from '../lifecycle/context.js';
 import { awaitEndAndCollect } from '../lifecycle/left-behind.js';
 import { startTable } from '../lifecycle/list-table.js';
 import { releaseKey } from '../lifecycle/temporal/liveness.js';
@@ -25,8 +25,14 @@ function onNotice(message: string): void {
   tell({ type: 'notice', message });
 }
 
-async function start({ settings, setup }: Extract<ToWorker, { type: 'start' }>): Promise<Context> {
-  const context = await Context.open({ ...settings, onNotice, worker: workerFrom(setup, log) });
+async function start({ settings, setup, logFile }: Extract<ToWorker, { type: 'start' }>): Promise<Context> {
+  // Every execution on this worker names its log, also a list's table, which this process begins itself.
+  const worker: LocalWorker = async (...args) => {
+    const started = await workerFrom(setup, log)(...args);
+    const { owner } = started.placement;
+    return { ...started, placement: { ...started.placement, owner: owner && { ...owner, log: logFile } } };
+  };
+  const context = await Context.open({ ...settings, onNotice, worker });
   tell({ type: 'ready', placement: await context.place(undefined) });
   log(`Worker ready, as process ${process.pid}`);
   return context;

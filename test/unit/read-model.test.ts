@@ -6,6 +6,7 @@ import { StoreError } from '../../src/core/errors.js';
 import { beginExecution } from '../../src/lifecycle/begin.js';
 import { readBatch } from '../../src/queries/batch-summary.js';
 import { list } from '../../src/queries/list.js';
+import { detailsOf } from '../../src/queries/run-details.js';
 import { Store } from '../../src/store/store.js';
 import { memoryStorage, recordsOf } from '../fixtures/logs.js';
 
@@ -46,7 +47,7 @@ describe('a batch', () => {
   });
 
   it.each(['spend_cap', 'wall_budget', 'a kill'])(
-    'and the list agree that a job which %s stopped unasked has not started',
+    'the list and the job itself agree that a job which %s stopped unasked has not started',
     async (reason) => {
       const { reader, log, statuses } = await night();
       const { id, ...header } = (await reader.store.manifestOf(log).draft(3)).entries[2].run;
@@ -60,6 +61,7 @@ describe('a batch', () => {
       const isListed = async (filter) => (await list(reader, filter)).some((each) => each.id === id);
       expect([(await statuses())[2], await isListed({ all: true })]).toEqual(['not_started', false]);
       expect(await isListed({ withUnstarted: true })).toBe(true);
+      expect(detailsOf(run.state, 'interrupted').status).toBe('not_started');
     },
   );
 

@@ -1,4 +1,4 @@
-import { type Located, locateOrNight } from '../../client/locate.js';
+import { type Located, locateOrNight, lookUp } from '../../client/locate.js';
 import type { WaitOutcome } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
@@ -19,15 +19,18 @@ export async function wait(name: string, flags: FollowFlags & { timeout?: string
       return 'approve' in handle
         ? followRun(longhaul, handle, flags)
         : followBatch(handle, { ...flags, workerOut: found.execution?.out });
-    printError({ reason: outcome, message: explain(outcome, await locateOrNight(id)) }, flags);
+    printError({ reason: outcome, message: await explain(outcome, await locateOrNight(id)) }, flags);
     return outcome === 'timeout' ? EXIT.timeout : EXIT.unfinished;
   });
 }
 
-function explain(outcome: WaitOutcome, { id, batch, execution }: Located): string {
+async function explain(outcome: WaitOutcome, { id, batch, table, execution }: Located): Promise<string> {
   if (outcome === 'timeout')
     return `${id} has not ended yet, and goes on. To wait longer: longhaul wait ${id}`;
-  const log = execution?.owner?.log;
+  // A list's table can have had another worker than its search. The one that died is the later.
+  const ofTable = table === undefined ? undefined : (await lookUp(table))?.log;
+  const later = (await ofTable?.sync())?.state.execution;
+  const log = (later && later.at > (execution?.at ?? '') ? later : execution)?.owner?.log;
   const where = log === undefined ? '' : ` Its log is ${log}.`;
   return `The worker that ran ${id} has died.${where} Nothing stored is lost. To continue: longhaul resume ${batch ?? id}`;
 }

@@ -17,7 +17,10 @@ export async function detach(
 }
 
 /** If the result was already stored, no worker starts. The command must then write the folder and start a list's table. */
-export async function finishIfStored(handle: RunHandle | BatchHandle, out: string | undefined): Promise<void> {
+export async function finishIfStored(
+  handle: RunHandle | BatchHandle,
+  out: string | undefined,
+): Promise<void> {
   const list = 'table' in handle ? handle.table : undefined;
   const hasEnded = async (): Promise<boolean> =>
     list ? list.hasListEnded() : (await handle.wait({ timeout: '0s' })) === 'ended';

@@ -204,8 +204,9 @@ export interface FailedLookup {
 }
 
 /** All that the store knows of a run: what `show` and the report print. */
-export interface RunDetails extends Overview {
-  status: Status | LiveStatus;
+export interface RunDetails extends Omit<Overview, 'status'> {
+  /** `not_started`: a batch's job that has sent nothing. If something stopped it, `reason` and `result` say what. */
+  status: Status | LiveStatus | 'not_started';
   model: string;
   /** The whole question, of which `title` is the start. */
   prompt?: string;

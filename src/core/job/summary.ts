@@ -37,9 +37,12 @@ export function resultRecord(run: RunState, stoppedAs: Ending, notes: Note[] = [
 }
 
 /**
- * Whether the run ended without sending anything, because of the cap or an outage. A batch shows it as `not_started`.
+ * Whether a batch's job is `not_started` although it has a log: it ended without sending anything, because of the cap
+ * or an outage, or its worker died between its first two records. A stored summary needs no `run`.
  */
-export function hasOnlyWaited({ overview, spending }: Summary): boolean {
+export function hasNotStarted({ overview, spending }: Summary, run?: RunState): boolean {
+  if (overview.batch === null || overview.task !== undefined) return false;
+  if (run && !run.execution) return true;
   return (overview.reason === 'wall_budget' || overview.reason === 'spend_cap') && spending.requests === 0;
 }
 
