@@ -17,6 +17,6 @@ export async function startEmbeddedServer(settings: Settings = {}): Promise<Embe
 }
 
 /** Says whether it was running. */
-export function stopEmbeddedServer(settings: Settings = {}): Promise<boolean> {
-  return stopServer(readConfig(settings).home);
+export function stopEmbeddedServer(): Promise<boolean> {
+  return stopServer(readConfig().home);
 }

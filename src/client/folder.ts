@@ -3,7 +3,6 @@ import { resolve } from 'node:path';
 import type { Context } from '../lifecycle/context.js';
 import { deliverHere, writeResults } from '../lifecycle/delivery.js';
 import { distinctFileNames } from '../render/folder/file-names.js';
-import { describeNote } from '../render/notes.js';
 import type { Log } from '../store/store.js';
 import type { WrittenReport } from '../render/folder/output-folder.js';
 
@@ -23,8 +22,8 @@ export function folderWriter(context: Context, log: Log): FolderWriter {
   };
 }
 
-export function sayWhatMoved({ config }: Context, report: WrittenReport): WrittenReport {
-  for (const note of report.moved) config.onNotice(describeNote(note));
+export function sayWhatMoved(context: Context, report: WrittenReport): WrittenReport {
+  context.sayNotes(report.moved);
   return report;
 }
 

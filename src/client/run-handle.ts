@@ -13,7 +13,7 @@ import { wait, type WaitOptions, type WaitOutcome } from '../lifecycle/wait.js';
 import { detailsOf, urlOf } from '../queries/run-details.js';
 import { resultOf } from '../queries/run-result.js';
 import { summariseRun } from '../queries/summary.js';
-import { describeNote, withWarnings } from '../render/notes.js';
+import { withWarnings } from '../render/notes.js';
 import { writeFiles } from '../render/folder/output-folder.js';
 import { readProducedFile } from '../render/read-report.js';
 import { wordedDetails, wordedResult } from '../render/result.js';
@@ -102,7 +102,7 @@ export function runHandle<Output>(
         const names = await writeFiles(folder, '', files, (index) =>
           readProducedFile(context.store, run.id, index),
         );
-        for (const note of folder.notes) context.config.onNotice(describeNote(note));
+        context.sayNotes(folder.notes);
         return names.map((name) => join(path, name));
       }),
   };

@@ -5,7 +5,6 @@ import { type Document, Documents } from './documents.js';
 
 /** What a run's log holds of one source. It has either `text` or `pdf`. */
 export interface StoredSource extends Source {
-  kind: Document['kind'];
   text?: string;
   pdf?: Uint8Array;
   /** When the API read the page, which is earlier than the run if it came from the API's cache. */
@@ -21,8 +20,8 @@ const FEWEST_BYTES_PER_TOKEN = 2;
 export function storedSourcesOf(...runs: RunState[]): Map<string, StoredSource> {
   const stored = new Map<string, StoredSource>();
   for (const [document, run] of documentsIn(runs)) {
-    const { url, title, kind, text, pdfBase64, retrievedAt } = document;
-    const source = { url, title, kind, retrievedAt, mayBeCut: mayBeCut(document, run) };
+    const { url, title, text, pdfBase64, retrievedAt } = document;
+    const source = { url, title, retrievedAt, mayBeCut: mayBeCut(document, run) };
     const earlier = stored.get(url);
     if (pdfBase64 !== undefined) {
       stored.set(url, { ...source, pdf: new Uint8Array(Buffer.from(pdfBase64, 'base64')) });

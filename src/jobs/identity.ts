@@ -48,7 +48,7 @@ export function slugOf(text: string): string {
  * them carries the run on.
  * Stored runs are found by this value: it must never change for the same input.
  */
-export function fingerprintOf(jobs: PinnedJob[], toolsModule: string | undefined): string {
+export function fingerprintOf(jobs: PinnedJob[], toolsModule?: string): string {
   const hash = createHash('sha256').update(JSON.stringify(toolsModule ?? null));
   for (const { limits, check, repair, ...job } of jobs) hash.update(canonicalJson(job));
   return hash.digest('hex').slice(0, 32);

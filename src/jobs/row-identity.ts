@@ -13,7 +13,7 @@ export function researchIdOf({ job, vars }: Row, toolsModule: string | undefined
 /** Equal for rows that ask the same question, on any model and with any settings. */
 export function questionIdOf({ job: { prompt, messages }, vars }: Row): string {
   const question = { prompt, messages, vars };
-  return fingerprintOf([question], undefined);
+  return fingerprintOf([question]);
 }
 
 /** The key, if the user gave it. */
@@ -32,5 +32,5 @@ export function rowNameOf(entry: ManifestEntry): RowName {
   const { vars = {} } = entry;
   const files = attachments?.map(({ name }) => name);
   const subject = Object.keys(vars).length > 0 ? { tag, vars } : { tag, prompt, messages, files };
-  return { key: ownKeyOf(entry), subject: fingerprintOf([subject], undefined) };
+  return { key: ownKeyOf(entry), subject: fingerprintOf([subject]) };
 }

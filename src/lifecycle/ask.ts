@@ -79,7 +79,7 @@ async function aboutRun(store: Store, log: RunLog, question: string): Promise<Jo
   const written = { prompt: question, asks: asked.id, segments: asked.conversation.segments.length };
   return {
     type: 'job',
-    fingerprint: fingerprintOf([written], undefined),
+    fingerprint: fingerprintOf([written]),
     job: { ...frozen, tools, notes: gaps, title: titleOf({ prompt: question }) },
     parent: { id, conversationOf, records },
   };
@@ -157,7 +157,7 @@ async function reading(
   const written = { prompt, asks: parent, material };
   return {
     type: 'job',
-    fingerprint: fingerprintOf([written], undefined),
+    fingerprint: fingerprintOf([written]),
     job: { ...frozen, research: { kind: 'reading', ...material }, notes },
     parent: { id: parent },
   };

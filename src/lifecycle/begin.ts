@@ -66,7 +66,7 @@ export async function beginExecution(
  * from the jobs that its log names.
  */
 export async function reopenInBatch(reader: Reader, { id, header }: RunState): Promise<void> {
-  const log = header?.batch === undefined ? undefined : await reader.store.batch(header.batch).sync();
+  const log = await reader.store.begunBatch(header?.batch);
   if (!log?.state.result) return;
   const entries = (await reader.store.allJobsOf(log)).filter(({ run }) => run.id === id);
   for await (const { entry, row } of readJobs(reader, log, { entries })) {

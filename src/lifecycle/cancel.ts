@@ -9,9 +9,9 @@ import { sameTermsAs } from './begin.js';
 import type { Context } from './context.js';
 import { endExecution, endRun } from './end.js';
 import { awaitEnd, FIRST_CHECK_MS, workflowEnd } from './follow.js';
-import { describeWorkflow, liveStatus } from './temporal/liveness.js';
+import { describeWorkflow, ignoreNotFound, liveStatus } from './temporal/liveness.js';
 import { startOrJoin } from './start.js';
-import { closeWorkflow, ignoreNotFound, strayWorkflow, terminate } from './temporal/workflows.js';
+import { closeWorkflow, strayWorkflow, terminate } from './temporal/workflows.js';
 
 /** Longer than a heartbeat timeout, after which even a call on a dead worker has been given up. */
 const CANCEL_PATIENCE_MS = 60_000;

@@ -102,7 +102,7 @@ async function inlineStart(
   assertAffordable(researchOf(job), terms.limits);
   const frozen = await freezeJob(job, { economy, date: dateOf(new Date()), readAttachment: () => undefined });
   return {
-    header: { type: 'job', fingerprint: fingerprintOf([job], undefined), job: frozen },
+    header: { type: 'job', fingerprint: fingerprintOf([job]), job: frozen },
     terms,
     // Its text has passed through Temporal already.
     placement: { taskQueue, preview: true },

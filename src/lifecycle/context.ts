@@ -3,11 +3,13 @@ import type { Client } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
 import { type Config, readConfig, type Settings } from '../config.js';
 import { isRpcError, LonghaulError, messageOf, StoreError } from '../core/errors.js';
+import type { Note } from '../core/job/notes.js';
 import type { Execution, Placement } from '../core/log/executions.js';
 import { DEFAULT_TASK_QUEUE } from '../core/protocol.js';
 import type { LiveStatus } from '../core/job/result.js';
 import { findServer } from '../local/server.js';
 import type { Reader } from '../queries/reader.js';
+import { describeNote } from '../render/notes.js';
 import { type Log, openStore, type Store } from '../store/store.js';
 import { ClientConnection, type Temporal } from './temporal/connection.js';
 import { isQueueServed, liveStatus, type Observer, RPC_TIMEOUT_MS } from './temporal/liveness.js';
@@ -103,6 +105,10 @@ export class Context implements Reader, Observer {
   noteOnce(message: string, say = this.config.onNotice): void {
     if (!this.#noted.has(message)) say(message);
     this.#noted.add(message);
+  }
+
+  sayNotes(notes: Note[] = []): void {
+    for (const note of notes) this.config.onNotice(describeNote(note));
   }
 
   owns({ taskQueue }: Execution): boolean {

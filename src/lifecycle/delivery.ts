@@ -103,9 +103,8 @@ export async function deliverFiles(reader: Reader, log: Log, end: ExecutionEnd):
 }
 
 export async function batchWithFolder(store: Store, log: Log): Promise<BatchLog | undefined> {
-  const id = log.kind === 'run' ? log.state.header?.batch : undefined;
-  const batch = id === undefined ? undefined : await store.batch(id).sync();
-  return batch?.state.execution?.out ? batch : undefined;
+  const batch = log.kind === 'run' ? await store.begunBatch(log.state.header?.batch) : undefined;
+  return batch?.state.plan.out ? batch : undefined;
 }
 
 /** The message for the webhook. It is stored, so that a retry of the webhook does not read all the jobs again. */

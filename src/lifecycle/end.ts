@@ -68,9 +68,9 @@ async function confirmCorrections(store: Store, run: RunState): Promise<void> {
     correction && !correction.confirmedAt && !cell.corrected ? { ...correction, asOf: cell.asOf } : [],
   );
   if (found.length === 0) return;
-  const { state: batch } = await store.batch(id).sync();
-  if (!batch.execution) return;
-  const log = await correctionsOf(store, batch);
+  const batch = await store.begunBatch(id);
+  if (!batch) return;
+  const log = await correctionsOf(store, batch.state);
   await log.append(({ all }) => {
     // A reused run that is resumed by its own id can carry the corrections of another series.
     const open = found.filter(({ number, at }) => all[number]?.at === at && !all[number].confirmedAt);

@@ -99,7 +99,7 @@ export async function startFind(
   header.job.title = titleOf({ prompt: search.description });
   // The columns are left out, so that adding one does not buy the search again.
   const written = { prompt: header.fingerprint, find: { limit, exclude } };
-  header.fingerprint = fingerprintOf([written], undefined);
+  header.fingerprint = fingerprintOf([written]);
   const { toolsModule, toolNames } = options;
   const request = { row, budgetUsd, toolsModule, toolNames, ...tableDeliveries(options) };
   // A search that is resumed after a kill must find its columns, so they are stored before it begins.

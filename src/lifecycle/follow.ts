@@ -8,7 +8,7 @@ import type { Log } from '../store/store.js';
 import { sameTermsAs } from './begin.js';
 import type { Context } from './context.js';
 import { endExecution, type Stop } from './end.js';
-import { describeWorkflow, liveStatus, warnIfUnserved } from './temporal/liveness.js';
+import { describeWorkflow, isWorkflowRunning, liveStatus, warnIfUnserved } from './temporal/liveness.js';
 import { relaunchIfGone, startOrJoin } from './start.js';
 import { retryInOutage } from './store-outage.js';
 
@@ -23,12 +23,11 @@ const LONGEST_CHECK_MS = 10_000;
 export async function awaitBeginning(context: Context, log: Log, waitMs = Infinity): Promise<void> {
   const deadline = Date.now() + waitMs;
   while (!log.state.execution && Date.now() < deadline) {
-    const client = await context.clientIfUp();
-    const workflow = client && (await describeWorkflow(client, log.state.id));
-    if (workflow?.isRunning) await delay(LEAST_CHECK_MS);
+    const isRunning = await isWorkflowRunning(await context.clientIfUp(), log.state.id);
+    if (isRunning) await delay(LEAST_CHECK_MS);
     context.closed.throwIfAborted();
     await log.sync();
-    if (!workflow?.isRunning) return;
+    if (!isRunning) return;
   }
 }
 
@@ -53,8 +52,7 @@ async function follow(context: Context, log: Log): Promise<void> {
     await log.sync();
     if (state.result && !context.owns(execution)) break;
     // Our own worker must outlast the workflow's last step, which comes after the result is stored.
-    if (state.result && (await describeWorkflow(client, state.id).catch(() => undefined))?.isRunning !== true)
-      break;
+    if (state.result && !(await isWorkflowRunning(client, state.id).catch(() => false))) break;
     context.closed.throwIfAborted();
 
     if (isOpen(state, execution.token)) await lookAfter(context, log, execution);

@@ -33,8 +33,8 @@ export async function repairRun(
 
 /** A job that is repaired by its own id still leaves alone what a person has set in its batch's table. */
 async function correctionsOfJob(store: Store, { id, header }: RunState): Promise<Correction[] | undefined> {
-  const batch = header?.batch === undefined ? undefined : await store.batch(header.batch).sync();
-  if (!batch?.state.execution) return undefined;
+  const batch = await store.begunBatch(header?.batch);
+  if (!batch) return undefined;
   const entries = await correctedEntriesOf(store, batch);
   return entries.find(({ run }) => run.id === id)?.corrections;
 }

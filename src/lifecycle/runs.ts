@@ -13,7 +13,6 @@ import { assertFitsEconomy } from '../jobs/refused-settings.js';
 import { checkJob, checkLimits } from '../jobs/schema.js';
 import { termsOfJob } from '../queries/job-terms.js';
 import { load } from '../queries/reader.js';
-import { describeNote } from '../render/notes.js';
 import type { RunLog } from '../store/store.js';
 import { termsFor, withTasks } from '../tasks/index.js';
 import { assertRepairable, checkWebhook } from './batch-plan.js';
@@ -84,7 +83,7 @@ export async function startRun(
   beforeBeginning?: (log: RunLog) => Promise<void>,
 ): Promise<RunLog> {
   const { store, config } = context;
-  for (const note of header.job.notes ?? []) config.onNotice(describeNote(note));
+  context.sayNotes(header.job.notes);
   const command = commandOfRun({ header, terms }, options, preview ?? (await allowsPreviews(config)));
   const log = await load(store.run(await chooseId(context, command, options)));
   assertSameJob(log, header);

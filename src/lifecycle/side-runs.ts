@@ -100,12 +100,11 @@ async function contextOf(
   tried: string[],
 ): Promise<TaskContext<unknown>> {
   if (!run.execution) throw new Error(`The log of ${run.id} has no execution.`);
-  const load = (id: string): Promise<RunState> => store.readRun(id);
   const read = <About>(sides: SideRun[]): Promise<Side<About>[]> =>
     mapInOrder(sides, async ({ id, about }) => ({
       id,
       about: about as About,
-      run: await load(id),
+      run: await store.readRun(id),
       wasTried: tried.includes(id),
     }));
   return {
@@ -113,7 +112,7 @@ async function contextOf(
     terms: run.execution,
     sides: await read(run.sideRuns.of(wanted)),
     sidesOf: (task) => read(run.sideRuns.of({ task })),
-    load,
+    load: store.readRun,
     date: dateOf(new Date()),
   };
 }
@@ -132,7 +131,7 @@ async function addSideRuns(
   const options = { economy: execution.economy, date: dateToldTo(parent) ?? dateOf(new Date()), cheapModel };
 
   const runs = await mapInOrder(drafts.entries(), async ([index, { name, label, about, job }]) => {
-    const fingerprint = fingerprintOf([job as PinnedJob], undefined);
+    const fingerprint = fingerprintOf([job as PinnedJob]);
     const id = `${run.id}.${name}-${planned + index + 1}-${fingerprint.slice(0, 4)}`;
     const frozen = 'params' in job ? job : await freezeSideJob(job, parent, options);
     const record: JobRecord = {

@@ -9,7 +9,7 @@ import { isFolderOwed } from './delivery.js';
 import { lookAfter } from './follow.js';
 import { startTable, tableOf } from './list-table.js';
 import { noteOutage } from './store-outage.js';
-import { describeWorkflow } from './temporal/liveness.js';
+import { isWorkflowRunning } from './temporal/liveness.js';
 
 const FIRST_LOOK_MS = 100;
 const LONGEST_LOOK_MS = 1000;
@@ -73,9 +73,7 @@ async function finishingOf(context: Context, log: RunLog): Promise<'running' | '
   if (hasDied && result?.outcome.status !== 'cancelled' && (await isFolderOwed(context.store, log)))
     return 'interrupted';
   try {
-    const client = await context.clientIfUp();
-    const workflow = client && (await describeWorkflow(client, id));
-    if (!workflow?.isRunning) return 'done';
+    if (!(await isWorkflowRunning(await context.clientIfUp(), id))) return 'done';
     if (hasDied) return 'interrupted';
     return (await context.isServed(execution.taskQueue)) ? 'running' : 'done';
   } catch (error) {

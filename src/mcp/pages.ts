@@ -1,9 +1,9 @@
 /** A result in pages, each small enough for an agent's context. */
 import { z } from 'zod';
 import { LonghaulError } from '../core/errors.js';
-import { type Candidate, describeSearch } from '../core/job/list.js';
+import { type Candidate, describeSearch, type FoundList } from '../core/job/list.js';
 import { excerpt, labelOf, plural } from '../core/text.js';
-import type { BatchHandle, Evidence, Verdict, Cell, FoundList, RunDetails, RunResult } from '../index.js';
+import type { BatchHandle, Evidence, Verdict, Cell, RunDetails, RunResult } from '../index.js';
 import { cellsIn, claimsIn, supportOf } from '../render/support.js';
 import { reply, stateOf, stateSchema } from './replies.js';
 import type { Work } from './work.js';

@@ -1,11 +1,12 @@
 /** Starts work within the server's one budget, and each request only once. */
 import pLimit from 'p-limit';
 import { LonghaulError } from '../core/errors.js';
+import { isLive } from '../core/job/result.js';
 import { dollars } from '../core/text.js';
 import { sumUsd } from '../core/usage.js';
 import type { Longhaul } from '../index.js';
 import type { ServerOptions } from './options.js';
-import { spentOn, hasEnded, readWork, statusOf, type Work } from './work.js';
+import { spentOn, readWork, statusOf, type Work } from './work.js';
 
 /** Work is not started with less money than this, because a single request can cost more. */
 const LEAST_USD = 0.05;
@@ -171,7 +172,7 @@ function hold(account: Account, limitUsd: number): void {
 }
 
 function update(account: Account, work: Work): void {
-  account.hasEnded = hasEnded(work);
+  account.hasEnded = !isLive(statusOf(work));
   const totalUsd = Math.max(spentOn(work), account.hasEnded ? 0 : account.limitUsd);
   account.takenUsd = Math.max(0, totalUsd - account.earlierUsd);
 }

@@ -1,7 +1,6 @@
 /** A run or a batch as an agent sees it: by its id, and only within the server's tag. */
 import { NotFoundError } from '../core/errors.js';
 import { hasNote } from '../core/job/notes.js';
-import { lacksWorker } from '../core/job/result.js';
 import type { BatchDetails, BatchHandle, Longhaul, RunHandle, Overview, RunDetails } from '../index.js';
 import { countedUsd } from '../render/money.js';
 
@@ -43,10 +42,6 @@ export function reasonOf(work: Work): string | undefined {
   const { reason, result } = work.details;
   const isCapped = statusOf(work) === 'incomplete' && hasNote(result?.notes, 'spend_cap_reached');
   return isCapped ? 'spend_cap' : (reason ?? undefined);
-}
-
-export function hasEnded(work: Work): boolean {
-  return statusOf(work) !== 'running' && !lacksWorker(statusOf(work));
 }
 
 /** In dollars, as a budget counts it. */

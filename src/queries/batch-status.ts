@@ -1,7 +1,7 @@
 /** What status a batch has, and what it has cost. */
 import type { ExecutionEnd } from '../core/pool/protocol.js';
 import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
-import { lacksWorker, type Overview } from '../core/job/result.js';
+import { isLive, type Overview } from '../core/job/result.js';
 import { sumUsd } from '../core/usage.js';
 import type { BatchLog } from '../store/store.js';
 import type { Reader } from './reader.js';
@@ -38,7 +38,7 @@ export async function overviewOfBatch(
  * Jobs can be resumed or approved one by one after their batch has ended, so their statuses decide that of the batch.
  */
 function statusOf(stopped: Overview['status'], jobs: StatusAndCost[]): Overview['status'] {
-  if (stopped === 'running' || lacksWorker(stopped)) return stopped;
+  if (isLive(stopped)) return stopped;
   if (jobs.every(({ status }) => status === 'completed')) return 'completed';
   return stopped === 'completed' ? 'incomplete' : stopped;
 }

@@ -1,6 +1,5 @@
 import type { Cell } from '../core/job/columns.js';
 import { hasAnswer } from '../core/job/research-rules.js';
-import type { RunState } from '../core/log/run-state.js';
 import { viewOfEntry } from './job-terms.js';
 import type { Store } from '../store/store.js';
 import { cellsOf } from '../tasks/cells/result.js';
@@ -15,13 +14,12 @@ export async function earlierRowsOf(
   store: Store,
   { entry, run, last }: JobView,
 ): Promise<Map<string, Cell>[]> {
-  const load = (id: string): Promise<RunState> => store.readRun(id);
   const { columns } = viewOfEntry(entry);
   const rows: Map<string, Cell>[] = [];
   let later = last ?? run;
   while (later && rows.length < MOST_ANSWERS) {
     const [first] = later.executions;
-    later = await earlierRun(first?.previous ?? first?.baseline, load);
+    later = await earlierRun(first?.previous ?? first?.baseline, store.readRun);
     if (!later || !hasAnswer(later)) break;
     rows.push(new Map(Object.entries(cellsOf(later, { columns }) ?? {})));
   }

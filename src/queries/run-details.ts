@@ -9,7 +9,7 @@ import { asWritten } from '../core/job/house-rules.js';
 import { questionOf } from '../core/job/question.js';
 import {
   type AttemptDetails,
-  lacksWorker,
+  isLive,
   type LiveStatus,
   type Outcome,
   type RunDetails,
@@ -95,7 +95,7 @@ export function urlOf({ id, execution }: { id: string; execution?: Placement }):
 }
 
 function hasEnded(outcome: Summary['outcome']): outcome is Outcome {
-  return outcome.status !== 'running' && !lacksWorker(outcome.status);
+  return !isLive(outcome.status);
 }
 
 function segmentDetails(segment: Segment): SegmentDetails {

@@ -82,8 +82,8 @@ async function runsSince(store: Store, since: number): Promise<Iterable<string>>
 async function runsIn(store: Store, names: LogName[]): Promise<Set<string> | undefined> {
   const ids = new Set(names.filter(({ kind }) => kind === 'run').map(({ id }) => id));
   for (const { id } of names.filter(({ kind }) => kind === 'batch')) {
-    const batch = await store.batch(id).sync();
-    if (!batch.state.execution) return undefined;
+    const batch = await store.begunBatch(id);
+    if (!batch) return undefined;
     for await (const { run } of store.jobsOf(batch)) ids.add(run.id);
   }
   return ids;

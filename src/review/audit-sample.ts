@@ -6,7 +6,6 @@ import type { AuditSample } from '../core/job/audit.js';
 import { type Cell, cellCaveat, type Column } from '../core/job/columns.js';
 import { MAX_BATCH_JOBS } from '../jobs/batch.js';
 import type { Context } from '../lifecycle/context.js';
-import { describeNote } from '../render/notes.js';
 import { sheetValueOf, sourceCellOf } from '../render/sheet/cells.js';
 import type { SheetCell } from '../render/sheet/values.js';
 import { writeSheet } from '../render/sheet/workbook.js';
@@ -84,7 +83,7 @@ export async function drawSample(
   const file = resolve(out);
   await UserFolder.use(dirname(file), async (folder) => {
     await writeSample(folder, basename(file), drawn);
-    for (const note of folder.notes) context.config.onNotice(describeNote(note));
+    context.sayNotes(folder.notes);
   });
   const columns = [...filled].map(([column, { length }]) => ({
     column,

@@ -3,7 +3,6 @@ import { LonghaulError } from '../core/errors.js';
 import { type AuditResult, cellsNeeded, type ColumnAudit, lowerBound } from '../core/job/audit.js';
 import type { Context } from '../lifecycle/context.js';
 import { refreshFolder } from '../lifecycle/delivery.js';
-import { describeNote } from '../render/notes.js';
 import { auditsOf } from '../store/audits.js';
 import type { BatchLog } from '../store/store.js';
 import { readBatchTable } from './batch-table.js';
@@ -25,7 +24,7 @@ export async function audit(context: Context, batch: BatchLog, path: string): Pr
   const result = resultOf(judgements, wholeSamples);
   await log.append(() => ({ type: 'audit', columns: result.columns }));
   const written = await refreshFolder(context, batch);
-  for (const note of [...sheet.notes, ...(written?.moved ?? [])]) context.config.onNotice(describeNote(note));
+  context.sayNotes([...sheet.notes, ...(written?.moved ?? [])]);
   return result;
 }
 

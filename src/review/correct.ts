@@ -4,7 +4,6 @@ import type { CorrectionsResult } from '../core/job/corrections.js';
 import type { Note } from '../core/job/notes.js';
 import type { Context } from '../lifecycle/context.js';
 import { refreshFolder } from '../lifecycle/delivery.js';
-import { describeNote } from '../render/notes.js';
 import { batchShownIn } from '../render/folder/output-folder.js';
 import { sha256Of } from '../render/folder/written-files.js';
 import { correctionsOf } from '../store/corrections.js';
@@ -38,7 +37,7 @@ export async function correct(context: Context, batch: BatchLog, path: string): 
       if (note.kind !== 'sheet_kept' || (await sha256Of(note.path)) !== read) notes.push(note);
     }
   }
-  for (const note of notes) context.config.onNotice(describeNote(note));
+  context.sayNotes(notes);
   return {
     corrections: edits.map(({ key, before, edit }) => ({
       key,

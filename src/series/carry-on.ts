@@ -10,7 +10,7 @@ import { termsOfJob } from '../queries/job-terms.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { readBatch } from '../queries/batch-summary.js';
 import { mapInOrder, type Reader } from '../queries/reader.js';
-import { batchesOf, seriesOf } from '../store/series.js';
+import { batchesOf, newestOf, seriesOf } from '../store/series.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { batchesBefore } from './comparison.js';
 import { Finder } from './finder.js';
@@ -109,9 +109,8 @@ async function isOvertaken(
   { series, maxAgeMs }: SeriesRequest,
 ): Promise<boolean> {
   if (maxAgeMs === undefined || isYounger(state.plan.at)) return false;
-  for await (const { state: newest } of batchesOf(store, series))
-    if (newest.plan.tag === series.tag) return newest.id !== state.id;
-  return false;
+  const newest = await newestOf(store, series);
+  return newest !== undefined && newest.state.id !== state.id;
 }
 
 /** If the only batch that `--since` can mean is the command's own, finished one, the command is the next night. */

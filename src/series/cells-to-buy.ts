@@ -21,10 +21,9 @@ export async function cellsToBuy(
   entries: CorrectedEntry[],
   scope: Scope = {},
 ): Promise<ColumnBuying[]> {
-  const load = (id: string): Promise<RunState> => store.readRun(id);
   const rows = await mapInOrder(
     entries.filter(({ job }) => job.columns),
-    async (entry) => fatesOf(entry, await earlierRun(entry.run, load), scope),
+    async (entry) => fatesOf(entry, await earlierRun(entry.run, store.readRun), scope),
   );
   const columns = new Map<string, ColumnBuying>();
   for (const [name, fate] of rows.flat()) {

@@ -243,10 +243,7 @@ export class Finder {
           state: 'completed',
           at: answeredAt,
           lacksCells: lacksCells(log.state),
-          couldNotLook: await couldNotLook(
-            log.state,
-            async (branch) => (await store.run(branch).sync()).state,
-          ),
+          couldNotLook: await couldNotLook(log.state, store.readRun),
           baselines,
         };
       }

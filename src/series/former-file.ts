@@ -4,7 +4,7 @@ import { isUnreadable } from '../core/errors.js';
 import type { FormerFile } from '../core/job/buying.js';
 import { rowNameOf } from '../jobs/row-identity.js';
 import { correctionsOf } from '../store/corrections.js';
-import { batchesOf, type Series, seriesOf } from '../store/series.js';
+import { newestOf, seriesOf } from '../store/series.js';
 import type { BatchLog, Store } from '../store/store.js';
 import { matchRows } from './matching.js';
 import { isYounger, LAST, type SeriesRequest } from './request.js';
@@ -22,8 +22,7 @@ export async function formerFileOf(
   if (series.file === undefined || request.reuse !== undefined || (await newestOf(store, series)))
     return undefined;
   try {
-    const shown = shownId === undefined ? undefined : await store.batch(shownId).sync();
-    const ofFolder = await leftBehindIn(store, shown, request);
+    const ofFolder = await leftBehindIn(store, await store.begunBatch(shownId), request);
     if (ofFolder && (ofFolder.isGone || ofFolder.corrections > 0)) return ofFolder;
     const ofJobs = await leftBehindIn(store, await newestOf(store, { ...series, file: undefined }), request);
     return ofJobs?.isGone ? ofJobs : undefined;
@@ -41,8 +40,7 @@ async function leftBehindIn(
   { series, entries, maxAgeMs, since, again }: SeriesRequest,
 ): Promise<FormerFile | undefined> {
   const { file, tag } = member?.state.header ?? {};
-  if (!member?.state.execution || file === undefined || file === series.file || tag !== series.tag)
-    return undefined;
+  if (!member || file === undefined || file === series.file || tag !== series.tag) return undefined;
   const newest = (await newestOf(store, seriesOf(member.state))) ?? member;
   const { state: edits } = await correctionsOf(store, newest.state);
   const inForce = new Set(entries.flatMap((entry) => edits.inForce(rowNameOf(entry))));
@@ -54,9 +52,4 @@ async function leftBehindIn(
   if (!needsAnswers) return undefined;
   const { pairs } = matchRows(entries, await store.allJobsOf(newest));
   return [...pairs.values()].some(({ isAlike }) => isAlike) ? former : undefined;
-}
-
-async function newestOf(store: Store, series: Series): Promise<BatchLog | undefined> {
-  for await (const log of batchesOf(store, series)) if (log.state.plan.tag === series.tag) return log;
-  return undefined;
 }

@@ -4,12 +4,14 @@
  */
 import { type Column, columnsOf, isSameColumn, sharingDescriptions } from '../core/job/columns.js';
 import type { ManifestEntry } from '../core/log/batch.js';
+import { distinct } from '../core/mapping.js';
 import type { CorrectionLog } from '../store/corrections.js';
 
 /** The columns that share their description with another of the same job. */
 export function sharedIn(entries: ManifestEntry[]): Column[] {
-  const distinct = new Map(entries.map(({ job }) => [JSON.stringify(job.columns), job.columns]));
-  return [...distinct.values()].flatMap((settings) => sharingDescriptions(columnsOf(settings)));
+  return distinct(entries.map(({ job }) => job.columns)).flatMap((settings) =>
+    sharingDescriptions(columnsOf(settings)),
+  );
 }
 
 export async function rememberShared(log: CorrectionLog, shared: Column[]): Promise<void> {

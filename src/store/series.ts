@@ -61,6 +61,12 @@ export async function* batchesOf(
   }
 }
 
+/** The newest batch that has the series' own tag. */
+export async function newestOf(store: Store, series: Series): Promise<BatchLog | undefined> {
+  for await (const log of batchesOf(store, series)) if (log.state.plan.tag === series.tag) return log;
+  return undefined;
+}
+
 /** Notes a new batch as the newest of its file. */
 export async function joinSeries(store: Store, { file, taskQueue }: Series, id: string): Promise<void> {
   if (file === undefined) return;

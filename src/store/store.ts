@@ -72,13 +72,17 @@ export class Store {
   }
 
   /** A run as it is now, for a caller that will not write to it. */
-  async readRun(id: string): Promise<RunState> {
-    return (await this.run(id).sync()).state;
-  }
+  readonly readRun = async (id: string): Promise<RunState> => (await this.run(id).sync()).state;
 
   /** The same, or undefined if the run's log is damaged or of a later release. */
   readRunIfIntact(id: string): Promise<RunState | undefined> {
     return this.readRun(id).catch(ignoreUnreadable);
+  }
+
+  /** The batch with this id, synced, if it has begun. */
+  async begunBatch(id: string | undefined): Promise<BatchLog | undefined> {
+    const log = id === undefined ? undefined : await this.batch(id).sync();
+    return log?.state.execution && log;
   }
 
   /** The run or the batch with this id, if there is one. */

@@ -10,8 +10,6 @@ import { readBatchJobs } from '../starting.js';
 import { print, printJson, say } from '../terminal.js';
 import { table } from '../views/table.js';
 
-type StoredJob = Awaited<ReturnType<Schedules['source']>>['jobs'][number];
-
 interface ScheduleFlags extends ReadFlags, BatchFlags {
   cron?: string;
   timeZone?: string;
@@ -48,8 +46,7 @@ export async function update(name: string, file: string | undefined, flags: Sche
       printOne(await schedules.update(name, options), flags);
       return;
     }
-    const source = await schedules.source(name);
-    const before: ReadFlags & { defaults?: Job } = source.readWith ?? inferredFrom(source.jobs);
+    const before: ReadFlags & { defaults?: Job } = await schedules.readWith(name);
     // One list of domains replaces the other.
     const lists = (givenNow.domains ?? givenNow.blockDomains) && {
       domains: undefined,
@@ -85,29 +82,6 @@ function readWithOf(flags: ReadFlags): ReadFlags {
     tag: flags.tag,
   };
   return given(shaping as ReadFlags);
-}
-
-/** 0.1.0 kept a schedule's jobs and not its options. What all the jobs share is kept, under the file's own settings. */
-function inferredFrom(entries: StoredJob[]): ReadFlags & { defaults: Job } {
-  const shared = <T>(pick: (entry: StoredJob) => T): T | undefined => {
-    const [value, ...others] = new Set(entries.map(pick));
-    return others.length === 0 ? value : undefined;
-  };
-  const defaults = given({
-    model: shared(({ job }) => job.model),
-    prompt: shared(({ job, vars }) => vars && job.prompt),
-  });
-  const isPrivate = entries.every(({ job }) => job.preview === false);
-  const kept = [
-    defaults.model && `the model ${defaults.model}`,
-    defaults.prompt && 'the template',
-    isPrivate && '--no-preview',
-  ].filter(Boolean);
-  say(
-    `This schedule was made by a release that did not keep its options. Kept from its jobs: ${kept.join(', ') || 'nothing'}. ` +
-      'If it was added with --file, or with a --model or --template that overrode the batch file, repeat that once.',
-  );
-  return { defaults, ...(isPrivate && { preview: false }) };
 }
 
 export function ls(flags: { json?: boolean }): Promise<number> {

@@ -1,7 +1,7 @@
-import type { ColumnAudit } from '../../core/job/audit.js';
+import type { AuditResult, AuditSample, ColumnAudit } from '../../core/job/audit.js';
 import { type CellValue, cellText } from '../../core/job/columns.js';
+import type { CorrectionsResult } from '../../core/job/corrections.js';
 import { excerpt, plural } from '../../core/text.js';
-import type { AuditResult, AuditSample, CorrectionsResult } from '../../index.js';
 import { describeAudit } from '../../render/audit.js';
 import { table } from './table.js';
 

@@ -27,6 +27,10 @@ export type Status = Ending['status'];
 /** Of work that has not ended. `waiting` is on a task queue that no worker polls: the next worker there carries it on. */
 export type LiveStatus = 'running' | 'waiting' | 'interrupted';
 
+export function isLive(status: string): status is LiveStatus {
+  return status === 'running' || lacksWorker(status);
+}
+
 /** Whether this is the status of work that has not ended, and that no worker has. */
 export function lacksWorker(status: string | undefined): status is 'waiting' | 'interrupted' {
   return status === 'waiting' || status === 'interrupted';

@@ -1,7 +1,7 @@
 /** The commands on schedules. Each changes Temporal's copy first, so that what Temporal refuses is not recorded. */
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
-import { type ManifestEntry, type ScheduleTemplate, sharedTag } from '../../core/log/batch.js';
+import { type ScheduleTemplate, sharedTag } from '../../core/log/batch.js';
 import type { MissedNights, ScheduleSettings } from '../../core/log/schedule.js';
 import { LonghaulError } from '../../core/errors.js';
 import type { BatchJob } from '../../core/job/job.js';
@@ -9,15 +9,17 @@ import { DEFAULT_TASK_QUEUE } from '../../core/protocol.js';
 import { durationMs } from '../../jobs/duration.js';
 import { checkId } from '../../jobs/identity.js';
 import { LAST, namedBatch, requestOfNight } from '../../series/request.js';
-import { Manifest, manifestNameOf } from '../../store/manifest.js';
+import { Manifest, type ManifestDraft, manifestNameOf } from '../../store/manifest.js';
 import { dueTimeOf } from '../../store/nights.js';
 import { folderOf } from '../../store/paths.js';
 import { scheduleLog } from '../../store/schedules.js';
+import type { Store } from '../../store/store.js';
 import { type BatchSettingOptions, checkAgainst, planBatch, settingsFrom } from '../batch-plan.js';
 import type { Context } from '../context.js';
 import { checkScheduleNotMoved } from '../moved-file.js';
 import { lastNightOf, missedNights, unmetTimes } from './due-nights.js';
 import { isQueueServed, warnIfUnserved } from '../temporal/liveness.js';
+import { readWithOfOlder } from './older-schedules.js';
 import { changedFiles, stampFiles } from './source-files.js';
 import { type LiveSchedule, syncSchedule } from './sync.js';
 import {
@@ -81,8 +83,8 @@ export interface Schedules {
   unpause(name: string): Promise<void>;
   /** The nights that it has started stay in the store. */
   remove(name: string): Promise<void>;
-  /** @internal */
-  source(name: string): Promise<{ readWith: object | undefined; jobs: ManifestEntry[] }>;
+  /** @internal The options that its jobs were last read with. */
+  readWith(name: string): Promise<object>;
 }
 
 /** Temporal starts a night that is due well within this time. */
@@ -113,10 +115,11 @@ export function schedulesOf(context: Context): Schedules {
   }
 
   return {
-    source: async (name) => {
-      const { record, template } = await get(name);
-      const { entries } = await new Manifest(store, record.version, template.manifest).draft(template.jobs);
-      return { readWith: template.readWith, jobs: entries };
+    readWith: async (name) => {
+      const schedule = await get(name);
+      return (
+        schedule.template.readWith ?? readWithOfOlder((await draftOf(store, schedule)).entries, config.onInfo)
+      );
     },
     add: async (name, options) => {
       const settings = await writeVersion(context, checkId(name), options);
@@ -181,9 +184,7 @@ async function writeVersion(
   const { workflowsUrl } = (await context.temporal()).server;
 
   const version = `${folderOf('schedules', name)}/${randomUUID()}`;
-  const draft =
-    plan ??
-    (old && (await new Manifest(store, old.record.version, old.template.manifest).draft(old.template.jobs)));
+  const draft = plan ?? (old && (await draftOf(store, old)));
   const { entries = [] } = draft ?? {};
   for (const warning of checkAgainst(settings, entries)) config.onNotice(warning);
   const { fingerprint = '', title = '' } = plan ?? old?.template ?? {};
@@ -218,6 +219,10 @@ async function writeVersion(
     paused: old?.record.paused ?? false,
     activeSince: keepsItsTimes ? old.record.activeSince : new Date().toISOString(),
   };
+}
+
+function draftOf(store: Store, { record, template }: LiveSchedule): Promise<ManifestDraft> {
+  return new Manifest(store, record.version, template.manifest).draft(template.jobs);
 }
 
 async function summaryOf({ store, client }: ScheduleHost, schedule: LiveSchedule): Promise<Schedule> {

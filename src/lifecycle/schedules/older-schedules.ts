@@ -3,6 +3,7 @@
  * Temporal alone, so such a schedule gets its log when it is first seen.
  */
 import type { ScheduleDescription } from '@temporalio/client';
+import type { ManifestEntry } from '../../core/log/batch.js';
 import { FORMAT_VERSION } from '../../core/log/format.js';
 import { DEFAULT_TASK_QUEUE } from '../../core/protocol.js';
 import { readTemplate } from '../../store/manifest.js';
@@ -55,6 +56,26 @@ export async function restoreOlder(
 
 export async function likelyQueueOf(store: Store, name: string): Promise<string> {
   return (await lastNightOf(store, name))?.taskQueue ?? DEFAULT_TASK_QUEUE;
+}
+
+/** 0.1.0 kept a schedule's jobs and not its options. What all the jobs share is kept, under the file's own settings. */
+export function readWithOfOlder(entries: ManifestEntry[], say: (message: string) => void): object {
+  const shared = (pick: (entry: ManifestEntry) => string | undefined): string | undefined => {
+    const [value, ...others] = new Set(entries.map(pick));
+    return others.length === 0 ? value : undefined;
+  };
+  const model = shared(({ job }) => job.model);
+  const prompt = shared(({ job, vars }) => vars && job.prompt);
+  const isPrivate = entries.every(({ job }) => job.preview === false);
+  const kept = [model && `the model ${model}`, prompt && 'the template', isPrivate && '--no-preview'].filter(
+    Boolean,
+  );
+  say(
+    `This schedule was made by a release that did not keep its options. Kept from its jobs: ${kept.join(', ') || 'nothing'}. ` +
+      'If it was added with --file, or with a --model or --template that overrode the batch file, repeat that once.',
+  );
+  const defaults = { ...(model && { model }), ...(prompt && { prompt }) };
+  return { defaults, ...(isPrivate && { preview: false }) };
 }
 
 /** The schedule's stored templates, newest first. */

@@ -22,20 +22,26 @@ export interface Workflow {
 }
 
 export async function describeWorkflow(client: Client, id: string): Promise<Workflow | undefined> {
-  try {
-    const { runId, type, status, memo, raw } = await promptly(client, () =>
-      client.workflow.getHandle(id).describe(),
-    );
-    return {
-      runId,
-      type,
-      isRunning: status.name === 'RUNNING',
-      token: memo?.[EXECUTION_MEMO] ?? raw.workflowExecutionInfo?.firstRunId,
-    };
-  } catch (error) {
-    if (error instanceof Error && error.name === 'WorkflowNotFoundError') return undefined;
-    throw error;
-  }
+  const description = await promptly(client, () => client.workflow.getHandle(id).describe()).catch(
+    ignoreNotFound,
+  );
+  if (!description) return undefined;
+  const { runId, type, status, memo, raw } = description;
+  return {
+    runId,
+    type,
+    isRunning: status.name === 'RUNNING',
+    token: memo?.[EXECUTION_MEMO] ?? raw.workflowExecutionInfo?.firstRunId,
+  };
+}
+
+/** `client` is undefined where the embedded server is down, so that nothing runs. */
+export async function isWorkflowRunning(client: Client | undefined, id: string): Promise<boolean> {
+  return client !== undefined && (await describeWorkflow(client, id))?.isRunning === true;
+}
+
+export function ignoreNotFound(error: unknown): undefined {
+  if (!(error instanceof Error) || error.name !== 'WorkflowNotFoundError') throw error;
 }
 
 /** Temporal's client would otherwise retry for a long time against a server that is down. */
@@ -108,7 +114,7 @@ export async function liveStatus(observer: Observer, log: Log): Promise<LiveStat
       ? 'running'
       : 'interrupted';
   const client = await observer.clientIfUp();
-  if (!client || !(await describeWorkflow(client, id))?.isRunning) return 'interrupted';
+  if (!client || !(await isWorkflowRunning(client, id))) return 'interrupted';
   if (await isQueueServed(client, execution.taskQueue)) return 'running';
   return execution.owner ? 'interrupted' : 'waiting';
 }

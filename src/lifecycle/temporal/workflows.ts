@@ -9,7 +9,7 @@ import { isAlive } from '../../local/process.js';
 import { pageOfRun } from '../../queries/workflow-pages.js';
 import type { Log } from '../../store/store.js';
 import type { Context } from '../context.js';
-import { describeWorkflow, type Workflow } from './liveness.js';
+import { describeWorkflow, ignoreNotFound, type Workflow } from './liveness.js';
 
 /** A long history takes longer to replay, after a worker's crash, than Temporal allows by default. */
 const LARGE_BATCH = { jobs: 500, workflowTaskTimeout: '1 minute' } as const;
@@ -65,10 +65,6 @@ export async function terminate(
   reason: string,
 ): Promise<void> {
   await client.workflow.getHandle(id, runId).terminate(reason).catch(ignoreNotFound);
-}
-
-export function ignoreNotFound(error: unknown): void {
-  if (!(error instanceof Error) || error.name !== 'WorkflowNotFoundError') throw error;
 }
 
 export function strayWorkflow(id: string): LonghaulError {

@@ -2,9 +2,9 @@
  * A workbook that is written a row at a time. The libraries that can give cells notes, links and styles of their own
  * hold every cell in memory: see docs/benchmarks.md.
  */
+import { extname } from 'node:path';
 import { constants, deflateRawSync } from 'node:zlib';
 import { Zip, ZipPassThrough } from 'fflate';
-import { extname } from 'node:path';
 import type { UserFolder } from '../folder/user-folder.js';
 import type { Append } from '../folder/whole-file.js';
 import { csvHeader, csvLine } from './csv.js';
