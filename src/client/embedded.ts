@@ -1,19 +1,16 @@
 /** The home's own Temporal server, for those who start and stop it by hand. */
 import { readConfig, type Settings } from '../config.js';
-import { ensureServer, stopServer } from '../local/server.js';
+import { type EmbeddedServer, ensureServer, stopServer } from '../local/server.js';
 
-interface EmbeddedServer {
-  address: string;
-  uiUrl: string;
-  pid: number;
+interface StartedServer extends EmbeddedServer {
   /** False if the variables name another server. */
   isUsed: boolean;
 }
 
-export async function startEmbeddedServer(settings: Settings = {}): Promise<EmbeddedServer> {
+export async function startEmbeddedServer(settings: Settings = {}): Promise<StartedServer> {
   const { home, temporalCliPath: cliPath, usesEmbeddedServer, onInfo } = readConfig(settings);
-  const { address, uiUrl, pid } = await ensureServer({ home, cliPath, onNotice: onInfo });
-  return { address, uiUrl, pid, isUsed: usesEmbeddedServer };
+  const server = await ensureServer({ home, cliPath, onNotice: onInfo });
+  return { ...server, isUsed: usesEmbeddedServer };
 }
 
 /** Says whether it was running. */

@@ -19,6 +19,13 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
   return groups;
 }
 
+/** How often each value occurs, in the order of first appearance. */
+export function tally<Value>(values: Iterable<Value>): Map<Value, number> {
+  const counts = new Map<Value, number>();
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return counts;
+}
+
 /** The first item with each key, in order. By default, items are the same if their JSON is. */
 export function distinct<Item>(
   items: Iterable<Item>,

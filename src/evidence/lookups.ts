@@ -23,12 +23,11 @@ export async function lookupsOf(run: RunState, load: (id: string) => Promise<Run
 
 /** Whether the run read anything: the result of a search, a fetch or a tool, or an attachment. */
 export function hasLooked(run: RunState): boolean {
-  return run.lineage.some(({ job, conversation: { carried } }) => {
+  return run.lineage.some(({ job, conversation: { blocks, carried } }) => {
     const given = job.params.messages.flatMap(({ content }) => (Array.isArray(content) ? content : []));
-    const blocks = [...given, ...carried.flatMap(({ message }) => message.content)];
     return (
       given.some(isAttachment) ||
-      blocks.some(isSuccessfulLookup) ||
+      [...given, ...blocks].some(isSuccessfulLookup) ||
       carried.some(({ calls }) => calls.some(({ output }) => output && !output.isError))
     );
   });
@@ -39,9 +38,9 @@ function isSuccessfulLookup(block: { type: string }): boolean {
   return isResult(block) && !block.type.startsWith('tool_search') && errorCodeIn(block) === undefined;
 }
 
-/** Server tools fail inside a successful response. A call and its result can be in different segments. */
+/** Server tools fail inside a successful response.  */
 export function failedLookups(run: RunState): FailedLookup[] {
-  const blocks = run.conversation.carried.flatMap(({ message }) => message.content);
+  const { blocks } = run.conversation;
   const calls = new Map(blocks.filter(isServerCall).map((call) => [call.id, call]));
   return blocks.flatMap((block) => {
     if (!isResult(block)) return [];

@@ -1,5 +1,6 @@
 /** The job key `columns`: how it is checked. */
 import { z } from 'zod';
+import { plain } from '../core/job/columns.js';
 
 const MAX_COLUMNS = 100;
 const TYPE_HINT = 'must be text, number, boolean, date or a list of choices';
@@ -28,11 +29,10 @@ export const columnsSchema = z
   .record(z.string(), settings, 'must map names to questions, such as { funding: The latest round }')
   .superRefine((columns, context) => {
     const names = Object.keys(columns);
-    const folded = names.map((name) => name.normalize().toLowerCase().replace(/\s+/g, ' ').trim());
     if (names.length === 0 || names.length > MAX_COLUMNS)
       context.addIssue(`must have 1 to ${MAX_COLUMNS} entries`);
     else if (names.some((name) => !/^(?=.*\S)\P{Cc}{1,100}$/u.test(name)))
       context.addIssue('must have names of one line and 1 to 100 characters');
-    else if (new Set(folded).size < names.length)
+    else if (new Set(names.map(plain)).size < names.length)
       context.addIssue('has names that differ only in case or spacing');
   });

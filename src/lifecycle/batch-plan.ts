@@ -1,12 +1,12 @@
 /** Checks a batch, whole, before anything is stored or spent. */
 import { z } from 'zod';
 import { assertAffordable } from '../core/job/deep.js';
-import { distinctNotes } from '../core/job/notes.js';
 import { researchOf } from '../core/job/research.js';
 import type { BatchSettings, ManifestEntry } from '../core/log/batch.js';
 import { LonghaulError } from '../core/errors.js';
 import type { BatchJob, Job } from '../core/job/job.js';
 import type { LimitOptions } from '../core/job/limits.js';
+import { distinct } from '../core/mapping.js';
 import { FETCHABLE_HINT, isFetchable, SECRET_REFERENCE } from '../core/secrets.js';
 import { plural } from '../core/text.js';
 import { AttachmentReader } from '../jobs/attachments.js';
@@ -97,7 +97,7 @@ export function checkAgainst(settings: BatchSettings, entries: ManifestEntry[]):
     if (settings.economy) assertFitsEconomy(job.request, `Job ${key}`);
     assertAffordable(researchOf(job), limitsIn(settings, job), `Job ${key}`);
   }
-  return distinctNotes(entries.flatMap(({ job }) => toolNotes(job))).map(describeNote);
+  return distinct(entries.flatMap(({ job }) => toolNotes(job))).map(describeNote);
 }
 
 /** `terms` on top of the settings that a batch had. */

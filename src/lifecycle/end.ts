@@ -1,11 +1,12 @@
 /** How an execution ends, whether its workflow asks for that or is gone. */
 import { ignoreUnreadable } from '../core/errors.js';
-import { distinctNotes, type Note } from '../core/job/notes.js';
+import type { Note } from '../core/job/notes.js';
 import { type Ending, lacksWorker } from '../core/job/result.js';
 import { hasAnswer } from '../core/job/research-rules.js';
 import { endingFields, resultRecord, summaryOf } from '../core/job/summary.js';
 import { isOpen } from '../core/log/executions.js';
 import type { RunState } from '../core/log/run-state.js';
+import { distinct } from '../core/mapping.js';
 import type { ExecutionEnd } from '../core/pool/protocol.js';
 import { logfmt } from '../core/text.js';
 import { type JobView, readJobs } from '../queries/batch-jobs.js';
@@ -54,7 +55,7 @@ export async function addToResult(
 ): Promise<void> {
   await log.append((run) => {
     if (!run.result || run.execution?.token !== execution) return undefined;
-    const notes = distinctNotes([...run.result.notes, ...added]);
+    const notes = distinct([...run.result.notes, ...added]);
     if (notes.length === run.result.notes.length) return undefined;
     return { ...summaryOf(run, 'interrupted'), type: 'result', outcome: run.result.outcome, notes };
   });
@@ -63,7 +64,7 @@ export async function addToResult(
 /** Once research has found a person's value, the cell is an ordinary one, whatever later research finds. */
 async function confirmCorrections(store: Store, run: RunState): Promise<void> {
   const { corrections, columns = run.job.columns, paidBy: id = run.header?.batch } = run.execution ?? {};
-  if (!corrections || id === undefined || !hasAnswer(run)) return;
+  if (!corrections || !hasAnswer(run)) return;
   const found = rowOf(run, { columns, corrections }).flatMap(({ cell, correction }) =>
     correction && !correction.confirmedAt && !cell.corrected ? { ...correction, asOf: cell.asOf } : [],
   );

@@ -99,8 +99,8 @@ export function readJobs(reader: Reader, log: BatchLog, query: JobQuery = {}): A
 export async function batchWithJob(store: Store, id: string): Promise<string | undefined> {
   const [, batchId, digits] = JOB_ID.exec(id) ?? [];
   const position = Number(digits);
-  const batch = batchId === undefined ? undefined : await store.batch(batchId).sync();
-  if (!batch?.state.execution || position < 1 || position > batch.state.plan.jobs) return undefined;
+  const batch = await store.begunBatch(batchId);
+  if (!batch || position < 1 || position > batch.state.plan.jobs) return undefined;
   const [job] = await store.allJobsOf(batch, position - 1, position);
   return job?.run.id === id ? batchId : undefined;
 }

@@ -2,6 +2,7 @@
 import type { ExecutionEnd } from '../core/pool/protocol.js';
 import type { BatchJobResult, BatchResult } from '../core/job/batch-result.js';
 import { isLive, type Overview } from '../core/job/result.js';
+import { tally } from '../core/mapping.js';
 import { sumUsd } from '../core/usage.js';
 import type { BatchLog } from '../store/store.js';
 import type { Reader } from './reader.js';
@@ -44,7 +45,5 @@ function statusOf(stopped: Overview['status'], jobs: StatusAndCost[]): Overview[
 }
 
 export function countsOf(jobs: BatchJobResult[]): BatchResult['counts'] {
-  const counts: BatchResult['counts'] = {};
-  for (const { status } of jobs) counts[status] = (counts[status] ?? 0) + 1;
-  return counts;
+  return Object.fromEntries(tally(jobs.map(({ status }) => status)));
 }

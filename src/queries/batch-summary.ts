@@ -1,7 +1,7 @@
 /** A batch as a whole, added up a job at a time. */
 import { addCharge, NO_CHARGE } from '../core/job/charges.js';
 import type { Cell } from '../core/job/columns.js';
-import { type BatchNote, distinctNotes } from '../core/job/notes.js';
+import type { BatchNote } from '../core/job/notes.js';
 import { hasAnswer, limitInTheWay } from '../core/job/research-rules.js';
 import type { Summary } from '../core/log/records.js';
 import { isSameTask } from '../core/log/side-runs.js';
@@ -23,6 +23,7 @@ import { researchOf } from '../core/job/research.js';
 import { lacksWorker, type Overview } from '../core/job/result.js';
 import { toMicros, toUsd } from '../core/usage.js';
 import { obstacleTo } from '../core/job/work-left.js';
+import { distinct } from '../core/mapping.js';
 import { scheduleOf } from '../store/nights.js';
 import { cellsOf, correctedCellsOf } from '../tasks/cells/result.js';
 import { termsOfJob, viewOfEntry } from './job-terms.js';
@@ -185,7 +186,7 @@ export async function viewOf(
   const hasWrongModel = ended && tried >= HALT_RULES.inARow && summary.unknownModels === tried;
   const estimate = plan.first === undefined ? undefined : estimateFromFirst(summary);
   const notes = end
-    ? distinctNotes([...seriesNotesOf(log.state), ...(end.notes ?? []), ...(estimate ? [estimate] : [])])
+    ? distinct([...seriesNotesOf(log.state), ...(end.notes ?? []), ...(estimate ? [estimate] : [])])
     : (ended?.outcome.notes ?? []);
   return {
     result: {

@@ -1,16 +1,11 @@
 /** All that a reader should know before trusting a run's result. `run`, `batch` and the report all show this list. */
 import { isCut } from '../core/conversation/blocks.js';
 import type { Claim } from '../core/job/claims.js';
-import {
-  type AnswerNote,
-  distinctNotes,
-  type EvidenceNote,
-  type Note,
-  type RequestNote,
-} from '../core/job/notes.js';
+import type { AnswerNote, EvidenceNote, Note, RequestNote } from '../core/job/notes.js';
 import type { Outcome } from '../core/job/result.js';
 import { spendingOf } from '../core/job/spending.js';
 import type { RunState } from '../core/log/run-state.js';
+import { distinct } from '../core/mapping.js';
 import { failedLookups } from '../evidence/lookups.js';
 import { answerOf } from '../evidence/shown-text.js';
 import { verdictNotes } from '../evidence/verdicts.js';
@@ -64,10 +59,7 @@ function* requestNotes(run: RunState, outcome: Outcome): Generator<RequestNote> 
   const { concessions, attemptsAtNext, openMessageBatch } = run.conversation;
   const { attempts, estimatedCostUsd } = outcome.lost;
   if (attempts > 0) yield { kind: 'attempts_lost', attempts, estimatedCostUsd };
-  yield* distinctNotes([
-    ...concessions,
-    ...run.sideRuns.all.flatMap(({ spend }) => spend?.concessions ?? []),
-  ]);
+  yield* distinct([...concessions, ...run.sideRuns.all.flatMap(({ spend }) => spend?.concessions ?? [])]);
 
   const last = attemptsAtNext.findLast(({ failure }) => failure && failure.errorClass !== 'cancelled');
   if (last?.failure && outcome.status !== 'failed')
@@ -77,8 +69,6 @@ function* requestNotes(run: RunState, outcome: Outcome): Generator<RequestNote> 
   for (const model of spendingOf(run).unpriced) yield { kind: 'model_unpriced', model };
 }
 
-function hasSearched({ conversation: { carried } }: RunState): boolean {
-  return carried.some(({ message }) =>
-    message.content.some((block) => block.type === 'web_search_tool_result' && Array.isArray(block.content)),
-  );
+function hasSearched({ conversation: { blocks } }: RunState): boolean {
+  return blocks.some((block) => block.type === 'web_search_tool_result' && Array.isArray(block.content));
 }

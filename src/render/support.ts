@@ -2,6 +2,7 @@
 import { type Claim, isDisputed, type Verdict } from '../core/job/claims.js';
 import type { Cell } from '../core/job/columns.js';
 import type { PendingCall, RunResult } from '../core/job/result.js';
+import { tally } from '../core/mapping.js';
 import { plural } from '../core/text.js';
 
 export type VerdictCounts = Partial<Record<Verdict, number>>;
@@ -35,9 +36,7 @@ export function supportOf(result: RunResult | null | undefined): string | undefi
 }
 
 export function countVerdicts(claims: Claim[]): VerdictCounts {
-  const counts: VerdictCounts = {};
-  for (const { verdict } of claims) if (verdict) counts[verdict] = (counts[verdict] ?? 0) + 1;
-  return counts;
+  return Object.fromEntries(tally(claims.flatMap(({ verdict }) => verdict ?? [])));
 }
 
 /** Such as "41 of 44 claims supported, 3 uncited statements", or undefined if nothing was checked. */

@@ -3,7 +3,7 @@ import { LonghaulError } from '../core/errors.js';
 import { unguarded } from '../core/formula-guard.js';
 import { isJobStatus } from '../core/job/batch-result.js';
 import type { ReviewNote } from '../core/job/notes.js';
-import { groupBy } from '../core/mapping.js';
+import { groupBy, tally } from '../core/mapping.js';
 import { excerpt } from '../core/text.js';
 import type { Row, Table } from '../jobs/files/grid.js';
 import { readTableFile } from '../jobs/files/table-file.js';
@@ -145,8 +145,7 @@ export class ReturnedSheet {
     });
     const byMark = groupBy(table.rows, ({ mark }) => mark);
 
-    const copies = new Map<string | undefined, number>();
-    for (const { cells } of sheet.rows) copies.set(cells[stampAt], (copies.get(cells[stampAt]) ?? 0) + 1);
+    const copies = tally(sheet.rows.map(({ cells }) => cells[stampAt]));
 
     for (const line of sheet.rows) {
       const stamp = readStamp(line.cells[stampAt]);

@@ -1,17 +1,21 @@
 /** What `doctor` checks, with the same code that a worker starts with. */
 import { randomUUID } from 'node:crypto';
 import { knowsAttributes } from '../activities/searchable.js';
+import { accessFrom } from '../claude/access.js';
+import { probe } from '../claude/probe.js';
 import { type Config, readConfig, type Settings } from '../config.js';
 import { messageOf } from '../core/errors.js';
 import type { Finding } from '../core/finding.js';
+import { CHEAP_MODEL } from '../core/job/job.js';
+import { priceOf } from '../core/prices.js';
 import { SEARCH_ATTRIBUTES, type SearchAttribute } from '../core/search-attributes.js';
 import { DEFAULT_MODEL } from '../jobs/models.js';
+import { pricesWith, readPrices } from '../jobs/prices.js';
 import { Context } from '../lifecycle/context.js';
 import { isQueueServed } from '../lifecycle/temporal/liveness.js';
 import { schedulesOf } from '../lifecycle/schedules/commands.js';
 import { proxyFor } from '../proxy.js';
 import type { Store } from '../store/store.js';
-import { checkAccess, checkPrice } from './check-access.js';
 import { findDamage } from './find-damage.js';
 
 /** How long the store is read for, unless all of it is asked for. */
@@ -44,6 +48,35 @@ export async function examine(
   const findings = (await Promise.all(results)).flat();
   await opening.then((context) => context.close()).catch(() => undefined);
   return findings;
+}
+
+async function checkAccess(config: Config, model: string): Promise<Finding[]> {
+  const access = accessFrom(config);
+  const [findings, cheap] = await Promise.all([
+    probe(access, model, 'Choose another with --model.'),
+    probe(
+      access,
+      config.cheapModel ?? CHEAP_MODEL,
+      "Each job's own model will fill cells, check and compare, at its higher price. Name another with LONGHAUL_CHEAP_MODEL.",
+    ),
+  ]);
+  // Jobs go on without the cheap model, so its absence is no failure.
+  const ofCheapModel = cheap
+    .filter(({ check }) => check === 'model')
+    .map(({ status, message }): Finding => ({
+      check: 'cheap_model',
+      status: status === 'ok' ? 'ok' : 'warn',
+      message,
+    }));
+  return [...findings, ...ofCheapModel];
+}
+
+async function checkPrice(config: Config, model: string): Promise<Finding[]> {
+  const price = priceOf(model, pricesWith(await readPrices(config)));
+  const message = price
+    ? `$${price.input} in and $${price.output} out, per million tokens.`
+    : `${model} has none, so it is counted at the highest known rates. Add it to a file that LONGHAUL_PRICES names.`;
+  return [{ check: 'price', status: price ? 'ok' : 'warn', message }];
 }
 
 function checkProxy({ env, baseUrl }: Config): Finding[] {
@@ -122,7 +155,7 @@ async function checkWorkers(context: Context, taskQueue: string | undefined): Pr
 
 /** Throws the store's own error if a file cannot be created in it. */
 export async function assertWritable({ storage }: Store): Promise<void> {
-  const probe = `probes/${randomUUID()}`;
-  await storage.create(`${probe}/write`, Buffer.alloc(0));
-  await storage.remove(probe);
+  const folder = `probes/${randomUUID()}`;
+  await storage.create(`${folder}/write`, Buffer.alloc(0));
+  await storage.remove(folder);
 }

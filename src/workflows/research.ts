@@ -5,7 +5,7 @@ import { limitAhead } from '../core/conversation/loop-state.js';
 import { usesItems } from '../core/job/list.js';
 import type { ResearchKind } from '../core/job/research.js';
 import type { ResearchInput, RunOutcome } from '../core/protocol.js';
-import type { AbortReason, Ending } from '../core/job/result.js';
+import type { AbortReason, Ending, Status } from '../core/job/result.js';
 import { LIST, REPORT, researchDeeply, type Steps, writeUp } from './deep.js';
 import { endingFrom, failIfFailed } from './failures.js';
 import { takesStep } from './older-histories.js';
@@ -16,13 +16,15 @@ interface Method {
   research(run: Run): Promise<Ending>;
   /** Writes up what a stopped run has found, and researches no further. */
   writeUp(run: Run): Promise<unknown>;
+  /** Whether the tasks follow research that has ended so. */
+  hasTasksAfter(status: Status): boolean;
 }
 
 const METHODS: Record<ResearchKind, Method> = {
-  conversation: { research: converse, writeUp: writeUpConversation },
+  conversation: { research: converse, writeUp: writeUpConversation, hasTasksAfter: isCompleted },
   deep: inBranches(REPORT),
   reading: inBranches(REPORT),
-  list: inBranches(LIST),
+  list: { ...inBranches(LIST), hasTasksAfter: usesItems },
 };
 
 export async function research(input: ResearchInput): Promise<RunOutcome> {
@@ -45,13 +47,20 @@ async function carryOut(run: Run): Promise<Ending> {
     return settings.writeUp;
   }
   const ending = await method.research(run);
-  const isUsed = settings.research === 'list' ? usesItems(ending.status) : ending.status === 'completed';
-  if (isUsed) for (const task of settings.tasks) await doTask(run, task);
+  if (method.hasTasksAfter(ending.status)) for (const task of settings.tasks) await doTask(run, task);
   return ending;
 }
 
 function inBranches(steps: Steps): Method {
-  return { research: (run) => researchDeeply(run, steps), writeUp: (run) => writeUp(run, steps) };
+  return {
+    research: (run) => researchDeeply(run, steps),
+    writeUp: (run) => writeUp(run, steps),
+    hasTasksAfter: isCompleted,
+  };
+}
+
+function isCompleted(status: Status): boolean {
+  return status === 'completed';
 }
 
 async function converse(run: Run): Promise<Ending> {

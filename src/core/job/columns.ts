@@ -130,7 +130,8 @@ export function isSameText(a: string, b: string): boolean {
   return plain(a) === plain(b);
 }
 
-function plain(text: string): string {
+/** The text as `isSameText` compares it. */
+export function plain(text: string): string {
   return text.normalize().toLowerCase().replace(/\s+/g, ' ').trim();
 }
 

@@ -184,11 +184,6 @@ export function textNotes(warnings: string[] = []): TextNote[] {
   return warnings.map((text) => ({ kind: 'text', text }));
 }
 
-/** Each note once, in the order of first appearance. */
-export function distinctNotes<N extends Note>(notes: Iterable<N>): N[] {
-  return [...new Map([...notes].map((note) => [JSON.stringify(note), note])).values()];
-}
-
 export function hasNote(notes: readonly Note[] | undefined, kind: Note['kind']): boolean {
   return notes?.some((note) => note.kind === kind) ?? false;
 }

@@ -1,4 +1,4 @@
-import type { BetaToolUseBlock } from '@anthropic-ai/sdk/resources/beta';
+import type { BetaContentBlock, BetaToolUseBlock } from '@anthropic-ai/sdk/resources/beta';
 import {
   isClientCall,
   isCut,
@@ -9,8 +9,9 @@ import {
 import { addTurn, EMPTY_LOOP, type LoopState, type Turn } from '../conversation/loop-state.js';
 import { lostSpend } from '../conversation/lost-attempts.js';
 import { Transcript } from '../conversation/transcript.js';
-import { distinctNotes, type RequestNote } from '../job/notes.js';
+import type { RequestNote } from '../job/notes.js';
 import type { PendingCall } from '../job/result.js';
+import { distinct } from '../mapping.js';
 import type {
   Attempt,
   ConversationRecord,
@@ -55,6 +56,11 @@ export class Conversation {
     return [...this.segments.map(({ sent }) => sent), ...this.unstored.values()];
   }
 
+  /** The content of all carried segments. A call and its result can be in different ones. */
+  get blocks(): BetaContentBlock[] {
+    return this.carried.flatMap(({ message }) => message.content);
+  }
+
   /** What the last response wrote after its tools. For a job with an output schema, that is its JSON. */
   get lastText(): string {
     return textAfterTools(this.segments.at(-1)?.message.content ?? []);
@@ -75,7 +81,7 @@ export class Conversation {
       if (tooLarge) notes.push({ kind: 'file_left_out', url: tooLarge.url ?? null, bytes: tooLarge.bytes });
       else if (feature) notes.push({ kind: 'feature_dropped', feature, error });
     }
-    return distinctNotes(notes);
+    return distinct(notes);
   }
 
   /** Allows one more try after the loop has given up on the last segment. */

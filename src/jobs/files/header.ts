@@ -1,4 +1,5 @@
 /** Finds the header among the first rows of a table, below any titles. */
+import { tally } from '../../core/mapping.js';
 import { type Header, type Row, width } from './grid.js';
 
 export const ROWS_ABOVE_HEADER = 50;
@@ -55,8 +56,7 @@ function joinedHeader(upper: TopRow, lower: TopRow | undefined): Header | undefi
   const repeatsSome = repeated.length > 0 && columns.some(({ above, below }) => above !== below);
   if (!(hasGroups && isRestClear) && !repeatsSome) return undefined;
 
-  const counts = new Map<string, number>();
-  for (const { below } of columns) counts.set(below, (counts.get(below) ?? 0) + 1);
+  const counts = tally(columns.map(({ below }) => below));
   const cells = columns.map(({ above, below, isGrouped }) => {
     if (!isGrouped) return above || below;
     return counts.get(below) === 1 ? below : `${above} ${below}`;

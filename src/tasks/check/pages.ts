@@ -31,6 +31,44 @@ const PDF_SIGNS = {
   title: /pdf|\.(docx?|pptx?|indd)$|^Microsoft (Word|PowerPoint) - /i,
 };
 
+/**
+ * The runs whose logs hold the pages behind an answer. A report's writer saw only quotes, so its own log has none.
+ * Notes that quote none of `urls` are passed over, so that a question about a batch does not read all of it.
+ */
+export async function researchBehind(
+  run: RunState,
+  urls: Set<string>,
+  load: (id: string) => Promise<RunState>,
+): Promise<RunState[]> {
+  // It has been pruned, so its pages are fetched again.
+  if (!run.header) return [];
+  const ids = runsItRestsOn(run, urls);
+  if (!ids) return [run];
+  const research: RunState[] = [];
+  for (const id of new Set(ids)) research.push(...(await researchBehind(await load(id), urls, load)));
+  return research;
+}
+
+/** Undefined for a run that did its own research. */
+function runsItRestsOn(
+  { job: { research }, lineage, sideRuns }: RunState,
+  urls: Set<string>,
+): string[] | undefined {
+  switch (research.kind) {
+    case 'reading':
+      return research.parts
+        .flat()
+        .flatMap(({ runId, evidence }) => (evidence.some(({ url }) => urls.has(url ?? '')) ? runId : []));
+    case 'deep':
+    case 'list':
+      return sideRuns.of({ task: 'branches' }).map(({ id }) => id);
+    case 'conversation': {
+      const parent = lineage[0]?.header?.parent;
+      return parent?.task === 'write' ? [parent.id] : undefined;
+    }
+  }
+}
+
 /** `stored` is the source as the research kept it, and `reads` are the side runs that were to fetch it. */
 export async function pageAt(
   url: string,
@@ -110,7 +148,7 @@ function hasDomains(
 /** After a redirect the result has another URL, so the page is known by the call that asked for it. */
 function fetchedBy(read: RunState, url: string): StoredSource | undefined {
   if (!read.header) return undefined;
-  const content = read.conversation.carried.flatMap(({ message }) => message.content);
+  const content = read.conversation.blocks;
   const calls = content
     .filter(isServerCall)
     .filter(({ input }) => (input as { url?: unknown } | null)?.url === url);
@@ -124,9 +162,8 @@ function fetchedBy(read: RunState, url: string): StoredSource | undefined {
   return storedSourcesOf(read).get(landedAt[0] ?? url);
 }
 
-function errorCodeOf({ conversation: { carried } }: RunState): string | undefined {
-  return carried
-    .flatMap(({ message }) => message.content)
+function errorCodeOf({ conversation }: RunState): string | undefined {
+  return conversation.blocks
     .flatMap((block) =>
       block.type === 'web_fetch_tool_result' && 'error_code' in block.content ? block.content.error_code : [],
     )

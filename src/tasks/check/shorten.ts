@@ -1,4 +1,5 @@
 /** Cuts a long page down to the parts that bear on some claims. */
+import { tally } from '../../core/mapping.js';
 import type { ClaimInContext } from '../../evidence/claims.js';
 import { quoteFinder } from '../../evidence/find-quote.js';
 import type { Page } from './pages.js';
@@ -17,8 +18,7 @@ export function shorten(page: string, claims: ClaimInContext[], room: number): s
   if (page.length <= room) return page;
   const parts = partsOf(page);
   const terms = parts.map(({ text }) => termsOf(text));
-  const partsWith = new Map<string, number>();
-  for (const term of terms.flatMap((set) => [...set])) partsWith.set(term, (partsWith.get(term) ?? 0) + 1);
+  const partsWith = tally(terms.flatMap((set) => [...set]));
 
   const find = quoteFinder(page);
   const rankings = claims.map(({ context, evidence }) => {

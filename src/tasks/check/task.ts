@@ -23,9 +23,8 @@ import { type StoredSource, storedSourcesOf } from '../../evidence/stored-source
 import type { Judgement } from '../../evidence/verdicts.js';
 import { type CheckAbout, hashOf, type Sources, stateOf, urlsOf } from './claim-state.js';
 import { groupsOf } from './groups.js';
-import { looksLikePdf, type Page, pageAt, readJob } from './pages.js';
+import { looksLikePdf, type Page, pageAt, readJob, researchBehind } from './pages.js';
 import { CHECK_SCHEMA, CHECK_SYSTEM, checkPrompt } from './prompts.js';
-import { researchBehind } from './research.js';
 import { roomForEach, shorten } from './shorten.js';
 
 export interface CheckFindings {
