@@ -25,7 +25,7 @@ export function listHandle(context: Context, log: RunLog, place?: { taskQueue?: 
   };
 
   return Object.assign(runHandle(context, log), {
-    table: { searched, start, hasListEnded: async () => (await log.sync()).state.result !== undefined },
+    table: { searched, start },
     async result() {
       await search.result();
       await (await start())?.ended();

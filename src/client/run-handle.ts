@@ -56,7 +56,6 @@ export interface RunHandle<Output = unknown> extends FolderWriter {
   /** @internal For a run of `find`: the two steps of `result`, for a command that shows each. */
   table?: {
     searched(): Promise<RunResult<Output>>;
-    hasListEnded(): Promise<boolean>;
     /** Undefined if no table follows, or the search has not ended. */
     start(): Promise<BatchHandle | undefined>;
   };

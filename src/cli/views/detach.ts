@@ -23,7 +23,9 @@ export async function finishIfStored(
 ): Promise<void> {
   const list = 'table' in handle ? handle.table : undefined;
   const hasEnded = async (): Promise<boolean> =>
-    list ? list.hasListEnded() : (await handle.wait({ timeout: '0s' })) === 'ended';
+    'approve' in handle
+      ? (await handle.details()).result !== null
+      : (await handle.wait({ timeout: '0s' })) === 'ended';
   const page = out !== undefined && (await hasEnded()) && (await handle.report(out));
   const table = await list?.start();
   if (page && table && (await table.wait({ timeout: '0s' })) === 'ended') await table.report(out);
