@@ -187,6 +187,7 @@ it('says that work on a queue without a worker is waiting, and waits for it', as
 it('ends a batch without --out with a command that writes its sheet', async () => {
   const { cli, play, file, cwd } = await terminal();
   const { stderr } = await cli(['batch', file('jobs.json', [{ prompt: play([answer()]).prompt }])]);
+  expect(stderr).toMatch(/: longhaul report \S+\n$/);
   const offered = /: longhaul (report \S+)\n$/.exec(stderr)[1].split(' ');
   expect((await cli(offered)).code).toBe(0);
   expect(readdirSync(join(cwd, `report-${offered[1]}`))).toContain('results.xlsx');
