@@ -31,8 +31,8 @@ export interface ResearchInput {
   deadline?: number;
   /** Only withdraw the open Message Batch, and end as cancelled. */
   cancel?: true;
-  /** Read the log in a local activity. A child is told to, because a batch has thousands. */
-  opensLocally?: true;
+    /** Read the log in a local activity. The histories of earlier releases did not. */
+  opensLocally?: boolean;
 }
 
 /** Names a log, and the execution on whose behalf an activity may write to it. */

@@ -195,7 +195,7 @@ async function launch(
       await client.workflow.start(log.kind === 'run' ? 'research' : 'batch', {
         workflowId: state.id,
         taskQueue,
-        args: [{ execution: token, cancel }],
+        args: [{ execution: token, cancel, opensLocally: log.kind === 'run' || undefined }],
         memo: { [EXECUTION_MEMO]: token },
         ...(log.kind === 'run' ? runWorkflowOptions(log.state) : batchWorkflowOptions(log.state.plan)),
       });

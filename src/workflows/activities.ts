@@ -47,13 +47,15 @@ export function storing(summary: string): Activities {
 }
 
 /**
- * The same, tried first as a local activity, which saves the server a round trip. A step that fails there is
- * repeated as an ordinary one, so that the Temporal UI shows what it is waiting for.
+ * The same, for a run's first and last step. If `isLocal`, it is tried as a local activity, which saves the server a
+ * round trip. A step that fails there is repeated as an ordinary one, so that the Temporal UI shows what it waits for.
  */
-export function storingLocally<Output>(
-  summary: string,
+export function storingStep<Output>(
+  { summary, isLocal }: { summary: string; isLocal: boolean },
   step: (activities: Activities) => Promise<Output>,
 ): Promise<Output> {
+  if (!isLocal) return step(storing(summary));
+
   const options = { summary, startToCloseTimeout: '1 hour', retry: { maximumAttempts: 1 } } as const;
   return step(proxyLocalActivities<Activities>(options)).catch(() => step(storing(summary)));
 }

@@ -8,9 +8,9 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { addTurn, type LoopState, type RequestPurpose } from '../core/conversation/loop-state.js';
-import type { Activities } from '../activities/index.js';
+
 import type {
-  OpenedRun,
+  
   Origin,
   Ref,
   ResearchInput,
@@ -19,7 +19,7 @@ import type {
   ToolOutcome,
 } from '../core/protocol.js';
 import type { AbortReason, Branch, Ending } from '../core/job/result.js';
-import { bookkeeping, refOf, storing, storingLocally, work } from './activities.js';
+import { bookkeeping, refOf, storing, storingStep, work } from './activities.js';
 import { deliver } from './deliver.js';
 import { deliverOlderRun, type RunSettings, runSettingsFrom } from './older-histories.js';
 import { RunVisibility } from './run-visibility.js';
@@ -44,7 +44,10 @@ export class Run {
   readonly triedSideRuns: string[] = [];
   /** A Message Batch may be open. */
   #hasMessageBatch: boolean;
+    /** The server has recorded the opening. Until then, a crash would repeat it, and find the run ended and not delivered. */
+  #isUnderWay = false;
   #branches: Branch[] = [];
+
   readonly #visibility: RunVisibility;
 
   private constructor(
@@ -59,13 +62,13 @@ export class Run {
     this.#visibility.show(settings.stored?.status ?? 'running', this.loop, settings.stored);
   }
 
-  static async open({ execution, origin, deadline, opensLocally }: ResearchInput): Promise<Run> {
+  static async open({ execution, origin, deadline, opensLocally = false }: ResearchInput): Promise<Run> {
     const ref = refOf(execution);
     if (origin) assertStartedBy(origin);
-    const open = ({ openRun }: Activities): Promise<OpenedRun> => openRun({ ...ref, origin });
-    const opened = await (opensLocally
-      ? storingLocally('Read the log', open)
-      : open(storing('Read the log')));
+        const opened = await storingStep({ summary: 'Read the log', isLocal: opensLocally }, ({ openRun }) =>
+      openRun({ ...ref, origin }),
+    );
+
     return new Run(ref, runSettingsFrom(opened), deadline);
   }
 
@@ -130,11 +133,10 @@ export class Run {
         return rootCause(error);
       },
     );
-    const { attention, plan, ...outcome } = await storing(`Store the result: ${ending.status}`).finishRun({
-      ...this.ref,
-      ending,
-      problem,
-    });
+    const { attention, plan, ...outcome } = await storingStep(
+      { summary: `Store the result: ${ending.status}`, isLocal: this.#isUnderWay && !this.settings.isOlder },
+      ({ finishRun }) => finishRun({ ...this.ref, ending, problem }),
+    );
     // The branches that were running have ended with it.
     this.showBranches(
       this.#branches.map((branch) =>
@@ -180,7 +182,9 @@ export class Run {
     return step;
   }
 
-  #count(step: Step): void {
+    #count(step: Step): void {
+    this.#isUnderWay = true;
+
     this.#hasMessageBatch = step.outcome === 'waiting';
     if (step.outcome === 'segment') this.loop = addTurn(this.loop, step.turn);
     if ('lost' in step) this.loop = { ...this.loop, lost: step.lost };
