@@ -18,8 +18,12 @@ export async function batch(lab) {
   const promptsOf = (length) => jobsOf(promptFor('pauses', { steps: SEGMENTS - 1 }), length);
   const ours = (length) => longhaul.batch(promptsOf(length), concurrency);
 
-  const asking = (worker, children) =>
-    worker.execute('parent', { children, concurrency, prompts: promptsOf(children) });
+    const asking = (worker, length) =>
+    worker.execute('parent', {
+      child: worker === durable ? 'durablePauses' : 'pauses',
+      concurrency,
+      prompts: promptsOf(length),
+    });
 
   // The warm-up.
   await ours(concurrency);

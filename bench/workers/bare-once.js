@@ -10,5 +10,6 @@ const taskQueue = randomUUID();
 const connection = await NativeConnection.connect({ address });
 const worker = await Worker.create({ connection, taskQueue, workflowBundle: { codePath }, activities });
 const { workflow } = new Client({ connection });
-await worker.runUntil(workflow.execute('pauses', { workflowId: taskQueue, taskQueue, args: [{ prompt }] }));
+const name = store === undefined ? 'pauses' : 'durablePauses';
+await worker.runUntil(workflow.execute(name, { workflowId: taskQueue, taskQueue, args: [{ prompt }] }));
 await connection.close();

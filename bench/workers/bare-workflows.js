@@ -1,6 +1,15 @@
-import { executeChild, proxyActivities } from '@temporalio/workflow';
+import {
+  executeChild,
+  proxyActivities,
+  proxyLocalActivities,
+  sleep,
+  upsertSearchAttributes,
+} from '@temporalio/workflow';
 
-const { nothing, request } = proxyActivities({ startToCloseTimeout: '10 minutes' });
+const options = { startToCloseTimeout: '10 minutes' };
+const { nothing, request } = proxyActivities(options);
+const watched = proxyActivities({ ...options, heartbeatTimeout: '30 seconds' });
+const local = proxyLocalActivities(options);
 
 /** Empty activities in a row. Given a prompt, every second one asks the model, until it has answered. */
 export async function sequence({ activities, prompt }) {
@@ -18,15 +27,20 @@ export async function pauses({ prompt }) {
   await nothing();
 }
 
-/** Each child makes the requests of one of `prompts`. */
-export async function parent({ children, concurrency, prompts }) {
-  let started = 0;
+/** The least that keeps Longhaul's promises: it stores its job and its result, has a wall timer, and shows its status. */
+export async function durablePauses({ prompt }) {
+  await local.save({ prompt });
+  void sleep('1 hour');
+  while (await watched.request(prompt));
+  await local.save({ status: 'completed' });
+  upsertSearchAttributes({ LonghaulStatus: ['completed'] });
+}
+
+/** Each child is the workflow named `child`, and makes the requests of one of `prompts`. */
+export async function parent({ child, concurrency, prompts }) {
+  const waiting = [...prompts];
   const lane = async () => {
-    while (started < children) {
-      const prompt = prompts[started];
-      started += 1;
-      await executeChild(pauses, { args: [{ prompt }] });
-    }
+    while (waiting.length > 0) await executeChild(child, { args: [{ prompt: waiting.shift() }] });
   };
   await Promise.all(Array.from({ length: concurrency }, lane));
 }
