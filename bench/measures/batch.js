@@ -18,7 +18,7 @@ export async function batch(lab) {
   const promptsOf = (length) => jobsOf(promptFor('pauses', { steps: SEGMENTS - 1 }), length);
   const ours = (length) => longhaul.batch(promptsOf(length), concurrency);
 
-    const asking = (worker, length) =>
+  const asking = (worker, length) =>
     worker.execute('parent', {
       child: worker === durable ? 'durablePauses' : 'pauses',
       concurrency,

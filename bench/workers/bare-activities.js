@@ -24,13 +24,12 @@ export const activities = activitiesAround(takeTurn);
 export async function durableActivities(store) {
   const storage = (await import('../../dist/store/folder.js')).folderStorage(store);
   const save = (record) => storage.create(`records/${randomUUID()}`, Buffer.from(JSON.stringify(record)));
-    const durable = activitiesAround(async (messages) => {
+  const durable = activitiesAround(async (messages) => {
     await save({ attempt: messages.length });
     const timer = setInterval(heartbeat, HEARTBEAT_MS);
     const response = await takeTurn(messages).finally(() => clearInterval(timer));
     await save(response);
-        return response;
+    return response;
   });
   return { ...durable, save };
-
 }

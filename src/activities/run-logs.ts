@@ -4,12 +4,14 @@ import type { Ref } from '../core/protocol.js';
 import { assertInStore } from '../lifecycle/worker-checks.js';
 import type { RunLog, Store } from '../store/store.js';
 
+/** Counting this much for each log keeps at most about 10,000. The cache's own `max` would slow down every step. */
+const LEAST_LOG_BYTES = 50_000;
+
 /** The logs of the runs in flight, so that a step reads only what is new. Any of them can be read again. */
 export class RunLogs {
   readonly #cache = new LRUCache<string, RunLog>({
-    max: 10_000,
     maxSize: 512e6,
-    sizeCalculation: (log) => log.bytes + 1,
+    sizeCalculation: (log) => log.bytes + LEAST_LOG_BYTES,
     // In a fleet, only the worker that finishes a run hears of its end.
     ttl: 20 * 60_000,
     ttlAutopurge: true,

@@ -31,7 +31,7 @@ export interface ResearchInput {
   deadline?: number;
   /** Only withdraw the open Message Batch, and end as cancelled. */
   cancel?: true;
-    /** Read the log in a local activity. The histories of earlier releases did not. */
+  /** Read the log in a local activity. The histories of earlier releases did not. */
   opensLocally?: boolean;
 }
 

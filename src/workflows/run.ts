@@ -9,15 +9,7 @@ import {
 } from '@temporalio/workflow';
 import { addTurn, type LoopState, type RequestPurpose } from '../core/conversation/loop-state.js';
 
-import type {
-  
-  Origin,
-  Ref,
-  ResearchInput,
-  RunOutcome,
-  Step,
-  ToolOutcome,
-} from '../core/protocol.js';
+import type { Origin, Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
 import type { AbortReason, Branch, Ending } from '../core/job/result.js';
 import { bookkeeping, refOf, storing, storingStep, work } from './activities.js';
 import { deliver } from './deliver.js';
@@ -44,7 +36,7 @@ export class Run {
   readonly triedSideRuns: string[] = [];
   /** A Message Batch may be open. */
   #hasMessageBatch: boolean;
-    /** The server has recorded the opening. Until then, a crash would repeat it, and find the run ended and not delivered. */
+  /** The server has recorded the opening. Until then, a crash would repeat it, and find the run ended and not delivered. */
   #isUnderWay = false;
   #branches: Branch[] = [];
 
@@ -65,7 +57,7 @@ export class Run {
   static async open({ execution, origin, deadline, opensLocally = false }: ResearchInput): Promise<Run> {
     const ref = refOf(execution);
     if (origin) assertStartedBy(origin);
-        const opened = await storingStep({ summary: 'Read the log', isLocal: opensLocally }, ({ openRun }) =>
+    const opened = await storingStep({ summary: 'Read the log', isLocal: opensLocally }, ({ openRun }) =>
       openRun({ ...ref, origin }),
     );
 
@@ -182,7 +174,7 @@ export class Run {
     return step;
   }
 
-    #count(step: Step): void {
+  #count(step: Step): void {
     this.#isUnderWay = true;
 
     this.#hasMessageBatch = step.outcome === 'waiting';

@@ -11,6 +11,8 @@ import { grpcProxyOptions } from '../../proxy.js';
 export interface Server {
   connection: ClientConnectConfig['connectionOptions'] & { channelArgs?: Record<string, number> };
   namespace: string;
+  /** The namespace is known to exist, so a connection need not ask. */
+  isSetUp?: true;
   workflowsUrl: string | undefined;
 }
 
@@ -22,6 +24,8 @@ export async function locateServer(config: Config): Promise<Server> {
     return {
       connection: { address, channelArgs: grpcProxyOptions(address) },
       namespace: 'default',
+      isSetUp: true,
+
       workflowsUrl: workflowsUrl(uiUrl, 'default'),
     };
   }
@@ -63,14 +67,14 @@ export async function hasMoved(config: Config, { connection }: Server): Promise<
 
 /** A client's or a worker's connection, once it is known to reach the namespace. */
 export async function connectTo<C extends ConnectionLike>(
-  { connection: options, namespace }: Server,
+  { connection: options, namespace, isSetUp }: Server,
   open: (options: Server['connection']) => C | Promise<C>,
 ): Promise<C> {
   let connection: C | undefined;
   try {
     connection = await open(options);
     await connection.ensureConnected();
-    await connection.workflowService.describeNamespace({ namespace });
+    if (!isSetUp) await connection.workflowService.describeNamespace({ namespace });
     return connection;
   } catch (cause) {
     await connection?.close();
