@@ -1,13 +1,15 @@
 /** `longhaul`: the client and its types. Importing it does not load Temporal's native worker. */
 export { backgroundWorker } from './client/background.js';
 export type { WorkerSetup } from './core/log/executions.js';
-export type { WaitOutcome } from './lifecycle/wait.js';
+export type { WaitOptions, WaitOutcome } from './lifecycle/wait.js';
 export type { BatchDetails, BatchHandle } from './client/batch-handle.js';
 export type { BatchOptions, BatchResumeOptions } from './lifecycle/batches.js';
 export { connect, type Longhaul, type TypedJob } from './client/connect.js';
 export type { ConnectOptions } from './lifecycle/context.js';
 export type { Progress } from './client/progress.js';
 export type { DecisionOptions, RunHandle } from './client/run-handle.js';
+export type { FindOptions } from './lifecycle/find.js';
+export type { RepairOptions } from './lifecycle/repair.js';
 export type { AskOptions } from './lifecycle/ask.js';
 export type { CheckOptions } from './lifecycle/check.js';
 export type { ResumeOptions, RunOptions } from './lifecycle/runs.js';
@@ -26,6 +28,7 @@ export { LonghaulError } from './core/errors.js';
 export type { DeepSettings } from './core/job/research.js';
 export type { BatchJob, CheckSettings, Job } from './core/job/job.js';
 export type { LimitOptions } from './core/job/limits.js';
+export type { Note } from './core/job/notes.js';
 export type { Claim, Evidence, Source, Verdict } from './core/job/claims.js';
 export type {
   Branch,

@@ -97,8 +97,8 @@ function withResearchKind({ deep, ...job }: FrozenJob & { deep?: DeepSettings | 
 /** An execution did not list its tasks. */
 function tasksOf({ columns }: FrozenJob, { baseline, check }: RunTerms): WantedTask[] {
   const tasks: WantedTask[] = [];
-  if (columns) tasks.push({ task: 'cells', option: 'columns' });
-  if (baseline) tasks.push({ task: 'compare', key: baseline.id, option: '--since' });
-  if (check) tasks.push({ task: 'check', option: '--check' });
+  if (columns) tasks.push({ task: 'cells' });
+  if (baseline) tasks.push({ task: 'compare', key: baseline.id });
+  if (check) tasks.push({ task: 'check' });
   return tasks;
 }

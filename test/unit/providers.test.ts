@@ -44,7 +44,7 @@ it('names all that a provider lacks at once', () => {
     request: { mcp_servers: [{}] },
     research: 'deep',
     economy: true,
-    tasks: [{ task: 'cells', option: 'columns' }],
+    tasks: [{ task: 'cells' }],
   };
   expect(providerProblem(PROVIDERS.bedrock, demands)).toMatch(
     /MCP connector.*Message Batches \(run without --economy\)\.$/,

@@ -14,8 +14,7 @@ export interface WantedTask {
   task: TaskName;
   /** Tells apart two uses of one task, such as comparisons with two baselines. */
   key?: string;
-  /** What the user gave to ask for it, such as `--check`, for messages. */
-  option?: string;
+
   /** The task has become due again, so this many of its stored results no longer count. */
   staleResults?: number;
 }

@@ -29,8 +29,7 @@ export interface DryRun {
   toBuy: number;
   /** What it keeps and buys, and why. */
   buying: Buying;
-  /** Of the jobs to buy, those whose answer in the series is older than the max age. */
-  rebought: number;
+
   /** The first job's prompt, as the model would get it. */
   prompt: string;
   /** `toBuy` at the tokens of the file's latest completed jobs, if it has any, and at this command's prices. */
@@ -91,7 +90,7 @@ export async function dryRun(
     reused: rows.filter(({ status }) => status === 'completed' || status === 'refused').length,
     toBuy: work.length,
     buying: planned.buying,
-    rebought: planned.buying.toBuy.too_old ?? 0,
+
     prompt: shown ? promptOf(shown, dateOf(new Date())) : '',
     estimatedCostUsd: likelyUsd,
     estimatedFrom: likelyUsd === null ? null : sample,

@@ -12,8 +12,7 @@ import { cellsOf } from './result.js';
 
 export const cells: SideTask<Asked, Filling> = {
   name: 'cells',
-  wantedBy: (job, { columns }) =>
-    (columns ? columns.length > 0 : job.columns) ? { option: 'columns' } : undefined,
+  wantedBy: (job, { columns }) => ((columns ? columns.length > 0 : job.columns) ? {} : undefined),
   isDone: (run, terms) => columnsToFill(run, terms).length === 0,
 
   additions(run, view) {

@@ -41,7 +41,7 @@ export interface CheckFindings {
 
 export const check: SideTask<CheckAbout, CheckFindings> = {
   name: 'check',
-  wantedBy: (_, terms) => terms.check && { option: '--check' },
+  wantedBy: (_, terms) => terms.check && {},
 
   additions(run) {
     const checked = findingsOf(check, run);

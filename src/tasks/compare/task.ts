@@ -46,8 +46,7 @@ interface OpenQuestion {
 
 export const compare: SideTask<About, CompareFindings> = {
   name: 'compare',
-  wantedBy: (_, { baseline, repair }) =>
-    baseline && !repair ? { key: baseline.id, option: '--since' } : undefined,
+  wantedBy: (_, { baseline, repair }) => (baseline && !repair ? { key: baseline.id } : undefined),
 
   isDone(run, terms) {
     const record = recordFor(run, terms);
@@ -84,7 +83,7 @@ export const compare: SideTask<About, CompareFindings> = {
 /** A repair needs the check's verdicts, and what it finds is news, so with a repair the comparison comes last. */
 export const compareAfterRepair: SideTask<About, CompareFindings> = {
   ...compare,
-  wantedBy: (_, { baseline, repair }) => baseline && repair && { key: baseline.id, option: '--since' },
+  wantedBy: (_, { baseline, repair }) => baseline && repair && { key: baseline.id },
 };
 
 /** The comparison of these columns with this baseline, under the names that they have now. */

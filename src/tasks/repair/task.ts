@@ -10,7 +10,7 @@ import { supplementingTask } from './supplement.js';
 /** For the columns that were added after the research, where its answer gives no value with evidence. */
 export const extend = supplementingTask({
   name: 'extend',
-  wantedBy: (_, { columns }) => (columns?.length ? { option: 'columns' } : undefined),
+  wantedBy: (_, { columns }) => (columns?.length ? {} : undefined),
   needs: (cell, run) =>
     cell.position !== undefined &&
     wasAdded(run, cell.position) &&
@@ -21,8 +21,7 @@ export const extend = supplementingTask({
 /** For the cells that are empty, in doubt or disputed. Each gets one try. */
 export const repair = supplementingTask({
   name: 'repair',
-  wantedBy: (job, terms) =>
-    terms.repair && (terms.columns ?? job.columns) ? { option: '--repair' } : undefined,
+  wantedBy: (job, terms) => (terms.repair && (terms.columns ?? job.columns) ? {} : undefined),
   needs(rowCell, run, terms) {
     const { column, cell, position } = rowCell;
     const isNamed = terms.repair?.columns?.some((name) => isSameText(name, column.name)) ?? true;
