@@ -54,7 +54,7 @@ describe('the history of a run', () => {
     const results = events
       .flatMap((event) => event.activityTaskCompletedEventAttributes?.result.payloads ?? [])
       .map(({ data }) => JSON.parse(data));
-    expect(results[1]).toMatchObject({
+    expect(results[0]).toMatchObject({
       turn: { stopReason: 'pause_turn', usage: requests()[0].usage },
       queries: ['search: battery passport'],
       requestId: requests()[0].requestId,
@@ -188,7 +188,7 @@ describe.skipIf(!chromiumPath)('the Temporal UI', () => {
       'Segment 2: continue after a pause',
       'Tool: look_up_supplier',
       'Segment 4: continue after a cut',
-      'Store the result: completed',
+      'finishRun',
     );
     if (process.env.UI_SCREENSHOT) await page.screenshot({ path: process.env.UI_SCREENSHOT, fullPage: true });
   });

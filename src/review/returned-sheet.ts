@@ -155,7 +155,7 @@ export class ReturnedSheet {
       // The stamp finds a row whose name was edited. A stamp that appears twice is not used, since one row is then a
       // copy.
       const stamped = copies.get(line.cells[stampAt]) === 1 ? byMark.get(stamp?.row ?? '') : undefined;
-            const rows: TableRow[] = isOneRow ? named : (stamped ?? []);
+      const rows: TableRow[] = isOneRow ? named : (stamped ?? []);
       const [first, ...others] = rows;
 
       if (first && (!isAudit || columnNamed(first, this.typedAt(line, nameAt).text)))
