@@ -157,7 +157,6 @@ export class ReturnedSheet {
       const stamped = copies.get(line.cells[stampAt]) === 1 ? byMark.get(stamp?.row ?? '') : undefined;
       const rows: TableRow[] = isOneRow ? named : (stamped ?? []);
       const [first, ...others] = rows;
-
       if (first && (!isAudit || columnNamed(first, this.typedAt(line, nameAt).text)))
         this.matched.push({
           line,

@@ -8,7 +8,6 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { addTurn, type LoopState, type RequestPurpose } from '../core/conversation/loop-state.js';
-
 import type { Origin, Ref, ResearchInput, RunOutcome, Step, ToolOutcome } from '../core/protocol.js';
 import type { AbortReason, Branch, Ending } from '../core/job/result.js';
 import { bookkeeping, refOf, storing, storingStep, work } from './activities.js';
@@ -39,7 +38,6 @@ export class Run {
   /** The server has recorded the opening. Until then, a crash would repeat it, and find the run ended and not delivered. */
   #isUnderWay = false;
   #branches: Branch[] = [];
-
   readonly #visibility: RunVisibility;
 
   private constructor(
@@ -60,7 +58,6 @@ export class Run {
     const opened = await storingStep({ summary: 'Read the log', isLocal: opensLocally }, ({ openRun }) =>
       openRun({ ...ref, origin }),
     );
-
     return new Run(ref, runSettingsFrom(opened), deadline);
   }
 
@@ -176,7 +173,6 @@ export class Run {
 
   #count(step: Step): void {
     this.#isUnderWay = true;
-
     this.#hasMessageBatch = step.outcome === 'waiting';
     if (step.outcome === 'segment') this.loop = addTurn(this.loop, step.turn);
     if ('lost' in step) this.loop = { ...this.loop, lost: step.lost };

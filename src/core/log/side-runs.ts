@@ -14,7 +14,6 @@ export interface WantedTask {
   task: TaskName;
   /** Tells apart two uses of one task, such as comparisons with two baselines. */
   key?: string;
-
   /** The task has become due again, so this many of its stored results no longer count. */
   staleResults?: number;
 }

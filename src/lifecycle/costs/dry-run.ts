@@ -29,7 +29,6 @@ export interface DryRun {
   toBuy: number;
   /** What it keeps and buys, and why. */
   buying: Buying;
-
   /** The first job's prompt, as the model would get it. */
   prompt: string;
   /** `toBuy` at the tokens of the file's latest completed jobs, if it has any, and at this command's prices. */
@@ -90,7 +89,6 @@ export async function dryRun(
     reused: rows.filter(({ status }) => status === 'completed' || status === 'refused').length,
     toBuy: work.length,
     buying: planned.buying,
-
     prompt: shown ? promptOf(shown, dateOf(new Date())) : '',
     estimatedCostUsd: likelyUsd,
     estimatedFrom: likelyUsd === null ? null : sample,

@@ -25,7 +25,6 @@ export async function locateServer(config: Config): Promise<Server> {
       connection: { address, channelArgs: grpcProxyOptions(address) },
       namespace: 'default',
       isSetUp: true,
-
       workflowsUrl: workflowsUrl(uiUrl, 'default'),
     };
   }
