@@ -96,7 +96,7 @@ export async function endBatch(reader: Reader, log: BatchLog, end: ExecutionEnd)
 
 /**
  * Reads every job whole, for the batch's result, and stores what later readers need of it. `atWork` are the positions
- * of the jobs whose runs have not ended, such as one that is being checked by its own id.
+ * of the jobs that may yet change: one that is being checked by its own id, or whose lost worker may still answer.
  */
 async function outlineJobs(
   reader: Reader,
@@ -108,7 +108,7 @@ async function outlineJobs(
   await outlines.clear();
   for await (const view of readJobs(reader, log, { whole: true, isIdle: true })) {
     addJob(summary, view, log.state.plan);
-    if (view.summary?.live) atWork.add(view.entry.index);
+    if (view.summary?.live || view.run?.conversation.hasUnendedAttempt) atWork.add(view.entry.index);
     const outline = outlineIfAny(reader.store, view, log);
     if (outline && view.run?.result) await outlines.add(view.entry, view.run.result.at, outline);
   }

@@ -51,6 +51,11 @@ export class Conversation {
     );
   }
 
+  /** Its worker may be dead, or only stalled. */
+  get hasUnendedAttempt(): boolean {
+    return [...this.unstored.values()].some(({ failure }) => !failure);
+  }
+
   /** Every attempt, whether or not it gave a segment. */
   get attempts(): Attempt[] {
     return [...this.segments.map(({ sent }) => sent), ...this.unstored.values()];

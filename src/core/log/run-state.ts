@@ -1,4 +1,6 @@
 import type { FrozenJob } from '../job/job.js';
+import type { Outcome } from '../job/result.js';
+import { totalsOf } from '../job/totals.js';
 import { Conversation } from './conversation.js';
 import type { JobRecord, RunExecution, Stamped } from './executions.js';
 import type { PlanReviewRecord, RunRecord, StoredEnding } from './records.js';
@@ -90,6 +92,12 @@ export class RunState {
         break;
       default:
         this.conversation.apply(record, this.execution?.token);
+        if (this.result) this.result = { ...this.result, outcome: this.#recounted(this.result.outcome) };
     }
+  }
+
+  /** A worker that was given up for lost can store its response after the run has ended. */
+  #recounted(outcome: Outcome): Outcome {
+    return { ...outcome, ...totalsOf(this), elapsedMs: outcome.elapsedMs };
   }
 }

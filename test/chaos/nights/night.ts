@@ -52,8 +52,7 @@ export class Night {
       batch.id = await id;
       const handle = await this.site.longhaul.getBatch(batch.id);
       for (;;) {
-        batch.result = await handle.result();
-        batch.runs = await this.#read(batch.result.jobs.map((job) => job.id));
+        await this.#readEnded(batch, handle);
         const known = this.stops.size;
         for (const run of batch.runs.filter(isDocumentedStop))
           this.stops.add(`${run.id} ${run.attempts.length}`);
@@ -80,6 +79,13 @@ export class Night {
       looks: [],
       unexpected: [],
     };
+  }
+
+  /** A frozen worker can store a response after the batch has ended, and so between the two readings. */
+  async #readEnded(batch, handle) {
+    batch.result = await handle.result();
+    batch.runs = await this.#read(batch.result.jobs.map(idOf));
+    if ((await handle.result()).costUsd !== batch.result.costUsd) await this.#readEnded(batch, handle);
   }
 
   /** The ledgers of these runs, and of their side runs. */

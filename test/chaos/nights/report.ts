@@ -74,7 +74,8 @@ export async function keepEvidence(folder, night, violations, struck) {
   const { address } = await server.running();
   const connection = Connection.lazy({ address });
   const client = new Client({ connection });
-  const isOurs = (id) => id.split(/[-.]/).includes(night.name);
+  // A night of tables has a store to itself.
+  const isOurs = (id) => night.batches?.some((batch) => id.startsWith(batch.id)) ?? true;
   for (const place of ['batches', 'runs']) {
     for (const id of (await store.ids(place)).filter(isOurs)) {
       const { folder: log } = place === 'runs' ? store.run(id) : store.batch(id);
