@@ -8,7 +8,7 @@ import { interleave, median } from '../sampling.js';
 import { promptFor } from '../simulator/prompts.js';
 
 export async function foreground(lab) {
-  const { steps, repeats } = lab.quick ? { steps: 10, repeats: 1 } : { steps: 80, repeats: 9 };
+  const { steps, repeats } = lab.quick ? { steps: 10, repeats: 1 } : { steps: 80, repeats: 21 };
   const bundle = join(lab.home, 'bare-bundle.js');
   const workflowsPath = pathOf('workers/bare-workflows.js');
   await writeFile(
