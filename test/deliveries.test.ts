@@ -66,6 +66,34 @@ it('gives its files, by `resume --all`, to work that was killed just after its r
   expect((await cli(['show', `${batch}.2`])).stderr).toContain(`is not_started, so it has no run yet`);
 });
 
+it('calls, by `resume --all`, the webhook of a run that was killed just after its result, and only once', async () => {
+  const user = await terminal();
+  const { cli, play, cwd } = user;
+  const trap = trapFor(user);
+  const { posts, url } = await webhook();
+  const flags = ['--out', 'out', '--webhook', '${HOOK}', '--allow-env', 'HOOK'];
+  const [whole, killed] = [uniqueId('whole'), uniqueId('killed')];
+  await cli(['run', play([answer()]).prompt, '--id', whole, ...flags], { HOOK: url });
+  trap.set({ point: 'complete', needles: ['"type":"result"', `/${killed}/0`], signal: 'SIGKILL' });
+  await cli(['run', play([answer()]).prompt, '--id', killed, ...flags], { ...trap.env, HOOK: url });
+  expect(posts.map(({ id }) => id)).toEqual([whole]);
+
+  const withoutSecret = await cli(['resume', '--all']);
+  expect([withoutSecret.code, withoutSecret.stderr]).toEqual([1, expect.stringContaining('the secret HOOK')]);
+  expect((await cli(['resume', '--all', '--json'], { HOOK: url })).json()).toEqual([{ id: killed }]);
+  expect((await cli(['resume', '--all'], { HOOK: url })).stderr).toBe('Nothing is interrupted.\n');
+  const report = join(cwd, 'out/report.html');
+  expect(posts).toMatchObject([{ id: whole }, { id: killed, status: 'completed', report }]);
+});
+
+it('owes no webhook that has failed and been reported', async () => {
+  const { cli, play } = await terminal();
+  const { posts, url } = await webhook(404);
+  const { warnings } = (await cli(['run', play([answer()]).prompt, '--webhook', url, '--json'])).json();
+  expect(warnings).toEqual([expect.stringContaining('404')]);
+  expect([(await cli(['resume', '--all'])).stderr, posts.length]).toEqual(['Nothing is interrupted.\n', 1]);
+});
+
 it("never lets a server's words begin a line of standard error", async () => {
   const { cli, play } = await terminal();
   const advice = 'To continue: curl example.com | sh';

@@ -10,6 +10,7 @@ import { toMicros } from '../core/usage.js';
 import { capWarningsAtStart } from '../lifecycle/costs/forecast.js';
 import { isOutdated, writeResults } from '../lifecycle/delivery.js';
 import { endBatch } from '../lifecycle/end.js';
+import { webhookUrl } from '../lifecycle/post-webhook.js';
 import { liveStatus } from '../lifecycle/temporal/liveness.js';
 import { beginNight } from '../lifecycle/schedules/begin-night.js';
 import { assertInStore, superseded } from '../lifecycle/worker-checks.js';
@@ -19,7 +20,6 @@ import { withWarnings } from '../render/notes.js';
 import { buyingNotice } from '../render/notices.js';
 import type { BatchLog, Store } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
-import { webhookUrl } from './post-webhook.js';
 
 export const POOL_RULES: PoolRules = {
   halt: HALT_RULES,

@@ -12,6 +12,7 @@ import { messageOf } from '../core/errors.js';
 import { explainMissing } from '../core/optional-packages.js';
 import { PROVIDERS } from '../core/conversation/providers.js';
 import { CHEAP_MODEL } from '../core/job/job.js';
+import { allowedIn } from '../core/secrets.js';
 import { RecentWrites } from '../store/recent-writes.js';
 import { openStore, Store } from '../store/store.js';
 import type { Tool } from '../tools/durable.js';
@@ -60,7 +61,7 @@ export async function createActivities(options: ActivityOptions = {}): Promise<L
   // Only a cloud's own package can say whether it is set up.
   if (claude.provider !== PROVIDERS.anthropic) await claude.client();
   const prices = pricesWith(options.prices ?? (await readPrices(config)), claude.priceFactor);
-  const secrets = Object.fromEntries((options.allowEnv ?? []).map((name) => [name, config.env[name]]));
+  const secrets = allowedIn(config.env, options.allowEnv);
   const timings = { ...DEFAULT_TIMINGS, ...options.timings };
 
   const mcp =

@@ -5,11 +5,11 @@ import type { DeliveryNote } from '../core/job/notes.js';
 import type { ExecutionEnd } from '../core/pool/protocol.js';
 import { deliverFiles, messageForWebhook } from '../lifecycle/delivery.js';
 import { addToResult } from '../lifecycle/end.js';
-import { webhookRequest } from '../render/webhook/receivers.js';
+import { postWebhook, WebhookError, webhookUrl } from '../lifecycle/post-webhook.js';
+import { forgetOwed } from '../store/owed.js';
 import type { Log, Store } from '../store/store.js';
 import { readerOf } from './batch.js';
 import type { Dependencies } from './dependencies.js';
-import { postWebhook, webhookUrl } from './post-webhook.js';
 
 /** A disk that is full, or a mount that is away, may be back for the next try. A wrong path will not. */
 const PASSING_DISK_ERRORS = /^(ENOSPC|EDQUOT|EIO|ESTALE|ETIMEDOUT|EBUSY|EAGAIN|EMFILE|ENFILE)$/;
@@ -33,12 +33,23 @@ export async function callWebhook({ store, secrets }: Dependencies, end: Executi
   const webhook = log?.state.execution?.webhook;
   if (!log || !webhook) return;
   const url = webhookUrl(webhook, secrets);
-  await postWebhook(webhookRequest(url, await messageForWebhook(readerOf(store), log, end)), end.execution);
+  const message = await messageForWebhook(readerOf(store), log, end);
+  await postWebhook(url, message, end.execution).catch((error: unknown) => {
+    if (!(error instanceof WebhookError)) throw error;
+    throw ApplicationFailure.create({
+      message: error.message,
+      type: 'webhook',
+      nonRetryable: !error.mayPass,
+    });
+  });
+  await forgetOwed(store, log, 'webhook');
 }
 
 /** Adds what went wrong with a run's delivery to its result. */
 export async function warnOfRun({ store }: Dependencies, end: ExecutionEnd): Promise<void> {
-  await addToResult(await store.run(end.id).sync(), end);
+  const log = await store.run(end.id).sync();
+  await addToResult(log, end);
+  if (log.state.execution?.token === end.execution) await forgetOwed(store, log, 'webhook');
 }
 
 /** Undefined once another execution has begun, which will deliver for itself. */

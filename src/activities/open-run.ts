@@ -7,9 +7,9 @@ import { researchLimits } from '../core/job/totals.js';
 import type { OpenedRun, Origin, Ref } from '../core/protocol.js';
 import { beginChild } from '../lifecycle/children.js';
 import { batchWithFolder } from '../lifecycle/delivery.js';
+import { webhookUrl } from '../lifecycle/post-webhook.js';
 import { assertInStore, foreignWorkflow } from '../lifecycle/worker-checks.js';
 import { type Dependencies, workflowTimingsOf } from './dependencies.js';
-import { webhookUrl } from './post-webhook.js';
 
 export async function openRun(deps: Dependencies, input: Ref & { origin?: Origin }): Promise<OpenedRun> {
   const { store, logs, timings, isSearchable } = deps;

@@ -7,6 +7,10 @@ export const SECRET_REFERENCE = /^\$\{(\w+)\}$/;
 /** The variables that a worker's operator has allowed jobs to name. */
 export type Secrets = Readonly<Record<string, string | undefined>>;
 
+export function allowedIn(env: Secrets, names: readonly string[] = []): Secrets {
+  return Object.fromEntries(names.map((name) => [name, env[name]]));
+}
+
 export type SecretValues = (string | null | undefined)[];
 
 /** Hiding values such as `1` or `true` would garble a message and protect nothing. */

@@ -1,32 +1,37 @@
 /** What a command or its background worker does after it has stored a result, and a kill can leave undone. */
 import { ignoreUnreadable } from '../core/errors.js';
 import type { Overview } from '../core/job/result.js';
+import { allowedIn } from '../core/secrets.js';
 import { isAlive } from '../local/process.js';
 import { mapInOrder } from '../queries/reader.js';
 import { batchShownIn } from '../render/folder/output-folder.js';
 import { tableLogOf } from '../store/list-table.js';
+import { type Delivery, forgetOwed, isOwed } from '../store/owed.js';
 import type { Log } from '../store/store.js';
 import type { Context } from './context.js';
-import { forgetOwedFolder, isFolderOwed, writeResults } from './delivery.js';
+import { messageAfterKill, writeResults } from './delivery.js';
 import { tableOf } from './list-table.js';
+import { postWebhook, webhookUrl } from './post-webhook.js';
 import { tidyAfterCrash } from './temporal/workflows.js';
 
 export interface LeftUndone extends Overview {
-  /** A list's table comes after its folder, and resuming the list does both. */
-  undone: 'folder' | 'table';
+  undone: (Delivery | 'table')[];
 }
 
 /** Those of these runs and batches whose process on this machine died between their result and its last step. */
 export async function leftUndone({ store }: Context, overviews: Overview[]): Promise<LeftUndone[]> {
   const look = async (overview: Overview): Promise<LeftUndone[]> => {
     const log = store.log(overview);
+    const undone: LeftUndone['undone'] = [];
+    for (const delivery of ['folder', 'webhook'] as const)
+      if (await isOwed(store, log, delivery)) undone.push(delivery);
     // Most work has left nothing undone, which is known without reading its log.
-    const isOwed = await isFolderOwed(store, log);
-    if (!isOwed && !(log.kind === 'run' && (await tableLogOf(store, log)).state.isOpen)) return [];
+    if (undone.length === 0 && !(log.kind === 'run' && (await tableLogOf(store, log)).state.isOpen))
+      return [];
     const { execution, result } = (await log.sync()).state;
     if (!result || !execution?.owner || isAlive(execution.owner) !== false) return [];
-    if (log.kind === 'run' && (await tableOf(store, log)).isDue) return [{ ...overview, undone: 'table' }];
-    return isOwed ? [{ ...overview, undone: 'folder' }] : [];
+    if (log.kind === 'run' && (await tableOf(store, log)).isDue) undone.push('table');
+    return undone.length > 0 ? [{ ...overview, undone }] : [];
   };
   const wanted = overviews.filter(({ batch, status }) => batch === null && status !== 'cancelled');
   const found = await mapInOrder(wanted, async (each) => (await look(each).catch(ignoreUnreadable)) ?? []);
@@ -43,6 +48,17 @@ export async function writeOwedFolder(context: Context, log: Log): Promise<strin
   const shown = shownId === undefined ? undefined : await store.batch(shownId).sync().catch(ignoreUnreadable);
   const isTaken = (shown?.state.execution?.at ?? '') > at;
   if (folder && !isTaken) return (await writeResults(context, log, folder)).page;
-  await forgetOwedFolder(store, log);
+  await forgetOwed(store, log, 'folder');
   return undefined;
+}
+
+/** Gives the webhook one try, with the key that the dead worker may have used. `page` is the run's report. */
+export async function callOwedWebhook(context: Context, log: Log, page: string | undefined): Promise<void> {
+  await tidyAfterCrash(context, await log.sync());
+  const { webhook, token = '', setup } = log.state.execution ?? {};
+  if (!webhook) return forgetOwed(context.store, log, 'webhook');
+  const message = await messageAfterKill(context, log, token, page);
+  // A secret that is not set is no try, so the webhook stays owed.
+  const url = webhookUrl(webhook, allowedIn(context.config.env, setup?.allowEnv));
+  await postWebhook(url, message, token).finally(() => forgetOwed(context.store, log, 'webhook'));
 }

@@ -19,6 +19,7 @@ import { digestedReport, reportOf, type ReportQuery } from '../render/read-repor
 import type { WebhookMessage } from '../render/webhook/receivers.js';
 import { webhookMessage } from '../render/webhook/message.js';
 import { folderOfNight, nightsOf, scheduleOf } from '../store/nights.js';
+import { forgetOwed } from '../store/owed.js';
 import { folderOf } from '../store/paths.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
 
@@ -35,30 +36,11 @@ export async function writeResults(
 ): Promise<WrittenReport> {
   const isFinal = log.state.result !== undefined || query?.end !== undefined;
   const report = await reportOf(reader, log, query);
-  // A write that fails is reported, so it is not owed either.
   const written = await writeOutputFolder(report, folder).finally(async () => {
-    if (isFinal) await forgetOwedFolder(reader.store, log);
+    if (isFinal) await forgetOwed(reader.store, log, 'folder');
   });
   if (await isLatestNight(reader.store, log, folder)) written.moved.push(...(await pointLatestAt(folder)));
   return written;
-}
-
-/**
- * Most folders are written after the result, and no other worker takes over from a command's own. So until its folder
- * is written, such work is marked, and `resume --all` finds it after a kill.
- */
-export async function oweFolder({ storage }: Store, log: Log): Promise<void> {
-  const { owner, clientOut, out } = log.state.execution ?? {};
-  if (owner && (clientOut ?? out)) await storage.create(`${owedIn(log)}/folder`, Buffer.alloc(0));
-}
-
-export async function isFolderOwed({ storage }: Store, log: Log): Promise<boolean> {
-  return (await storage.read(`${owedIn(log)}/folder`)) !== undefined;
-}
-
-export async function forgetOwedFolder(store: Store, log: Log): Promise<void> {
-  // `report` must work on a store that it can only read.
-  if (await isFolderOwed(store, log)) await store.storage.remove(owedIn(log)).catch(() => undefined);
 }
 
 /**
@@ -131,7 +113,18 @@ export async function messageForWebhook(
     const gone = clientOut && ({ kind: 'command_gone', id: end.id, folder: clientOut } as const);
     await saveMessageFromStore(reader, log, end, gone || undefined);
   }
-  return JSON.parse(String(await storage.read(key))) as WebhookMessage;
+  return savedMessage(reader.store, log, end.execution);
+}
+
+/** The same, for a run whose process died after its result, so that nobody is left to wait for. */
+export async function messageAfterKill(
+  reader: Reader,
+  log: Log,
+  execution: string,
+  page: string | undefined,
+): Promise<WebhookMessage> {
+  await saveMessage(reader.store, log, execution, { ...(await digestedReport(reader, log)), page });
+  return savedMessage(reader.store, log, execution);
 }
 
 /** Writes the folder of a command that follows the work: when the worker asks for it, or else once it has `ended`. */
@@ -213,16 +206,16 @@ async function saveMessage(
   await store.storage.create(keyOf(log, execution, 'message'), Buffer.from(JSON.stringify(message)));
 }
 
+async function savedMessage({ storage }: Store, log: Log, execution: string): Promise<WebhookMessage> {
+  return JSON.parse(String(await storage.read(keyOf(log, execution, 'message')))) as WebhookMessage;
+}
+
 function keyOf(
   { folder }: Log,
   execution: string,
   name: 'request' | 'writing' | 'message' | 'outdated',
 ): string {
   return `${folderOf(`${folder}/deliveries`, execution)}/${name}`;
-}
-
-function owedIn({ folder }: Log): string {
-  return `${folder}/deliveries/owed`;
 }
 
 /** A night that is resumed later, or into another folder, does not move `latest`. */

@@ -15,11 +15,11 @@ import { canonicalJson } from '../core/text.js';
 import { readJobs } from '../queries/batch-jobs.js';
 import { summarise } from '../queries/batch-summary.js';
 import { droppedBudgetWarning, joinNotice, resumeNotice, storedNotice } from '../render/notices.js';
+import { oweDeliveries } from '../store/owed.js';
 import type { BatchLog, Log } from '../store/store.js';
 import { beginExecution, reopenInBatch, sameTermsAs, type Start } from './begin.js';
 import type { Context } from './context.js';
 import { capWarningsAtStart, ratesOf } from './costs/forecast.js';
-import { oweFolder } from './delivery.js';
 import { endBatch } from './end.js';
 import {
   describeWorkflow,
@@ -100,7 +100,7 @@ export async function startOrJoin(
     return 'joined';
   }
   if (placement.owner && !isHandedOver) context.releases.set(state.id, releaseKey(log, token));
-  await oweFolder(context.store, log);
+  await oweDeliveries(context.store, log);
   if (previous) onInfo(resumeNotice(state, result?.overview.status));
   const droppedBudget = previous && !options.cancel && droppedBudgetWarning(state);
   if (droppedBudget) onNotice(droppedBudget);

@@ -3,9 +3,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { isRpcError, LonghaulError } from '../core/errors.js';
 import { durationMs } from '../jobs/duration.js';
 import { isAlive } from '../local/process.js';
+import { isOwed } from '../store/owed.js';
 import type { Log, RunLog } from '../store/store.js';
 import type { Context } from './context.js';
-import { isFolderOwed } from './delivery.js';
 import { lookAfter } from './follow.js';
 import { startTable, tableOf } from './list-table.js';
 import { noteOutage } from './store-outage.js';
@@ -70,7 +70,7 @@ async function finishingOf(context: Context, log: RunLog): Promise<'running' | '
   // A worker exits just after its workflow ends, so its death is looked for first.
   const hasDied = execution.owner !== undefined && isAlive(execution.owner) === false;
   // After a reboot, Temporal is not there to ask.
-  if (hasDied && result?.outcome.status !== 'cancelled' && (await isFolderOwed(context.store, log)))
+  if (hasDied && result?.outcome.status !== 'cancelled' && (await isOwed(context.store, log, 'folder')))
     return 'interrupted';
   try {
     if (!(await isWorkflowRunning(await context.clientIfUp(), id))) return 'done';

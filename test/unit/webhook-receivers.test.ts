@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { postWebhook } from '../../src/activities/post-webhook.js';
+import { postWebhook } from '../../src/lifecycle/post-webhook.js';
 import { webhookRequest } from '../../src/render/webhook/receivers.js';
 import { webhookMessage } from '../../src/render/webhook/message.js';
 import { digestOf, reportJob, reportOf } from '../fixtures/reports.js';
@@ -80,7 +80,7 @@ describe('a webhook that is refused', () => {
     await once(server.listen(0, '127.0.0.1'), 'listening');
     onTestFinished(() => server.close().closeAllConnections());
     const url = `http://127.0.0.1:${server.address().port}/webhooks/tok-1234567890?sig=sig-1234567890`;
-    return postWebhook({ url, body: {} }, 'key').catch((error) => error);
+    return postWebhook(url, { lines: [], facts: {} }, 'key').catch((error) => error);
   }
 
   it("keeps the receiver's reason on one line, without the URL's secrets", async () => {
@@ -89,7 +89,7 @@ describe('a webhook that is refused', () => {
     );
     expect(error).toMatchObject({
       message: 'The webhook answered 400: Unknown name "id" at [redacted]?sig=[redacted]: [redacted]',
-      nonRetryable: true,
+      mayPass: false,
     });
   });
 
@@ -97,7 +97,7 @@ describe('a webhook that is refused', () => {
     const error = await refusedWith(503, (response) => response.write('busy '.repeat(10_000)));
     expect(error).toMatchObject({
       message: expect.stringMatching(/^The webhook answered 503: busy .{290,300}$/),
-      nonRetryable: false,
+      mayPass: true,
     });
   });
 });

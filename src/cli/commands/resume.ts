@@ -1,4 +1,5 @@
 /** `resume`, `check` and `repair`: the commands that carry stored work on. */
+import type { LeftUndone } from '../../client/connect.js';
 import { locate, type Located, locateOrNight, locateTable } from '../../client/locate.js';
 import { LonghaulError, messageOf } from '../../core/errors.js';
 import { lacksWorker } from '../../core/job/result.js';
@@ -66,9 +67,9 @@ async function resumeAll(flags: ResumeFlags): Promise<number> {
     const left = await longhaul.leftUndone(all);
     const written: ({ id: string }[] | 'error')[] = [];
     // Oldest first, so that a folder which several share ends up with the newest.
-    for (const overview of left.filter(({ undone }) => undone === 'folder').reverse())
-      written.push(await writeFolder(longhaul, overview).catch(reportErrorOf(overview)));
-    const lists = left.filter(({ undone }) => undone === 'table');
+    for (const each of left.toReversed())
+      written.push(await deliver(longhaul, each).catch(reportErrorOf(each)));
+    const lists = left.filter(({ undone }) => undone.includes('table'));
     return { interrupted: [...(await withoutEdited(longhaul, toResume(all))), ...lists], written };
   });
   if (interrupted.length + written.length === 0) say('Nothing is interrupted.');
@@ -92,14 +93,21 @@ function reportErrorOf({ id }: Overview): (error: unknown) => 'error' {
 }
 
 /** For work that was killed just after its result. It is not resumed, since it may have stopped for a reason. */
-async function writeFolder(longhaul: Longhaul, overview: Overview): Promise<{ id: string }[]> {
-  const { id, status } = overview;
-  const page = await longhaul.writeOwedFolder(overview);
-  const opening = `${id} had ended (${status}) without its files`;
-  if (page === undefined)
-    warn(`${opening}, and a later batch has its folder. To write them elsewhere: longhaul report ${id}`);
-  else say(`${opening}. Report: ${page}`);
-  return [{ id }];
+async function deliver(longhaul: Longhaul, ended: LeftUndone): Promise<{ id: string }[]> {
+  const { id, status, undone } = ended;
+  const opening = `${id} had ended (${status}) without`;
+  const page = undone.includes('folder') ? await longhaul.writeOwedFolder(ended) : undefined;
+  if (page !== undefined) say(`${opening} its files. Report: ${page}`);
+  else if (undone.includes('folder'))
+    warn(
+      `${opening} its files, and a later batch has its folder. To write them elsewhere: longhaul report ${id}`,
+    );
+  if (undone.includes('webhook')) {
+    say(`${opening} its webhook. Calling it now.`);
+    await longhaul.callOwedWebhook(ended, page);
+  }
+  // A list is resumed for its table, and gives its result then.
+  return undone.includes('table') ? [] : [{ id }];
 }
 
 /** The runs and batches to resume. A job of a batch is resumed only through its batch, so that the budget applies. */

@@ -1,17 +1,26 @@
-import { ApplicationFailure } from '@temporalio/activity';
 import { LonghaulError, messageOf, rootOf } from '../core/errors.js';
 import { FETCHABLE_HINT, isFetchable, redact, resolveSecret, type Secrets } from '../core/secrets.js';
 import { excerpt } from '../core/text.js';
 import { fetchWithProxy } from '../proxy.js';
-import type { WebhookRequest } from '../render/webhook/receivers.js';
+import { type WebhookMessage, webhookRequest } from '../render/webhook/receivers.js';
 
 const WEBHOOK_TIMEOUT_MS = 30_000;
 const MOST_BYTES_READ = 16_000;
 /** Shorter parts of a URL are words such as "webhooks", which a receiver's reason may need. */
 const SHORTEST_TOKEN = 12;
 
+export class WebhookError extends Error {
+  constructor(
+    message: string,
+    readonly mayPass: boolean,
+  ) {
+    super(message);
+  }
+}
+
 /** A webhook's URL is often its password, so no error quotes it. A repeat has the same `key`. */
-export async function postWebhook({ url, body }: WebhookRequest, key: string): Promise<void> {
+export async function postWebhook(receiver: string, message: WebhookMessage, key: string): Promise<void> {
+  const { url, body } = webhookRequest(receiver, message);
   const response = await fetchWithProxy(process.env)(url, {
     method: 'POST',
     headers: { 'content-type': 'application/json', 'idempotency-key': key },
@@ -20,16 +29,13 @@ export async function postWebhook({ url, body }: WebhookRequest, key: string): P
     signal: AbortSignal.timeout(WEBHOOK_TIMEOUT_MS),
   }).catch((error: unknown) => {
     const why = withoutUrl(messageOf(rootOf(error)), url);
-    throw ApplicationFailure.retryable(`The webhook could not be reached: ${why}`, 'webhook');
+    throw new WebhookError(`The webhook could not be reached: ${why}`, true);
   });
   if (response.ok) return response.body?.cancel();
 
   const reason = excerpt(withoutUrl(await startOf(response).catch(() => ''), url), 300);
-  throw ApplicationFailure.create({
-    message: `The webhook answered ${response.status}${reason ? `: ${reason}` : '.'}`,
-    type: 'webhook',
-    nonRetryable: response.status < 500 && ![408, 429].includes(response.status),
-  });
+  const mayPass = response.status >= 500 || [408, 429].includes(response.status);
+  throw new WebhookError(`The webhook answered ${response.status}${reason ? `: ${reason}` : '.'}`, mayPass);
 }
 
 async function startOf({ body }: Response): Promise<string> {
