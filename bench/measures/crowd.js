@@ -1,8 +1,8 @@
 // Many runs on one worker, each with a transcript behind it and a stream open.
 import { setTimeout as delay } from 'node:timers/promises';
 import { startBare, startDurableBare, startLonghaul, startSdkLoop } from '../contenders.js';
-import { atMost, count, duration, size, table, times } from '../markdown.js';
-import { metered, watch } from '../sampling.js';
+import { atMost, count, duration, size, spread, table, times } from '../markdown.js';
+import { interleave, median, metered, watch } from '../sampling.js';
 import { jobsOf, promptFor } from '../simulator/prompts.js';
 
 const KILOBYTES = 200;
@@ -10,29 +10,34 @@ const REQUESTS_A_RUN = 2;
 const PATIENCE_MS = 900_000;
 
 export async function crowd(lab) {
-  const sizes = lab.quick ? { runs: 50, holdMs: 1000 } : { runs: 1000, holdMs: 10_000 };
+  const { repeats, ...sizes } = lab.quick
+    ? { runs: 50, holdMs: 1000, repeats: 1 }
+    : { runs: 1000, holdMs: 10_000, repeats: 3 };
   const { runs } = sizes;
-  const ours = await gather(lab, await startLonghaul(lab, { concurrency: runs }), sizes);
-  const bare = await gather(lab, await startBare(lab, { concurrency: runs }), sizes);
-  const durable = await gather(lab, await startDurableBare(lab, { concurrency: runs }), sizes);
-  const plain = await gather(lab, await startSdkLoop(lab), sizes);
+  const trials = [startLonghaul, startBare, startDurableBare, startSdkLoop].map(
+    (start) => async () => gather(lab, await start(lab, { concurrency: runs }), sizes),
+  );
+  const samples = await interleave(trials, { warmUps: 0, repeats });
+  const [ours, bare, , plain] = samples;
+  const all = (rounds, field) => rounds.map((round) => round[field]);
+  const against = (other, field) => median(all(ours, field)) / median(all(other, field));
   const title = `${count(runs)} runs streaming at once, ${KILOBYTES} KB of transcript each`;
   return {
     title,
     body: table(
-      ['Contender', 'Completed', 'Requests repeated', 'Peak RSS', 'Time', 'Worker CPU'],
-      [ours, bare, durable, plain].map(({ name, completed, repeated, peakRss, ms, cpuMs }) => [
-        name,
-        ...[completed, repeated].map(count),
-        size(peakRss),
-        duration(ms),
-        duration(cpuMs),
+      ['Contender', 'Most lost', 'Peak RSS', 'Time', 'Worker CPU'],
+      samples.map((rounds) => [
+        rounds[0].name,
+        count(Math.max(...all(rounds, 'lost'))),
+        spread(all(rounds, 'peakRss'), size),
+        spread(all(rounds, 'ms'), duration),
+        spread(all(rounds, 'cpuMs'), duration),
       ]),
     ),
     targets: [
-      atMost(`${title}: CPU, against bare Temporal`, ours.cpuMs / bare.cpuMs, 1.5, times),
-      atMost('The same: peak RSS, against the plain loop', ours.peakRss / plain.peakRss, 1.25, times),
-      atMost('The same: runs or attempts lost', runs - ours.completed + ours.repeated, 0, count),
+      atMost(`${title}: CPU, against bare Temporal`, against(bare, 'cpuMs'), 1.5, times),
+      atMost('The same: peak RSS, against the plain loop', against(plain, 'peakRss'), 1.25, times),
+      atMost('The same: runs or attempts lost', Math.max(...all(ours, 'lost')), 0, count),
     ],
   };
 }
@@ -62,5 +67,5 @@ async function gather(lab, contender, { runs, holdMs }) {
   // Memory and CPU would look better than they are.
   if (open < runs) throw new Error(`${contender.name} had only ${open} of ${runs} streams open at once.`);
   const repeated = Math.max(0, (await lab.traffic(prompt)).requests - runs * REQUESTS_A_RUN);
-  return { ...reading, name: contender.name, completed, repeated };
+  return { ...reading, name: contender.name, lost: runs - completed + repeated };
 }
