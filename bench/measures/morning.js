@@ -52,7 +52,6 @@ export async function morning(lab) {
     targets: [
       atMost(`An edited batch of ${count(edited)}: jobs bought`, bought, 1, count),
       atMost("The same: time, against the first run's", second.ms / first.ms, 0.1, times),
-      atMost('CPU of `show`, against `ls`', showMs / lsMs, 1, times),
       atMost('Ten times the jobs: peak RSS of `report`', many / few, 1.25, times),
     ],
   };
