@@ -56,6 +56,16 @@ function brokenBy(spoil) {
 describe('the judge of a night', () => {
   it('accepts a lost response that is counted', () => expect(brokenBy(() => undefined)).toEqual([]));
 
+  it('accepts at no cost only the lost response of a run that had nothing to estimate it by', () => {
+    const inAnotherRun = (attempt) => (night) => {
+      night.attempts.shift();
+      night.batch.runs.push({ id: 'left', prompt: KEY, attempts: [attempt] });
+      night.batch.result.lost.estimatedCostUsd = 0;
+    };
+    expect(brokenBy(inAnotherRun({ ...lost(0), lacksEstimate: true }))).toEqual([]);
+    expect(brokenBy(inAnotherRun(lost(0)))).toEqual(['ledger']);
+  });
+
   it.each([
     ['a job that failed', ({ batch }) => (batch.result.jobs[0].status = 'failed'), 'ending'],
     [

@@ -87,8 +87,10 @@ function turnsOf(requests, runs) {
     return turns.get(key) ?? turns.set(key, { name, requests: [], attempts: [] }).get(key);
   };
   for (const request of requests) turnOf(request.prompt, request.turn).requests.push(request);
-  for (const { prompt, attempts } of runs)
-    for (const attempt of attempts) turnOf(prompt, attempt.turn).attempts.push(attempt);
+  for (const { prompt, attempts } of runs) {
+    const isUnanswered = !attempts.some(({ outcome }) => outcome === 'stored');
+    for (const attempt of attempts) turnOf(prompt, attempt.turn).attempts.push({ ...attempt, isUnanswered });
+  }
   return [...turns.values()];
 }
 
@@ -154,9 +156,15 @@ function wrongTotals({ results }, turns) {
   const due = sum(
     turns.filter(isStored).map(({ requests }) => billFor(requests.filter(isServed).slice(0, 1))),
   );
-  // A run that never got a segment has nothing sure to estimate by.
+  // A run that never got a segment has nothing sure to estimate by, even if another batch's run has got its turn.
+  const estimable = ({ requests, attempts }) => {
+    const blind = attempts.filter(
+      (each) => each.outcome === 'lost' && each.isUnanswered && each.lacksEstimate,
+    );
+    return requests.filter(isServed).slice(blind.length);
+  };
   const bill = billFor(
-    turns.filter((turn) => isStored(turn) || turn.requests[0]?.turn > 0).flatMap(({ requests }) => requests),
+    turns.filter((turn) => isStored(turn) || turn.requests[0]?.turn > 0).flatMap(estimable),
   );
   return [
     ...(Math.abs(stored - due) > ROUNDING_USD ? [`responses worth $${due} are charged at $${stored}`] : []),
