@@ -39,8 +39,8 @@ describe.each(Object.keys(SOURCES))('installed from a %s', (source) => {
 
   beforeAll(async () => {
     writeFileSync(join(project, 'package.json'), '{ "type": "module", "private": true }');
-    cpSync('examples', join(project, 'examples'), { recursive: true });
     await npm(['install', await SOURCES[source](), '@types/node@20'], project);
+    cpSync(join(project, 'node_modules/longhaul/examples'), join(project, 'examples'), { recursive: true });
   }, 900_000);
 
   for (const [name, check] of Object.entries(exampleChecks(project, bin))) it(name, check);
