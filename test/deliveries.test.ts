@@ -86,6 +86,48 @@ it('calls, by `resume --all`, the webhook of a run that was killed just after it
   expect(posts).toMatchObject([{ id: whole }, { id: killed, status: 'completed', report }]);
 });
 
+/** Kills the command while its first POST waits for an answer. Later ones get these `codes`. */
+async function killedAtWebhook(user, command, ...codes) {
+  const receiver = await webhook(new Promise(() => undefined), ...codes);
+  const args = [...command, '--webhook', receiver.url];
+  const running = user.start(args);
+  await expect.poll(() => receiver.posts).toHaveLength(1);
+  await running.kill();
+  return { ...receiver, args };
+}
+
+it.for([{ flags: [] }, { flags: ['--detach'] }])(
+  'keeps a webhook owed through an outage, for the same command with $flags',
+  async ({ flags }) => {
+    const user = await terminal();
+    const { posts, keys, args } = await killedAtWebhook(
+      user,
+      ['run', user.play([answer()]).prompt],
+      503,
+      503,
+    );
+    const failed = expect.stringContaining('The webhook answered 503. To try again: longhaul resume --all');
+    expect(await user.cli(['resume', '--all'])).toMatchObject({ code: 1, stderr: failed });
+    expect(await user.cli([...args, ...flags])).toMatchObject({ code: 0, stderr: failed });
+    expect((await user.cli([...args, ...flags])).stderr).toContain('its webhook, which is now called');
+    expect((await user.cli(['resume', '--all'])).stderr).toBe('Nothing is interrupted.\n');
+    expect([posts.length, new Set(keys).size, user.api.requests.length]).toEqual([4, 1, 1]);
+  },
+);
+
+it("repeats a killed batch's webhook with the same key, and gives a new outcome a new one", async () => {
+  const user = await terminal();
+  const jobs = user.file(
+    'jobs.json',
+    [1, 2].map(() => ({ prompt: user.play([answer()]).prompt })),
+  );
+  const { posts, keys, args } = await killedAtWebhook(user, ['batch', jobs, '--first', '1']);
+  await user.cli(args);
+  await user.cli(['resume', posts[0].id]);
+  expect(posts.map(({ counts }) => counts.completed)).toEqual([1, 1, 2]);
+  expect(keys.map((key) => keys.indexOf(key))).toEqual([0, 0, 2]);
+});
+
 it('owes no webhook that has failed and been reported', async () => {
   const { cli, play } = await terminal();
   const { posts, url } = await webhook(404);

@@ -1,4 +1,5 @@
 /** The worker's side of `lifecycle/delivery.ts`, for runs and batches alike. None of it can change a status. */
+import { createHash } from 'node:crypto';
 import { ApplicationFailure } from '@temporalio/activity';
 import { codeOf, messageOf, rootOf } from '../core/errors.js';
 import type { DeliveryNote } from '../core/job/notes.js';
@@ -6,6 +7,7 @@ import type { ExecutionEnd } from '../core/pool/protocol.js';
 import { deliverFiles, messageForWebhook } from '../lifecycle/delivery.js';
 import { addToResult } from '../lifecycle/end.js';
 import { postWebhook, WebhookError, webhookUrl } from '../lifecycle/post-webhook.js';
+import type { WebhookMessage } from '../render/webhook/receivers.js';
 import { forgetOwed } from '../store/owed.js';
 import type { Log, Store } from '../store/store.js';
 import { readerOf } from './batch.js';
@@ -34,7 +36,7 @@ export async function callWebhook({ store, secrets }: Dependencies, end: Executi
   if (!log || !webhook) return;
   const url = webhookUrl(webhook, secrets);
   const message = await messageForWebhook(readerOf(store), log, end);
-  await postWebhook(url, message, end.execution).catch((error: unknown) => {
+  await postWebhook(url, message, idempotencyKey(log, end, message)).catch((error: unknown) => {
     if (!(error instanceof WebhookError)) throw error;
     throw ApplicationFailure.create({
       message: error.message,
@@ -43,6 +45,16 @@ export async function callWebhook({ store, secrets }: Dependencies, end: Executi
     });
   });
   await forgetOwed(store, log, 'webhook');
+}
+
+/**
+ * A batch calls its webhook before its result, so after a kill another execution calls it again. That is a repeat if it
+ * has the same outcome to tell.
+ */
+function idempotencyKey(log: Log, { execution }: ExecutionEnd, { facts }: WebhookMessage): string {
+  if (log.kind === 'run') return execution;
+  const outcome = [log.state.firstToken, facts.status, facts.counts, facts.costUsd];
+  return createHash('sha256').update(JSON.stringify(outcome)).digest('hex').slice(0, 32);
 }
 
 /** Adds what went wrong with a run's delivery to its result. */

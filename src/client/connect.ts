@@ -4,7 +4,7 @@ import { LonghaulError, messageOf } from '../core/errors.js';
 import type { BatchJob, Job, JsonSchema } from '../core/job/job.js';
 import type { Overview, RunResult } from '../core/job/result.js';
 import { covers } from '../core/log/spend-cap.js';
-import { callOwedWebhook, leftUndone, type LeftUndone, writeOwedFolder } from '../lifecycle/after-result.js';
+import { leftUndone, type LeftUndone, writeOwedFolder } from '../lifecycle/after-result.js';
 import { ask, type AskOptions } from '../lifecycle/ask.js';
 import { type BatchOptions, startBatch } from '../lifecycle/batches.js';
 import { cancelStray } from '../lifecycle/cancel.js';
@@ -71,8 +71,6 @@ export interface Longhaul extends Browser {
   leftUndone(overviews: Overview[]): Promise<LeftUndone[]>;
   /** @internal Writes such a folder, and returns its page, unless a later batch has taken the folder. */
   writeOwedFolder(overview: Overview): Promise<string | undefined>;
-  /** @internal Calls such a webhook. */
-  callOwedWebhook(overview: Overview, page: string | undefined): Promise<void>;
   /** Lets the calls in flight on the client's own worker finish, and disconnects. It cancels nothing. */
   close(): Promise<void>;
 }
@@ -135,7 +133,6 @@ export async function connect(options: ConnectOptions = {}): Promise<Longhaul> {
     successorOf: async (id) => successorOf(store, await store.batch(id).sync()),
     leftUndone: (overviews) => leftUndone(context, overviews),
     writeOwedFolder: (overview) => writeOwedFolder(context, store.log(overview)),
-    callOwedWebhook: (overview, page) => callOwedWebhook(context, store.log(overview), page),
     close: () => context.close(),
   };
 }

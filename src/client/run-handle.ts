@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import type { ZodType } from 'zod';
 import type { RunDetails, RunResult } from '../core/job/result.js';
+import { callOwedWebhook } from '../lifecycle/after-result.js';
 import { cancel } from '../lifecycle/cancel.js';
 import { type CheckOptions, checkRun } from '../lifecycle/check.js';
 import type { Context } from '../lifecycle/context.js';
@@ -53,6 +54,8 @@ export interface RunHandle<Output = unknown> extends FolderWriter {
   deny(options?: DecisionOptions & { reason?: string }): Promise<void>;
   /** Writes the files that code execution produced, and returns their paths. */
   saveFiles(folder: string): Promise<string[]>;
+  /** @internal Calls the webhook, if a kill just after the result has kept that from happening. Says whether it did. */
+  callOwedWebhook(page: string | undefined): Promise<boolean>;
   /** @internal For a run of `find`: the two steps of `result`, for a command that shows each. */
   table?: {
     searched(): Promise<RunResult<Output>>;
@@ -95,6 +98,7 @@ export function runHandle<Output>(
     approve: (options = {}) => decideOn(context, log, { approved: true, by: options.by }, options),
     deny: ({ reason, by, ...options } = {}) =>
       decideOn(context, log, { approved: false, reason, by }, options),
+    callOwedWebhook: (page) => callOwedWebhook(context, log, page),
     saveFiles: (path) =>
       UserFolder.use(path, async (folder) => {
         const { files } = (await log.sync()).state.conversation;

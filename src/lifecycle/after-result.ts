@@ -1,5 +1,5 @@
 /** What a command or its background worker does after it has stored a result, and a kill can leave undone. */
-import { ignoreUnreadable } from '../core/errors.js';
+import { ignoreUnreadable, LonghaulError, messageOf } from '../core/errors.js';
 import type { Overview } from '../core/job/result.js';
 import { allowedIn } from '../core/secrets.js';
 import { isAlive } from '../local/process.js';
@@ -11,7 +11,7 @@ import type { Log } from '../store/store.js';
 import type { Context } from './context.js';
 import { messageAfterKill, writeResults } from './delivery.js';
 import { tableOf } from './list-table.js';
-import { postWebhook, webhookUrl } from './post-webhook.js';
+import { postWebhook, WebhookError, webhookUrl } from './post-webhook.js';
 import { tidyAfterCrash } from './temporal/workflows.js';
 
 export interface LeftUndone extends Overview {
@@ -28,8 +28,7 @@ export async function leftUndone({ store }: Context, overviews: Overview[]): Pro
     // Most work has left nothing undone, which is known without reading its log.
     if (undone.length === 0 && !(log.kind === 'run' && (await tableLogOf(store, log)).state.isOpen))
       return [];
-    const { execution, result } = (await log.sync()).state;
-    if (!result || !execution?.owner || isAlive(execution.owner) !== false) return [];
+    if (!hasDiedAfterResult(await log.sync())) return [];
     if (log.kind === 'run' && (await tableOf(store, log)).isDue) undone.push('table');
     return undone.length > 0 ? [{ ...overview, undone }] : [];
   };
@@ -52,13 +51,34 @@ export async function writeOwedFolder(context: Context, log: Log): Promise<strin
   return undefined;
 }
 
-/** Gives the webhook one try, with the key that the dead worker may have used. `page` is the run's report. */
-export async function callOwedWebhook(context: Context, log: Log, page: string | undefined): Promise<void> {
-  await tidyAfterCrash(context, await log.sync());
+/**
+ * Gives one try to the webhook of a run whose process died before it got through, and says whether one was owed. `page`
+ * is the run's report. After an error that may pass, the webhook stays owed.
+ */
+export async function callOwedWebhook(
+  context: Context,
+  log: Log,
+  page: string | undefined,
+): Promise<boolean> {
+  const { store, config } = context;
+  if (!(await isOwed(store, log, 'webhook')) || !hasDiedAfterResult(await log.sync())) return false;
+  await tidyAfterCrash(context, log);
   const { webhook, token = '', setup } = log.state.execution ?? {};
-  if (!webhook) return forgetOwed(context.store, log, 'webhook');
-  const message = await messageAfterKill(context, log, token, page);
-  // A secret that is not set is no try, so the webhook stays owed.
-  const url = webhookUrl(webhook, allowedIn(context.config.env, setup?.allowEnv));
-  await postWebhook(url, message, token).finally(() => forgetOwed(context.store, log, 'webhook'));
+  try {
+    if (webhook) {
+      const message = await messageAfterKill(context, log, token, page);
+      await postWebhook(webhookUrl(webhook, allowedIn(config.env, setup?.allowEnv)), message, token);
+    }
+  } catch (error) {
+    const isFinal = error instanceof WebhookError && !error.mayPass;
+    if (isFinal) await forgetOwed(store, log, 'webhook');
+    const advice = isFinal ? '' : ' To try again: longhaul resume --all';
+    throw new LonghaulError(`${messageOf(error).replace(/\.?$/, '.')}${advice}`, { cause: error });
+  }
+  await forgetOwed(store, log, 'webhook');
+  return Boolean(webhook);
+}
+
+function hasDiedAfterResult({ state: { execution, result } }: Log): boolean {
+  return result !== undefined && execution?.owner !== undefined && isAlive(execution.owner) === false;
 }

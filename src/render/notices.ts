@@ -20,7 +20,7 @@ export function storedNotice(
   const why = ` ${describeObstacle(obstacle, id)}`;
   // A command to copy must end the line.
   const advice = obstacle.kind === 'needs_resume' ? again + why : why + again;
-  return `This is the stored result of ${id}; nothing was sent.${advice}`;
+  return `This is the stored result of ${id}; nothing was bought.${advice}`;
 }
 
 export function joinNotice(

@@ -1,7 +1,7 @@
 /** What is wrong with one job, in words for a reader. */
 import { type Claim, type Evidence, isDisputed, type Verdict } from '../core/job/claims.js';
 import { cellText } from '../core/job/columns.js';
-import type { AbortReason, RunResult, TruncationReason } from '../core/job/result.js';
+import type { AbortReason, RunDetails, RunResult, TruncationReason } from '../core/job/result.js';
 import { excerpt, visibleJson } from '../core/text.js';
 import { VERDICTS } from '../evidence/verdicts.js';
 import { planIn } from './branches.js';
@@ -114,10 +114,14 @@ export function whyUnfinished(job: ReportJob): string | undefined {
   const sentences = [
     howItEnded(job),
     hasWriteUp && 'It has a write-up of what it had found.',
-    // The error of a failed request ends with its own advice.
-    job.reason !== 'not_found' && job.reason !== 'invalid_request' && job.details?.advice,
+    job.details && adviceAfterError(job.details),
   ];
   return sentences.filter(Boolean).join(' ') || undefined;
+}
+
+/** The error of a refused request ends with its own advice. */
+export function adviceAfterError({ reason, advice }: RunDetails): string | null {
+  return reason === 'not_found' || reason === 'invalid_request' ? null : advice;
 }
 
 export function lastAnswerLine({ lastAnswer }: ReportJob): string | undefined {

@@ -18,12 +18,13 @@ export const requestCounts = (jobs) => jobs.map((job) => job.requests().length);
 
 /** A server that answers with these codes, which may be promises, and then with 200. */
 export async function webhook(...codes) {
-  const posts = [];
+  const [posts, keys] = [[], []];
   const server = createServer(async (request, response) => {
+    keys.push(request.headers['idempotency-key']);
     posts.push(await json(request));
     response.writeHead((await codes.shift()) ?? 200).end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
-  return { posts, url: `http://127.0.0.1:${server.address().port}/secret-path` };
+  return { posts, keys, url: `http://127.0.0.1:${server.address().port}/secret-path` };
 }

@@ -18,6 +18,7 @@ import { handleOf, nowFollowing, withSession } from '../session.js';
 import { print, printJson, say, warn } from '../terminal.js';
 import { batchLine, followBatch } from '../views/batch.js';
 import { finishIfStored } from '../views/detach.js';
+import { callOwedWebhook } from '../views/owed-webhook.js';
 import { describeEnding, followRun, printAnswer } from '../views/run.js';
 
 export async function resume(id: string | undefined, flags: ResumeFlags): Promise<number> {
@@ -102,10 +103,7 @@ async function deliver(longhaul: Longhaul, ended: LeftUndone): Promise<{ id: str
     warn(
       `${opening} its files, and a later batch has its folder. To write them elsewhere: longhaul report ${id}`,
     );
-  if (undone.includes('webhook')) {
-    say(`${opening} its webhook. Calling it now.`);
-    await longhaul.callOwedWebhook(ended, page);
-  }
+  if (undone.includes('webhook')) await callOwedWebhook(await longhaul.getRun(id), page);
   // A list is resumed for its table, and gives its result then.
   return undone.includes('table') ? [] : [{ id }];
 }

@@ -2,6 +2,7 @@ import type { BatchHandle, RunHandle } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { print, printJson, say } from '../terminal.js';
+import { tryOwedWebhook } from './owed-webhook.js';
 
 export async function detach(
   handle: RunHandle | BatchHandle,
@@ -16,7 +17,7 @@ export async function detach(
   return EXIT.ok;
 }
 
-/** If the result was already stored, no worker starts. The command must then write the folder and start a list's table. */
+/** If the result was already stored, no worker starts. The command must then deliver it, and start a list's table. */
 export async function finishIfStored(
   handle: RunHandle | BatchHandle,
   out: string | undefined,
@@ -27,6 +28,7 @@ export async function finishIfStored(
       ? (await handle.details()).result !== null
       : (await handle.wait({ timeout: '0s' })) === 'ended';
   const page = out !== undefined && (await hasEnded()) && (await handle.report(out));
+  if ('approve' in handle) await tryOwedWebhook(handle, page || undefined);
   const table = await list?.start();
   if (page && table && (await table.wait({ timeout: '0s' })) === 'ended') await table.report(out);
   if (page) say(`Report: ${page}`);

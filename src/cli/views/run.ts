@@ -7,6 +7,7 @@ import type { Longhaul, RunHandle, RunResult } from '../../index.js';
 import { planIn } from '../../render/branches.js';
 import { countedUsd } from '../../render/money.js';
 import { supportOf } from '../../render/support.js';
+import { adviceAfterError } from '../../render/trouble.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { nowFollowing } from '../session.js';
@@ -15,6 +16,7 @@ import { followBatch } from './batch.js';
 import { cellTable } from './cells.js';
 import { detach } from './detach.js';
 import { withLiveLines } from './live.js';
+import { tryOwedWebhook } from './owed-webhook.js';
 import { RunView } from './run-progress.js';
 
 export async function followRun(
@@ -31,6 +33,7 @@ export async function followRun(
     watchRun(handle, ending),
     Promise.allSettled(flags.out === undefined ? [] : [handle.deliver(flags.out, ending)]),
   ]);
+  await tryOwedWebhook(handle, written?.status === 'fulfilled' ? written.value.page : undefined);
   const table = written?.status === 'rejected' ? undefined : await handle.table?.start();
   const workerOut = table && (await locate(table.id)).execution?.out;
   const tableCode = table ? await followBatch(table, { ...flags, workerOut, isOfList: true }) : EXIT.ok;
@@ -66,7 +69,8 @@ export function printAnswer(result: RunResult, { text }: FollowFlags): void {
 
 /** Why it stopped and what to do, then one summary line and the link. */
 export async function describeEnding(handle: RunHandle, result: RunResult): Promise<void> {
-  const { nextCommand, advice } = await handle.details();
+  const details = await handle.details();
+  const [nextCommand, advice] = [details.nextCommand, adviceAfterError(details)];
   for (const warning of result.warnings) warn(`warning: ${warning}`);
   const { items, stopped = null, unseen = 0 } = result;
   if (items) say(describeSearch({ items, stopped, unseen }));

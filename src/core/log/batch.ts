@@ -235,6 +235,8 @@ export class BatchState {
   result: Stamped<BatchResultRecord> | undefined;
   /** Since `result`. */
   reopened: ReopenedJob[] = [];
+  /** The first execution after the last ending. Any others since have taken over from it. */
+  firstToken: string | undefined;
 
   constructor(readonly id: string) {}
 
@@ -256,7 +258,10 @@ export class BatchState {
     }
     this.reopened = [];
     if (record.type === 'batch') this.header = record;
-    if (record.type === 'execution') this.executions.push(record);
+    if (record.type === 'execution') {
+      if (this.result || !this.execution) this.firstToken = record.token;
+      this.executions.push(record);
+    }
     this.result = record.type === 'result' ? record : undefined;
   }
 }

@@ -5,7 +5,7 @@ export interface WebhookMessage {
   /** For people. The last line says where the report is. */
   lines: string[];
   /** For programs. */
-  facts: object;
+  facts: Record<string, unknown>;
 }
 
 export interface WebhookRequest {
