@@ -2,7 +2,6 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { setTimeout as delay } from 'node:timers/promises';
 import { type LiveBlock, liveBlocks } from '../core/conversation/blocks.js';
-import { totalsOf } from '../core/job/totals.js';
 import { LIVE_CHANNEL, type LiveCall, type WaitReason } from '../core/protocol.js';
 import type { RunState } from '../core/log/run-state.js';
 import { toMicros, toUsd } from '../core/usage.js';
@@ -129,7 +128,7 @@ class ProgressEvents {
         type: 'segment',
         segment: segment.number,
         stopReason,
-        costUsd: toUsd(toMicros(totalsOf(run).costUsd) - laterMicros),
+        costUsd: toUsd(toMicros(run.totals().costUsd) - laterMicros),
       };
     }
   }

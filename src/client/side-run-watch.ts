@@ -1,6 +1,5 @@
 import type { BranchAbout } from '../core/job/deep.js';
 import type { Branch } from '../core/job/result.js';
-import { totalsOf } from '../core/job/totals.js';
 import type { RunState } from '../core/log/run-state.js';
 import type { Context } from '../lifecycle/context.js';
 import { syncUnlessOutage } from '../lifecycle/store-outage.js';
@@ -50,7 +49,7 @@ export class SideRunWatch {
           label: isBranch ? (about as BranchAbout).question : label,
           isBranch,
           status,
-          costUsd: totalsOf(side).costUsd,
+          costUsd: side.totals().costUsd,
         };
     }
   }

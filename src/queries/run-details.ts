@@ -1,7 +1,7 @@
 import { queriesOf } from '../core/conversation/blocks.js';
 import { branchesOf } from '../core/job/deep.js';
 import { hasNotStarted, summaryOf } from '../core/job/summary.js';
-import { attemptInFlight, totalsOf } from '../core/job/totals.js';
+import { attemptInFlight } from '../core/job/totals.js';
 import type { Attempt, Segment } from '../core/log/conversation-records.js';
 import type { Placement } from '../core/log/executions.js';
 import { type NextStep, nextStepOfRun } from '../core/job/next-step.js';
@@ -37,7 +37,7 @@ export function detailsOf(run: RunState, liveStatus: LiveStatus, view?: RowView)
   const { overview, outcome, live, spending } = summary;
   const { status } = outcome;
   const inFlight = attemptInFlight(run, live ?? status);
-  const totals = totalsOf(run, inFlight);
+  const totals = run.totals(inFlight);
   const terms = run.execution && termsFor(run, run.execution);
   // Only its parent can resume a side run, so it has no next step of its own.
   const nextStep = run.header?.parent?.task ? undefined : nextStepOfRun(run, live ?? status, terms);

@@ -5,7 +5,7 @@ import { chargesByExecution } from '../core/job/charges.js';
 import type { LiveStatus } from '../core/job/result.js';
 import { spendingOf } from '../core/job/spending.js';
 import { summaryOf } from '../core/job/summary.js';
-import { attemptInFlight, totalsOf } from '../core/job/totals.js';
+import { attemptInFlight } from '../core/job/totals.js';
 import type { Stamped } from '../core/log/executions.js';
 import type { RunRecord, Summary } from '../core/log/records.js';
 import type { RunState } from '../core/log/run-state.js';
@@ -61,7 +61,7 @@ export async function newSideSpend(
     });
     if (!side?.execution) return [];
     const inFlight = live === 'running' && !side.result ? attemptInFlight(side, live) : undefined;
-    const { usage, costUsd, lost } = totalsOf(side, inFlight);
+    const { usage, costUsd, lost } = side.totals(inFlight);
     const status = side.result?.outcome.status ?? 'interrupted';
     const charges = chargesByExecution(side, inFlight);
     const spend: SideSpend = { id, status, usage, costUsd, lost, spending: spendingOf(side), charges };

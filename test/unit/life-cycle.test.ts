@@ -4,7 +4,6 @@ import { isRpcError } from '../../src/core/errors.js';
 import { countedMicros } from '../../src/core/conversation/lost-attempts.js';
 import { nextStepOfRun } from '../../src/core/job/next-step.js';
 import { resultRecord } from '../../src/core/job/summary.js';
-import { totalsOf } from '../../src/core/job/totals.js';
 import { obstacleTo } from '../../src/core/job/work-left.js';
 import { fold, LIMITS, recordsOf } from '../fixtures/logs.js';
 
@@ -16,7 +15,7 @@ describe('the fold of a log', () => {
     const holds = fc.property(steps, (played) => {
       const costs = played.flatMap(({ micros }) => micros ?? []);
       const lost = played.filter(({ outcome }) => outcome === 'lost').length;
-      const totals = totalsOf(fold(recordsOf(played)));
+      const totals = fold(recordsOf(played)).totals();
       expect([totals.segments, totals.lost.attempts]).toEqual([costs.length, lost]);
       expect(countedMicros(totals)).toBe(costs.reduce((a, b) => a + b, 0) + lost * Math.max(0, ...costs));
     });
@@ -24,7 +23,7 @@ describe('the fold of a log', () => {
   });
 
   it('takes an attempt that never ended for lost', () => {
-    expect(totalsOf(fold(recordsOf([{ stop: 'end_turn' }]).slice(0, -1))).lost.attempts).toBe(1);
+    expect(fold(recordsOf([{ stop: 'end_turn' }]).slice(0, -1)).totals().lost.attempts).toBe(1);
   });
 
   it('does not count a wait for approval as time at work, when the run is then cancelled', () => {

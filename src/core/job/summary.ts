@@ -9,13 +9,13 @@ import type { Note } from './notes.js';
 import { answeredAt, hasAnswer } from './research-rules.js';
 import type { Ending, LiveStatus, Overview, Totals } from './result.js';
 import { spendingOf } from './spending.js';
-import { attemptInFlight, totalsOf } from './totals.js';
+import { attemptInFlight } from './totals.js';
 
 /** `live` applies if the run's newest execution has not ended. */
 export function summaryOf(run: RunState, live: LiveStatus): Summary {
   if (run.result) return summaryWith(run, run.result.outcome, run.result.notes);
   const inFlight = attemptInFlight(run, live);
-  const totals = totalsOf(run, inFlight);
+  const totals = run.totals(inFlight);
   if (!run.hasCompleted) return { ...summaryWith(run, { status: live, ...totals }, [], inFlight), live };
   const summary = summaryWith(run, { status: 'completed', ...totals }, [], inFlight);
   return { ...summary, overview: { ...summary.overview, tasks: live }, live };
@@ -29,7 +29,7 @@ export function resultRecord(run: RunState, stoppedAs: Ending, notes: Note[] = [
   const decided = decide(run.conversation.loop, run.job.policy).ending;
   let ending = decided?.status === 'refused' ? decided : stoppedAs;
   if (hasAnswer(run)) ending = { status: 'completed' };
-  const totals = totalsOf(run);
+  const totals = run.totals();
   // A run that is cancelled while it waits for approval has not been working since its last result.
   const elapsedMs = totals.elapsedMs + (run.result ? 0 : Math.max(0, Date.now() - run.lastRecordAt));
   const outcome = { ...ending, ...totals, elapsedMs };

@@ -1,13 +1,12 @@
 /** What a job has spent, its side runs included, and what its limits leave. */
-import { countedMicros, lostOf } from '../conversation/lost-attempts.js';
+import { countedMicros } from '../conversation/lost-attempts.js';
 import type { Attempt } from '../log/conversation-records.js';
 import type { RunTerms } from '../log/executions.js';
 import type { RunState } from '../log/run-state.js';
-import { withSideSpend } from '../log/side-runs.js';
 import { toMicros, totalTokens, toUsd } from '../usage.js';
 import { writerMicros } from './deep.js';
 import type { Limits, Spend } from './limits.js';
-import type { Overview, Totals } from './result.js';
+import type { Overview } from './result.js';
 
 /** The attempt that a worker is making now, if the run is live. */
 export function attemptInFlight(run: RunState, status: Overview['status']): Attempt | undefined {
@@ -17,25 +16,8 @@ export function attemptInFlight(run: RunState, status: Overview['status']): Atte
   return run.result ? undefined : run.conversation.openMessageBatch;
 }
 
-export function totalsOf(run: RunState, inFlight?: Attempt): Totals {
-  const { segments, usage, micros, last } = run.conversation.loop;
-  const lost = lostOf(run.conversation, inFlight);
-  const own = {
-    id: run.id,
-    stopReason: last?.stopReason ?? null,
-    stopSequence: run.conversation.carried.at(-1)?.message.stop_sequence ?? null,
-    segments,
-    continuations: Math.max(0, segments - 1),
-    elapsedMs: run.elapsedMs,
-    usage,
-    costUsd: toUsd(micros + toMicros(lost.costUsd)),
-    lost,
-  };
-  return withSideSpend(own, run.sideRuns.all);
-}
-
 export function spentBy(run: RunState): Spend {
-  const totals = totalsOf(run);
+  const totals = run.totals();
   return {
     micros: countedMicros(totals),
     tokens: totalTokens(totals.usage) + run.conversation.loop.lost.tokens,

@@ -1,10 +1,12 @@
+import { lostOf } from '../conversation/lost-attempts.js';
 import type { FrozenJob } from '../job/job.js';
-import type { Outcome } from '../job/result.js';
-import { totalsOf } from '../job/totals.js';
+import type { Outcome, Totals } from '../job/result.js';
+import { toMicros, toUsd } from '../usage.js';
+import type { Attempt } from './conversation-records.js';
 import { Conversation } from './conversation.js';
 import type { JobRecord, RunExecution, Stamped } from './executions.js';
 import type { PlanReviewRecord, RunRecord, StoredEnding } from './records.js';
-import { SideRuns } from './side-runs.js';
+import { SideRuns, withSideSpend } from './side-runs.js';
 
 /**
  * A job and all that has been done for it: its log, folded. Applying the same records always gives the same state.
@@ -61,6 +63,24 @@ export class RunState {
     return this.review ?? this.conversation.carried.at(-1)?.approval;
   }
 
+  /** What it has spent, its side runs included. `inFlight` is the attempt that a live worker is still making. */
+  totals(inFlight?: Attempt): Totals {
+    const { segments, usage, micros, last } = this.conversation.loop;
+    const lost = lostOf(this.conversation, inFlight);
+    const own = {
+      id: this.id,
+      stopReason: last?.stopReason ?? null,
+      stopSequence: this.conversation.carried.at(-1)?.message.stop_sequence ?? null,
+      segments,
+      continuations: Math.max(0, segments - 1),
+      elapsedMs: this.elapsedMs,
+      usage,
+      costUsd: toUsd(micros + toMicros(lost.costUsd)),
+      lost,
+    };
+    return withSideSpend(own, this.sideRuns.all);
+  }
+
   apply(record: Stamped<RunRecord>): void {
     const at = Date.parse(record.at);
     if (this.execution && !this.result && record.type !== 'execution')
@@ -98,6 +118,6 @@ export class RunState {
 
   /** A worker that was given up for lost can store its response after the run has ended. */
   #recounted(outcome: Outcome): Outcome {
-    return { ...outcome, ...totalsOf(this), elapsedMs: outcome.elapsedMs };
+    return { ...outcome, ...this.totals(), elapsedMs: outcome.elapsedMs };
   }
 }

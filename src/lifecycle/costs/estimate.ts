@@ -2,7 +2,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { PinnedJob } from '../../core/job/job.js';
 import { researchOf } from '../../core/job/research.js';
-import { totalsOf } from '../../core/job/totals.js';
 import type { RunTerms } from '../../core/log/executions.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { MULTIPLIERS, type Prices, ratesFor, WEB_SEARCH_MICROS } from '../../core/prices.js';
@@ -122,7 +121,7 @@ function costOf(
 
 function workOf(run: RunState): Work {
   const tasks: Work['tasks'] = {};
-  let research = totalsOf(run).usage;
+  let research = run.totals().usage;
   const afterAnswer = new Set(run.executions.flatMap((execution) => execution.tasks.map(({ task }) => task)));
   for (const { task, spend } of run.sideRuns.all) {
     if (!spend || !afterAnswer.has(task)) continue;
