@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { attentionLines } from '../src/cli/views/batch.js';
 import { createWorker } from '../src/worker.js';
+import { trapFor } from './chaos/traps.js';
 import { jobMaker, requestCounts, statuses } from './support/batches.js';
 import { eventually, spawnCli, terminal } from './support/cli.js';
 import { GOLDEN_TOOLS } from './support/golden.js';
@@ -201,6 +202,40 @@ describe('a job that is resumed by its own id', () => {
     expect(requestCounts([job])).toEqual([2]);
     const { nextCommand } = (await cli(['show', id, '--json'])).json();
     expect((await cli(nextCommand.split(' ').slice(1))).code).toBe(0);
+  });
+});
+
+describe('a job that was killed just after its result, and so has left its workflow open', () => {
+  const atResultOf = (id) => ({
+    point: 'complete',
+    needles: ['"type":"result"', `/${id}/0`],
+    signal: 'SIGKILL',
+  });
+
+  it('goes on in its batch, if it had been resumed by its own id', async () => {
+    const user = await terminal();
+    const [trap, id] = [trapFor(user), uniqueId('night')];
+    const job = jobMaker(user.play).jobOf([pause(costing(1)), pause(costing(1)), answer()]);
+    await user.cli(['batch', user.file('jobs.json', [job]), '--id', id, '--max-cost', '1']);
+    trap.set(atResultOf(`${id}.1`));
+    expect(await user.cli(['resume', `${id}.1`, '--max-cost', '2'], trap.env)).toMatchObject({ code: null });
+    const resumed = await user.cli(['resume', id, '--max-cost', '9', '--json']);
+    expect([statuses(resumed.json()), resumed.json().warnings]).toEqual([['completed'], []]);
+    expect(requestCounts([job])).toEqual([3]);
+  });
+
+  it('is checked by a later batch that reuses it', async () => {
+    const user = await terminal();
+    const [trap, id] = [trapFor(user), uniqueId('night')];
+    const [kept, added] = [1, 2].map(() => jobMaker(user.play).jobOf([answer()]));
+    trap.set(atResultOf(`${id}.1`));
+    const killed = await user.cli(['batch', user.file('jobs.json', [kept]), '--id', id], trap.env);
+    expect(killed).toMatchObject({ code: null });
+    const later = (
+      await user.cli(['batch', user.file('jobs.json', [kept, added]), '--check', '--json'])
+    ).json();
+    expect([later.jobs[0].id, later.warnings]).toEqual([`${id}.1`, []]);
+    expect((await user.cli(['show', later.id, '--json'])).json().nextCommand).toBeNull();
   });
 });
 

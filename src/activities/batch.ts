@@ -3,6 +3,7 @@ import { messageOf } from '../core/errors.js';
 import type { BatchResult } from '../core/job/batch-result.js';
 import type { ExecutionEnd, OpenedBatch, PlannedJob, PoolRules } from '../core/pool/protocol.js';
 import { PAGE_SIZE } from '../core/log/batch.js';
+import { hasExecution } from '../core/log/executions.js';
 import { HALT_RULES } from '../core/pool/halt.js';
 import { SHARE_RULES } from '../core/pool/shares.js';
 import type { Ref } from '../core/protocol.js';
@@ -12,10 +13,12 @@ import { isOutdated, writeResults } from '../lifecycle/delivery.js';
 import { endBatch } from '../lifecycle/end.js';
 import { webhookUrl } from '../lifecycle/post-webhook.js';
 import { liveStatus } from '../lifecycle/temporal/liveness.js';
+import { freeIdOf, type JobStartedElsewhere } from '../lifecycle/temporal/workflows.js';
 import { beginNight } from '../lifecycle/schedules/begin-night.js';
 import { assertInStore, superseded } from '../lifecycle/worker-checks.js';
+import type { JobView } from '../queries/batch-jobs.js';
 import { summarise } from '../queries/batch-summary.js';
-import type { Reader } from '../queries/reader.js';
+import { mapInOrder, type Reader } from '../queries/reader.js';
 import { withWarnings } from '../render/notes.js';
 import { buyingNotice } from '../render/notices.js';
 import type { BatchLog, Store } from '../store/store.js';
@@ -64,7 +67,6 @@ export async function openBatch(
     budgetMicros: budgetUsd === null ? null : toMicros(budgetUsd),
     sharing: budgetUsd === null ? undefined : { jobs: work.length, rules: SHARE_RULES },
     searchable: await isSearchable('LonghaulStatus', 'LonghaulTag'),
-
     hasOut: out !== null,
     hasWebhook: webhook !== null,
     rules: POOL_RULES,
@@ -85,7 +87,14 @@ export async function planJobs(
   const { from, to } = input;
   const isTrial = plan.first !== undefined;
   const entries = await (isTrial ? store.allJobsOf(log, from, to) : store.jobsInTurn(log, from, to));
-  const { work } = await summarise(readerOf(store), log, plan, { entries, isIdle: true });
+  const startedElsewhere: JobStartedElsewhere[] = [];
+  const onWork = ({ run, summary }: JobView): void => {
+    if (run?.execution && !hasExecution(log.state, run.execution.token))
+      startedElsewhere.push({ id: run.id, executions: run.executions, live: summary?.live });
+  };
+  const { work } = await summarise(readerOf(store), log, plan, { entries, isIdle: true, onWork });
+  // If an id stays taken, only that job fails to start, and the batch says so.
+  await mapInOrder(startedElsewhere, (job) => freeIdOf(getClient(), job).catch(() => undefined));
   return work.map((job) => ({ ...job, turn: from + entries.findIndex(({ index }) => index === job.index) }));
 }
 

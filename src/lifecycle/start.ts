@@ -6,17 +6,15 @@ import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Client } from '@temporalio/client';
 import { ignoreUnreadable } from '../core/errors.js';
-import { lacksWorker } from '../core/job/result.js';
 import { manifestJob } from '../core/log/batch.js';
 import { hasExecution, isOpen, type Placement, placementOf } from '../core/log/executions.js';
 import { EXECUTION_MEMO } from '../core/protocol.js';
 import { type Obstacle, obstacleTo, obstacleToBatch } from '../core/job/work-left.js';
 import { canonicalJson } from '../core/text.js';
-import { readJobs } from '../queries/batch-jobs.js';
 import { summarise } from '../queries/batch-summary.js';
 import { droppedBudgetWarning, joinNotice, resumeNotice, storedNotice } from '../render/notices.js';
 import { oweDeliveries } from '../store/owed.js';
-import type { BatchLog, Log } from '../store/store.js';
+import type { Log } from '../store/store.js';
 import { beginExecution, reopenInBatch, sameTermsAs, type Start } from './begin.js';
 import type { Context } from './context.js';
 import { capWarningsAtStart, ratesOf } from './costs/forecast.js';
@@ -31,7 +29,6 @@ import {
 import { assertProviderServes } from './provider-check.js';
 import {
   batchWorkflowOptions,
-  closeWorkflow,
   runWorkflowOptions,
   strayWorkflow,
   terminate,
@@ -108,8 +105,6 @@ export async function startOrJoin(
     for (const warning of await capWarningsAtStart(context, log, await ratesOf(context.config)))
       onNotice(warning);
   if (options.notice !== undefined) onInfo(options.notice);
-  if (start.kind === 'batch' && (previous ?? start.manifest?.entries.some(({ reused }) => reused)))
-    await freeIdsOfJobs(context, start.log);
   await launch(client, log, { ...placement, token }, options.cancel);
   await warnIfUnserved(context, placement);
   return 'begun';
@@ -169,17 +164,6 @@ async function keepEditedManifest(context: Context, start: Start): Promise<void>
     status,
     notes: result.outcome.notes.filter((note) => !planned.has(canonicalJson(note))),
   });
-}
-
-/**
- * Closes the workflows of jobs that were resumed by their own ids in a process that has died. They would keep the batch
- * from starting those jobs.
- */
-async function freeIdsOfJobs(context: Context, log: BatchLog): Promise<void> {
-  for await (const { summary, run } of readJobs(context, log, { isIdle: true })) {
-    if (run && lacksWorker(summary?.live) && !hasExecution(log.state, run.execution?.token))
-      await closeWorkflow(context, run, 'Its worker was gone. Its batch resumes it.');
-  }
 }
 
 async function launch(

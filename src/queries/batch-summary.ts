@@ -38,6 +38,8 @@ import { pageOfJob } from './workflow-pages.js';
 export interface BatchQuery extends JobQuery {
   /** Whether each job is to have its cells. With their evidence they are large, so most readers do without. */
   withCells?: boolean;
+  /** Is shown each job that has work left. */
+  onWork?: (view: JobView) => void;
 }
 
 export interface BatchSummary {
@@ -70,7 +72,10 @@ export async function summarise(
     entry.baseline !== undefined ||
     termsOfJob(terms, entry).tasks.some((wanted) => !tasksDone.some((done) => isSameTask(done, wanted)));
   const dated = { ...terms, date: log.state.header?.date ?? '' };
-  for await (const view of readJobs(reader, log, { whole, ...query })) addJob(summary, view, dated);
+  for await (const view of readJobs(reader, log, { whole, ...query })) {
+    addJob(summary, view, dated);
+    if (summary.work.at(-1)?.index === view.entry.index) query.onWork?.(view);
+  }
   return summary;
 }
 
