@@ -61,7 +61,9 @@ export async function callOwedWebhook(
   page: string | undefined,
 ): Promise<boolean> {
   const { store, config } = context;
-  if (!(await isOwed(store, log, 'webhook')) || !hasDiedAfterResult(await log.sync())) return false;
+  const isStillOwed = (): Promise<boolean> => isOwed(store, log, 'webhook');
+  // Its worker may have called it just now, and then exited.
+  if (!(await isStillOwed()) || !hasDiedAfterResult(await log.sync()) || !(await isStillOwed())) return false;
   await tidyAfterCrash(context, log);
   const { webhook, token = '', setup } = log.state.execution ?? {};
   try {
