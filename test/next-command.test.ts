@@ -205,32 +205,43 @@ describe('a job that is resumed by its own id', () => {
   });
 });
 
-describe('a job that was killed just after its result, and so has left its workflow open', () => {
-  const atResultOf = (id) => ({
-    point: 'complete',
-    needles: ['"type":"result"', `/${id}/0`],
-    signal: 'SIGKILL',
-  });
-
-  it('goes on in its batch, if it had been resumed by its own id', async () => {
+describe('a job whose killed process has left its workflow open', () => {
+  it('goes on in its batch, if it was resumed by its own id and had stored its result', async () => {
     const user = await terminal();
     const [trap, id] = [trapFor(user), uniqueId('night')];
     const job = jobMaker(user.play).jobOf([pause(costing(1)), pause(costing(1)), answer()]);
     await user.cli(['batch', user.file('jobs.json', [job]), '--id', id, '--max-cost', '1']);
-    trap.set(atResultOf(`${id}.1`));
+    trap.set({ point: 'complete', needles: ['"type":"result"', `/${id}.1/0`], signal: 'SIGKILL' });
     expect(await user.cli(['resume', `${id}.1`, '--max-cost', '2'], trap.env)).toMatchObject({ code: null });
     const resumed = await user.cli(['resume', id, '--max-cost', '9', '--json']);
     expect([statuses(resumed.json()), resumed.json().warnings]).toEqual([['completed'], []]);
     expect(requestCounts([job])).toEqual([3]);
   });
 
-  it('is checked by a later batch that reuses it', async () => {
+  it("is checked by its own id, if its batch's check was killed before it had begun", async () => {
+    const user = await terminal();
+    const [trap, id] = [trapFor(user), uniqueId('night')];
+    await user.cli(['batch', user.file('jobs.json', [jobMaker(user.play).jobOf([answer()])]), '--id', id]);
+    trap.set({ point: 'commit', needles: ['"type":"execution"', `/${id}.1/0`], signal: 'SIGKILL' });
+    expect(await user.cli(['check', id], trap.env)).toMatchObject({ code: null });
+    expect(await user.cli(['check', `${id}.1`])).toMatchObject({ code: 0 });
+  });
+
+  it.for([
+    { when: 'after its result', point: 'complete', record: 'result' },
+    { when: 'before its first record of that execution', point: 'commit', record: 'execution' },
+  ])('is checked by a later batch that reuses it, after a kill $when', async ({ point, record }) => {
     const user = await terminal();
     const [trap, id] = [trapFor(user), uniqueId('night')];
     const [kept, added] = [1, 2].map(() => jobMaker(user.play).jobOf([answer()]));
-    trap.set(atResultOf(`${id}.1`));
-    const killed = await user.cli(['batch', user.file('jobs.json', [kept]), '--id', id], trap.env);
-    expect(killed).toMatchObject({ code: null });
+    const first = ['batch', user.file('jobs.json', [kept]), '--id', id];
+    // A check is then the second execution of a job that has its answer.
+    if (record === 'execution') await user.cli(first);
+    trap.set({ point, needles: [`"type":"${record}"`, `/${id}.1/0`], signal: 'SIGKILL' });
+    expect(await user.cli(record === 'execution' ? ['check', id] : first, trap.env)).toMatchObject({
+      code: null,
+    });
+
     const later = (
       await user.cli(['batch', user.file('jobs.json', [kept, added]), '--check', '--json'])
     ).json();

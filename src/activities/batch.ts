@@ -3,7 +3,6 @@ import { messageOf } from '../core/errors.js';
 import type { BatchResult } from '../core/job/batch-result.js';
 import type { ExecutionEnd, OpenedBatch, PlannedJob, PoolRules } from '../core/pool/protocol.js';
 import { PAGE_SIZE } from '../core/log/batch.js';
-import { hasExecution } from '../core/log/executions.js';
 import { HALT_RULES } from '../core/pool/halt.js';
 import { SHARE_RULES } from '../core/pool/shares.js';
 import type { Ref } from '../core/protocol.js';
@@ -13,7 +12,7 @@ import { isOutdated, writeResults } from '../lifecycle/delivery.js';
 import { endBatch } from '../lifecycle/end.js';
 import { webhookUrl } from '../lifecycle/post-webhook.js';
 import { liveStatus } from '../lifecycle/temporal/liveness.js';
-import { freeIdOf, type JobStartedElsewhere } from '../lifecycle/temporal/workflows.js';
+import { type BegunJob, freeIdOf } from '../lifecycle/temporal/taken-ids.js';
 import { beginNight } from '../lifecycle/schedules/begin-night.js';
 import { assertInStore, superseded } from '../lifecycle/worker-checks.js';
 import type { JobView } from '../queries/batch-jobs.js';
@@ -87,14 +86,13 @@ export async function planJobs(
   const { from, to } = input;
   const isTrial = plan.first !== undefined;
   const entries = await (isTrial ? store.allJobsOf(log, from, to) : store.jobsInTurn(log, from, to));
-  const startedElsewhere: JobStartedElsewhere[] = [];
+  const begun: BegunJob[] = [];
   const onWork = ({ run, summary }: JobView): void => {
-    if (run?.execution && !hasExecution(log.state, run.execution.token))
-      startedElsewhere.push({ id: run.id, executions: run.executions, live: summary?.live });
+    if (run) begun.push({ id: run.id, executions: run.executions, live: summary?.live });
   };
   const { work } = await summarise(readerOf(store), log, plan, { entries, isIdle: true, onWork });
   // If an id stays taken, only that job fails to start, and the batch says so.
-  await mapInOrder(startedElsewhere, (job) => freeIdOf(getClient(), job).catch(() => undefined));
+  await mapInOrder(begun, (job) => freeIdOf(store, getClient(), job).catch(() => undefined));
   return work.map((job) => ({ ...job, turn: from + entries.findIndex(({ index }) => index === job.index) }));
 }
 

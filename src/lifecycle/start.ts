@@ -27,6 +27,7 @@ import {
   type Workflow,
 } from './temporal/liveness.js';
 import { assertProviderServes } from './provider-check.js';
+import { freeIdOf } from './temporal/taken-ids.js';
 import {
   batchWorkflowOptions,
   runWorkflowOptions,
@@ -86,6 +87,8 @@ export async function startOrJoin(
   if (placement.owner && !placement.setup?.demo && !options.cancel)
     assertProviderServes(context.config, start, await context.ownWorkerHasTools());
   const { client } = await context.temporal();
+  if (log.kind === 'run' && log.state.header?.batch !== undefined)
+    await freeIdOf(context.store, client, state);
   await assertIdIsFree(client, log);
   const isHandedOver = placement.owner && (await context.handOver(state.id));
   await options.beforeBeginning?.();

@@ -16,6 +16,8 @@ export const RPC_TIMEOUT_MS = 10_000;
 export interface Workflow {
   runId: string;
   type: string;
+  /** The id of the workflow whose child it is. */
+  parent: string | undefined;
   isRunning: boolean;
   /** The execution record that it serves. */
   token: unknown;
@@ -26,10 +28,11 @@ export async function describeWorkflow(client: Client, id: string): Promise<Work
     ignoreNotFound,
   );
   if (!description) return undefined;
-  const { runId, type, status, memo, raw } = description;
+  const { runId, type, status, memo, raw, parentExecution } = description;
   return {
     runId,
     type,
+    parent: parentExecution?.workflowId ?? undefined,
     isRunning: status.name === 'RUNNING',
     token: memo?.[EXECUTION_MEMO] ?? raw.workflowExecutionInfo?.firstRunId,
   };

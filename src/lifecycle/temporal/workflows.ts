@@ -1,7 +1,6 @@
 /** How workflows are started and ended in Temporal. */
 import type { Client } from '@temporalio/client';
 import { LonghaulError } from '../../core/errors.js';
-import { lacksWorker, type LiveStatus } from '../../core/job/result.js';
 import type { Executed } from '../../core/log/executions.js';
 import { type Fairness, fairnessOf } from '../../core/pool/fairness.js';
 import type { RunState } from '../../core/log/run-state.js';
@@ -57,20 +56,6 @@ export async function tidyAfterCrash(context: Context, { state }: Log): Promise<
   const owner = state.execution?.owner;
   if (!owner || isAlive(owner) !== false) return;
   await closeWorkflow(context, state, 'Its worker died after storing the result.').catch(() => undefined);
-}
-
-/** A job whose newest execution is not one of its batch's own. */
-export interface JobStartedElsewhere extends Pick<Executed, 'id' | 'executions'> {
-  live: LiveStatus | undefined;
-}
-
-/** A workflow that has no worker, whether or not it has stored its result, would keep a batch from starting the job. */
-export async function freeIdOf(client: Client, { id, executions, live }: JobStartedElsewhere): Promise<void> {
-  const workflow = await describeWorkflow(client, id);
-  const execution = executions.find(({ token }) => token === workflow?.token);
-  if (!workflow?.isRunning || !execution) return;
-  if (lacksWorker(live) || (execution.owner && isAlive(execution.owner) === false))
-    await terminate(client, id, workflow, 'Its worker was gone. Its batch resumes it.');
 }
 
 export async function terminate(
