@@ -8,7 +8,13 @@ import type { Log } from '../store/store.js';
 import { sameTermsAs } from './begin.js';
 import type { Context } from './context.js';
 import { endExecution, type Stop } from './end.js';
-import { describeWorkflow, isWorkflowRunning, liveStatus, warnIfUnserved } from './temporal/liveness.js';
+import {
+  describeWorkflow,
+  isWorkflowRunning,
+  liveStatus,
+  untilAborted,
+  warnIfUnserved,
+} from './temporal/liveness.js';
 import { relaunchIfGone, startOrJoin } from './start.js';
 import { retryInOutage } from './store-outage.js';
 
@@ -128,7 +134,9 @@ export async function workflowEnd(
   context.closed.addEventListener('abort', stop);
   try {
     context.closed.throwIfAborted();
-    await client.withAbortSignal(waiting.signal, () => client.workflow.getHandle(id).result());
+    await untilAborted(client, { signal: waiting.signal, withinMs: waitMs }, () =>
+      client.workflow.getHandle(id).result(),
+    );
   } finally {
     clearTimeout(timer);
     context.closed.removeEventListener('abort', stop);

@@ -16,6 +16,7 @@ it.each([
   await log.append((run) => resultRecord(run, { status: 'completed' }));
   const client = {
     withAbortSignal: (_, call) => call(),
+    withDeadline: (_, call) => call(),
     workflow: { getHandle: () => ({ describe: async () => ({ status: { name: workflow }, raw: {} }) }) },
   };
   const context = { clientIfUp: async () => client, isServed: async () => isServed, owns: () => false };

@@ -49,7 +49,24 @@ export function ignoreNotFound(error: unknown): undefined {
 
 /** Temporal's client would otherwise retry for a long time against a server that is down. */
 export function promptly<T>(client: Client, call: () => Promise<T>): Promise<T> {
-  return client.withAbortSignal(AbortSignal.timeout(RPC_TIMEOUT_MS), call);
+  return untilAborted(
+    client,
+    { signal: AbortSignal.timeout(RPC_TIMEOUT_MS), withinMs: RPC_TIMEOUT_MS },
+    call,
+  );
+}
+
+/**
+ * For a `signal` that fires within that time. Temporal's client misses an abort once it has begun to retry a call, so a
+ * later deadline backs it up.
+ */
+export function untilAborted<T>(
+  client: Client,
+  { signal, withinMs }: { signal: AbortSignal; withinMs: number },
+  call: () => Promise<T>,
+): Promise<T> {
+  const deadline = Date.now() + withinMs + RPC_TIMEOUT_MS;
+  return client.withDeadline(deadline, () => client.withAbortSignal(signal, call));
 }
 
 export async function isQueueServed(client: Client, taskQueue: string): Promise<boolean> {
