@@ -2,7 +2,7 @@
 import { ignoreUnreadable, LonghaulError, messageOf } from '../core/errors.js';
 import type { Overview } from '../core/job/result.js';
 import { allowedIn } from '../core/secrets.js';
-import { isAlive } from '../local/process.js';
+import { hasDied } from '../local/process.js';
 import { mapInOrder } from '../queries/reader.js';
 import { batchShownIn } from '../render/folder/output-folder.js';
 import { tableLogOf } from '../store/list-table.js';
@@ -82,5 +82,5 @@ export async function callOwedWebhook(
 }
 
 function hasDiedAfterResult({ state: { execution, result } }: Log): boolean {
-  return result !== undefined && execution?.owner !== undefined && isAlive(execution.owner) === false;
+  return result !== undefined && hasDied(execution?.owner);
 }

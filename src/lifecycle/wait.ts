@@ -2,7 +2,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { isRpcError, LonghaulError } from '../core/errors.js';
 import { durationMs } from '../jobs/duration.js';
-import { isAlive } from '../local/process.js';
+import { hasDied, isAlive } from '../local/process.js';
 import { isOwed } from '../store/owed.js';
 import type { Log, RunLog } from '../store/store.js';
 import type { Context } from './context.js';
@@ -68,13 +68,13 @@ async function finishingOf(context: Context, log: RunLog): Promise<'running' | '
   const { id, execution, result } = log.state;
   if (!execution) return 'done';
   // A worker exits just after its workflow ends, so its death is looked for first.
-  const hasDied = execution.owner !== undefined && isAlive(execution.owner) === false;
+  const isOwnerDead = hasDied(execution.owner);
   // After a reboot, Temporal is not there to ask.
-  if (hasDied && result?.outcome.status !== 'cancelled' && (await isOwed(context.store, log, 'folder')))
+  if (isOwnerDead && result?.outcome.status !== 'cancelled' && (await isOwed(context.store, log, 'folder')))
     return 'interrupted';
   try {
     if (!(await isWorkflowRunning(await context.clientIfUp(), id))) return 'done';
-    if (hasDied) return 'interrupted';
+    if (isOwnerDead) return 'interrupted';
     return (await context.isServed(execution.taskQueue)) ? 'running' : 'done';
   } catch (error) {
     // The result is worth having even when Temporal does not answer.

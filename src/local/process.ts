@@ -23,6 +23,11 @@ export function isAlive({ host, pid, startedAt }: ProcessId): boolean | undefine
   return host === hostname() ? startOf(pid) === startedAt : undefined;
 }
 
+/** Only a process of this machine can be known to have died. */
+export function hasDied(id: ProcessId | undefined): boolean {
+  return id !== undefined && isAlive(id) === false;
+}
+
 /** When a process began, or undefined if it has ended. */
 function startOf(pid: number): string | undefined {
   if (process.platform === 'linux') return startFromProc(pid);

@@ -18,7 +18,7 @@ export async function isOwed({ storage }: Store, log: Log, delivery: Delivery): 
   return (await storage.read(markOf(log, delivery))) !== undefined;
 }
 
-/** A delivery that fails is reported, so it is not owed either. */
+/** For a delivery that was made, or that has failed for good and been reported. */
 export async function forgetOwed(store: Store, log: Log, delivery: Delivery): Promise<void> {
   // `report` must work on a store that it can only read.
   if (await isOwed(store, log, delivery))

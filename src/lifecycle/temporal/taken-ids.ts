@@ -2,7 +2,7 @@
 import type { Client } from '@temporalio/client';
 import { lacksWorker, type LiveStatus } from '../../core/job/result.js';
 import { type Executed, hasExecution, isOpen } from '../../core/log/executions.js';
-import { isAlive } from '../../local/process.js';
+import { hasDied } from '../../local/process.js';
 import type { Store } from '../../store/store.js';
 import { describeWorkflow, liveStatus, type Workflow } from './liveness.js';
 import { terminate } from './workflows.js';
@@ -33,5 +33,5 @@ async function hasNoWorker(
   }
   const execution = executions.find((each) => each.token === token);
   if (!execution) return false;
-  return lacksWorker(live) || (execution.owner !== undefined && isAlive(execution.owner) === false);
+  return lacksWorker(live) || hasDied(execution.owner);
 }

@@ -5,7 +5,7 @@ import type { Executed } from '../../core/log/executions.js';
 import { type Fairness, fairnessOf } from '../../core/pool/fairness.js';
 import type { RunState } from '../../core/log/run-state.js';
 import { escapeMarkdown, plural } from '../../core/text.js';
-import { isAlive } from '../../local/process.js';
+import { hasDied } from '../../local/process.js';
 import { pageOfRun } from '../../queries/workflow-pages.js';
 import type { Log } from '../../store/store.js';
 import type { Context } from '../context.js';
@@ -53,8 +53,7 @@ export async function closeWorkflow(
 
 /** A foreground process that was killed just after storing its result leaves its workflow open. */
 export async function tidyAfterCrash(context: Context, { state }: Log): Promise<void> {
-  const owner = state.execution?.owner;
-  if (!owner || isAlive(owner) !== false) return;
+  if (!hasDied(state.execution?.owner)) return;
   await closeWorkflow(context, state, 'Its worker died after storing the result.').catch(() => undefined);
 }
 
