@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { chmodSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { inject, test as base, vi } from 'vitest';
+import { expect, inject, test as base, vi } from 'vitest';
 import { findServer } from '../src/local/server.js';
 import { ownServer } from './chaos/own-server.js';
 import { terminal } from './support/cli.js';
@@ -42,7 +42,10 @@ const test = base.extend({
       },
       async finish(command) {
         for (const { open } of gates) open();
-        const { counts } = (await command.done).json();
+        const { json, stderr } = await command.done;
+        // Temporal's native code has much to say of a server that is away.
+        expect(stderr).not.toMatch(/temporalio_/);
+        const { counts } = json();
         return { counts, turns: jobs.map((job) => [...new Set(job.requests().map(({ turn }) => turn))]) };
       },
     });

@@ -2,7 +2,6 @@ import {
   DefaultLogger,
   type LogEntry,
   type LogMetadata,
-  makeTelemetryFilterString,
   Runtime,
   type RuntimeOptions,
 } from '@temporalio/worker';
@@ -26,9 +25,8 @@ export function installQuietRuntime(
   };
   Runtime.install({
     logger: new DefaultLogger('INFO', write),
-    telemetryOptions: {
-      logging: { filter: makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' }), forward: {} },
-    },
+    // Forwarding the native log would hold every line back, until after a command's last words.
+    telemetryOptions: { logging: { filter: 'off' } },
     ...options,
   });
 }
