@@ -1,9 +1,11 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { backgroundWorker, connect } from '../src/index.js';
+import { Context } from '../src/lifecycle/context.js';
 import { identifyProcess } from '../src/local/process.js';
 import { blocks } from '../src/testing/index.js';
+import { ownServer } from './chaos/own-server.js';
 import { trapFor } from './chaos/traps.js';
 import { eventually, terminal } from './support/cli.js';
 import { answer, API_KEY, createWorld, gate, pause, textUnder, uniqueId } from './support/world.js';
@@ -72,6 +74,46 @@ describe('--detach with no task queue', () => {
       expect([existsSync(join(cwd, 'out/report.html')), requests().length]).toEqual([true, 1]);
     },
   );
+
+  describe('while its worker stands between the result and the folder', () => {
+    async function standing(user, env = {}) {
+      const workers = workersOf(user.home);
+      const trap = trapFor(user);
+      trap.set({ point: 'complete', needles: ['"type":"result"'], signal: 'SIGSTOP' });
+      const args = ['run', user.play([answer()]).prompt, '--detach', '--out', 'out'];
+      const id = (await user.cli(args, { ...env, ...trap.env })).stdout.trim();
+      await trap.sprungIn({ stderr: workers()[0].text });
+      return { id, pid: workers()[0].pid };
+    }
+
+    it('wait sees a death that comes while it asks Temporal', async () => {
+      const user = await terminal();
+      const { id, pid } = await standing(user);
+      const longhaul = await connect({ env: user.env });
+      onTestFinished(() => longhaul.close());
+      const handle = await longhaul.getRun(id);
+      const asking = vi.spyOn(Context.prototype, 'clientIfUp').mockImplementationOnce(async function () {
+        process.kill(pid, 'SIGKILL');
+        await eventually(() => expect(isAlive(pid)).toBe(false));
+        return this.clientIfUp();
+      });
+      onTestFinished(() => asking.mockRestore());
+      expect(await handle.wait()).toBe('interrupted');
+    });
+
+    it('wait outlasts the death of Temporal', async () => {
+      const user = await terminal();
+      const server = await ownServer(user.home, onTestFinished);
+      const { id, pid } = await standing(user, server.env);
+      await server.kill();
+      expect((await user.cli(['wait', id, '--timeout', '1s'], server.env)).code).toBe(124);
+
+      process.kill(pid, 'SIGCONT');
+      expect((await user.cli(['wait', id], server.env)).code).toBe(0);
+      expect(existsSync(join(user.cwd, 'out/report.html'))).toBe(true);
+      await eventually(() => expect(isAlive(pid)).toBe(false));
+    });
+  });
 
   it('is resumed by the command that wait offers when its worker has died, and exits as the batch would', async () => {
     const { cli, play, home, file } = await terminal();

@@ -9,7 +9,7 @@ import type { Context } from './context.js';
 import { lookAfter } from './follow.js';
 import { startTable, tableOf } from './list-table.js';
 import { noteOutage } from './store-outage.js';
-import { isWorkflowRunning } from './temporal/liveness.js';
+import { isOwnerAtWork, isWorkflowRunning } from './temporal/liveness.js';
 
 const FIRST_LOOK_MS = 100;
 const LONGEST_LOOK_MS = 1000;
@@ -68,17 +68,32 @@ async function finishingOf(context: Context, log: RunLog): Promise<'running' | '
   const { id, execution, result } = log.state;
   if (!execution) return 'done';
   // A worker exits just after its workflow ends, so its death is looked for first.
-  const isOwnerDead = hasDied(execution.owner);
-  // After a reboot, Temporal is not there to ask.
-  if (isOwnerDead && result?.outcome.status !== 'cancelled' && (await isOwed(context.store, log, 'folder')))
-    return 'interrupted';
+  const wasDead = hasDied(execution.owner);
+  const lacksFolder = result?.outcome.status !== 'cancelled' && (await isOwed(context.store, log, 'folder'));
+  if (wasDead && lacksFolder) return 'interrupted';
+
+  const workflow = await workflowStateOf(context, id, execution.taskQueue);
+  if (wasDead) return workflow === 'served' || workflow === 'unserved' ? 'interrupted' : 'done';
+  // If it has died while Temporal was asked, the next look tells what it has left undone.
+  if (workflow === 'served' || hasDied(execution.owner)) return 'running';
+  // A worker on this machine starts Temporal again.
+  const willRevive = workflow === 'unknown' && (await isOwnerAtWork(context.store, log));
+  return lacksFolder && willRevive ? 'running' : 'done';
+}
+
+async function workflowStateOf(
+  context: Context,
+  id: string,
+  taskQueue: string,
+): Promise<'served' | 'unserved' | 'closed' | 'unknown'> {
   try {
-    if (!(await isWorkflowRunning(await context.clientIfUp(), id))) return 'done';
-    if (isOwnerDead) return 'interrupted';
-    return (await context.isServed(execution.taskQueue)) ? 'running' : 'done';
+    const client = await context.clientIfUp();
+    if (!client) return 'unknown';
+    if (!(await isWorkflowRunning(client, id))) return 'closed';
+    return (await context.isServed(taskQueue)) ? 'served' : 'unserved';
   } catch (error) {
     // The result is worth having even when Temporal does not answer.
-    if (error instanceof LonghaulError || isRpcError(error)) return 'done';
+    if (error instanceof LonghaulError || isRpcError(error)) return 'unknown';
     throw error;
   }
 }

@@ -117,6 +117,13 @@ export function releaseKey(log: Log, token: string): string {
   return folderOf(`${folderOfLog(top.kind, top.id)}/released`, token);
 }
 
+/** Whether the process that has the newest execution lives and has not let it go. Undefined if none of this machine has it. */
+export async function isOwnerAtWork({ storage }: Store, log: Log): Promise<boolean | undefined> {
+  const { execution } = log.state;
+  const lives = execution?.owner && isAlive(execution.owner);
+  return lives && !(await storage.read(releaseKey(log, execution.token)));
+}
+
 /** What a client and a worker both have. */
 export interface Observer {
   store: Store;
@@ -128,11 +135,8 @@ export interface Observer {
 export async function liveStatus(observer: Observer, log: Log): Promise<LiveStatus> {
   const { id, execution, result } = log.state;
   if (!execution || result) return 'interrupted';
-  const ownerLives = execution.owner && isAlive(execution.owner);
-  if (ownerLives !== undefined)
-    return ownerLives && !(await observer.store.storage.read(releaseKey(log, execution.token)))
-      ? 'running'
-      : 'interrupted';
+  const isAtWork = await isOwnerAtWork(observer.store, log);
+  if (isAtWork !== undefined) return isAtWork ? 'running' : 'interrupted';
   const client = await observer.clientIfUp();
   if (!client || !(await isWorkflowRunning(client, id))) return 'interrupted';
   if (await isQueueServed(client, execution.taskQueue)) return 'running';
