@@ -1,7 +1,7 @@
 // Each guide's commands are read from its page and typed into a shell, in order.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { accessSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { parse } from 'csv-parse/sync';
@@ -10,7 +10,7 @@ import { readXlsx, writeXlsx } from 'hucre/xlsx';
 import { expect, it } from 'vitest';
 import { demoScript } from '../src/testing/demo.js';
 import { agent } from './support/agent.js';
-import { BIN, eventually, terminal } from './support/cli.js';
+import { BIN, terminal } from './support/cli.js';
 import { tempFolder } from './support/world.js';
 
 const SLOW = { timeout: 900_000 };
@@ -36,20 +36,10 @@ async function follow(page, { expect, onTestFinished, afterEach = async () => {}
   for (const name of ['examples', 'dist', 'node_modules', 'package.json'])
     symlinkSync(resolve(name), join(cwd, name));
   const outputs = new Map();
-  const workers = [];
-  /** Says how far the work got, if the file never comes. */
-  const awaitFile = (path) =>
-    eventually(() => accessSync(join(cwd, path))).catch(async ({ message }) => {
-      const { stdout } = await user.cli(['ls', '--json']);
-      const logs = workers.map(
-        ({ child, stderr }) => `Exit: ${child.exitCode ?? child.signalCode}\n${stderr}`,
-      );
-      throw new Error([message, stdout, ...logs].map((part) => part.slice(-3000)).join('\n'));
-    });
 
   for (const command of commandsIn(page).filter((command) => !skip(command))) {
     if (command.startsWith('longhaul worker ')) {
-      workers.push(await user.worker(command.split(' ').slice(2)));
+      await user.worker(command.split(' ').slice(2));
       continue;
     }
     // The guides say that only workers, and `doctor` beside them, need a key.
@@ -67,7 +57,7 @@ async function follow(page, { expect, onTestFinished, afterEach = async () => {}
     ]);
     expect(code, `${command}\n${stdout}\n${stderr}`).toBe(Number(/# exits (\d+)/.exec(command)?.[1] ?? 0));
     outputs.set(command, stdout + stderr);
-    await afterEach(command, { awaitFile, cwd });
+    await afterEach(command, { cwd });
   }
   return {
     api,
@@ -142,13 +132,7 @@ it('serves an agent', SLOW, async ({ expect, onTestFinished }) => {
 });
 
 it.concurrent('keeps a table fresh', SLOW, async ({ expect, onTestFinished }) => {
-  const { read, outputOf } = await follow('docs/guide-nightly.md', {
-    expect,
-    onTestFinished,
-    async afterEach(command, { awaitFile }) {
-      if (command.includes('schedule trigger')) await awaitFile('nights/latest/report.html');
-    },
-  });
+  const { read, outputOf } = await follow('docs/guide-nightly.md', { expect, onTestFinished });
   expect(read('night/report.html')).toContain('contradicted');
   const kindsIn = (folder) => resultsIn(read(`${folder}/results.jsonl`)).map(({ change }) => change.kind);
   expect(kindsIn('next-night')).toEqual([...Array(5).fill('unchanged'), 'changed']);

@@ -176,20 +176,19 @@ it('schedules no moved file that would leave a correction behind, and offers a c
   expect((await cli(add)).code).toBe(0);
 
   await worker(['--task-queue', queue]);
-  const nights = [];
-  async function night() {
-    await cli(['schedule', 'trigger', name]);
-    const last = async () =>
-      (await cli(['schedule', 'ls', '--json'])).json().find((each) => each.name === name).lastBatch;
-    let next;
-    await eventually(async () => (next = await last()) && !nights.includes(next));
-    nights.push(next);
-    return (await cli(['wait', next, '--json'])).json();
-  }
+  // A trigger does nothing until the workflow of the night before has closed.
+  const night = (before) =>
+    eventually(async () => {
+      await cli(['schedule', 'trigger', name]);
+      const result = (await cli(['wait', name, '--json'])).json();
+      expect(result.id).not.toBe(before?.id);
+      return result;
+    });
   const kept = { costUsd: 0, jobs: [{}, { cells: { city: { value: 'Lund' } } }] };
-  expect(await night()).toMatchObject(kept);
+  const first = await night();
+  expect(first).toMatchObject(kept);
   renameSync(moved, movedAgain);
   expect((await cli(['schedule', 'update', name, movedAgain])).code).toBe(0);
-  expect(await night()).toMatchObject(kept);
+  expect(await night(first)).toMatchObject(kept);
   await cli(['schedule', 'rm', name]);
 });

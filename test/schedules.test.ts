@@ -5,6 +5,7 @@ import { connect } from '../src/index.js';
 import { readTemplate } from '../src/store/manifest.js';
 import { openStore } from '../src/store/store.js';
 import { json, shapeOf } from './support/checks.js';
+import { awayFromMidnight } from './support/midnight.js';
 import { eventually, terminal } from './support/cli.js';
 import { temporal } from './support/library.js';
 import { answer, filesUnder, gate, uniqueId } from './support/world.js';
@@ -49,6 +50,7 @@ it('makes each night a new batch, with its own date and folder, and never double
   });
 
   await worker(['--task-queue', queue]);
+  await awayFromMidnight(zone);
   await cli(['schedule', 'trigger', name]);
   await held.reached;
   expect((await cli(['schedule', 'trigger', name])).stderr).toContain('is still running');
@@ -158,6 +160,32 @@ it('keeps every option through an update, and what it can of a schedule that did
     stderr: expect.stringContaining('--file'),
   });
   expect((await update('Linz', '--preview')).job).toEqual({ ...job, preview: undefined });
+  await cli(['schedule', 'rm', name]);
+});
+
+it('wait never takes the night before for one that no worker has begun', async () => {
+  const { cli, worker, file, play } = await terminal();
+  const [name, queue] = [uniqueId('nightly'), uniqueId('queue')];
+  const jobs = file('jobs.txt', play([answer()]).prompt);
+  await cli(['schedule', 'add', name, jobs, '--cron', '0 2 29 2 *', '--task-queue', queue]);
+  const lastNight = async () => (await cli(['schedule', 'ls', '--json'])).json()[0].lastBatch;
+  const nights = new Set();
+  for (let night = 1; night <= 2; night += 1) {
+    await cli(['schedule', 'trigger', name]);
+    for (const target of [name, await lastNight()])
+      expect(await cli(['wait', target, '--timeout', '1s'])).toMatchObject({
+        code: 124,
+        stdout: '',
+        stderr: expect.stringContaining(`longhaul worker --task-queue ${queue}`),
+      });
+
+    const waiting = cli(['wait', name, '--json']);
+    const serving = await worker(['--task-queue', queue]);
+    const { id, counts } = (await waiting).json();
+    expect([id, counts, nights.add(id).size]).toEqual([await lastNight(), { completed: 1 }, night]);
+    await temporal.workflow.getHandle(id).result();
+    await serving.kill('SIGTERM');
+  }
   await cli(['schedule', 'rm', name]);
 });
 

@@ -6,7 +6,7 @@ import type { Execution, Stamped } from '../core/log/executions.js';
 import { batchWithJob } from '../queries/batch-jobs.js';
 import { load, notFound } from '../queries/reader.js';
 import { tableLogOf } from '../store/list-table.js';
-import { nightsOf } from '../store/nights.js';
+import { nightsOf, scheduleOf } from '../store/nights.js';
 import { type Log, openStore } from '../store/store.js';
 
 export interface Located {
@@ -65,12 +65,18 @@ async function whyMissing(id: string): Promise<NotFoundError> {
     : new NotFoundError(`The job ${id} is not_started, so it has no run yet. See: longhaul show ${batch}`);
 }
 
+/** The schedule that has this name, or of which it is a night that the store does not have yet. */
+export async function scheduleNamedBy(name: string): Promise<string | undefined> {
+  if (await lookUp(name)) return undefined;
+  const schedules = await (await openStore(storeFor(false))).ids('schedules');
+  return schedules.find((schedule) => schedule === name || schedule === scheduleOf(name));
+}
+
 /** `locate`, where the name of a schedule stands for its latest night. */
 export async function locateOrNight(name: string): Promise<Located> {
   if (await lookUp(name)) return locate(name);
-  const store = await openStore(storeFor(false));
-  const [night] = await nightsOf(store, name);
-  if (night === undefined && (await store.ids('schedules')).includes(name))
+  const [night] = await nightsOf(await openStore(storeFor(false)), name);
+  if (night === undefined && (await scheduleNamedBy(name)) === name)
     throw new LonghaulError(
       `The schedule ${name} has had no night yet. To start one: longhaul schedule trigger ${name}`,
     );

@@ -8,8 +8,9 @@ import type { Log, RunLog } from '../store/store.js';
 import type { Context } from './context.js';
 import { lookAfter } from './follow.js';
 import { startTable, tableOf } from './list-table.js';
+import { describeSchedule } from './schedules/temporal-copy.js';
 import { noteOutage } from './store-outage.js';
-import { isOwnerAtWork, isWorkflowRunning } from './temporal/liveness.js';
+import { isOwnerAtWork, isWorkflowRunning, warnIfUnserved } from './temporal/liveness.js';
 
 const FIRST_LOOK_MS = 100;
 const LONGEST_LOOK_MS = 1000;
@@ -17,15 +18,42 @@ const LONGEST_LOOK_MS = 1000;
 export interface WaitOptions {
   /** Such as `90s` or `2h`. @default no limit */
   timeout?: string;
+  /** @internal When the timeout began to run, if that was before this call. */
+  from?: number;
 }
 
 /** `interrupted` means that the process which had the work is gone, so that only `resume` can carry it on. */
 export type WaitOutcome = 'ended' | 'timeout' | 'interrupted';
 
-export async function wait(context: Context, log: Log, { timeout }: WaitOptions = {}): Promise<WaitOutcome> {
-  const deadline = timeout === undefined ? Infinity : Date.now() + durationMs(timeout, 'The timeout');
+export function wait(context: Context, log: Log, options: WaitOptions = {}): Promise<WaitOutcome> {
+  return keepLooking(context, options, () => look(context, log));
+}
+
+/** Temporal starts a night, but the store has it only once a worker has begun it. Until then its name means the last one. */
+export function awaitNight(
+  context: Context,
+  name: string,
+  options: WaitOptions,
+): Promise<'stored' | 'timeout'> {
+  return keepLooking(context, options, async () => {
+    const client = await context.clientIfUp();
+    const schedule = client && (await describeSchedule(client, name));
+    const id = schedule?.info.runningActions[0]?.workflow.workflowId;
+    if (!schedule || id === undefined || (await context.store.batch(id).sync()).state.execution)
+      return 'stored';
+    await warnIfUnserved(context, schedule.action);
+    return undefined;
+  });
+}
+
+async function keepLooking<Outcome>(
+  context: Context,
+  { timeout, from = Date.now() }: WaitOptions,
+  lookOnce: () => Promise<Outcome | undefined>,
+): Promise<Outcome | 'timeout'> {
+  const deadline = timeout === undefined ? Infinity : from + durationMs(timeout, 'The timeout');
   for (let lookMs = FIRST_LOOK_MS; ; lookMs = Math.min(lookMs * 1.5, LONGEST_LOOK_MS)) {
-    const outcome = await look(context, log).catch((error: unknown) => noteOutage(context, error));
+    const outcome = await lookOnce().catch((error: unknown) => noteOutage(context, error));
     if (outcome) return outcome;
     if (Date.now() >= deadline) return 'timeout';
     await delay(Math.min(lookMs, deadline - Date.now()));
@@ -76,9 +104,9 @@ async function finishingOf(context: Context, log: RunLog): Promise<'running' | '
   if (wasDead) return workflow === 'served' || workflow === 'unserved' ? 'interrupted' : 'done';
   // If it has died while Temporal was asked, the next look tells what it has left undone.
   if (workflow === 'served' || hasDied(execution.owner)) return 'running';
-  // A worker on this machine starts Temporal again.
-  const willRevive = workflow === 'unknown' && (await isOwnerAtWork(context.store, log));
-  return lacksFolder && willRevive ? 'running' : 'done';
+  // A worker on this machine starts Temporal again, and polls it a little later.
+  const willWrite = lacksFolder && workflow !== 'closed' && (await isOwnerAtWork(context.store, log));
+  return willWrite ? 'running' : 'done';
 }
 
 async function workflowStateOf(

@@ -1,5 +1,5 @@
-import { type Located, locateOrNight, lookUp } from '../../client/locate.js';
-import type { WaitOutcome } from '../../index.js';
+import { type Located, locateOrNight, lookUp, scheduleNamedBy } from '../../client/locate.js';
+import type { WaitOptions } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
 import { assertFlagsFit } from '../resuming.js';
@@ -9,24 +9,41 @@ import { followBatch } from '../views/batch.js';
 import { followRun } from '../views/run.js';
 
 export async function wait(name: string, flags: FollowFlags & { timeout?: string }): Promise<number> {
+  const options = { timeout: flags.timeout, from: Date.now() };
+  if (!(await isNightStored(name, options))) return timedOut(name, flags);
   const found = await locateOrNight(name);
   const { id, kind, demo } = found;
   assertFlagsFit(found, flags);
   return withSession({ demo, standing: true }, async (longhaul) => {
     const handle = await handleOf(longhaul, { id, kind });
-    const outcome = await handle.wait(flags);
+    const outcome = await handle.wait(options);
     if (outcome === 'ended')
       return 'approve' in handle
         ? followRun(longhaul, handle, flags)
         : followBatch(handle, { ...flags, workerOut: found.execution?.out });
-    printError({ reason: outcome, message: await explain(outcome, await locateOrNight(id)) }, flags);
-    return outcome === 'timeout' ? EXIT.timeout : EXIT.unfinished;
+    if (outcome === 'timeout') return timedOut(id, flags);
+    printError({ reason: outcome, message: await explainDeath(await locateOrNight(id)) }, flags);
+    return EXIT.unfinished;
   });
 }
 
-async function explain(outcome: WaitOutcome, { id, batch, table, execution }: Located): Promise<string> {
-  if (outcome === 'timeout')
-    return `${id} has not ended yet, and goes on. To wait longer: longhaul wait ${id}`;
+/** True at once for a name that has nothing to do with a schedule. */
+async function isNightStored(name: string, options: WaitOptions): Promise<boolean> {
+  const schedule = await scheduleNamedBy(name);
+  if (schedule === undefined) return true;
+  const outcome = await withSession({ standing: true }, ({ schedules }) =>
+    schedules.awaitNight(schedule, options),
+  );
+  return outcome === 'stored';
+}
+
+function timedOut(id: string, flags: FollowFlags): number {
+  const message = `${id} has not ended yet, and goes on. To wait longer: longhaul wait ${id}`;
+  printError({ reason: 'timeout', message }, flags);
+  return EXIT.timeout;
+}
+
+async function explainDeath({ id, batch, table, execution }: Located): Promise<string> {
   // A list's table can have had another worker than its search. The one that died is the later.
   const ofTable = table === undefined ? undefined : (await lookUp(table))?.log;
   const later = (await ofTable?.sync())?.state.execution;

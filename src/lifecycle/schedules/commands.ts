@@ -17,6 +17,7 @@ import type { Store } from '../../store/store.js';
 import { type BatchSettingOptions, checkAgainst, planBatch, settingsFrom } from '../batch-plan.js';
 import type { Context } from '../context.js';
 import { checkScheduleNotMoved } from '../moved-file.js';
+import { awaitNight, type WaitOptions } from '../wait.js';
 import { lastNightOf, missedNights, unmetTimes } from './due-nights.js';
 import { isQueueServed, warnIfUnserved } from '../temporal/liveness.js';
 import { readWithOfOlder } from './older-schedules.js';
@@ -85,6 +86,8 @@ export interface Schedules {
   remove(name: string): Promise<void>;
   /** @internal The options that its jobs were last read with. */
   readWith(name: string): Promise<object>;
+  /** @internal Waits while it has a night that no worker has begun. */
+  awaitNight(name: string, options: WaitOptions): Promise<'stored' | 'timeout'>;
 }
 
 /** Temporal starts a night that is due well within this time. */
@@ -121,6 +124,7 @@ export function schedulesOf(context: Context): Schedules {
         schedule.template.readWith ?? readWithOfOlder((await draftOf(store, schedule)).entries, config.onInfo)
       );
     },
+    awaitNight: (name, options) => awaitNight(context, name, options),
     add: async (name, options) => {
       const settings = await writeVersion(context, checkId(name), options);
       await save(name, settings, 'create');
