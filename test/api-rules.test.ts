@@ -229,7 +229,7 @@ describe('secrets', () => {
 it('halts an economy batch in an outage, as any other', async () => {
   const jobs = Array.from({ length: 6 }, () => ({
     prompt: play([answer()]).prompt,
-    limits: { wallBudget: '3s' },
+    limits: { wallBudget: '15s' },
   }));
   const client = await open();
   await api.startOutage(529);

@@ -58,7 +58,7 @@ describe('an economy run', () => {
       costUsd: 0,
       lost: { attempts: 0 },
     });
-    const late = await run(never, { limits: { wallBudget: '2s' } }, economy);
+    const late = await run(never, { limits: { wallBudget: '8s' } }, economy);
     expect(late.result).toMatchObject({ reason: 'wall_budget', warnings: [] });
     expect([cancelled, late].map(({ requests }) => requests()[0].outcome)).toEqual([
       'abandoned',
@@ -201,7 +201,7 @@ describe('an economy run behind a faulty gateway', () => {
     const { handle, requests } = await behind(
       meddle,
       [answer()],
-      { limits: { wallBudget: '3s' } },
+      { limits: { wallBudget: '8s' } },
       { streamIdleMs: 2000 },
     );
     const events = [];

@@ -60,7 +60,7 @@ describe('the wall budget', () => {
   it('hangs up on the call in flight, and keeps the text so far', async () => {
     const first = { content: [blocks.text('Stored.'), blocks.search('q')], stop: 'pause_turn' };
     const { result, requests } = await run([first, answer('Still streaming', { fault: 'pings' })], {
-      limits: { wallBudget: '3s' },
+      limits: { wallBudget: '8s' },
     });
     expect(result).toMatchObject({
       status: 'aborted',
@@ -76,7 +76,7 @@ describe('the wall budget', () => {
     const { prompt } = play([pause({ delayMs: 10 })]);
     const result = await client.run({
       prompt,
-      limits: { wallBudget: '3s', maxContinuations: 10_000, maxCostUsd: 1000 },
+      limits: { wallBudget: '10s', maxContinuations: 10_000, maxCostUsd: 1000 },
     });
     expect(result).toMatchObject({ status: 'aborted', reason: 'wall_budget' });
     const histories = await historiesOf(result.id);

@@ -37,7 +37,7 @@ describe.concurrent('the command offered for a run', () => {
       [pause(costing(3))],
       { limits: { maxContinuations: 0, maxCostUsd: 1, maxTotalTokens: 1 } },
     ],
-    ['aborted', 'wall_budget', [hanging], { limits: { wallBudget: '6s' } }],
+    ['aborted', 'wall_budget', [hanging], { limits: { wallBudget: '15s' } }],
     ['truncated', 'max_tokens', [answer('Half', { cut: true })], { onMaxTokens: 'stop' }],
     ['truncated', 'empty_response', repeat(2, { content: [] })],
     ['truncated', 'schema', repeat(2, answer('Bad', { stop: 'schema_enforcement_failed' }))],

@@ -31,7 +31,8 @@ describe('a rate limit', () => {
     const rateLimits = { requests: { perMinute: 600, burst: 8 } };
     const { batch, refusals } = await night(({ turn }) => (turn < 2 ? pause() : answer()), {
       rateLimits,
-      timings: PATIENT,
+      // For this long, a request that has no answer yet holds the others back.
+      timings: { ...PATIENT, firstRetryMs: 2000 },
     });
     expect((await (await batch(16, { concurrency: 16 })).result()).counts).toEqual({ completed: 16 });
     expect(refusals()).toBeLessThanOrEqual(4);

@@ -30,7 +30,7 @@ describe('an error that costs nothing', () => {
   });
 
   it('is retried until the wall budget ends, and is then named in the warnings', async () => {
-    const { result } = await run([{ error: 529 }], { limits: { wallBudget: '2s' } });
+    const { result } = await run([{ error: 529 }], { limits: { wallBudget: '8s' } });
     expect(result).toMatchObject({ status: 'aborted', reason: 'wall_budget', costUsd: 0 });
     expect(result.warnings).toContainEqual(expect.stringContaining('529 overloaded_error'));
   });

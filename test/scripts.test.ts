@@ -82,8 +82,10 @@ describe('--detach with no task queue', () => {
       trap.set({ point: 'complete', needles: ['"type":"result"'], signal: 'SIGSTOP' });
       const args = ['run', user.play([answer()]).prompt, '--detach', '--out', 'out'];
       const id = (await user.cli(args, { ...env, ...trap.env })).stdout.trim();
-      await trap.sprungIn({ stderr: workers()[0].text });
-      return { id, pid: workers()[0].pid };
+      await eventually(() => expect(workers()[0].pid).toBeGreaterThan(0));
+      const [{ pid, text }] = workers();
+      await trap.sprungIn({ child: { pid }, stderr: text });
+      return { id, pid };
     }
 
     it('wait sees a death that comes while it asks Temporal', async () => {

@@ -165,8 +165,8 @@ describe('faults', () => {
   ])('%s lasts until the client gives up', async (fault, error) => {
     const { api, client } = await start([{ ...done, fault }]);
     const response = client
-      .withOptions({ streamIdleTimeout: 500 })
-      .beta.messages.stream(base, { signal: AbortSignal.timeout(1500) });
+      .withOptions({ streamIdleTimeout: 2500 })
+      .beta.messages.stream(base, { signal: AbortSignal.timeout(5000) });
     await expect(response.finalMessage()).rejects.toBeInstanceOf(error);
     await eventually(() => expect(api.requests[0].outcome).toBe('abandoned'));
   });

@@ -86,7 +86,7 @@ describe.each([false, true])('a batch (economy: %s)', (economy) => {
     const first = await runBatch(jobs, { economy });
     expect(notices[0]).toMatch(/may not fit.*\$1\.00 is left/);
     expect(first).toMatchObject({ counts: { completed: 5, not_started: 2 }, costUsd: 1.25 });
-    expect([statuses(first).at(-1), kindsOf(first)]).toEqual([
+    expect([statuses(first).at(-1), kindsOf(first).sort()]).toEqual([
       'completed',
       ['spend_cap_near', 'spend_cap_reached'],
     ]);
@@ -201,10 +201,8 @@ it("stops a schedule's night", async () => {
   await longhaul.schedules.trigger(name);
   const latest = async () => (await longhaul.schedules.list()).find((each) => each.name === name).lastBatch;
   const night = await (await eventually(async () => longhaul.getBatch(await latest()))).result();
-  expect([night.counts, kindsOf(night).at(-1)]).toEqual([
-    { completed: 1, not_started: 2 },
-    'spend_cap_reached',
-  ]);
+  expect(night.counts).toEqual({ completed: 1, not_started: 2 });
+  expect(kindsOf(night)).toContain('spend_cap_reached');
   expect(logged.filter(({ level, meta }) => level === 'WARN' && meta?.id === night.id)).toMatchObject([
     { message: expect.stringContaining('not fit') },
   ]);

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
 import { BIN, terminal } from './support/cli.js';
-import { answer } from './support/world.js';
+import { age, answer } from './support/world.js';
 
 const QUESTION = 'Go on? [y/N] ';
 
@@ -44,7 +44,8 @@ it.runIf(process.platform === 'linux')('a person is asked before a large or repe
   expect(await batch(['--max-cost', '26'])).toMatchObject({ code: 0, wasAsked: false });
   expect(bought()).toBe(2);
 
-  expect(await batch(['--max-age', '1s'])).toMatchObject({
+  age(user.store, 2);
+  expect(await batch(['--max-age', '1h'])).toMatchObject({
     code: 2,
     screen: expect.stringContaining('again 2 answers'),
   });

@@ -1,6 +1,7 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { inject } from 'vitest';
+import { beforeEach, inject } from 'vitest';
+import { awayFromMidnight } from './midnight.js';
 
 // No test may find the developer's own keys, servers or runs.
 for (const name of Object.keys(process.env)) {
@@ -10,3 +11,8 @@ process.env.HOME = mkdtempSync(join(inject('scratch'), 'user-'));
 process.env.ANTHROPIC_LOG = 'off';
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+
+beforeEach(async () => {
+  await awayFromMidnight('UTC');
+  await awayFromMidnight();
+});

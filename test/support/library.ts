@@ -10,7 +10,7 @@ export const logged = [];
 Runtime.install({
   logger: new DefaultLogger('INFO', (entry) => logged.push(entry)),
   shutdownSignals: [],
-  telemetryOptions: { logging: { forward: {} } },
+  telemetryOptions: { logging: { filter: 'off' } },
 });
 
 export const QUICK = {

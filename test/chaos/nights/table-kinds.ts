@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'csv-stringify/sync';
 import { expect } from 'vitest';
+import { awayFromMidnight } from '../../support/midnight.js';
 import { csvIn, textIn } from '../../support/tables.js';
 import { gate } from '../../support/world.js';
 import { hashesUnder } from './readers.js';
@@ -145,6 +146,7 @@ export const TABLE_NIGHTS = {
 
   /** Two tables share a cap that covers about half of them, and go on when it is raised. */
   async cap(night) {
+    await awayFromMidnight('UTC', 5);
     const tables = [night.table(FIRMS.slice(0, 2)), night.table(FIRMS.slice(2))];
     const [first, second] = tables.map((table) => () => night.give(table, batchOf(night, table)));
     const under = (usd) => async () => {
