@@ -10,7 +10,8 @@ it.each([
   ['no worker is there to write it', { out: '/results', workflow: 'RUNNING', isServed: false }, 'ended'],
   ['it has no folder', { workflow: 'RUNNING', isServed: true }, 'ended'],
 ])('waits for a run that has its result, when %s', async (_, { out, workflow, isServed }, outcome) => {
-  const log = new Store(memoryStorage()).run('run');
+  const store = new Store(memoryStorage());
+  const log = store.run('run');
   for (const record of recordsOf([{ stop: 'end_turn' }]))
     await log.append(() => (record.type === 'execution' ? { ...record, out } : record));
   await log.append((run) => resultRecord(run, { status: 'completed' }));
@@ -19,6 +20,11 @@ it.each([
     withDeadline: (_, call) => call(),
     workflow: { getHandle: () => ({ describe: async () => ({ status: { name: workflow }, raw: {} }) }) },
   };
-  const context = { clientIfUp: async () => client, isServed: async () => isServed, owns: () => false };
+  const context = {
+    store,
+    clientIfUp: async () => client,
+    isServed: async () => isServed,
+    owns: () => false,
+  };
   expect(await wait(context, log, { timeout: '0s' })).toBe(outcome);
 });
