@@ -15,7 +15,7 @@ const layers = {
   claude: ['core', 'config'],
   tools: ['core', 'jobs'],
   tasks: ['core', 'evidence'],
-  render: ['core', 'jobs', 'store', 'evidence', 'queries'],
+  render: ['core', 'jobs', 'store', 'local', 'evidence', 'queries'],
   queries: ['core', 'jobs', 'store', 'evidence', 'tasks'],
   series: ['core', 'jobs', 'store', 'evidence', 'tasks', 'queries'],
   lifecycle: ['core', 'config', 'jobs', 'store', 'local', 'evidence', 'tasks', 'render', 'queries', 'series'],

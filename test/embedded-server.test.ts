@@ -23,7 +23,7 @@ import {
 } from '../src/local/server.js';
 import { setUp } from '../src/local/setup.js';
 import { readState, serverFolder, writeState } from '../src/local/state.js';
-import { eventually } from './support/cli.js';
+import { eventually, spawnCli } from './support/cli.js';
 
 const cliPath = inject('temporalCli');
 const onLinux = process.platform === 'linux';
@@ -48,6 +48,14 @@ function bystander() {
   const child = spawn('sleep', ['600']);
   onTestFinished(() => void child.kill('SIGKILL'));
   return child;
+}
+
+function worksIn(pid: string, folder: string) {
+  try {
+    return fs.readlinkSync(`/proc/${pid}/cwd`) === fs.realpathSync(folder);
+  } catch {
+    return false;
+  }
 }
 
 async function kill(pid: number) {
@@ -259,6 +267,37 @@ describe('starting and stopping', () => {
     expect(await findServer(home)).toBeUndefined();
     expect(await databaseOf(await ensureServer({ home, cliPath }))).toBeTruthy();
     expect(isAlive(halfStarted)).toBe(false);
+  });
+
+  it.runIf(onLinux)('starts no server if its command is killed before it has recorded it', async () => {
+    const home = newHome();
+    const folder = serverFolder(home);
+    fs.mkdirSync(folder);
+    // Writing the record then waits for good.
+    execFileSync('mkfifo', [join(folder, 'server.json.draft')]);
+    const env = { PATH: process.env.PATH, LONGHAUL_HOME: home };
+    const command = spawnCli(['up'], {
+      env: { ...env, TEMPORAL_CLI_PATH: script(join(home, 'cli'), 'exec sleep 60') },
+    });
+    const child = await eventually(() => {
+      // The command's child is the only process that works in this folder.
+      const pid = fs.readdirSync('/proc').find((each) => /^\d+$/.test(each) && worksIn(each, folder));
+      return identifyProcess(Number(pid ?? expect.fail('Nothing is spawned yet.')));
+    });
+    await command.kill();
+    await vi.waitFor(() => expect(isAlive(child)).toBe(false), { timeout: 30_000 });
+  });
+
+  it('gives way to a server that another command has recorded meanwhile', async () => {
+    const home = newHome();
+    const rival = { process: identifyProcess(bystander().pid), ports: { grpc: 1, ui: 2 }, ready: true };
+    const overtaken = script(
+      join(home, 'overtaken'),
+      `echo $$ > pid; echo '${JSON.stringify(rival)}' > server.json; exec "${cliPath}" "$@"`,
+    );
+    await expect(ensureServer({ home, cliPath: overtaken })).rejects.toThrow('taken over');
+    const own = identifyProcess(Number(fs.readFileSync(join(serverFolder(home), 'pid'), 'utf8')));
+    expect([own.startedAt, await readState(serverFolder(home))]).toEqual(['', rival]);
   });
 
   it('quotes the complaint of a server that does not start', async () => {

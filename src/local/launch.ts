@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
@@ -10,7 +10,16 @@ import { LonghaulError, messageOf } from '../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
 import { identifyProcess } from './process.js';
 import { setUp } from './setup.js';
-import { LOOPBACK, type Ports, type ServerState, terminate, USUAL_PORTS, writeState } from './state.js';
+import {
+  isRunning,
+  LOOPBACK,
+  type Ports,
+  readState,
+  type ServerState,
+  terminate,
+  USUAL_PORTS,
+  writeState,
+} from './state.js';
 
 const DATABASE = 'temporal.db';
 const DATABASE_FILES = [DATABASE, `${DATABASE}-wal`, `${DATABASE}-shm`, `${DATABASE}-journal`];
@@ -75,13 +84,7 @@ async function startOn(ports: Ports, { cli, folder, lastPorts }: Launch): Promis
   let state: ServerState | undefined;
   const log = await open(join(folder, LOG), 'w', 0o600);
   try {
-    const child = spawn(cli, serverArguments(ports, signature), {
-      cwd: folder,
-      env: serverEnvironment(),
-      stdio: ['ignore', log.fd, log.fd],
-      detached: true,
-      windowsHide: true,
-    });
+    const child = spawnHeld(cli, serverArguments(ports, signature), { folder, logFile: log.fd });
     // A signal may come from a command that has taken over the start. Another try would make two servers.
     child.once('exit', (code, signal) =>
       exited.abort(signal ? new Error(`it got ${signal}`) : new EarlyExit(`it exited with ${String(code)}`)),
@@ -89,7 +92,8 @@ async function startOn(ports: Ports, { cli, folder, lastPorts }: Launch): Promis
     await once(child, 'spawn');
     child.unref();
     state = { process: identifyProcess(child.pid), ports: lastPorts, ready: false, starting: true };
-    await writeState(folder, state);
+    await record(folder, state);
+    child.stdin?.end('\n');
 
     await setUp({ ports, signature, exited: exited.signal });
     for (const file of DATABASE_FILES.map((name) => join(folder, name)).filter(existsSync)) {
@@ -98,7 +102,7 @@ async function startOn(ports: Ports, { cli, folder, lastPorts }: Launch): Promis
     await rm(join(folder, UNPROVEN), { force: true });
     exited.signal.throwIfAborted();
     state = { process: state.process, ports, ready: true };
-    await writeState(folder, state);
+    await record(folder, state);
     return state;
   } catch (cause) {
     if (state) await terminate(state, ['SIGKILL']);
@@ -106,6 +110,33 @@ async function startOn(ports: Ports, { cli, folder, lastPorts }: Launch): Promis
   } finally {
     await log.close();
   }
+}
+
+/**
+ * The process becomes the server only when it is sent a line, and exits if ours dies first. So a kill cannot leave a
+ * server that no record names, beside which the next command would start a second one on the same database.
+ */
+function spawnHeld(
+  cli: string,
+  args: string[],
+  { folder, logFile }: { folder: string; logFile: number },
+): ChildProcess {
+  const options = { cwd: folder, env: serverEnvironment(), detached: true, windowsHide: true };
+  if (process.platform === 'win32')
+    return spawn(cli, args, { ...options, stdio: ['ignore', logFile, logFile] });
+  const held = ['-c', 'read -r line && exec "$@"', 'sh', cli, ...args];
+  const child = spawn('/bin/sh', held, { ...options, stdio: ['pipe', logFile, logFile] });
+  // Its exit is reported as such.
+  child.stdin?.on('error', () => undefined);
+  return child;
+}
+
+/** A command that was suspended can have lost the lock, and must not overwrite the record of another's server. */
+async function record(folder: string, state: ServerState): Promise<void> {
+  const last = await readState(folder);
+  if (last && last.process.pid !== state.process.pid && isRunning(last))
+    throw new Error('another command has taken over the start');
+  await writeState(folder, state);
 }
 
 async function discardUnprovenDatabase(folder: string): Promise<void> {

@@ -16,6 +16,8 @@ import {
   writeState,
 } from './state.js';
 
+const LOCK_PATIENCE_MS = 120_000;
+
 export interface EmbeddedServer {
   address: string;
   uiUrl: string;
@@ -31,7 +33,7 @@ export async function ensureServer(options: BinaryOptions): Promise<EmbeddedServ
   const cli = await findTemporalCli(options);
   const { launch } = await import('./launch.js');
   const folder = serverFolder(options.home);
-  return withLock(folder, async () => {
+  return inTurn(folder, async () => {
     const last = await readState(folder);
     if (last?.ready && isRunning(last)) return describe(last);
     // A command that was killed while it started the server leaves one that is not set up.
@@ -65,7 +67,7 @@ export async function reviveServer(options: BinaryOptions): Promise<void> {
 export async function stopServer(home: string): Promise<boolean> {
   const folder = serverFolder(home);
   if (!(await readState(folder))) return false;
-  return withLock(folder, async () => {
+  return inTurn(folder, async () => {
     const state = await readState(folder);
     if (!state) return false;
     const wasRunning = isRunning(state);
@@ -80,17 +82,11 @@ function describe({ ports, process: { pid } }: ServerState): EmbeddedServer {
   return { address: `${LOOPBACK}:${ports.grpc}`, uiUrl: `http://${LOOPBACK}:${ports.ui}`, pid };
 }
 
-async function withLock<T>(folder: string, action: () => Promise<T>): Promise<T> {
-  const { lock } = await import('proper-lockfile');
+async function inTurn<T>(folder: string, action: () => Promise<T>): Promise<T> {
+  const { withLock } = await import('./lock.js');
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });
-    const release = await lock(folder, {
-      lockfilePath: join(folder, 'lock'),
-      retries: { retries: 1_200, factor: 1, minTimeout: 100 },
-      // The default throws from a timer, which would crash a command that was merely suspended.
-      onCompromised: () => undefined,
-    });
-    return await action().finally(() => release().catch(() => undefined));
+    return await withLock(join(folder, 'lock'), action, LOCK_PATIENCE_MS);
   } catch (cause) {
     if (cause instanceof LonghaulError) throw cause;
     if (codeOf(cause) !== 'ELOCKED') throw unusableFolder(folder, cause);

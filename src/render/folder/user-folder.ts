@@ -5,9 +5,9 @@
 import type { BigIntStats } from 'node:fs';
 import { lstat, mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, join, parse } from 'node:path';
-import pRetry from 'p-retry';
 import { codeOf, LonghaulError, messageOf } from '../../core/errors.js';
 import type { DeliveryNote } from '../../core/job/notes.js';
+import { withLock } from '../../local/lock.js';
 import { type Append, isDraft, withDraft } from './whole-file.js';
 import { sha256Of, type WrittenFile, WrittenFiles } from './written-files.js';
 
@@ -31,22 +31,15 @@ export class UserFolder {
 
   /** Runs `write` as the folder's only writer. `batch` is the batch whose results are written, if they are one's. */
   static use<T>(path: string, write: (folder: UserFolder) => Promise<T>, batch?: string): Promise<T> {
-    return writingTo(path, async () => {
-      const { lock } = await import('proper-lockfile');
-      const release = await onceUnlocked(() =>
-        // The default for a lost lock throws from a timer, which would crash a process that was merely suspended.
-        lock(path, { lockfilePath: join(path, LOCK_NAME), onCompromised: () => undefined }),
-      );
-      try {
+    return writingTo(path, () =>
+      withLock(join(path, LOCK_NAME), async () => {
         const folder = new UserFolder(path, await WrittenFiles.read(path), batch);
         await folder.#prepare(path);
         const result = await write(folder);
         if (folder.#written.size > 0) await folder.list.save();
         return result;
-      } finally {
-        await release().catch(() => undefined);
-      }
-    });
+      }),
+    );
   }
 
   /** What has been moved, and where to. */
@@ -161,16 +154,6 @@ export class UserFolder {
       return undefined;
     });
   }
-}
-
-/** Waits for the lock: until the other writer has finished, or until ten seconds after it has died. */
-function onceUnlocked<T>(lock: () => Promise<T>): Promise<T> {
-  return pRetry(lock, {
-    retries: Infinity,
-    factor: 1,
-    minTimeout: 100,
-    shouldRetry: ({ error }) => codeOf(error) === 'ELOCKED',
-  });
 }
 
 export async function writingTo<T>(folder: string, write: () => Promise<T>): Promise<T> {
