@@ -118,6 +118,14 @@ class Bare extends Contender {
   }
 }
 
+class DurableBare extends Contender {
+  /** For the same script. @returns {Promise<Outcome>} */
+  async run(prompt) {
+    await this.execute('durablePauses', { prompt, callsTools: true });
+    return { ending: 'returned', claimsSuccess: true };
+  }
+}
+
 class SdkLoop extends Contender {
   /** @returns {Promise<Outcome>} */
   run(prompt, { maxSegments = DEFAULT_MAX_SEGMENTS } = {}) {
@@ -142,7 +150,7 @@ export const startLonghaul = (lab, settings) =>
 export const startBare = (lab, settings) =>
   new Bare(lab, 'Bare Temporal', 'workers/bare.js', settings).ready();
 export const startDurableBare = (lab, settings) =>
-  new Bare(lab, 'The same, made durable', 'workers/bare.js', { ...settings, isDurable: true }).ready();
+  new DurableBare(lab, 'The same, made durable', 'workers/bare.js', { ...settings, isDurable: true }).ready();
 export const startSdkLoop = (lab) => new SdkLoop(lab, 'Plain SDK loop', 'workers/sdk-loop.js').ready();
 export const startPeer = (lab) => startPeerAs(lab, 'AI SDK on Temporal', { externalStorage: false });
 export const startPeerWithStorage = (lab) =>

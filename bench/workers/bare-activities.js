@@ -31,5 +31,7 @@ export async function durableActivities(store) {
     await save(response);
     return response;
   });
-  return { ...durable, save };
+  // The turn has run the tool. This is the step that would keep it from running twice.
+  const tool = () => save({ tool: 'started' }).then(() => save({ tool: 'ended' }));
+  return { ...durable, save, tool };
 }

@@ -28,10 +28,10 @@ export async function pauses({ prompt }) {
 }
 
 /** The least that keeps Longhaul's promises: it stores its job and its result, has a wall timer, and shows its status. */
-export async function durablePauses({ prompt }) {
+export async function durablePauses({ prompt, callsTools }) {
   await local.save({ prompt });
   void sleep('1 hour');
-  while (await watched.request(prompt));
+  while (await watched.request(prompt)) if (callsTools) await watched.tool();
   await local.save({ status: 'completed' });
   upsertSearchAttributes({ LonghaulStatus: ['completed'] });
 }
