@@ -12,6 +12,9 @@ import { isTemporalCloud } from '../lifecycle/temporal/server.js';
 
 /** Temporal Cloud bills each heartbeat. */
 const HEARTBEAT_INTERVAL_MS = { cloud: 10_000, elsewhere: 500 };
+const SHORTEST_BEAT_MS = 150;
+/** For all of a worker's activities together. While long responses stream, heartbeats are most of its work and the server's. */
+const BEATS_A_SECOND = 40;
 const HEARTBEAT_TEXT_CHARACTERS = 600;
 const HEARTBEAT_BLOCKS = 8;
 
@@ -71,7 +74,10 @@ export async function heartbeatIntervalOf(
 
 /** Cancellation arrives only in the reply to a heartbeat, so they are as frequent as the load allows. */
 function beatInterval({ info }: Context): number {
-  return Math.min(Math.max(150, activitiesInFlight * 10), (info.heartbeatTimeoutMs || Infinity) / 3);
+  return Math.min(
+    Math.max(SHORTEST_BEAT_MS, (activitiesInFlight * 1000) / BEATS_A_SECOND),
+    (info.heartbeatTimeoutMs || Infinity) / 3,
+  );
 }
 
 function report(context: Context, { watch, problem }: Heartbeat): void {
