@@ -13,7 +13,7 @@ import { isTemporalCloud } from '../lifecycle/temporal/server.js';
 /** Temporal Cloud bills each heartbeat. */
 const HEARTBEAT_INTERVAL_MS = { cloud: 10_000, elsewhere: 500 };
 const SHORTEST_BEAT_MS = 150;
-/** For all of a worker's activities together. While long responses stream, heartbeats are most of its work and the server's. */
+/** For all of a worker's activities together, since each heartbeat is a write to Temporal's database. */
 const BEATS_A_SECOND = 40;
 const HEARTBEAT_TEXT_CHARACTERS = 600;
 const HEARTBEAT_BLOCKS = 8;
