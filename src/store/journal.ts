@@ -64,9 +64,9 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
         const key = this.#key(this.length + 1);
         const at = new Date().toISOString();
         await this.hooks.beforeWrite?.(record, at);
-        const content = await this.records.encode(record, this.#userOfBlobs(record), at);
+        const { content, decoded } = await this.records.encode(record, this.#userOfBlobs(record), at);
         if (await this.records.storage.create(key, content)) {
-          await this.#fold(key, content);
+          await this.#fold(key, content, decoded as Stamped<R> | undefined);
           return true;
         }
         await this.#catchUp();
@@ -123,17 +123,18 @@ export class Journal<R extends StoredRecord, State extends Fold<R>> {
     }
   }
 
-  async #fold(key: string, content: Buffer | undefined): Promise<void> {
-    await this.#apply(key, content).catch((error: unknown) => {
+  async #fold(key: string, content: Buffer | undefined, decoded?: Stamped<R>): Promise<void> {
+    try {
+      await this.#apply(key, decoded ?? (await this.records.decode<R>(key, content)));
+    } catch (error) {
       if (!(error instanceof DamageError) || !this.state.skip) throw error;
       this.state.skip(error);
-    });
+    }
     this.length += 1;
     this.bytes += content?.length ?? 0;
   }
 
-  async #apply(key: string, content: Buffer | undefined): Promise<void> {
-    const record = await this.records.decode<R>(key, content);
+  async #apply(key: string, record: Stamped<R>): Promise<void> {
     await this.hooks.resolve?.(record);
     try {
       this.state.apply(record);

@@ -1,5 +1,8 @@
 /** Records as bytes: stamped with their format and time, and with large inputs moved out to blobs. */
+import { isResult } from '../core/conversation/blocks.js';
+import { encodeAroundBlocks } from '../core/conversation/encoded-blocks.js';
 import { NewerFormatError } from '../core/errors.js';
+import type { SegmentRecord } from '../core/log/conversation-records.js';
 import type { Stamped } from '../core/log/executions.js';
 import { FORMAT_VERSION, type StoredRecord } from '../core/log/format.js';
 import type { Blobs } from './blobs.js';
@@ -20,6 +23,12 @@ interface BlobReference {
 
 type Tree = Record<string, unknown>;
 
+interface Encoded {
+  content: Buffer;
+  /** What `decode` would give, where that is known for less. */
+  decoded?: Stamped<StoredRecord>;
+}
+
 export class Records {
   constructor(
     readonly storage: Storage,
@@ -27,9 +36,10 @@ export class Records {
   ) {}
 
   /** `user` is the folder that the record's blobs are kept for. Only records that hold jobs have one. */
-  async encode(record: StoredRecord, user?: string, at = new Date().toISOString()): Promise<Buffer> {
+  async encode(record: StoredRecord, user?: string, at = new Date().toISOString()): Promise<Encoded> {
     const stamped = { v: FORMAT_VERSION, at, ...record };
-    if (user === undefined) return Buffer.from(`${JSON.stringify(stamped)}\n`);
+    if ('type' in stamped && stamped.type === 'segment') return encodeSegment(stamped);
+    if (user === undefined) return { content: Buffer.from(`${JSON.stringify(stamped)}\n`) };
 
     const copy = JSON.parse(JSON.stringify(stamped)) as Tree;
     const blobs: BlobReference[] = [];
@@ -44,7 +54,7 @@ export class Records {
       blobs.push({ path, ...blob });
       parent[name] = '';
     }
-    return Buffer.from(`${JSON.stringify(blobs.length > 0 ? { ...copy, blobs } : copy)}\n`);
+    return { content: Buffer.from(`${JSON.stringify(blobs.length > 0 ? { ...copy, blobs } : copy)}\n`) };
   }
 
   async decode<R>(key: string, content: Buffer | undefined): Promise<Stamped<R>> {
@@ -57,7 +67,7 @@ export class Records {
   }
 
   async write(key: string, record: StoredRecord, user?: string): Promise<void> {
-    await this.storage.create(key, await this.encode(record, user));
+    await this.storage.create(key, (await this.encode(record, user)).content);
   }
 
   async read<R>(key: string): Promise<Stamped<R>> {
@@ -79,6 +89,17 @@ export class Records {
       `${storage.location}/${key} has format version ${record.v}, and this Longhaul reads up to ${FORMAT_VERSION}. Upgrade Longhaul to open it.`,
     );
   }
+}
+
+/** The results of server tools are most of a segment. They came as JSON, so they would be read back as they are. */
+function encodeSegment(segment: Stamped<SegmentRecord>): Encoded {
+  const { content: blocks } = segment.message;
+  const around = (content: unknown[]): object => ({ ...segment, message: { ...segment.message, content } });
+  const chunks = encodeAroundBlocks((slot) => around(blocks.map(slot)));
+  const withoutResults = around(blocks.map((block) => (isResult(block) ? null : block)));
+  const decoded = JSON.parse(JSON.stringify(withoutResults)) as typeof segment;
+  for (const [index, block] of blocks.entries()) if (isResult(block)) decoded.message.content[index] = block;
+  return { content: Buffer.concat([...chunks, Buffer.from('\n')]), decoded };
 }
 
 function* largeTexts(
