@@ -43,10 +43,13 @@ export function answerIn({ earlier, answer, restartedAt }: Transcript): Answer {
 /** The last passage, and before it the earlier ones that are neither narration nor repeated later. */
 function joined(passages: Passage[]): Answer {
   const kept = passages.slice(-1);
-  if (passages.length === 1) return { passages: kept, isInDoubt: false, notes: [] };
+  const earlier = passages
+    .slice(0, -1)
+    .filter((passage) => quotesIn(passage).length > 0 || !isNarration(plainText(passage)));
+  if (earlier.length === 0) return { passages: kept, isInDoubt: false, notes: [] };
   const later = new LaterText(kept);
   let isInDoubt = false;
-  for (const passage of passages.slice(0, -1).toReversed()) {
+  for (const passage of earlier.toReversed()) {
     const text = plainText(passage);
     if (isNarration(text) && later.hasQuotesOf(passage)) continue;
     const part = withoutClosingNarration(passage);
