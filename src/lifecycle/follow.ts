@@ -21,6 +21,10 @@ import { retryInOutage } from './store-outage.js';
 export const FIRST_CHECK_MS = 1000;
 const LEAST_CHECK_MS = 250;
 const LONGEST_CHECK_MS = 10_000;
+/** For all that a process follows, together. An end is heard of at once all the same: a check only looks for trouble. */
+const CHECKS_A_SECOND = 20;
+
+let followed = 0;
 
 /**
  * Waits until the log has an execution. A workflow that a schedule or a parent started writes its first records itself,
@@ -38,7 +42,8 @@ export async function awaitBeginning(context: Context, log: Log, waitMs = Infini
 }
 
 export function awaitEnd(context: Context, log: Log): Promise<void> {
-  return retryInOutage(context, () => follow(context, log));
+  followed += 1;
+  return retryInOutage(context, () => follow(context, log)).finally(() => (followed -= 1));
 }
 
 async function follow(context: Context, log: Log): Promise<void> {
@@ -53,8 +58,9 @@ async function follow(context: Context, log: Log): Promise<void> {
     const { client } = await context.temporal();
     // Temporal does not notice when another command's process dies, so we check for that more often.
     const isForeign = execution.owner !== undefined && !context.owns(execution);
+    const checkInMs = Math.max(isForeign ? FIRST_CHECK_MS : waitMs, (followed * 1000) / CHECKS_A_SECOND);
     const began = Date.now();
-    await workflowEnd(context, client, state.id, isForeign ? FIRST_CHECK_MS : waitMs).catch(() => undefined);
+    await workflowEnd(context, client, state.id, checkInMs).catch(() => undefined);
     await log.sync();
     if (state.result && !context.owns(execution)) break;
     // Our own worker must outlast the workflow's last step, which comes after the result is stored.
