@@ -54,7 +54,11 @@ it('gives its files, by `resume --all`, to work that was killed just after its r
   const pages = () => [run, batch].map((id) => existsSync(join(cwd, id, 'report.html')));
   expect(pages()).toEqual([false, false]);
 
+  const prunable = async () => (await cli(['prune', '--older-than', '0s', '--dry-run', '--json'])).json();
+  expect(await prunable()).toEqual([]);
+
   const resumed = await cli(['resume', '--all', '--json']);
+  expect(await prunable()).toHaveLength(2);
   expect(resumed.stderr).toContain(`${run} had ended (failed) without its files. Report: `);
   expect([resumed.json(), pages(), api.requests.length]).toEqual([
     [{ id: run }, { id: batch }],
@@ -80,6 +84,7 @@ it('calls, by `resume --all`, the webhook of a run that was killed just after it
 
   const withoutSecret = await cli(['resume', '--all']);
   expect([withoutSecret.code, withoutSecret.stderr]).toEqual([1, expect.stringContaining('the secret HOOK')]);
+  expect((await cli(['prune', '--older-than', '0s', '--json'])).json()).toMatchObject([{ id: whole }]);
   expect((await cli(['resume', '--all', '--json'], { HOOK: url })).json()).toEqual([{ id: killed }]);
   expect((await cli(['resume', '--all'], { HOOK: url })).stderr).toBe('Nothing is interrupted.\n');
   const report = join(cwd, 'out/report.html');

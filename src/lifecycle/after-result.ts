@@ -3,7 +3,7 @@ import { ignoreUnreadable, LonghaulError, messageOf } from '../core/errors.js';
 import type { Overview } from '../core/job/result.js';
 import { allowedIn } from '../core/secrets.js';
 import { hasDied } from '../local/process.js';
-import { mapInOrder } from '../queries/reader.js';
+import { mapInOrder, type Reader } from '../queries/reader.js';
 import { batchShownIn } from '../render/folder/output-folder.js';
 import { tableLogOf } from '../store/list-table.js';
 import { type Delivery, forgetOwed, isOwed } from '../store/owed.js';
@@ -19,7 +19,7 @@ export interface LeftUndone extends Overview {
 }
 
 /** Those of these runs and batches whose process on this machine died between their result and its last step. */
-export async function leftUndone({ store }: Context, overviews: Overview[]): Promise<LeftUndone[]> {
+export async function leftUndone({ store }: Reader, overviews: Overview[]): Promise<LeftUndone[]> {
   const look = async (overview: Overview): Promise<LeftUndone[]> => {
     const log = store.log(overview);
     const undone: LeftUndone['undone'] = [];

@@ -16,6 +16,7 @@ import { commandLog, type CommandLog, fileLog } from '../store/commands.js';
 import { folderOfLog } from '../store/paths.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
 import { comparerIn } from '../store/uses.js';
+import { leftUndone } from './after-result.js';
 
 /** Give `ids`, `olderThan`, or both. */
 export interface PruneOptions {
@@ -72,6 +73,8 @@ export async function prune(
   };
 
   for (const family of familiesIn(overviews, ids, store)) {
+    // Its result has reached nobody yet, so it goes only by name.
+    if (!ids && (await leftUndone(reader, [family.head])).length > 0) continue;
     toRemove.set(folderOfOverview(family.head), family);
     const why = await whyKept(store, family, cutoff);
     if (why !== undefined) spare(family, why);
