@@ -163,7 +163,7 @@ it('keeps every option through an update, and what it can of a schedule that did
   await cli(['schedule', 'rm', name]);
 });
 
-it('wait never takes the night before for one that no worker has begun', async () => {
+it('neither wait nor show takes the night before for one that no worker has begun', async () => {
   const { cli, worker, file, play } = await terminal();
   const [name, queue] = [uniqueId('nightly'), uniqueId('queue')];
   const jobs = file('jobs.txt', play([answer()]).prompt);
@@ -179,9 +179,14 @@ it('wait never takes the night before for one that no worker has begun', async (
         stderr: expect.stringContaining(`longhaul worker --task-queue ${queue}`),
       });
 
+    expect((await cli(['show', name])).stderr).toContain(`To wait for it: longhaul wait ${name}`);
+
     const waiting = cli(['wait', name, '--json']);
+    const following = cli(['show', name, '--follow', '--json']);
     const serving = await worker(['--task-queue', queue]);
     const { id, counts } = (await waiting).json();
+    expect((await following).json()).toMatchObject({ id, counts });
+    expect((await cli(['show', name])).stderr).toBe('');
     expect([id, counts, nights.add(id).size]).toEqual([await lastNight(), { completed: 1 }, night]);
     await temporal.workflow.getHandle(id).result();
     await serving.kill('SIGTERM');

@@ -8,7 +8,7 @@ import type { Log, RunLog } from '../store/store.js';
 import type { Context } from './context.js';
 import { lookAfter } from './follow.js';
 import { startTable, tableOf } from './list-table.js';
-import { describeSchedule } from './schedules/temporal-copy.js';
+import { describeSchedule, runningNightOf } from './schedules/temporal-copy.js';
 import { noteOutage } from './store-outage.js';
 import { isOwnerAtWork, isWorkflowRunning, warnIfUnserved } from './temporal/liveness.js';
 
@@ -38,7 +38,7 @@ export function awaitNight(
   return keepLooking(context, options, async () => {
     const client = await context.clientIfUp();
     const schedule = client && (await describeSchedule(client, name));
-    const id = schedule?.info.runningActions[0]?.workflow.workflowId;
+    const id = schedule && runningNightOf(schedule);
     if (!schedule || id === undefined || (await context.store.batch(id).sync()).state.execution)
       return 'stored';
     await warnIfUnserved(context, schedule.action);

@@ -1,7 +1,7 @@
-import { type Located, locateOrNight, lookUp, scheduleNamedBy } from '../../client/locate.js';
-import type { WaitOptions } from '../../index.js';
+import { type Located, locateOrNight, lookUp } from '../../client/locate.js';
 import { EXIT } from '../exit-codes.js';
 import type { FollowFlags } from '../flags.js';
+import { isNightStored } from '../nights.js';
 import { assertFlagsFit } from '../resuming.js';
 import { handleOf, withSession } from '../session.js';
 import { printError } from '../terminal.js';
@@ -25,16 +25,6 @@ export async function wait(name: string, flags: FollowFlags & { timeout?: string
     printError({ reason: outcome, message: await explainDeath(await locateOrNight(id)) }, flags);
     return EXIT.unfinished;
   });
-}
-
-/** True at once for a name that has nothing to do with a schedule. */
-async function isNightStored(name: string, options: WaitOptions): Promise<boolean> {
-  const schedule = await scheduleNamedBy(name);
-  if (schedule === undefined) return true;
-  const outcome = await withSession({ standing: true }, ({ schedules }) =>
-    schedules.awaitNight(schedule, options),
-  );
-  return outcome === 'stored';
 }
 
 function timedOut(id: string, flags: FollowFlags): number {

@@ -26,6 +26,7 @@ import { type LiveSchedule, syncSchedule } from './sync.js';
 import {
   describeSchedule,
   putSchedule,
+  runningNightOf,
   type ScheduleHost,
   scheduleHost,
   templateOf,
@@ -141,7 +142,7 @@ export function schedulesOf(context: Context): Schedules {
     },
     trigger: async (name) => {
       const { log, description } = await get(name);
-      const running = description.info.runningActions[0]?.workflow.workflowId;
+      const running = runningNightOf(description);
       if (running === undefined) await log.append(() => ({ type: 'trigger' }));
       else config.onNotice(`${running} is still running, so no second night is started.`);
       await (await host()).client.schedule.getHandle(name).trigger('SKIP');
@@ -232,10 +233,10 @@ function draftOf(store: Store, { record, template }: LiveSchedule): Promise<Mani
 async function summaryOf({ store, client }: ScheduleHost, schedule: LiveSchedule): Promise<Schedule> {
   const { name, record, template, description } = schedule;
   const { taskQueue, paused } = record;
-  const { info } = description;
+  const running = runningNightOf(description);
   const last = await lastNightOf(store, name);
-  const waiting = info.runningActions.map(({ workflow }) => dueTimeOf(workflow.workflowId));
-  const unmet = unmetTimes(record, last, Date.now() - STARTING_MS).filter((time) => !waiting.includes(time));
+  const waiting = running === undefined ? undefined : dueTimeOf(running);
+  const unmet = unmetTimes(record, last, Date.now() - STARTING_MS).filter((time) => time !== waiting);
   return {
     name,
     cron: template.cron,
@@ -244,8 +245,8 @@ async function summaryOf({ store, client }: ScheduleHost, schedule: LiveSchedule
     jobs: template.jobs,
     budgetUsd: template.budgetUsd,
     paused,
-    nextAt: paused ? null : (info.nextActionTimes[0]?.toISOString() ?? null),
-    lastBatch: info.runningActions[0]?.workflow.workflowId ?? last?.id ?? null,
+    nextAt: paused ? null : (description.info.nextActionTimes[0]?.toISOString() ?? null),
+    lastBatch: running ?? last?.id ?? null,
     missed: missedNights(unmet, last?.header.missed) ?? null,
     file: template.file ?? null,
     changedFiles: await changedFiles(template.sources),

@@ -100,6 +100,11 @@ export async function describeSchedule(
   }
 }
 
+/** The id of the night that Temporal has started, and that has not ended. There is at most one. */
+export function runningNightOf({ info }: ScheduleDescription): string | undefined {
+  return info.runningActions[0]?.workflow.workflowId;
+}
+
 /** The template that Temporal's copy names, if this store has it. */
 export async function templateOf(
   store: Store,
