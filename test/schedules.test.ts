@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import getPort from 'get-port';
 import { expect, it, onTestFinished } from 'vitest';
 import { connect } from '../src/index.js';
 import { readTemplate } from '../src/store/manifest.js';
@@ -179,7 +180,11 @@ it('neither wait nor show takes the night before for one that no worker has begu
         stderr: expect.stringContaining(`longhaul worker --task-queue ${queue}`),
       });
 
-    expect((await cli(['show', name])).stderr).toContain(`To wait for it: longhaul wait ${name}`);
+    for (const before of nights)
+      expect(await cli(['show', name])).toMatchObject({
+        code: 0,
+        stderr: expect.stringMatching(`This is the night ${before}.* To wait for it: longhaul wait ${name}`),
+      });
 
     const waiting = cli(['wait', name, '--json']);
     const following = cli(['show', name, '--follow', '--json']);
@@ -191,6 +196,8 @@ it('neither wait nor show takes the night before for one that no worker has begu
     await temporal.workflow.getHandle(id).result();
     await serving.kill('SIGTERM');
   }
+  const offline = await cli(['show', name, '--follow'], { TEMPORAL_ADDRESS: `127.0.0.1:${await getPort()}` });
+  expect(offline).toMatchObject({ code: 0, stderr: expect.stringContaining('a later one may be due') });
   await cli(['schedule', 'rm', name]);
 });
 

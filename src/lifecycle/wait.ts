@@ -10,7 +10,7 @@ import { lookAfter } from './follow.js';
 import { startTable, tableOf } from './list-table.js';
 import { describeSchedule, runningNightOf } from './schedules/temporal-copy.js';
 import { noteOutage } from './store-outage.js';
-import { isOwnerAtWork, isWorkflowRunning, warnIfUnserved } from './temporal/liveness.js';
+import { isOwnerAtWork, isWorkflowRunning, promptly, warnIfUnserved } from './temporal/liveness.js';
 
 const FIRST_LOOK_MS = 100;
 const LONGEST_LOOK_MS = 1000;
@@ -37,7 +37,7 @@ export function awaitNight(
 ): Promise<'stored' | 'timeout'> {
   return keepLooking(context, options, async () => {
     const client = await context.clientIfUp();
-    const schedule = client && (await describeSchedule(client, name));
+    const schedule = client && (await promptly(client, () => describeSchedule(client, name)));
     const id = schedule && runningNightOf(schedule);
     if (!schedule || id === undefined || (await context.store.batch(id).sync()).state.execution)
       return 'stored';

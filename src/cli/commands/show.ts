@@ -1,20 +1,16 @@
-import { locateOrNight } from '../../client/locate.js';
 import { dollars } from '../../core/text.js';
 import type { BatchHandle } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
-import { isNightStored } from '../nights.js';
+import { locateShown } from '../nights.js';
 import { withSession } from '../session.js';
-import { print, printJson, say, warn } from '../terminal.js';
+import { print, printJson, say } from '../terminal.js';
 import { watchRun } from '../views/run.js';
 import { sections } from '../views/sections.js';
 import { batchJson, batchSections } from '../views/show-batch.js';
 import { runSections } from '../views/show-run.js';
 
 export async function show(name: string, flags: { json?: boolean; follow?: boolean }): Promise<number> {
-  // The store is enough to show a night, so Temporal need not answer.
-  if (!(await isNightStored(name, { timeout: flags.follow ? undefined : '0s' }).catch(() => true)))
-    warn(`warning: ${name} has a night that no worker has begun. To wait for it: longhaul wait ${name}`);
-  const { id, kind, demo } = await locateOrNight(name);
+  const { id, kind, demo } = await locateShown(name, { timeout: flags.follow ? undefined : '0s' });
   await withSession({ demo, standing: true }, async (longhaul): Promise<void> => {
     if (kind === 'run') {
       const handle = await longhaul.getRun(id);
