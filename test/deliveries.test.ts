@@ -54,11 +54,12 @@ it('gives its files, by `resume --all`, to work that was killed just after its r
   const pages = () => [run, batch].map((id) => existsSync(join(cwd, id, 'report.html')));
   expect(pages()).toEqual([false, false]);
 
-  const prunable = async () => (await cli(['prune', '--older-than', '0s', '--dry-run', '--json'])).json();
-  expect(await prunable()).toEqual([]);
+  const prune = () => cli(['prune', '--older-than', '0s', '--dry-run', '--json']);
+  const kept = await prune();
+  expect([kept.json(), kept.stderr.match(/To finish it: longhaul resume --all/g).length]).toEqual([[], 2]);
 
   const resumed = await cli(['resume', '--all', '--json']);
-  expect(await prunable()).toHaveLength(2);
+  expect((await prune()).json()).toHaveLength(2);
   expect(resumed.stderr).toContain(`${run} had ended (failed) without its files. Report: `);
   expect([resumed.json(), pages(), api.requests.length]).toEqual([
     [{ id: run }, { id: batch }],

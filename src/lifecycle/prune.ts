@@ -17,6 +17,7 @@ import { folderOfLog } from '../store/paths.js';
 import type { BatchLog, Log, Store } from '../store/store.js';
 import { comparerIn } from '../store/uses.js';
 import { leftUndone } from './after-result.js';
+import type { Context } from './context.js';
 
 /** Give `ids`, `olderThan`, or both. */
 export interface PruneOptions {
@@ -37,7 +38,7 @@ interface Family {
 
 /** Removes whole finished runs and batches, and returns them. */
 export async function prune(
-  reader: Reader,
+  reader: Reader & Pick<Context, 'noteOnce'>,
   { ids, olderThan, dryRun = false }: PruneOptions,
 ): Promise<Overview[]> {
   if ((ids ?? olderThan) === undefined)
@@ -74,7 +75,13 @@ export async function prune(
 
   for (const family of familiesIn(overviews, ids, store)) {
     // Its result has reached nobody yet, so it goes only by name.
-    if (!ids && (await leftUndone(reader, [family.head])).length > 0) continue;
+    if (!ids && (await leftUndone(reader, [family.head])).length > 0) {
+      const { id } = family.head;
+      reader.noteOnce(
+        `${id} is kept: it was killed just after its result. To finish it: longhaul resume --all`,
+      );
+      continue;
+    }
     toRemove.set(folderOfOverview(family.head), family);
     const why = await whyKept(store, family, cutoff);
     if (why !== undefined) spare(family, why);
