@@ -21,7 +21,7 @@ import { retryInOutage } from './store-outage.js';
 export const FIRST_CHECK_MS = 1000;
 const LEAST_CHECK_MS = 250;
 const LONGEST_CHECK_MS = 10_000;
-/** For all that a process follows, together. An end is heard of at once all the same: a check only looks for trouble. */
+/** For all that a process follows, together. Temporal tells of a workflow's end at once, so a check only looks for trouble. */
 const CHECKS_A_SECOND = 20;
 
 let followed = 0;

@@ -38,7 +38,9 @@ export class Records {
   /** `user` is the folder that the record's blobs are kept for. Only records that hold jobs have one. */
   async encode(record: StoredRecord, user?: string, at = new Date().toISOString()): Promise<Encoded> {
     const stamped = { v: FORMAT_VERSION, at, ...record };
-    if ('type' in stamped && stamped.type === 'segment') return encodeSegment(stamped);
+    // An answer is not sent back, so keeping its bytes would only take memory.
+    if ('type' in stamped && stamped.type === 'segment' && stamped.message.stop_reason !== 'end_turn')
+      return encodeSegment(stamped);
     if (user === undefined) return { content: Buffer.from(`${JSON.stringify(stamped)}\n`) };
 
     const copy = JSON.parse(JSON.stringify(stamped)) as Tree;

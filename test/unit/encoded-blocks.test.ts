@@ -25,7 +25,9 @@ it('gives the writer of a segment the state that every reader gets', async () =>
 
 it('encodes a search result once, for the store and for every request', async () => {
   const toJSON = vi.fn(() => found('long '.repeat(3000)));
-  const { log } = await written([{ ...found(''), toJSON }]);
+  const block = { ...found(''), toJSON };
+  const { log } = await written([block]);
+  expect(log.state.conversation.blocks[0]).toBe(block);
   const messages = [{ role: 'assistant', content: log.state.conversation.blocks }];
   const requests = [1, 2].map(() => JSON.parse(Buffer.concat(encodeRequest({ model: 'm', messages }))));
   expect(requests[1].messages[0].content[0]).toEqual(found('long '.repeat(3000)));

@@ -1,6 +1,6 @@
 /**
  * A response's blocks are stored, and then sent back with every later request. Encoding and copying them each time
- * would be most of a worker's work. Here a block is encoded once, and the store and the API get those same bytes.
+ * would be most of a worker's work. Here a block's bytes are kept for as long as the block is.
  */
 const LARGE_BLOCK_CHARACTERS = 8000;
 /** Stands for a block while the JSON around it is encoded. It is random, so that no text can pose as it. */
