@@ -12,7 +12,7 @@ import {
 import type { Reply } from '../claude/stream.js';
 import type { RequestParams } from '../core/job/job.js';
 import type { Attempt, AttemptRecord } from '../core/log/conversation-records.js';
-import { GIVEN_UP, type PackRecord } from '../core/log/pack.js';
+import { countedWaitMs, GIVEN_UP, type PackRecord } from '../core/log/pack.js';
 import type { Ref, Step } from '../core/protocol.js';
 import type { RunLog } from '../store/store.js';
 import type { Dependencies } from './dependencies.js';
@@ -96,8 +96,9 @@ export class MessageBatchRunner {
       call.heartbeat.problem = problemOf(deps.preview ? fault.message : fault.errorClass);
       throw faultFailure(deps, run, fault);
     });
-    const { messageBatchId, at } = order;
-    const waitedMs = Date.now() - Date.parse(at);
+    const { messageBatchId, pack } = order;
+    const stage = pack === undefined ? undefined : this.packer.logOf(pack).state.stage;
+    const waitedMs = countedWaitMs(order, stage, Date.now());
     if (!reply) return { outcome: 'waiting', messageBatchId, lookInMs: this.#nextLookMs(call.log, waitedMs) };
     this.#waiting.delete(run.id);
     if (messageBatchId !== undefined) deps.pacer.messageBatchEnded(reply);

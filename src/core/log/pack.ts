@@ -35,6 +35,22 @@ export class PackState {
   }
 }
 
+/**
+ * The wait that a run's next sleep goes by: it ends before its pack's gathering does, and starts anew with the sending.
+ * Otherwise a pack's runs would wake ever further apart, and each pack would gather for longer than the last.
+ */
+export function countedWaitMs(
+  order: { at: string; messageBatchId?: string },
+  stage: Stamped<PackRecord> | undefined,
+  now: number,
+): number {
+  const sinceOrderMs = now - Date.parse(order.at);
+  if (stage?.type !== 'gathering') return stage ? now - Date.parse(stage.at) : sinceOrderMs;
+  // In a fleet, this worker may not have read the pack's log since it was sent.
+  if (order.messageBatchId !== undefined) return sinceOrderMs;
+  return Math.min(sinceOrderMs, Math.max(0, stage.until - now) / 2);
+}
+
 /** The record of a pack that was never sent. Its requests go into the next pack. */
 export const GIVEN_UP = {
   type: 'unsent',
