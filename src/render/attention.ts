@@ -46,20 +46,20 @@ function urgencyOf({ status, disputes: [worst] }: JobSummary): number {
   return worst.verdict === 'contradicted' ? -2 : -1;
 }
 
-/** Whether a job got any response. Only such jobs count for medians. */
-export function hasAnswered({ segments }: JobSummary): boolean {
-  return segments > 0;
+/** Only a job that got a response counts for medians, and not a reused one, which has cost this batch little or nothing. */
+export function wasBought({ segments, reused }: JobSummary): boolean {
+  return segments > 0 && !reused;
 }
 
 function outliersAmong(jobs: JobSummary[]): (job: JobSummary) => string[] {
-  const answered = jobs.filter(hasAnswered);
-  if (answered.length < FEWEST_TO_COMPARE) return () => [];
+  const bought = jobs.filter(wasBought);
+  if (bought.length < FEWEST_TO_COMPARE) return () => [];
   const continuations = usualRange(
-    answered.map((job) => job.continuations),
+    bought.map((job) => job.continuations),
     5,
   );
   const cost = usualRange(
-    answered.map((job) => job.costUsd),
+    bought.map((job) => job.costUsd),
     0.1,
   );
   return (job) => {

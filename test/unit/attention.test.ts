@@ -110,6 +110,15 @@ describe('what needs attention', () => {
     expect(await keysOf([...ordinaryJobs(7), ...costly])).toEqual(['a', 'b', 'c']);
   });
 
+  it('compares the jobs that were bought with each other, however many were reused for nothing', async () => {
+    const reused = Array.from({ length: 50 }, (_, n) =>
+      reportJob(`old${n}`, { costUsd: 0, job: { reused: true } }),
+    );
+    const jobs = [...reused, ...ordinaryJobs(7), reportJob('costly', { costUsd: 5 })];
+    expect(await keysOf(jobs)).toEqual(['costly']);
+    expect(jobCharts(await summariesOf(jobs), () => undefined)[0].bars).toHaveLength(8);
+  });
+
   it('takes no small difference for an outlier when all other jobs are alike', async () => {
     const alike = Array.from({ length: 9 }, (_, n) => reportJob(`${n}`, { continuations: 0, costUsd: 0.01 }));
     expect(await keysOf([...alike, reportJob('a', { continuations: 3, costUsd: 0.05 })])).toEqual([]);

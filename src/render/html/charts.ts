@@ -2,7 +2,7 @@
 import type { SegmentDetails } from '../../core/job/result.js';
 import { dollars } from '../../core/text.js';
 import { promptTokens } from '../../core/usage.js';
-import { hasAnswered, medianOf } from '../attention.js';
+import { medianOf, wasBought } from '../attention.js';
 import { type JobSummary, nameOf } from '../digest.js';
 import { moneyColumn } from '../money.js';
 import type { HrefOf } from './attention.js';
@@ -40,7 +40,7 @@ const SEGMENT_MEASURES: Measure<SegmentDetails>[] = [
 ];
 
 export function jobCharts(jobs: JobSummary[], hrefOf: HrefOf): Chart[] {
-  const started = jobs.filter(({ status }) => status !== 'not_started');
+  const started = jobs.filter(({ status, reused }) => status !== 'not_started' && !reused);
   const money = moneyColumn(started.map(({ costUsd }) => costUsd));
   const measures: JobMeasure[] = [
     { title: 'Cost per job', of: (job) => job.costUsd, format: money, smallestStep: 0.01 },
@@ -58,7 +58,7 @@ export function segmentCharts(segments: SegmentDetails[]): Chart[] {
 function jobChart(jobs: JobSummary[], measure: JobMeasure, hrefOf: HrefOf): Chart {
   const ranked = jobs.toSorted((a, b) => measure.of(b) - measure.of(a));
   const values = ranked.map(measure.of);
-  const median = medianOf(jobs.filter(hasAnswered).map(measure.of));
+  const median = medianOf(jobs.filter(wasBought).map(measure.of));
   const isCrowded = jobs.length > MOST_BARS;
   const listed = isCrowded ? ranked.slice(0, HIGHEST_BARS).filter((job) => measure.of(job) > median) : ranked;
   return {
