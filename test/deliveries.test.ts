@@ -37,6 +37,15 @@ it('tells the webhook, and prints the result, when the folder cannot be written'
   expect(posts).toMatchObject([{ report: null, warnings: [expect.stringContaining('disk/out')] }]);
 });
 
+it('prunes a demo that was killed just after its result, since `resume --all` leaves demos alone', async () => {
+  const user = await terminal();
+  const [trap, id] = [trapFor(user), uniqueId('demo')];
+  trap.set({ point: 'complete', needles: ['"type":"result"', `/${id}/0`], signal: 'SIGKILL' });
+  const killed = await user.cli(['run', 'Who?', '--demo', '--id', id, '--out', id], trap.env);
+  const pruned = await user.cli(['prune', '--demo', '--older-than', '0s', '--json']);
+  expect([killed.code, pruned.json()]).toMatchObject([null, [{ id }]]);
+});
+
 it('gives its files, by `resume --all`, to work that was killed just after its result, and sends nothing', async () => {
   const user = await terminal();
   const { cli, play, file, cwd, api } = user;

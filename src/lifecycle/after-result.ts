@@ -28,7 +28,8 @@ export async function leftUndone({ store }: Reader, overviews: Overview[]): Prom
     // Most work has left nothing undone, which is known without reading its log.
     if (undone.length === 0 && !(log.kind === 'run' && (await tableLogOf(store, log)).state.isOpen))
       return [];
-    if (!hasDiedAfterResult(await log.sync())) return [];
+    // A demo's result is made up, so nobody misses it.
+    if (!hasDiedAfterResult(await log.sync()) || log.state.execution?.setup?.demo) return [];
     if (log.kind === 'run' && (await tableOf(store, log)).isDue) undone.push('table');
     return undone.length > 0 ? [{ ...overview, undone }] : [];
   };
