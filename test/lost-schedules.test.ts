@@ -8,7 +8,7 @@ import { dueTimes } from '../src/lifecycle/schedules/due-times.js';
 import { stopServer } from '../src/local/server.js';
 import { createWorker } from '../src/worker.js';
 import { ownServer } from './chaos/own-server.js';
-import { eventually } from './support/cli.js';
+import { eventually, terminal } from './support/cli.js';
 import { library, QUICK, temporal } from './support/library.js';
 import { answer, createWorld, filesUnder, uniqueId } from './support/world.js';
 
@@ -134,4 +134,34 @@ it("comes back after the loss of Temporal's database, runs the last night late, 
   await workflow.getHandle(id).result();
   await expect(workflow.execute('batch', { workflowId: id, taskQueue: 'nights', args })).rejects.toThrow();
   expect(requests()).toHaveLength(1);
+});
+
+it.for(['triggered', 'due'])('is waited for while the embedded server is down, if it was %s', async (how) => {
+  const { cli, worker, file, play, home, store } = await terminal();
+  const server = await ownServer(home, onTestFinished);
+  const run = (...args) => cli(args, server.env);
+  const due = new Date(Date.now() - DAY / 2);
+  const cron = ['--cron', `${due.getUTCMinutes()} ${due.getUTCHours()} * * *`, '--time-zone', 'UTC'];
+  const jobs = file('jobs.txt', play([answer()]).prompt);
+  await run('schedule', 'add', 'watch', jobs, ...cron, '--task-queue', 'nights');
+  if (how === 'triggered') await run('schedule', 'trigger', 'watch');
+  await run('down');
+  if (how === 'due') {
+    for (const path of filesUnder(server.folder).filter((each) => each.includes('temporal.db'))) rmSync(path);
+    const yesterday = new Date(Date.now() - DAY).toISOString();
+    for (const path of filesUnder(join(store, 'schedules')))
+      writeFileSync(path, readFileSync(path, 'utf8').replace(/(?<="activeSince":")[^"]+/, yesterday));
+  }
+
+  expect(await run('wait', 'watch', '--timeout', '1s')).toMatchObject({
+    code: 124,
+    stderr: expect.stringContaining('longhaul worker --task-queue nights'),
+  });
+  const waiting = run('wait', 'watch', '--json');
+  const serving = await worker(['--task-queue', 'nights'], server.env);
+  expect((await waiting).json()).toMatchObject({ counts: { completed: 1 } });
+
+  await serving.kill('SIGTERM');
+  await run('down');
+  expect(await run('show', 'watch')).toMatchObject({ code: 0, stderr: '' });
 });

@@ -180,6 +180,7 @@ it('neither wait nor show takes the night before for one that no worker has begu
         stderr: expect.stringContaining(`longhaul worker --task-queue ${queue}`),
       });
 
+    expect((await cli(['show', await lastNight()])).stderr).toContain('No worker has begun the latest night');
     for (const before of nights)
       expect(await cli(['show', name])).toMatchObject({
         code: 0,

@@ -1,4 +1,5 @@
 import { type Located, locateOrNight, scheduleNamedBy } from '../client/locate.js';
+import { LonghaulError } from '../core/errors.js';
 import type { WaitOptions } from '../index.js';
 import { withSession } from './session.js';
 import { warn } from './terminal.js';
@@ -15,11 +16,12 @@ export async function isNightStored(name: string, options: WaitOptions): Promise
 
 /** `locateOrNight`, with a warning if that may not be the latest night. The store is enough, so Temporal need not answer. */
 export async function locateShown(name: string, options: WaitOptions): Promise<Located> {
-  const doubt = await isNightStored(name, options).then(
-    (isStored) => !isStored && `No worker has begun the next yet. To wait for it: longhaul wait ${name}`,
-    () => 'Temporal does not answer, so a later one may be due.',
-  );
-  const found = await locateOrNight(name);
-  if (doubt) warn(`warning: This is the night ${found.id}. ${doubt}`);
+  const isStored = await isNightStored(name, options).catch(() => undefined);
+  const unbegun = `No worker has begun the latest night yet. To wait for it: longhaul wait ${name}`;
+  const found = await locateOrNight(name).catch((error: unknown) => {
+    throw isStored === false ? new LonghaulError(unbegun, { cause: error }) : error;
+  });
+  const doubt = isStored === false ? unbegun : 'Temporal does not answer, so a later one may be due.';
+  if (!isStored) warn(`warning: This is the night ${found.id}. ${doubt}`);
   return found;
 }

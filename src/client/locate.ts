@@ -78,7 +78,7 @@ export async function locateOrNight(name: string): Promise<Located> {
   const [night] = await nightsOf(await openStore(storeFor(false)), name);
   if (night === undefined && (await scheduleNamedBy(name)) === name)
     throw new LonghaulError(
-      `The schedule ${name} has had no night yet. To start one: longhaul schedule trigger ${name}`,
+      `The schedule ${name} has no night in the store. To start one: longhaul schedule trigger ${name}`,
     );
   return locate(night ?? name);
 }

@@ -8,9 +8,16 @@ import type { Log, RunLog } from '../store/store.js';
 import type { Context } from './context.js';
 import { lookAfter } from './follow.js';
 import { startTable, tableOf } from './list-table.js';
+import { ifNightIsDue, STARTING_MS } from './schedules/due-nights.js';
 import { describeSchedule, runningNightOf } from './schedules/temporal-copy.js';
 import { noteOutage } from './store-outage.js';
-import { isOwnerAtWork, isWorkflowRunning, promptly, warnIfUnserved } from './temporal/liveness.js';
+import {
+  isOwnerAtWork,
+  isWorkflowRunning,
+  promptly,
+  unservedNotice,
+  warnIfUnserved,
+} from './temporal/liveness.js';
 
 const FIRST_LOOK_MS = 100;
 const LONGEST_LOOK_MS = 1000;
@@ -35,8 +42,16 @@ export function awaitNight(
   name: string,
   options: WaitOptions,
 ): Promise<'stored' | 'timeout'> {
+  let serverDownAt = -Infinity;
   return keepLooking(context, options, async () => {
     const client = await context.clientIfUp();
+    if (!client) serverDownAt = Date.now();
+    // A server that has just come back may not have got to the night yet.
+    const due = Date.now() - serverDownAt < STARTING_MS && (await ifNightIsDue(context.store, name));
+    if (due) {
+      if (!client) context.noteOnce(unservedNotice(due.taskQueue));
+      return undefined;
+    }
     const schedule = client && (await promptly(client, () => describeSchedule(client, name)));
     const id = schedule && runningNightOf(schedule);
     if (!schedule || id === undefined || (await context.store.batch(id).sync()).state.execution)

@@ -18,7 +18,7 @@ import { type BatchSettingOptions, checkAgainst, planBatch, settingsFrom } from 
 import type { Context } from '../context.js';
 import { checkScheduleNotMoved } from '../moved-file.js';
 import { awaitNight, type WaitOptions } from '../wait.js';
-import { lastNightOf, missedNights, unmetTimes } from './due-nights.js';
+import { lastNightOf, missedNights, STARTING_MS, unmetTimes } from './due-nights.js';
 import { isQueueServed, warnIfUnserved } from '../temporal/liveness.js';
 import { readWithOfOlder } from './older-schedules.js';
 import { changedFiles, stampFiles } from './source-files.js';
@@ -90,9 +90,6 @@ export interface Schedules {
   /** @internal Waits while it has a night that no worker has begun. */
   awaitNight(name: string, options: WaitOptions): Promise<'stored' | 'timeout'>;
 }
-
-/** Temporal starts a night that is due well within this time. */
-const STARTING_MS = 60_000;
 
 export function schedulesOf(context: Context): Schedules {
   const { store, config } = context;

@@ -4,8 +4,12 @@ import type { Stamped } from '../../core/log/executions.js';
 import type { BatchHeader } from '../../core/log/batch.js';
 import type { MissedNights, ScheduleRecord } from '../../core/log/schedule.js';
 import { nightsOf } from '../../store/nights.js';
+import { scheduleLog } from '../../store/schedules.js';
 import type { Store } from '../../store/store.js';
 import { dueTimes } from './due-times.js';
+
+/** Temporal starts a night that is due well within this time. */
+export const STARTING_MS = 60_000;
 
 export interface BegunNight {
   id: string;
@@ -34,6 +38,13 @@ export function unmetTimes(
   if (schedule.paused) return [];
   const since = Math.max(Date.parse(schedule.activeSince), last ? Date.parse(last.header.at) : 0);
   return dueTimes(schedule, since, now);
+}
+
+/** The schedule, if the store alone shows that it has a night due or triggered which has not begun. */
+export async function ifNightIsDue(store: Store, name: string): Promise<ScheduleRecord | undefined> {
+  const { current, trigger } = (await scheduleLog(store, name).sync()).state;
+  if (!current || (trigger && trigger.night === undefined)) return current;
+  return unmetTimes(current, await lastNightOf(store, name)).length > 0 ? current : undefined;
 }
 
 export function missedNights(times: number[], before?: MissedNights): MissedNights | undefined {

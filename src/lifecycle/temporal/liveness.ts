@@ -93,10 +93,11 @@ export async function warnIfUnserved(context: QueueWatcher, { taskQueue, owner }
   const isServed = await context.isServed(taskQueue).catch((error: unknown) => {
     if (!isRpcError(error)) throw error;
   });
-  if (isServed !== false) return;
-  context.noteOnce(
-    `No worker is polling the task queue "${taskQueue}", so work on it waits. Start one: longhaul worker --task-queue ${taskQueue}`,
-  );
+  if (isServed === false) context.noteOnce(unservedNotice(taskQueue));
+}
+
+export function unservedNotice(taskQueue: string): string {
+  return `No worker is polling the task queue "${taskQueue}", so work on it waits. Start one: longhaul worker --task-queue ${taskQueue}`;
 }
 
 /** Temporal lists a worker for minutes after it has died. If it ran on this machine, its process id tells us sooner. */
