@@ -50,6 +50,11 @@ export class ScheduleState {
   current: Stamped<ScheduleRecord> | undefined;
   trigger: TriggerRecord | undefined;
 
+  /** The user has asked for a night, and none has begun for that yet. */
+  get hasOpenTrigger(): boolean {
+    return this.trigger !== undefined && this.trigger.night === undefined;
+  }
+
   apply(record: Stamped<ScheduleLogRecord>): void {
     if (record.type === 'schedule') this.current = record;
     else this.trigger = record;

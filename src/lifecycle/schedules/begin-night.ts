@@ -86,8 +86,6 @@ async function admitNight(
 
 /** Uses up the last `schedule trigger`, which allows one night. Says whether this night got it. */
 async function claimTrigger(log: ScheduleLog, night: string): Promise<boolean> {
-  await log.append(({ trigger }) =>
-    trigger && trigger.night === undefined ? { type: 'trigger', night } : undefined,
-  );
+  await log.append(({ hasOpenTrigger }) => (hasOpenTrigger ? { type: 'trigger', night } : undefined));
   return log.state.trigger?.night === night;
 }

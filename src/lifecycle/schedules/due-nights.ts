@@ -42,8 +42,8 @@ export function unmetTimes(
 
 /** The schedule, if the store alone shows that it has a night due or triggered which has not begun. */
 export async function ifNightIsDue(store: Store, name: string): Promise<ScheduleRecord | undefined> {
-  const { current, trigger } = (await scheduleLog(store, name).sync()).state;
-  if (!current || (trigger && trigger.night === undefined)) return current;
+  const { current, hasOpenTrigger } = (await scheduleLog(store, name).sync()).state;
+  if (!current || hasOpenTrigger) return current;
   return unmetTimes(current, await lastNightOf(store, name)).length > 0 ? current : undefined;
 }
 
